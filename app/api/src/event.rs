@@ -1,0 +1,101 @@
+//! Each user's event log. A run's events are the one source of its transcript and receipt.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Checkpoint, ModelSettings, Run, RunId, Tokens, Workspace, WorkspaceId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Envelope {
+    pub cursor: i64,
+    pub at: i64,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    WorkspaceCreated {
+        workspace: Workspace,
+    },
+    CheckpointCreated {
+        workspace_id: WorkspaceId,
+        checkpoint: Checkpoint,
+    },
+    /// A command that the person ran through the API.
+    CommandExecuted {
+        workspace_id: WorkspaceId,
+        command: String,
+        exit_code: i32,
+    },
+    ModelChanged {
+        settings: ModelSettings,
+    },
+    /// A run was made, started, ended or undone.
+    RunChanged {
+        run_id: RunId,
+        run: Run,
+    },
+    /// A turn is one model reply and its tool calls.
+    TurnStarted {
+        run_id: RunId,
+        turn: u32,
+        model: String,
+    },
+    /// More of the model's reply.
+    ModelText {
+        run_id: RunId,
+        text: String,
+    },
+    /// The model call failed and will be made again. Discard this turn's text so far.
+    ModelRetry {
+        run_id: RunId,
+        reason: String,
+        wait_ms: u64,
+    },
+    ModelReplied {
+        run_id: RunId,
+        tokens: Tokens,
+    },
+    /// `call` numbers the run's tool calls from 1.
+    ToolStarted {
+        run_id: RunId,
+        call: u32,
+        tool: String,
+        subject: String,
+    },
+    ToolOutput {
+        run_id: RunId,
+        call: u32,
+        text: String,
+    },
+    ToolFinished {
+        run_id: RunId,
+        call: u32,
+        failed: bool,
+        exit_code: Option<i32>,
+    },
+}
+
+impl Event {
+    /// The `tool` of a call that runs a command.
+    pub const EXECUTE_TOOL: &str = "execute";
+
+    pub fn run_id(&self) -> Option<&RunId> {
+        match self {
+            Self::RunChanged { run_id, .. }
+            | Self::TurnStarted { run_id, .. }
+            | Self::ModelText { run_id, .. }
+            | Self::ModelRetry { run_id, .. }
+            | Self::ModelReplied { run_id, .. }
+            | Self::ToolStarted { run_id, .. }
+            | Self::ToolOutput { run_id, .. }
+            | Self::ToolFinished { run_id, .. } => Some(run_id),
+            Self::CheckpointCreated { checkpoint, .. } => checkpoint.run_id.as_ref(),
+            Self::WorkspaceCreated { .. }
+            | Self::CommandExecuted { .. }
+            | Self::ModelChanged { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Checkpoints, diffs, restore and undo.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckpointId, RunId, WsPath};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum AuthorKind {
+    /// A save, upload, delete or command of the person's own.
+    User,
+    Agent,
+    /// A shell that the person typed into.
+    Terminal,
+    /// A restore or an undo.
+    Restore,
+    /// A run wrote while the person's own commands could have too.
+    Mixed,
+    /// Nothing known was active: a background process, or the host in a linked folder.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Author {
+    pub kind: AuthorKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Checkpoint {
+    pub id: CheckpointId,
+    pub label: String,
+    /// Whether a person chose the label.
+    pub named: bool,
+    pub author: Author,
+    pub run_id: Option<RunId>,
+    pub files_changed: u64,
+    pub created_at: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct NewCheckpoint {
+    pub label: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct FileChange {
+    pub path: String,
+    pub encoded_path: WsPath,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Diff {
+    pub files: Vec<FileDiff>,
+    /// Changed files past the limit, which are not listed.
+    pub more_files: u64,
+    /// What history does not hold at this point.
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct FileDiff {
+    #[serde(flatten)]
+    pub file: FileChange,
+    /// What lines cannot show: a new mode, a link's target, binary content.
+    pub note: Option<String>,
+    pub hunks: Vec<Vec<DiffLine>>,
+}
+
+/// A line with both numbers is context. One with only `new` was added; only `old`, removed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct DiffLine {
+    pub old: Option<usize>,
+    pub new: Option<usize>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum SkipReason {
+    Cache,
+    Ignored,
+    TooLarge,
+    TooDeep,
+    Unreadable,
+    Special,
+}
+
+impl SkipReason {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Cache => "a cache that can be rebuilt",
+            Self::Ignored => "listed in .choirignore",
+            Self::TooLarge => "over the size limit",
+            Self::TooDeep => "nested past the path limit",
+            Self::Unreadable => "not readable",
+            Self::Special => "a pipe, socket or device",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Skipped {
+    pub path: String,
+    pub reason: SkipReason,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct RewindRequest {
+    /// Report what would change, and write nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+/// What a restore or an undo did, or would do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Rewound {
+    /// The checkpoint of what was replaced. Restore it to take this back.
+    pub before: CheckpointId,
+    pub files: Vec<FileChange>,
+    /// Left as they are, because no checkpoint holds what is there now.
+    pub kept: Vec<Skipped>,
+    /// Whether the change being undone may include the person's own work.
+    pub mixed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Conflict {
+    pub path: String,
+    pub reason: String,
+}

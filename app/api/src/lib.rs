@@ -1,0 +1,90 @@
+//! Wire types shared by the browser, the server and the daemon. No I/O.
+//!
+//! Times are milliseconds since the Unix epoch.
+
+mod account;
+mod event;
+mod history;
+mod id;
+pub mod limits;
+mod path;
+mod run;
+mod settings;
+mod transcript;
+mod workspace;
+
+pub use account::*;
+pub use event::*;
+pub use history::*;
+pub use id::*;
+pub use path::*;
+pub use run::*;
+pub use settings::*;
+pub use transcript::*;
+pub use workspace::*;
+
+use serde::{Deserialize, Serialize};
+
+/// One page of a list. Pass `next` back as `cursor` for the page after it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub fn whole(items: Vec<T>) -> Self {
+        Self { items, next: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct ErrorReply {
+    pub error: ErrorDetail,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct ErrorDetail {
+    /// Stable, for programs.
+    pub code: String,
+    /// The cause and the next step, for people.
+    pub message: String,
+    /// The files that stopped an undo.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<Conflict>,
+}
+
+/// Checks a name or label that a person chose, and returns it trimmed.
+pub fn checked_name(name: &str) -> Result<&str, BadName> {
+    let name = name.trim();
+    let fits = (1..=limits::NAME_CHARS).contains(&name.chars().count());
+    if fits && !name.chars().any(char::is_control) { Ok(name) } else { Err(BadName) }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("A name must be 1 to {} characters on one line. Choose another.", limits::NAME_CHARS)]
+pub struct BadName;
+
+/// The first line of `text`, cut to fit a label.
+pub fn headline(text: &str) -> String {
+    let text = text.trim();
+    let line: String = text
+        .chars()
+        .take_while(|c| *c != '\n')
+        .take(limits::NAME_CHARS - 1)
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect();
+    if line.chars().count() < text.chars().count() {
+        format!("{}…", line.trim_end())
+    } else {
+        line
+    }
+}
+
+/// "1 file", "2 files".
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

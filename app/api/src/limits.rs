@@ -1,0 +1,22 @@
+//! Limits that a client can meet. docs/limits.md lists them with the internal ones.
+
+pub const MIB: usize = 1024 * 1024;
+
+pub const NAME_CHARS: usize = 100;
+pub const PATH_BYTES: usize = 4000;
+pub const PATH_DEPTH: usize = 128;
+pub const FILE_NAME_BYTES: usize = 255;
+pub const JSON_BODY_BYTES: usize = MIB;
+pub const UPLOAD_BYTES: u64 = 4096 * MIB as u64;
+/// A prompt, or a command with its arguments. Linux refuses one argument over 128 KiB.
+pub const PROMPT_BYTES: usize = 100_000;
+pub const EXEC_OUTPUT_BYTES: usize = 4 * MIB;
+pub const EXEC_DEFAULT_TIMEOUT_MS: u64 = 120_000;
+pub const EXEC_MAX_TIMEOUT_MS: u64 = 3_600_000;
+pub const TERMINALS: usize = 32;
+pub const TERMINAL_CELLS_A_SIDE: u16 = 1000;
+pub const PAGE_ITEMS: usize = 200;
+pub const FOLDER_PAGE_ITEMS: usize = 2000;
+pub const WRITER_FILE_BYTES: usize = 4 * MIB;
+/// Larger files are left out of history.
+pub const HISTORY_FILE_BYTES: u64 = 50 * MIB as u64;

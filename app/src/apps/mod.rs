@@ -1,0 +1,52 @@
+//! The apps. Each is a folder here and a line in [`APPS`].
+
+pub mod auth;
+pub mod files;
+pub mod history;
+pub mod runs;
+pub mod settings;
+pub mod terminal;
+pub mod writer;
+
+use leptos::prelude::*;
+
+use crate::shell::WindowHandle;
+use crate::ui::Icon;
+
+pub static APPS: [&App; 7] = [
+    &files::APP,
+    &terminal::APP,
+    &writer::APP,
+    &runs::APP,
+    &history::APP,
+    &auth::APP,
+    &settings::APP,
+];
+
+pub struct App {
+    /// Saved layouts hold it, so it never changes.
+    pub id: &'static str,
+    pub name: &'static str,
+    pub purpose: &'static str,
+    pub icon: icondata_core::Icon,
+    /// The tile's hue, in degrees.
+    pub hue: u16,
+    pub size: (i32, i32),
+    pub instances: Instances,
+    pub view: fn(WindowHandle) -> AnyView,
+}
+
+pub enum Instances {
+    One,
+    EachSubject,
+    Many,
+}
+
+pub fn find(id: &str) -> Option<&'static App> {
+    APPS.into_iter().find(|app| app.id == id)
+}
+
+#[component]
+pub fn AppTile(app: &'static App) -> impl IntoView {
+    view! { <span class="tile" style=format!("--hue:{}", app.hue)><Icon icon=app.icon /></span> }
+}

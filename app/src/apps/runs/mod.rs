@@ -1,0 +1,158 @@
+//! Runs: what the agent is doing and has done, with Cancel and Undo.
+
+mod receipt;
+mod transcript;
+
+use choir_api::{Diff, Event, Run, RunId, RunStatus};
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use self::receipt::ReceiptView;
+use self::transcript::TranscriptView;
+use super::{App, Instances};
+use crate::browser::tasks::{Fetched, Tasks};
+use crate::browser::{api, glue};
+use crate::shell::{PromptForm, WindowHandle};
+use crate::ui::{DiffView, Empty, Icon, Loaded, ShowMore, rewind};
+
+pub static APP: App = App {
+    id: "runs",
+    name: "Runs",
+    purpose: "Watch, review and undo tasks",
+    icon: icons::LuSparkles,
+    hue: 290,
+    size: (860, 620),
+    instances: Instances::One,
+    view: |window| view! { <Runs window /> }.into_any(),
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Transcript,
+    Changes,
+    Receipt,
+}
+
+fn look_of(run: &Run) -> (&'static str, icondata_core::Icon, &'static str) {
+    match run.status {
+        _ if run.undone_at.is_some() => ("neutral", icons::LuUndo2, "Undone"),
+        RunStatus::Queued => ("neutral", icons::LuClock, "Queued"),
+        RunStatus::Running => ("accent spinning", icons::LuLoaderCircle, "Running"),
+        RunStatus::Succeeded => ("success", icons::LuCircleCheck, "Succeeded"),
+        RunStatus::Failed => ("danger", icons::LuCircleX, "Failed"),
+        RunStatus::Cancelled => ("neutral", icons::LuBan, "Cancelled"),
+        RunStatus::Interrupted => ("warning", icons::LuUnplug, "Interrupted"),
+    }
+}
+
+#[component]
+fn Runs(window: WindowHandle) -> impl IntoView {
+    let pages = RwSignal::new(1);
+    let runs = Fetched::new(move || {
+        let (route, pages) = (window.space.route("/runs"), pages.get());
+        async move { api::list::<Run>(&route, pages).await }
+    });
+    window.desktop.live.listen(move |envelope| {
+        if matches!(envelope.event, Event::RunChanged { .. }) {
+            runs.refresh();
+        }
+    });
+    let newest = move || runs.read(|page| page.items.first().map(|run| run.id.clone())).flatten();
+    let selected = Memo::new(move |_| window.subject.get().map(RunId).or_else(newest));
+    let row = move |run: Run| {
+        let ((tone, icon, status), id) = (look_of(&run), StoredValue::new(run.id.clone()));
+        view! {
+            <button class="entry" aria-current=move || (selected.get() == Some(id.get_value())).to_string() on:click=move |_| window.set_subject(Some(id.get_value().0))>
+                <span class=format!("mark {tone}")><Icon icon /></span>
+                <strong>{run.title()}</strong>
+                <small>{status} " · " <time>{glue::time(run.created_at)}</time></small>
+            </button>
+        }
+    };
+    let nothing = || view! { <Empty icon=icons::LuSparkles title="No runs yet" text="Give the agent a task in the prompt bar, or type `$` and a command to run one that you can undo." /> };
+    view! {
+        <Loaded from=runs>
+            <Show when=move || selected.with(Option::is_some) fallback=nothing>
+                <div class="split">
+                    <nav class="sidebar" aria-label="Runs">
+                        <For each=move || runs.read(|page| page.items.clone()).unwrap_or_default() key=|run| (run.id.clone(), look_of(run).2) children=row />
+                        <ShowMore of=runs pages />
+                    </nav>
+                    <For each=move || selected.get() key=Clone::clone let:id>
+                        <RunView window id />
+                    </For>
+                </div>
+            </Show>
+        </Loaded>
+    }
+}
+
+#[component]
+fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
+    let (dialogs, tasks, tab) =
+        (window.desktop.dialogs, Tasks::new(), RwSignal::new(Tab::Transcript));
+    let id = StoredValue::new(id);
+    let route = move |rest: &str| format!("/runs/{}{rest}", id.get_value());
+    let fetched = Fetched::new(move || async move { api::get::<Run>(&route("")).await });
+    let run = Memo::new(move |_| fetched.read(Run::clone));
+    let progressed = Trigger::new();
+    window.desktop.live.listen(move |envelope| match &envelope.event {
+        event if event.run_id() != Some(&id.get_value()) => {}
+        Event::ModelText { .. } | Event::ToolOutput { .. } => {}
+        Event::RunChanged { .. } => {
+            fetched.refresh();
+            progressed.notify();
+        }
+        _ => progressed.notify(),
+    });
+    let cancel = move |_| {
+        tasks.spawn(
+            async move { drop(dialogs.report(api::post::<Run>(&route("/cancel"), &()).await)) },
+        )
+    };
+    let undo = move |_| {
+        tasks.spawn(async move {
+            rewind::offer(dialogs, "Undo this run?", "Undo", &route("/undo"))
+                .await
+                .unwrap_or_default()
+        })
+    };
+    let heading = move |run: Run| {
+        let (tone, icon, status) = look_of(&run);
+        let action = match run.status.is_over() {
+            true => view! { <button class="button" on:click=undo><Icon icon=icons::LuUndo2 /> "Undo"</button> }.into_any(),
+            false => view! { <button class="button" on:click=cancel><Icon icon=icons::LuBan /> "Cancel"</button> }.into_any(),
+        };
+        view! {
+            <h3>{run.title()}</h3>
+            <span class=format!("badge {tone}") role="status"><Icon icon /> {status}</span>
+            {action}
+        }
+    };
+    let tab_button = move |(which, name): (Tab, &'static str)| {
+        view! { <button role="tab" aria-selected=move || (tab.get() == which).to_string() on:click=move |_| tab.set(which)>{name}</button> }
+    };
+    let changes = move || {
+        let diff = Fetched::new(move || {
+            progressed.track();
+            async move { api::get::<Diff>(&route("/diff")).await }
+        });
+        view! { <div class="scroll padded"><Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded></div> }
+    };
+    view! {
+        <div class="detail">
+            <Loaded from=fetched>
+                <header class="detail-head">{move || run.get().map(heading)}</header>
+                <div class="tabs" role="tablist">
+                    {[(Tab::Transcript, "Transcript"), (Tab::Changes, "Changes"), (Tab::Receipt, "Receipt")].map(tab_button)}
+                </div>
+                {move || match tab.get() {
+                    Tab::Transcript => view! { <TranscriptView id=id.get_value() run /> }.into_any(),
+                    Tab::Changes => changes().into_any(),
+                    Tab::Receipt => view! { <ReceiptView id=id.get_value() progressed /> }.into_any(),
+                }}
+                <PromptForm label="Follow-up" placeholder="Follow up on this run" follows=id.get_value() />
+            </Loaded>
+        </div>
+    }
+}

@@ -1,0 +1,120 @@
+//! A run's steps, from its stored events and then live.
+
+use choir_api::{Driver, Envelope, Event, Run, RunId, Step, ToolStep, Transcript};
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use crate::browser::api::{self, problem};
+use crate::browser::live::Live;
+use crate::browser::tasks::Fetched;
+use crate::ui::{Alert, Icon, Loaded, Markdown, Prose};
+
+#[derive(Default)]
+struct Feed {
+    transcript: Transcript,
+    /// Of the last event taken in. Until the stored ones arrive there is none, and live ones wait.
+    cursor: Option<i64>,
+    waiting: Vec<Envelope>,
+}
+
+impl Feed {
+    fn take(&mut self, envelope: &Envelope) {
+        match self.cursor {
+            None => self.waiting.push(envelope.clone()),
+            Some(cursor) if envelope.cursor > cursor => {
+                self.cursor = Some(envelope.cursor);
+                self.transcript.apply(&envelope.event);
+            }
+            Some(_) => {}
+        }
+    }
+
+    fn take_stored(&mut self, stored: &[Envelope]) {
+        self.cursor.get_or_insert(0);
+        let waiting = std::mem::take(&mut self.waiting);
+        stored.iter().chain(&waiting).for_each(|envelope| self.take(envelope));
+    }
+}
+
+#[component]
+pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
+    let (feed, route) = (RwSignal::new(Feed::default()), format!("/runs/{id}/events"));
+    expect_context::<Live>().listen(move |envelope| {
+        if envelope.event.run_id() == Some(&id) {
+            feed.write().take(envelope);
+        }
+    });
+    let stored = Fetched::new(move || {
+        let route = route.clone();
+        async move {
+            api::list::<Envelope>(&route, usize::MAX)
+                .await
+                .map(|page| feed.write().take_stored(&page.items))
+        }
+    });
+    let is_over =
+        Memo::new(move |_| run.with(|run| run.as_ref().is_none_or(|run| run.status.is_over())));
+    let prompt = move || {
+        run.get()
+            .filter(|run| run.driver == Driver::Brain)
+            .map(|run| view! { <p class="asked">{run.input}</p> })
+    };
+    let failure = Signal::derive(move || run.get()?.error.map(problem));
+    let step = move |place: usize| {
+        let step = Memo::new(move |_| feed.with(|feed| feed.transcript.steps.get(place).cloned()));
+        move || step.get().map(|step| step_view(step, is_over.get()))
+    };
+    view! {
+        // Reversed, so that the browser keeps it at the end while it grows.
+        <div class="scroll padded from-end">
+            <div class="transcript" role="log" aria-label="Transcript">
+                <Loaded from=stored>
+                    {prompt}
+                    <For each=move || 0..feed.with(|feed| feed.transcript.steps.len()) key=|place| *place children=step />
+                    <Alert problem=failure />
+                    <Show when=move || !is_over.get()>
+                        <span class="working" aria-label="Working"><i></i><i></i><i></i></span>
+                    </Show>
+                </Loaded>
+            </div>
+        </div>
+    }
+}
+
+fn step_view(step: Step, run_is_over: bool) -> AnyView {
+    match step {
+        Step::Reply(text) => view! { <Markdown text /> }.into_any(),
+        Step::Retry(reason) => view! {
+            <div class="notice warning"><Icon icon=icons::LuRefreshCw /> <p><Prose text=format!("{reason}. Trying again.") /></p></div>
+        }
+        .into_any(),
+        Step::Tool(step) => tool_view(step, run_is_over).into_any(),
+    }
+}
+
+fn tool_view(step: ToolStep, run_is_over: bool) -> impl IntoView {
+    let is_command = step.tool == Event::EXECUTE_TOOL;
+    let (icon, verb) = match step.tool.as_str() {
+        "read" => (icons::LuFileText, "Read"),
+        "list" => (icons::LuFolder, "List"),
+        "search" => (icons::LuSearch, "Search"),
+        "edit" => (icons::LuPencil, "Edit"),
+        "write" => (icons::LuFilePlus, "Write"),
+        Event::EXECUTE_TOOL => (icons::LuTerminal, "Run"),
+        other => (icons::LuWrench, other),
+    };
+    let outcome = match (step.finished, step.failed, step.exit_code) {
+        (false, ..) if run_is_over => view! { <span class="badge neutral">"Stopped"</span> }.into_any(),
+        (false, ..) => view! { <span class="spinner"></span> }.into_any(),
+        (_, failed, Some(code)) => view! { <span class=if failed { "badge danger" } else { "badge success" }>{format!("Exit {code}")}</span> }.into_any(),
+        (_, true, None) => view! { <span class="badge danger">"Failed"</span> }.into_any(),
+        (_, false, None) => ().into_any(),
+    };
+    let output = step.output.trim_matches('\n').to_owned();
+    view! {
+        <details class="fold step" open=is_command || step.failed>
+            <summary><Icon icon /> <strong>{verb.to_owned()}</strong> <span class="path">{step.subject}</span> {outcome}</summary>
+            {(!output.is_empty()).then(|| view! { <div class="output from-end" class:console=is_command tabindex="0"><pre>{output}</pre></div> })}
+        </details>
+    }
+}

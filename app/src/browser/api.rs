@@ -1,0 +1,89 @@
+//! Calls to the public API.
+
+use choir_api::{ErrorDetail, ErrorReply, Page};
+use gloo_net::http::{Method, Request, RequestBuilder, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub const BASE: &str = "/api/v1";
+
+pub type Problem = ErrorDetail;
+pub type Outcome<T> = Result<T, Problem>;
+
+/// A problem that arose in the browser.
+pub fn problem(message: impl Into<String>) -> Problem {
+    Problem { code: "browser".into(), message: message.into(), conflicts: Vec::new() }
+}
+
+pub fn unreachable<E>(_: E) -> Problem {
+    problem("The Choir server cannot be reached. Check your connection, then try again.")
+}
+
+pub fn request(method: Method, path: &str) -> RequestBuilder {
+    RequestBuilder::new(&format!("{BASE}{path}")).method(method)
+}
+
+pub async fn send(request: Result<Request, gloo_net::Error>) -> Outcome<Response> {
+    let response = request.map_err(unreachable)?.send().await.map_err(unreachable)?;
+    if response.ok() {
+        return Ok(response);
+    }
+    let status = response.status();
+    let reply: ErrorReply = read(response).await.map_err(|_| {
+        problem(format!(
+            "Something between you and Choir answered {status}. Check the proxy, then try again."
+        ))
+    })?;
+    if reply.error.code == "unauthenticated" {
+        super::go_home();
+    }
+    Err(reply.error)
+}
+
+pub async fn get<T: DeserializeOwned>(path: &str) -> Outcome<T> {
+    read(call(Method::GET, path, None).await?).await
+}
+
+pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Outcome<T> {
+    read(call(Method::POST, path, serde_json::to_string(body).ok()).await?).await
+}
+
+pub async fn put<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Outcome<T> {
+    read(call(Method::PUT, path, serde_json::to_string(body).ok()).await?).await
+}
+
+pub async fn delete<T: DeserializeOwned>(path: &str) -> Outcome<T> {
+    read(call(Method::DELETE, path, None).await?).await
+}
+
+/// Up to `pages` pages of a list, as one.
+pub async fn list<T: DeserializeOwned>(path: &str, pages: usize) -> Outcome<Page<T>> {
+    let mut all: Page<T> = get(path).await?;
+    for _ in 1..pages {
+        let Some(cursor) = &all.next else { break };
+        let joiner = if path.contains('?') { '&' } else { '?' };
+        let page: Page<T> = get(&format!("{path}{joiner}cursor={cursor}")).await?;
+        all.items.extend(page.items);
+        all.next = page.next;
+    }
+    Ok(all)
+}
+
+async fn call(method: Method, path: &str, json: Option<String>) -> Outcome<Response> {
+    let request = request(method, path);
+    send(match json {
+        Some(json) => request.header("content-type", "application/json").body(json),
+        None => request.build(),
+    })
+    .await
+}
+
+/// No content reads as `()`.
+async fn read<T: DeserializeOwned>(response: Response) -> Outcome<T> {
+    let text = response.text().await.map_err(unreachable)?;
+    serde_json::from_str(if text.is_empty() { "null" } else { &text }).map_err(|_| {
+        problem(
+            "The server's answer could not be read. Choir may have been updated; reload the page.",
+        )
+    })
+}

@@ -1,0 +1,39 @@
+//! Both halves of a passkey ceremony, with the browser's dialog in between.
+
+use choir_api::{Challenge, ChallengeAnswer, JoinRequest, User};
+use wasm_bindgen::{JsCast, JsValue};
+
+use super::api::{self, Outcome, problem};
+use super::glue;
+
+pub async fn join(request: &JoinRequest) -> Outcome<User> {
+    let challenge: Challenge = api::post("/join/options", request).await?;
+    let made = glue::create_passkey(&challenge.options.to_string()).await;
+    api::post("/join/verify", &answer(challenge, made)?).await
+}
+
+pub async fn sign_in() -> Outcome<User> {
+    let challenge: Challenge = api::post("/sign-in/options", &()).await?;
+    let signed = glue::use_passkey(&challenge.options.to_string()).await;
+    api::post("/sign-in/verify", &answer(challenge, signed)?).await
+}
+
+pub async fn add() -> Outcome<()> {
+    let challenge: Challenge = api::post("/passkey-options", &()).await?;
+    let made = glue::create_passkey(&challenge.options.to_string()).await;
+    api::post("/passkeys", &answer(challenge, made)?).await
+}
+
+fn answer(challenge: Challenge, credential: Result<JsValue, JsValue>) -> Outcome<ChallengeAnswer> {
+    let json = credential.map_err(|error| {
+        let error: js_sys::Error = error.unchecked_into();
+        problem(match String::from(error.name()).as_str() {
+            "NotAllowedError" | "AbortError" => "The passkey dialog was closed or timed out. Try again.".into(),
+            "InvalidStateError" => "This device already has a passkey for the account. Use it, or choose another device.".into(),
+            _ => format!("The browser could not use a passkey: {}", String::from(error.message())),
+        })
+    })?;
+    let credential =
+        serde_json::from_str(&json.as_string().unwrap_or_default()).unwrap_or_default();
+    Ok(ChallengeAnswer { ceremony: challenge.ceremony, credential })
+}

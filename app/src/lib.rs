@@ -1,0 +1,67 @@
+//! The desktop's views. The server renders them and the browser hydrates them. From then on
+//! they use the same public API as any script.
+
+#![recursion_limit = "256"]
+
+mod apps;
+mod browser;
+mod document;
+mod entrance;
+mod shell;
+mod ui;
+
+use choir_api::{Isolation, ModelSettings, User, Workspace};
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use document::{Document, NoticePage};
+
+const BOOT_ATTRIBUTE: &str = "data-boot";
+
+/// All that the first paint needs. It travels in the page, so both sides render the same.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Boot {
+    /// The only origin at which passkeys are accepted.
+    pub origin: String,
+    pub screen: Screen,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Screen {
+    SignIn { needs_setup: bool },
+    Join,
+    Desktop(Box<Session>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Session {
+    pub user: User,
+    pub cursor: i64,
+    pub workspaces: Vec<Workspace>,
+    pub model: ModelSettings,
+    pub isolation: Isolation,
+}
+
+impl Boot {
+    pub fn from_page() -> Option<Self> {
+        serde_json::from_str(&document().body()?.get_attribute(BOOT_ATTRIBUTE)?).ok()
+    }
+}
+
+#[component]
+pub fn Root(boot: Boot) -> impl IntoView {
+    let Boot { origin, screen } = boot;
+    let screen = match screen {
+        Screen::SignIn { needs_setup } => {
+            view! { <entrance::SignIn origin needs_setup /> }.into_any()
+        }
+        Screen::Join => view! { <entrance::Join origin /> }.into_any(),
+        Screen::Desktop(session) => view! { <shell::Shell session=*session /> }.into_any(),
+    };
+    view! {
+        {screen}
+        <p class="broken" role="alert">
+            "Choir could not start in this browser. Reload the page, and check that JavaScript and WebAssembly are on."
+        </p>
+    }
+}

@@ -1,0 +1,51 @@
+//! A button for each window, and one for each app that has none.
+
+use leptos::prelude::*;
+
+use super::Space;
+use super::launcher::Launcher;
+use super::layout::Layout;
+use super::window::title_of;
+use crate::apps::{APPS, App, AppTile};
+
+#[component]
+pub fn Taskbar() -> impl IntoView {
+    view! {
+        <nav class="taskbar" aria-label="Taskbar">
+            <Launcher />
+            <div class="tasks">{APPS.map(|app| view! { <AppTasks app /> })}</div>
+        </nav>
+    }
+}
+
+#[component]
+fn AppTasks(app: &'static App) -> impl IntoView {
+    let space = expect_context::<Space>();
+    let windows = Memo::new(move |_| {
+        let own = |layout: &Layout| {
+            layout.windows.iter().filter(|w| w.app == app.id).map(|w| w.id).collect()
+        };
+        let mut ids: Vec<u32> = space.layout.with(own);
+        ids.sort_unstable();
+        ids
+    });
+    // Keyed by place, so the button that launched the app becomes its window's, focus and all.
+    let task = move |place: usize| {
+        let id = move || windows.with(|ids| ids.get(place).copied());
+        let title = Memo::new(move |_| {
+            id().and_then(|id| space.layout.with(|l| l.get(id).map(title_of)))
+                .unwrap_or(app.name.into())
+        });
+        let is_front = move || id().is_some() && id() == space.layout.with(Layout::front);
+        let press = move |_| match untrack(id) {
+            Some(id) => space.layout.update(|layout| layout.toggle(id)),
+            None => space.open(app, None),
+        };
+        view! {
+            <button class="task" class:open=move || id().is_some() aria-pressed=move || is_front().to_string() aria-label=title title=title on:click=press>
+                <AppTile app />
+            </button>
+        }
+    };
+    view! { <For each=move || 0..windows.with(Vec::len).max(1) key=|place| *place children=task /> }
+}

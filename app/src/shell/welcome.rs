@@ -1,0 +1,59 @@
+//! What the desktop shows while it is empty.
+
+use leptos::prelude::*;
+
+use super::{Desktop, Space};
+use crate::apps::{App, AppTile, files, settings, terminal};
+
+#[component]
+pub fn FirstWorkspace() -> impl IntoView {
+    let desktop = expect_context::<Desktop>();
+    let (name, busy) = (RwSignal::new("My project".to_owned()), RwSignal::new(false));
+    let submit = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        busy.set(true);
+        let name = name.get_untracked();
+        desktop.tasks.spawn(async move {
+            desktop.create_workspace(name).await;
+            busy.try_set(false);
+        });
+    };
+    view! {
+        <main class="entrance">
+            <section class="entrance-card">
+                <h2>"Make your first workspace"</h2>
+                <p>"A workspace is a folder with its own sandbox and its own history."</p>
+                <form on:submit=submit>
+                    <label class="field">"Name" <input required bind:value=name /></label>
+                    <button class="button primary large" disabled=busy>"Create workspace"</button>
+                </form>
+                <small>"To use a folder that is already on the server, run " <code>"choir workspace link"</code> " there."</small>
+            </section>
+        </main>
+    }
+}
+
+#[component]
+pub fn FirstSteps() -> impl IntoView {
+    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
+    let step = move |app: &'static App, title: &'static str, text: &'static str| {
+        view! {
+            <button on:click=move |_| space.open(app, None)>
+                <AppTile app /> <strong>{title}</strong> <small>{text}</small>
+            </button>
+        }
+    };
+    view! {
+        <section class="first-steps">
+            <h2>{move || desktop.current().map(|workspace| workspace.name)}</h2>
+            <p>"Give the agent a task below. Every change is recorded, and you can undo any of them."</p>
+            <div>
+                {step(&files::APP, "Browse files", "Upload, make and edit them")}
+                {step(&terminal::APP, "Open a shell", "It runs in the sandbox")}
+                <Show when=move || desktop.model.with(|model| model.current.is_none())>
+                    {step(&settings::APP, "Connect a model", "The agent needs one")}
+                </Show>
+            </div>
+        </section>
+    }
+}

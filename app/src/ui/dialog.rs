@@ -1,0 +1,152 @@
+//! Questions and passing messages, in place of the browser's own.
+
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use icondata_lu as icons;
+use leptos::html;
+use leptos::prelude::*;
+
+use super::{Icon, IconButton, Prose};
+use crate::browser::api::Outcome;
+
+const TOAST_FOR: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Default)]
+pub struct Question {
+    pub title: String,
+    pub body: ViewFn,
+    /// The label and first value of a text field.
+    pub field: Option<(&'static str, String)>,
+    /// The button that says yes. With none, the dialog only informs.
+    pub action: Option<&'static str>,
+    pub danger: bool,
+}
+
+impl Question {
+    pub fn name(title: &str, first: &str, action: &'static str) -> Self {
+        Self {
+            title: title.into(),
+            field: Some(("Name", first.into())),
+            action: Some(action),
+            ..Self::default()
+        }
+    }
+
+    pub fn danger(title: String, text: &'static str, action: &'static str) -> Self {
+        let body = ViewFn::from(move || view! { <p>{text}</p> });
+        Self { title, body, action: Some(action), danger: true, ..Self::default() }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+struct Toast {
+    text: String,
+    failed: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Dialogs {
+    question: RwSignal<Option<Question>>,
+    answer: StoredValue<Option<oneshot::Sender<String>>>,
+    toast: RwSignal<Option<Toast>>,
+}
+
+impl Dialogs {
+    pub fn new() -> Self {
+        Self {
+            question: RwSignal::new(None),
+            answer: StoredValue::new(None),
+            toast: RwSignal::new(None),
+        }
+    }
+
+    /// The field's text, or `None` if the person backs out.
+    pub async fn ask(self, question: Question) -> Option<String> {
+        let (answer, answered) = oneshot::channel();
+        self.answer.set_value(Some(answer));
+        self.question.set(Some(question));
+        answered.await.ok()
+    }
+
+    pub fn tell(self, text: impl Into<String>) {
+        let toast = Some(Toast { text: text.into(), failed: false });
+        self.toast.set(toast.clone());
+        let expire = move || {
+            if self.toast.with_untracked(|shown| *shown == toast) {
+                self.toast.set(None);
+            }
+        };
+        set_timeout(expire, TOAST_FOR);
+    }
+
+    /// A failure stays on screen until it is dismissed or the next action succeeds.
+    pub fn report<T>(self, outcome: Outcome<T>) -> Option<T> {
+        match &outcome {
+            Ok(_) => self.toast.update(|toast| drop(toast.take_if(|toast| toast.failed))),
+            Err(problem) => {
+                self.toast.set(Some(Toast { text: problem.message.clone(), failed: true }))
+            }
+        }
+        outcome.ok()
+    }
+}
+
+#[component]
+pub fn DialogHost(dialogs: Dialogs) -> impl IntoView {
+    let toast = move |toast: Toast| {
+        view! {
+            <div class="toast" class:failed=toast.failed>
+                <Icon icon=if toast.failed { icons::LuCircleAlert } else { icons::LuCircleCheck } />
+                <p><Prose text=toast.text /></p>
+                <IconButton icon=icons::LuX label="Dismiss" on:click=move |_| dialogs.toast.set(None) />
+            </div>
+        }
+    };
+    view! {
+        {move || dialogs.question.get().map(|question| view! { <Dialog dialogs question /> })}
+        <div class="toasts" role="status">{move || dialogs.toast.get().map(toast)}</div>
+    }
+}
+
+#[component]
+fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
+    let Question { title, body, field, action, danger } = question;
+    let (element, input) = (NodeRef::<html::Dialog>::new(), NodeRef::<html::Input>::new());
+    Effect::new(move || {
+        element.get().map(|element| element.show_modal());
+        input.get().inspect(|input| input.select());
+    });
+    let close = move |accepted: bool| {
+        // Closing it properly gives the focus back to where it was.
+        element.get_untracked().inspect(|element| element.close());
+        if let Some(answer) = dialogs.answer.write_value().take().filter(|_| accepted) {
+            let _ =
+                answer.send(input.get_untracked().map(|input| input.value()).unwrap_or_default());
+        }
+        dialogs.question.set(None);
+    };
+    let submit = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        close(true);
+    };
+    view! {
+        <dialog class="dialog" node_ref=element aria-label=title.clone() on:cancel=move |_: leptos::ev::Event| close(false)>
+            <form on:submit=submit>
+                <h2>{title.clone()}</h2>
+                <div class="dialog-body">
+                    {body.run()}
+                    {field.map(|(label, first)| view! {
+                        <label class="field">{label} <input required spellcheck="false" node_ref=input prop:value=first /></label>
+                    })}
+                </div>
+                <footer>
+                    <button type="button" class="button" on:click=move |_| close(false)>
+                        {if action.is_some() { "Cancel" } else { "Close" }}
+                    </button>
+                    {action.map(|action| view! { <button class="button primary" class:danger=danger>{action}</button> })}
+                </footer>
+            </form>
+        </dialog>
+    }
+}

@@ -1,0 +1,16 @@
+//! The wasm entry point.
+
+#![cfg(target_arch = "wasm32")]
+#![recursion_limit = "256"]
+
+use choir_app::{Boot, Root};
+use leptos::prelude::*;
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+pub fn hydrate() -> Result<(), JsError> {
+    console_error_panic_hook::set_once();
+    let boot = Boot::from_page().ok_or_else(|| JsError::new("the page holds no boot data"))?;
+    leptos::mount::hydrate_body(move || view! { <Root boot /> });
+    Ok(())
+}

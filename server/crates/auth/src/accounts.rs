@@ -1,0 +1,67 @@
+//! Users, and the one-time links by which they get in for the first time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use choir_api::{User, UserId, checked_name};
+use choir_store::{Store, Tx, new_id, now_ms};
+use tokio::sync::Notify;
+
+use crate::{AuthError, Result, secret};
+
+const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Clone)]
+pub struct Accounts {
+    pub(crate) store: Store,
+    pub(crate) revocations: Arc<Notify>,
+}
+
+impl Accounts {
+    pub fn new(store: Store) -> Self {
+        Self { store, revocations: Arc::default() }
+    }
+
+    /// The secret of a link that makes the first account, if there is none yet.
+    pub async fn setup_link(&self) -> Result<Option<String>> {
+        let tx = self.store.write().await?;
+        if self.store.has_users().await? {
+            return Ok(None);
+        }
+        Ok(Some(commit_link(tx, None).await?))
+    }
+
+    /// Returns the secret of the new user's link.
+    pub async fn add_user(&self, name: &str, admin: bool) -> Result<String> {
+        let user = User { id: new_id(), name: checked_name(name)?.into(), admin };
+        let mut tx = self.store.write().await?;
+        if !tx.insert_user(&user).await? {
+            return Err(AuthError::NameTaken(user.name));
+        }
+        commit_link(tx, Some(&user.id)).await
+    }
+
+    pub async fn new_link(&self, user: &UserId) -> Result<String> {
+        commit_link(self.store.write().await?, Some(user)).await
+    }
+
+    pub async fn named(&self, name: &str) -> Result<User> {
+        self.store.user_named(name.trim()).await?.ok_or_else(|| AuthError::NoSuchUser(name.into()))
+    }
+
+    /// Whose link this is; nobody's, for the set-up link. Asking uses nothing up.
+    pub async fn link_owner(&self, link: &str) -> Result<Option<User>> {
+        match self.store.link_owner(&secret::hash(link)).await?.ok_or(AuthError::DeadLink)? {
+            Some(user) => Ok(Some(self.store.user(&user).await?)),
+            None => Ok(None),
+        }
+    }
+}
+
+async fn commit_link(mut tx: Tx, user: Option<&UserId>) -> Result<String> {
+    let link = secret::generate("");
+    let expires_at = now_ms() + LINK_LIFETIME.as_millis() as i64;
+    tx.replace_link(user, &secret::hash(&link), expires_at).await?;
+    tx.commit().await?;
+    Ok(link)
+}

@@ -1,0 +1,106 @@
+//! Sessions and bearer tokens.
+
+use std::time::Duration;
+
+use choir_api::{Credential, CredentialId, IssuedToken, Scope, UserId, checked_name};
+use choir_store::{Grant, Tx, new_id, now_ms};
+
+use crate::{Accounts, AuthError, Result, secret};
+
+pub const SESSION_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// How soon an open stream notices an expiry, or a revocation by another process.
+const RECHECK_EVERY: Duration = Duration::from_secs(30);
+
+impl Accounts {
+    pub async fn create_token(
+        &self,
+        user: &UserId,
+        name: &str,
+        scope: Scope,
+    ) -> Result<IssuedToken> {
+        if scope == Scope::Session {
+            return Err(AuthError::BadScope);
+        }
+        let mut tx = self.store.write().await?;
+        let token = issue(&mut tx, user, checked_name(name)?, scope, None).await?;
+        tx.commit().await?;
+        Ok(token)
+    }
+
+    pub async fn authenticate(&self, secret: &str) -> Result<Option<Grant>> {
+        Ok(self.store.grant(&secret::hash(secret)).await?)
+    }
+
+    pub async fn sessions(&self, grant: &Grant) -> Result<Vec<Credential>> {
+        let all = self.store.credentials(grant).await?.into_iter();
+        Ok(all.filter(|credential| credential.scope == Scope::Session).collect())
+    }
+
+    pub async fn tokens(&self, grant: &Grant) -> Result<Vec<Credential>> {
+        let all = self.store.credentials(grant).await?.into_iter();
+        Ok(all.filter(|credential| credential.scope != Scope::Session).collect())
+    }
+
+    pub async fn revoke(&self, user: &UserId, id: &CredentialId) -> Result<()> {
+        let mut tx = self.store.write().await?;
+        if !tx.delete_credential(user, id).await? {
+            return Err(AuthError::NotFound);
+        }
+        tx.commit().await?;
+        self.revocations.notify_waiters();
+        Ok(())
+    }
+
+    /// Returns once `grant` no longer holds, so that a stream opened with it can end.
+    pub async fn lapsed(&self, grant: &Grant) {
+        loop {
+            let revocation = self.revocations.notified();
+            match self.store.credentials(grant).await {
+                Ok(live) if live.iter().any(|credential| credential.current) => {}
+                _ => return,
+            }
+            let _ = tokio::time::timeout(RECHECK_EVERY, revocation).await;
+        }
+    }
+}
+
+pub(crate) async fn issue(
+    tx: &mut Tx,
+    user: &UserId,
+    name: &str,
+    scope: Scope,
+    lifetime: Option<Duration>,
+) -> Result<IssuedToken> {
+    let token = secret::generate("choir_");
+    let created_at = now_ms();
+    let credential = Credential {
+        id: new_id(),
+        name: name.into(),
+        scope,
+        created_at,
+        expires_at: lifetime.map(|lifetime| created_at + lifetime.as_millis() as i64),
+        current: false,
+    };
+    tx.insert_credential(user, &credential, &secret::hash(&token)).await?;
+    Ok(IssuedToken { id: credential.id, token })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_session_past_its_lifetime_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = choir_store::Store::open_sqlite(&folder.path().join("db")).await.unwrap();
+        let accounts = Accounts::new(store.clone());
+        accounts.add_user("first", false).await.unwrap();
+        let user = accounts.named("First").await.unwrap().id;
+        for (lifetime, accepted) in [(SESSION_LIFETIME, true), (Duration::ZERO, false)] {
+            let mut tx = store.write().await.unwrap();
+            let session = issue(&mut tx, &user, "s", Scope::Session, Some(lifetime)).await.unwrap();
+            tx.commit().await.unwrap();
+            assert_eq!(accounts.authenticate(&session.token).await.unwrap().is_some(), accepted);
+        }
+    }
+}

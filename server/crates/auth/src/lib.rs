@@ -1,0 +1,55 @@
+//! Passkeys, sessions and tokens.
+
+mod accounts;
+mod credentials;
+mod passkeys;
+mod secret;
+
+pub use accounts::Accounts;
+pub use choir_store::Grant;
+pub use credentials::SESSION_LIFETIME;
+pub use passkeys::{Passkeys, SignedIn};
+
+pub type Result<T> = std::result::Result<T, AuthError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AuthError {
+    #[error(
+        "This link has been used or has expired. Ask for a new one: `choir user link NAME` \
+         prints one, and so does starting a server that has no users."
+    )]
+    DeadLink,
+    #[error("The passkey request expired or was already answered. Try again.")]
+    DeadCeremony,
+    #[error("This server does not know that passkey. Choose another, or ask for a new link.")]
+    UnknownPasskey,
+    #[error("The passkey was refused: {0}. Try again.")]
+    Refused(String),
+    #[error("That passkey is already registered. Sign in with it.")]
+    DuplicatePasskey,
+    #[error("This is your only passkey. Add another before you remove it.")]
+    LastPasskey,
+    #[error("There is already a user named {0:?}. For a new sign-in link, run `choir user link`.")]
+    NameTaken(String),
+    #[error("There is no user named {0:?}. Add one with `choir user add`.")]
+    NoSuchUser(String),
+    #[error("A token's scope is `control` or `observer`.")]
+    BadScope,
+    #[error("There is no such passkey, session or token.")]
+    NotFound,
+    #[error(
+        "Passkeys cannot work for {origin} with the relying party {rp_id:?}. The public URL needs \
+         a host name, not an IP address, and WEBAUTHN_RP_ID must be that name or a parent of it."
+    )]
+    BadOrigin { origin: String, rp_id: String },
+    #[error(transparent)]
+    BadName(#[from] choir_api::BadName),
+    #[error(transparent)]
+    Store(#[from] choir_store::StoreError),
+}
+
+impl From<serde_json::Error> for AuthError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Store(error.into())
+    }
+}

@@ -1,0 +1,144 @@
+//! Running one command and streaming its output.
+
+use std::io::{self, ErrorKind};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use bytes::Bytes;
+use rustix::process::{Signal, kill_process_group};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+use crate::channel::{CHUNK_BYTES, Channel, Sender};
+use crate::files::Root;
+use crate::processes::{self, JOB_VARIABLE, Processes};
+use crate::protocol::{ExecEvent, ExecSpec, Fault};
+
+/// The most that a pipe can hold, and so the most that an ended command can have left in one.
+const PIPE_CAPACITY: usize = 1024 * 1024;
+
+struct Output {
+    pipe: pipe::Receiver,
+    event: fn(Bytes) -> ExecEvent,
+    buffer: Vec<u8>,
+    ended: bool,
+}
+
+pub async fn serve(
+    root: &Root,
+    processes: &Processes,
+    spec: ExecSpec,
+    Channel { tx, rx }: &mut Channel,
+) -> Result<(), Fault> {
+    let cwd = root.mounted_folder(&spec.cwd).map_err(|fault| fault.at(&spec.cwd))?;
+    let (mut stdout, stdout_end) = Output::new(ExecEvent::Stdout)?;
+    let (mut stderr, stderr_end) = Output::new(ExecEvent::Stderr)?;
+    let stderr_end = if spec.merge_output { stdout_end.try_clone()? } else { stderr_end };
+    let started = processes.spawn(|| {
+        let mut command = Command::new(&spec.program);
+        command.args(&spec.args).env(JOB_VARIABLE, &spec.job).env("PWD", &cwd).current_dir(&cwd);
+        command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end).process_group(0).spawn()
+    });
+    let mut process = match started {
+        Ok(process) => process,
+        Err(error) => return report_failed_start(tx, &spec, &error).await,
+    };
+
+    // Apart from the output, so that a host that has stopped reading cannot hold off the timeout.
+    let supervise = async {
+        let timed_out = tokio::select! {
+            code = &mut process.exit_code => return (code.unwrap_or(-1), false),
+            () = tokio::time::sleep(Duration::from_millis(spec.timeout_ms)) => true,
+            _ = rx.recv::<()>() => false,
+        };
+        let _ = kill_process_group(process.pid, Signal::KILL);
+        processes::end_job(&spec.job).await;
+        (process.exit_code.await.unwrap_or(-1), timed_out)
+    };
+    let (ended, mut has_ended) = tokio::sync::oneshot::channel();
+    let forward = async {
+        loop {
+            let event = tokio::select! {
+                biased;
+                _ = &mut has_ended => return,
+                event = next_of(&mut stdout, &mut stderr) => event,
+            };
+            if tx.reply(&event).await.is_err() {
+                return;
+            }
+        }
+    };
+    let supervise = async {
+        let outcome = supervise.await;
+        let _ = ended.send(());
+        outcome
+    };
+    let ((code, timed_out), ()) = tokio::join!(supervise, forward);
+    stdout.finish(tx).await?;
+    stderr.finish(tx).await?;
+    tx.reply(&ExecEvent::Exit { code, timed_out }).await
+}
+
+async fn next_of(stdout: &mut Output, stderr: &mut Output) -> ExecEvent {
+    tokio::select! {
+        event = stdout.next() => event,
+        event = stderr.next() => event,
+    }
+}
+
+/// Answers as a shell would, because the command's caller is the one who can mend it.
+async fn report_failed_start(
+    tx: &mut Sender,
+    spec: &ExecSpec,
+    error: &io::Error,
+) -> Result<(), Fault> {
+    let program = &spec.program;
+    let (code, message) = match error.kind() {
+        ErrorKind::NotFound if program.contains(' ') => {
+            (127, format!("{program}: command not found. For a whole line, use mode \"shell\".\n"))
+        }
+        ErrorKind::NotFound => (127, format!("{program}: command not found\n")),
+        _ => (126, format!("{program}: {error}\n")),
+    };
+    tx.reply(&ExecEvent::Stderr(message.into())).await?;
+    tx.reply(&ExecEvent::Exit { code, timed_out: false }).await
+}
+
+impl Output {
+    fn new(event: fn(Bytes) -> ExecEvent) -> io::Result<(Self, io::PipeWriter)> {
+        let (reader, writer) = io::pipe()?;
+        let pipe = pipe::Receiver::from_owned_fd(reader.into())?;
+        Ok((Self { pipe, event, buffer: vec![0; CHUNK_BYTES], ended: false }, writer))
+    }
+
+    fn chunk(&self, length: usize) -> ExecEvent {
+        (self.event)(Bytes::copy_from_slice(&self.buffer[..length]))
+    }
+
+    /// Never returns once the pipe has closed.
+    async fn next(&mut self) -> ExecEvent {
+        while !self.ended {
+            match self.pipe.read(&mut self.buffer).await {
+                Ok(length @ 1..) => return self.chunk(length),
+                _ => self.ended = true,
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// Sends what is left without waiting for background processes, which may keep the pipe.
+    /// Their later output is discarded, so that a server started with `&` lives on.
+    async fn finish(mut self, tx: &mut Sender) -> Result<(), Fault> {
+        let mut sent = 0;
+        while sent < PIPE_CAPACITY
+            && let Ok(length @ 1..) = rustix::io::read(&self.pipe, &mut self.buffer[..])
+        {
+            tx.reply(&self.chunk(length)).await?;
+            sent += length;
+        }
+        let mut pipe = self.pipe;
+        tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+        Ok(())
+    }
+}

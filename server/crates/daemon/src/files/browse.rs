@@ -1,0 +1,64 @@
+//! Listing folders and reading files.
+
+use std::ops::Range;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
+
+use bytes::Bytes;
+use choir_api::{FileEntry, FileKind, WsPath, limits};
+use rustix::fs::FileType;
+
+use super::root::{Root, kind, look, names_in, stamp};
+use crate::channel::{BlockingChannel, CHUNK_BYTES};
+use crate::protocol::{Fault, FaultKind, FileInfo, Listing};
+
+/// Keeps a page of long paths inside one frame, even with every byte percent-encoded.
+const PAGE_PATH_BYTES: usize = 128 * 1024;
+
+pub fn list(root: &Root, path: &WsPath, after: &[u8]) -> Result<Listing, Fault> {
+    let folder = root.folder(&root.resolve(path)?)?;
+    let (mut entries, mut path_bytes) = (Vec::new(), 0);
+    for name in names_in(folder.as_fd())?.iter().filter(|name| &name[..] > after) {
+        if entries.len() == limits::FOLDER_PAGE_ITEMS || path_bytes > PAGE_PATH_BYTES {
+            return Ok(Listing { entries, more: true });
+        }
+        let Some(stat) = look(&folder, name)? else { continue };
+        let path = path.join(name)?;
+        let (kind, opens_as_folder) = match kind(&stat) {
+            FileType::RegularFile => (FileKind::File, false),
+            FileType::Directory => (FileKind::Dir, true),
+            FileType::Symlink => (FileKind::Symlink, root.mounted_folder(&path).is_ok()),
+            _ => (FileKind::Other, false),
+        };
+        path_bytes += path.as_bytes().len();
+        entries.push(FileEntry {
+            name: path.display_name(),
+            encoded_path: path,
+            kind,
+            size: if kind == FileKind::Dir { 0 } else { stat.st_size as u64 },
+            modified_at: stamp(&stat).modified_ns / 1_000_000,
+            opens_as_folder,
+        });
+    }
+    Ok(Listing { entries, more: false })
+}
+
+pub fn read(root: &Root, path: &WsPath, channel: &mut BlockingChannel) -> Result<(), Fault> {
+    let (file, stat) = root.file(&root.resolve(path)?)?;
+    channel.reply(&FileInfo { size: stat.st_size as u64, stamp: stamp(&stat) })?;
+    let mut range: Range<u64> = channel.recv()?;
+    while !range.is_empty() {
+        let mut chunk = vec![0; (range.end - range.start).min(CHUNK_BYTES as u64) as usize];
+        let length = file.read_at(&mut chunk, range.start)?;
+        if length == 0 {
+            return Err(Fault::new(
+                FaultKind::Stale,
+                "The file shrank while it was read. Try again.",
+            ));
+        }
+        chunk.truncate(length);
+        channel.reply(&Bytes::from(chunk))?;
+        range.start += length as u64;
+    }
+    Ok(())
+}

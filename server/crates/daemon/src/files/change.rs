@@ -1,0 +1,107 @@
+//! Saving, making, moving and removing. Each is on disk before it is acknowledged.
+
+use std::io::Write;
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::SystemTime;
+
+use choir_api::{WsPath, limits};
+use rustix::fs::{self, AtFlags, FileType, Mode};
+use rustix::io::Errno;
+
+use super::root::{
+    Root, Writable, kind, look, names_in, open_child_folder, permissions, require_file, stamp,
+};
+use super::staged::{self, Staged};
+use crate::channel::BlockingChannel;
+use crate::protocol::{Fault, FaultKind, Precondition, Upload, Written};
+
+pub fn write(root: &Root, path: &WsPath, channel: &mut BlockingChannel) -> Result<(), Fault> {
+    root.resolve(path)?.parent().ok_or(Errno::ISDIR)?;
+    let mut staged = Staged::new(root)?;
+    channel.reply(&())?;
+    let precondition = loop {
+        match channel.recv()? {
+            Upload::Chunk(chunk) => staged.file.write_all(&chunk)?,
+            Upload::Commit(precondition) => break precondition,
+        }
+    };
+    // The kernel's own stamp is coarse, and two saves must never share an ETag.
+    staged.file.set_modified(SystemTime::now())?;
+    staged.file.sync_all()?;
+
+    let real = root.resolve(path)?;
+    let parent = real.parent().ok_or(Errno::ISDIR)?;
+    let old = match root.folder(&parent) {
+        Err(Errno::NOENT) => None,
+        folder => look(folder?, real.name())?,
+    };
+    old.as_ref().map(require_file).transpose()?;
+    let (holds, complaint) = match (&precondition, &old) {
+        (Precondition::None, _) => (true, ""),
+        (Precondition::Absent, _) => (old.is_none(), "That name is taken. Choose another."),
+        (_, None) => (false, "The file was removed after it was read."),
+        (Precondition::Present, _) => (true, ""),
+        (Precondition::EtagIn(etags), Some(old)) => (
+            etags.contains(&stamp(old).etag()),
+            "The file changed after it was read. Read it again, then save.",
+        ),
+    };
+    if !holds {
+        return Err(Fault::new(FaultKind::Stale, complaint));
+    }
+    let folder = root.make_folders(&parent)?;
+    staged.place(&folder, real.name(), old.as_ref().map_or(0o644, permissions), old.is_some())?;
+    fs::fsync(&folder)?;
+    channel.reply(&Written { stamp: stamp(&fs::fstat(&staged.file)?), created: old.is_none() })
+}
+
+pub fn make_folder(root: &Root, path: &WsPath) -> Result<(), Fault> {
+    let parent = root.make_folders(&real_parent(root, path)?)?;
+    fs::mkdirat(&parent, path.name(), Mode::from_raw_mode(0o777))?;
+    Ok(fs::fsync(&parent)?)
+}
+
+/// A link is removed, never what it points to.
+pub fn remove(root: &Root, path: &WsPath) -> Result<(), Fault> {
+    let parent = root.folder(&real_parent(root, path)?)?;
+    remove_tree(&parent, path.name(), 0)?;
+    Ok(fs::fsync(&parent)?)
+}
+
+pub fn rename(root: &Root, from: &WsPath, to: &WsPath) -> Result<(), Fault> {
+    let source = || -> Result<OwnedFd, Fault> {
+        let parent = root.folder(&real_parent(root, from)?)?;
+        look(&parent, from.name())?.ok_or(Errno::NOENT)?;
+        Ok(parent)
+    };
+    let source = source().map_err(|fault| fault.at(from))?;
+    let place = || -> Result<(), Fault> {
+        let target = root.make_folders(&real_parent(root, to)?)?;
+        match staged::rename((&source, from.name()), (&target, to.name()), false) {
+            Err(Errno::INVAL) => {
+                Err(Fault::new(FaultKind::Invalid, "A folder cannot be moved into itself."))
+            }
+            moved => Ok(moved.and(fs::fsync(&source)).and(fs::fsync(&target))?),
+        }
+    };
+    place().map_err(|fault| fault.at(to))
+}
+
+fn real_parent(root: &Root, path: &WsPath) -> Result<WsPath, Fault> {
+    let whole = || Fault::new(FaultKind::Invalid, "Name a file or folder inside the workspace.");
+    root.resolve(&path.parent().ok_or_else(whole)?)
+}
+
+fn remove_tree(parent: &OwnedFd, name: &[u8], depth: usize) -> Result<(), Fault> {
+    if kind(&look(parent, name)?.ok_or(Errno::NOENT)?) != FileType::Directory {
+        return Ok(fs::unlinkat(parent, name, AtFlags::empty())?);
+    }
+    if depth > limits::PATH_DEPTH {
+        return Err(Fault::new(FaultKind::Limit, "Nested too deep. Use `rm -r` in a terminal."));
+    }
+    let folder = Writable::new(open_child_folder(parent, name)?)?;
+    for child in names_in(folder.fd.as_fd())? {
+        remove_tree(&folder.fd, &child, depth + 1)?;
+    }
+    Ok(fs::unlinkat(parent, name, AtFlags::REMOVEDIR)?)
+}

@@ -1,0 +1,44 @@
+//! The workspace's files. Every request here runs on a thread of its own.
+
+mod apply;
+mod browse;
+mod change;
+mod fetch;
+mod root;
+mod scan;
+mod search;
+mod staged;
+
+pub use root::Root;
+
+use crate::channel::BlockingChannel;
+use crate::protocol::{Fault, FileRequest};
+
+pub fn serve(
+    root: &Root,
+    request: FileRequest,
+    channel: &mut BlockingChannel,
+) -> Result<(), Fault> {
+    let (outcome, path) = match request {
+        FileRequest::Scan => return scan::serve(root, channel),
+        FileRequest::Fetch(paths) => return fetch::serve(root, &paths, channel),
+        FileRequest::Apply => return apply::serve(root, channel),
+        FileRequest::Move { from, to } => return channel.reply(&change::rename(root, &from, &to)?),
+        FileRequest::Read(path) => (browse::read(root, &path, channel), path),
+        FileRequest::Write(path) => (change::write(root, &path, channel), path),
+        FileRequest::List { path, after } => {
+            (browse::list(root, &path, &after).and_then(|listing| channel.reply(&listing)), path)
+        }
+        FileRequest::MakeFolder(path) => {
+            (change::make_folder(root, &path).and_then(|()| channel.reply(&())), path)
+        }
+        FileRequest::Remove(path) => {
+            (change::remove(root, &path).and_then(|()| channel.reply(&())), path)
+        }
+        FileRequest::Search { pattern, path, glob } => {
+            let matches = search::search(root, &pattern, &path, glob.as_deref());
+            (matches.and_then(|matches| channel.reply(&matches)), path)
+        }
+    };
+    outcome.map_err(|fault| fault.at(&path))
+}

@@ -1,0 +1,138 @@
+//! Walking the workspace by directory handle, for a checkpoint.
+
+use std::ffi::OsStr;
+use std::io::Read;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+
+use choir_api::{SkipReason, WsPath, limits};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustix::fs::{self, FileType, Stat};
+use rustix::io::Errno;
+
+use super::root::{Root, kind, look, names_in, open_child_folder, permissions, stamp};
+use crate::channel::{BlockingChannel, CHUNK_BYTES};
+use crate::protocol::{Fault, Found, Scanned};
+
+const CACHE_FOLDERS: [&[u8]; 3] = [b"node_modules", b".venv", b"__pycache__"];
+const CACHE_TAG: &[u8] = b"CACHEDIR.TAG";
+const IGNORE_FILE: &str = ".choirignore";
+const IGNORE_FILE_BYTES: u64 = 256 * 1024;
+
+struct Walk<'a> {
+    ignored: Gitignore,
+    channel: &'a mut BlockingChannel,
+    batch: Vec<Scanned>,
+    batch_bytes: usize,
+}
+
+/// An open folder and its names.
+type Contents = (OwnedFd, Vec<Vec<u8>>);
+
+pub fn serve(root: &Root, channel: &mut BlockingChannel) -> Result<(), Fault> {
+    let folder = root.folder(&WsPath::root())?;
+    let names = names_in(folder.as_fd())?;
+    let mut walk = Walk { ignored: ignore_rules(root), channel, batch: Vec::new(), batch_bytes: 0 };
+    walk.folder(&WsPath::root(), 0, (folder, names))?;
+    if !walk.batch.is_empty() {
+        walk.send()?;
+    }
+    walk.send()
+}
+
+fn ignore_rules(root: &Root) -> Gitignore {
+    let mut text = Vec::new();
+    if let Some((file, _)) = WsPath::parse(IGNORE_FILE).ok().and_then(|path| root.file(&path).ok())
+    {
+        let _ = file.take(IGNORE_FILE_BYTES).read_to_end(&mut text);
+    }
+    let mut rules = GitignoreBuilder::new("");
+    for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
+        // A rule that does not parse ignores nothing, which errs towards keeping files.
+        let _ = rules.add_line(None, line);
+    }
+    rules.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+impl Walk<'_> {
+    fn folder(
+        &mut self,
+        path: &WsPath,
+        depth: u16,
+        (folder, names): Contents,
+    ) -> Result<(), Fault> {
+        for name in names {
+            let Ok(path) = path.join(&name) else {
+                self.push(depth, name, Found::Skipped(SkipReason::TooDeep))?;
+                continue;
+            };
+            match self.examine(&folder, &path) {
+                Ok((found, contents)) => {
+                    self.push(depth, name, found)?;
+                    if let Some(contents) = contents {
+                        self.folder(&path, depth + 1, contents)?;
+                    }
+                }
+                Err(Errno::NOENT) => {}
+                // Unreadable never means deleted.
+                Err(_) => self.push(depth, name, Found::Skipped(SkipReason::Unreadable))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn examine(&self, parent: &OwnedFd, path: &WsPath) -> Result<(Found, Option<Contents>), Errno> {
+        let name = path.name();
+        let stat = look(parent, name)?.ok_or(Errno::NOENT)?;
+        if let Some(reason) = self.reason_to_skip(path, &stat) {
+            return Ok((Found::Skipped(reason), None));
+        }
+        let mode = permissions(&stat);
+        Ok(match kind(&stat) {
+            FileType::RegularFile => (Found::File { mode, stamp: stamp(&stat) }, None),
+            FileType::Symlink => {
+                let target = fs::readlinkat(parent, name, Vec::new())?.into_bytes().into();
+                (Found::Link { target }, None)
+            }
+            FileType::Directory => {
+                let folder = open_child_folder(parent, name)?;
+                if look(&folder, CACHE_TAG)?.is_some() {
+                    return Ok((Found::Skipped(SkipReason::Cache), None));
+                }
+                let names = names_in(folder.as_fd())?;
+                (Found::Folder { mode }, Some((folder, names)))
+            }
+            _ => (Found::Skipped(SkipReason::Special), None),
+        })
+    }
+
+    fn reason_to_skip(&self, path: &WsPath, stat: &Stat) -> Option<SkipReason> {
+        let is_folder = kind(stat) == FileType::Directory;
+        // Half a repository is worse than none, so no rule reaches inside one.
+        let in_repository = || path.names().rev().skip(1).any(|name| name == b".git");
+        if is_folder && CACHE_FOLDERS.contains(&path.name()) && !in_repository() {
+            Some(SkipReason::Cache)
+        } else if self.ignored.matched(OsStr::from_bytes(path.as_bytes()), is_folder).is_ignore()
+            && !in_repository()
+        {
+            Some(SkipReason::Ignored)
+        } else if !is_folder && stat.st_size as u64 > limits::HISTORY_FILE_BYTES {
+            Some(SkipReason::TooLarge)
+        } else {
+            None
+        }
+    }
+
+    fn push(&mut self, depth: u16, name: Vec<u8>, found: Found) -> Result<(), Fault> {
+        let rest =
+            if let Found::Link { target } = &found { target.len() } else { size_of::<Found>() };
+        self.batch_bytes += name.len() + rest;
+        self.batch.push(Scanned { depth, name: name.into(), found });
+        if self.batch_bytes > CHUNK_BYTES { self.send() } else { Ok(()) }
+    }
+
+    fn send(&mut self) -> Result<(), Fault> {
+        self.batch_bytes = 0;
+        self.channel.reply(&std::mem::take(&mut self.batch))
+    }
+}

@@ -1,0 +1,292 @@
+//! The messages. Each request's comment gives the exchange that follows it.
+
+use std::io;
+
+use bytes::Bytes;
+use choir_api::{FileEntry, SkipReason, TerminalId, TerminalSize, WsPath};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+
+/// Raise it with any change to this file: postcard has no field names.
+pub const PROTOCOL_VERSION: u32 = 1;
+
+pub type BlobId = [u8; 20];
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Replies with the protocol version.
+    Hello,
+    /// Replies with [`Status`].
+    Status,
+    /// Replies with [`ExecEvent`]s. Any message back, or closing the stream, ends the command.
+    Exec(ExecSpec),
+    /// Ends every process that was started under this job name.
+    EndJob(String),
+    Terminal(TerminalRequest),
+    Files(FileRequest),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Status {
+    /// Not counting the daemon.
+    pub processes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ExecSpec {
+    pub program: String,
+    pub args: Vec<String>,
+    pub cwd: WsPath,
+    pub timeout_ms: u64,
+    /// Sends both outputs as `Stdout`, in the order that they were written.
+    pub merge_output: bool,
+    /// Job names are paths, so that ending `run` also ends `run/2`.
+    pub job: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ExecEvent {
+    Stdout(Bytes),
+    Stderr(Bytes),
+    Exit { code: i32, timed_out: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum TerminalRequest {
+    Open(TerminalId, TerminalSize),
+    /// Replies with the ids, oldest first.
+    List,
+    Close(TerminalId),
+    /// Replies with `()`, then trades [`TerminalInput`] for [`TerminalOutput`].
+    Attach(TerminalId),
+    /// Replies with whether any terminal has been in use since this was last asked.
+    TakeActivity,
+    /// Replies with `()` each time that the terminals fall quiet after some use.
+    WatchQuiet,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum TerminalInput {
+    Keys(Bytes),
+    Resize(TerminalSize),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum TerminalOutput {
+    Bytes(Bytes),
+    Exit(i32),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum FileRequest {
+    /// Replies with a [`Listing`] of the names after `after`.
+    List {
+        path: WsPath,
+        after: Bytes,
+    },
+    /// Replies with [`FileInfo`], takes a byte range, and replies with its chunks.
+    Read(WsPath),
+    /// Replies with `()`, takes [`Upload`] messages, and replies with [`Written`].
+    Write(WsPath),
+    MakeFolder(WsPath),
+    Remove(WsPath),
+    Move {
+        from: WsPath,
+        to: WsPath,
+    },
+    /// Replies with [`Matches`].
+    Search {
+        pattern: String,
+        path: WsPath,
+        glob: Option<String>,
+    },
+    /// Replies with batches of [`Scanned`], parents first, then an empty batch.
+    Scan,
+    /// Replies with [`Fetched`] messages for each file in turn.
+    Fetch(Vec<WsPath>),
+    /// Takes [`Step`]s, and replies with whether every one found what it expected.
+    Apply,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Listing {
+    pub entries: Vec<FileEntry>,
+    pub more: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FileInfo {
+    pub size: u64,
+    pub stamp: Stamp,
+}
+
+/// Changes whenever a file does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub inode: u64,
+    pub size: u64,
+    pub modified_ns: i64,
+    pub changed_ns: i64,
+}
+
+impl Stamp {
+    /// Without the quotes.
+    pub fn etag(&self) -> String {
+        format!("{:x}-{:x}-{:x}-{:x}", self.inode, self.size, self.modified_ns, self.changed_ns)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Upload {
+    Chunk(Bytes),
+    /// Until this arrives the old file stays whole.
+    Commit(Precondition),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Precondition {
+    None,
+    Absent,
+    Present,
+    EtagIn(Vec<String>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Written {
+    pub stamp: Stamp,
+    pub created: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Matches {
+    /// Each is `path:line:text`.
+    pub lines: Vec<String>,
+    pub more: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Scanned {
+    /// 0 for what is directly in the workspace.
+    pub depth: u16,
+    pub name: Bytes,
+    pub found: Found,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Found {
+    File { mode: u32, stamp: Stamp },
+    Link { target: Bytes },
+    Folder { mode: u32 },
+    Skipped(SkipReason),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Fetched {
+    Chunk(Bytes),
+    /// The stamp is absent if the file could change again without changing it.
+    Done {
+        stamp: Option<Stamp>,
+    },
+    Gone,
+    Skipped(SkipReason),
+}
+
+/// One step of a restore. It replaces or removes only the content named by `expect`, which a
+/// checkpoint holds.
+#[derive(Serialize, Deserialize)]
+pub enum Step {
+    /// Content for the `PutFile` that follows.
+    Chunk(Bytes),
+    PutFile {
+        path: WsPath,
+        mode: u32,
+        expect: Option<BlobId>,
+    },
+    PutLink {
+        path: WsPath,
+        target: Bytes,
+        expect: Option<BlobId>,
+    },
+    Remove {
+        path: WsPath,
+        expect: BlobId,
+    },
+    MakeFolder(WsPath),
+    /// Only if it is empty.
+    RemoveFolder(WsPath),
+    SetMode {
+        path: WsPath,
+        mode: u32,
+    },
+    Finish,
+}
+
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FaultKind {
+    NotFound,
+    Escapes,
+    /// A folder where a file is needed, or the other way round.
+    WrongKind,
+    Exists,
+    Stale,
+    Denied,
+    NoSpace,
+    Invalid,
+    Limit,
+    Io,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// Says which path a system error is about.
+    pub(crate) fn at(self, path: &WsPath) -> Self {
+        Self { message: format!("{path}: {}", self.message), ..self }
+    }
+}
+
+impl From<Errno> for Fault {
+    fn from(errno: Errno) -> Self {
+        let (kind, message) = match errno {
+            Errno::NOENT => (FaultKind::NotFound, "No such file or folder. Check the path."),
+            Errno::XDEV => (FaultKind::Escapes, "A link on this path leaves the workspace."),
+            Errno::ISDIR => (FaultKind::WrongKind, "This is a folder, not a file."),
+            Errno::NOTDIR => (FaultKind::WrongKind, "A part of this path is not a folder."),
+            Errno::NXIO => (FaultKind::WrongKind, "This is a pipe, socket or device, not a file."),
+            Errno::LOOP => (FaultKind::Invalid, "The links on this path go round in a loop."),
+            Errno::EXIST | Errno::NOTEMPTY => {
+                (FaultKind::Exists, "That name is taken. Choose another.")
+            }
+            Errno::ACCESS | Errno::PERM | Errno::ROFS => {
+                (FaultKind::Denied, "Permission denied. Change the mode with chmod in a terminal.")
+            }
+            Errno::NOSPC | Errno::DQUOT => {
+                (FaultKind::NoSpace, "The disk is full. Free some space and try again.")
+            }
+            other => return Self::new(FaultKind::Io, other.to_string()),
+        };
+        Self::new(kind, message)
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        let other = || Self::new(FaultKind::Io, error.to_string());
+        Errno::from_io_error(&error).map_or_else(other, Self::from)
+    }
+}
+
+impl From<choir_api::PathError> for Fault {
+    fn from(error: choir_api::PathError) -> Self {
+        Self::new(FaultKind::Invalid, error.to_string())
+    }
+}

@@ -1,0 +1,110 @@
+//! Shells that outlive their viewers.
+
+mod screen;
+mod session;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use choir_api::{TerminalId, TerminalSize, limits};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use self::session::Session;
+use crate::channel::Channel;
+use crate::processes::Processes;
+use crate::protocol::{Fault, FaultKind, TerminalRequest};
+
+const QUIET_AFTER: Duration = Duration::from_millis(700);
+/// A program that never stops printing is reported this many quiet periods apart.
+const LONGEST_BURST: usize = 40;
+
+pub struct Terminals {
+    processes: Arc<Processes>,
+    sessions: Arc<Mutex<Vec<Arc<Session>>>>,
+    activity: Arc<Activity>,
+}
+
+/// Whether the terminals have printed, which is the only sign that they may have written files.
+#[derive(Default)]
+struct Activity {
+    since_asked: AtomicBool,
+    burst: Notify,
+}
+
+impl Activity {
+    fn note(&self) {
+        self.since_asked.store(true, Ordering::Relaxed);
+        self.burst.notify_one();
+    }
+
+    async fn fallen_quiet(&self) {
+        self.burst.notified().await;
+        for _ in 0..LONGEST_BURST {
+            tokio::time::sleep(QUIET_AFTER).await;
+            if futures::FutureExt::now_or_never(self.burst.notified()).is_none() {
+                return;
+            }
+        }
+    }
+}
+
+impl Terminals {
+    pub fn new(processes: Arc<Processes>) -> Self {
+        Self { processes, sessions: Arc::default(), activity: Arc::default() }
+    }
+
+    pub async fn serve(
+        &self,
+        request: TerminalRequest,
+        channel: &mut Channel,
+    ) -> Result<(), Fault> {
+        match request {
+            TerminalRequest::Open(id, size) => channel.reply(&self.open(id, size)?).await,
+            TerminalRequest::List => {
+                let ids: Vec<_> = self.sessions.lock().iter().map(|s| s.id.clone()).collect();
+                channel.reply(&ids).await
+            }
+            TerminalRequest::Close(id) => {
+                let session = self.find(&id)?;
+                self.sessions.lock().retain(|session| session.id != id);
+                session.close().await;
+                channel.reply(&()).await
+            }
+            TerminalRequest::Attach(id) => self.find(&id)?.attach(channel).await,
+            TerminalRequest::TakeActivity => {
+                let printed = self.activity.since_asked.swap(false, Ordering::Relaxed);
+                let busy = self.sessions.lock().iter().any(|session| session.is_busy());
+                channel.reply(&(printed || busy)).await
+            }
+            TerminalRequest::WatchQuiet => loop {
+                self.activity.fallen_quiet().await;
+                channel.reply(&()).await?;
+            },
+        }
+    }
+
+    fn open(&self, id: TerminalId, size: TerminalSize) -> Result<(), Fault> {
+        let mut sessions = self.sessions.lock();
+        if sessions.len() >= limits::TERMINALS {
+            let message =
+                format!("A workspace can have {} terminals. Close one first.", limits::TERMINALS);
+            return Err(Fault::new(FaultKind::Limit, message));
+        }
+        let (session, shell) = Session::start(id.clone(), size, &self.processes)?;
+        sessions.push(session.clone());
+        let (sessions, activity) = (self.sessions.clone(), self.activity.clone());
+        tokio::spawn(async move {
+            let exit_code = session.pump(shell, || activity.note()).await;
+            sessions.lock().retain(|session| session.id != id);
+            session.end(exit_code);
+        });
+        Ok(())
+    }
+
+    fn find(&self, id: &TerminalId) -> Result<Arc<Session>, Fault> {
+        let found = self.sessions.lock().iter().find(|session| session.id == *id).cloned();
+        found.ok_or(Fault::new(FaultKind::NotFound, "That terminal has ended. Open a new one."))
+    }
+}

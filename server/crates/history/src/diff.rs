@@ -1,0 +1,140 @@
+//! Line diffs for people, bounded in size and time.
+
+use std::time::Duration;
+
+use choir_api::{Diff, DiffLine, FileDiff};
+use git2::Oid;
+use similar::TextDiff;
+
+use crate::Result;
+use crate::changes::{self, Changed};
+use crate::objects::Objects;
+use crate::tree::Entry;
+
+const MAX_FILES: usize = 500;
+const MAX_SKIPPED: usize = 100;
+const MAX_TEXT_BYTES: usize = 2 * 1024 * 1024;
+const MAX_LINES: usize = 10_000;
+const MAX_LINES_A_FILE: usize = 2000;
+const SHOWN_CHARS_A_LINE: usize = 1000;
+const CONTEXT_LINES: usize = 3;
+/// After this the diff is still right, though it may not be the shortest.
+const REFINE_FOR: Duration = Duration::from_millis(200);
+
+pub fn diff(objects: &Objects, old: Oid, new: Oid) -> Result<Diff> {
+    let changes = changes::between(objects, old, new)?;
+    let mut lines_left = MAX_LINES;
+    let files =
+        changes.iter().take(MAX_FILES).map(|changed| file(objects, changed, &mut lines_left));
+    Ok(Diff {
+        files: files.collect::<Result<_>>()?,
+        more_files: changes.len().saturating_sub(MAX_FILES) as u64,
+        skipped: changes::skipped(objects, new, MAX_SKIPPED)?,
+    })
+}
+
+fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<FileDiff> {
+    let mut notes = Vec::new();
+    let sides = [changed.old, changed.new];
+    match sides {
+        [Some(Entry::Skipped(reason)), _] | [_, Some(Entry::Skipped(reason))] => {
+            let note = Some(format!("Not in history: {}", reason.describe()));
+            return Ok(FileDiff { file: changed.summary(), note, hunks: Vec::new() });
+        }
+        [Some(old), Some(new)] if noun(old) != noun(new) => {
+            notes.push(format!("{} replaced by a {}", noun(old), noun(new).to_lowercase()));
+        }
+        [Some(old), Some(new)] => {
+            if let Some((old, new)) = old.mode().zip(new.mode()).filter(|(old, new)| old != new) {
+                notes.push(format!("Mode {old:o} → {new:o}"));
+            }
+        }
+        [Some(only), None] | [None, Some(only)] if !matches!(only, Entry::File { .. }) => {
+            notes.push(noun(only).into());
+        }
+        _ => {}
+    }
+    let blobs = sides.map(|side| side?.blob());
+    let mut hunks = Vec::new();
+    if blobs[0] != blobs[1] {
+        let allowed = MAX_LINES_A_FILE.min(*lines_left);
+        match (text(objects, blobs[0], allowed)?, text(objects, blobs[1], allowed)?) {
+            (Ok(old), Ok(new)) => {
+                let cut;
+                (hunks, cut) = hunks_between(&old, &new, allowed);
+                *lines_left -= hunks.iter().map(Vec::len).sum::<usize>();
+                notes.extend(cut.then(|| format!("Only the first {allowed} lines are shown")));
+                notes.extend(invisible_change(&old, &new).map(String::from));
+            }
+            (Err(why), _) | (_, Err(why)) => notes.push(why.into()),
+        }
+    }
+    Ok(FileDiff {
+        file: changed.summary(),
+        note: (!notes.is_empty()).then(|| notes.join(" · ")),
+        hunks,
+    })
+}
+
+fn noun(entry: Entry) -> &'static str {
+    match entry {
+        Entry::Folder { .. } => "Folder",
+        Entry::Link { .. } => "Link",
+        _ => "File",
+    }
+}
+
+/// The blob as text, or why it is not shown.
+fn text(
+    objects: &Objects,
+    blob: Option<Oid>,
+    allowed_lines: usize,
+) -> Result<std::result::Result<String, &'static str>> {
+    let Some(blob) = blob else { return Ok(Ok(String::new())) };
+    if allowed_lines == 0 || objects.size(blob)? > MAX_TEXT_BYTES {
+        return Ok(Err("Too large to show"));
+    }
+    let content = objects.read(blob)?;
+    Ok(if content.contains(&0) {
+        Err("Binary file")
+    } else {
+        Ok(String::from_utf8_lossy(&content).into())
+    })
+}
+
+fn invisible_change(old: &str, new: &str) -> Option<&'static str> {
+    if old.is_empty() || new.is_empty() {
+        None
+    } else if old.contains("\r\n") != new.contains("\r\n") {
+        Some("Line endings changed")
+    } else {
+        (old.ends_with('\n') != new.ends_with('\n')).then_some("The final newline changed")
+    }
+}
+
+/// The hunks, and whether they were cut short.
+fn hunks_between(old: &str, new: &str, mut allowed: usize) -> (Vec<Vec<DiffLine>>, bool) {
+    let diff = TextDiff::configure().timeout(REFINE_FOR).diff_lines(old, new);
+    let mut hunks = Vec::new();
+    for group in diff.grouped_ops(CONTEXT_LINES) {
+        let mut lines = group.iter().flat_map(|op| diff.iter_changes(op)).map(|line| DiffLine {
+            old: line.old_index().map(|index| index + 1),
+            new: line.new_index().map(|index| index + 1),
+            text: shown(line.value().trim_end_matches(['\r', '\n'])),
+        });
+        let hunk: Vec<DiffLine> = lines.by_ref().take(allowed).collect();
+        allowed -= hunk.len();
+        hunks.extend((!hunk.is_empty()).then_some(hunk));
+        if lines.next().is_some() {
+            return (hunks, true);
+        }
+    }
+    (hunks, false)
+}
+
+fn shown(line: &str) -> String {
+    match line.char_indices().nth(SHOWN_CHARS_A_LINE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.into(),
+    }
+}

@@ -1,0 +1,140 @@
+//! The object store, written in durable batches.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+use git2::{Indexer, ObjectType, Oid, Repository, RepositoryInitOptions};
+use sha1::{Digest, Sha1};
+
+use crate::Result;
+
+/// Each loose object costs two syncs, so more than this go into one pack.
+const LOOSE_OBJECTS: usize = 12;
+const BATCH_BYTES: usize = 32 * 1024 * 1024;
+
+pub struct Objects {
+    folder: PathBuf,
+    /// Opened at first need: a workspace that stays empty never has one.
+    repository: OnceCell<Repository>,
+    unsaved: HashMap<Oid, (ObjectType, Vec<u8>)>,
+    unsaved_bytes: usize,
+}
+
+pub fn id_of(kind: ObjectType, content: &[u8]) -> Oid {
+    Oid::hash_object(kind, content).expect("hashing bytes in memory cannot fail")
+}
+
+impl Objects {
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            folder: folder.into(),
+            repository: OnceCell::new(),
+            unsaved: HashMap::new(),
+            unsaved_bytes: 0,
+        }
+    }
+
+    pub fn read(&self, id: Oid) -> Result<Vec<u8>> {
+        match self.unsaved.get(&id) {
+            Some((_, content)) => Ok(content.clone()),
+            None => Ok(self.repository()?.odb()?.read(id)?.data().to_vec()),
+        }
+    }
+
+    pub fn size(&self, id: Oid) -> Result<usize> {
+        match self.unsaved.get(&id) {
+            Some((_, content)) => Ok(content.len()),
+            None => Ok(self.repository()?.odb()?.read_header(id)?.0),
+        }
+    }
+
+    pub fn add(&mut self, kind: ObjectType, content: Vec<u8>) -> Result<Oid> {
+        let id = id_of(kind, &content);
+        let stored = self.repository()?.odb()?.exists_ext(id, git2::OdbLookupFlags::NO_REFRESH);
+        if !stored && !self.unsaved.contains_key(&id) {
+            self.unsaved_bytes += content.len();
+            self.unsaved.insert(id, (kind, content));
+            if self.unsaved_bytes > BATCH_BYTES {
+                self.flush()?;
+            }
+        }
+        Ok(id)
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if self.unsaved.len() > LOOSE_OBJECTS {
+            self.write_pack()?;
+        } else {
+            for (kind, content) in self.unsaved.values() {
+                self.repository()?.odb()?.write(*kind, content)?;
+            }
+        }
+        self.unsaved.clear();
+        self.unsaved_bytes = 0;
+        Ok(())
+    }
+
+    /// Framed here because libgit2's own packer always searches for deltas, which is slow.
+    fn write_pack(&self) -> Result<()> {
+        let mut pack = b"PACK\0\0\0\x02".to_vec();
+        pack.extend((self.unsaved.len() as u32).to_be_bytes());
+        let mut deflate = ZlibEncoder::new(Vec::new(), Compression::fast());
+        for (kind, content) in self.unsaved.values() {
+            let mut byte = (kind.raw() as u8) << 4 | (content.len() & 0xf) as u8;
+            let mut size_left = content.len() >> 4;
+            while size_left > 0 {
+                pack.push(byte | 0x80);
+                (byte, size_left) = ((size_left & 0x7f) as u8, size_left >> 7);
+            }
+            pack.push(byte);
+            deflate.write_all(content)?;
+            pack.extend(deflate.reset(Vec::new())?);
+        }
+        pack.extend(Sha1::digest(&pack));
+
+        // Indexed aside and moved in once synced, index last: a reader never finds half a pack.
+        let (incoming, packs) = (self.folder.join("incoming"), self.folder.join("objects/pack"));
+        let _ = std::fs::remove_dir_all(&incoming);
+        std::fs::create_dir(&incoming)?;
+        let mut indexer = Indexer::new(None, &incoming, 0o400, false)?;
+        indexer.write_all(&pack)?;
+        let name = indexer.commit()?;
+        for file in ["pack", "idx"].map(|ending| format!("pack-{name}.{ending}")) {
+            File::open(incoming.join(&file))?.sync_all()?;
+            std::fs::rename(incoming.join(&file), packs.join(&file))?;
+        }
+        File::open(packs)?.sync_all()?;
+        Ok(self.repository()?.odb()?.refresh()?)
+    }
+
+    fn repository(&self) -> Result<&Repository> {
+        if let Some(repository) = self.repository.get() {
+            return Ok(repository);
+        }
+        if !self.folder.exists() {
+            create(&self.folder)?;
+        }
+        let repository = Repository::open_bare(&self.folder)?;
+        Ok(self.repository.get_or_init(|| repository))
+    }
+}
+
+/// Made aside and renamed, so that a crash leaves no half-made repository.
+fn create(folder: &Path) -> Result<()> {
+    let aside = folder.with_extension("new");
+    let _ = std::fs::remove_dir_all(&aside);
+    let mut options = RepositoryInitOptions::new();
+    let repository = Repository::init_opts(&aside, options.bare(true).external_template(false))?;
+    // libgit2 does not sync by default.
+    repository.config()?.set_bool("core.fsyncObjectFiles", true)?;
+    for part in ["config", "HEAD", "objects", "."] {
+        File::open(aside.join(part))?.sync_all()?;
+    }
+    std::fs::rename(aside, folder)?;
+    Ok(File::open(folder.join(".."))?.sync_all()?)
+}

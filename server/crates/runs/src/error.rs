@@ -1,0 +1,41 @@
+use choir_sandbox::SandboxError;
+use choir_workspaces::WorkspaceError;
+
+pub type Result<T> = std::result::Result<T, RunError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error("There is no such run.")]
+    NotFound,
+    #[error("{0}")]
+    BadRequest(String),
+    #[error("A user can have {0} runs that have not ended. Wait for some, or cancel them.")]
+    TooMany(usize),
+    #[error("This run has not ended. Cancel it first, then undo it.")]
+    StillRunning,
+    #[error("The run was stopped.")]
+    Stopped,
+    #[error("The server stopped during this run. What it had changed is in History.")]
+    ServerStopped,
+    #[error("The sandbox stopped during this run. What it had changed is in History.")]
+    SandboxStopped,
+    #[error("The run used up its budget of {0}. Its work is kept; send a follow-up to go on.")]
+    OverBudget(String),
+    /// Holds the cause, in the words of the agent or the command.
+    #[error("{0}")]
+    Failed(String),
+    #[error(transparent)]
+    Broker(#[from] crate::broker::BrokerError),
+    #[error(transparent)]
+    Model(#[from] choir_models::ModelError),
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    #[error(transparent)]
+    Store(#[from] choir_store::StoreError),
+}
+
+impl From<SandboxError> for RunError {
+    fn from(error: SandboxError) -> Self {
+        Self::Workspace(error.into())
+    }
+}

@@ -1,0 +1,279 @@
+//! Runs: a prompt for the agent, or a command of the person's own, recorded so it can be undone.
+//!
+//! A run goes on with no browser open. One run at a time works in a workspace; others queue.
+
+pub mod brain;
+mod broker;
+mod driver;
+mod error;
+mod host;
+mod memory;
+mod output;
+mod tools;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use choir_api::{
+    Diff, Driver, Envelope, Event, ExecRequest, NewRun, Page, Receipt, Rewound, Run, RunId,
+    RunStatus, Transcript, User, UserId, limits,
+};
+use choir_events::Events;
+use choir_models::Models;
+use choir_sandbox::Provider;
+use choir_store::{Store, new_id, now_ms};
+use choir_workspaces::{Rewind, Workspace, Workspaces, exec_spec};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+pub use error::{Result, RunError};
+
+use crate::driver::{Job, Work};
+
+const UNFINISHED_RUNS_A_USER: usize = 100;
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub turns: u32,
+    /// Input and output together, over all of a run's model calls.
+    pub tokens: u64,
+}
+
+pub struct Services {
+    pub store: Store,
+    pub events: Events,
+    pub workspaces: Arc<Workspaces>,
+    pub models: Arc<Models>,
+    pub provider: Arc<dyn Provider>,
+    pub budget: Budget,
+}
+
+pub struct Runs {
+    services: Services,
+    unfinished: Mutex<HashMap<RunId, Arc<Control>>>,
+}
+
+/// How others steer a run that has not ended.
+struct Control {
+    owner: UserId,
+    workspace: choir_api::WorkspaceId,
+    /// Shared by the workspace's unfinished runs, and held by the one at work.
+    queue: Arc<tokio::sync::Mutex<()>>,
+    stop: CancellationToken,
+    stopped_as: OnceLock<RunStatus>,
+    ended: CancellationToken,
+}
+
+impl Control {
+    async fn stop_as(&self, status: RunStatus) {
+        let _ = self.stopped_as.set(status);
+        self.stop.cancel();
+        self.ended.cancelled().await;
+    }
+}
+
+impl Runs {
+    /// Also closes the runs that an earlier server left unfinished.
+    pub async fn open(services: Services) -> Result<Arc<Self>> {
+        let runs = Self { services, unfinished: Mutex::default() };
+        for (owner, run) in runs.services.store.unfinished_runs().await? {
+            // Starting its sandbox gives the turn that was cut short its checkpoint.
+            if run.status == RunStatus::Running {
+                let _ =
+                    runs.services.workspaces.get(&owner, &run.workspace_id).await?.sandbox().await;
+            }
+            runs.end(
+                &owner,
+                run,
+                RunStatus::Interrupted,
+                Some(RunError::ServerStopped.to_string()),
+            )
+            .await?;
+        }
+        Ok(Arc::new(runs))
+    }
+
+    pub async fn start(
+        self: &Arc<Self>,
+        user: &User,
+        workspace: Arc<Workspace>,
+        request: NewRun,
+    ) -> Result<Run> {
+        let (work, input) = self.work_for(user, &request).await?;
+        if let Some(earlier) = &request.follows
+            && self.get(&user.id, earlier).await?.workspace_id != workspace.info.id
+        {
+            return Err(RunError::BadRequest(
+                "A follow-up stays in the workspace of the run that it follows.".into(),
+            ));
+        }
+        let run = Run {
+            id: new_id(),
+            workspace_id: workspace.info.id.clone(),
+            driver: if matches!(work, Work::Command(_)) { Driver::Command } else { Driver::Brain },
+            input,
+            follows: request.follows,
+            status: RunStatus::Queued,
+            error: None,
+            created_at: now_ms(),
+            started_at: None,
+            ended_at: None,
+            undone_at: None,
+        };
+        let control = self.enlist(&user.id, &run)?;
+        if let Err(error) = self.save(&user.id, &run).await {
+            self.unfinished.lock().remove(&run.id);
+            return Err(error);
+        }
+        Job { runs: self.clone(), workspace, control, run: run.clone(), work }.spawn().await;
+        Ok(run)
+    }
+
+    pub async fn get(&self, user: &UserId, id: &RunId) -> Result<Run> {
+        self.services.store.run(user, id).await?.ok_or(RunError::NotFound)
+    }
+
+    pub async fn list(&self, workspace: &Workspace, before: Option<i64>) -> Result<Page<Run>> {
+        Ok(self.services.store.runs(&workspace.info.id, before).await?)
+    }
+
+    pub async fn events(&self, run: &Run, after: i64) -> Result<Page<Envelope>> {
+        Ok(self.services.store.run_events(&run.id, after).await?)
+    }
+
+    /// Returns once the run has ended and its last turn is checkpointed.
+    pub async fn cancel(&self, user: &UserId, run: &Run) -> Result<Run> {
+        let control = self.unfinished.lock().get(&run.id).cloned();
+        if let Some(control) = control {
+            control.stop_as(RunStatus::Cancelled).await;
+        }
+        self.get(user, &run.id).await
+    }
+
+    pub async fn undo(&self, user: &UserId, run: Run, dry_run: bool) -> Result<Rewound> {
+        if !run.status.is_over() {
+            return Err(RunError::StillRunning);
+        }
+        let workspace = self.workspace_of(user, &run).await?;
+        let undone = workspace
+            .rewind(Rewind::UndoRun { run: &run.id, title: &run.title() }, dry_run)
+            .await?;
+        if !dry_run {
+            self.save(user, &Run { undone_at: Some(now_ms()), ..run }).await?;
+        }
+        Ok(undone)
+    }
+
+    pub async fn diff(&self, user: &UserId, run: &Run) -> Result<Diff> {
+        Ok(self.workspace_of(user, run).await?.run_diff(&run.id).await?)
+    }
+
+    pub async fn receipt(&self, user: &UserId, run: &Run) -> Result<Receipt> {
+        let transcript = self.transcript(run).await?;
+        Ok(Receipt {
+            run_id: run.id.clone(),
+            status: run.status,
+            files: self.workspace_of(user, run).await?.run_changes(&run.id).await?,
+            commands: transcript.commands(),
+            turns: transcript.turns,
+            tokens: transcript.tokens,
+            model: transcript.model,
+            duration_ms: run
+                .started_at
+                .map_or(0, |began| run.ended_at.unwrap_or_else(now_ms) - began),
+        })
+    }
+
+    /// Interrupts every run, and waits for their checkpoints.
+    pub async fn shut_down(&self) {
+        let all: Vec<_> = self.unfinished.lock().values().cloned().collect();
+        futures::future::join_all(all.iter().map(|run| run.stop_as(RunStatus::Interrupted))).await;
+    }
+
+    async fn work_for(&self, user: &User, request: &NewRun) -> Result<(Work, String)> {
+        let refuse = |why: &str| Err(RunError::BadRequest(why.into()));
+        match (&request.prompt, &request.command) {
+            (None, Some(line)) => {
+                let timeout_ms = Some(limits::EXEC_MAX_TIMEOUT_MS);
+                let command = ExecRequest { timeout_ms, ..ExecRequest::shell(line) };
+                exec_spec(&command, String::new())?;
+                Ok((Work::Command(command), line.clone()))
+            }
+            (Some(prompt), None) if prompt.trim().is_empty() => {
+                refuse("The prompt is empty. Say what to do.")
+            }
+            (Some(prompt), None) if prompt.len() > limits::PROMPT_BYTES => refuse(&format!(
+                "A prompt can be {} bytes. Put the rest in a file.",
+                limits::PROMPT_BYTES
+            )),
+            (Some(prompt), None) => {
+                let most = self.services.budget;
+                let budget = Budget {
+                    turns: request.max_turns.map_or(most.turns, |turns| turns.min(most.turns)),
+                    tokens: request
+                        .max_tokens
+                        .map_or(most.tokens, |tokens| tokens.min(most.tokens)),
+                };
+                let model = Box::new(self.services.models.client(user).await?);
+                Ok((Work::Prompt { model, budget }, prompt.clone()))
+            }
+            _ => refuse("Give either `prompt` or `command`."),
+        }
+    }
+
+    fn enlist(&self, owner: &UserId, run: &Run) -> Result<Arc<Control>> {
+        let mut unfinished = self.unfinished.lock();
+        if unfinished.values().filter(|other| other.owner == *owner).count()
+            >= UNFINISHED_RUNS_A_USER
+        {
+            return Err(RunError::TooMany(UNFINISHED_RUNS_A_USER));
+        }
+        let neighbour = unfinished.values().find(|other| other.workspace == run.workspace_id);
+        let control = Arc::new(Control {
+            owner: owner.clone(),
+            workspace: run.workspace_id.clone(),
+            queue: neighbour.map(|other| other.queue.clone()).unwrap_or_default(),
+            stop: CancellationToken::new(),
+            stopped_as: OnceLock::new(),
+            ended: CancellationToken::new(),
+        });
+        unfinished.insert(run.id.clone(), control.clone());
+        Ok(control)
+    }
+
+    async fn workspace_of(&self, user: &UserId, run: &Run) -> Result<Arc<Workspace>> {
+        Ok(self.services.workspaces.get(user, &run.workspace_id).await?)
+    }
+
+    async fn transcript(&self, run: &Run) -> Result<Transcript> {
+        let (mut transcript, mut cursor) = (Transcript::default(), 0);
+        loop {
+            let page = self.events(run, cursor).await?;
+            for envelope in &page.items {
+                transcript.apply(&envelope.event);
+                cursor = envelope.cursor;
+            }
+            if page.next.is_none() {
+                return Ok(transcript);
+            }
+        }
+    }
+
+    async fn end(
+        &self,
+        owner: &UserId,
+        run: Run,
+        status: RunStatus,
+        error: Option<String>,
+    ) -> Result<()> {
+        self.save(owner, &Run { status, error, ended_at: Some(now_ms()), ..run }).await
+    }
+
+    async fn save(&self, owner: &UserId, run: &Run) -> Result<()> {
+        let event = Event::RunChanged { run_id: run.id.clone(), run: run.clone() };
+        let mut changed = self.services.events.begin(owner, event).await?;
+        let position = changed.cursor();
+        changed.tx.save_run(owner, position, run).await?;
+        Ok(changed.commit().await?)
+    }
+}

@@ -1,0 +1,74 @@
+//! What a follow-up remembers of the runs before it, rebuilt from their events.
+
+use choir_api::{Driver, Run, RunStatus, Step, Transcript, UserId};
+use choir_models::{Message, Said};
+
+use crate::output::ends_of;
+use crate::{Result, Runs};
+
+const REMEMBERED_RUNS: usize = 20;
+const REMEMBERED_STEPS: usize = 60;
+const COMMAND_OUTPUT_BYTES: usize = 2000;
+
+/// The conversation so far, ending in this run's prompt.
+pub async fn opening(runs: &Runs, owner: &UserId, run: &Run) -> Result<Vec<Message>> {
+    let mut earlier: Vec<Run> = Vec::new();
+    while let Some(id) = &earlier.last().unwrap_or(run).follows
+        && earlier.len() < REMEMBERED_RUNS
+    {
+        earlier.push(runs.get(owner, id).await?);
+    }
+    let (mut messages, mut notes) = (Vec::new(), String::new());
+    for past in earlier.iter().rev() {
+        let transcript = runs.transcript(past).await?;
+        if past.driver == Driver::Brain {
+            messages.push(Message::User(std::mem::take(&mut notes) + &past.input));
+            messages
+                .push(Message::Assistant(Said { text: replies(&transcript), ..Said::default() }));
+        }
+        notes += &record_of(past, &transcript);
+    }
+    messages.push(Message::User(notes + &run.input));
+    Ok(messages)
+}
+
+fn replies(transcript: &Transcript) -> String {
+    let replies = transcript.steps.iter().filter_map(|step| match step {
+        Step::Reply(text) if !text.trim().is_empty() => Some(text.as_str()),
+        _ => None,
+    });
+    let replies = replies.collect::<Vec<_>>().join("\n\n");
+    if replies.is_empty() { "(No reply.)".into() } else { replies }
+}
+
+/// It goes in the next user message. In its own, a model would learn to write calls as prose.
+fn record_of(run: &Run, transcript: &Transcript) -> String {
+    let tools = transcript
+        .steps
+        .iter()
+        .filter_map(|step| if let Step::Tool(tool) = step { Some(tool) } else { None });
+    let mut lines: Vec<String> = tools
+        .map(|tool| match tool.exit_code {
+            Some(code) => format!(
+                "$ {} (exit {code})\n{}",
+                tool.subject,
+                ends_of(&tool.output, COMMAND_OUTPUT_BYTES)
+            ),
+            None => format!(
+                "{} {}{}",
+                tool.tool,
+                tool.subject,
+                if tool.failed { " (failed)" } else { "" }
+            ),
+        })
+        .collect();
+    lines.drain(..lines.len().saturating_sub(REMEMBERED_STEPS));
+    lines.extend(run.error.clone());
+    lines.extend((run.status == RunStatus::Cancelled).then(|| "The person cancelled it.".into()));
+    lines.extend(run.undone_at.map(|_| "The person then undid its changes to files.".into()));
+    let who = if run.driver == Driver::Brain { "you" } else { "the person" };
+    if lines.is_empty() {
+        return String::new();
+    }
+    format!("<previous_run by=\"{who}\">\n{}\n</previous_run>\n\n", lines.join("\n"))
+}

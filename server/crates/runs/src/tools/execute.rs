@@ -1,0 +1,53 @@
+//! The `execute` tool, whose output streams into the transcript.
+
+use std::time::Duration;
+
+use choir_api::ExecRequest;
+use choir_daemon::protocol::{ExecEvent, ExecSpec};
+use choir_workspaces::{Execution, exec_spec};
+use tokio::time::{MissedTickBehavior, interval};
+
+use super::{Outcome, Toolbox};
+use crate::output::Output;
+use crate::{Result, RunError};
+
+const OUTPUT_EVERY: Duration = Duration::from_millis(150);
+
+impl Toolbox {
+    pub(super) async fn execute(&self, request: &ExecRequest, call: u32) -> Result<Outcome> {
+        let spec =
+            ExecSpec { merge_output: true, ..exec_spec(request, format!("{}/{call}", self.run))? };
+        let allowed = Duration::from_millis(spec.timeout_ms);
+        let mut execution = Execution::start(&self.sandbox, spec).await?;
+        let (mut output, mut shown) = (Output::default(), String::new());
+        let mut tick = interval(OUTPUT_EVERY);
+        tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let ended = loop {
+            tokio::select! {
+                event = execution.next() => match event {
+                    Ok(ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk)) => output.push(&chunk),
+                    Ok(ExecEvent::Exit { code, timed_out }) => break Ok((code, timed_out)),
+                    Err(error) => break Err(error.into()),
+                },
+                _ = tick.tick() => {
+                    let new = output.take_new();
+                    shown += &new;
+                    self.show(call, new).await?;
+                }
+                () = self.stop.cancelled() => break Err(RunError::Stopped),
+            }
+        };
+        drop(execution);
+        let rest = output.take_rest();
+        shown += &rest;
+        self.show(call, rest).await?;
+        let (exit_code, failure) = match ended? {
+            (_, true) => {
+                (None, Some(format!("The command was stopped at its time limit of {allowed:?}.")))
+            }
+            (0, _) => (Some(0), None),
+            (code, _) => (Some(code), Some(format!("The command exited with status {code}."))),
+        };
+        Ok(Outcome { output: shown, failure, exit_code })
+    }
+}

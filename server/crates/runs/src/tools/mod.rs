@@ -1,0 +1,169 @@
+//! Carries out a run's tool calls in its workspace, and records each as events.
+
+mod catalog;
+mod execute;
+mod files;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use choir_api::{AuthorKind, Event, RunId};
+use choir_events::Events;
+use choir_sandbox::{Sandbox, SandboxError};
+use choir_workspaces::{Workspace, WorkspaceError};
+use tokio_util::sync::CancellationToken;
+
+pub use catalog::{Tool, only_reads, specs};
+
+use crate::output::ends_of;
+use crate::{Result, RunError};
+
+/// Of one tool's output, what the model is given and what the transcript keeps of a file.
+const MODEL_OUTPUT_BYTES: usize = 48 * 1024;
+const RECORDED_FILE_BYTES: usize = 4 * 1024;
+const SUBJECT_BYTES: usize = 8 * 1024;
+
+pub struct Toolbox {
+    workspace: Arc<Workspace>,
+    pub sandbox: Arc<Sandbox>,
+    events: Events,
+    run: RunId,
+    pub stop: CancellationToken,
+    calls: AtomicU32,
+    turn: tokio::sync::Mutex<Turn>,
+}
+
+/// A turn begins in history only at its first tool that can write. What the person does while
+/// the model is thinking then stays theirs.
+#[derive(Default)]
+struct Turn {
+    caption: Option<(AuthorKind, String)>,
+    begun: bool,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub output: String,
+    pub failure: Option<String>,
+    exit_code: Option<i32>,
+}
+
+impl Outcome {
+    fn failed(why: impl ToString) -> Self {
+        Self { failure: Some(why.to_string()), ..Self::default() }
+    }
+
+    pub fn for_model(self) -> String {
+        match (ends_of(&self.output, MODEL_OUTPUT_BYTES), self.failure) {
+            (output, Some(failure)) if output.is_empty() => failure,
+            (output, Some(failure)) => format!("{output}\n{failure}"),
+            (output, None) if output.trim().is_empty() => "(No output.)".into(),
+            (output, None) => output,
+        }
+    }
+}
+
+impl Toolbox {
+    pub fn new(
+        workspace: Arc<Workspace>,
+        sandbox: Arc<Sandbox>,
+        events: Events,
+        run: RunId,
+        stop: CancellationToken,
+    ) -> Self {
+        Self { workspace, sandbox, events, run, stop, calls: 0.into(), turn: Default::default() }
+    }
+
+    /// Ends the turn before, and says whose the next one is.
+    pub async fn name_turn(&self, author: AuthorKind, label: String) -> Result<()> {
+        self.end_turn().await?;
+        self.turn.lock().await.caption = Some((author, label));
+        Ok(())
+    }
+
+    pub async fn end_turn(&self) -> Result<()> {
+        if std::mem::take(&mut self.turn.lock().await.begun) {
+            self.workspace.end_turn().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn emit(&self, event: Event) -> Result<()> {
+        Ok(self.events.emit(&self.workspace.owner, event).await?)
+    }
+
+    /// A mistake in the call is an outcome for the model to mend. An error ends the run.
+    pub async fn run(
+        &self,
+        tool: std::result::Result<Tool, String>,
+        name: &str,
+    ) -> Result<Outcome> {
+        let (run_id, call) = (|| self.run.clone(), self.calls.fetch_add(1, Ordering::Relaxed) + 1);
+        if tool.is_ok() && !only_reads(name) {
+            self.begin_turn().await?;
+        }
+        if self.stop.is_cancelled() {
+            return Err(RunError::Stopped);
+        }
+        let subject = ends_of(&tool.as_ref().map(Tool::subject).unwrap_or_default(), SUBJECT_BYTES);
+        self.emit(Event::ToolStarted {
+            run_id: run_id(),
+            call,
+            tool: choir_api::headline(name),
+            subject,
+        })
+        .await?;
+        let streams = matches!(tool, Ok(Tool::Execute(_)));
+        let outcome = match tool {
+            Ok(tool) => self.dispatch(tool, call).await.or_else(mendable)?,
+            Err(mistake) => Outcome::failed(mistake),
+        };
+        let unsent = if streams { "" } else { &outcome.output };
+        let remark = outcome.failure.as_deref().filter(|_| outcome.exit_code.is_none());
+        self.show(call, ends_of(remark.unwrap_or(unsent), RECORDED_FILE_BYTES)).await?;
+        let (failed, exit_code) = (outcome.failure.is_some(), outcome.exit_code);
+        self.emit(Event::ToolFinished { run_id: run_id(), call, failed, exit_code }).await?;
+        Ok(outcome)
+    }
+
+    async fn dispatch(&self, tool: Tool, call: u32) -> Result<Outcome> {
+        let output = match tool {
+            Tool::Execute(request) => return self.execute(&request, call).await,
+            Tool::Read(arguments) => self.read(arguments).await,
+            Tool::List(arguments) => self.list(arguments).await,
+            Tool::Search(arguments) => self.search(arguments).await,
+            Tool::Edit(arguments) => self.edit(arguments).await,
+            Tool::Write(arguments) => self.write(arguments).await,
+        };
+        Ok(Outcome { output: output?, ..Outcome::default() })
+    }
+
+    async fn begin_turn(&self) -> Result<()> {
+        let mut turn = self.turn.lock().await;
+        if !std::mem::replace(&mut turn.begun, true) {
+            let (author, label) =
+                turn.caption.as_ref().ok_or(crate::broker::BrokerError::Garbled)?;
+            self.workspace.begin_turn(&self.run, *author, label).await?;
+        }
+        Ok(())
+    }
+
+    async fn show(&self, call: u32, text: String) -> Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        self.emit(Event::ToolOutput { run_id: self.run.clone(), call, text }).await
+    }
+}
+
+fn mendable(error: RunError) -> Result<Outcome> {
+    match error {
+        RunError::BadRequest(_)
+        | RunError::Workspace(
+            WorkspaceError::BadCommand(_)
+            | WorkspaceError::BadPath(_)
+            | WorkspaceError::Sandbox(SandboxError::Fault(_)),
+        ) => Ok(Outcome::failed(error)),
+        fatal => Err(fatal),
+    }
+}

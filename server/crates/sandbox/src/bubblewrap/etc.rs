@@ -1,0 +1,59 @@
+//! A sandbox's `/etc`: generated, apart from the host files that programs in `/usr` point into.
+
+use std::path::Path;
+
+use super::plan::{HOME, INNER_ID, Mount};
+
+/// Names in the host's `/etc`, or their beginnings if they end in a dash. None holds a secret.
+const FROM_HOST: [&str; 12] = [
+    "alternatives",
+    "fonts",
+    "java-",
+    "ld.so.cache",
+    "magic",
+    "mime.types",
+    "protocols",
+    "services",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+    "terminfo",
+    "vim",
+];
+
+const BASHRC: &str = r#"[ -z "$PS1" ] && return
+PS1='\[\e[1;34m\]\w\[\e[0m\] $ '
+shopt -s checkwinsize histappend
+PROMPT_COMMAND='history -a'
+alias ls='ls --color=auto' grep='grep --color=auto'
+"#;
+
+pub fn mounts() -> Vec<Mount> {
+    let generated = [
+        (
+            "passwd",
+            format!(
+                "choir:x:{INNER_ID}:{INNER_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"
+            ),
+        ),
+        ("group", format!("choir:x:{INNER_ID}:\nnogroup:x:65534:\n")),
+        ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
+        ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
+        ("bash.bashrc", BASHRC.into()),
+        ("gitconfig", "[init]\n\tdefaultBranch = main\n".into()),
+    ];
+    let etc = Path::new("/etc");
+    let mut mounts: Vec<Mount> =
+        generated.map(|(name, content)| Mount::File { content, target: etc.join(name) }).into();
+    let points_to = "/usr/lib/os-release".into();
+    mounts.push(Mount::Symlink { points_to, target: etc.join("os-release") });
+    for name in FROM_HOST {
+        if name.ends_with('-') {
+            let all = etc.read_dir().into_iter().flatten().flatten();
+            let family = all.filter(|entry| entry.file_name().to_string_lossy().starts_with(name));
+            mounts.extend(family.map(|entry| Mount::System(entry.path())));
+        } else {
+            mounts.push(Mount::System(etc.join(name)));
+        }
+    }
+    mounts
+}

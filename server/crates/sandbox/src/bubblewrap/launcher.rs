@@ -1,0 +1,135 @@
+//! `choir internal launch`: a fresh, single-threaded process that turns into bubblewrap.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rustix::fs::{MemfdFlags, Mode, OFlags};
+use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::thread::UnshareFlags;
+
+use super::plan::{INNER_ID, Mount, Plan};
+use super::seccomp;
+
+pub const PLAN_VARIABLE: &str = "CHOIR_LAUNCH_PLAN";
+/// Any folder that every host has will do: it is covered only in our own mount namespace.
+const STAGE: &str = "/mnt";
+
+const ISOLATION: [&str; 15] = [
+    "--unshare-user",
+    "--unshare-ipc",
+    "--unshare-pid",
+    "--unshare-net",
+    "--unshare-uts",
+    "--unshare-cgroup",
+    "--cap-drop",
+    "ALL",
+    "--new-session",
+    "--die-with-parent",
+    // The workload cannot signal the first process of its namespace.
+    "--as-pid-1",
+    "--hostname",
+    "sandbox",
+    "--chdir",
+    "/",
+];
+
+/// Returns only if it fails.
+pub fn launch() -> io::Result<Infallible> {
+    let plan = std::env::var(PLAN_VARIABLE).map_err(io::Error::other)?;
+    let mut plan: Plan = serde_json::from_str(&plan)?;
+    let mut command = Command::new(locate(&plan.bubblewrap)?);
+    rustix::process::umask(Mode::from_raw_mode(0o022));
+    // Started by root, bubblewrap's sandbox is host root whatever its flags say.
+    if rustix::process::geteuid().is_root() {
+        let owner = plan.owner.filter(|owner| owner.uid != 0 && owner.gid != 0);
+        let owner = owner.ok_or(io::Error::other("a sandbox may not run as root"))?;
+        stage(&mut plan.mounts)
+            .map_err(|e| io::Error::other(format!("staging the mounts: {e}")))?;
+        // This also drops root's other groups.
+        command.uid(owner.uid).gid(owner.gid);
+    }
+    command.current_dir("/").env_clear().envs(plan.environment);
+    command.args(ISOLATION).args(["--uid", INNER_ID, "--gid", INNER_ID]);
+    command.args(["--proc", "/proc", "--dev", "/dev"]);
+    for mount in plan.mounts {
+        command.args(arguments(mount)?);
+    }
+    command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
+    for filter in seccomp::filters()? {
+        command.arg("--add-seccomp-fd").arg(inherited(&filter)?);
+    }
+    Err(command.arg("--").args(plan.command).exec())
+}
+
+/// Looked up by the server's PATH: the sandbox's names folders that a workload can write.
+fn locate(program: &Path) -> io::Result<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).chain(["/usr/bin".into()]);
+    let mut candidates = folders.map(|folder| folder.join(program));
+    let missing = || io::Error::other(format!("bubblewrap was not found at {}", program.display()));
+    std::path::absolute(candidates.find(|candidate| candidate.is_file()).ok_or_else(missing)?)
+}
+
+fn arguments(mount: Mount) -> io::Result<Vec<OsString>> {
+    Ok(match mount {
+        Mount::System(path) => vec!["--ro-bind-try".into(), path.clone().into(), path.into()],
+        Mount::Bind { source, target, writable } => {
+            vec![if writable { "--bind" } else { "--ro-bind" }.into(), source.into(), target.into()]
+        }
+        Mount::Symlink { points_to, target } => {
+            vec!["--symlink".into(), points_to.into(), target.into()]
+        }
+        Mount::File { content, target } => {
+            vec!["--file".into(), inherited(content.as_bytes())?, target.into()]
+        }
+        Mount::Tmpfs { bytes, target } => {
+            vec!["--size".into(), bytes.to_string().into(), "--tmpfs".into(), target.into()]
+        }
+    })
+}
+
+/// The number of a descriptor from which bubblewrap can read `content`. It closes it.
+fn inherited(content: &[u8]) -> io::Result<OsString> {
+    let mut file = File::from(rustix::fs::memfd_create("choir", MemfdFlags::empty())?);
+    file.write_all(content)?;
+    file.rewind()?;
+    Ok(file.into_raw_fd().to_string().into())
+}
+
+/// Once root is given up, nothing under a private folder such as the data folder can be
+/// reached. So bind each source where anyone can reach it, in a namespace that nobody else sees.
+fn stage(mounts: &mut [Mount]) -> io::Result<()> {
+    enter_private_mount_namespace()?;
+    let mut sources = Vec::new();
+    for mount in mounts {
+        if let Mount::Bind { source, .. } = mount {
+            let handle = rustix::fs::open(&*source, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+            sources.push((File::from(handle), source));
+        }
+    }
+    mount::mount("tmpfs", STAGE, "tmpfs", MountFlags::empty(), c"mode=755,size=64k")?;
+    for (number, (handle, source)) in sources.into_iter().enumerate() {
+        *source = Path::new(STAGE).join(number.to_string());
+        if handle.metadata()?.is_dir() {
+            std::fs::create_dir(&source)?;
+        } else {
+            File::create(&source)?;
+        }
+        mount::mount_bind_recursive(format!("/proc/self/fd/{}", handle.as_raw_fd()), &*source)?;
+    }
+    Ok(())
+}
+
+#[expect(unsafe_code, reason = "rustix has no safe unshare")]
+fn enter_private_mount_namespace() -> io::Result<()> {
+    // SAFETY: unshare is unsound only with FILES, which would split the descriptor table
+    // between threads. This passes NEWNS alone.
+    unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS) }?;
+    Ok(mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?)
+}

@@ -1,0 +1,179 @@
+//! The local provider: bubblewrap with every namespace, seccomp and no capabilities.
+//!
+//! The server starts `choir internal launch`, which gives up root if it has it and then becomes
+//! bubblewrap. The pipe is an inherited socket pair, so there is no socket file to open.
+
+mod cure;
+mod etc;
+mod launcher;
+mod plan;
+mod seccomp;
+mod tools;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, lchown};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use tokio::io::AsyncReadExt;
+use tokio::net::UnixStream;
+use tokio::process::{Child, Command};
+use tokio::sync::{mpsc, oneshot};
+
+pub use self::launcher::launch;
+use self::plan::{Owner, Plan};
+use self::tools::Tools;
+use crate::{Confined, Launched, Provider, Result, Role, SandboxError};
+
+const LAST_WORDS_BYTES: u64 = 4096;
+
+pub struct Options {
+    /// The bubblewrap program.
+    pub program: PathBuf,
+    /// Holds a folder for each workspace.
+    pub workspaces: PathBuf,
+    /// No sandbox may see any of it but its own workspace.
+    pub data: PathBuf,
+    /// The host user and group that sandboxes run as when the server is root.
+    pub uid: u32,
+    /// More host folders to mount read-only.
+    pub tool_folders: Vec<PathBuf>,
+}
+
+pub struct Bubblewrap {
+    options: Options,
+    binary: PathBuf,
+    tools: Tools,
+    spawner: mpsc::UnboundedSender<(Command, oneshot::Sender<io::Result<Child>>)>,
+}
+
+impl Bubblewrap {
+    pub fn new(options: Options) -> io::Result<Self> {
+        let tools = Tools::discover(&options.tool_folders, &options.data)?;
+        let (spawner, mut commands) = mpsc::unbounded_channel::<(Command, oneshot::Sender<_>)>();
+        let runtime = tokio::runtime::Handle::current();
+        // --die-with-parent fires when the spawning *thread* ends, so this one lasts.
+        std::thread::Builder::new().name("sandbox-parent".into()).spawn(move || {
+            let _runtime = runtime.enter();
+            while let Some((mut command, started)) = commands.blocking_recv() {
+                let _ = started.send(command.spawn());
+            }
+        })?;
+        Ok(Self { options, binary: std::env::current_exe()?, tools, spawner })
+    }
+
+    fn plan(&self, role: Role) -> io::Result<Plan> {
+        let uid = self.options.uid;
+        let nobody = is_root().then_some(Owner { uid, gid: uid });
+        let plan = Plan::new(&self.options.program, &self.binary, nobody);
+        Ok(match role {
+            Role::Brain { token } => plan.brain(token),
+            Role::Trial => plan.daemon(&self.tools, None),
+            Role::Workspace { id, linked_folder } => {
+                let folder = self.options.workspaces.join(id.as_str());
+                let files = match linked_folder {
+                    Some(linked) => checked_link(&linked, &self.options.data)?,
+                    None => owned_folder(&folder.join("files"), nobody)?,
+                };
+                // As its owner, so that what it makes there belongs to the same person.
+                let found = files.metadata()?;
+                let group = if found.gid() == 0 { uid } else { found.gid() };
+                let owner = nobody.map(|_| Owner { uid: found.uid(), gid: group });
+                let home = owned_folder(&folder.join("home"), owner)?;
+                Plan { owner, ..plan }.daemon(&self.tools, Some((&files, &home)))
+            }
+        })
+    }
+
+    async fn start(&self, role: Role) -> io::Result<Launched> {
+        let plan = serde_json::to_string(&self.plan(role)?)?;
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let mut command = Command::new(&self.binary);
+        // In the environment, which other users cannot read as they can a command line.
+        command.args(["internal", "launch"]).env_clear().env(launcher::PLAN_VARIABLE, plan);
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        // Its own group, so that Ctrl-C reaches the server alone and it can checkpoint first.
+        command.process_group(0).kill_on_drop(true);
+        let (started, child) = oneshot::channel();
+        let _ = self.spawner.send((command, started));
+        let child = child.await.map_err(io::Error::other)??;
+        ours.set_nonblocking(true)?;
+        Ok(Launched { pipe: Box::new(UnixStream::from_std(ours)?), process: Box::new(child) })
+    }
+}
+
+impl Provider for Bubblewrap {
+    fn tier(&self) -> &'static str {
+        "bubblewrap"
+    }
+
+    fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>> {
+        Box::pin(async { self.start(role).await.map_err(|e| SandboxError::Start(e.to_string())) })
+    }
+}
+
+impl Confined for Child {
+    fn post_mortem(mut self: Box<Self>) -> BoxFuture<'static, String> {
+        Box::pin(async move {
+            let mut said = Vec::new();
+            if let Some(stderr) = self.stderr.take() {
+                let mut stderr = stderr.take(LAST_WORDS_BYTES);
+                let _ = tokio::time::timeout(Duration::from_secs(1), stderr.read_to_end(&mut said))
+                    .await;
+            }
+            cure::explain(String::from_utf8_lossy(&said).trim())
+        })
+    }
+}
+
+fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+fn owned_folder(path: &Path, owner: Option<Owner>) -> io::Result<PathBuf> {
+    let make = || {
+        std::fs::DirBuilder::new().recursive(true).mode(0o755).create(path)?;
+        match owner {
+            Some(owner) if path.metadata()?.uid() == 0 => {
+                lchown(path, Some(owner.uid), Some(owner.gid))
+            }
+            _ => Ok(()),
+        }
+    };
+    make().map_err(|error| io::Error::other(format!("{}: {error}.", path.display())))?;
+    Ok(path.into())
+}
+
+/// The real path of a host folder, if it is fit to be a workspace.
+pub fn linkable_folder(folder: &Path, data: &Path) -> io::Result<PathBuf> {
+    let refuse =
+        |why: &str| io::Error::other(format!("{} cannot be linked: {why}", folder.display()));
+    let real =
+        folder.canonicalize().map_err(|error| refuse(&format!("{error}. Check the path.")))?;
+    let found = real.metadata()?;
+    if !found.is_dir() {
+        Err(refuse("it is not a folder."))
+    } else if real.starts_with(data) || data.starts_with(&real) {
+        Err(refuse("it overlaps Choir's data folder. Choose a folder beside it."))
+    } else if found.uid() == 0 {
+        Err(refuse("root owns it, and no sandbox runs as root. Give it to a user with `chown -R`."))
+    } else if !is_root() && found.uid() != rustix::process::geteuid().as_raw() {
+        Err(refuse("another user owns it. Give it to the user who runs Choir with `chown -R`."))
+    } else {
+        Ok(real)
+    }
+}
+
+/// Checked again at each start, because the host can change in between.
+fn checked_link(linked: &Path, data: &Path) -> io::Result<PathBuf> {
+    let real = linkable_folder(linked, data)?;
+    if real != linked {
+        let (linked, real) = (linked.display(), real.display());
+        return Err(io::Error::other(format!("{linked} now leads to {real}. Link that instead.")));
+    }
+    Ok(real)
+}

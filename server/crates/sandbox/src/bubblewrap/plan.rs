@@ -1,0 +1,117 @@
+//! What a sandbox holds, as the server tells it to the launcher.
+
+use std::path::{Path, PathBuf};
+
+use choir_api::WsPath;
+use serde::{Deserialize, Serialize};
+
+use super::etc;
+use super::tools::Tools;
+use crate::BRAIN_TOKEN_VARIABLE;
+
+pub const HOME: &str = "/home/choir";
+/// The user and group inside, whatever they are on the host.
+pub const INNER_ID: &str = "1000";
+const BINARY: &str = "/run/choir/choir";
+const MIB: u64 = 1024 * 1024;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Owner {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Mount {
+    /// A folder that anyone on the host may read. Left out if the host has none.
+    System(PathBuf),
+    /// A host path that the sandbox's user may be unable to reach by name.
+    Bind {
+        source: PathBuf,
+        target: PathBuf,
+        writable: bool,
+    },
+    Symlink {
+        points_to: PathBuf,
+        target: PathBuf,
+    },
+    File {
+        content: String,
+        target: PathBuf,
+    },
+    /// Sized, because an unsized tmpfs offers half the host's memory.
+    Tmpfs {
+        bytes: u64,
+        target: PathBuf,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub bubblewrap: PathBuf,
+    /// Whom a launcher that is root becomes.
+    pub owner: Option<Owner>,
+    pub mounts: Vec<Mount>,
+    pub environment: Vec<(String, String)>,
+    pub command: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(bubblewrap: &Path, binary: &Path, owner: Option<Owner>) -> Self {
+        let mounts =
+            vec![Mount::Bind { source: binary.into(), target: BINARY.into(), writable: false }];
+        let command = vec![BINARY.into(), "internal".into()];
+        Self { bubblewrap: bubblewrap.into(), owner, mounts, environment: Vec::new(), command }
+    }
+
+    /// Holds only the libraries that our binary loads.
+    pub fn brain(mut self, token: String) -> Self {
+        self.mounts.extend(["/usr/lib", "/usr/lib64", "/lib", "/lib64"].map(as_on_host));
+        self.environment.push((BRAIN_TOKEN_VARIABLE.into(), token));
+        self.command.push("brain".into());
+        self
+    }
+
+    pub fn daemon(mut self, tools: &Tools, files_and_home: Option<(&Path, &Path)>) -> Self {
+        let system = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+        self.mounts.extend(system.map(as_on_host));
+        self.mounts.extend(etc::mounts());
+        let tmpfs = |bytes, target: &str| Mount::Tmpfs { bytes, target: target.into() };
+        self.mounts.extend([tmpfs(1024 * MIB, "/tmp"), tmpfs(256 * MIB, "/dev/shm")]);
+        self.mounts.push(Mount::Symlink { points_to: "/tmp".into(), target: "/var/tmp".into() });
+        let bind = |source: &Path, target: &Path, writable| Mount::Bind {
+            source: source.into(),
+            target: target.into(),
+            writable,
+        };
+        self.mounts
+            .extend(tools.folders.iter().map(|(source, target)| bind(source, target, false)));
+        self.mounts.extend(match files_and_home {
+            Some((files, home)) => {
+                [bind(files, WsPath::MOUNT.as_ref(), true), bind(home, HOME.as_ref(), true)]
+            }
+            None => [tmpfs(MIB, WsPath::MOUNT), tmpfs(MIB, HOME)],
+        });
+        let own = [
+            ("HOME", HOME),
+            ("USER", "choir"),
+            ("LOGNAME", "choir"),
+            ("SHELL", "/bin/bash"),
+            ("LANG", "C.UTF-8"),
+            ("NPM_CONFIG_PREFIX", "/home/choir/.local"),
+            ("NPM_CONFIG_UPDATE_NOTIFIER", "false"),
+        ];
+        self.environment.extend(own.map(|(name, value)| (name.into(), value.into())));
+        self.environment.extend(tools.environment());
+        self.command.push("daemon".into());
+        self
+    }
+}
+
+/// Where the host has merged `/usr`, `/bin` and its like are links.
+fn as_on_host(path: &str) -> Mount {
+    match std::fs::read_link(path) {
+        Ok(points_to) => Mount::Symlink { points_to, target: path.into() },
+        Err(_) => Mount::System(path.into()),
+    }
+}

@@ -1,0 +1,152 @@
+//! The host's end of a daemon's pipe. Nothing that arrives on it is trusted.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use choir_daemon::channel::{Channel, Receiver, Sender};
+use choir_daemon::mux::{self, MAX_STREAMS, Opener};
+use choir_daemon::protocol::{Fault, PROTOCOL_VERSION, Request};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{Launched, Provider, Result, Role, SandboxError};
+
+const HELLO_WITHIN: Duration = Duration::from_secs(20);
+const ANSWER_WITHIN: Duration = Duration::from_secs(120);
+const QUEUE_FOR: Duration = Duration::from_secs(60);
+
+/// Each kind of request queues apart, so that commands or downloads cannot starve a terminal,
+/// a checkpoint or a cancel. Together they stay well under the multiplexer's cap, because a
+/// stream is still counted there for a moment after it is dropped.
+struct Lanes {
+    control: Arc<Semaphore>,
+    terminals: Arc<Semaphore>,
+    commands: Arc<Semaphore>,
+    files: Arc<Semaphore>,
+}
+
+const LANE_STREAMS: usize = MAX_STREAMS / 8;
+
+/// A running daemon. Dropping it ends the sandbox.
+pub struct Sandbox {
+    opener: Opener,
+    lanes: Lanes,
+    stop: CancellationToken,
+    _stop_on_drop: DropGuard,
+}
+
+/// One request's stream.
+pub struct Exchange {
+    pub requests: Requests,
+    pub replies: Replies,
+}
+
+pub struct Requests(Sender);
+
+pub struct Replies {
+    receiver: Receiver,
+    _lane: OwnedSemaphorePermit,
+}
+
+impl Sandbox {
+    pub async fn start(provider: &dyn Provider, role: Role) -> Result<Self> {
+        let Launched { pipe, process } = provider.launch(role).await?;
+        let (opener, driver) = mux::connect(pipe, mux::Side::Host, drop);
+        let stop = CancellationToken::new();
+        let driver = tokio::spawn(stop.clone().run_until_cancelled_owned(driver));
+        let lane = || Arc::new(Semaphore::new(LANE_STREAMS));
+        let lanes = Lanes { control: lane(), terminals: lane(), commands: lane(), files: lane() };
+        let sandbox = Self { opener, lanes, _stop_on_drop: stop.clone().drop_guard(), stop };
+        match timeout(HELLO_WITHIN, sandbox.call::<u32>(Request::Hello)).await {
+            Ok(Ok(PROTOCOL_VERSION)) => {}
+            Ok(Ok(_)) => {
+                let cause = "The choir binary changed on disk. Restart the server.";
+                return Err(SandboxError::Start(cause.into()));
+            }
+            _ => return Err(SandboxError::Start(process.post_mortem().await)),
+        }
+        let stop = sandbox.stop.clone();
+        tokio::spawn(async move {
+            let _ = driver.await;
+            if !stop.is_cancelled() {
+                let cause = process.post_mortem().await;
+                tracing::warn!("a sandbox stopped on its own: {cause}");
+            }
+        });
+        Ok(sandbox)
+    }
+
+    pub async fn open(&self, request: Request) -> Result<Exchange> {
+        use choir_daemon::protocol::{FileRequest, TerminalRequest};
+        let lane = match &request {
+            Request::Exec(_) => &self.lanes.commands,
+            Request::Terminal(TerminalRequest::Attach(_)) => &self.lanes.terminals,
+            Request::Files(FileRequest::Read(_) | FileRequest::Write(_)) => &self.lanes.files,
+            _ => &self.lanes.control,
+        };
+        let place = timeout(QUEUE_FOR, lane.clone().acquire_owned()).await;
+        let _lane = place.ok().and_then(|place| place.ok()).ok_or(SandboxError::Busy)?;
+        let Channel { tx, rx } = self.opener.open().await.ok_or(SandboxError::Lost)?;
+        let mut requests = Requests(tx);
+        requests.send(&request).await?;
+        Ok(Exchange { requests, replies: Replies { receiver: rx, _lane } })
+    }
+
+    /// For a request that has one reply.
+    pub async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        self.open(request).await?.replies.next().await
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.opener.is_closed()
+    }
+
+    pub async fn stopped(&self) {
+        self.opener.closed().await;
+    }
+
+    /// Whether any command, transfer or terminal viewer is attached.
+    pub fn is_in_use(&self) -> bool {
+        let Lanes { terminals, commands, files, .. } = &self.lanes;
+        [terminals, commands, files].iter().any(|lane| lane.available_permits() < LANE_STREAMS)
+    }
+
+    pub fn stop(&self) {
+        self.stop.cancel();
+    }
+}
+
+impl Exchange {
+    /// Sends a message. If the daemon has stopped listening, its reason is the error.
+    pub async fn send(&mut self, message: &impl Serialize) -> Result<()> {
+        match timeout(ANSWER_WITHIN, self.requests.send(message)).await {
+            Ok(Ok(())) => Ok(()),
+            _ => self.replies.next::<()>().await.and(Err(SandboxError::Lost)),
+        }
+    }
+}
+
+impl Requests {
+    pub async fn send(&mut self, message: &impl Serialize) -> Result<()> {
+        self.0.send(message).await.map_err(|_| SandboxError::Lost)
+    }
+}
+
+impl Replies {
+    /// For a reply that needs nothing but the daemon's own work.
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
+        timeout(ANSWER_WITHIN, self.wait())
+            .await
+            .or(Err(SandboxError::Unresponsive(ANSWER_WITHIN)))?
+    }
+
+    /// For a reply that waits on a program. Safe to cancel.
+    pub async fn wait<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let reply: std::result::Result<T, Fault> =
+            self.receiver.recv().await.map_err(|_| SandboxError::Lost)?;
+        Ok(reply?)
+    }
+}

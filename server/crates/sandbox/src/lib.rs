@@ -1,0 +1,70 @@
+//! Sandbox providers, and the client of the daemon inside.
+//!
+//! A provider has one job: start one of our processes in isolation and hand back a byte stream
+//! to it. Everything else is written once, above that stream.
+
+pub mod bubblewrap;
+mod client;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use choir_api::WorkspaceId;
+use choir_daemon::protocol::Fault;
+use futures::future::BoxFuture;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use client::{Exchange, Replies, Requests, Sandbox};
+
+pub type Result<T> = std::result::Result<T, SandboxError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    /// Holds the cause and the cure.
+    #[error("The sandbox could not start, so nothing was run. {0}")]
+    Start(String),
+    #[error("The sandbox stopped in the middle of this request. Try again to start it anew.")]
+    Lost,
+    #[error("The sandbox did not answer within {} seconds. It may be overloaded; try again.", .0.as_secs())]
+    Unresponsive(Duration),
+    #[error("The sandbox is serving too many requests at once. Try again shortly.")]
+    Busy,
+    #[error("The sandbox sent something that it should not have: {0}.")]
+    Protocol(&'static str),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+/// What a sandbox is for, which decides what is in it.
+pub enum Role {
+    /// The daemon, with the workspace's files and home.
+    Workspace { id: WorkspaceId, linked_folder: Option<PathBuf> },
+    /// The daemon with nothing to keep, to learn whether sandboxes work here.
+    Trial,
+    /// The agent loop, with no files.
+    Brain { token: String },
+}
+
+/// Where the brain finds the token that it must say hello with.
+pub const BRAIN_TOKEN_VARIABLE: &str = "CHOIR_RUN_TOKEN";
+
+pub trait Pipe: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Pipe for T {}
+
+pub struct Launched {
+    pub pipe: Box<dyn Pipe>,
+    pub process: Box<dyn Confined>,
+}
+
+/// The isolated process. Dropping it ends the sandbox and everything in it.
+pub trait Confined: Send {
+    /// Ends it, and says why it had stopped answering, with the cure if one is known.
+    fn post_mortem(self: Box<Self>) -> BoxFuture<'static, String>;
+}
+
+pub trait Provider: Send + Sync {
+    /// The name that the isolation banner shows.
+    fn tier(&self) -> &'static str;
+
+    fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>>;
+}

@@ -1,0 +1,96 @@
+//! Sessions and bearer tokens, kept by hash.
+
+use choir_api::{Credential, CredentialId, Scope, User, UserId};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
+
+use crate::columns::{Columns, variant_name};
+use crate::users::read_user;
+use crate::{Result, Store, Tx, now_ms};
+
+/// Who a secret stands for, and what it may do.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub user: User,
+    pub credential: CredentialId,
+    pub scope: Scope,
+}
+
+impl Store {
+    pub async fn grant(&self, secret_hash: &str) -> Result<Option<Grant>> {
+        let row = query(
+            "SELECT users.id, users.name, users.admin, credentials.id AS credential, scope
+             FROM credentials JOIN users ON users.id = user_id
+             WHERE secret_hash = $1 AND (expires_at IS NULL OR expires_at > $2)",
+        )
+        .bind(secret_hash)
+        .bind(now_ms())
+        .fetch_optional(&self.readers)
+        .await?;
+        let read = |row: AnyRow| {
+            let (credential, scope) = (row.id("credential")?, row.variant("scope")?);
+            Ok(Grant { user: read_user(&row)?, credential, scope })
+        };
+        row.map(read).transpose()
+    }
+
+    /// The live sessions and tokens of the user behind `grant`.
+    pub async fn credentials(&self, grant: &Grant) -> Result<Vec<Credential>> {
+        let rows = query(
+            "SELECT * FROM credentials
+             WHERE user_id = $1 AND (expires_at IS NULL OR expires_at > $2) ORDER BY created_at DESC",
+        )
+        .bind(grant.user.id.as_str())
+        .bind(now_ms())
+        .fetch_all(&self.readers)
+        .await?;
+        let read = |row: &AnyRow| {
+            let id = row.id("id")?;
+            Ok(Credential {
+                current: id == grant.credential,
+                id,
+                name: row.try_get("name")?,
+                scope: row.variant("scope")?,
+                created_at: row.try_get("created_at")?,
+                expires_at: row.try_get("expires_at")?,
+            })
+        };
+        rows.iter().map(read).collect()
+    }
+}
+
+impl Tx {
+    pub async fn insert_credential(
+        &mut self,
+        user: &UserId,
+        credential: &Credential,
+        secret_hash: &str,
+    ) -> Result<()> {
+        let expired = query("DELETE FROM credentials WHERE expires_at <= $1").bind(now_ms());
+        expired.execute(&mut *self.0).await?;
+        query(
+            "INSERT INTO credentials (id, user_id, secret_hash, scope, name, created_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        )
+        .bind(credential.id.as_str())
+        .bind(user.as_str())
+        .bind(secret_hash)
+        .bind(variant_name(credential.scope)?)
+        .bind(&credential.name)
+        .bind(credential.created_at)
+        .bind(credential.expires_at)
+        .execute(&mut *self.0)
+        .await?;
+        Ok(())
+    }
+
+    /// False if it is not this user's.
+    pub async fn delete_credential(&mut self, user: &UserId, id: &CredentialId) -> Result<bool> {
+        let deleted = query("DELETE FROM credentials WHERE id = $1 AND user_id = $2")
+            .bind(id.as_str())
+            .bind(user.as_str())
+            .execute(&mut *self.0)
+            .await?;
+        Ok(deleted.rows_affected() == 1)
+    }
+}

@@ -1,0 +1,72 @@
+//! The append-only event log.
+
+use choir_api::{Envelope, Event, Page, RunId, UserId};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
+
+use crate::columns::{PAGE_FETCH, page};
+use crate::{Result, Store, Tx, now_ms};
+
+fn read_envelope(row: &AnyRow) -> Result<Envelope> {
+    Ok(Envelope {
+        cursor: row.try_get("position")?,
+        at: row.try_get("created_at")?,
+        event: serde_json::from_str(&row.try_get::<String, _>("body")?)?,
+    })
+}
+
+impl Store {
+    pub async fn event_cursor(&self, user: &UserId) -> Result<i64> {
+        let found = query("SELECT event_cursor FROM users WHERE id = $1").bind(user.as_str());
+        Ok(found.fetch_one(&self.readers).await?.try_get(0)?)
+    }
+
+    pub async fn events(&self, user: &UserId, after: i64) -> Result<Page<Envelope>> {
+        let rows = query(
+            "SELECT * FROM events WHERE user_id = $1 AND position > $2 ORDER BY position LIMIT $3",
+        )
+        .bind(user.as_str())
+        .bind(after)
+        .bind(PAGE_FETCH)
+        .fetch_all(&self.readers)
+        .await?;
+        page(&rows, read_envelope)
+    }
+
+    pub async fn run_events(&self, run: &RunId, after: i64) -> Result<Page<Envelope>> {
+        let rows = query(
+            "SELECT * FROM events WHERE run_id = $1 AND position > $2 ORDER BY position LIMIT $3",
+        )
+        .bind(run.as_str())
+        .bind(after)
+        .bind(PAGE_FETCH)
+        .fetch_all(&self.readers)
+        .await?;
+        page(&rows, read_envelope)
+    }
+}
+
+impl Tx {
+    pub async fn append_event(&mut self, user: &UserId, event: Event) -> Result<Envelope> {
+        let cursor: i64 = query(
+            "UPDATE users SET event_cursor = event_cursor + 1 WHERE id = $1 RETURNING event_cursor",
+        )
+        .bind(user.as_str())
+        .fetch_one(&mut *self.0)
+        .await?
+        .try_get(0)?;
+        let at = now_ms();
+        query(
+            "INSERT INTO events (user_id, position, run_id, created_at, body)
+             VALUES ($1, $2, $3, $4, $5)",
+        )
+        .bind(user.as_str())
+        .bind(cursor)
+        .bind(event.run_id().map(RunId::as_str))
+        .bind(at)
+        .bind(serde_json::to_string(&event)?)
+        .execute(&mut *self.0)
+        .await?;
+        Ok(Envelope { cursor, at, event })
+    }
+}

@@ -1,0 +1,90 @@
+//! Notes of work under way in a workspace, which its next start reads after a crash.
+
+use choir_api::{AuthorKind, RunId, WorkspaceId};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
+
+use crate::columns::{Columns, variant_name};
+use crate::{Result, Store, Tx};
+
+/// A restore or undo that has begun to write.
+#[derive(Clone)]
+pub struct PendingRewind {
+    pub from_tree: String,
+    pub goal_tree: String,
+    pub label: String,
+}
+
+/// A run's turn whose changes have no checkpoint yet.
+#[derive(Clone)]
+pub struct OpenTurn {
+    pub run: RunId,
+    pub author: AuthorKind,
+    pub label: String,
+}
+
+impl Store {
+    pub async fn pending_rewind(&self, workspace: &WorkspaceId) -> Result<Option<PendingRewind>> {
+        let found = query("SELECT * FROM pending_rewinds WHERE workspace_id = $1");
+        let read = |row: AnyRow| {
+            Ok(PendingRewind {
+                from_tree: row.try_get("from_tree")?,
+                goal_tree: row.try_get("goal_tree")?,
+                label: row.try_get("label")?,
+            })
+        };
+        found.bind(workspace.as_str()).fetch_optional(&self.readers).await?.map(read).transpose()
+    }
+
+    pub async fn open_turn(&self, workspace: &WorkspaceId) -> Result<Option<OpenTurn>> {
+        let found = query("SELECT * FROM open_turns WHERE workspace_id = $1");
+        let read = |row: AnyRow| {
+            let (run, author) = (row.id("run_id")?, row.variant("author")?);
+            Ok(OpenTurn { run, author, label: row.try_get("label")? })
+        };
+        found.bind(workspace.as_str()).fetch_optional(&self.readers).await?.map(read).transpose()
+    }
+}
+
+impl Tx {
+    pub async fn set_pending_rewind(
+        &mut self,
+        workspace: &WorkspaceId,
+        rewind: Option<&PendingRewind>,
+    ) -> Result<()> {
+        let old = query("DELETE FROM pending_rewinds WHERE workspace_id = $1");
+        old.bind(workspace.as_str()).execute(&mut *self.0).await?;
+        let Some(rewind) = rewind else { return Ok(()) };
+        query(
+            "INSERT INTO pending_rewinds (workspace_id, from_tree, goal_tree, label)
+             VALUES ($1, $2, $3, $4)",
+        )
+        .bind(workspace.as_str())
+        .bind(&rewind.from_tree)
+        .bind(&rewind.goal_tree)
+        .bind(&rewind.label)
+        .execute(&mut *self.0)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn set_open_turn(
+        &mut self,
+        workspace: &WorkspaceId,
+        turn: Option<&OpenTurn>,
+    ) -> Result<()> {
+        let old = query("DELETE FROM open_turns WHERE workspace_id = $1");
+        old.bind(workspace.as_str()).execute(&mut *self.0).await?;
+        let Some(turn) = turn else { return Ok(()) };
+        query(
+            "INSERT INTO open_turns (workspace_id, run_id, author, label) VALUES ($1, $2, $3, $4)",
+        )
+        .bind(workspace.as_str())
+        .bind(turn.run.as_str())
+        .bind(variant_name(turn.author)?)
+        .bind(&turn.label)
+        .execute(&mut *self.0)
+        .await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Runs.
+
+use choir_api::{Page, Run, RunId, UserId, WorkspaceId};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
+
+use crate::columns::{Columns, PAGE_FETCH, page, variant_name};
+use crate::{Result, Store, Tx};
+
+fn read_run(row: &AnyRow) -> Result<Run> {
+    Ok(Run {
+        id: row.id("id")?,
+        workspace_id: row.id("workspace_id")?,
+        driver: row.variant("driver")?,
+        input: row.try_get("input")?,
+        follows: row.optional_id("follows")?,
+        status: row.variant("status")?,
+        error: row.try_get("error")?,
+        created_at: row.try_get("created_at")?,
+        started_at: row.try_get("started_at")?,
+        ended_at: row.try_get("ended_at")?,
+        undone_at: row.try_get("undone_at")?,
+    })
+}
+
+impl Store {
+    pub async fn run(&self, user: &UserId, id: &RunId) -> Result<Option<Run>> {
+        let row = query("SELECT * FROM runs WHERE id = $1 AND user_id = $2")
+            .bind(id.as_str())
+            .bind(user.as_str())
+            .fetch_optional(&self.readers)
+            .await?;
+        row.as_ref().map(read_run).transpose()
+    }
+
+    /// Newest first.
+    pub async fn runs(&self, workspace: &WorkspaceId, before: Option<i64>) -> Result<Page<Run>> {
+        let rows = query(
+            "SELECT * FROM runs WHERE workspace_id = $1 AND position < $2
+             ORDER BY position DESC LIMIT $3",
+        )
+        .bind(workspace.as_str())
+        .bind(before.unwrap_or(i64::MAX))
+        .bind(PAGE_FETCH)
+        .fetch_all(&self.readers)
+        .await?;
+        page(&rows, read_run)
+    }
+
+    /// Of every user.
+    pub async fn unfinished_runs(&self) -> Result<Vec<(UserId, Run)>> {
+        let rows = query("SELECT * FROM runs WHERE ended_at IS NULL").fetch_all(&self.readers);
+        rows.await?.iter().map(|row| Ok((row.id("user_id")?, read_run(row)?))).collect()
+    }
+}
+
+impl Tx {
+    /// Inserts the run, or updates the fields that can change.
+    pub async fn save_run(&mut self, user: &UserId, position: i64, run: &Run) -> Result<()> {
+        query(
+            "INSERT INTO runs (id, user_id, workspace_id, position, driver, input, follows, status,
+                               error, created_at, started_at, ended_at, undone_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+             ON CONFLICT (id) DO UPDATE SET status = excluded.status, error = excluded.error,
+                 started_at = excluded.started_at, ended_at = excluded.ended_at,
+                 undone_at = excluded.undone_at",
+        )
+        .bind(run.id.as_str())
+        .bind(user.as_str())
+        .bind(run.workspace_id.as_str())
+        .bind(position)
+        .bind(variant_name(run.driver)?)
+        .bind(&run.input)
+        .bind(run.follows.as_ref().map(RunId::as_str))
+        .bind(variant_name(run.status)?)
+        .bind(run.error.as_deref())
+        .bind(run.created_at)
+        .bind(run.started_at)
+        .bind(run.ended_at)
+        .bind(run.undone_at)
+        .execute(&mut *self.0)
+        .await?;
+        Ok(())
+    }
+}

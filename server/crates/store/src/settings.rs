@@ -1,0 +1,70 @@
+//! Each user's model, and facts that the server leaves for the command line.
+
+use choir_api::{ModelApi, UserId};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
+
+use crate::columns::{Columns, variant_name};
+use crate::{Result, Store, Tx};
+
+pub struct StoredModel {
+    pub api: ModelApi,
+    pub url: String,
+    pub model: String,
+    pub context_tokens: i64,
+    pub sealed_key: Option<String>,
+}
+
+impl Store {
+    pub async fn model(&self, user: &UserId) -> Result<Option<StoredModel>> {
+        let found = query("SELECT * FROM model_settings WHERE user_id = $1").bind(user.as_str());
+        let read = |row: AnyRow| {
+            Ok(StoredModel {
+                api: row.variant("api")?,
+                url: row.try_get("url")?,
+                model: row.try_get("model")?,
+                context_tokens: row.try_get("context_tokens")?,
+                sealed_key: row.try_get("sealed_key")?,
+            })
+        };
+        found.fetch_optional(&self.readers).await?.map(read).transpose()
+    }
+
+    /// The public URL that the server last ran under.
+    pub async fn public_url(&self) -> Result<Option<String>> {
+        let found = query("SELECT value FROM server_facts WHERE name = 'public_url'");
+        Ok(found.fetch_optional(&self.readers).await?.map(|row| row.try_get(0)).transpose()?)
+    }
+}
+
+impl Tx {
+    pub async fn set_model(&mut self, user: &UserId, model: Option<&StoredModel>) -> Result<()> {
+        let old = query("DELETE FROM model_settings WHERE user_id = $1").bind(user.as_str());
+        old.execute(&mut *self.0).await?;
+        let Some(model) = model else { return Ok(()) };
+        query(
+            "INSERT INTO model_settings (user_id, api, url, model, context_tokens, sealed_key)
+             VALUES ($1, $2, $3, $4, $5, $6)",
+        )
+        .bind(user.as_str())
+        .bind(variant_name(model.api)?)
+        .bind(&model.url)
+        .bind(&model.model)
+        .bind(model.context_tokens)
+        .bind(model.sealed_key.as_deref())
+        .execute(&mut *self.0)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn set_public_url(&mut self, url: &str) -> Result<()> {
+        query(
+            "INSERT INTO server_facts (name, value) VALUES ('public_url', $1)
+             ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+        )
+        .bind(url)
+        .execute(&mut *self.0)
+        .await?;
+        Ok(())
+    }
+}

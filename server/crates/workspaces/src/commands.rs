@@ -1,0 +1,91 @@
+//! Running commands.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use choir_api::{Event, ExecMode, ExecReply, ExecRequest, WsPath, limits};
+use choir_daemon::protocol::{ExecEvent, ExecSpec, Request};
+use choir_sandbox::{Exchange, Sandbox, SandboxError};
+use choir_store::new_id;
+use tokio::time::Instant;
+
+use crate::{Result, Workspace, WorkspaceError};
+
+/// The daemon enforces the timeout. This is for a daemon that does not.
+const GRACE: Duration = Duration::from_secs(30);
+
+/// A command that has started. Dropping it ends the command.
+pub struct Execution {
+    exchange: Exchange,
+    deadline: Instant,
+}
+
+/// Checks a request, and says exactly what to start.
+pub fn exec_spec(request: &ExecRequest, job: String) -> Result<ExecSpec> {
+    let refuse = |why: String| Err(WorkspaceError::BadCommand(why));
+    let args = request.args.clone().unwrap_or_default();
+    let words = || std::iter::once(&request.command).chain(&args);
+    let timeout_ms = request.timeout_ms.unwrap_or(limits::EXEC_DEFAULT_TIMEOUT_MS);
+    if request.command.trim().is_empty() {
+        return refuse("The command is empty. Name a program or a shell line.".into());
+    } else if words().any(|word| word.contains('\0')) {
+        return refuse("A command cannot hold a NUL byte. Put such data in a file.".into());
+    } else if words().map(|word| word.len() + 1).sum::<usize>() > limits::PROMPT_BYTES {
+        return refuse(format!(
+            "A command can be {} bytes. Put it in a script.",
+            limits::PROMPT_BYTES
+        ));
+    } else if !(1..=limits::EXEC_MAX_TIMEOUT_MS).contains(&timeout_ms) {
+        return refuse(format!("timeout_ms must be from 1 to {}.", limits::EXEC_MAX_TIMEOUT_MS));
+    }
+    let (program, args) = match request.mode.unwrap_or_default() {
+        ExecMode::Exec => (request.command.clone(), args),
+        ExecMode::Shell => {
+            let line = ["-c", "--", &request.command, "bash"].map(String::from);
+            ("bash".into(), line.into_iter().chain(args).collect())
+        }
+    };
+    let cwd = WsPath::parse_mounted(request.cwd.as_deref().unwrap_or_default())?;
+    Ok(ExecSpec { program, args, cwd, timeout_ms, merge_output: false, job })
+}
+
+impl Execution {
+    pub async fn start(sandbox: &Sandbox, spec: ExecSpec) -> Result<Self> {
+        let allowed = Duration::from_millis(spec.timeout_ms) + GRACE;
+        let exchange = sandbox.open(Request::Exec(spec)).await?;
+        Ok(Self { exchange, deadline: Instant::now() + allowed })
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Result<ExecEvent> {
+        let event = tokio::time::timeout_at(self.deadline, self.exchange.replies.wait()).await;
+        Ok(event.unwrap_or(Err(SandboxError::Unresponsive(GRACE)))?)
+    }
+}
+
+impl Workspace {
+    /// The person's own command.
+    pub async fn exec(self: &Arc<Self>, request: &ExecRequest) -> Result<ExecReply> {
+        let spec = exec_spec(request, new_id())?;
+        let sandbox = self.sandbox().await?;
+        let command = request.display_line();
+        let _running = self.activity.command(&command);
+        let mut execution = Execution::start(&sandbox, spec).await?;
+        let (mut stdout, mut stderr, mut truncated) = (Vec::new(), Vec::new(), false);
+        let (exit_code, timed_out) = loop {
+            let (kept, chunk) = match execution.next().await? {
+                ExecEvent::Stdout(chunk) => (&mut stdout, chunk),
+                ExecEvent::Stderr(chunk) => (&mut stderr, chunk),
+                ExecEvent::Exit { code, timed_out } => break (code, timed_out),
+            };
+            let room = limits::EXEC_OUTPUT_BYTES - kept.len();
+            truncated |= chunk.len() > room;
+            kept.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        };
+        let logged =
+            Event::CommandExecuted { workspace_id: self.info.id.clone(), command, exit_code };
+        self.services.events.emit(&self.owner, logged).await?;
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
+        Ok(ExecReply { exit_code, stdout, stderr, timed_out, truncated })
+    }
+}

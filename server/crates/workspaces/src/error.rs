@@ -1,0 +1,47 @@
+use choir_api::{BadName, Conflict, PathError, plural};
+use choir_history::HistoryError;
+use choir_sandbox::SandboxError;
+
+pub type Result<T> = std::result::Result<T, WorkspaceError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error("There is no such {0}.")]
+    NotFound(&'static str),
+    #[error("A user can have {0} workspaces. Reuse one of yours.")]
+    TooMany(usize),
+    #[error("That folder overlaps {0}, which is already linked. Choose one beside it.")]
+    Overlaps(String),
+    #[error("{0}")]
+    BadCommand(String),
+    #[error(
+        "Later edits overlap this change in {}, so nothing was undone. Settle them by hand, or \
+         restore an earlier checkpoint.",
+        plural(.0.len(), "file")
+    )]
+    Conflicts(Vec<Conflict>),
+    #[error(
+        "A program keeps changing the files being restored, so some were left as they are. Stop \
+         it and try again. History holds everything that was replaced."
+    )]
+    KeepsChanging,
+    #[error(transparent)]
+    BadName(#[from] BadName),
+    #[error(transparent)]
+    BadPath(#[from] PathError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    History(HistoryError),
+    #[error(transparent)]
+    Store(#[from] choir_store::StoreError),
+}
+
+impl From<HistoryError> for WorkspaceError {
+    fn from(error: HistoryError) -> Self {
+        match error {
+            HistoryError::Sandbox(error) => Self::Sandbox(error),
+            other => Self::History(other),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Files, as the person reads and writes them. Each write gets a checkpoint before and after.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use choir_api::{AuthorKind, WsPath};
+use choir_daemon::channel::CHUNK_BYTES;
+use choir_daemon::protocol::{
+    self, FileInfo, FileRequest, Listing, Precondition, Request, Written,
+};
+use choir_sandbox::{Exchange, Sandbox, SandboxError};
+use futures::Stream;
+
+use crate::ledger::Caption;
+use crate::{Result, Workspace};
+
+/// An open file whose bytes have not been asked for yet.
+pub struct Download {
+    pub info: FileInfo,
+    exchange: Exchange,
+}
+
+/// New content for a file. Until it is committed, the old file stays whole.
+pub struct Upload {
+    path: WsPath,
+    exchange: Exchange,
+}
+
+impl Download {
+    pub async fn open(sandbox: &Sandbox, path: &WsPath) -> Result<Self> {
+        let mut exchange = sandbox.open(Request::Files(FileRequest::Read(path.clone()))).await?;
+        Ok(Self { info: exchange.replies.next().await?, exchange })
+    }
+
+    pub async fn stream(mut self, range: Range<u64>) -> Result<impl Stream<Item = Result<Bytes>>> {
+        self.exchange.send(&range).await?;
+        let next = |(mut exchange, left): (Exchange, u64)| async move {
+            if left == 0 {
+                return Ok(None);
+            }
+            let chunk: Bytes = exchange.replies.next().await?;
+            let left = left.checked_sub(chunk.len() as u64);
+            let left = left.ok_or(SandboxError::Protocol("more bytes than were asked for"))?;
+            Ok(Some((chunk, (exchange, left))))
+        };
+        Ok(futures::stream::try_unfold((self.exchange, range.end - range.start), next))
+    }
+}
+
+impl Upload {
+    pub async fn open(sandbox: &Sandbox, path: &WsPath) -> Result<Self> {
+        let mut exchange = sandbox.open(Request::Files(FileRequest::Write(path.clone()))).await?;
+        exchange.replies.next::<()>().await?;
+        Ok(Self { path: path.clone(), exchange })
+    }
+
+    pub async fn push(&mut self, mut content: Bytes) -> Result<()> {
+        while !content.is_empty() {
+            let chunk = content.split_to(content.len().min(CHUNK_BYTES));
+            self.exchange.send(&protocol::Upload::Chunk(chunk)).await?;
+        }
+        Ok(())
+    }
+
+    /// For a run, whose turn is checkpointed as a whole. A person's save is [`Workspace::save`].
+    pub async fn commit(mut self, precondition: Precondition) -> Result<Written> {
+        self.exchange.send(&protocol::Upload::Commit(precondition)).await?;
+        Ok(self.exchange.replies.next().await?)
+    }
+}
+
+impl Workspace {
+    pub async fn list(self: &Arc<Self>, path: &WsPath, after: &[u8]) -> Result<Listing> {
+        let request =
+            FileRequest::List { path: path.clone(), after: Bytes::copy_from_slice(after) };
+        Ok(self.sandbox().await?.call(Request::Files(request)).await?)
+    }
+
+    pub async fn save(
+        self: &Arc<Self>,
+        upload: Upload,
+        precondition: Precondition,
+    ) -> Result<Written> {
+        let label = format!("Saved {}", upload.path);
+        self.as_person(&label, async |_| upload.commit(precondition).await).await
+    }
+
+    pub async fn make_folder(self: &Arc<Self>, path: &WsPath) -> Result<()> {
+        self.change(&format!("Made the folder {path}"), FileRequest::MakeFolder(path.clone())).await
+    }
+
+    pub async fn remove(self: &Arc<Self>, path: &WsPath) -> Result<()> {
+        self.change(&format!("Deleted {path}"), FileRequest::Remove(path.clone())).await
+    }
+
+    pub async fn rename(self: &Arc<Self>, from: &WsPath, to: &WsPath) -> Result<()> {
+        let request = FileRequest::Move { from: from.clone(), to: to.clone() };
+        self.change(&format!("Moved {from} to {to}"), request).await
+    }
+
+    async fn change(self: &Arc<Self>, label: &str, request: FileRequest) -> Result<()> {
+        self.as_person(label, async |sandbox| Ok(sandbox.call(Request::Files(request)).await?))
+            .await
+    }
+
+    async fn as_person<T>(
+        self: &Arc<Self>,
+        label: &str,
+        write: impl AsyncFnOnce(Arc<Sandbox>) -> Result<T>,
+    ) -> Result<T> {
+        let sandbox = self.sandbox().await?;
+        let mut recorder = self.recorder(&sandbox).await;
+        recorder.record_others().await?;
+        let written = write(sandbox).await?;
+        recorder.record(Caption::new(AuthorKind::User, label)).await?;
+        Ok(written)
+    }
+}

@@ -1,0 +1,135 @@
+//! Commands for whoever has the host. They work on the database, whether or not a server runs.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use choir_api::Scope;
+use choir_auth::Accounts;
+use choir_events::Events;
+use choir_store::Store;
+use clap::{Subcommand, ValueEnum};
+use url::Url;
+
+use crate::data::DataFolder;
+use crate::settings::Settings;
+
+#[derive(Subcommand)]
+pub enum UserCommand {
+    /// Make a user, and print a one-time link for their first passkey
+    Add {
+        name: String,
+        #[arg(long)]
+        admin: bool,
+    },
+    /// Print a new one-time link for a user who has lost their passkeys
+    Link { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new bearer token
+    Create {
+        #[arg(long, value_name = "NAME")]
+        user: String,
+        #[arg(long)]
+        scope: TokenScope,
+        /// What the Auth app calls it
+        #[arg(long, default_value = "Command line")]
+        name: String,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TokenScope {
+    /// Reads and changes
+    Control,
+    /// Only reads
+    Observer,
+}
+
+#[derive(Subcommand)]
+pub enum WorkspaceCommand {
+    /// Give a user an existing folder as a workspace, and print its id
+    Link {
+        folder: PathBuf,
+        #[arg(long, value_name = "NAME")]
+        user: String,
+        /// [default: the folder's name]
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
+
+/// The secret is in the fragment, which browsers never send, so no log can hold it.
+pub fn join_link(origin: &Url, secret: &str) -> String {
+    format!("{origin}join#{secret}")
+}
+
+impl UserCommand {
+    pub async fn run(self, settings: Settings) -> Result<()> {
+        let (store, name, secret) = match self {
+            Self::Add { name, admin } => {
+                let store = DataFolder::create(&settings.data)?.store().await?;
+                let secret = Accounts::new(store.clone()).add_user(&name, admin).await?;
+                (store, name, secret)
+            }
+            Self::Link { name } => {
+                let store = DataFolder::existing(&settings.data)?.store().await?;
+                let accounts = Accounts::new(store.clone());
+                let secret = accounts.new_link(&accounts.named(&name).await?.id).await?;
+                (store, name, secret)
+            }
+        };
+        println!("Give {name} this link to make a passkey. It works once, for 24 hours:");
+        println!("{}", join_link(&origin(&settings, &store).await?, &secret));
+        Ok(())
+    }
+}
+
+impl TokenCommand {
+    pub async fn run(self, settings: Settings) -> Result<()> {
+        let Self::Create { user, scope, name } = self;
+        let scope = match scope {
+            TokenScope::Control => Scope::Control,
+            TokenScope::Observer => Scope::Observer,
+        };
+        let accounts = Accounts::new(DataFolder::existing(&settings.data)?.store().await?);
+        println!(
+            "{}",
+            accounts.create_token(&accounts.named(&user).await?.id, &name, scope).await?.token
+        );
+        Ok(())
+    }
+}
+
+impl WorkspaceCommand {
+    pub async fn run(self, settings: Settings) -> Result<()> {
+        let Self::Link { folder, user, name } = self;
+        let data = DataFolder::existing(&settings.data)?;
+        let store = data.store().await?;
+        let owner = Accounts::new(store.clone()).named(&user).await?;
+        let folder = choir_sandbox::bubblewrap::linkable_folder(&folder, &data.path)?;
+        let name = name.unwrap_or(choir_api::headline(
+            &folder.file_name().unwrap_or_default().to_string_lossy(),
+        ));
+        let folder = folder.to_str().context("The folder's path is not UTF-8. Rename it first.")?;
+        let events = Events::new(store.clone());
+        println!(
+            "{}",
+            choir_workspaces::create(&store, &events, &owner.id, &name, Some(folder.into()))
+                .await?
+                .id
+        );
+        Ok(())
+    }
+}
+
+/// What this command was told, or else what the server last ran under.
+async fn origin(settings: &Settings, store: &Store) -> Result<Url> {
+    match store.public_url().await? {
+        Some(last) if settings.public_url.is_none() && settings.rp_origin.is_none() => {
+            Ok(last.parse()?)
+        }
+        _ => settings.origin(settings.listen.port()),
+    }
+}

@@ -1,0 +1,119 @@
+//! Who may call a route. [`Api`] is the only way to add one, and it demands an answer.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::Response;
+use choir_api::Scope;
+use choir_auth::Grant;
+use utoipa::openapi::security::SecurityRequirement;
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+
+use super::{ApiError, ApiResult, App, cookie, header_text};
+
+pub const TOKEN_SCHEME: &str = "token";
+pub const SESSION_SCHEME: &str = "session";
+
+type Route = UtoipaMethodRouter<Arc<App>>;
+
+pub struct Api {
+    app: Arc<App>,
+    pub router: OpenApiRouter<Arc<App>>,
+}
+
+impl Api {
+    pub fn new(app: Arc<App>, router: OpenApiRouter<Arc<App>>) -> Self {
+        Self { app, router }
+    }
+
+    pub fn public(self, route: Route) -> Self {
+        self.add(None, route)
+    }
+
+    pub fn observer(self, route: Route) -> Self {
+        self.add(Some(Scope::Observer), route)
+    }
+
+    pub fn control(self, route: Route) -> Self {
+        self.add(Some(Scope::Control), route)
+    }
+
+    pub fn session(self, route: Route) -> Self {
+        self.add(Some(Scope::Session), route)
+    }
+
+    fn add(self, needs: Option<Scope>, (schemas, mut paths, methods): Route) -> Self {
+        let session = SecurityRequirement::new::<_, [&str; 0], _>(SESSION_SCHEME, []);
+        let security = match needs {
+            None => vec![],
+            Some(Scope::Observer) => {
+                vec![SecurityRequirement::new(TOKEN_SCHEME, ["observer"]), session]
+            }
+            Some(Scope::Control) => {
+                vec![SecurityRequirement::new(TOKEN_SCHEME, ["control"]), session]
+            }
+            Some(Scope::Session) => vec![session],
+        };
+        let error = Content::new(Some(Ref::from_schema_name("ErrorReply")));
+        let error = ResponseBuilder::new()
+            .description("An error")
+            .content("application/json", error)
+            .build();
+        for item in paths.paths.values_mut() {
+            for operation in [&mut item.get, &mut item.put, &mut item.post, &mut item.delete]
+                .into_iter()
+                .flatten()
+            {
+                operation.security = Some(security.clone());
+                operation.responses.responses.insert("default".into(), error.clone().into());
+            }
+        }
+        let methods =
+            methods.route_layer(middleware::from_fn_with_state((self.app.clone(), needs), guard));
+        Self { router: self.router.routes((schemas, paths, methods)), ..self }
+    }
+}
+
+async fn guard(
+    State((app, needs)): State<(Arc<App>, Option<Scope>)>,
+    mut request: Request,
+    next: Next,
+) -> ApiResult<Response> {
+    let headers = request.headers();
+    let acts = !request.method().is_safe() || headers.contains_key(header::UPGRADE);
+    let Some(needs) = needs else {
+        app.site.check_origin(headers, false)?;
+        return Ok(next.run(request).await);
+    };
+    let grant = authenticate(&app, headers).await?.ok_or_else(|| {
+        let message =
+            "Sign in, or send `Authorization: Bearer TOKEN` with a token that is still valid.";
+        ApiError::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)
+    })?;
+    if grant.scope == Scope::Session && acts {
+        app.site.check_origin(headers, true)?;
+    }
+    if grant.scope < needs {
+        let message = match needs {
+            Scope::Session => "No token can do this. Sign in to the desktop with a passkey.",
+            _ => "An observer token can only read. Use a control token.",
+        };
+        return Err(ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
+    }
+    request.extensions_mut().insert(grant);
+    Ok(next.run(request).await)
+}
+
+/// A token works only in the header, and a session only in the cookie.
+pub async fn authenticate(app: &App, headers: &HeaderMap) -> ApiResult<Option<Grant>> {
+    let bearer = header_text(headers, header::AUTHORIZATION)
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim());
+    let Some(secret) = bearer.or(cookie::read(&app.site, headers)) else { return Ok(None) };
+    let grant = app.accounts.authenticate(secret).await?;
+    Ok(grant.filter(|grant| (grant.scope == Scope::Session) == bearer.is_none()))
+}

@@ -1,0 +1,173 @@
+//! The one HTTP error. Domains word their own messages; here each gets a status and a code.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use choir_api::{ErrorDetail, ErrorReply, PathError};
+use choir_auth::AuthError;
+use choir_daemon::protocol::FaultKind;
+use choir_models::ModelError;
+use choir_runs::RunError;
+use choir_sandbox::SandboxError;
+use choir_store::StoreError;
+use choir_workspaces::WorkspaceError;
+
+pub type ApiResult<T> = Result<T, ApiError>;
+
+const MESSAGE_CHARS: usize = 5000;
+
+#[derive(Debug)]
+pub struct ApiError {
+    status: StatusCode,
+    detail: ErrorDetail,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
+        // It may quote a request, or a daemon.
+        let message = message.to_string().chars().take(MESSAGE_CHARS).collect();
+        Self { status, detail: ErrorDetail { code: code.into(), message, conflicts: Vec::new() } }
+    }
+
+    pub fn bad_request(code: &str, message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, code, message)
+    }
+
+    pub fn too_large(message: &str) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    }
+
+    pub fn internal(error: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", error)
+    }
+}
+
+impl std::fmt::Display for ApiError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.detail.message)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        if self.status.is_server_error() {
+            tracing::error!(code = self.detail.code, "{:?}", self.detail.message);
+        }
+        let challenge = (self.status == StatusCode::UNAUTHORIZED)
+            .then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, challenge, Json(ErrorReply { error: self.detail })).into_response()
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<PathError> for ApiError {
+    fn from(error: PathError) -> Self {
+        Self::bad_request(
+            if error == PathError::Escapes { "outside_workspace" } else { "invalid_path" },
+            error,
+        )
+    }
+}
+
+impl From<AuthError> for ApiError {
+    fn from(error: AuthError) -> Self {
+        let (status, code) = match error {
+            AuthError::DeadLink => (StatusCode::FORBIDDEN, "link_expired"),
+            AuthError::DeadCeremony => (StatusCode::UNAUTHORIZED, "ceremony_expired"),
+            AuthError::UnknownPasskey => (StatusCode::UNAUTHORIZED, "unknown_passkey"),
+            AuthError::Refused(_) => (StatusCode::UNAUTHORIZED, "passkey_refused"),
+            AuthError::DuplicatePasskey | AuthError::NameTaken(_) => {
+                (StatusCode::CONFLICT, "exists")
+            }
+            AuthError::LastPasskey => (StatusCode::CONFLICT, "last_passkey"),
+            AuthError::NotFound | AuthError::NoSuchUser(_) => (StatusCode::NOT_FOUND, "not_found"),
+            AuthError::BadScope | AuthError::BadName(_) => {
+                (StatusCode::BAD_REQUEST, "invalid_request")
+            }
+            AuthError::BadOrigin { .. } | AuthError::Store(_) => return Self::internal(error),
+        };
+        Self::new(status, code, error)
+    }
+}
+
+impl From<SandboxError> for ApiError {
+    fn from(error: SandboxError) -> Self {
+        let (status, code) = match &error {
+            SandboxError::Start(_) => (StatusCode::SERVICE_UNAVAILABLE, "sandbox_unavailable"),
+            SandboxError::Busy => (StatusCode::SERVICE_UNAVAILABLE, "sandbox_busy"),
+            SandboxError::Lost | SandboxError::Protocol(_) => {
+                (StatusCode::BAD_GATEWAY, "sandbox_lost")
+            }
+            SandboxError::Unresponsive(_) => (StatusCode::GATEWAY_TIMEOUT, "sandbox_unresponsive"),
+            SandboxError::Fault(fault) => match fault.kind {
+                FaultKind::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+                FaultKind::Escapes => (StatusCode::FORBIDDEN, "outside_workspace"),
+                FaultKind::Denied => (StatusCode::FORBIDDEN, "permission_denied"),
+                FaultKind::WrongKind => (StatusCode::CONFLICT, "wrong_kind"),
+                FaultKind::Exists => (StatusCode::CONFLICT, "exists"),
+                FaultKind::Limit => (StatusCode::CONFLICT, "limit_reached"),
+                FaultKind::Stale => (StatusCode::PRECONDITION_FAILED, "stale"),
+                FaultKind::Invalid => (StatusCode::BAD_REQUEST, "invalid_request"),
+                FaultKind::NoSpace => (StatusCode::INSUFFICIENT_STORAGE, "no_space"),
+                FaultKind::Io => (StatusCode::BAD_GATEWAY, "sandbox_io"),
+            },
+        };
+        Self::new(status, code, error)
+    }
+}
+
+impl From<WorkspaceError> for ApiError {
+    fn from(error: WorkspaceError) -> Self {
+        let (status, code) = match error {
+            WorkspaceError::Sandbox(error) => return error.into(),
+            WorkspaceError::BadPath(error) => return error.into(),
+            WorkspaceError::History(_) | WorkspaceError::Store(_) => return Self::internal(error),
+            WorkspaceError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            WorkspaceError::TooMany(_) => (StatusCode::CONFLICT, "limit_reached"),
+            WorkspaceError::Overlaps(_) => (StatusCode::CONFLICT, "exists"),
+            WorkspaceError::Conflicts(_) => (StatusCode::CONFLICT, "conflict"),
+            WorkspaceError::KeepsChanging => (StatusCode::CONFLICT, "keeps_changing"),
+            WorkspaceError::BadCommand(_) | WorkspaceError::BadName(_) => {
+                (StatusCode::BAD_REQUEST, "invalid_request")
+            }
+        };
+        let mut reply = Self::new(status, code, &error);
+        if let WorkspaceError::Conflicts(conflicts) = error {
+            reply.detail.conflicts = conflicts;
+        }
+        reply
+    }
+}
+
+impl From<ModelError> for ApiError {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::NotConfigured | ModelError::Unsealable => {
+                Self::new(StatusCode::CONFLICT, "no_model", error)
+            }
+            ModelError::BadSetting(_) => Self::bad_request("invalid_request", error),
+            _ => Self::internal(error),
+        }
+    }
+}
+
+impl From<RunError> for ApiError {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Workspace(error) => error.into(),
+            RunError::Model(error) => error.into(),
+            RunError::NotFound => Self::new(StatusCode::NOT_FOUND, "not_found", error),
+            RunError::BadRequest(_) => Self::bad_request("invalid_request", error),
+            RunError::TooMany(_) => {
+                Self::new(StatusCode::TOO_MANY_REQUESTS, "limit_reached", error)
+            }
+            RunError::StillRunning => Self::new(StatusCode::CONFLICT, "still_running", error),
+            _ => Self::internal(error),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What handlers take from a request. Each refuses with the API's own kind of error.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use bytes::Bytes;
+use choir_api::{Run, WsPath, limits};
+use choir_auth::Grant;
+use choir_workspaces::Workspace;
+use http_body_util::BodyExt;
+use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
+
+use super::{ApiError, ApiResult, App};
+
+const BODY_SILENCE: Duration = Duration::from_secs(60);
+const DRAIN_FOR: Duration = Duration::from_secs(2);
+
+/// Who is calling. The route's guard has already checked their scope.
+pub struct Caller(pub Grant);
+
+/// The caller's workspace named by `/workspaces/{id}`.
+pub struct OwnWorkspace(pub Arc<Workspace>);
+
+/// The caller's run named by `/runs/{id}`.
+pub struct OwnRun(pub Run);
+
+/// The `{path}` of `/workspaces/{id}/files/{path}`, as bytes.
+pub struct FilePath(pub WsPath);
+
+/// The id in the URL at this place, counting from 0.
+pub struct IdAt<T, const PLACE: usize>(pub T);
+
+/// The query string. Values are bytes.
+pub struct Query(String);
+
+/// A JSON body. An empty one reads as `{}`.
+pub struct Input<T>(pub T);
+
+/// Read from the URL itself, because axum's `Path` fails whole if any part is not UTF-8.
+fn segments_from(parts: &Parts, place: usize) -> &str {
+    parts.uri.path().splitn(place + 2, '/').nth(place + 1).unwrap_or_default()
+}
+
+fn id_at<T: From<String>>(parts: &Parts, place: usize) -> T {
+    segments_from(parts, place).split('/').next().unwrap_or_default().to_owned().into()
+}
+
+fn grant(parts: &Parts) -> ApiResult<&Grant> {
+    parts.extensions.get().ok_or_else(|| ApiError::internal("a public route asked for its caller"))
+}
+
+macro_rules! from_parts {
+    ($kind:ty, |$parts:ident, $app:pat_param| $read:expr) => {
+        impl FromRequestParts<Arc<App>> for $kind {
+            type Rejection = ApiError;
+
+            async fn from_request_parts($parts: &mut Parts, $app: &Arc<App>) -> ApiResult<Self> {
+                Ok(Self($read))
+            }
+        }
+    };
+}
+
+from_parts!(Caller, |parts, _| grant(parts)?.clone());
+from_parts!(OwnWorkspace, |parts, app| app
+    .workspaces
+    .get(&grant(parts)?.user.id, &id_at(parts, 1))
+    .await?);
+from_parts!(OwnRun, |parts, app| app.runs.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
+from_parts!(FilePath, |parts, _| WsPath::decode(segments_from(parts, 3))?);
+from_parts!(Query, |parts, _| parts.uri.query().unwrap_or_default().replace('+', " "));
+
+impl<T: From<String>, const PLACE: usize> FromRequestParts<Arc<App>> for IdAt<T, PLACE> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Arc<App>) -> ApiResult<Self> {
+        Ok(Self(id_at(parts, PLACE)))
+    }
+}
+
+impl Query {
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        let found =
+            self.0.split('&').filter_map(|pair| pair.split_once('=')).find(|pair| pair.0 == name);
+        found.map(|(_, value)| percent_decode_str(value).collect()).unwrap_or_default()
+    }
+
+    pub fn cursor(&self) -> ApiResult<Option<i64>> {
+        parse_cursor(&self.bytes("cursor"))
+    }
+}
+
+pub fn parse_cursor(text: &[u8]) -> ApiResult<Option<i64>> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let cursor =
+        str::from_utf8(text).ok().and_then(|text| text.parse().ok()).filter(|cursor| *cursor >= 0);
+    let message = "A cursor is a whole number. Pass back one that the server gave you.";
+    cursor.map(Some).ok_or_else(|| ApiError::bad_request("invalid_cursor", message))
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Input<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
+        let (mut body, mut json) = (request.into_body(), Vec::new());
+        while let Some(chunk) = next_chunk(&mut body).await? {
+            if json.len() + chunk.len() > limits::JSON_BODY_BYTES {
+                let message = "A JSON body can be 1 MiB. Upload large content as a file.";
+                return Err(refuse_body(body, ApiError::too_large(message)).await);
+            }
+            json.extend(chunk);
+        }
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
+        let mut reader = serde_json::Deserializer::from_slice(if json.trim_ascii().is_empty() {
+            b"{}"
+        } else {
+            json
+        });
+        let malformed = |why| {
+            ApiError::bad_request("invalid_json", format!("The body is not valid JSON: {why}."))
+        };
+        let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+            match error.inner().is_data() {
+                true => ApiError::bad_request(
+                    "invalid_request",
+                    format!("The body does not fit this route: {error}. See /api/v1/openapi.json."),
+                ),
+                false => malformed(error.into_inner()),
+            }
+        })?;
+        reader.end().map_err(malformed)?;
+        Ok(Self(value))
+    }
+}
+
+pub async fn next_chunk(body: &mut Body) -> ApiResult<Option<Bytes>> {
+    match tokio::time::timeout(BODY_SILENCE, body.frame()).await {
+        Ok(None) => Ok(None),
+        Ok(Some(Ok(frame))) => Ok(Some(frame.into_data().unwrap_or_default())),
+        _ => {
+            let message =
+                "The request's body stopped arriving, so nothing was changed. Send it again.";
+            Err(ApiError::new(StatusCode::BAD_REQUEST, "incomplete_body", message))
+        }
+    }
+}
+
+/// Reads on for a moment, because a client that is cut off mid-send never sees the error.
+pub async fn refuse_body(mut body: Body, error: ApiError) -> ApiError {
+    let _ =
+        tokio::time::timeout(DRAIN_FOR, async { while let Some(Ok(_)) = body.frame().await {} })
+            .await;
+    error
+}

@@ -1,0 +1,92 @@
+//! What every request passes through. The routes themselves are in `crate::routes`.
+
+pub mod access;
+mod assets;
+pub mod cookie;
+mod error;
+pub mod extract;
+mod pages;
+mod site;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::header::{self, HeaderValue};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use choir_auth::{Accounts, Passkeys};
+use choir_events::Events;
+use choir_models::Models;
+use choir_runs::Runs;
+use choir_store::Store;
+use choir_workspaces::Workspaces;
+
+pub use self::error::{ApiError, ApiResult};
+pub use self::site::Site;
+
+pub const API: &str = "/api/v1";
+
+pub struct App {
+    pub site: Site,
+    pub store: Store,
+    pub events: Events,
+    pub accounts: Accounts,
+    pub passkeys: Passkeys,
+    pub workspaces: Arc<Workspaces>,
+    pub models: Arc<Models>,
+    pub runs: Arc<Runs>,
+}
+
+pub type AppState = axum::extract::State<Arc<App>>;
+
+pub fn router(app: Arc<App>) -> Router {
+    Router::new()
+        .nest(API, crate::routes::router(&app))
+        .route("/healthz", get("ok\n"))
+        .route("/", get(pages::desktop))
+        .route("/join", get(pages::join))
+        .route("/assets/{build}/{name}", get(assets::serve))
+        .fallback(pages::not_found)
+        .layer(middleware::from_fn(finish_writes))
+        .layer(middleware::from_fn_with_state(app.clone(), site::check_host))
+        .layer(middleware::from_fn(log_and_harden))
+        .with_state(app)
+}
+
+/// A write runs to its end even if its client goes away, so none is left half recorded.
+async fn finish_writes(request: Request, next: Next) -> Response {
+    if request.method().is_safe() {
+        return next.run(request).await;
+    }
+    tokio::spawn(next.run(request))
+        .await
+        .unwrap_or_else(|panic| ApiError::internal(panic).into_response())
+}
+
+async fn log_and_harden(request: Request, next: Next) -> Response {
+    let (method, uri, began) =
+        (request.method().clone(), request.uri().clone(), std::time::Instant::now());
+    let mut response = next.run(request).await;
+    tracing::debug!(%method, path = uri.path(), status = response.status().as_u16(), took = ?began.elapsed());
+    let unless_set = [
+        (header::CACHE_CONTROL, "no-store"),
+        // Only pages run anything. A workspace's HTML or SVG gets an origin of its own.
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "sandbox; default-src 'none'; img-src data:; media-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'self'",
+        ),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    ];
+    for (name, value) in unless_set {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+pub fn header_text(headers: &header::HeaderMap, name: impl header::AsHeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}

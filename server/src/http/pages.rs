@@ -1,0 +1,80 @@
+//! Pages, rendered here and hydrated in the browser.
+
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use choir_app::{Boot, Document, NoticePage, Screen, Session};
+use leptos::prelude::*;
+use leptos_axum::ResponseOptions;
+
+use super::{ApiResult, App, AppState, access, assets};
+
+pub async fn desktop(app: AppState, request: Request) -> Response {
+    match screen_for(&app, request.headers()).await {
+        Ok(screen) => render(&app, screen, request).await,
+        Err(error) => {
+            notice(StatusCode::INTERNAL_SERVER_ERROR, "Choir could not load", error.to_string())
+        }
+    }
+}
+
+pub async fn join(app: AppState, request: Request) -> Response {
+    render(&app, Screen::Join, request).await
+}
+
+pub async fn not_found() -> Response {
+    notice(
+        StatusCode::NOT_FOUND,
+        "There is nothing here",
+        "Check the address. The desktop is at `/`.".into(),
+    )
+}
+
+/// A page that needs no script and no other file, so it shows whatever else is wrong.
+pub fn notice(status: StatusCode, title: &'static str, message: String) -> Response {
+    (status, Html(Owner::new().with(|| view! { <NoticePage title message /> }.to_html())))
+        .into_response()
+}
+
+async fn screen_for(app: &App, headers: &header::HeaderMap) -> ApiResult<Screen> {
+    let Some(grant) = access::authenticate(app, headers).await? else {
+        return Ok(Screen::SignIn { needs_setup: !app.store.has_users().await? });
+    };
+    let user = grant.user;
+    Ok(Screen::Desktop(Box::new(Session {
+        // Read first: an event that the state below already shows does no harm, a missed one does.
+        cursor: app.store.event_cursor(&user.id).await?,
+        workspaces: app.workspaces.list(&user.id).await?,
+        model: app.models.settings(&user.id).await?,
+        isolation: app.workspaces.isolation().await,
+        user,
+    })))
+}
+
+async fn render(app: &Arc<App>, screen: Screen, request: Request) -> Response {
+    let boot = Boot { origin: app.site.origin.clone(), screen };
+    let sockets = app.site.origin.replacen("http", "ws", 1);
+    let page = move || {
+        set_policy(&sockets);
+        view! { <Document boot=boot.clone() assets=format!("/assets/{}", assets::BUILD) /> }
+    };
+    leptos_axum::render_app_async(page)(request).await
+}
+
+fn set_policy(sockets: &str) {
+    // The nonce is for the few lines that Leptos appends. xterm and CodeMirror write inline styles.
+    let nonce =
+        leptos::nonce::use_nonce().map(|nonce| format!(" 'nonce-{nonce}'")).unwrap_or_default();
+    let policy = format!(
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{nonce}; style-src 'self' 'unsafe-inline'; \
+         img-src 'self' data:; font-src 'self'; connect-src 'self' {sockets}; base-uri 'none'; \
+         form-action 'none'; frame-ancestors 'none'"
+    );
+    if let Some((response, policy)) =
+        use_context::<ResponseOptions>().zip(HeaderValue::try_from(policy).ok())
+    {
+        response.insert_header(header::CONTENT_SECURITY_POLICY, policy);
+    }
+}

@@ -1,0 +1,103 @@
+//! The `choir` binary: the server, its command line, and the processes that it starts.
+
+mod admin;
+mod data;
+mod http;
+mod routes;
+mod serve;
+mod settings;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::admin::{TokenCommand, UserCommand, WorkspaceCommand};
+use crate::settings::Settings;
+
+/// A desktop in the browser where you and coding agents share a sandboxed workspace.
+#[derive(Parser)]
+#[command(name = "choir", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// Each can also be a CHOIR_* variable, or a key in the settings file.
+#[derive(Args)]
+struct Flags {
+    /// The folder that holds everything [default: ~/.local/share/choir]
+    #[arg(long, global = true, value_name = "DIR")]
+    data: Option<String>,
+    /// The address that people open [default: http://localhost:PORT]
+    #[arg(long, global = true, value_name = "URL")]
+    public_url: Option<String>,
+    /// A TOML file of settings
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the desktop and the API
+    Serve {
+        /// [default: 127.0.0.1:9090]
+        #[arg(long, value_name = "ADDR:PORT")]
+        listen: Option<String>,
+    },
+    /// Add users, and let in one who is locked out
+    #[command(subcommand)]
+    User(UserCommand),
+    /// Make bearer tokens for scripts
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Make a workspace of a folder on this machine
+    #[command(subcommand)]
+    Workspace(WorkspaceCommand),
+    #[command(subcommand, hide = true)]
+    Internal(Internal),
+}
+
+/// What the server starts for itself.
+#[derive(Subcommand)]
+enum Internal {
+    Launch,
+    Daemon,
+    Brain,
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // Our errors already quote their causes.
+            eprintln!("choir: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Cli { command, flags }: Cli) -> anyhow::Result<()> {
+    let settings = |listen| {
+        let given = [("data", flags.data), ("public_url", flags.public_url), ("listen", listen)];
+        Settings::load(given, std::env::vars_os(), flags.config)
+    };
+    match command {
+        Command::Internal(Internal::Launch) => match choir_sandbox::bubblewrap::launch()? {},
+        Command::Internal(Internal::Daemon) => Ok(choir_daemon::run()?),
+        Command::Internal(Internal::Brain) => Ok(choir_runs::brain::run()?),
+        Command::Serve { listen } => block_on(serve::serve(settings(listen)?)),
+        Command::User(command) => block_on(command.run(settings(None)?)),
+        Command::Token(command) => block_on(command.run(settings(None)?)),
+        Command::Workspace(command) => block_on(command.run(settings(None)?)),
+    }
+}
+
+fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,95 @@
+//! The caller's passkeys, sessions and tokens. No token can list or change them.
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode};
+use choir_api::{
+    Challenge, ChallengeAnswer, Credential, CredentialId, IssuedToken, NewToken, Page, Passkey,
+    PasskeyId, User,
+};
+use utoipa_axum::routes;
+
+use super::sign_in::device;
+use crate::http::access::Api;
+use crate::http::extract::{Caller, IdAt, Input};
+use crate::http::{ApiResult, AppState};
+
+pub fn routes(api: Api) -> Api {
+    api.observer(routes!(me))
+        .session(routes!(list_passkeys, add_passkey))
+        .session(routes!(start_adding_passkey))
+        .session(routes!(remove_passkey))
+        .session(routes!(list_sessions))
+        .session(routes!(list_tokens, create_token))
+        .session(routes!(revoke_credential))
+}
+
+/// Who is calling.
+#[utoipa::path(get, path = "/me", responses((status = OK, body = User)))]
+async fn me(Caller(grant): Caller) -> Json<User> {
+    Json(grant.user)
+}
+
+#[utoipa::path(get, path = "/passkeys", responses((status = OK, body = Page<Passkey>)))]
+async fn list_passkeys(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<Passkey>>> {
+    Ok(Json(Page::whole(app.passkeys.list(&grant.user).await?)))
+}
+
+#[utoipa::path(post, path = "/passkey-options", responses((status = OK, body = Challenge)))]
+async fn start_adding_passkey(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Challenge>> {
+    Ok(Json(app.passkeys.start_add(&grant.user).await?))
+}
+
+#[utoipa::path(post, path = "/passkeys", request_body = ChallengeAnswer, responses((status = NO_CONTENT)))]
+async fn add_passkey(
+    app: AppState,
+    Caller(grant): Caller,
+    headers: HeaderMap,
+    Input(answer): Input<ChallengeAnswer>,
+) -> ApiResult<StatusCode> {
+    app.passkeys.finish_add(&grant.user, answer, &device(&headers)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The last one cannot be removed.
+#[utoipa::path(delete, path = "/passkeys/{passkey}", params(("passkey" = String, Path)), responses((status = NO_CONTENT)))]
+async fn remove_passkey(
+    app: AppState,
+    Caller(grant): Caller,
+    IdAt(id): IdAt<PasskeyId, 1>,
+) -> ApiResult<StatusCode> {
+    app.passkeys.remove(&grant.user, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[utoipa::path(get, path = "/sessions", responses((status = OK, body = Page<Credential>)))]
+async fn list_sessions(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<Credential>>> {
+    Ok(Json(Page::whole(app.accounts.sessions(&grant).await?)))
+}
+
+#[utoipa::path(get, path = "/tokens", responses((status = OK, body = Page<Credential>)))]
+async fn list_tokens(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<Credential>>> {
+    Ok(Json(Page::whole(app.accounts.tokens(&grant).await?)))
+}
+
+#[utoipa::path(post, path = "/tokens", request_body = NewToken, responses((status = CREATED, body = IssuedToken)))]
+async fn create_token(
+    app: AppState,
+    Caller(grant): Caller,
+    Input(new): Input<NewToken>,
+) -> ApiResult<(StatusCode, Json<IssuedToken>)> {
+    Ok((
+        StatusCode::CREATED,
+        Json(app.accounts.create_token(&grant.user.id, &new.name, new.scope).await?),
+    ))
+}
+
+/// Revoke a session or a token. Its open streams end too.
+#[utoipa::path(delete, path = "/credentials/{credential}", params(("credential" = String, Path)), responses((status = NO_CONTENT)))]
+async fn revoke_credential(
+    app: AppState,
+    Caller(grant): Caller,
+    IdAt(id): IdAt<CredentialId, 1>,
+) -> ApiResult<StatusCode> {
+    app.accounts.revoke(&grant.user.id, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

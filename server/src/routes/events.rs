@@ -1,0 +1,73 @@
+//! The caller's event log, as server-sent events.
+
+use std::time::Duration;
+
+use axum::http::HeaderMap;
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, Sse};
+use choir_events::Subscription;
+use futures::{StreamExt, stream};
+use serde_json::json;
+use utoipa_axum::routes;
+
+use crate::http::access::Api;
+use crate::http::extract::{Caller, Query, parse_cursor};
+use crate::http::{ApiResult, AppState};
+
+const HEARTBEAT_EVERY: Duration = Duration::from_secs(15);
+const RECONNECT_AFTER: Duration = Duration::from_secs(1);
+
+pub fn routes(api: Api) -> Api {
+    api.observer(routes!(stream_events))
+}
+
+/// The events after `cursor` or `Last-Event-ID`. Each has its cursor as `id` and an Envelope as
+/// `data`. With `follow=1` the stream stays open, and sends `heartbeat` when it is quiet.
+#[utoipa::path(
+    get, path = "/events",
+    params(("cursor" = Option<i64>, Query), ("follow" = Option<String>, Query)),
+    responses((status = OK, content_type = "text/event-stream"))
+)]
+async fn stream_events(
+    app: AppState,
+    Caller(grant): Caller,
+    query: Query,
+    headers: HeaderMap,
+) -> ApiResult<impl IntoResponse> {
+    let resumed = parse_cursor(headers.get("last-event-id").map_or(b"", |id| id.as_bytes()))?;
+    let follow = matches!(&query.bytes("follow")[..], b"1" | b"true");
+    let subscription =
+        app.events.subscribe(&grant.user.id, resumed.or(query.cursor()?).unwrap_or(0));
+    let events = stream::try_unfold(subscription, move |mut subscription| async move {
+        Ok::<_, axum::BoxError>(
+            next(&mut subscription, follow).await?.map(|event| (event, subscription)),
+        )
+    });
+    // Something must be sent for a browser to learn that the stream is open.
+    let opening = follow.then(|| Ok(Event::default().retry(RECONNECT_AFTER)));
+    let events = stream::iter(opening)
+        .chain(events)
+        .take_until(async move { app.accounts.lapsed(&grant).await });
+    Ok(([("x-accel-buffering", "no")], Sse::new(events)))
+}
+
+async fn next(
+    subscription: &mut Subscription,
+    follow: bool,
+) -> Result<Option<Event>, axum::BoxError> {
+    let envelope = if !follow {
+        subscription.next_stored().await?
+    } else if let Ok(envelope) = tokio::time::timeout(HEARTBEAT_EVERY, subscription.next()).await {
+        Some(envelope?)
+    } else {
+        subscription.recheck();
+        return Ok(Some(
+            Event::default()
+                .event("heartbeat")
+                .json_data(json!({"cursor": subscription.cursor()}))?,
+        ));
+    };
+    Ok(envelope
+        .map(|envelope| Event::default().id(envelope.cursor.to_string()).json_data(&*envelope))
+        .transpose()?)
+}

@@ -1,0 +1,181 @@
+//! Files. The daemon gives only bytes; every header is set here.
+
+use axum::Json;
+use axum::body::{Body, HttpBody};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use choir_api::{FileEntry, Move, NewFolder, Page, WsPath, limits};
+use choir_daemon::protocol::Precondition;
+use choir_workspaces::{Download, Upload};
+use utoipa_axum::routes;
+
+use super::range::{Wanted, wanted};
+use super::workspaces::Id;
+use crate::http::access::Api;
+use crate::http::extract::{FilePath, Input, OwnWorkspace, Query, next_chunk, refuse_body};
+use crate::http::{ApiError, ApiResult, header_text};
+
+pub fn routes(api: Api) -> Api {
+    api.observer(routes!(list_folder))
+        .observer(routes!(read_file))
+        .control(routes!(write_file, delete_file))
+        .control(routes!(make_folder))
+        .control(routes!(move_file))
+}
+
+/// A folder's entries, in the order of their names' bytes.
+#[utoipa::path(
+    get, path = "/workspaces/{id}/list",
+    params(Id, ("path" = Option<String>, Query), ("cursor" = Option<String>, Query)),
+    responses((status = OK, body = Page<FileEntry>))
+)]
+async fn list_folder(
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+) -> ApiResult<Json<Page<FileEntry>>> {
+    // In hex, so that it is the same whether or not a client encodes it.
+    let after = hex::decode(query.bytes("cursor")).map_err(|_| {
+        ApiError::bad_request("invalid_cursor", "Pass back a cursor that the server gave you.")
+    })?;
+    let listing = workspace.list(&WsPath::parse(query.bytes("path"))?, &after).await?;
+    let next = listing
+        .entries
+        .last()
+        .filter(|_| listing.more)
+        .map(|last| hex::encode(last.encoded_path.name()));
+    Ok(Json(Page { items: listing.entries, next }))
+}
+
+/// A file's bytes. Takes `Range`, `If-Range` and `If-None-Match`.
+#[utoipa::path(
+    get, path = "/workspaces/{id}/files/{*path}", params(Id, ("path" = String, Path)),
+    responses((status = OK, content_type = "application/octet-stream"), (status = PARTIAL_CONTENT), (status = NOT_MODIFIED))
+)]
+async fn read_file(
+    OwnWorkspace(workspace): OwnWorkspace,
+    FilePath(path): FilePath,
+    headers: HeaderMap,
+) -> ApiResult<Response> {
+    let download = Download::open(&*workspace.sandbox().await?, &path).await?;
+    let (size, etag) = (download.info.size, format!("\"{}\"", download.info.stamp.etag()));
+    let always = [
+        (header::ETAG, etag.as_str()),
+        (header::ACCEPT_RANGES, "bytes"),
+        (header::CACHE_CONTROL, "private, no-cache, no-transform"),
+    ];
+    let known = header_text(&headers, header::IF_NONE_MATCH).unwrap_or_default();
+    if known
+        .split(',')
+        .map(|tag| tag.trim().trim_start_matches("W/"))
+        .any(|tag| tag == "*" || tag == etag)
+    {
+        return Ok((StatusCode::NOT_MODIFIED, always).into_response());
+    }
+    let still_current = header_text(&headers, header::IF_RANGE).is_none_or(|tag| tag == etag);
+    let range = header_text(&headers, header::RANGE).filter(|_| still_current).unwrap_or_default();
+    let (status, part, range) = match wanted(range, size) {
+        Wanted::Whole => (StatusCode::OK, None, 0..size),
+        Wanted::Part(range) => {
+            let part = format!("bytes {}-{}/{size}", range.start, range.end - 1);
+            (StatusCode::PARTIAL_CONTENT, Some([(header::CONTENT_RANGE, part)]), range)
+        }
+        Wanted::Unsatisfiable => {
+            let message = format!("The range is past the end of the file, which is {size} bytes.");
+            let error = ApiError::new(StatusCode::RANGE_NOT_SATISFIABLE, "invalid_range", message);
+            return Ok(
+                ([(header::CONTENT_RANGE, format!("bytes */{size}"))], error).into_response()
+            );
+        }
+    };
+    let length = (range.end - range.start).to_string();
+    let about = [(header::CONTENT_TYPE, content_type(&path)), (header::CONTENT_LENGTH, length)];
+    Ok((status, always, about, part, Body::from_stream(download.stream(range).await?))
+        .into_response())
+}
+
+/// Scripts and styles go out as plain text, so that no page of ours could ever load one.
+fn content_type(path: &WsPath) -> String {
+    let kind = mime_guess::from_path(path.display_name()).first_or_octet_stream();
+    match (kind.type_().as_str(), kind.subtype().as_str()) {
+        ("text", "html") => "text/html; charset=utf-8".into(),
+        ("text", _) => "text/plain; charset=utf-8".into(),
+        ("image" | "audio" | "video", _) | (_, "json" | "pdf") => kind.to_string(),
+        _ => "application/octet-stream".into(),
+    }
+}
+
+/// Replace or make a file, with its folders. Takes `If-Match` and `If-None-Match: *`.
+#[utoipa::path(
+    put, path = "/workspaces/{id}/files/{*path}", params(Id, ("path" = String, Path)),
+    request_body(content_type = "application/octet-stream"),
+    responses((status = CREATED), (status = NO_CONTENT))
+)]
+async fn write_file(
+    OwnWorkspace(workspace): OwnWorkspace,
+    FilePath(path): FilePath,
+    headers: HeaderMap,
+    mut body: Body,
+) -> ApiResult<Response> {
+    let receive = async {
+        let too_large =
+            || ApiError::too_large("An upload can be 4 GiB. Link a host folder for larger files.");
+        let mut room = limits::UPLOAD_BYTES;
+        if body.size_hint().lower() > room {
+            return Err(too_large());
+        }
+        let mut upload = Upload::open(&*workspace.sandbox().await?, &path).await?;
+        while let Some(chunk) = next_chunk(&mut body).await? {
+            room = room.checked_sub(chunk.len() as u64).ok_or_else(too_large)?;
+            upload.push(chunk).await?;
+        }
+        Ok(upload)
+    };
+    let upload = match receive.await {
+        Ok(upload) => upload,
+        Err(error) => return Err(refuse_body(body, error).await),
+    };
+    let written = workspace.save(upload, precondition(&headers)).await?;
+    let status = if written.created { StatusCode::CREATED } else { StatusCode::NO_CONTENT };
+    Ok((status, [(header::ETAG, format!("\"{}\"", written.stamp.etag()))]).into_response())
+}
+
+fn precondition(headers: &HeaderMap) -> Precondition {
+    let tags = headers.get(header::IF_MATCH).map(|tags| String::from_utf8_lossy(tags.as_bytes()));
+    match (tags.as_deref(), header_text(headers, header::IF_NONE_MATCH)) {
+        (Some("*"), _) => Precondition::Present,
+        (Some(tags), _) => Precondition::EtagIn(
+            tags.split(',').map(|tag| tag.trim().trim_matches('"').into()).collect(),
+        ),
+        (None, Some("*")) => Precondition::Absent,
+        (None, _) => Precondition::None,
+    }
+}
+
+/// Delete a file, a link, or a folder with all that is in it.
+#[utoipa::path(delete, path = "/workspaces/{id}/files/{*path}", params(Id, ("path" = String, Path)), responses((status = NO_CONTENT)))]
+async fn delete_file(
+    OwnWorkspace(workspace): OwnWorkspace,
+    FilePath(path): FilePath,
+) -> ApiResult<StatusCode> {
+    workspace.remove(&path).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[utoipa::path(post, path = "/workspaces/{id}/folders", params(Id), request_body = NewFolder, responses((status = NO_CONTENT)))]
+async fn make_folder(
+    OwnWorkspace(workspace): OwnWorkspace,
+    Input(new): Input<NewFolder>,
+) -> ApiResult<StatusCode> {
+    workspace.make_folder(&new.encoded_path).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Rename or move. It never replaces what is already there.
+#[utoipa::path(post, path = "/workspaces/{id}/move", params(Id), request_body = Move, responses((status = NO_CONTENT)))]
+async fn move_file(
+    OwnWorkspace(workspace): OwnWorkspace,
+    Input(change): Input<Move>,
+) -> ApiResult<StatusCode> {
+    workspace.rename(&change.from, &change.to).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

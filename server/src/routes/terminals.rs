@@ -1,0 +1,151 @@
+//! Terminals, and the sockets that carry their bytes.
+
+use axum::Json;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::http::StatusCode;
+use axum::response::Response;
+use choir_api::{
+    Page, Scope, Terminal, TerminalCommand, TerminalId, TerminalNotice, TerminalSize, limits,
+};
+use choir_daemon::channel::CHUNK_BYTES;
+use choir_daemon::protocol::{TerminalInput, TerminalOutput};
+use choir_sandbox::{Exchange, Replies, Requests};
+use futures::stream::{SplitSink, SplitStream};
+use futures::{SinkExt, StreamExt};
+use tokio::sync::watch;
+use utoipa_axum::routes;
+
+use super::workspaces::Id;
+use crate::http::access::Api;
+use crate::http::extract::{Caller, IdAt, Input, OwnWorkspace};
+use crate::http::{ApiError, ApiResult, AppState};
+
+const MESSAGE_BYTES: usize = 16 * limits::MIB;
+/// The library clears this much for every read, and most reads are one key.
+const READ_BUFFER_BYTES: usize = 4096;
+const UNDRAWN_BYTES: u64 = 256 * 1024;
+/// Proxies close a socket that stays silent.
+const PING_EVERY: std::time::Duration = std::time::Duration::from_secs(25);
+
+pub fn routes(api: Api) -> Api {
+    api.observer(routes!(list_terminals))
+        .control(routes!(open_terminal))
+        .control(routes!(close_terminal))
+        .observer(routes!(terminal_socket))
+}
+
+#[utoipa::path(get, path = "/workspaces/{id}/terminals", params(Id), responses((status = OK, body = Page<Terminal>)))]
+async fn list_terminals(OwnWorkspace(workspace): OwnWorkspace) -> ApiResult<Json<Page<Terminal>>> {
+    Ok(Json(Page::whole(workspace.terminals().await?)))
+}
+
+/// Start a shell in /workspace. It lives until it exits or is closed.
+#[utoipa::path(post, path = "/workspaces/{id}/terminals", params(Id), request_body = TerminalSize, responses((status = CREATED, body = Terminal)))]
+async fn open_terminal(
+    OwnWorkspace(workspace): OwnWorkspace,
+    Input(size): Input<TerminalSize>,
+) -> ApiResult<(StatusCode, Json<Terminal>)> {
+    Ok((StatusCode::CREATED, Json(workspace.open_terminal(size).await?)))
+}
+
+#[utoipa::path(delete, path = "/workspaces/{id}/terminals/{terminal}", params(Id, ("terminal" = String, Path)), responses((status = NO_CONTENT)))]
+async fn close_terminal(
+    OwnWorkspace(workspace): OwnWorkspace,
+    IdAt(id): IdAt<TerminalId, 3>,
+) -> ApiResult<StatusCode> {
+    workspace.close_terminal(id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// A WebSocket. Binary frames are raw bytes both ways, after a redraw of the screen. Text frames
+/// are JSON control messages. An observer only watches.
+#[utoipa::path(get, path = "/workspaces/{id}/terminals/{terminal}/socket", params(Id, ("terminal" = String, Path)), responses((status = SWITCHING_PROTOCOLS)))]
+async fn terminal_socket(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnWorkspace(workspace): OwnWorkspace,
+    IdAt(id): IdAt<TerminalId, 3>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> ApiResult<Response> {
+    let Exchange { requests, replies } = workspace.attach_terminal(id).await?;
+    let upgrade = upgrade.map_err(|why| {
+        ApiError::bad_request("not_a_websocket", format!("{why}. Connect with a WebSocket client."))
+    })?;
+    let upgrade = upgrade.max_message_size(MESSAGE_BYTES).read_buffer_size(READ_BUFFER_BYTES);
+    Ok(upgrade.on_upgrade(async move |socket: WebSocket| {
+        let (mut to_viewer, from_viewer) = socket.split();
+        let (report_drawn, drawn) = watch::channel(u64::MAX);
+        let may_type = grant.scope >= Scope::Control;
+        let last_word = tokio::select! {
+            notice = carry_output(replies, &mut to_viewer, drawn) => notice,
+            notice = carry_input(from_viewer, requests, report_drawn, may_type) => notice,
+            () = app.accounts.lapsed(&grant) => Some(TerminalNotice::Error { message: "You were signed out.".into() }),
+        };
+        let farewell = async {
+            if let Some(text) = last_word.and_then(|notice| serde_json::to_string(&notice).ok()) {
+                let _ = to_viewer.send(Message::text(text)).await;
+            }
+            to_viewer.close().await
+        };
+        let _ = tokio::time::timeout(PING_EVERY, farewell).await;
+    }))
+}
+
+async fn carry_output(
+    mut replies: Replies,
+    viewer: &mut SplitSink<WebSocket, Message>,
+    mut drawn: watch::Receiver<u64>,
+) -> Option<TerminalNotice> {
+    let mut sent = 0u64;
+    let mut ping = tokio::time::interval_at(tokio::time::Instant::now() + PING_EVERY, PING_EVERY);
+    loop {
+        let next = async {
+            let _ = drawn.wait_for(|drawn| sent.saturating_sub(*drawn) < UNDRAWN_BYTES).await;
+            replies.wait().await
+        };
+        let message = tokio::select! {
+            output = next => match output {
+                Ok(TerminalOutput::Bytes(bytes)) => {
+                    sent += bytes.len() as u64;
+                    Message::Binary(bytes)
+                }
+                Ok(TerminalOutput::Exit(exit_code)) => return Some(TerminalNotice::Exit { exit_code }),
+                Err(error) => return Some(TerminalNotice::Error { message: error.to_string() }),
+            },
+            _ = ping.tick() => Message::Ping(Default::default()),
+        };
+        viewer.send(message).await.ok()?;
+    }
+}
+
+async fn carry_input(
+    mut viewer: SplitStream<WebSocket>,
+    mut requests: Requests,
+    drawn: watch::Sender<u64>,
+    may_type: bool,
+) -> Option<TerminalNotice> {
+    loop {
+        // A send fails only when the terminal has gone, and the output side reports that.
+        match viewer.next().await?.ok()? {
+            Message::Binary(mut keys) if may_type => {
+                while !keys.is_empty() {
+                    let _ = requests
+                        .send(&TerminalInput::Keys(keys.split_to(keys.len().min(CHUNK_BYTES))))
+                        .await;
+                }
+            }
+            Message::Text(text) => match serde_json::from_str(&text) {
+                Ok(TerminalCommand::Resize { cols, rows }) if may_type => {
+                    let _ =
+                        requests.send(&TerminalInput::Resize(TerminalSize { cols, rows })).await;
+                }
+                Ok(TerminalCommand::Drawn { bytes }) => drop(drawn.send_replace(bytes)),
+                // Passed over, so that newer clients work with this server.
+                _ => {}
+            },
+            Message::Close(_) => return None,
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! `choir serve`: wires the parts together, serves, and shuts down in order.
+
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use axum::serve::ListenerExt;
+use choir_auth::{Accounts, Passkeys};
+use choir_events::Events;
+use choir_models::Models;
+use choir_runs::Runs;
+use choir_sandbox::bubblewrap::{Bubblewrap, Options};
+use choir_workspaces::Workspaces;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::admin::join_link;
+use crate::data::DataFolder;
+use crate::http::{self, App, Site};
+use crate::settings::Settings;
+
+const SHUT_DOWN_WITHIN: Duration = Duration::from_secs(20);
+
+pub async fn serve(settings: Settings) -> Result<()> {
+    // Only our own events: libraries log request bodies and queries at their lower levels.
+    let ours = Targets::new().with_target("choir", settings.log);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(ours)
+        .init();
+    raise_open_file_limit();
+    let listener = bind(settings.listen).await?;
+    let data = DataFolder::create(&settings.data)?;
+    let _lock = data.lock_for_serving()?;
+    let site =
+        Site::new(settings.origin(listener.local_addr()?.port())?, settings.public_url.as_ref());
+    let app = Arc::new(wire(settings, &data, site).await?);
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    announce(&app, listener.local_addr()?).await?;
+
+    // Without this, a key's echo can wait for the acknowledgement of the one before.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    tokio::select! {
+        served = axum::serve(listener, http::router(app.clone())) => served?,
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    tracing::info!("stopping");
+    let wind_down = async {
+        app.runs.shut_down().await;
+        app.workspaces.shut_down().await;
+    };
+    let late =
+        |_| anyhow!("Stopped before every checkpoint was taken. The next start takes the rest.");
+    tokio::time::timeout(SHUT_DOWN_WITHIN, wind_down).await.map_err(late)
+}
+
+async fn bind(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!("{address} is already in use. Stop what is on that port, or choose another with --listen.")
+        }
+        _ => anyhow!("Cannot listen on {address}: {error}. Choose another address with --listen."),
+    })
+}
+
+async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<App> {
+    let store = data.store().await?;
+    let events = Events::new(store.clone());
+    let accounts = Accounts::new(store.clone());
+    let rp_id = settings.rp_id.as_deref().or(site.url.host_str()).unwrap_or_default();
+    let passkeys = Passkeys::new(accounts.clone(), rp_id, &site.url)?;
+    let provider = Arc::new(Bubblewrap::new(Options {
+        program: settings.bubblewrap,
+        workspaces: data.workspaces(),
+        data: data.path.clone(),
+        uid: settings.sandbox_uid,
+        tool_folders: settings.tool_folders,
+    })?);
+    let workspaces = Arc::new(Workspaces::new(choir_workspaces::Services {
+        store: store.clone(),
+        events: events.clone(),
+        provider: provider.clone(),
+        folder: data.workspaces(),
+        idle_after: settings.sandbox_idle,
+    }));
+    let models = Arc::new(Models::new(store.clone(), data.vault()?, settings.model));
+    let runs = Runs::open(choir_runs::Services {
+        store: store.clone(),
+        events: events.clone(),
+        workspaces: workspaces.clone(),
+        models: models.clone(),
+        provider,
+        budget: settings.budget,
+    })
+    .await?;
+    let mut tx = store.write().await?;
+    tx.set_public_url(site.url.as_str()).await?;
+    tx.commit().await?;
+    Ok(App { site, store, events, accounts, passkeys, workspaces, models, runs })
+}
+
+async fn announce(app: &App, address: SocketAddr) -> Result<()> {
+    if let Some(problem) = app.workspaces.isolation().await.problem {
+        tracing::error!("Sandboxes cannot start, so nothing will run. {problem}");
+    }
+    if !app.site.allows_passkeys() {
+        tracing::warn!(
+            "Browsers make passkeys only on HTTPS or localhost. Put a TLS proxy in front of Choir."
+        );
+    }
+    println!("Choir is listening on {address}.");
+    match app.accounts.setup_link().await? {
+        Some(secret) => println!(
+            "Open this one-time link to make the first account:\n{}",
+            join_link(&app.site.url, &secret)
+        ),
+        None => println!("Sign in at:\n{}", app.site.url),
+    }
+    Ok(())
+}
+
+/// Each connection and sandbox takes descriptors, and the usual soft limit is only 1024.
+fn raise_open_file_limit() {
+    const ENOUGH: u64 = 65_536;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let raised = current.map(|current| current.max(ENOUGH.min(maximum.unwrap_or(ENOUGH))));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: raised, maximum });
+}

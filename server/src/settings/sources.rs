@@ -1,0 +1,142 @@
+//! Gathers settings from flags, then variables, then a TOML file, and remembers where each
+//! came from so that an error can say.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Result, anyhow, bail};
+
+const PREFIX: &str = "CHOIR_";
+const KEYS: [&str; 17] = [
+    "bubblewrap",
+    "data",
+    "listen",
+    "log",
+    "max_tokens",
+    "max_turns",
+    "model",
+    "model_api",
+    "model_context_tokens",
+    "model_key",
+    "model_url",
+    "public_url",
+    "sandbox_idle_seconds",
+    "sandbox_uid",
+    "tool_folders",
+    "webauthn_rp_id",
+    "webauthn_rp_origin",
+];
+/// Read under their usual names. The last two are not settings of ours, so a file cannot hold them.
+const UNPREFIXED: [&str; 4] =
+    ["WEBAUTHN_RP_ID", "WEBAUTHN_RP_ORIGIN", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"];
+
+struct Given {
+    text: String,
+    origin: String,
+}
+
+#[derive(Default)]
+pub struct Sources(HashMap<String, Given>);
+
+impl Sources {
+    pub fn gather(
+        flags: impl IntoIterator<Item = (&'static str, Option<String>)>,
+        variables: impl Iterator<Item = (OsString, OsString)>,
+        mut file: Option<PathBuf>,
+    ) -> Result<Self> {
+        let mut sources = Self::default();
+        for (key, text) in flags {
+            sources.add(key, text.unwrap_or_default(), format!("--{}", key.replace('_', "-")));
+        }
+        for (name, value) in variables {
+            let (name, text) = (name.to_string_lossy(), value.to_string_lossy().into_owned());
+            match name.strip_prefix(PREFIX).map(str::to_lowercase) {
+                Some(key) if key == "config" => {
+                    file = file.or((!text.is_empty()).then(|| value.into()))
+                }
+                Some(key) if KEYS.contains(&key.as_str()) => sources.add(&key, text, name.into()),
+                Some(key) => bail!(
+                    "{name} is not a setting. The nearest is {PREFIX}{}.",
+                    nearest(&key).to_uppercase()
+                ),
+                None if UNPREFIXED.contains(&&*name) => {
+                    sources.add(&name.to_lowercase(), text, name.into())
+                }
+                None => {}
+            }
+        }
+        if let Some(file) = file {
+            sources.add_file(&file)?;
+        }
+        Ok(sources)
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.0.get(key).map(|given| given.text.clone())
+    }
+
+    /// `expected` finishes "it must be …".
+    pub fn parsed<T: FromStr>(&self, key: &str, expected: &str) -> Result<Option<T>> {
+        self.read(key, |text| text.parse().map_err(|_| format!("it must be {expected}")))
+    }
+
+    pub fn read<T, E: Display>(
+        &self,
+        key: &str,
+        read: impl Fn(&str) -> Result<T, E>,
+    ) -> Result<Option<T>> {
+        let Some(Given { text, origin }) = self.0.get(key) else { return Ok(None) };
+        read(text).map(Some).map_err(|why| anyhow!("{origin} is {text:?}, but {why}."))
+    }
+
+    /// An earlier source wins, and an empty value counts as none.
+    fn add(&mut self, key: &str, text: String, origin: String) {
+        if !text.trim().is_empty() {
+            self.0.entry(key.into()).or_insert(Given { text: text.trim().into(), origin });
+        }
+    }
+
+    fn add_file(&mut self, file: &Path) -> Result<()> {
+        let name = file.display();
+        let text = std::fs::read_to_string(file)
+            .map_err(|error| anyhow!("{name} cannot be read: {error}."))?;
+        let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+            // The library's own text quotes the line, which may hold a key.
+            let line = text
+                .bytes()
+                .take(error.span().unwrap_or_default().start)
+                .filter(|b| *b == b'\n')
+                .count()
+                + 1;
+            anyhow!("{name}, line {line}, is not valid TOML: {}.", error.message())
+        })?;
+        for (key, value) in table {
+            if !KEYS.contains(&key.as_str()) {
+                bail!("{key} in {name} is not a setting. The nearest is {}.", nearest(&key));
+            }
+            let text = match value {
+                toml::Value::String(text) => Some(text),
+                toml::Value::Integer(number) => Some(number.to_string()),
+                toml::Value::Array(items) => items
+                    .iter()
+                    .map(toml::Value::as_str)
+                    .collect::<Option<Vec<_>>>()
+                    .map(|all| all.join(":")),
+                _ => None,
+            };
+            let text = text.ok_or(anyhow!(
+                "{key} in {name} must be a string, a whole number or a list of strings."
+            ))?;
+            self.add(&key, text, format!("{key} in {name}"));
+        }
+        Ok(())
+    }
+}
+
+fn nearest(key: &str) -> &'static str {
+    let likeness = |known: &str| strsim::normalized_damerau_levenshtein(key, known);
+    KEYS.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+}
