@@ -12,7 +12,7 @@ await build({
   },
   bundle: true,
   format: "esm",
-  loader: { ".woff2": "file" },
+  loader: { ".svg": "dataurl", ".woff2": "file" },
   logLevel: "warning",
   minify: true,
   outdir: process.argv[2],

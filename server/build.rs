@@ -36,7 +36,7 @@ fn main() -> Result<()> {
     let (stage, site) = (work.join("stage"), out.join("site"));
 
     install_packages(root, &stage)?;
-    for folder in ["frontend/js", "style"] {
+    for folder in ["frontend/js", "public", "style"] {
         replace_folder(&root.join(folder), &stage.join(folder))?;
     }
     fs::copy(root.join("frontend/bundle.mjs"), stage.join("bundle.mjs"))?;

@@ -21,7 +21,7 @@ pub fn Document(boot: Boot, assets: String) -> impl IntoView {
                 <link rel="stylesheet" href=asset("style.css") />
                 <link rel="preload" r#as="fetch" crossorigin="" href=asset("choir.wasm") />
                 <script type="module" src=asset("main.js")></script>
-                <noscript inner_html="<style>.broken{display:block}</style>"></noscript>
+                <noscript><style>".broken{display:block}"</style></noscript>
             </head>
             <body data-boot=boot_json>
                 <Root boot />

@@ -2,7 +2,7 @@
 import type { Editor, EditorOptions } from "./editor";
 
 export { createPasskey, usePasskey } from "./passkeys";
-export { loadTerminal, fitTerminal, terminalOptions } from "./terminal";
+export { feedTerminal, fitTerminal, loadTerminal, terminalOptions } from "./terminal";
 
 export async function openEditor(
   parent: HTMLElement,

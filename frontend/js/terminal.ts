@@ -35,6 +35,16 @@ export function terminalOptions(): ITerminalOptions {
   return { fontFamily: token("font-mono"), fontSize: FONT_SIZE, lineHeight: 1.15, scrollback: 5000, theme };
 }
 
+export interface TerminalFeed {
+  write(bytes: Uint8Array, whenDrawn?: () => void): void;
+}
+
+/** One connection's output. Decoded here, because xterm would hide bytes that are not UTF-8. */
+export function feedTerminal(terminal: Xterm): TerminalFeed {
+  const decoder = new TextDecoder();
+  return { write: (bytes, whenDrawn) => terminal.write(decoder.decode(bytes, { stream: true }), whenDrawn) };
+}
+
 /** Keeps the grid the size of its element until the terminal is disposed. */
 export function fitTerminal(terminal: Xterm, element: HTMLElement): void {
   const addon = new Fit();

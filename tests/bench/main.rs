@@ -1,1 +1,52 @@
-fn main() {}
+//! Times Choir beside its peers, in turns, and prints medians. docs/performance.md has the method.
+#![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
+
+mod sandbox;
+#[path = "../integration/support/mod.rs"]
+pub mod support;
+mod terminal;
+
+/// Medians of one piece of work.
+pub struct Row {
+    work: &'static str,
+    unit: &'static str,
+    ours: f64,
+    peer: &'static str,
+    theirs: f64,
+    target: &'static str,
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+fn milliseconds(since: std::time::Instant) -> f64 {
+    since.elapsed().as_secs_f64() * 1000.0
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let filter =
+        std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let benchmarks: [(&str, futures::future::LocalBoxFuture<Row>); _] = [
+        ("first-command", Box::pin(sandbox::first_command())),
+        ("terminal-flood", Box::pin(terminal::flood())),
+        ("terminal-echo", Box::pin(terminal::echo())),
+    ];
+    let names: Vec<_> = benchmarks.iter().map(|(name, _)| *name).collect();
+    assert!(
+        names.iter().any(|name| name.contains(&filter)),
+        "The benchmarks are: {}",
+        names.join(", ")
+    );
+    println!("| Work | Choir | Peer | Ratio | Target |\n|---|---|---|---|---|");
+    for (_, benchmark) in benchmarks.into_iter().filter(|(name, _)| name.contains(&filter)) {
+        let Row { work, unit, ours, peer, theirs, target } = benchmark.await;
+        let digits = if theirs < 1.0 { 3 } else { 1 };
+        println!(
+            "| {work} | {ours:.digits$} {unit} | {peer}: {theirs:.digits$} {unit} | {:.2} | {target} |",
+            ours / theirs
+        );
+    }
+}

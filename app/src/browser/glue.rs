@@ -18,6 +18,8 @@ extern "C" {
     pub async fn load_terminal() -> Result<(), JsValue>;
     #[wasm_bindgen(js_name = terminalOptions)]
     pub fn terminal_options() -> TerminalOptions;
+    #[wasm_bindgen(js_name = feedTerminal)]
+    pub fn feed_terminal(terminal: &Terminal) -> TerminalFeed;
     #[wasm_bindgen(js_name = fitTerminal)]
     pub fn fit_terminal(terminal: &Terminal, element: &HtmlElement);
 
@@ -43,10 +45,9 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn destroy(this: &Editor);
 
-    /// The parts of xterm 6 that xterm-js-rs predates.
-    pub type ModernTerminal;
-    #[wasm_bindgen(method, js_name = write)]
-    pub fn write_bytes(this: &ModernTerminal, bytes: js_sys::Uint8Array, when_drawn: JsValue);
+    pub type TerminalFeed;
+    #[wasm_bindgen(method)]
+    pub fn write(this: &TerminalFeed, bytes: &[u8], when_drawn: JsValue);
 }
 
 pub fn time(milliseconds: i64) -> String {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{Envelope, User};
+use futures::StreamExt;
 use futures::future::{Either, select};
-use futures::{StreamExt, stream};
-use gloo_net::eventsource::futures::EventSource;
 use leptos::prelude::*;
+use wasm_bindgen::prelude::*;
+use web_sys::{EventSource, MessageEvent};
 
 use super::api;
 use super::tasks::sleep;
@@ -57,21 +58,26 @@ impl Live {
     }
 
     async fn read(self, cursor: &mut i64) -> Option<()> {
-        let mut source =
+        let source =
             EventSource::new(&format!("{}/events?follow=1&cursor={cursor}", api::BASE)).ok()?;
-        let mut frames =
-            stream::select(source.subscribe("message").ok()?, source.subscribe("heartbeat").ok()?);
-        loop {
-            let Either::Left((frame, _)) = select(frames.next(), Box::pin(sleep(DEAD_AFTER))).await
-            else {
-                return None;
-            };
-            let (_, message) = frame?.ok()?;
+        let (arrived, mut frames) = futures::channel::mpsc::unbounded();
+        let forward =
+            move |frame: MessageEvent| drop(arrived.unbounded_send(frame.data().as_string()));
+        let forward = Closure::<dyn Fn(MessageEvent)>::new(forward).into_js_value();
+        // An error has no data. gloo-net's EventSource would hide it while the browser retries.
+        for kind in ["message", "heartbeat", "error"] {
+            source.add_event_listener_with_callback(kind, forward.unchecked_ref()).ok()?;
+        }
+        while let Either::Left((Some(Some(data)), _)) =
+            select(frames.next(), Box::pin(sleep(DEAD_AFTER))).await
+        {
             // Heartbeats, and events that this build does not know, are passed over.
-            if let Ok(envelope) = serde_json::from_str::<Envelope>(&message.data().as_string()?) {
+            if let Ok(envelope) = serde_json::from_str::<Envelope>(&data) {
                 *cursor = envelope.cursor;
                 self.listeners.get_value().iter().for_each(|listener| listener(&envelope));
             }
         }
+        source.close();
+        Some(())
     }
 }

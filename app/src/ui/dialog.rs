@@ -21,6 +21,8 @@ pub struct Question {
     /// The button that says yes. With none, the dialog only informs.
     pub action: Option<&'static str>,
     pub danger: bool,
+    /// Whether the deed is already done, so that there is nothing to cancel.
+    pub is_done: bool,
 }
 
 impl Question {
@@ -111,7 +113,7 @@ pub fn DialogHost(dialogs: Dialogs) -> impl IntoView {
 
 #[component]
 fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
-    let Question { title, body, field, action, danger } = question;
+    let Question { title, body, field, action, danger, is_done } = question;
     let (element, input) = (NodeRef::<html::Dialog>::new(), NodeRef::<html::Input>::new());
     Effect::new(move || {
         element.get().map(|element| element.show_modal());
@@ -142,7 +144,7 @@ fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
                 </div>
                 <footer>
                     <button type="button" class="button" on:click=move |_| close(false)>
-                        {if action.is_some() { "Cancel" } else { "Close" }}
+                        {if action.is_some() && !is_done { "Cancel" } else { "Close" }}
                     </button>
                     {action.map(|action| view! { <button class="button primary" class:danger=danger>{action}</button> })}
                 </footer>

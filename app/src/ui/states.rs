@@ -27,7 +27,7 @@ pub fn Empty(
 
 #[component]
 pub fn Loading() -> impl IntoView {
-    view! { <div class="empty loading" role="status" aria-label="Loading"><span class="spinner"></span></div> }
+    view! { <div class="empty loading" role="progressbar" aria-label="Loading"><span class="spinner"></span></div> }
 }
 
 #[component]

@@ -42,6 +42,8 @@ pub struct App {
 pub type AppState = axum::extract::State<Arc<App>>;
 
 pub fn router(app: Arc<App>) -> Router {
+    // leptos_axum does this itself only for its own router. It fails only if already done.
+    let _ = any_spawner::Executor::init_tokio();
     Router::new()
         .nest(API, crate::routes::router(&app))
         .route("/healthz", get("ok\n"))

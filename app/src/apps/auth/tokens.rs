@@ -87,6 +87,7 @@ async fn reveal(desktop: Desktop, token: String) {
         title: "Your new token".into(),
         body,
         action: Some("Copy"),
+        is_done: true,
         ..Question::default()
     };
     while desktop.dialogs.ask(question.clone()).await.is_some() {

@@ -13,7 +13,7 @@ use wasm_bindgen::prelude::*;
 use xterm_js_rs::Terminal;
 
 use crate::browser::api::{self, Outcome, problem};
-use crate::browser::glue::ModernTerminal;
+use crate::browser::glue;
 use crate::browser::tasks::sleep;
 use crate::shell::WindowHandle;
 
@@ -90,7 +90,7 @@ async fn converse(
     let lost = || problem("The connection to the server was lost. Reconnecting…");
     let _ =
         outgoing.unbounded_send(Outgoing::Drawn(0)).and(outgoing.unbounded_send(Outgoing::Resized));
-    let (mut received, mut reported) = (0, 0);
+    let (feed, mut received, mut reported) = (glue::feed_terminal(terminal), 0, 0);
     loop {
         match select(to_send.next(), socket.next()).await {
             Either::Left((message, _)) => {
@@ -112,9 +112,7 @@ async fn converse(
                         drop(outgoing.unbounded_send(Outgoing::Drawn(received)))
                     });
                 }
-                terminal
-                    .unchecked_ref::<ModernTerminal>()
-                    .write_bytes(bytes.as_slice().into(), when_drawn);
+                feed.write(&bytes, when_drawn);
             }
             Either::Right((Some(Ok(Message::Text(text))), _)) => {
                 match serde_json::from_str(&text) {

@@ -122,7 +122,7 @@ impl Passkeys {
         let stored = stored
             .filter(|stored| stored.user.as_str() == hex::encode(handle.as_bytes()))
             .ok_or(AuthError::UnknownPasskey)?;
-        let mut passkey: Passkey = serde_json::from_str(&stored.state)?;
+        let mut passkey = as_it_is_now(&stored.state, &assertion)?;
         let verified = self
             .webauthn
             .finish_discoverable_authentication_v2(&assertion, state, &passkey)
@@ -214,6 +214,19 @@ async fn open_session(mut tx: Tx, user: User, device: &str) -> Result<SignedIn> 
     let session = issue(&mut tx, &user.id, device, Scope::Session, Some(SESSION_LIFETIME)).await?;
     tx.commit().await?;
     Ok(SignedIn { user, session: session.token })
+}
+
+/// A passkey may start syncing after it was made, which webauthn-rs would refuse. The flag that
+/// says so is signed, so a forged one still fails.
+fn as_it_is_now(stored: &str, assertion: &PublicKeyCredential) -> Result<Passkey> {
+    const FLAGS_AT: usize = 32;
+    const BACKUP_ELIGIBLE: u8 = 0x08;
+    let mut passkey: Value = serde_json::from_str(stored)?;
+    let flags = assertion.response.authenticator_data.get(FLAGS_AT);
+    if flags.is_some_and(|flags| flags & BACKUP_ELIGIBLE != 0) {
+        passkey["cred"]["backup_eligible"] = json!(true);
+    }
+    Ok(serde_json::from_value(passkey)?)
 }
 
 fn parse<T: DeserializeOwned>(credential: Value) -> Result<T> {

@@ -32,10 +32,11 @@ const LANE_STREAMS: usize = MAX_STREAMS / 8;
 
 /// A running daemon. Dropping it ends the sandbox.
 pub struct Sandbox {
+    /// Dropped first, so that the pipe's closing is not taken for a crash.
+    _stop_on_drop: DropGuard,
     opener: Opener,
     lanes: Lanes,
     stop: CancellationToken,
-    _stop_on_drop: DropGuard,
 }
 
 /// One request's stream.

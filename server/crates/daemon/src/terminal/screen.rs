@@ -10,6 +10,8 @@ const SCROLLBACK_ROWS: usize = 2000;
 /// With this much waiting, at least half of it is dropped.
 const DEFERRED_BYTES: usize = 1024 * 1024;
 const ESCAPE: u8 = 0x1b;
+/// vt100 drops U+FFFD, so this noncharacter keeps its place.
+const UNREADABLE: &str = "\u{fdd0}";
 const RESET: &str = "\x1bc";
 const ENTER_ALTERNATE: &str = "\x1b[?1049h";
 const LEAVE_ALTERNATE: &str = "\x1b[?1049l";
@@ -21,8 +23,8 @@ pub struct Screen {
     deferred: Vec<u8>,
     /// Whether an escape sequence may still be open, so that the next output is part of it.
     after_escape: bool,
-    /// Enough of the latest output to hold a character whose rest has not been printed yet.
-    last_bytes: Vec<u8>,
+    /// The start of a character whose rest has not been printed yet.
+    unfinished: Vec<u8>,
 }
 
 /// Rows as text with colour codes: a small part of what rows of cells would take.
@@ -49,7 +51,7 @@ impl Screen {
     pub fn new(size: TerminalSize) -> Self {
         let (rows, cols) = bounded(size);
         let parser = vt100::Parser::new_with_callbacks(rows, cols, 0, Scrollback::default());
-        Self { parser, deferred: Vec::new(), after_escape: false, last_bytes: Vec::new() }
+        Self { parser, deferred: Vec::new(), after_escape: false, unfinished: Vec::new() }
     }
 
     pub fn size(&self) -> TerminalSize {
@@ -64,17 +66,18 @@ impl Screen {
     }
 
     pub fn feed(&mut self, output: &[u8]) {
-        self.last_bytes.extend(&output[output.len().saturating_sub(3)..]);
-        self.last_bytes.drain(..self.last_bytes.len().saturating_sub(3));
         let has_escape = memchr::memchr(ESCAPE, output).is_some();
-        if std::mem::replace(&mut self.after_escape, has_escape) || has_escape {
+        if has_escape {
             self.catch_up();
-            self.parser.process(output);
-        } else {
-            self.deferred.extend(output);
-            if self.deferred.len() > DEFERRED_BYTES {
-                self.drop_unreachable();
-            }
+        }
+        self.deferred.append(&mut self.unfinished);
+        self.deferred.extend(output);
+        self.unfinished =
+            self.deferred.split_off(self.deferred.len() - unfinished_bytes(&self.deferred));
+        if std::mem::replace(&mut self.after_escape, has_escape) || has_escape {
+            self.emulate();
+        } else if self.deferred.len() > DEFERRED_BYTES {
+            self.drop_unreachable();
         }
     }
 
@@ -99,7 +102,7 @@ impl Screen {
             picture += ENTER_ALTERNATE;
         }
         picture += &screen.state_formatted();
-        [picture.as_bytes(), unfinished_character(&self.last_bytes)].concat()
+        [picture.replace(UNREADABLE, "\u{fffd}").as_bytes(), &self.unfinished].concat()
     }
 
     fn drop_unreachable(&mut self) {
@@ -112,7 +115,13 @@ impl Screen {
 
     fn catch_up(&mut self) {
         self.drop_unreachable();
-        self.parser.process(&std::mem::take(&mut self.deferred));
+        self.emulate();
+    }
+
+    fn emulate(&mut self) {
+        let output = std::mem::take(&mut self.deferred);
+        self.parser
+            .process(String::from_utf8_lossy(&output).replace('\u{fffd}', UNREADABLE).as_bytes());
     }
 }
 
@@ -123,9 +132,14 @@ fn bounded(size: TerminalSize) -> (NonZeroU16, NonZeroU16) {
     (side(size.rows), side(size.cols))
 }
 
-fn unfinished_character(last_bytes: &[u8]) -> &[u8] {
+fn unfinished_bytes(output: &[u8]) -> usize {
+    let last_bytes = &output[output.len().saturating_sub(3)..];
     let tail = last_bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-    if str::from_utf8(tail).is_err_and(|error| error.error_len().is_none()) { tail } else { &[] }
+    if str::from_utf8(tail).is_err_and(|error| error.error_len().is_none()) {
+        tail.len()
+    } else {
+        0
+    }
 }
 
 #[cfg(test)]
@@ -171,6 +185,13 @@ mod tests {
     #[test]
     fn a_character_split_around_the_redraw_stays_whole() {
         assert_same_picture(&[b"A\xe2".as_slice(), b"\x94"], b"\x80B");
+    }
+
+    #[test]
+    fn a_byte_that_is_not_text_keeps_its_place() {
+        let mut screen = Screen::new(SIZE);
+        screen.feed(b"B\xffC");
+        assert!(String::from_utf8(screen.redraw()).unwrap().contains("B\u{fffd}C"));
     }
 
     #[test]

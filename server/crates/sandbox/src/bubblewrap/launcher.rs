@@ -11,10 +11,9 @@ use std::process::Command;
 
 use rustix::fs::{MemfdFlags, Mode, OFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
-use rustix::thread::UnshareFlags;
 
 use super::plan::{INNER_ID, Mount, Plan};
-use super::seccomp;
+use super::{seccomp, unchecked};
 
 pub const PLAN_VARIABLE: &str = "CHOIR_LAUNCH_PLAN";
 /// Any folder that every host has will do: it is covered only in our own mount namespace.
@@ -41,6 +40,7 @@ const ISOLATION: [&str; 15] = [
 
 /// Returns only if it fails.
 pub fn launch() -> io::Result<Infallible> {
+    unchecked::keep_descriptors_from_children()?;
     let plan = std::env::var(PLAN_VARIABLE).map_err(io::Error::other)?;
     let mut plan: Plan = serde_json::from_str(&plan)?;
     let mut command = Command::new(locate(&plan.bubblewrap)?);
@@ -105,7 +105,8 @@ fn inherited(content: &[u8]) -> io::Result<OsString> {
 /// Once root is given up, nothing under a private folder such as the data folder can be
 /// reached. So bind each source where anyone can reach it, in a namespace that nobody else sees.
 fn stage(mounts: &mut [Mount]) -> io::Result<()> {
-    enter_private_mount_namespace()?;
+    unchecked::enter_new_mount_namespace()?;
+    mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
     let mut sources = Vec::new();
     for mount in mounts {
         if let Mount::Bind { source, .. } = mount {
@@ -124,12 +125,4 @@ fn stage(mounts: &mut [Mount]) -> io::Result<()> {
         mount::mount_bind_recursive(format!("/proc/self/fd/{}", handle.as_raw_fd()), &*source)?;
     }
     Ok(())
-}
-
-#[expect(unsafe_code, reason = "rustix has no safe unshare")]
-fn enter_private_mount_namespace() -> io::Result<()> {
-    // SAFETY: unshare is unsound only with FILES, which would split the descriptor table
-    // between threads. This passes NEWNS alone.
-    unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS) }?;
-    Ok(mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?)
 }

@@ -9,6 +9,7 @@ mod launcher;
 mod plan;
 mod seccomp;
 mod tools;
+mod unchecked;
 
 use std::io;
 use std::os::fd::OwnedFd;

@@ -1,0 +1,45 @@
+// Snapshots of the key screens. The README shows one of them.
+import { expect, test } from "../support/fixtures";
+import { FIX, addProject } from "../support/project";
+
+test("the first page", async ({ page, server, visitor }) => {
+  await page.goto(server.link);
+  await expect(visitor.button("Create a passkey")).toBeEnabled();
+  await expect(page).toHaveScreenshot("join.png");
+});
+
+test("the desktop", async ({ page, desktop, model, slide }) => {
+  await expect(page).toHaveScreenshot("empty.png");
+  await addProject(desktop);
+  await desktop.useModel(model);
+  await model.script(...FIX);
+
+  const terminal = await desktop.terminal();
+  await desktop.drag(terminal.locator('[data-side="e"]'), -170, 0);
+  await desktop.drag(terminal.locator('[data-side="s"]'), 0, -170);
+  await desktop.drag(terminal.getByRole("heading"), -356, 372);
+  await desktop.type("node test.js");
+  await expect(terminal).toContainText(/FAIL {2}a day later.*\$/);
+
+  const files = await desktop.open("Files");
+  await desktop.button("src", files).click();
+  await desktop.button("tides.js", files).click();
+  await desktop.button("Close", await desktop.raise("Files")).click();
+  const writer = await desktop.raise("Writer");
+  const { x, y } = await writer.boundingBox();
+  await desktop.drag(writer.locator('[data-side="se"]'), -190, -70);
+  await desktop.drag(writer.getByRole("heading"), 24 - x, 56 - y);
+
+  const runs = await desktop.prompt("Two tests fail. Find out why and fix it.");
+  await expect(runs.getByRole("status")).toHaveText("Succeeded");
+  await expect(writer).toContainText("Math.ceil");
+  await desktop.drag(runs.locator('[data-side="s"]'), 0, 120);
+  await page.mouse.move(0, 0);
+  await slide("Light", () => expect(page).toHaveScreenshot("desktop.png"));
+  await runs.getByRole("tab", { name: "Changes" }).click();
+  await page.emulateMedia({ colorScheme: "dark" });
+  await expect(runs.locator("tr.added")).toBeVisible();
+  await slide("Dark", () => expect(page).toHaveScreenshot("desktop-dark.png"));
+  await page.setViewportSize({ width: 390, height: 844 });
+  await slide("On a phone", () => expect(page).toHaveScreenshot("phone.png"));
+});

@@ -1,0 +1,126 @@
+// The desktop, as a person finds things on it.
+import { expect } from "@playwright/test";
+
+import { MODEL_KEY } from "./processes";
+
+export const USER = "admin";
+
+export class Desktop {
+  constructor(page, server) {
+    this.page = page;
+    this.server = server;
+  }
+
+  button(name, within = this.page) {
+    return within.getByRole("button", { name, exact: true });
+  }
+
+  window(app) {
+    return this.page.locator(`.window[data-app="${app.toLowerCase()}"]`);
+  }
+
+  get dialog() {
+    return this.page.locator("dialog[open]");
+  }
+
+  async ready() {
+    await expect(this.page.locator(".desktop:not([inert])")).toBeVisible();
+  }
+
+  async reload() {
+    await this.page.reload();
+    await this.ready();
+  }
+
+  async join(link = this.server.link) {
+    await this.page.goto(link);
+    await this.button("Create a passkey").click();
+    await this.ready();
+  }
+
+  async open(app) {
+    await this.button("Launcher").click();
+    await this.page
+      .getByRole("dialog", { name: "Apps" })
+      .getByRole("button", { name: new RegExp(`^${app}`) })
+      .click();
+    const window = this.window(app).last();
+    await expect(window).toHaveClass(/front/);
+    return window;
+  }
+
+  async raise(app) {
+    if (!(await this.window(app).getAttribute("class")).includes("front")) {
+      await this.page
+        .getByRole("navigation", { name: "Taskbar" })
+        .getByRole("button", { name: new RegExp(`${app}$`) })
+        .click();
+    }
+    return this.window(app);
+  }
+
+  async terminal() {
+    const window = await this.open("Terminal");
+    await expect(window).toContainText("/workspace $");
+    return window;
+  }
+
+  async type(line) {
+    await (await this.raise("Terminal")).locator(".terminal-screen").click();
+    await this.page.keyboard.type(`${line}\n`);
+  }
+
+  async prompt(text) {
+    const field = this.page.getByRole("textbox", { name: "Prompt" });
+    await field.fill(text);
+    await field.press("Enter");
+    return this.window("Runs");
+  }
+
+  async answer(action, name) {
+    if (name !== undefined) await this.dialog.getByLabel("Name").fill(name);
+    await this.button(action, this.dialog).click();
+  }
+
+  async drag(handle, x, y) {
+    const box = await handle.boundingBox();
+    const from = [box.x + box.width / 2, box.y + box.height / 2];
+    await this.page.mouse.move(...from);
+    await this.page.mouse.down();
+    await this.page.mouse.move(from[0] + x, from[1] + y, { steps: 4 });
+    await this.page.mouse.up();
+  }
+
+  /** Calls the API with the page's own session. */
+  async api(method, path, data) {
+    const { origin } = this.server;
+    const reply = await this.page.request.fetch(`${origin}/api/v1${path}`, {
+      method,
+      data,
+      headers: { origin },
+    });
+    await expect(reply).toBeOK();
+    return reply;
+  }
+
+  async sh(command) {
+    const reply = await (
+      await this.api("POST", `/workspaces/${this.id}/exec`, { command, mode: "shell" })
+    ).json();
+    expect(reply.exit_code, reply.stderr).toBe(0);
+    return reply.stdout;
+  }
+
+  write(path, content) {
+    return this.api("PUT", `/workspaces/${this.id}/files/${encodeURIComponent(path)}`, Buffer.from(content));
+  }
+
+  useModel(model) {
+    return this.api("PUT", "/settings/model", {
+      api: "anthropic",
+      url: model.url,
+      model: "scripted",
+      key: MODEL_KEY,
+    });
+  }
+}

@@ -1,0 +1,74 @@
+import { test as base, expect } from "@playwright/test";
+
+import { slide } from "../slideshow/slide";
+import { Desktop } from "./desktop";
+import { ModelServer, Server } from "./processes";
+
+export { expect };
+
+export async function addAuthenticator(page) {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("WebAuthn.enable");
+  const options = {
+    protocol: "ctap2",
+    transport: "internal",
+    hasResidentKey: true,
+    hasUserVerification: true,
+    isUserVerified: true,
+  };
+  await devtools.send("WebAuthn.addVirtualAuthenticator", { options });
+}
+
+export const test = base.extend({
+  settings: [{}, { option: true }],
+
+  server: async ({ settings, context }, use, info) => {
+    const server = new Server(settings);
+    await server.start();
+    await use(server);
+    // A page that outlived its server would log errors.
+    for (const page of context.pages()) await page.goto("about:blank");
+    await server.remove();
+    await info.attach("server log", { body: server.log });
+  },
+
+  // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  model: async ({}, use) => {
+    const model = new ModelServer();
+    await model.start();
+    await use(model);
+    model.child.kill();
+  },
+
+  /** Any console error fails the test, unless the test has said that it causes it. */
+  consoleErrors: [
+    async ({ context }, use) => {
+      const [errors, allowed] = [[], []];
+      const note = (text) => allowed.some((pattern) => pattern.test(text)) || errors.push(text);
+      context.on("console", (message) => message.type() === "error" && note(message.text()));
+      context.on("weberror", (error) => note(String(error.error().stack)));
+      await use({ allow: (pattern) => allowed.push(pattern) });
+      expect(errors).toEqual([]);
+    },
+    { auto: true },
+  ],
+
+  slide: ({ page }, use) => use((caption, step) => slide(page, caption, step)),
+
+  /** A browser that has an authenticator, and has not been to the server yet. */
+  visitor: async ({ page, server }, use) => {
+    await addAuthenticator(page);
+    await use(new Desktop(page, server));
+  },
+
+  /** Signed in, with an empty workspace. */
+  desktop: async ({ visitor }, use) => {
+    await visitor.join();
+    visitor.id = (await (await visitor.api("POST", "/workspaces", { name: "Tide tables" })).json()).id;
+    await expect(visitor.button("Launcher")).toBeVisible();
+    await use(visitor);
+  },
+});
+
+export const LOST_CONNECTION =
+  /ERR_CONNECTION_|ERR_INCOMPLETE_CHUNKED|ERR_INTERNET_DISCONNECTED|ERR_EMPTY_RESPONSE|WebSocket/;

@@ -1,0 +1,81 @@
+// The real binary, and the scripted model server.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+export const MODEL_KEY = "sk-test-77c1d0e9";
+
+async function firstLines(child, count) {
+  const lines = [];
+  for await (const line of createInterface(child.stdout)) {
+    if (lines.push(line) === count) return lines;
+  }
+  throw new Error(`${child.spawnfile} ended before it was ready`);
+}
+
+export class Server {
+  folder = mkdtempSync(join(tmpdir(), "choir-"));
+  port = 0;
+  log = "";
+
+  constructor(settings) {
+    if (!process.env.E2E_BINARY) throw new Error("Set E2E_BINARY to a choir binary, or use scripts/test.");
+    chmodSync(this.folder, 0o755);
+    const { PATH, HOME } = process.env;
+    this.env = { PATH, HOME, CHOIR_DATA: join(this.folder, "data"), ...settings };
+  }
+
+  get origin() {
+    return `http://localhost:${this.port}`;
+  }
+
+  async start() {
+    this.child = spawn(process.env.E2E_BINARY, ["serve", "--listen", `127.0.0.1:${this.port}`], {
+      env: this.env,
+    });
+    this.child.stderr.on("data", (text) => (this.log += text));
+    this.link = (await firstLines(this.child, 3))[2];
+    this.port = new URL(this.link).port;
+  }
+
+  async stop() {
+    if (this.child.kill()) await once(this.child, "exit");
+  }
+
+  async remove() {
+    await this.stop();
+    rmSync(this.folder, { recursive: true });
+  }
+
+  /** The last line that the command prints. */
+  cli(...words) {
+    return execFileSync(process.env.E2E_BINARY, words, { env: this.env, encoding: "utf8" })
+      .trim()
+      .split("\n")
+      .at(-1);
+  }
+
+  linkFolder(folder, user) {
+    if (process.getuid() === 0) execFileSync("chown", ["-R", "4321:4321", folder]);
+    return this.cli("workspace", "link", folder, "--user", user);
+  }
+}
+
+export class ModelServer {
+  async start() {
+    const script = join(import.meta.dirname, "../../tests/stand-ins/model-server.mjs");
+    this.child = spawn(process.execPath, [script, MODEL_KEY]);
+    [this.url] = await firstLines(this.child, 1);
+  }
+
+  script(...replies) {
+    return fetch(`${this.url}/script`, { method: "POST", body: JSON.stringify({ replies }) });
+  }
+
+  release() {
+    return fetch(`${this.url}/release`, { method: "POST" });
+  }
+}

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Each function sets up one thing if it is missing, and says so.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+cache="${XDG_CACHE_HOME:-$HOME/.cache}/choir"
+wasm=wasm32-unknown-unknown
+
+say() { echo "choir: $*" >&2; }
+fail() {
+  say "$@"
+  exit 1
+}
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    bash -c "$1" >&2
+    return
+  fi
+  local answer=""
+  read -r -p "choir: run \`$1\` with sudo? [y/N] " answer || true
+  [[ "$answer" == [yY]* ]] || fail "Nothing was installed. Run \`$1\` as root, then try again."
+  sudo bash -c "$1" >&2
+}
+
+# Each argument is PROGRAM:DEBIAN_PACKAGE.
+need_programs() {
+  local wanted missing=()
+  for wanted; do
+    has "${wanted%%:*}" || missing+=("${wanted##*:}")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  has apt-get || fail "Install these with your package manager, then try again: ${missing[*]}"
+  say "installing with apt: ${missing[*]}"
+  as_root "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq ${missing[*]}"
+}
+
+# Makes $cache/NAME from conda-forge's packages, and puts it first on PATH.
+need_conda() {
+  local folder="$cache/$1"
+  shift
+  if [ ! -d "$folder/bin" ]; then
+    has micromamba || return 1
+    say "installing from conda-forge into $folder: $*"
+    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@" >&2 || {
+      rm -rf "$folder"
+      return 1
+    }
+  fi
+  export PATH="$folder/bin:$PATH"
+}
+
+has_wasm_target() { [ -d "$(rustc --print target-libdir --target $wasm 2>/dev/null)" ]; }
+
+need_wasm_target() {
+  has_wasm_target && return
+  if [ ! -d "$cache/toolchain/bin" ] && has rustup; then
+    say "installing with rustup: $wasm"
+    rustup target add $wasm >&2 && return
+  fi
+  need_conda toolchain rust=1.96.0 rust-std-$wasm=1.96.0 && has_wasm_target && return
+  fail "Rust lacks the $wasm target. Install rustup (https://rustup.rs), then try again."
+}
+
+need_build_tools() {
+  has cargo || fail "Install Rust first: https://rustup.rs"
+  has npm || fail "Install Node 20 or later first, with npm: https://nodejs.org"
+  need_programs cc:build-essential
+  need_wasm_target
+}
+
+need_npm_packages() {
+  [ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] && return
+  say "installing npm packages into $1/node_modules"
+  npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund >&2
+}
+
+# Sets E2E_BROWSER, or else leaves Playwright to use its own.
+need_browser() {
+  [ -z "${E2E_BROWSER:-}" ] || return 0
+  if ! has chromium && grep -q '^ID=ubuntu' /etc/os-release; then
+    # Ubuntu's Chromium is a snap, which cannot see the tests' temporary folders.
+    local playwright="$PWD/end2end/node_modules/playwright/cli.js"
+    [ ! -e "$cache/browser-libraries" ] || return 0
+    say "installing Playwright's Chromium, and with apt the libraries that it needs"
+    as_root "'$(command -v node)' '$playwright' install-deps chromium"
+    node "$playwright" install chromium >&2
+    mkdir -p "$cache" && touch "$cache/browser-libraries"
+    return
+  fi
+  need_programs chromium:chromium
+  E2E_BROWSER=$(command -v chromium)
+  export E2E_BROWSER
+}
+
+# The path of the binary that was built under a profile's folder.
+binary() {
+  cargo metadata --no-deps --format-version 1 |
+    node -p "JSON.parse(fs.readFileSync(0)).target_directory + '/$1/choir'"
+}

@@ -1,0 +1,143 @@
+//! Terminal throughput and latency. One WebSocket client drives both Choir and ttyd.
+
+use std::process::{Child, Command, Stdio};
+use std::time::Instant;
+
+use futures::{SinkExt, StreamExt};
+use tokio::net::TcpStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::handshake::client::Request;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+
+use crate::support::{Server, eventually, json};
+use crate::{Row, median, milliseconds};
+
+const FLOOD_ROUNDS: usize = 7;
+const KEYS: usize = 2001;
+
+struct Shell {
+    socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    /// ttyd starts each frame of keys or output with `0`.
+    prefix: &'static [u8],
+}
+
+struct Pair {
+    shells: [Shell; 2],
+    ttyd: Child,
+    _server: Server,
+}
+
+impl Shell {
+    async fn connect(request: Request, prefix: &'static [u8]) -> Self {
+        let connect = async || {
+            tokio_tungstenite::connect_async_with_config(request.clone(), None, true).await.ok()
+        };
+        Self { socket: eventually("the terminal answers", connect).await.0, prefix }
+    }
+
+    /// Types, and counts the bytes up to the frame that holds `sign` near its end.
+    async fn exchange(&mut self, keys: &str, sign: &str) -> usize {
+        self.socket.send(Message::binary([self.prefix, keys.as_bytes()].concat())).await.unwrap();
+        let (mut count, mut tail) = (0, Vec::<u8>::new());
+        while !tail.windows(sign.len()).any(|part| part == sign.as_bytes()) {
+            let frame = self.socket.next().await.unwrap().unwrap().into_data();
+            let output = frame.strip_prefix(self.prefix).unwrap_or_default();
+            count += output.len();
+            tail.drain(..tail.len().saturating_sub(sign.len()));
+            tail.extend(&output[output.len().saturating_sub(200)..]);
+        }
+        count
+    }
+}
+
+impl Pair {
+    async fn start() -> Self {
+        let server = Server::start(&[("CHOIR_LOG", "warn".into())]);
+        let workspace = server.user("first").workspace().await;
+        let id = workspace.post("/terminals", json!({"cols": 120, "rows": 40})).await.id();
+        let route = workspace.route(&format!("/terminals/{id}/socket"));
+        let mut request =
+            format!("ws://127.0.0.1:{}/api/v1{route}", server.port).into_client_request().unwrap();
+        request.headers_mut().extend(workspace.client.headers);
+        let ours = Shell::connect(request, b"").await;
+
+        let port = std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port()
+            .to_string();
+        let mut ttyd = Command::new("ttyd");
+        ttyd.args([
+            "--writable",
+            "--once",
+            "--interface",
+            "127.0.0.1",
+            "--port",
+            &port,
+            "bash",
+            "--norc",
+        ]);
+        let ttyd = ttyd
+            .current_dir(&server.folder)
+            .env("HISTFILE", "")
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut request = format!("ws://127.0.0.1:{port}/ws").into_client_request().unwrap();
+        request.headers_mut().insert("sec-websocket-protocol", "tty".parse().unwrap());
+        let mut theirs = Shell::connect(request, b"0").await;
+        theirs.socket.send(Message::text(r#"{"columns":120,"rows":40}"#)).await.unwrap();
+        Self { shells: [ours, theirs], ttyd, _server: server }
+    }
+
+    /// Prepares both shells, then gives the median of each over rounds taken in turn.
+    async fn measure(
+        prepare: &str,
+        rounds: usize,
+        sample: impl AsyncFn(&mut Shell) -> f64,
+    ) -> [f64; 2] {
+        let (mut pair, mut samples) = (Self::start().await, [Vec::new(), Vec::new()]);
+        for shell in &mut pair.shells {
+            shell.exchange(&format!("{prepare}\r"), "ready-0").await;
+        }
+        for _ in 0..rounds {
+            for (shell, samples) in pair.shells.iter_mut().zip(&mut samples) {
+                samples.push(sample(shell).await);
+            }
+        }
+        samples.map(median)
+    }
+}
+
+impl Drop for Pair {
+    fn drop(&mut self) {
+        let _ = self.ttyd.kill();
+        let _ = self.ttyd.wait();
+    }
+}
+
+pub async fn flood() -> Row {
+    let prepare = "head -c 36000000 /dev/urandom | base64 > flood; sleep 5; echo ready-$?";
+    let [ours, theirs] = Pair::measure(prepare, FLOOD_ROUNDS, async |shell| {
+        let began = Instant::now();
+        let bytes = shell.exchange("cat flood; echo done-$?\r", "done-0").await;
+        assert!(bytes > 49_000_000, "only {bytes} bytes arrived");
+        bytes as f64 / 1000.0 / milliseconds(began)
+    })
+    .await;
+    Row { work: "Terminal flood", unit: "MB/s", ours, peer: "ttyd", theirs, target: "at least 1" }
+}
+
+pub async fn echo() -> Row {
+    let [ours, theirs] = Pair::measure("stty raw -echo; echo ready-$?; cat", KEYS, async |shell| {
+        // A typist's keys find the processes asleep.
+        tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+        let began = Instant::now();
+        shell.exchange("x", "x").await;
+        milliseconds(began)
+    })
+    .await;
+    Row { work: "One key's echo", unit: "ms", ours, peer: "ttyd", theirs, target: "at most 2" }
+}

@@ -1,0 +1,122 @@
+//! Checkpoints and restore.
+
+use crate::support::*;
+
+const GIT: &str = "export GIT_{AUTHOR,COMMITTER}_{NAME=test,EMAIL=test@example.com}";
+
+#[tokio::test]
+async fn restore_brings_back_everything_exactly_after_it_is_all_removed() {
+    let (_server, workspace) = workspace().await;
+    workspace
+        .sh(&format!(
+            "{GIT}; git init -q; echo '* text=auto' > .gitattributes; echo .env > .gitignore; printf 'a\\r\\nb' > crlf.txt
+             echo secret > .env; chmod 600 .env; mkdir -p empty locked/in; echo x > locked/in/x; chmod 555 locked/in
+             ln -s nowhere link; git add -A 2>/dev/null; git commit -qm first; git init -q nested; echo y > nested/y"
+        ))
+        .await;
+    let (before, checkpoint) = (workspace.state().await, workspace.checkpoint().await);
+    workspace.sh("chmod -R u+w .; find . -mindepth 1 -delete").await;
+    workspace.restore(&checkpoint).await;
+    assert_eq!(workspace.state().await, before);
+    workspace.sh("git fsck; chmod -R u+w .").await;
+}
+
+#[tokio::test]
+async fn restore_leaves_the_users_repositories_alone_and_runs_no_hook() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{GIT}; git init -q; git init -q inner; echo one | tee a inner/a; git add a; git commit -qm one")).await;
+    let checkpoint = workspace.checkpoint().await;
+    workspace
+        .sh(&format!(
+            "{GIT}; echo two > a; git stash -q; echo three | tee a inner/a; git add a; git -C inner add a
+             printf '#!/bin/sh\\ntouch /workspace/hooked' | tee .git/hooks/post-{{checkout,index-change}}; chmod +x .git/hooks/*"
+        ))
+        .await;
+    let repositories = "find .git inner/.git -type f -exec sha1sum {} + | sort";
+    let before = workspace.sh(repositories).await;
+    workspace.restore(&checkpoint).await;
+    assert_eq!(workspace.sh("cat a inner/a; ls").await, "one\none\na\ninner\n");
+    assert_eq!(workspace.sh(repositories).await, before);
+}
+
+#[tokio::test]
+async fn a_restore_can_be_previewed_and_taken_back() {
+    let (_server, workspace) = workspace().await;
+    let empty = workspace.checkpoint().await;
+    workspace.sh("mkdir output; echo 1 > output/a.jsonl").await;
+    let preview = workspace
+        .post(&format!("/checkpoints/{empty}/restore"), json!({"dry_run": true}))
+        .await
+        .json();
+    assert_eq!(
+        (column(&preview["files"], "path"), workspace.has("output/a.jsonl").await),
+        (vec!["output/a.jsonl".into()], true)
+    );
+    let restored = workspace.restore(&empty).await;
+    assert_eq!(workspace.state().await, "");
+    workspace.restore(restored["before"].as_str().unwrap()).await;
+    assert_eq!(workspace.read("output/a.jsonl").await, "1\n");
+}
+
+#[tokio::test]
+async fn restore_never_deletes_what_no_checkpoint_holds() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("echo small > grows; echo held > ignored; echo readable > hidden").await;
+    let checkpoint = workspace.checkpoint().await;
+    workspace
+        .sh("echo ignored > .choirignore; echo newer > ignored; truncate -s 60M grows; chmod 0 hidden
+             mkdir -p app/node_modules; echo dependency > app/node_modules/a; echo source > app/b")
+        .await;
+    let restored = workspace.restore(&checkpoint).await;
+    assert_eq!(
+        column(&restored["kept"], "path"),
+        ["app/node_modules", "grows", "hidden", "ignored"]
+    );
+    assert_eq!(
+        workspace.sh("cat ignored app/node_modules/a; stat -c %s grows; ls app").await,
+        "newer\ndependency\n62914560\nnode_modules\n"
+    );
+}
+
+#[tokio::test]
+async fn a_change_that_keeps_size_and_time_is_still_recorded() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("echo one > a; touch -d @1000 a; sleep 0.1").await;
+    let first = workspace.checkpoint().await;
+    assert_eq!(workspace.checkpoint().await, first);
+    workspace.sh("echo two > a; touch -d @1000 a").await;
+    let diff =
+        workspace.get(&format!("/checkpoints/{}/diff", workspace.checkpoint().await)).await.json();
+    assert_eq!(column(&diff["files"][0]["hunks"][0], "text"), ["one", "two"]);
+}
+
+#[tokio::test]
+async fn what_was_acknowledged_survives_a_crash() {
+    let (mut server, workspace) = workspace().await;
+    workspace.sh("for n in $(seq 300); do echo $n > $n; done").await;
+    let named = workspace.post("/checkpoints", json!({"label": "<b>good</b>"})).await.id();
+    let before = workspace.state().await;
+    workspace.write("1", "saved").await.ok();
+    server.crash_and_restart();
+    assert_eq!(workspace.read("1").await, "saved");
+    assert_eq!(
+        column(&workspace.items("/checkpoints").await, "label")[..2],
+        ["Saved 1", "<b>good</b>"]
+    );
+    workspace.restore(&named).await;
+    assert_eq!(workspace.state().await, before);
+}
+
+#[tokio::test]
+async fn a_restore_that_a_crash_cut_short_is_finished() {
+    let (mut server, workspace) = workspace().await;
+    workspace.sh("for n in $(seq 1000 2999); do echo $n > $n; done").await;
+    let (before, full) = (workspace.state().await, workspace.checkpoint().await);
+    workspace.sh("rm *").await;
+    let first_file = server.path(&format!("data/workspaces/{}/files/1000", workspace.id));
+    let route = format!("/api/v1{}", workspace.route(&format!("/checkpoints/{full}/restore")));
+    tokio::spawn(workspace.client.request(Method::POST, &route).send());
+    eventually("the restore has begun", async || first_file.exists().then_some(())).await;
+    server.crash_and_restart();
+    assert_eq!(workspace.state().await, before);
+}

@@ -1,0 +1,60 @@
+mod client;
+mod model;
+mod passkey;
+mod server;
+mod socket;
+mod workspace;
+
+use std::time::{Duration, Instant};
+
+pub use client::{Client, Reply};
+pub use model::{MODEL_KEY, ModelServer, call, shell};
+pub use passkey::Authenticator;
+pub use reqwest::Method;
+pub use serde_json::{Value, json};
+pub use server::{Server, text_of};
+pub use socket::Socket;
+pub use workspace::Workspace;
+
+/// Only for giving up. No test measures speed.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(found) = check().await {
+            return found;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}
+
+/// A server with one user and one workspace.
+pub async fn workspace() -> (Server, Workspace) {
+    let server = Server::start(&[]);
+    let workspace = server.user("first").workspace().await;
+    (server, workspace)
+}
+
+/// The same, with a scripted model as the server's default.
+pub async fn agent(api: &str, replies: Value) -> (Server, Workspace, ModelServer) {
+    let model = ModelServer::start(replies).await;
+    let server = Server::start(&model.settings(api));
+    let workspace = server.user("first").workspace().await;
+    (server, workspace, model)
+}
+
+/// One field of each item, as text.
+pub fn column(items: &Value, field: &str) -> Vec<String> {
+    let text = |item: &Value| {
+        item.pointer(&format!("/{field}")).and_then(Value::as_str).unwrap_or_default().to_owned()
+    };
+    items.as_array().unwrap_or_else(|| panic!("not a list: {items}")).iter().map(text).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}

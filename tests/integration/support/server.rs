@@ -1,0 +1,159 @@
+//! `choir serve` on a free port, with a data folder of its own.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use super::Client;
+
+pub struct Server {
+    pub folder: TempDir,
+    pub port: u16,
+    /// The last line that it printed.
+    pub link: String,
+    pub settings: Vec<(String, String)>,
+    process: Option<Child>,
+}
+
+impl Server {
+    pub fn stopped(settings: &[(&str, String)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+        let settings =
+            settings.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
+        Self { folder, port: 0, link: String::new(), settings, process: None }
+    }
+
+    pub fn start(settings: &[(&str, String)]) -> Self {
+        let mut server = Self::stopped(settings);
+        server.serve();
+        server
+    }
+
+    /// On the port that it had before, if it had one.
+    pub fn serve(&mut self) {
+        let log = File::options().append(true).create(true).open(self.path("log")).unwrap();
+        let mut command = self.command(&["serve", "--listen", &format!("127.0.0.1:{}", self.port)]);
+        let process =
+            self.process.insert(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
+        let lines: Vec<String> = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .take(3)
+            .map(Result::unwrap)
+            .collect();
+        assert_eq!(lines.len(), 3, "the server did not start: {}", self.log());
+        self.port = lines[0].trim_end_matches('.').rsplit(':').next().unwrap().parse().unwrap();
+        self.link = lines[2].clone();
+    }
+
+    pub fn stop(&mut self, signal: Signal) {
+        if let Some(mut process) = self.process.take() {
+            kill_process(Pid::from_child(&process), signal).unwrap();
+            process.wait().unwrap();
+        }
+    }
+
+    pub fn crash_and_restart(&mut self) {
+        self.stop(Signal::KILL);
+        self.serve();
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_choir"));
+        command.args(arguments).arg("--data").arg(self.path("data")).env_clear();
+        command
+            .envs(std::env::vars().filter(|(name, _)| ["PATH", "HOME"].contains(&name.as_str())));
+        command.env("CHOIR_LOG", "debug").envs(self.settings.clone());
+        command
+    }
+
+    /// The last line of a command that must succeed.
+    pub fn cli(&self, arguments: &[&str]) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", text_of(&output));
+        String::from_utf8(output.stdout).unwrap().lines().last().unwrap().into()
+    }
+
+    /// What a command that must fail says.
+    pub fn cli_error(&self, arguments: &[&str]) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{}", text_of(&output));
+        text_of(&output)
+    }
+
+    pub fn user(&self, name: &str) -> Client {
+        self.cli(&["user", "add", name]);
+        self.token(name, "control")
+    }
+
+    pub fn token(&self, user: &str, scope: &str) -> Client {
+        let token = self.cli(&["token", "create", "--user", user, "--scope", scope]);
+        self.anonymous().with("authorization", &format!("Bearer {token}"))
+    }
+
+    pub fn anonymous(&self) -> Client {
+        Client::new(self.origin())
+    }
+
+    pub fn origin(&self) -> String {
+        format!("http://localhost:{}", self.port)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.path("log")).unwrap_or_default()
+    }
+
+    /// A folder beside the data folder that a user other than root owns.
+    pub fn host_folder(&self, name: &str) -> PathBuf {
+        let folder = self.path(name);
+        fs::create_dir(&folder).unwrap();
+        if folder.metadata().unwrap().uid() == 0 {
+            std::os::unix::fs::chown(&folder, Some(4321), Some(4321)).unwrap();
+        }
+        folder
+    }
+
+    /// The host's ids of everything that the server has started, parents first.
+    pub fn descendants(&self) -> Vec<i32> {
+        let mut found = vec![self.process.as_ref().unwrap().id() as i32];
+        let parent_of = |pid: i32| {
+            let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+            Some((pid, stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<i32>().ok()?))
+        };
+        let all = fs::read_dir("/proc").unwrap().flatten();
+        let all: Vec<_> =
+            all.filter_map(|entry| parent_of(entry.file_name().to_str()?.parse().ok()?)).collect();
+        let mut next = 0;
+        while let Some(&parent) = found.get(next) {
+            found.extend(all.iter().filter(|process| process.1 == parent).map(|process| process.0));
+            next += 1;
+        }
+        found.split_off(1)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop(if std::thread::panicking() { Signal::KILL } else { Signal::TERM });
+        if std::thread::panicking() {
+            let log = self.log();
+            eprintln!(
+                "{}",
+                log.lines().filter(|line| !line.contains("DEBUG")).collect::<Vec<_>>().join("\n")
+            );
+        }
+    }
+}
+
+pub fn text_of(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into()
+}

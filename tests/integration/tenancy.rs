@@ -1,0 +1,128 @@
+//! Walks the OpenAPI document, so that a new route is checked without being listed here.
+
+use crate::support::*;
+
+struct Operation {
+    method: Method,
+    path: String,
+    is_public: bool,
+}
+
+async fn operations(server: &Server) -> Vec<Operation> {
+    let document = server.anonymous().get("/openapi.json").await.json();
+    let mut all = Vec::new();
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        all.extend(methods.as_object().unwrap().iter().map(|(method, operation)| Operation {
+            method: method.to_uppercase().parse().unwrap(),
+            path: path.clone(),
+            is_public: operation["security"] == json!([]),
+        }));
+    }
+    assert!(all.len() > 35, "only {} operations", all.len());
+    all
+}
+
+async fn signed_in(server: &Server, name: &str) -> Client {
+    let mut key = Authenticator::new(server.anonymous());
+    let reply = key.join(&server.cli(&["user", "add", name, "--admin"])).await;
+    key.session(reply)
+}
+
+/// One of everything, by the part of a path that names it.
+async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
+    let workspace = client.workspace().await;
+    let run = workspace.run(json!({"command": "echo private > notes.txt"})).await;
+    let token = client.post("/tokens", json!({"name": "private", "scope": "observer"})).await.id();
+    vec![
+        ("/workspaces/{id}", workspace.id.clone()),
+        ("/runs/{id}", run.id),
+        ("/checkpoints/{checkpoint}", workspace.checkpoint().await),
+        ("/terminals/{terminal}", workspace.terminal().await.0),
+        ("/passkeys/{passkey}", column(&client.items("/passkeys").await, "id").remove(0)),
+        ("/credentials/{credential}", token),
+        ("/files/{path}", "notes.txt".into()),
+    ]
+}
+
+fn filled(template: &str, ids: &[(&str, String)]) -> String {
+    let path = ids.iter().fold(template.to_owned(), |path, (part, id)| {
+        path.replace(part, &format!("{}{id}", part.split('{').next().unwrap()))
+    });
+    assert!(!path.contains('{'), "give `belongings` an object for {template}");
+    path
+}
+
+#[tokio::test]
+async fn another_user_gets_404_on_every_route_that_takes_an_id() {
+    let server = Server::start(&[]);
+    let (owner, other) = (signed_in(&server, "owner").await, signed_in(&server, "other").await);
+    let (ours, theirs) = (belongings(&owner).await, belongings(&other).await);
+    // Our object, but named under a workspace that is theirs.
+    let mixed = [&theirs[..1], &ours[1..]].concat();
+    for Operation { method, path: template, .. } in
+        operations(&server).await.into_iter().filter(|one| one.path.contains('{'))
+    {
+        let path = filled(&template, &ours);
+        other.send(method.clone(), &path, "{}").await.error(404, "not_found");
+        if template.matches('{').count() > 1 && !template.contains("{path}") {
+            other
+                .send(method.clone(), &filled(&template, &mixed), "{}")
+                .await
+                .error(404, "not_found");
+        }
+        if method == Method::GET {
+            assert_ne!(
+                owner.get(&path).await.status,
+                404,
+                "{template} is not found even for its owner"
+            );
+        }
+    }
+    assert_eq!(
+        owner.get(&filled("/workspaces/{id}/files/{path}", &ours)).await.text(),
+        "private\n"
+    );
+}
+
+#[tokio::test]
+async fn another_user_sees_nothing_of_ours_in_any_list() {
+    let server = Server::start(&[]);
+    let (owner, other) = (signed_in(&server, "owner").await, signed_in(&server, "other").await);
+    let (ours, theirs) = (belongings(&owner).await, belongings(&other).await);
+    let (mut owner_sees, mut other_sees) = (String::new(), String::new());
+    for operation in operations(&server).await.iter().filter(|one| one.method == Method::GET) {
+        owner_sees += &owner.get(&filled(&operation.path, &ours)).await.text();
+        other_sees += &other.get(&filled(&operation.path, &theirs)).await.text();
+    }
+    let session = ("/sessions", column(&owner.items("/sessions").await, "id").remove(0));
+    for (kind, id) in ours.iter().filter(|(kind, _)| !kind.contains("{path}")).chain([&session]) {
+        assert!(owner_sees.contains(id) && !other_sees.contains(id), "{kind}");
+    }
+}
+
+#[tokio::test]
+async fn every_route_needs_a_sign_in_and_an_observer_can_only_read() {
+    let server = Server::start(&[]);
+    let ids = belongings(&signed_in(&server, "owner").await).await;
+    let observer = server.token("owner", "observer");
+    let (public, guarded): (Vec<_>, Vec<_>) =
+        operations(&server).await.into_iter().partition(|one| one.is_public);
+    assert!(
+        public
+            .iter()
+            .all(|one| one.path.starts_with("/join/") || one.path.starts_with("/sign-in/"))
+    );
+    for Operation { method, path, .. } in guarded {
+        let path = filled(&path, &ids);
+        server.anonymous().send(method.clone(), &path, "{}").await.error(401, "unauthenticated");
+        if method != Method::GET {
+            observer.send(method, &path, "{}").await.error(403, "insufficient_scope");
+        }
+    }
+    observer.get(&filled("/workspaces/{id}/files/{path}", &ids)).await.ok();
+    let control = server.token("owner", "control");
+    control
+        .post("/tokens", json!({"name": "more", "scope": "control"}))
+        .await
+        .error(403, "insufficient_scope");
+}
