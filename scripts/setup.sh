@@ -33,7 +33,7 @@ need_programs() {
   [ ${#missing[@]} -gt 0 ] || return 0
   has apt-get || fail "Install these with your package manager, then try again: ${missing[*]}"
   say "installing with apt: ${missing[*]}"
-  as_root "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq ${missing[*]}"
+  as_root "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ${missing[*]}"
 }
 
 # Makes $cache/NAME from conda-forge's packages, and puts it first on PATH.

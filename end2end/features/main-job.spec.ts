@@ -58,7 +58,7 @@ test("sign in, give the agent a task, review it and undo it", async ({
     await desktop.button("Sign in with a passkey").click();
     await desktop.ready();
     await expect(page.getByRole("heading", { name: "pend" })).toBeVisible();
-    await expect(desktop.button("Sandboxed · no network")).toBeVisible();
+    await expect(desktop.button("Sandboxed · bubblewrap")).toBeVisible();
   });
   await slide("Its own tests fail in Terminal", async () => {
     await desktop.terminal();

@@ -23,6 +23,11 @@ export class Desktop {
     return this.page.locator("dialog[open]");
   }
 
+  /** The approval card that shows this text. */
+  card(text) {
+    return this.page.locator(".approval", { hasText: text });
+  }
+
   async ready() {
     await expect(this.page.locator(".desktop:not([inert])")).toBeVisible();
   }

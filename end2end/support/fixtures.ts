@@ -2,7 +2,7 @@ import { test as base, expect } from "@playwright/test";
 
 import { slide } from "../slideshow/slide";
 import { Desktop } from "./desktop";
-import { ModelServer, Server } from "./processes";
+import { ModelServer, Outside, Server } from "./processes";
 
 export { expect };
 
@@ -40,6 +40,13 @@ export const test = base.extend({
     model.child.kill();
   },
 
+  outside: async ({ server }, use) => {
+    const outside = new Outside();
+    await outside.start(server.folder);
+    await use(outside);
+    outside.child.kill();
+  },
+
   /** Any console error fails the test, unless the test has said that it causes it. */
   consoleErrors: [
     async ({ context }, use) => {
@@ -53,7 +60,7 @@ export const test = base.extend({
     { auto: true },
   ],
 
-  slide: ({ page }, use) => use((caption, step) => slide(page, caption, step)),
+  slide: ({ page }, use) => use((caption, step, shown = page) => slide(shown, caption, step)),
 
   /** A browser that has an authenticator, and has not been to the server yet. */
   visitor: async ({ page, server }, use) => {

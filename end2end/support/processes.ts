@@ -8,6 +8,10 @@ import { createInterface } from "node:readline";
 
 export const MODEL_KEY = "sk-test-77c1d0e9";
 
+export const GIT_TOKEN = "git-token-5e21b7";
+// What this machine needs to reach the npm registry, and to find its tools.
+const INHERITED = ["PATH", "HOME", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "https_proxy", "HTTPS_PROXY"];
+
 async function firstLines(child, count) {
   const lines = [];
   for await (const line of createInterface(child.stdout)) {
@@ -24,8 +28,8 @@ export class Server {
   constructor(settings) {
     if (!process.env.E2E_BINARY) throw new Error("Set E2E_BINARY to a choir binary, or use scripts/test.");
     chmodSync(this.folder, 0o755);
-    const { PATH, HOME } = process.env;
-    this.env = { PATH, HOME, CHOIR_DATA: join(this.folder, "data"), ...settings };
+    const inherited = Object.entries(process.env).filter(([name]) => INHERITED.includes(name));
+    this.env = { ...Object.fromEntries(inherited), CHOIR_DATA: join(this.folder, "data"), ...settings };
   }
 
   get origin() {
@@ -61,6 +65,21 @@ export class Server {
   linkFolder(folder, user) {
     if (process.getuid() === 0) execFileSync("chown", ["-R", "4321:4321", folder]);
     return this.cli("workspace", "link", folder, "--user", user);
+  }
+}
+
+/** A web and git server outside the sandbox. */
+export class Outside {
+  async start(folder) {
+    const script = join(import.meta.dirname, "../../tests/stand-ins/outside-server.mjs");
+    this.child = spawn(process.execPath, [script, join(folder, "outside"), GIT_TOKEN]);
+    [this.url] = await firstLines(this.child, 1);
+    this.host = new URL(this.url).host;
+  }
+
+  async repository(name, files) {
+    await fetch(`${this.url}/repositories`, { method: "POST", body: JSON.stringify({ name, files }) });
+    return `${this.url}/${name}.git`;
   }
 }
 

@@ -114,12 +114,10 @@ impl WorkspaceCommand {
         ));
         let folder = folder.to_str().context("The folder's path is not UTF-8. Rename it first.")?;
         let events = Events::new(store.clone());
-        println!(
-            "{}",
-            choir_workspaces::create(&store, &events, &owner.id, &name, Some(folder.into()))
-                .await?
-                .id
-        );
+        let mut workspace = choir_workspaces::blank(&name)?;
+        workspace.info.linked_folder = Some(folder.into());
+        choir_workspaces::register(&store, &events, &owner.id, &workspace).await?;
+        println!("{}", workspace.info.id);
         Ok(())
     }
 }

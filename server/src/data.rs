@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use choir_models::Vault;
 use choir_store::Store;
 
-const DATABASE: &str = "choir.db";
+pub const DATABASE: &str = "choir.db";
 
 pub struct DataFolder {
     pub path: PathBuf,
@@ -25,11 +25,9 @@ impl DataFolder {
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(unusable)?;
         let folder = Self { path: path.canonicalize().map_err(unusable)? };
         // The folder may have been made by someone else, open to all. What is in it is not.
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(folder.workspaces())
-            .map_err(unusable)?;
+        for private in [folder.workspaces(), folder.snapshots()] {
+            DirBuilder::new().recursive(true).mode(0o700).create(private).map_err(unusable)?;
+        }
         let database = folder.path.join(DATABASE);
         if !database.exists() {
             let file =
@@ -62,6 +60,15 @@ impl DataFolder {
 
     pub fn workspaces(&self) -> PathBuf {
         self.path.join("workspaces")
+    }
+
+    pub fn snapshots(&self) -> PathBuf {
+        self.path.join("snapshots")
+    }
+
+    /// Written at each start, and read by every sandbox.
+    pub fn shared(&self) -> PathBuf {
+        self.path.join("shared")
     }
 
     /// Held for as long as the file stays open.

@@ -2,10 +2,12 @@
 
 mod admin;
 mod data;
+mod doctor;
 mod http;
 mod routes;
 mod serve;
 mod settings;
+mod wiring;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -46,6 +48,11 @@ enum Command {
         /// [default: 127.0.0.1:9090]
         #[arg(long, value_name = "ADDR:PORT")]
         listen: Option<String>,
+    },
+    /// Check that this machine can run Choir safely, by really starting a sandbox
+    Doctor {
+        #[arg(long)]
+        json: bool,
     },
     /// Add users, and let in one who is locked out
     #[command(subcommand)]
@@ -89,6 +96,7 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<()> {
         Command::Internal(Internal::Daemon) => Ok(choir_daemon::run()?),
         Command::Internal(Internal::Brain) => Ok(choir_runs::brain::run()?),
         Command::Serve { listen } => block_on(serve::serve(settings(listen)?)),
+        Command::Doctor { json } => block_on(doctor::run(settings(None), json)),
         Command::User(command) => block_on(command.run(settings(None)?)),
         Command::Token(command) => block_on(command.run(settings(None)?)),
         Command::Workspace(command) => block_on(command.run(settings(None)?)),

@@ -7,12 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use axum::serve::ListenerExt;
-use choir_auth::{Accounts, Passkeys};
-use choir_events::Events;
-use choir_models::Models;
-use choir_runs::Runs;
-use choir_sandbox::bubblewrap::{Bubblewrap, Options};
-use choir_workspaces::Workspaces;
+
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -39,7 +34,7 @@ pub async fn serve(settings: Settings) -> Result<()> {
     let _lock = data.lock_for_serving()?;
     let site =
         Site::new(settings.origin(listener.local_addr()?.port())?, settings.public_url.as_ref());
-    let app = Arc::new(wire(settings, &data, site).await?);
+    let app = Arc::new(crate::wiring::wire(settings, &data, site).await?);
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     announce(&app, listener.local_addr()?).await?;
@@ -70,45 +65,14 @@ async fn bind(address: SocketAddr) -> Result<TcpListener> {
     })
 }
 
-async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<App> {
-    let store = data.store().await?;
-    let events = Events::new(store.clone());
-    let accounts = Accounts::new(store.clone());
-    let rp_id = settings.rp_id.as_deref().or(site.url.host_str()).unwrap_or_default();
-    let passkeys = Passkeys::new(accounts.clone(), rp_id, &site.url)?;
-    let provider = Arc::new(Bubblewrap::new(Options {
-        program: settings.bubblewrap,
-        workspaces: data.workspaces(),
-        data: data.path.clone(),
-        uid: settings.sandbox_uid,
-        tool_folders: settings.tool_folders,
-    })?);
-    let workspaces = Arc::new(Workspaces::new(choir_workspaces::Services {
-        store: store.clone(),
-        events: events.clone(),
-        provider: provider.clone(),
-        folder: data.workspaces(),
-        idle_after: settings.sandbox_idle,
-    }));
-    let models = Arc::new(Models::new(store.clone(), data.vault()?, settings.model));
-    let runs = Runs::open(choir_runs::Services {
-        store: store.clone(),
-        events: events.clone(),
-        workspaces: workspaces.clone(),
-        models: models.clone(),
-        provider,
-        budget: settings.budget,
-    })
-    .await?;
-    let mut tx = store.write().await?;
-    tx.set_public_url(site.url.as_str()).await?;
-    tx.commit().await?;
-    Ok(App { site, store, events, accounts, passkeys, workspaces, models, runs })
-}
-
 async fn announce(app: &App, address: SocketAddr) -> Result<()> {
-    if let Some(problem) = app.workspaces.isolation().await.problem {
+    let isolation = app.workspaces.isolation().await;
+    if let Some(problem) = isolation.problem {
         tracing::error!("Sandboxes cannot start, so nothing will run. {problem}");
+    } else if !isolation.confined {
+        tracing::warn!(
+            "Host mode: commands and agents run unconfined, with all the rights of this user."
+        );
     }
     if !app.site.allows_passkeys() {
         tracing::warn!(

@@ -1,7 +1,9 @@
 //! Times Choir beside its peers, in turns, and prints medians. docs/performance.md has the method.
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
+mod density;
 mod sandbox;
+mod snapshot;
 #[path = "../integration/support/mod.rs"]
 pub mod support;
 mod terminal;
@@ -31,6 +33,8 @@ async fn main() {
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let benchmarks: [(&str, futures::future::LocalBoxFuture<Row>); _] = [
         ("first-command", Box::pin(sandbox::first_command())),
+        ("idle-memory", Box::pin(density::idle_memory())),
+        ("snapshot", Box::pin(snapshot::ready())),
         ("terminal-flood", Box::pin(terminal::flood())),
         ("terminal-echo", Box::pin(terminal::echo())),
     ];

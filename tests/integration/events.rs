@@ -33,7 +33,7 @@ async fn a_followed_stream_brings_new_events_and_heartbeats_and_ends_when_revoke
     let session = key.session(reply);
     let mut stream = session.request(Method::GET, "/api/v1/events?follow=1").send().await.unwrap();
     let workspace = session.workspace().await;
-    assert_has(read_until(&mut stream, &workspace.id).await, "id: 1\n");
+    assert_has(read_until(&mut stream, &workspace.id).await, "id: 2\n");
     read_until(&mut stream, "event: heartbeat").await;
     session.post("/sign-out", json!({})).await.ok();
     assert_eq!(stream.text().await.unwrap().trim(), "");

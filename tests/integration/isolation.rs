@@ -109,7 +109,7 @@ async fn compilers_work_inside() {
 async fn sandboxes_die_with_the_server() {
     let (mut server, workspace) = workspace().await;
     workspace.sh("setsid sleep 600 >/dev/null 2>&1 &").await;
-    let started = server.descendants();
+    let started = descendants_of(server.pid());
     assert!(started.len() >= 3, "{started:?}");
     server.stop(Signal::KILL);
     let lives = |pid: &i32| {

@@ -1,14 +1,24 @@
 //! Drives the real binary, with real sandboxes, as a client would.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod approvals;
+mod audit;
 mod commands;
+mod doctor;
 mod events;
 mod files;
+mod gate;
+mod gate_credentials;
 mod history;
 mod isolation;
+mod limits;
 mod models;
+mod policy;
 mod requests;
 mod runs;
+mod sandboxes;
+mod scanning;
+mod secrets;
 mod sign_in;
 mod startup;
 mod support;

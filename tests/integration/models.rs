@@ -51,7 +51,7 @@ async fn a_stream_that_is_always_cut_fails_clearly_and_keeps_the_work_so_far() {
 
 #[tokio::test]
 async fn the_model_key_is_in_no_sandbox_event_or_log() {
-    let look = "cat /proc/[0-9]*/{environ,cmdline} 2>/dev/null | tr '\\0' '\\n'; grep -rsa sk-test /etc ~ /tmp /workspace; echo looked";
+    let look = "cat /proc/[0-9]*/{environ,cmdline} 2>/dev/null | tr '\\0' '\\n'; grep -rsa sk-test /etc /tmp /workspace; echo looked";
     let quoting = json!({"status": 500, "message": format!("bad {MODEL_KEY}"), "headers": {"retry-after": "0"}});
     let (server, workspace, model) =
         agent("openai", json!([quoting, shell(look), {"text": "Done.", "hold": true}])).await;

@@ -23,9 +23,7 @@ async fn operations(server: &Server) -> Vec<Operation> {
 }
 
 async fn signed_in(server: &Server, name: &str) -> Client {
-    let mut key = Authenticator::new(server.anonymous());
-    let reply = key.join(&server.cli(&["user", "add", name, "--admin"])).await;
-    key.session(reply)
+    server.admin(name).await.0
 }
 
 /// One of everything, by the part of a path that names it.
@@ -33,6 +31,7 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
     let workspace = client.workspace().await;
     let run = workspace.run(json!({"command": "echo private > notes.txt"})).await;
     let token = client.post("/tokens", json!({"name": "private", "scope": "observer"})).await.id();
+    workspace.sh_error("curl -f http://unlisted.example").await;
     vec![
         ("/workspaces/{id}", workspace.id.clone()),
         ("/runs/{id}", run.id),
@@ -40,6 +39,8 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
         ("/terminals/{terminal}", workspace.terminal().await.0),
         ("/passkeys/{passkey}", column(&client.items("/passkeys").await, "id").remove(0)),
         ("/credentials/{credential}", token),
+        ("/approvals/{approval}", column(&client.items("/approvals").await, "id").remove(0)),
+        ("/snapshots/{snapshot}", workspace.post("/snapshots", json!({})).await.id()),
         ("/files/{path}", "notes.txt".into()),
     ]
 }
@@ -78,6 +79,7 @@ async fn another_user_gets_404_on_every_route_that_takes_an_id() {
             );
         }
     }
+    other.post("/workspaces", json!({"name": "Copy", "snapshot_id": filled("/snapshots/{snapshot}", &ours).rsplit('/').next()})).await.error(404, "not_found");
     assert_eq!(
         owner.get(&filled("/workspaces/{id}/files/{path}", &ours)).await.text(),
         "private\n"

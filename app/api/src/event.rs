@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Checkpoint, ModelSettings, Run, RunId, Tokens, Workspace, WorkspaceId};
+use crate::{
+    Approval, Checkpoint, Confinement, Contact, Decision, ModelSettings, Resource, Rules, Run,
+    RunId, SandboxChange, Snapshot, Tokens, Workspace, WorkspaceId,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -18,6 +21,55 @@ pub struct Envelope {
 pub enum Event {
     WorkspaceCreated {
         workspace: Workspace,
+    },
+    WorkspaceDestroyed {
+        workspace: Workspace,
+    },
+    RulesChanged {
+        workspace_id: WorkspaceId,
+        rules: Rules,
+    },
+    SandboxChanged {
+        workspace_id: WorkspaceId,
+        change: SandboxChange,
+    },
+    SnapshotSaved {
+        workspace_id: WorkspaceId,
+        snapshot: Snapshot,
+    },
+    SnapshotDeleted {
+        snapshot: Snapshot,
+    },
+    SignedIn {
+        device: String,
+    },
+    SignInRefused {
+        device: String,
+        reason: String,
+    },
+    /// It was asked, or settled.
+    ApprovalChanged {
+        approval: Approval,
+    },
+    /// In these three, `run_id` is the run that was at work in the sandbox, if one was.
+    HostContacted {
+        workspace_id: WorkspaceId,
+        run_id: Option<RunId>,
+        contact: Contact,
+    },
+    LimitReached {
+        workspace_id: WorkspaceId,
+        run_id: Option<RunId>,
+        resource: Resource,
+        message: String,
+    },
+    /// A program in the sandbox called the model through the gate.
+    ModelUsed {
+        workspace_id: WorkspaceId,
+        run_id: Option<RunId>,
+        model: String,
+        tokens: Tokens,
+        cost_usd: f64,
     },
     CheckpointCreated {
         workspace_id: WorkspaceId,
@@ -36,6 +88,25 @@ pub enum Event {
     RunChanged {
         run_id: RunId,
         run: Run,
+    },
+    RunConfined {
+        run_id: RunId,
+        confinement: Confinement,
+    },
+    /// Sums a run up, just before it ends.
+    RunReported {
+        run_id: RunId,
+        run: Run,
+        files: Vec<String>,
+        cost_usd: f64,
+        duration_ms: i64,
+    },
+    PolicyDecided {
+        workspace_id: WorkspaceId,
+        run_id: RunId,
+        call: u32,
+        action: String,
+        decision: Decision,
     },
     /// A turn is one model reply and its tool calls.
     TurnStarted {
@@ -57,6 +128,8 @@ pub enum Event {
     ModelReplied {
         run_id: RunId,
         tokens: Tokens,
+        #[serde(default)]
+        cost_usd: f64,
     },
     /// `call` numbers the run's tool calls from 1.
     ToolStarted {
@@ -85,6 +158,9 @@ impl Event {
     pub fn run_id(&self) -> Option<&RunId> {
         match self {
             Self::RunChanged { run_id, .. }
+            | Self::RunConfined { run_id, .. }
+            | Self::RunReported { run_id, .. }
+            | Self::PolicyDecided { run_id, .. }
             | Self::TurnStarted { run_id, .. }
             | Self::ModelText { run_id, .. }
             | Self::ModelRetry { run_id, .. }
@@ -93,9 +169,11 @@ impl Event {
             | Self::ToolOutput { run_id, .. }
             | Self::ToolFinished { run_id, .. } => Some(run_id),
             Self::CheckpointCreated { checkpoint, .. } => checkpoint.run_id.as_ref(),
-            Self::WorkspaceCreated { .. }
-            | Self::CommandExecuted { .. }
-            | Self::ModelChanged { .. } => None,
+            Self::ApprovalChanged { approval } => approval.run_id.as_ref(),
+            Self::HostContacted { run_id, .. }
+            | Self::LimitReached { run_id, .. }
+            | Self::ModelUsed { run_id, .. } => run_id.as_ref(),
+            _ => None,
         }
     }
 }

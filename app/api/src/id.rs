@@ -28,4 +28,14 @@ macro_rules! ids {
     )*};
 }
 
-ids!(UserId, PasskeyId, CredentialId, WorkspaceId, TerminalId, CheckpointId, RunId);
+ids!(
+    UserId,
+    PasskeyId,
+    CredentialId,
+    WorkspaceId,
+    TerminalId,
+    CheckpointId,
+    RunId,
+    ApprovalId,
+    SnapshotId
+);

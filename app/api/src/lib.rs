@@ -3,22 +3,32 @@
 //! Times are milliseconds since the Unix epoch.
 
 mod account;
+mod approval;
+mod audit;
 mod event;
+pub mod format;
 mod history;
 mod id;
+pub mod inspect;
 pub mod limits;
 mod path;
+mod policy;
 mod run;
+mod sandbox;
 mod settings;
 mod transcript;
 mod workspace;
 
 pub use account::*;
+pub use approval::*;
+pub use audit::*;
 pub use event::*;
 pub use history::*;
 pub use id::*;
 pub use path::*;
+pub use policy::*;
 pub use run::*;
+pub use sandbox::*;
 pub use settings::*;
 pub use transcript::*;
 pub use workspace::*;
@@ -82,6 +92,14 @@ pub fn headline(text: &str) -> String {
     } else {
         line
     }
+}
+
+/// What a string or a plain variant is in JSON, without the quotes.
+pub fn wire_name(value: &impl Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(Into::into))
+        .unwrap_or_default()
 }
 
 /// "1 file", "2 files".

@@ -15,6 +15,10 @@ pub const EXEC_DEFAULT_TIMEOUT_MS: u64 = 120_000;
 pub const EXEC_MAX_TIMEOUT_MS: u64 = 3_600_000;
 pub const TERMINALS: usize = 32;
 pub const TERMINAL_CELLS_A_SIDE: u16 = 1000;
+/// In each of a workspace's two lists.
+pub const LISTED_HOSTS: usize = 500;
+/// A larger script cannot be scanned.
+pub const SCRIPT_BYTES: usize = 4 * MIB;
 pub const PAGE_ITEMS: usize = 200;
 pub const FOLDER_PAGE_ITEMS: usize = 2000;
 pub const WRITER_FILE_BYTES: usize = 4 * MIB;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FileChange, RunId, WorkspaceId};
+use crate::{Approval, Confinement, Contact, FileChange, RunId, WorkspaceId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -10,6 +10,8 @@ use crate::{FileChange, RunId, WorkspaceId};
 pub enum RunStatus {
     Queued,
     Running,
+    /// For an approval.
+    Waiting,
     Succeeded,
     Failed,
     Cancelled,
@@ -19,7 +21,19 @@ pub enum RunStatus {
 
 impl RunStatus {
     pub fn is_over(self) -> bool {
-        !matches!(self, Self::Queued | Self::Running)
+        !matches!(self, Self::Queued | Self::Running | Self::Waiting)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "Queued",
+            Self::Running => "Running",
+            Self::Waiting => "Waiting",
+            Self::Succeeded => "Succeeded",
+            Self::Failed => "Failed",
+            Self::Cancelled => "Cancelled",
+            Self::Interrupted => "Interrupted",
+        }
     }
 }
 
@@ -44,6 +58,7 @@ pub struct NewRun {
     /// Lowers the server's budget for this run.
     pub max_turns: Option<u32>,
     pub max_tokens: Option<u64>,
+    pub max_cost_usd: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +93,9 @@ impl Run {
 pub struct Tokens {
     pub input: u64,
     pub output: u64,
+    /// The part of the input that the model's server had cached.
+    #[serde(default)]
+    pub cached: u64,
 }
 
 impl Tokens {
@@ -90,6 +108,7 @@ impl std::ops::AddAssign for Tokens {
     fn add_assign(&mut self, other: Self) {
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
+        self.cached = self.cached.saturating_add(other.cached);
     }
 }
 
@@ -112,4 +131,21 @@ pub struct Receipt {
     pub turns: u32,
     pub tokens: Tokens,
     pub duration_ms: i64,
+    /// An estimate, from the prices in the model's settings.
+    pub cost_usd: f64,
+    pub hosts: Vec<Contact>,
+    pub approvals: Vec<Approval>,
+    /// What the policy refused outright.
+    pub denied: Vec<Remark>,
+    /// What undo cannot reverse.
+    pub irreversible: Vec<Remark>,
+    /// Absent if it never reached a sandbox.
+    pub isolation: Option<Confinement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Remark {
+    pub subject: String,
+    pub reason: String,
 }

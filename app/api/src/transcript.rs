@@ -1,7 +1,10 @@
 //! Folds a run's events into what happened. The live view, the receipt and a follow-up's
 //! memory all read this one fold.
 
-use crate::{CommandRecord, Event, Tokens};
+use crate::{
+    Approval, ApprovalKind, CommandRecord, Confinement, Contact, ContactOutcome, Decision, Event,
+    Level, Remark, Tokens,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transcript {
@@ -9,6 +12,11 @@ pub struct Transcript {
     pub model: Option<String>,
     pub turns: u32,
     pub tokens: Tokens,
+    pub cost_usd: f64,
+    pub hosts: Vec<Contact>,
+    /// Each as it last stood.
+    pub approvals: Vec<Approval>,
+    pub confinement: Option<Confinement>,
     /// Whether the last step is a reply that is still arriving.
     reply_open: bool,
 }
@@ -26,6 +34,9 @@ pub struct ToolStep {
     pub tool: String,
     pub subject: String,
     pub output: String,
+    pub decision: Option<Decision>,
+    /// Whether it waits for an approval, or never got one.
+    pub held: bool,
     pub finished: bool,
     pub failed: bool,
     pub exit_code: Option<i32>,
@@ -57,10 +68,23 @@ impl Transcript {
                 }
                 self.steps.push(Step::Retry(reason.clone()));
             }
-            Event::ModelReplied { tokens, .. } => {
-                self.reply_open = false;
+            Event::ModelReplied { tokens, cost_usd, .. }
+            | Event::ModelUsed { tokens, cost_usd, .. } => {
+                self.reply_open &= matches!(event, Event::ModelUsed { .. });
                 self.tokens += *tokens;
+                self.cost_usd += cost_usd;
             }
+            Event::RunConfined { confinement, .. } => self.confinement = Some(confinement.clone()),
+            Event::HostContacted { contact, .. } if !self.hosts.contains(contact) => {
+                self.hosts.push(contact.clone())
+            }
+            Event::PolicyDecided { call, decision, .. } => {
+                if let Some(step) = self.tool(*call) {
+                    (step.held, step.decision) =
+                        (decision.level > Level::A, Some(decision.clone()));
+                }
+            }
+            Event::ApprovalChanged { approval } => self.note_approval(approval),
             Event::ToolStarted { call, tool, subject, .. } => {
                 let (call, tool, subject) = (*call, tool.clone(), subject.clone());
                 self.steps.push(Step::Tool(ToolStep { call, tool, subject, ..Default::default() }));
@@ -81,12 +105,64 @@ impl Transcript {
 
     pub fn commands(&self) -> Vec<CommandRecord> {
         let record = |step: &Step| match step {
-            Step::Tool(step) if step.tool == Event::EXECUTE_TOOL => {
+            Step::Tool(step) if step.tool == Event::EXECUTE_TOOL && !step.held => {
                 Some(CommandRecord { command: step.subject.clone(), exit_code: step.exit_code })
             }
             _ => None,
         };
         self.steps.iter().filter_map(record).collect()
+    }
+
+    pub fn denied(&self) -> Vec<Remark> {
+        let denied = self.decided().filter(|(_, decision)| decision.level == Level::Deny);
+        denied
+            .map(|(step, decision)| Remark {
+                subject: step.subject.clone(),
+                reason: decision.reason.clone(),
+            })
+            .collect()
+    }
+
+    pub fn irreversible(&self) -> Vec<Remark> {
+        let actions =
+            self.decided().filter(|(step, _)| !step.held).filter_map(|(step, decision)| {
+                let factor = decision.factors.iter().rfind(|factor| factor.is_beyond_undo())?;
+                Some(Remark {
+                    subject: step.subject.clone(),
+                    reason: format!("{}.", factor.describe()),
+                })
+            });
+        let contacts = self.hosts.iter().filter_map(|contact| {
+            let reason = match contact.outcome {
+                ContactOutcome::Allowed => "Whatever was sent there cannot be taken back.",
+                ContactOutcome::Pushed => "Commits were pushed there.",
+                ContactOutcome::Blocked | ContactOutcome::Denied => return None,
+            };
+            Some(Remark { subject: contact.host.clone(), reason: reason.into() })
+        });
+        actions.chain(contacts).collect()
+    }
+
+    fn decided(&self) -> impl Iterator<Item = (&ToolStep, &Decision)> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Tool(step) => Some((step, step.decision.as_ref()?)),
+            _ => None,
+        })
+    }
+
+    /// A call that can need approval never runs beside another, so it is the last step.
+    fn note_approval(&mut self, approval: &Approval) {
+        if let Some(Step::Tool(step)) = self.steps.last_mut()
+            && approval.kind == ApprovalKind::Action
+            && approval.status.allows()
+            && !step.finished
+        {
+            step.held = false;
+        }
+        match self.approvals.iter_mut().find(|known| known.id == approval.id) {
+            Some(known) => *known = approval.clone(),
+            None => self.approvals.push(approval.clone()),
+        }
     }
 
     fn tool(&mut self, call: u32) -> Option<&mut ToolStep> {
@@ -107,7 +183,8 @@ mod tests {
         let run_id = || RunId("r".into());
         let text = |text: &str| Event::ModelText { run_id: run_id(), text: text.into() };
         let retry = || Event::ModelRetry { run_id: run_id(), reason: "cut".into(), wait_ms: 1 };
-        let replied = Event::ModelReplied { run_id: run_id(), tokens: Tokens::default() };
+        let replied =
+            Event::ModelReplied { run_id: run_id(), tokens: Tokens::default(), cost_usd: 0.0 };
         let events = [text("a"), text("b"), replied, retry(), text("lost"), retry(), text("c")];
         let cut = Step::Retry("cut".into());
         assert_eq!(

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{TerminalId, WorkspaceId, WsPath};
+use crate::{SnapshotId, TerminalId, WorkspaceId, WsPath};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -11,15 +11,22 @@ pub struct Workspace {
     pub name: String,
     /// The host folder, if an admin linked one.
     pub linked_folder: Option<String>,
+    /// The repository that it was cloned from.
+    pub clone_url: Option<String>,
     pub created_at: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Has no `Debug`, so that the token cannot reach a log by accident.
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct NewWorkspace {
     pub name: String,
-    /// Refused: sandboxes have no network to clone through.
+    /// An `https://` or `http://` git repository.
     pub clone_url: Option<String>,
+    /// For a private repository. The gate adds it, and it never enters the sandbox.
+    pub clone_token: Option<String>,
+    /// Start from this snapshot instead.
+    pub snapshot_id: Option<SnapshotId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]

@@ -1,9 +1,11 @@
 //! The apps. Each is a folder here and a line in [`APPS`].
 
+pub mod audit;
 pub mod auth;
 pub mod files;
 pub mod history;
 pub mod runs;
+pub mod sandboxes;
 pub mod settings;
 pub mod terminal;
 pub mod writer;
@@ -13,12 +15,14 @@ use leptos::prelude::*;
 use crate::shell::WindowHandle;
 use crate::ui::Icon;
 
-pub static APPS: [&App; 7] = [
+pub static APPS: [&App; 9] = [
     &files::APP,
     &terminal::APP,
     &writer::APP,
     &runs::APP,
     &history::APP,
+    &sandboxes::APP,
+    &audit::APP,
     &auth::APP,
     &settings::APP,
 ];

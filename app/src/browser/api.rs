@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 
 pub const BASE: &str = "/api/v1";
 
+pub const UNREACHABLE: &str = "unreachable";
+
 pub type Problem = ErrorDetail;
 pub type Outcome<T> = Result<T, Problem>;
 
@@ -16,7 +18,7 @@ pub fn problem(message: impl Into<String>) -> Problem {
 }
 
 pub fn unreachable<E>(_: E) -> Problem {
-    problem("The Choir server cannot be reached. Check your connection, then try again.")
+    Problem { code: UNREACHABLE.into(), ..problem("The Choir server cannot be reached. Check your connection, then try again.") }
 }
 
 pub fn request(method: Method, path: &str) -> RequestBuilder {

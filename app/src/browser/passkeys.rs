@@ -13,9 +13,14 @@ pub async fn join(request: &JoinRequest) -> Outcome<User> {
 }
 
 pub async fn sign_in() -> Outcome<User> {
-    let challenge: Challenge = api::post("/sign-in/options", &()).await?;
+    api::post("/sign-in/verify", &prove("/sign-in/options").await?).await
+}
+
+/// Signs the challenge that `route` gives.
+pub async fn prove(route: &str) -> Outcome<ChallengeAnswer> {
+    let challenge: Challenge = api::post(route, &()).await?;
     let signed = glue::use_passkey(&challenge.options.to_string()).await;
-    api::post("/sign-in/verify", &answer(challenge, signed)?).await
+    answer(challenge, signed)
 }
 
 pub async fn add() -> Outcome<()> {

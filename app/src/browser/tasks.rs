@@ -7,7 +7,9 @@ use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use leptos::prelude::*;
 
-use super::api::Outcome;
+use super::api::{Outcome, UNREACHABLE};
+
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 /// Work started here stops when the component that made it goes away. Reading a signal after
 /// that would panic, and a panic stops the whole page.
@@ -64,10 +66,18 @@ impl<T: PartialEq + Send + Sync + 'static> Fetched<T> {
             newest.update_value(|number| *number += 1);
             let (number, answer) = (newest.get_value(), fetch());
             tasks.spawn(async move {
-                let answer = Some(answer.await);
-                if number == newest.get_value() && value.with_untracked(|old| *old != answer) {
-                    value.set(answer);
-                }
+                let answer = answer.await;
+let is_newest = || number == newest.get_value();
+// The event stream can outlive a blip that fails a request, and then nothing else would ask again.
+let is_blip = answer.as_ref().is_err_and(|problem| problem.code == UNREACHABLE);
+let stays = |old: &Option<Outcome<T>>| old.as_ref().is_some_and(|old| is_blip || *old == answer);
+if is_newest() && !value.with_untracked(stays) {
+    value.set(Some(answer));
+}
+if is_blip {
+    sleep(RETRY_AFTER).await;
+    is_newest().then(|| again.notify());
+}
             });
         });
         Self { value, again }

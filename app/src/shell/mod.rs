@@ -1,7 +1,10 @@
 //! The desktop around the apps: top bar, windows, taskbar, launcher and prompt bar.
 
+mod approvals;
+mod banner;
 mod launcher;
 mod layout;
+mod new_workspace;
 mod prompt_bar;
 mod space;
 mod taskbar;
@@ -9,7 +12,9 @@ mod top_bar;
 mod welcome;
 mod window;
 
-use choir_api::{Event, Isolation, ModelSettings, NewWorkspace, User, Workspace, WorkspaceId};
+use choir_api::{
+    ContactOutcome, Event, Isolation, ModelSettings, Resource, User, Workspace, WorkspaceId,
+};
 use leptos::prelude::*;
 
 pub use self::prompt_bar::PromptForm;
@@ -31,7 +36,8 @@ pub struct Desktop {
     pub dialogs: Dialogs,
     /// For work that should outlive a change of workspace.
     pub tasks: Tasks,
-    workspaces: RwSignal<Vec<Workspace>>,
+    pub workspaces: RwSignal<Vec<Workspace>>,
+    draft: new_workspace::Draft,
     chosen: RwSignal<Option<WorkspaceId>>,
 }
 
@@ -58,12 +64,39 @@ impl Desktop {
         }
     }
 
-    async fn create_workspace(self, name: String) {
-        let created =
-            api::post::<Workspace>("/workspaces", &NewWorkspace { name, clone_url: None }).await;
-        if let Some(workspace) = self.dialogs.report(created) {
-            self.add(&workspace);
-            self.choose(workspace.id);
+    pub fn name_of(self, id: &WorkspaceId) -> String {
+        self.workspaces.with(|all| {
+            all.iter().find(|one| one.id == *id).map_or("Destroyed".into(), |one| one.name.clone())
+        })
+    }
+
+    fn hear(self, event: &Event) {
+        let warn =
+            |id, text: &str| self.dialogs.warn(format!("{}: {text}", untrack(|| self.name_of(id))));
+        match event {
+            Event::WorkspaceCreated { workspace } => self.add(workspace),
+            Event::WorkspaceDestroyed { workspace } => {
+                self.workspaces.write().retain(|other| other.id != workspace.id)
+            }
+            Event::ModelChanged { settings } => self.model.set(settings.clone()),
+            Event::LimitReached { workspace_id, resource, message, .. }
+                if *resource != Resource::Cpu =>
+            {
+                warn(workspace_id, message)
+            }
+            // A run's transcript says so itself, but a terminal shows only a status code.
+            Event::HostContacted { workspace_id, run_id: None, contact }
+                if contact.outcome == ContactOutcome::Denied =>
+            {
+                warn(
+                    workspace_id,
+                    &format!(
+                        "`{}` was refused, because it is denied or is a private address.",
+                        contact.host
+                    ),
+                );
+            }
+            _ => {}
         }
     }
 
@@ -87,14 +120,11 @@ pub fn Shell(session: Session) -> impl IntoView {
         tasks: Tasks::new(),
         workspaces: RwSignal::new(session.workspaces),
         chosen: RwSignal::new(None),
+        draft: new_workspace::Draft::default(),
     };
     provide_context(desktop);
     provide_context(desktop.live);
-    desktop.live.listen(move |envelope| match &envelope.event {
-        Event::WorkspaceCreated { workspace } => desktop.add(workspace),
-        Event::ModelChanged { settings } => desktop.model.set(settings.clone()),
-        _ => {}
-    });
+    desktop.live.listen(move |envelope| desktop.hear(&envelope.event));
     let hydrated = RwSignal::new(false);
     Effect::new(move || {
         desktop.chosen.set(storage::recall(&desktop.choice_key()));
@@ -111,6 +141,7 @@ pub fn Shell(session: Session) -> impl IntoView {
                     None => view! { <top_bar::TopBar /> <welcome::FirstWorkspace /> }.into_any(),
                 }}
             </For>
+            <approvals::Approvals />
             <DialogHost dialogs=desktop.dialogs />
         </div>
     }

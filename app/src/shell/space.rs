@@ -1,6 +1,6 @@
 //! One workspace's desktop: its windows, and what its apps share.
 
-use choir_api::{Event, WorkspaceId};
+use choir_api::{Event, SandboxChange, WorkspaceId};
 use leptos::prelude::*;
 use leptos::{ev, html};
 
@@ -20,6 +20,8 @@ pub struct Space {
     pub id: StoredValue<WorkspaceId>,
     /// Fires with each checkpoint, and so soon after any change to the files.
     pub files_changed: Trigger,
+    /// Whether the sandbox was stopped on purpose, so that a terminal must not start it unasked.
+    pub is_stopped: RwSignal<bool>,
     /// For work that should outlive the window that started it.
     pub tasks: Tasks,
     pub(super) layout: RwSignal<Layout>,
@@ -71,15 +73,20 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
     let space = Space {
         id: StoredValue::new(id.clone()),
         files_changed: Trigger::new(),
+        is_stopped: RwSignal::new(false),
         tasks: Tasks::new(),
         layout: RwSignal::new(Layout::default()),
         area: RwSignal::new(Size { width: 1280, height: 720 }),
     };
     provide_context(space);
-    expect_context::<Desktop>().live.listen(move |envelope| {
-        if matches!(&envelope.event, Event::CheckpointCreated { workspace_id, .. } if *workspace_id == id) {
-            space.files_changed.notify();
+    expect_context::<Desktop>().live.listen(move |envelope| match &envelope.event {
+        Event::CheckpointCreated { workspace_id, .. } if *workspace_id == id => {
+            space.files_changed.notify()
         }
+        Event::SandboxChanged { workspace_id, change } if *workspace_id == id => {
+            space.is_stopped.set(*change == SandboxChange::Stopped)
+        }
+        _ => {}
     });
 
     let (area, restored) = (NodeRef::<html::Main>::new(), RwSignal::new(false));

@@ -1,13 +1,13 @@
 //! The workspace switcher, the isolation banner and the account menu.
 
-use choir_api::{Isolation, Workspace};
+use choir_api::Workspace;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use super::banner::{HostModeBanner, IsolationBanner};
 use super::{Desktop, Space};
 use crate::apps::auth;
-use crate::browser::api;
-use crate::ui::{Icon, Logo, Prose, Question};
+use crate::ui::{Icon, Logo};
 
 #[component]
 pub fn TopBar() -> impl IntoView {
@@ -38,6 +38,7 @@ pub fn TopBar() -> impl IntoView {
                 <button on:click=move |_| desktop.sign_out()><Icon icon=icons::LuLogOut /> "Sign out"</button>
             </div>
         </header>
+        <HostModeBanner />
     }
 }
 
@@ -56,15 +57,7 @@ fn WorkspaceMenu() -> impl IntoView {
             </button>
         }
     };
-    let create = move |_| {
-        desktop.tasks.spawn(async move {
-            if let Some(name) =
-                desktop.dialogs.ask(Question::name("New workspace", "", "Create")).await
-            {
-                desktop.create_workspace(name).await;
-            }
-        });
-    };
+    let create = move |_| desktop.ask_for_workspace(None);
     view! {
         <button class="bar-button" popovertarget="workspaces" title="Workspaces">
             <span>{move || desktop.current().map(|workspace| workspace.name)}</span>
@@ -75,46 +68,5 @@ fn WorkspaceMenu() -> impl IntoView {
             <hr />
             <button popovertarget="workspaces" on:click=create><Icon icon=icons::LuPlus /> "New workspace"</button>
         </div>
-    }
-}
-
-#[component]
-fn IsolationBanner() -> impl IntoView {
-    let desktop = expect_context::<Desktop>();
-    let check_again = move |_| {
-        desktop.tasks.spawn(async move {
-            if let Some(isolation) = desktop.dialogs.report(api::get("/isolation").await) {
-                desktop.isolation.set(isolation);
-            }
-        });
-    };
-    move || {
-        let Isolation { tier, problem } = desktop.isolation.get();
-        let (class, icon, summary, detail) = match problem {
-            None => {
-                let detail = view! {
-                    <p>{format!("Terminals, commands and agents run inside {tier}.")}</p>
-                    <ul>
-                        <li>"They can change only this workspace and its own home folder."</li>
-                        <li>"They have no network and no privileges."</li>
-                        <li>"Your model key never goes inside."</li>
-                    </ul>
-                };
-                ("pill success", icons::LuShieldCheck, "Sandboxed · no network", detail.into_any())
-            }
-            Some(problem) => {
-                let detail = view! { <p><Prose text=problem /></p> <button class="button" on:click=check_again>"Check again"</button> };
-                (
-                    "pill danger",
-                    icons::LuShieldAlert,
-                    "No sandbox · nothing can run",
-                    detail.into_any(),
-                )
-            }
-        };
-        view! {
-            <button class=class popovertarget="isolation" aria-label=summary><Icon icon /> <span>{summary}</span></button>
-            <div id="isolation" class="popover card right" popover="auto"><h2>{summary}</h2> {detail}</div>
-        }
     }
 }

@@ -8,7 +8,10 @@ use crate::apps::{App, AppTile, files, settings, terminal};
 #[component]
 pub fn FirstWorkspace() -> impl IntoView {
     let desktop = expect_context::<Desktop>();
-    let (name, busy) = (RwSignal::new("My project".to_owned()), RwSignal::new(false));
+    let (name, busy) = (desktop.draft.name, RwSignal::new(false));
+if name.with_untracked(String::is_empty) {
+    name.set("My project".into());
+}
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         busy.set(true);
@@ -25,6 +28,7 @@ pub fn FirstWorkspace() -> impl IntoView {
                 <p>"A workspace is a folder with its own sandbox and its own history."</p>
                 <form on:submit=submit>
                     <label class="field">"Name" <input required bind:value=name /></label>
+                    <super::new_workspace::SourceFields draft=desktop.draft />
                     <button class="button primary large" disabled=busy>"Create workspace"</button>
                 </form>
                 <small>"To use a folder that is already on the server, run " <code>"choir workspace link"</code> " there."</small>

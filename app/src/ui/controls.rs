@@ -30,3 +30,28 @@ pub fn Prose(#[prop(into)] text: String) -> impl IntoView {
     };
     text.split('`').enumerate().map(part).collect_view()
 }
+
+/// One choice out of a few.
+#[component]
+pub fn Segments<T: Copy + PartialEq + Send + Sync + 'static>(
+    label: &'static str,
+    #[prop(into)] choices: Vec<(T, &'static str)>,
+    #[prop(into)] chosen: Signal<T>,
+    on_choose: impl Fn(T) + Copy + 'static,
+) -> impl IntoView {
+    let choice = move |(which, name): (T, &'static str)| {
+        view! { <label><input type="radio" name=label prop:checked=move || chosen.get() == which on:change=move |_| on_choose(which) /> {name}</label> }
+    };
+    view! { <fieldset class="segments" aria-label=label>{choices.into_iter().map(choice).collect_view()}</fieldset> }
+}
+
+#[component]
+pub fn Tabs<T: Copy + PartialEq + Send + Sync + 'static>(
+    #[prop(into)] tabs: Vec<(T, &'static str)>,
+    chosen: RwSignal<T>,
+) -> impl IntoView {
+    let tab = move |(which, name): (T, &'static str)| {
+        view! { <button role="tab" aria-selected=move || (chosen.get() == which).to_string() on:click=move |_| chosen.set(which)>{name}</button> }
+    };
+    view! { <div class="tabs" role="tablist">{tabs.into_iter().map(tab).collect_view()}</div> }
+}

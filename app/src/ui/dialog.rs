@@ -44,7 +44,14 @@ impl Question {
 #[derive(Clone, PartialEq)]
 struct Toast {
     text: String,
-    failed: bool,
+    mood: Mood,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mood {
+    Done,
+    Busy,
+    Failed,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +79,7 @@ impl Dialogs {
     }
 
     pub fn tell(self, text: impl Into<String>) {
-        let toast = Some(Toast { text: text.into(), failed: false });
+        let toast = Some(Toast { text: text.into(), mood: Mood::Done });
         self.toast.set(toast.clone());
         let expire = move || {
             if self.toast.with_untracked(|shown| *shown == toast) {
@@ -82,13 +89,24 @@ impl Dialogs {
         set_timeout(expire, TOAST_FOR);
     }
 
+    pub async fn while_busy<T>(self, text: &str, work: impl Future<Output = T>) -> T {
+        self.toast.set(Some(Toast { text: text.into(), mood: Mood::Busy }));
+        let outcome = work.await;
+        self.toast.update(|toast| drop(toast.take_if(|toast| toast.mood == Mood::Busy)));
+        outcome
+    }
+
+    pub fn warn(self, text: String) {
+        self.toast.set(Some(Toast { text, mood: Mood::Failed }));
+    }
+
     /// A failure stays on screen until it is dismissed or the next action succeeds.
     pub fn report<T>(self, outcome: Outcome<T>) -> Option<T> {
         match &outcome {
-            Ok(_) => self.toast.update(|toast| drop(toast.take_if(|toast| toast.failed))),
-            Err(problem) => {
-                self.toast.set(Some(Toast { text: problem.message.clone(), failed: true }))
+            Ok(_) => {
+                self.toast.update(|toast| drop(toast.take_if(|toast| toast.mood == Mood::Failed)))
             }
+            Err(problem) => self.warn(problem.message.clone()),
         }
         outcome.ok()
     }
@@ -97,9 +115,14 @@ impl Dialogs {
 #[component]
 pub fn DialogHost(dialogs: Dialogs) -> impl IntoView {
     let toast = move |toast: Toast| {
+        let icon = match toast.mood {
+            Mood::Done => icons::LuCircleCheck,
+            Mood::Busy => icons::LuLoaderCircle,
+            Mood::Failed => icons::LuCircleAlert,
+        };
         view! {
-            <div class="toast" class:failed=toast.failed>
-                <Icon icon=if toast.failed { icons::LuCircleAlert } else { icons::LuCircleCheck } />
+            <div class="toast" class:failed=toast.mood == Mood::Failed class:spinning=toast.mood == Mood::Busy>
+                <Icon icon />
                 <p><Prose text=toast.text /></p>
                 <IconButton icon=icons::LuX label="Dismiss" on:click=move |_| dialogs.toast.set(None) />
             </div>
@@ -137,10 +160,11 @@ fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
             <form on:submit=submit>
                 <h2>{title.clone()}</h2>
                 <div class="dialog-body">
-                    {body.run()}
+
                     {field.map(|(label, first)| view! {
                         <label class="field">{label} <input required spellcheck="false" node_ref=input prop:value=first /></label>
                     })}
+                    {body.run()}
                 </div>
                 <footer>
                     <button type="button" class="button" on:click=move |_| close(false)>

@@ -3,13 +3,15 @@
 mod controls;
 mod dialog;
 mod diff;
-pub mod format;
+mod limits;
 mod markdown;
 pub mod rewind;
 mod states;
 
-pub use controls::{Icon, IconButton, Logo, Prose};
+pub use choir_api::format;
+pub use controls::{Icon, IconButton, Logo, Prose, Segments, Tabs};
 pub use dialog::{DialogHost, Dialogs, Question};
 pub use diff::{ChangeList, DiffView};
+pub use limits::{LimitList, Means};
 pub use markdown::Markdown;
 pub use states::{Alert, Empty, Loaded, Loading, ShowMore};

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use choir_api::{ErrorDetail, ErrorReply, PathError};
+use choir_approvals::ApprovalError;
 use choir_auth::AuthError;
 use choir_daemon::protocol::FaultKind;
 use choir_models::ModelError;
@@ -95,6 +96,19 @@ impl From<AuthError> for ApiError {
     }
 }
 
+impl From<ApprovalError> for ApiError {
+    fn from(error: ApprovalError) -> Self {
+        let (status, code) = match error {
+            ApprovalError::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+            ApprovalError::Settled => (StatusCode::CONFLICT, "already_settled"),
+            ApprovalError::NotForActions => (StatusCode::BAD_REQUEST, "invalid_request"),
+            ApprovalError::NeedsPasskey => (StatusCode::FORBIDDEN, "passkey_required"),
+            ApprovalError::Store(_) => return Self::internal(error),
+        };
+        Self::new(status, code, error)
+    }
+}
+
 impl From<SandboxError> for ApiError {
     fn from(error: SandboxError) -> Self {
         let (status, code) = match &error {
@@ -128,13 +142,17 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::BadPath(error) => return error.into(),
             WorkspaceError::History(_) | WorkspaceError::Store(_) => return Self::internal(error),
             WorkspaceError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
-            WorkspaceError::TooMany(_) => (StatusCode::CONFLICT, "limit_reached"),
+            WorkspaceError::TooMany(..) | WorkspaceError::TooManyRunning(_) => {
+                (StatusCode::CONFLICT, "limit_reached")
+            }
+            WorkspaceError::CloneFailed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "clone_failed"),
+            WorkspaceError::Snapshot(..) => (StatusCode::INSUFFICIENT_STORAGE, "no_space"),
             WorkspaceError::Overlaps(_) => (StatusCode::CONFLICT, "exists"),
             WorkspaceError::Conflicts(_) => (StatusCode::CONFLICT, "conflict"),
             WorkspaceError::KeepsChanging => (StatusCode::CONFLICT, "keeps_changing"),
-            WorkspaceError::BadCommand(_) | WorkspaceError::BadName(_) => {
-                (StatusCode::BAD_REQUEST, "invalid_request")
-            }
+            WorkspaceError::BadCommand(_)
+            | WorkspaceError::BadRequest(_)
+            | WorkspaceError::BadName(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
         };
         let mut reply = Self::new(status, code, &error);
         if let WorkspaceError::Conflicts(conflicts) = error {

@@ -29,6 +29,8 @@ pub struct OwnWorkspace(pub Arc<Workspace>);
 /// The caller's run named by `/runs/{id}`.
 pub struct OwnRun(pub Run);
 
+/// The caller's approval named by `/approvals/{approval}`.
+pub struct OwnApproval(pub choir_api::Approval);
 /// The `{path}` of `/workspaces/{id}/files/{path}`, as bytes.
 pub struct FilePath(pub WsPath);
 
@@ -72,6 +74,10 @@ from_parts!(OwnWorkspace, |parts, app| app
     .get(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
 from_parts!(OwnRun, |parts, app| app.runs.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
+from_parts!(OwnApproval, |parts, app| app
+    .approvals
+    .get(&grant(parts)?.user.id, &id_at(parts, 1))
+    .await?);
 from_parts!(FilePath, |parts, _| WsPath::decode(segments_from(parts, 3))?);
 from_parts!(Query, |parts, _| parts.uri.query().unwrap_or_default().replace('+', " "));
 
@@ -88,6 +94,12 @@ impl Query {
         let found =
             self.0.split('&').filter_map(|pair| pair.split_once('=')).find(|pair| pair.0 == name);
         found.map(|(_, value)| percent_decode_str(value).collect()).unwrap_or_default()
+    }
+
+    /// `None` if it is missing or empty.
+    pub fn text(&self, name: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.bytes(name)).into_owned())
+            .filter(|text| !text.is_empty())
     }
 
     pub fn cursor(&self) -> ApiResult<Option<i64>> {

@@ -37,6 +37,7 @@ pub struct App {
     pub workspaces: Arc<Workspaces>,
     pub models: Arc<Models>,
     pub runs: Arc<Runs>,
+    pub approvals: Arc<choir_approvals::Approvals>,
 }
 
 pub type AppState = axum::extract::State<Arc<App>>;

@@ -1,11 +1,15 @@
 //! The API, by domain. A route parses, authorises and calls; it holds no logic.
 
 mod account;
+mod approvals;
+mod audit;
+mod csv;
 mod events;
 mod files;
 mod history;
 mod range;
 mod runs;
+mod sandboxes;
 mod settings;
 mod sign_in;
 mod terminals;
@@ -41,6 +45,9 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         terminals::routes,
         history::routes,
         runs::routes,
+        sandboxes::routes,
+        approvals::routes,
+        audit::routes,
         events::routes,
     ];
     let api = Api::new(app.clone(), OpenApiRouter::with_openapi(Description::openapi()));

@@ -46,6 +46,7 @@ async fn change_model(
     update: Option<ModelUpdate>,
 ) -> ApiResult<Json<ModelSettings>> {
     let settings = app.models.set(user, update).await?;
+    app.workspaces.model_changed(&user.id).await;
     app.events.emit(&user.id, Event::ModelChanged { settings: settings.clone() }).await?;
     Ok(Json(settings))
 }

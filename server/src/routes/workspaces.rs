@@ -7,7 +7,7 @@ use utoipa_axum::routes;
 
 use crate::http::access::Api;
 use crate::http::extract::{Caller, Input, OwnWorkspace};
-use crate::http::{ApiError, ApiResult, AppState};
+use crate::http::{ApiResult, AppState};
 
 /// Describes the `{id}` of every route under `/workspaces/{id}` and `/runs/{id}`.
 #[derive(utoipa::IntoParams)]
@@ -21,6 +21,7 @@ pub fn routes(api: Api) -> Api {
     api.observer(routes!(list_workspaces))
         .control(routes!(create_workspace))
         .observer(routes!(get_workspace))
+        .control(routes!(destroy_workspace))
         .control(routes!(exec))
 }
 
@@ -29,18 +30,25 @@ async fn list_workspaces(app: AppState, Caller(grant): Caller) -> ApiResult<Json
     Ok(Json(Page::whole(app.workspaces.list(&grant.user.id).await?)))
 }
 
+/// Empty, cloned from a repository, or from a snapshot. It answers once the files are there.
 #[utoipa::path(post, path = "/workspaces", request_body = NewWorkspace, responses((status = CREATED, body = Workspace)))]
 async fn create_workspace(
     app: AppState,
     Caller(grant): Caller,
     Input(new): Input<NewWorkspace>,
 ) -> ApiResult<(StatusCode, Json<Workspace>)> {
-    if new.clone_url.is_some() {
-        let message = "Sandboxes have no network to clone through. Upload the files, or clone on the \
-                       host and use `choir workspace link`.";
-        return Err(ApiError::bad_request("no_network", message));
-    }
-    Ok((StatusCode::CREATED, Json(app.workspaces.create(&grant.user.id, &new.name).await?)))
+    Ok((StatusCode::CREATED, Json(app.workspaces.create(&grant.user, new).await?)))
+}
+
+/// Cancel its runs, and delete its files, home and history for good. A linked folder stays.
+#[utoipa::path(delete, path = "/workspaces/{id}", params(Id), responses((status = NO_CONTENT)))]
+async fn destroy_workspace(
+    app: AppState,
+    OwnWorkspace(workspace): OwnWorkspace,
+) -> ApiResult<StatusCode> {
+    app.runs.cancel_all_in(&workspace).await;
+    app.workspaces.destroy(&workspace).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[utoipa::path(get, path = "/workspaces/{id}", params(Id), responses((status = OK, body = Workspace)))]

@@ -1,5 +1,6 @@
 //! The server's settings, checked. docs/settings.md describes each.
 
+mod guards;
 mod sources;
 
 use std::ffi::OsString;
@@ -14,10 +15,12 @@ use choir_models::Model;
 use choir_runs::Budget;
 use url::{Host, Url};
 
+pub use self::guards::{Guards, Tier};
 use self::sources::Sources;
 
 const COUNT: &str = "a whole number above 0";
 
+#[derive(Clone)]
 pub struct Settings {
     pub data: PathBuf,
     pub listen: SocketAddr,
@@ -31,6 +34,7 @@ pub struct Settings {
     pub sandbox_uid: u32,
     pub sandbox_idle: Duration,
     pub tool_folders: Vec<PathBuf>,
+    pub guards: Guards,
 }
 
 impl Settings {
@@ -56,7 +60,22 @@ impl Settings {
             budget: Budget {
                 turns: given.parsed("max_turns", COUNT)?.map_or(100, NonZeroU32::get),
                 tokens: given.parsed("max_tokens", COUNT)?.map_or(5_000_000, NonZeroU64::get),
+                cost_usd: given
+                    .read("max_cost_usd", |text| {
+                        text.parse()
+                            .ok()
+                            .filter(|cap: &f64| cap.is_normal() && *cap > 0.0)
+                            .ok_or("it must be a number of US dollars above 0")
+                    })?
+                    .unwrap_or(10.0),
+                time: Duration::from_secs(
+                    given
+                        .parsed("max_run_seconds", COUNT)?
+                        .map_or(4 * 3600, NonZeroU32::get)
+                        .into(),
+                ),
             },
+            guards: Guards::read(&given)?,
             bubblewrap: given.text("bubblewrap").unwrap_or("bwrap".into()).into(),
             sandbox_uid: given.parsed("sandbox_uid", COUNT)?.map_or(65532, NonZeroU32::get),
             sandbox_idle: Duration::from_secs(seconds.into()),
@@ -119,8 +138,17 @@ fn default_model(given: &Sources) -> Result<Option<Model>> {
     };
     let vendor_key = if api == ModelApi::Anthropic { anthropic_key } else { openai_key };
     let context_tokens = given.parsed("model_context_tokens", COUNT)?;
-    let model =
-        Model::new(ModelUpdate { api, url, model, context_tokens, key: key.or(vendor_key) })?;
+    let price = |key| given.parsed(key, "a number of US dollars for a million tokens");
+    let (input_price, output_price) = (price("model_input_price")?, price("model_output_price")?);
+    let model = Model::new(ModelUpdate {
+        api,
+        url,
+        model,
+        context_tokens,
+        input_price,
+        output_price,
+        key: key.or(vendor_key),
+    })?;
     if model.lacks_key() {
         bail!("{} needs an API key. Set CHOIR_MODEL_KEY.", model.url);
     }

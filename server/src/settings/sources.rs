@@ -10,21 +10,40 @@ use std::str::FromStr;
 use anyhow::{Result, anyhow, bail};
 
 const PREFIX: &str = "CHOIR_";
-const KEYS: [&str; 17] = [
+const KEYS: &[&str] = &[
+    "approval_seconds",
     "bubblewrap",
+    "cgroups",
+    "clamd",
     "data",
+    "default_allow",
+    "default_profile",
+    "free_space_floor",
+    "isolation",
     "listen",
     "log",
+    "max_cost_usd",
+    "max_run_seconds",
     "max_tokens",
     "max_turns",
     "model",
     "model_api",
     "model_context_tokens",
+    "model_input_price",
     "model_key",
+    "model_output_price",
     "model_url",
+    "private_hosts",
     "public_url",
+    "sandbox_cpu_percent",
+    "sandbox_disk",
     "sandbox_idle_seconds",
+    "sandbox_memory",
+    "sandbox_output",
+    "sandbox_processes",
     "sandbox_uid",
+    "sandbox_wall_seconds",
+    "sandboxes_per_user",
     "tool_folders",
     "webauthn_rp_id",
     "webauthn_rp_origin",
@@ -120,15 +139,16 @@ impl Sources {
             let text = match value {
                 toml::Value::String(text) => Some(text),
                 toml::Value::Integer(number) => Some(number.to_string()),
+                toml::Value::Float(number) => Some(number.to_string()),
                 toml::Value::Array(items) => items
                     .iter()
                     .map(toml::Value::as_str)
                     .collect::<Option<Vec<_>>>()
-                    .map(|all| all.join(":")),
+                    .map(|all| all.join(if key == "tool_folders" { ":" } else { "," })),
                 _ => None,
             };
             let text = text.ok_or(anyhow!(
-                "{key} in {name} must be a string, a whole number or a list of strings."
+                "{key} in {name} must be a string, a number or a list of strings."
             ))?;
             self.add(&key, text, format!("{key} in {name}"));
         }
@@ -138,5 +158,5 @@ impl Sources {
 
 fn nearest(key: &str) -> &'static str {
     let likeness = |known: &str| strsim::normalized_damerau_levenshtein(key, known);
-    KEYS.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+    KEYS.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }

@@ -70,6 +70,28 @@ impl Client {
         Workspace { client: self.clone(), id: created.id() }
     }
 
+    pub async fn workspace_from(&self, mut source: Value) -> Workspace {
+        source["name"] = json!("Project");
+        Workspace { client: self.clone(), id: self.post("/workspaces", source).await.id() }
+    }
+
+    /// The oldest question that is open.
+    pub async fn question(&self) -> Value {
+        super::eventually("a question is asked", async || {
+            self.items("/approvals").await.get(0).cloned()
+        })
+        .await
+    }
+
+    pub async fn answer(&self, question: &Value, answer: Value) -> Reply {
+        self.post(&format!("/approvals/{}/answer", question["id"].as_str().unwrap()), answer).await
+    }
+
+    /// Answers the next question, and returns it.
+    pub async fn choose(&self, choice: &str) -> Value {
+        self.answer(&self.question().await, json!({"choice": choice})).await.json()
+    }
+
     /// The stored events, each as `{cursor, at, event}`.
     pub async fn events(&self, query: &str) -> Value {
         let text = self.get(&format!("/events{query}")).await.ok().text();

@@ -1,5 +1,6 @@
 mod client;
 mod model;
+mod outside;
 mod passkey;
 mod server;
 mod socket;
@@ -9,10 +10,11 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
 pub use model::{MODEL_KEY, ModelServer, call, shell};
+pub use outside::{GIT_TOKEN, Outside};
 pub use passkey::Authenticator;
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
-pub use server::{Server, text_of};
+pub use server::{Server, descendants_of, text_of};
 pub use socket::Socket;
 pub use workspace::Workspace;
 
@@ -43,6 +45,18 @@ pub async fn agent(api: &str, replies: Value) -> (Server, Workspace, ModelServer
     let server = Server::start(&model.settings(api));
     let workspace = server.user("first").workspace().await;
     (server, workspace, model)
+}
+
+/// An agent that makes these replies and then ends, and the person whom it asks.
+pub async fn supervised(
+    mut replies: Vec<Value>,
+    settings: &[(&'static str, String)],
+) -> (Server, Workspace, ModelServer, Authenticator) {
+    replies.push(json!({"text": "Done."}));
+    let model = ModelServer::start(json!(replies)).await;
+    let server = Server::start(&[&model.settings("openai"), settings].concat());
+    let (session, key) = server.admin("first").await;
+    (server, session.workspace().await, model, key)
 }
 
 /// One field of each item, as text.

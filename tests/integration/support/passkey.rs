@@ -88,6 +88,15 @@ impl Authenticator {
         self.sign(&self.client.post("/sign-in/options", json!({})).await.json())
     }
 
+    /// An answer that approves this question, with a fresh touch.
+    pub async fn approval(&self, session: &Client, question: &Value) -> Value {
+        let challenge = session
+            .post(&format!("/approvals/{}/options", question["id"].as_str().unwrap()), json!({}))
+            .await
+            .json();
+        json!({"choice": "once", "proof": self.sign(&challenge)})
+    }
+
     pub async fn sign_in(&self) -> Reply {
         self.client.post("/sign-in/verify", self.assertion().await).await
     }

@@ -3,13 +3,29 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::Client;
+use super::{Authenticator, Client};
+
+/// What this machine needs to reach the package registries, and to find its tools.
+const INHERITED: [&str; 10] = [
+    "PATH",
+    "HOME",
+    "RUSTUP_HOME",
+    "CARGO_HOME",
+    "SSL_CERT_FILE",
+    "https_proxy",
+    "HTTPS_PROXY",
+    "NPM_CONFIG_REGISTRY",
+    "PIP_INDEX_URL",
+    "NODE_EXTRA_CA_CERTS",
+];
+const OTHER_USER: u32 = 4321;
 
 pub struct Server {
     pub folder: TempDir,
@@ -18,6 +34,8 @@ pub struct Server {
     pub link: String,
     pub settings: Vec<(String, String)>,
     process: Option<Child>,
+    /// Set where it must not run as root, to a copy that another user can reach.
+    unprivileged: Option<PathBuf>,
 }
 
 impl Server {
@@ -26,7 +44,22 @@ impl Server {
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
         let settings =
             settings.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
-        Self { folder, port: 0, link: String::new(), settings, process: None }
+        Self { folder, port: 0, link: String::new(), settings, process: None, unprivileged: None }
+    }
+
+    /// Not started yet. It runs as another user if the tests run as root.
+    pub fn unprivileged(settings: &[(&str, String)]) -> Self {
+        let mut server = Self::stopped(settings);
+        if rustix::process::geteuid().is_root() {
+            let (binary, copy) = (env!("CARGO_BIN_EXE_choir"), server.path("choir"));
+            fs::hard_link(binary, &copy)
+                .or_else(|_| Command::new("cp").arg(binary).arg(&copy).status().map(drop))
+                .unwrap();
+            server.settings.push(("HOME".into(), server.host_folder("home").display().to_string()));
+            server.host_folder("data");
+            server.unprivileged = Some(copy);
+        }
+        server
     }
 
     pub fn start(settings: &[(&str, String)]) -> Self {
@@ -64,10 +97,13 @@ impl Server {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_choir"));
+        let mut command =
+            Command::new(self.unprivileged.clone().unwrap_or(env!("CARGO_BIN_EXE_choir").into()));
+        if self.unprivileged.is_some() {
+            command.uid(OTHER_USER).gid(OTHER_USER).current_dir(&self.folder);
+        }
         command.args(arguments).arg("--data").arg(self.path("data")).env_clear();
-        command
-            .envs(std::env::vars().filter(|(name, _)| ["PATH", "HOME"].contains(&name.as_str())));
+        command.envs(std::env::vars().filter(|(name, _)| INHERITED.contains(&name.as_str())));
         command.env("CHOIR_LOG", "debug").envs(self.settings.clone());
         command
     }
@@ -89,6 +125,17 @@ impl Server {
     pub fn user(&self, name: &str) -> Client {
         self.cli(&["user", "add", name]);
         self.token(name, "control")
+    }
+
+    /// Signed in with a passkey.
+    pub async fn admin(&self, name: &str) -> (Client, Authenticator) {
+        let mut key = Authenticator::new(self.anonymous());
+        let reply = key.join(&self.cli(&["user", "add", name, "--admin"])).await;
+        (key.session(reply), key)
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.process.as_ref().unwrap().id() as i32
     }
 
     pub fn token(&self, user: &str, scope: &str) -> Client {
@@ -117,28 +164,32 @@ impl Server {
         let folder = self.path(name);
         fs::create_dir(&folder).unwrap();
         if folder.metadata().unwrap().uid() == 0 {
-            std::os::unix::fs::chown(&folder, Some(4321), Some(4321)).unwrap();
+            std::os::unix::fs::chown(&folder, Some(OTHER_USER), Some(OTHER_USER)).unwrap();
         }
         folder
     }
 
     /// The host's ids of everything that the server has started, parents first.
     pub fn descendants(&self) -> Vec<i32> {
-        let mut found = vec![self.process.as_ref().unwrap().id() as i32];
-        let parent_of = |pid: i32| {
-            let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-            Some((pid, stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<i32>().ok()?))
-        };
-        let all = fs::read_dir("/proc").unwrap().flatten();
-        let all: Vec<_> =
-            all.filter_map(|entry| parent_of(entry.file_name().to_str()?.parse().ok()?)).collect();
-        let mut next = 0;
-        while let Some(&parent) = found.get(next) {
-            found.extend(all.iter().filter(|process| process.1 == parent).map(|process| process.0));
-            next += 1;
-        }
-        found.split_off(1)
+        descendants_of(self.pid())
     }
+}
+
+pub fn descendants_of(ancestor: i32) -> Vec<i32> {
+    let mut found = vec![ancestor];
+    let parent_of = |pid: i32| {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        Some((pid, stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<i32>().ok()?))
+    };
+    let all = fs::read_dir("/proc").unwrap().flatten();
+    let all: Vec<_> =
+        all.filter_map(|entry| parent_of(entry.file_name().to_str()?.parse().ok()?)).collect();
+    let mut next = 0;
+    while let Some(&parent) = found.get(next) {
+        found.extend(all.iter().filter(|process| process.1 == parent).map(|process| process.0));
+        next += 1;
+    }
+    found.split_off(1)
 }
 
 impl Drop for Server {

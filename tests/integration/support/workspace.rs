@@ -77,6 +77,15 @@ impl Workspace {
         self.sh("find . -mindepth 1 -printf '%p %y %m %l\\n' | LC_ALL=C sort | cat -v; find . -type f -exec sha1sum {} + | LC_ALL=C sort | cat -v").await
     }
 
+    pub async fn set_rules(&self, update: Value) -> Value {
+        self.client.put(&self.route("/rules"), update).await.json()
+    }
+
+    /// What the policy says of a shell line.
+    pub async fn assess(&self, line: &str) -> Value {
+        self.post("/assess", json!({"command": line, "mode": "shell"})).await.json()
+    }
+
     pub async fn checkpoint(&self) -> String {
         self.post("/checkpoints", json!({})).await.id()
     }

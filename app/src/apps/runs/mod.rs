@@ -13,7 +13,7 @@ use super::{App, Instances};
 use crate::browser::tasks::{Fetched, Tasks};
 use crate::browser::{api, glue};
 use crate::shell::{PromptForm, WindowHandle};
-use crate::ui::{DiffView, Empty, Icon, Loaded, ShowMore, rewind};
+use crate::ui::{DiffView, Empty, Icon, Loaded, ShowMore, Tabs, rewind};
 
 pub static APP: App = App {
     id: "runs",
@@ -34,15 +34,17 @@ enum Tab {
 }
 
 fn look_of(run: &Run) -> (&'static str, icondata_core::Icon, &'static str) {
-    match run.status {
-        _ if run.undone_at.is_some() => ("neutral", icons::LuUndo2, "Undone"),
-        RunStatus::Queued => ("neutral", icons::LuClock, "Queued"),
-        RunStatus::Running => ("accent spinning", icons::LuLoaderCircle, "Running"),
-        RunStatus::Succeeded => ("success", icons::LuCircleCheck, "Succeeded"),
-        RunStatus::Failed => ("danger", icons::LuCircleX, "Failed"),
-        RunStatus::Cancelled => ("neutral", icons::LuBan, "Cancelled"),
-        RunStatus::Interrupted => ("warning", icons::LuUnplug, "Interrupted"),
-    }
+    let (tone, icon) = match run.status {
+        _ if run.undone_at.is_some() => return ("neutral", icons::LuUndo2, "Undone"),
+        RunStatus::Queued => ("neutral", icons::LuClock),
+        RunStatus::Running => ("accent spinning", icons::LuLoaderCircle),
+        RunStatus::Waiting => ("warning", icons::LuHand),
+        RunStatus::Succeeded => ("success", icons::LuCircleCheck),
+        RunStatus::Failed => ("danger", icons::LuCircleX),
+        RunStatus::Cancelled => ("neutral", icons::LuBan),
+        RunStatus::Interrupted => ("warning", icons::LuUnplug),
+    };
+    (tone, icon, run.status.name())
 }
 
 #[component]
@@ -129,9 +131,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
             {action}
         }
     };
-    let tab_button = move |(which, name): (Tab, &'static str)| {
-        view! { <button role="tab" aria-selected=move || (tab.get() == which).to_string() on:click=move |_| tab.set(which)>{name}</button> }
-    };
+
     let changes = move || {
         let diff = Fetched::new(move || {
             progressed.track();
@@ -143,9 +143,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
         <div class="detail">
             <Loaded from=fetched>
                 <header class="detail-head">{move || run.get().map(heading)}</header>
-                <div class="tabs" role="tablist">
-                    {[(Tab::Transcript, "Transcript"), (Tab::Changes, "Changes"), (Tab::Receipt, "Receipt")].map(tab_button)}
-                </div>
+                <Tabs tabs=[(Tab::Transcript, "Transcript"), (Tab::Changes, "Changes"), (Tab::Receipt, "Receipt")] chosen=tab />
                 {move || match tab.get() {
                     Tab::Transcript => view! { <TranscriptView id=id.get_value() run /> }.into_any(),
                     Tab::Changes => changes().into_any(),

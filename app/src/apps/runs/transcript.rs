@@ -1,6 +1,6 @@
 //! A run's steps, from its stored events and then live.
 
-use choir_api::{Driver, Envelope, Event, Run, RunId, Step, ToolStep, Transcript};
+use choir_api::{Driver, Envelope, Event, Level, Run, RunId, Step, ToolStep, Transcript};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -105,6 +105,11 @@ fn tool_view(step: ToolStep, run_is_over: bool) -> impl IntoView {
     };
     let outcome = match (step.finished, step.failed, step.exit_code) {
         (false, ..) if run_is_over => view! { <span class="badge neutral">"Stopped"</span> }.into_any(),
+        (false, ..) if step.held => view! { <span class="badge warning">"Waiting for you"</span> }.into_any(),
+        (true, ..) if step.held => {
+            let is_denied = step.decision.as_ref().is_some_and(|decision| decision.level == Level::Deny);
+            view! { <span class="badge danger">{if is_denied { "Denied" } else { "Not approved" }}</span> }.into_any()
+        }
         (false, ..) => view! { <span class="spinner"></span> }.into_any(),
         (_, failed, Some(code)) => view! { <span class=if failed { "badge danger" } else { "badge success" }>{format!("Exit {code}")}</span> }.into_any(),
         (_, true, None) => view! { <span class="badge danger">"Failed"</span> }.into_any(),

@@ -1,6 +1,6 @@
 //! Settings: the model that the agent uses.
 
-use choir_api::{ModelApi, ModelInfo, ModelSettings, ModelUpdate};
+use choir_api::{ModelApi, ModelInfo, ModelSettings, ModelUpdate, Prices};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -8,7 +8,7 @@ use super::{App, Instances};
 use crate::browser::api::{self, Outcome, problem};
 use crate::browser::tasks::Tasks;
 use crate::shell::WindowHandle;
-use crate::ui::{Alert, Icon, Prose, Question};
+use crate::ui::{Alert, Icon, Prose, Question, Segments};
 
 pub static APP: App = App {
     id: "settings",
@@ -16,7 +16,7 @@ pub static APP: App = App {
     purpose: "Model and key",
     icon: icons::LuSettings2,
     hue: 325,
-    size: (520, 600),
+    size: (520, 640),
     instances: Instances::One,
     view: |window| view! { <Settings window /> }.into_any(),
 };
@@ -35,6 +35,8 @@ fn Settings(window: WindowHandle) -> impl IntoView {
         RwSignal::new(String::new()),
     );
 
+    let prices =
+        [first(|own| own.prices.input.to_string()), first(|own| own.prices.output.to_string())];
     let settle = move |outcome: Outcome<ModelSettings>| match outcome {
         Ok(settings) => {
             desktop.model.set(settings);
@@ -51,8 +53,20 @@ fn Settings(window: WindowHandle) -> impl IntoView {
                 "The context window is a number of tokens, such as 128000.",
             )));
         };
+        let [Ok(input_price), Ok(output_price)] = prices.map(|field| price(&field.get_untracked()))
+        else {
+            return settle(Err(problem("A price is a number of US dollars, such as 2.50.")));
+        };
         let [url, model, key] = [url, model, key].map(|field| Some(field.get_untracked()));
-        let update = ModelUpdate { api: api.get_untracked(), url, model, context_tokens, key };
+        let update = ModelUpdate {
+            api: api.get_untracked(),
+            url,
+            model,
+            context_tokens,
+            input_price,
+            output_price,
+            key,
+        };
         tasks.spawn(async move {
             settle(
                 api::put("/settings/model", &update)
@@ -73,12 +87,9 @@ fn Settings(window: WindowHandle) -> impl IntoView {
             }
         });
     };
-    let choice = move |(which, name): (ModelApi, &'static str)| {
-        let choose = move |_| {
-            api.set(which);
-            [url, model, context].into_iter().for_each(|field| field.set(String::new()));
-        };
-        view! { <label><input type="radio" name="api" prop:checked=move || api.get() == which on:change=choose /> {name}</label> }
+    let choose = move |which| {
+        api.set(which);
+        [url, model, context].into_iter().for_each(|field| field.set(String::new()));
     };
     let key_hint = move || {
         let url =
@@ -89,9 +100,7 @@ fn Settings(window: WindowHandle) -> impl IntoView {
     view! {
         <form class="scroll padded form" on:submit=save>
             {move || summary(desktop.model.get())}
-            <fieldset class="segments" aria-label="API">
-                {[(ModelApi::Anthropic, "Anthropic"), (ModelApi::Openai, "OpenAI-compatible")].map(choice)}
-            </fieldset>
+            <Segments label="API" choices=[(ModelApi::Anthropic, "Anthropic"), (ModelApi::Openai, "OpenAI-compatible")] chosen=api on_choose=choose />
             <label class="field">"API key" <input type="password" autocomplete="off" placeholder=key_hint bind:value=key />
                 <small>"Encrypted on the server. It never enters a sandbox."</small>
             </label>
@@ -102,6 +111,14 @@ fn Settings(window: WindowHandle) -> impl IntoView {
             <label class="field">"URL" <input spellcheck="false" placeholder=move || api.get().default_url() bind:value=url />
                 <small>"Change it for another provider or a local server."</small>
             </label>
+            <div class="row">
+                <label class="field">"Input price" <input inputmode="decimal" placeholder=Prices::ASSUMED.input.to_string() bind:value=prices[0] />
+                    <small>"US dollars for a million tokens"</small>
+                </label>
+                <label class="field">"Output price" <input inputmode="decimal" placeholder=Prices::ASSUMED.output.to_string() bind:value=prices[1] />
+                    <small>"For receipts and spending caps"</small>
+                </label>
+            </div>
             <Alert problem=failure />
             <footer>
                 <Show when=move || own.with(Option::is_some)>
@@ -111,6 +128,13 @@ fn Settings(window: WindowHandle) -> impl IntoView {
             </footer>
         </form>
     }
+}
+
+fn price(typed: &str) -> Result<Option<f64>, ()> {
+    let number = typed.trim().trim_start_matches('$').replace(',', ".");
+    (!number.is_empty())
+        .then(|| number.parse().ok().filter(|price: &f64| price.is_finite()).ok_or(()))
+        .transpose()
 }
 
 fn summary(settings: ModelSettings) -> impl IntoView {

@@ -59,6 +59,9 @@ pub async fn maintain(
             Err(problem) => state.set(State::Waiting(problem.message)),
         }
         sleep(RETRY_AFTER).await;
+        while window.space.is_stopped.get_untracked() {
+            sleep(RETRY_AFTER / 10).await;
+        }
         // Keys typed blind could reach a different shell.
         while to_send.try_recv().is_ok() {}
     }

@@ -85,9 +85,14 @@ fn TerminalApp(window: WindowHandle) -> impl IntoView {
     });
     let status = move || match state.get() {
         State::Live | State::Connecting => None,
-        State::Waiting(text) => Some(view! {
-            <div class="notice warning" role="status"><Icon icon=icons::LuUnplug /> <p><Prose text /></p></div>
-        }),
+        State::Waiting(text) => {
+            let is_stopped = window.space.is_stopped;
+            let text = if is_stopped.get() { "The sandbox is stopped.".into() } else { text };
+            let start = is_stopped.get().then(|| view! { <button class="button" on:click=move |_| is_stopped.set(false)>"Start it"</button> });
+            Some(
+                view! { <div class="notice warning" role="status"><Icon icon=icons::LuUnplug /> <p><Prose text /></p> {start}</div> },
+            )
+        }
     };
     view! {
         <div class="terminal-app" aria-busy=move || (state.get() != State::Live).to_string()>

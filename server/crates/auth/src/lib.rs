@@ -8,7 +8,7 @@ mod secret;
 pub use accounts::Accounts;
 pub use choir_store::Grant;
 pub use credentials::SESSION_LIFETIME;
-pub use passkeys::{Passkeys, SignedIn};
+pub use passkeys::{Passkeys, SignedIn, relying_party};
 
 pub type Result<T> = std::result::Result<T, AuthError>;
 

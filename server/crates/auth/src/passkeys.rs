@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use choir_api::{Challenge, ChallengeAnswer, JoinRequest, PasskeyId, Scope, User, checked_name};
+use choir_api::{
+    Challenge, ChallengeAnswer, Event, JoinRequest, PasskeyId, Scope, User, UserId, checked_name,
+};
+use choir_events::Events;
 use choir_store::{Store, StoredPasskey, Tx, new_id, now_ms};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -22,6 +25,7 @@ pub struct Passkeys {
     webauthn: Webauthn,
     accounts: Accounts,
     store: Store,
+    events: Events,
 }
 
 pub struct SignedIn {
@@ -32,8 +36,17 @@ pub struct SignedIn {
 
 #[derive(Serialize, Deserialize)]
 enum Ceremony {
-    Register { user: User, state: PasskeyRegistration, permit: Permit },
+    Register {
+        user: User,
+        state: PasskeyRegistration,
+        permit: Permit,
+    },
     SignIn(DiscoverableAuthentication),
+    /// A fresh touch, good for one purpose.
+    Confirm {
+        purpose: String,
+        state: DiscoverableAuthentication,
+    },
 }
 
 /// What entitles someone to register a passkey.
@@ -43,16 +56,17 @@ enum Permit {
     Session,
 }
 
+pub fn relying_party(rp_id: &str, origin: &Url) -> Result<Webauthn> {
+    WebauthnBuilder::new(rp_id, origin)
+        .and_then(|builder| builder.rp_name("Choir").timeout(CEREMONY_LIFETIME).build())
+        .map_err(|_| AuthError::BadOrigin { origin: origin.to_string(), rp_id: rp_id.into() })
+}
+
 impl Passkeys {
     /// Accepts assertions from exactly `origin`.
-    pub fn new(accounts: Accounts, rp_id: &str, origin: &Url) -> Result<Self> {
-        let webauthn = WebauthnBuilder::new(rp_id, origin)
-            .and_then(|builder| builder.rp_name("Choir").timeout(CEREMONY_LIFETIME).build())
-            .map_err(|_| AuthError::BadOrigin {
-                origin: origin.to_string(),
-                rp_id: rp_id.into(),
-            })?;
-        Ok(Self { webauthn, store: accounts.store.clone(), accounts })
+    pub fn new(accounts: Accounts, events: Events, rp_id: &str, origin: &Url) -> Result<Self> {
+        let webauthn = relying_party(rp_id, origin)?;
+        Ok(Self { webauthn, store: accounts.store.clone(), accounts, events })
     }
 
     pub async fn start_join(&self, request: &JoinRequest) -> Result<Challenge> {
@@ -81,7 +95,7 @@ impl Passkeys {
             return Err(AuthError::DeadLink);
         }
         self.register(&mut tx, &user, &state, answer.credential, device).await?;
-        open_session(tx, user, device).await
+        self.open_session(tx, user, device).await
     }
 
     pub async fn start_add(&self, user: &User) -> Result<Challenge> {
@@ -114,7 +128,47 @@ impl Passkeys {
         let Ceremony::SignIn(state) = self.take(&answer.ceremony).await? else {
             return Err(AuthError::DeadCeremony);
         };
-        let assertion: PublicKeyCredential = parse(answer.credential)?;
+        let (tx, user) = self.verify(answer.credential, state, device).await?;
+        self.open_session(tx, self.store.user(&user).await?, device).await
+    }
+
+    pub async fn start_confirming(&self, purpose: &str) -> Result<Challenge> {
+        let (options, state) =
+            self.webauthn.start_discoverable_authentication().map_err(refused)?;
+        self.open(
+            Ceremony::Confirm { purpose: purpose.into(), state },
+            serde_json::to_value(options.public_key)?,
+        )
+        .await
+    }
+
+    /// Succeeds only for a passkey of this user's, and a challenge made for this purpose.
+    pub async fn finish_confirming(
+        &self,
+        user: &User,
+        wanted: &str,
+        answer: ChallengeAnswer,
+        device: &str,
+    ) -> Result<()> {
+        match self.take(&answer.ceremony).await? {
+            Ceremony::Confirm { purpose, state } if purpose == wanted => {
+                match self.verify(answer.credential, state, device).await? {
+                    (tx, owner) if owner == user.id => Ok(tx.commit().await?),
+                    _ => Err(refused("it belongs to another account")),
+                }
+            }
+            _ => Err(AuthError::DeadCeremony),
+        }
+    }
+
+    /// Whose passkey signed. Committing the transaction records its use.
+    async fn verify(
+        &self,
+        credential: Value,
+        state: DiscoverableAuthentication,
+        device: &str,
+    ) -> Result<(Tx, UserId)> {
+        let assertion: PublicKeyCredential = parse(credential)?;
         let (handle, id) =
             self.webauthn.identify_discoverable_authentication(&assertion).map_err(refused)?;
         let mut tx = self.store.write().await?;
@@ -123,16 +177,31 @@ impl Passkeys {
             .filter(|stored| stored.user.as_str() == hex::encode(handle.as_bytes()))
             .ok_or(AuthError::UnknownPasskey)?;
         let mut passkey = as_it_is_now(&stored.state, &assertion)?;
-        let verified = self
-            .webauthn
-            .finish_discoverable_authentication_v2(&assertion, state, &passkey)
-            .inspect_err(|error| {
+        match self.webauthn.finish_discoverable_authentication_v2(&assertion, state, &passkey) {
+            Ok(verified) => {
+                passkey.update_credential(&verified);
+                tx.record_passkey_use(&stored.info.id, &serde_json::to_string(&passkey)?).await?;
+                Ok((tx, stored.user))
+            }
+            Err(error) => {
                 tracing::warn!(user = %stored.user, passkey = %stored.info.id, "sign-in refused: {error}");
-            })
-            .map_err(refused)?;
-        passkey.update_credential(&verified);
-        tx.record_passkey_use(&stored.info.id, &serde_json::to_string(&passkey)?).await?;
-        open_session(tx, self.store.user(&stored.user).await?, device).await
+                let event =
+                    Event::SignInRefused { device: device.into(), reason: error.to_string() };
+                self.events.begin_in(tx, &stored.user, event).await?.commit().await?;
+                Err(refused(error))
+            }
+        }
+    }
+
+    async fn open_session(&self, mut tx: Tx, user: User, device: &str) -> Result<SignedIn> {
+        let session =
+            issue(&mut tx, &user.id, device, Scope::Session, Some(SESSION_LIFETIME)).await?;
+        self.events
+            .begin_in(tx, &user.id, Event::SignedIn { device: device.into() })
+            .await?
+            .commit()
+            .await?;
+        Ok(SignedIn { user, session: session.token })
     }
 
     pub async fn list(&self, user: &User) -> Result<Vec<choir_api::Passkey>> {
@@ -208,12 +277,6 @@ impl Passkeys {
         tx.commit().await?;
         Ok(serde_json::from_str(&state)?)
     }
-}
-
-async fn open_session(mut tx: Tx, user: User, device: &str) -> Result<SignedIn> {
-    let session = issue(&mut tx, &user.id, device, Scope::Session, Some(SESSION_LIFETIME)).await?;
-    tx.commit().await?;
-    Ok(SignedIn { user, session: session.token })
 }
 
 /// A passkey may start syncing after it was made, which webauthn-rs would refuse. The flag that

@@ -11,8 +11,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
-use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
 
+use crate::mux::Stream;
 use crate::protocol::Fault;
 
 /// The host does not trust the daemon, so a longer frame is refused before it is read.
@@ -20,7 +20,7 @@ const MAX_FRAME_BYTES: usize = 1024 * 1024;
 /// How much file content or output travels in one message.
 pub const CHUNK_BYTES: usize = 64 * 1024;
 
-type Frames = Framed<Compat<yamux::Stream>, LengthDelimitedCodec>;
+type Frames = Framed<Stream, LengthDelimitedCodec>;
 
 pub struct Channel {
     pub tx: Sender,
@@ -49,9 +49,9 @@ impl Receiver {
 }
 
 impl Channel {
-    pub(crate) fn new(stream: yamux::Stream) -> Self {
+    pub fn new(stream: Stream) -> Self {
         let codec = LengthDelimitedCodec::builder().max_frame_length(MAX_FRAME_BYTES).new_codec();
-        let mut frames = Framed::new(stream.compat(), codec);
+        let mut frames = Framed::new(stream, codec);
         frames.set_backpressure_boundary(CHUNK_BYTES);
         let (tx, rx) = frames.split();
         Self { tx: Sender(tx), rx: Receiver(rx) }

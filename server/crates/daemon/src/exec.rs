@@ -10,9 +10,9 @@ use rustix::process::{Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
+use crate::Daemon;
 use crate::channel::{CHUNK_BYTES, Channel, Sender};
-use crate::files::Root;
-use crate::processes::{self, JOB_VARIABLE, Processes};
+use crate::processes::Job;
 use crate::protocol::{ExecEvent, ExecSpec, Fault};
 
 /// The most that a pipe can hold, and so the most that an ended command can have left in one.
@@ -26,8 +26,7 @@ struct Output {
 }
 
 pub async fn serve(
-    root: &Root,
-    processes: &Processes,
+    Daemon { root, processes, warden, .. }: &Daemon,
     spec: ExecSpec,
     Channel { tx, rx }: &mut Channel,
 ) -> Result<(), Fault> {
@@ -35,9 +34,11 @@ pub async fn serve(
     let (mut stdout, stdout_end) = Output::new(ExecEvent::Stdout)?;
     let (mut stderr, stderr_end) = Output::new(ExecEvent::Stderr)?;
     let stderr_end = if spec.merge_output { stdout_end.try_clone()? } else { stderr_end };
+    let (job, mut notices) = (Job::named(&spec.job, spec.by_agent), warden.notices.subscribe());
     let started = processes.spawn(|| {
         let mut command = Command::new(&spec.program);
-        command.args(&spec.args).env(JOB_VARIABLE, &spec.job).env("PWD", &cwd).current_dir(&cwd);
+        command.args(&spec.args).env("PWD", &cwd).current_dir(&cwd);
+        processes.confine(&mut command, job);
         command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end).process_group(0).spawn()
     });
     let mut process = match started {
@@ -45,25 +46,35 @@ pub async fn serve(
         Err(error) => return report_failed_start(tx, &spec, &error).await,
     };
 
+    let flooded = tokio::sync::Notify::new();
     // Apart from the output, so that a host that has stopped reading cannot hold off the timeout.
     let supervise = async {
         let timed_out = tokio::select! {
             code = &mut process.exit_code => return (code.unwrap_or(-1), false),
             () = tokio::time::sleep(Duration::from_millis(spec.timeout_ms)) => true,
             _ = rx.recv::<()>() => false,
+            () = flooded.notified() => false,
         };
         let _ = kill_process_group(process.pid, Signal::KILL);
-        processes::end_job(&spec.job).await;
+        job.end().await;
         (process.exit_code.await.unwrap_or(-1), timed_out)
     };
     let (ended, mut has_ended) = tokio::sync::oneshot::channel();
     let forward = async {
+        let mut room = warden.most(choir_api::Resource::Output);
         loop {
             let event = tokio::select! {
                 biased;
                 _ = &mut has_ended => return,
                 event = next_of(&mut stdout, &mut stderr) => event,
             };
+            if let ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk) = &event {
+                let Some(left) = room.checked_sub(chunk.len() as u64) else {
+                    warden.report(choir_api::Resource::Output);
+                    return flooded.notify_one();
+                };
+                room = left;
+            }
             if tx.reply(&event).await.is_err() {
                 return;
             }
@@ -77,6 +88,10 @@ pub async fn serve(
     let ((code, timed_out), ()) = tokio::join!(supervise, forward);
     stdout.finish(tx).await?;
     stderr.finish(tx).await?;
+    warden.after_command(code != 0).await;
+    for notice in crate::warden::distinct(&mut notices) {
+        tx.reply(&ExecEvent::Stderr(format!("choir: {notice}\n").into())).await?;
+    }
     tx.reply(&ExecEvent::Exit { code, timed_out }).await
 }
 

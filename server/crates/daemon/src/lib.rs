@@ -10,9 +10,14 @@ mod files;
 pub mod mux;
 mod processes;
 pub mod protocol;
+mod relay;
 mod terminal;
+mod unchecked;
+mod usage;
+mod warden;
 
 use std::io;
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
@@ -22,34 +27,53 @@ use tokio::net::UnixStream;
 
 use crate::channel::Channel;
 use crate::files::Root;
-use crate::processes::Processes;
-use crate::protocol::{Fault, PROTOCOL_VERSION, Request, Status};
+use crate::processes::{Job, Processes, table};
+use crate::protocol::{
+    Fault, GATE_ADDRESS, PROTOCOL_VERSION, Request, START_VARIABLE, Start, Status,
+};
 use crate::terminal::Terminals;
+use crate::warden::Warden;
 
 struct Daemon {
     root: Root,
     processes: Arc<Processes>,
     terminals: Terminals,
+    warden: Arc<Warden>,
+    gate: SocketAddr,
 }
 
 pub fn run() -> io::Result<()> {
-    // It reaps and signals every process that it can see.
-    if !rustix::process::getpid().is_init() {
-        return Err(io::Error::other("the daemon runs only as the first process of a sandbox"));
+    let start: Start =
+        serde_json::from_str(&std::env::var(START_VARIABLE).map_err(io::Error::other)?)?;
+    match start.unconfined_in {
+        // Orphans stay its descendants, which is how it tells its own processes from the host's.
+        Some(_) => rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?,
+        None if rustix::process::getpid().is_init() => {}
+        None => {
+            return Err(io::Error::other("the daemon runs only as the first process of a sandbox"));
+        }
     }
     // Closes its memory and its pipe to the workload, which runs under the same user.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
+
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let processes = Processes::start()?;
+        let root = Root::open(start.unconfined_in.as_deref().unwrap_or(WsPath::MOUNT.as_ref()))?;
+        let (processes, listener) = (Processes::start(&start)?, TcpListener::bind("127.0.0.1:0")?);
         let daemon = Arc::new(Daemon {
-            root: Root::open(WsPath::MOUNT.as_ref())?,
-            terminals: Terminals::new(processes.clone()),
+            terminals: Terminals::new(processes.clone(), root.path()),
+            warden: Warden::start(&start, &root, processes.clone())?,
+            gate: listener.local_addr()?,
+            root,
             processes,
         });
-        let serve = move |channel| drop(tokio::spawn(serve(daemon.clone(), channel)));
-        let (_opener, driver) = mux::connect(inherited_pipe()?, mux::Side::Sandbox, serve);
+        let serve = move |stream| drop(tokio::spawn(serve(daemon.clone(), Channel::new(stream))));
+        let (opener, driver) = mux::connect(inherited_pipe()?, mux::Side::Sandbox, serve);
+        relay::start(listener, opener)?;
         let _ = tokio::spawn(driver).await;
+        if start.unconfined_in.is_some() {
+            processes::end_where(|_| true).await;
+        }
         // Dropping the runtime would wait for file threads that may never return.
         std::process::exit(0)
     })
@@ -65,13 +89,31 @@ pub fn inherited_pipe() -> io::Result<UnixStream> {
 async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
     let Ok(request) = channel.recv::<Request>().await else { return };
     daemon.root.keep_accessible();
-    let Daemon { root, processes, terminals } = &*daemon;
+    let Daemon { processes, terminals, warden, gate, .. } = &*daemon;
     let outcome: Result<(), Fault> = match request {
         Request::Hello => channel.reply(&PROTOCOL_VERSION).await,
-        Request::Status => channel.reply(&Status { processes: processes::all().count() }).await,
-        Request::Exec(spec) => exec::serve(root, processes, spec, &mut channel).await,
+        Request::Status => {
+            let all = table::all();
+            let agent_processes =
+                all.iter().filter(|one| one.job().is_some_and(Job::is_agents)).count();
+            channel.reply(&Status { processes: all.len(), agent_processes }).await
+        }
+        Request::Usage => channel.reply(&usage::measure(warden).await).await,
+        Request::SetEnvironment(variables) => {
+            let filled = |(name, value): (String, String)| {
+                (name, value.replace(GATE_ADDRESS, &gate.to_string()))
+            };
+            processes.set_environment(variables.into_iter().map(filled).collect());
+            channel.reply(&()).await
+        }
+        Request::Notify(notice) => {
+            let _ = warden.notices.send(notice);
+            channel.reply(&()).await
+        }
+        Request::WatchLimits => warden.watch(&mut channel).await,
+        Request::Exec(spec) => exec::serve(&daemon, spec, &mut channel).await,
         Request::EndJob(job) => {
-            processes::end_job(&job).await;
+            Job::named(&job, false).end().await;
             channel.reply(&()).await
         }
         Request::Terminal(request) => terminals.serve(request, &mut channel).await,
@@ -79,7 +121,7 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
             let daemon = daemon.clone();
             let mut channel = channel.blocking();
             tokio::task::spawn_blocking(move || {
-                let outcome = files::serve(&daemon.root, request, &mut channel);
+                let outcome = files::serve(&daemon.root, &daemon.warden, request, &mut channel);
                 channel.finish(outcome);
             });
             return;

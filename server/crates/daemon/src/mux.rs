@@ -3,14 +3,20 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader, copy_buf, split};
 use tokio::sync::{mpsc, oneshot};
-use tokio_util::compat::TokioAsyncReadCompatExt;
+use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 
-use crate::channel::{CHUNK_BYTES, Channel};
+use crate::channel::CHUNK_BYTES;
+
+/// One that the host opens carries a request. One that the daemon opens carries the raw bytes of
+/// a connection to the gate.
+pub type Stream = Compat<yamux::Stream>;
 
 /// yamux drops the whole connection past this, so callers queue well below it.
 pub const MAX_STREAMS: usize = 512;
+
+pub const GATE_STREAMS: usize = MAX_STREAMS / 4;
 
 pub enum Side {
     Host,
@@ -19,11 +25,11 @@ pub enum Side {
 
 /// Opens streams. The connection ends when the last clone is dropped.
 #[derive(Clone)]
-pub struct Opener(mpsc::Sender<oneshot::Sender<Channel>>);
+pub struct Opener(mpsc::Sender<oneshot::Sender<Stream>>);
 
 impl Opener {
     /// `None` once the connection has ended.
-    pub async fn open(&self) -> Option<Channel> {
+    pub async fn open(&self) -> Option<Stream> {
         let (reply, opened) = oneshot::channel();
         self.0.send(reply).await.ok()?;
         opened.await.ok()
@@ -38,11 +44,23 @@ impl Opener {
     }
 }
 
+/// Copies both ways until either side ends. A half-closed stream is not kept, because yamux
+/// never tells a writer that such a stream was dropped, and the writer would wait for ever.
+pub async fn splice(one: impl AsyncRead + AsyncWrite, other: impl AsyncRead + AsyncWrite) {
+    let ((from_one, mut to_one), (from_other, mut to_other)) = (split(one), split(other));
+    let mut from_one = BufReader::with_capacity(CHUNK_BYTES, from_one);
+    let mut from_other = BufReader::with_capacity(CHUNK_BYTES, from_other);
+    tokio::select! {
+        _ = copy_buf(&mut from_one, &mut to_other) => {}
+        _ = copy_buf(&mut from_other, &mut to_one) => {}
+    }
+}
+
 /// The future drives the connection, and ends with it.
 pub fn connect(
     pipe: impl AsyncRead + AsyncWrite + Unpin + Send,
     side: Side,
-    mut on_stream: impl FnMut(Channel) + Send,
+    mut on_stream: impl FnMut(Stream) + Send,
 ) -> (Opener, impl Future<Output = ()> + Send) {
     let mut config = yamux::Config::default();
     // Windows may not grow: that bounds memory, and how much output stands ahead of a Ctrl-C.
@@ -54,7 +72,7 @@ pub fn connect(
         Side::Sandbox => yamux::Mode::Server,
     };
     let mut connection = yamux::Connection::new(BufReader::new(pipe).compat(), config, mode);
-    let (opener, mut requests) = mpsc::channel::<oneshot::Sender<Channel>>(1);
+    let (opener, mut requests) = mpsc::channel::<oneshot::Sender<Stream>>(1);
     let mut waiting = None;
     let driver = poll_fn(move |cx| {
         loop {
@@ -68,7 +86,7 @@ pub fn connect(
             if let Some(reply) = waiting.take() {
                 match connection.poll_new_outbound(cx) {
                     Poll::Ready(Ok(stream)) => {
-                        let _ = reply.send(Channel::new(stream));
+                        let _ = reply.send(stream.compat());
                         continue;
                     }
                     Poll::Ready(Err(_)) => return Poll::Ready(()),
@@ -76,7 +94,7 @@ pub fn connect(
                 }
             }
             match connection.poll_next_inbound(cx) {
-                Poll::Ready(Some(Ok(stream))) => on_stream(Channel::new(stream)),
+                Poll::Ready(Some(Ok(stream))) => on_stream(stream.compat()),
                 Poll::Ready(_) => return Poll::Ready(()),
                 Poll::Pending => return Poll::Pending,
             }

@@ -3,12 +3,32 @@
 use std::io;
 
 use bytes::Bytes;
-use choir_api::{FileEntry, SkipReason, TerminalId, TerminalSize, WsPath};
+use choir_api::inspect::{PathFact, PathQuery};
+use choir_api::{FileEntry, Limit, Resource, SkipReason, TerminalId, TerminalSize, WsPath};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 /// Raise it with any change to this file: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 1;
+pub const PROTOCOL_VERSION: u32 = 2;
+
+/// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
+pub const GATE_ADDRESS: &str = "{gate}";
+/// Holds a [`Start`] as JSON.
+pub const START_VARIABLE: &str = "SANDBOX_START";
+
+/// What a provider tells the daemon that it starts.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Start {
+    /// In host mode, where the workspace is.
+    pub unconfined_in: Option<std::path::PathBuf>,
+    pub limits: Vec<Limit>,
+    /// Writers are stopped when the file system has less free than this.
+    pub free_floor_bytes: u64,
+    /// Inherited descriptors. A process joins the workload's cgroups by writing 0 to each.
+    pub joins: Vec<i32>,
+    /// Inherited descriptors of the files that count how often a limit was reached.
+    pub counters: Vec<(Resource, i32)>,
+}
 
 pub type BlobId = [u8; 20];
 
@@ -18,6 +38,14 @@ pub enum Request {
     Hello,
     /// Replies with [`Status`].
     Status,
+    /// Replies with [`Usage`](choir_api::Usage).
+    Usage,
+    /// Further variables for what is started from now on.
+    SetEnvironment(Vec<(String, String)>),
+    /// Adds a line to the errors of each command that is running.
+    Notify(String),
+    /// Replies with a [`Breach`] each time that a limit is reached.
+    WatchLimits,
     /// Replies with [`ExecEvent`]s. Any message back, or closing the stream, ends the command.
     Exec(ExecSpec),
     /// Ends every process that was started under this job name.
@@ -30,6 +58,13 @@ pub enum Request {
 pub struct Status {
     /// Not counting the daemon.
     pub processes: usize,
+    pub agent_processes: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Breach {
+    pub resource: Resource,
+    pub message: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +77,7 @@ pub struct ExecSpec {
     pub merge_output: bool,
     /// Job names are paths, so that ending `run` also ends `run/2`.
     pub job: String,
+    pub by_agent: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,6 +142,33 @@ pub enum FileRequest {
     Fetch(Vec<WsPath>),
     /// Takes [`Step`]s, and replies with whether every one found what it expected.
     Apply,
+    /// Replies with [`Inspected`] messages for each query in turn.
+    Inspect(Vec<PathQuery>),
+    /// Replies with [`Packed`] messages.
+    Pack(Part),
+    /// Takes the chunks of a tar archive and then an empty one, and replies with `()`.
+    Unpack(Part),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Inspected {
+    /// Text, for the fact that follows.
+    Chunk(Bytes),
+    Fact(PathFact),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Part {
+    Files,
+    Home,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Packed {
+    /// Of a tar archive.
+    Chunk(Bytes),
+    LeftOut(String),
+    Done,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -271,6 +334,9 @@ impl From<Errno> for Fault {
             }
             Errno::NOSPC | Errno::DQUOT => {
                 (FaultKind::NoSpace, "The disk is full. Free some space and try again.")
+            }
+            Errno::FBIG => {
+                (FaultKind::NoSpace, "The file is larger than the sandbox's disk limit.")
             }
             other => return Self::new(FaultKind::Io, other.to_string()),
         };

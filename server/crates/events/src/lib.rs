@@ -33,13 +33,26 @@ impl Events {
     }
 
     pub async fn begin<'a>(&'a self, user: &'a UserId, event: Event) -> Result<Announcement<'a>> {
-        let mut tx = self.store.write().await?;
+        self.begin_in(self.store.write().await?, user, event).await
+    }
+
+    pub async fn begin_in<'a>(
+        &'a self,
+        mut tx: Tx,
+        user: &'a UserId,
+        event: Event,
+    ) -> Result<Announcement<'a>> {
         let envelope = tx.append_event(user, event).await?;
         Ok(Announcement { tx, envelope, user, events: self })
     }
 
     pub async fn emit(&self, user: &UserId, event: Event) -> Result<()> {
         self.begin(user, event).await?.commit().await
+    }
+
+    /// Whether a desktop or a script is following this user's events.
+    pub fn is_followed(&self, user: &UserId) -> bool {
+        self.channels.lock().get(user).is_some_and(|channel| channel.receiver_count() > 0)
     }
 
     /// Delivers every event after `cursor`, once and in order.

@@ -40,7 +40,7 @@ pub fn refuse_private_literal(url: &str) -> Result<()> {
     if public { Ok(()) } else { Err(ModelError::BadSetting(REFUSAL.into())) }
 }
 
-fn is_public(address: IpAddr) -> bool {
+pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(v4) => {
             let reserved = matches!(

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::client::Assembler;
 use crate::failure::Failure;
+use crate::relay::count;
 use crate::{Conversation, Ending, Message, Model, Reply, ToolCall};
 
 const MAX_REPLY_TOKENS: u64 = 16_384;
@@ -81,10 +82,10 @@ impl Assembler for Stream {
         let mut text = String::new();
         match (event["type"].as_str(), block["type"].as_str().or(delta["type"].as_str())) {
             (Some("error"), _) => return Err(Failure::of_event(event)),
-            (Some("message_start"), _) => self.count(&event["message"]["usage"]),
+            (Some("message_start"), _) => count(&mut self.reply.tokens, &event["message"]["usage"]),
             (Some("message_stop"), _) => self.stopped = true,
             (Some("message_delta"), _) => {
-                self.count(&event["usage"]);
+                count(&mut self.reply.tokens, &event["usage"]);
                 self.reply.ending = match delta["stop_reason"].as_str() {
                     Some("max_tokens" | "model_context_window_exceeded") => Ending::TooLong,
                     Some("refusal") => Ending::Refused,
@@ -122,17 +123,5 @@ impl Assembler for Stream {
         self.reply.said.calls = self.calls.into_values().collect();
         self.reply.said.thinking = self.thinking.into_values().collect();
         self.stopped.then_some(self.reply)
-    }
-}
-
-impl Stream {
-    /// The counts are running totals.
-    fn count(&mut self, usage: &Value) {
-        let count = |name: &str| usage[name].as_u64().unwrap_or_default();
-        let input =
-            ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
-        let tokens = &mut self.reply.tokens;
-        tokens.input = tokens.input.max(input.into_iter().fold(0, u64::saturating_add));
-        tokens.output = tokens.output.max(count("output_tokens"));
     }
 }

@@ -42,7 +42,7 @@ pub(crate) trait Assembler: Send {
 
 pub struct ModelClient {
     pub model: Model,
-    http: reqwest::Client,
+    pub(crate) http: reqwest::Client,
 }
 
 impl ModelClient {
@@ -178,8 +178,11 @@ async fn streaming(mut response: Response) -> std::result::Result<Response, Fail
 /// A budget must hold even where a server counts nothing.
 fn with_usage(mut reply: Reply, conversation: &Conversation) -> Reply {
     if reply.tokens.total() == 0 {
-        reply.tokens =
-            Tokens { input: estimate_tokens(conversation), output: estimate_tokens(&reply.said) };
+        reply.tokens = Tokens {
+            input: estimate_tokens(conversation),
+            output: estimate_tokens(&reply.said),
+            cached: 0,
+        };
     }
     reply
 }

@@ -8,11 +8,14 @@ mod client;
 mod conversation;
 mod failure;
 mod openai;
+mod relay;
 mod settings;
 mod vault;
 
+pub use address::is_public;
 pub use client::{ModelClient, Progress};
 pub use conversation::*;
+pub use relay::Meter;
 pub use settings::{Model, Models};
 pub use vault::Vault;
 

@@ -1,6 +1,5 @@
 //! Chat completions, as OpenAI and the servers compatible with it speak them.
 
-use choir_api::Tokens;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
@@ -64,12 +63,7 @@ impl Assembler for Stream {
         if !event["error"].is_null() {
             return Err(Failure::of_event(event));
         }
-        let usage = &event["usage"];
-        if let Some((input, output)) =
-            usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64())
-        {
-            self.reply.tokens = Tokens { input, output };
-        }
+        crate::relay::count(&mut self.reply.tokens, &event["usage"]);
         let choice = &event["choices"][0];
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             self.finished = true;

@@ -1,6 +1,6 @@
 //! A user's own model, or else the server's default.
 
-use choir_api::{ModelApi, ModelInfo, ModelSettings, ModelUpdate, User, UserId};
+use choir_api::{ModelApi, ModelInfo, ModelSettings, ModelUpdate, Prices, User, UserId};
 use choir_store::{Store, StoredModel};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -17,6 +17,7 @@ pub struct Model {
     pub url: String,
     pub name: String,
     pub context_tokens: u64,
+    pub prices: Prices,
     pub(crate) key: Option<SecretString>,
 }
 
@@ -31,6 +32,10 @@ impl Model {
         let name = given(update.model).unwrap_or(api.default_model().into());
         let key = given(update.key);
         let context_tokens = update.context_tokens.unwrap_or(api.default_context_tokens());
+        let prices = Prices {
+            input: update.input_price.unwrap_or(Prices::ASSUMED.input),
+            output: update.output_price.unwrap_or(Prices::ASSUMED.output),
+        };
         let plain = |url: &Url| {
             url.username().is_empty() && url.password().is_none() && url.query().is_none()
         };
@@ -46,12 +51,17 @@ impl Model {
             );
         } else if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return refuse("The model key holds a space or an unusual character. Copy it again.");
+        } else if ![prices.input, prices.output]
+            .iter()
+            .all(|price| (0.0..=10_000.0).contains(price))
+        {
+            return refuse("A price is in US dollars for a million tokens, from 0 to 10,000.");
         } else if !CONTEXT_TOKENS.contains(&context_tokens) {
             let (least, most) = CONTEXT_TOKENS.into_inner();
             return refuse(&format!("The context window must be from {least} to {most} tokens."));
         }
         let url = url.trim_end_matches('/').into();
-        Ok(Self { api, url, name, context_tokens, key: key.map(Into::into) })
+        Ok(Self { api, url, name, context_tokens, prices, key: key.map(Into::into) })
     }
 
     /// The vendors' own servers need a key. Others may not.
@@ -60,7 +70,7 @@ impl Model {
     }
 
     /// A server may quote the key back in an error.
-    pub(crate) fn scrub(&self, text: &str) -> String {
+    pub fn scrub(&self, text: &str) -> String {
         self.key.as_ref().map_or(text.into(), |key| text.replace(key.expose_secret(), "[key]"))
     }
 
@@ -70,6 +80,7 @@ impl Model {
             url: self.url.clone(),
             model: self.name.clone(),
             context_tokens: self.context_tokens,
+            prices: self.prices,
             has_key: self.key.is_some(),
             from_server,
         }
@@ -78,12 +89,12 @@ impl Model {
 
 pub struct Models {
     store: Store,
-    vault: Vault,
+    vault: std::sync::Arc<Vault>,
     default: Option<Model>,
 }
 
 impl Models {
-    pub fn new(store: Store, vault: Vault, default: Option<Model>) -> Self {
+    pub fn new(store: Store, vault: std::sync::Arc<Vault>, default: Option<Model>) -> Self {
         Self { store, vault, default }
     }
 
@@ -121,6 +132,7 @@ impl Models {
         let stored = model.map(|model| StoredModel {
             sealed_key: model.key.map(|key| self.vault.seal(&key, &purpose(&user.id, &model.url))),
             api: model.api,
+            prices: model.prices,
             url: model.url,
             model: model.name,
             context_tokens: model.context_tokens as i64,
@@ -137,9 +149,15 @@ impl Models {
         let key =
             stored.sealed_key.map(|sealed| self.vault.unseal(&sealed, &purpose(user, &stored.url)));
         let readable = !matches!(key, Some(None));
-        let StoredModel { api, url, model: name, context_tokens, .. } = stored;
-        let model =
-            Model { api, url, name, context_tokens: context_tokens as u64, key: key.flatten() };
+        let StoredModel { api, url, model: name, context_tokens, prices, .. } = stored;
+        let model = Model {
+            api,
+            url,
+            name,
+            context_tokens: context_tokens as u64,
+            prices,
+            key: key.flatten(),
+        };
         Ok(Some((model, readable)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use choir_api::{AuthorKind, ExecRequest, Run, RunStatus};
+use choir_api::{AuthorKind, Event, ExecRequest, Run, RunStatus, format};
 use choir_daemon::protocol::Request;
 use choir_models::ModelClient;
 use choir_sandbox::{Launched, Role, SandboxError};
@@ -17,7 +17,7 @@ use crate::{Budget, Control, Result, RunError, Runs, memory};
 
 pub enum Work {
     Command(ExecRequest),
-    Prompt { model: Box<ModelClient>, budget: Budget },
+    Prompt(Box<ModelClient>),
 }
 
 pub struct Job {
@@ -26,6 +26,7 @@ pub struct Job {
     pub control: Arc<Control>,
     pub run: Run,
     pub work: Work,
+    pub budget: Budget,
 }
 
 impl Job {
@@ -66,17 +67,34 @@ impl Job {
         (self.run.status, self.run.started_at) = (RunStatus::Running, Some(now_ms()));
         self.runs.save(&self.control.owner, &self.run).await?;
         let sandbox = self.workspace.sandbox().await?;
-        let (events, stop) = (self.runs.services.events.clone(), self.control.stop.child_token());
+        let (run, stop) = (self.run.clone(), self.control.stop.child_token());
         let tools = Toolbox::new(
             self.workspace.clone(),
             sandbox.clone(),
-            events,
-            self.run.id.clone(),
+            self.runs.clone(),
+            run,
+            self.budget.cost_usd,
             stop,
         );
-        let outcome = match &self.work {
-            Work::Command(command) => self.run_command(&tools, command).await,
-            Work::Prompt { model, budget } => self.run_brain(&tools, model, *budget).await,
+        tools
+            .emit(Event::RunConfined {
+                run_id: self.run.id.clone(),
+                confinement: self.workspace.confinement(),
+            })
+            .await?;
+
+        let mut work = std::pin::pin!(async {
+            match &self.work {
+                Work::Command(command) => self.run_command(&tools, command).await,
+                Work::Prompt(model) => self.run_brain(&tools, model, self.budget).await,
+            }
+        });
+        let outcome = match tokio::time::timeout(self.budget.time, &mut work).await {
+            Ok(outcome) => outcome,
+            Err(_) => {
+                self.control.stop.cancel();
+                work.await.or(Err(RunError::OutOfTime(format::span(self.budget.time.as_secs()))))
+            }
         };
         if self.control.stop.is_cancelled() {
             let _ = sandbox.call::<()>(Request::EndJob(self.run.id.to_string())).await;
@@ -91,8 +109,7 @@ impl Job {
 
     async fn run_command(&self, tools: &Toolbox, command: &ExecRequest) -> Result<()> {
         tools.name_turn(AuthorKind::User, self.run.title()).await?;
-        let outcome =
-            tools.run(Ok(Tool::Execute(command.clone())), choir_api::Event::EXECUTE_TOOL).await?;
+        let outcome = tools.run(Ok(Tool::Execute(command.clone())), Event::EXECUTE_TOOL).await?;
         outcome.failure.map_or(Ok(()), |failure| Err(RunError::Failed(failure)))
     }
 

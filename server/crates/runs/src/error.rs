@@ -21,6 +21,8 @@ pub enum RunError {
     SandboxStopped,
     #[error("The run used up its budget of {0}. Its work is kept; send a follow-up to go on.")]
     OverBudget(String),
+    #[error("The run reached its time limit of {0}. Its work is kept; send a follow-up to go on.")]
+    OutOfTime(String),
     /// Holds the cause, in the words of the agent or the command.
     #[error("{0}")]
     Failed(String),

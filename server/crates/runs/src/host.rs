@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use choir_api::{AuthorKind, Event, Run, Tokens, plural};
+use choir_api::{AuthorKind, Event, Run, Tokens, format, plural};
 use choir_models::{Conversation, Message, ModelClient, ModelError, Progress, ToolResult};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -75,7 +75,11 @@ impl<'a> AgentHost<'a> {
             reply => {
                 let reply = reply?;
                 self.spent.lock().1 += reply.tokens;
-                self.tools.emit(Event::ModelReplied { run_id, tokens: reply.tokens }).await?;
+                let cost_usd = self.model.model.prices.of(reply.tokens);
+                self.tools.presence.spend(cost_usd);
+                self.tools
+                    .emit(Event::ModelReplied { run_id, tokens: reply.tokens, cost_usd })
+                    .await?;
                 Ok(Answer::Reply(reply))
             }
         }
@@ -87,6 +91,8 @@ impl<'a> AgentHost<'a> {
             return Err(RunError::OverBudget(plural(self.budget.turns as usize, "turn")));
         } else if tokens.total() >= self.budget.tokens {
             return Err(RunError::OverBudget(plural(self.budget.tokens as usize, "token")));
+        } else if self.tools.presence.is_spent() {
+            return Err(RunError::OverBudget(format::dollars(self.budget.cost_usd)));
         }
         *turns += 1;
         Ok(*turns)

@@ -2,6 +2,7 @@
 //!
 //! A run goes on with no browser open. One run at a time works in a workspace; others queue.
 
+mod assess;
 pub mod brain;
 mod broker;
 mod driver;
@@ -9,15 +10,19 @@ mod error;
 mod host;
 mod memory;
 mod output;
+mod receipt;
+mod scanner;
 mod tools;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use choir_api::{
-    Diff, Driver, Envelope, Event, ExecRequest, NewRun, Page, Receipt, Rewound, Run, RunId,
-    RunStatus, Transcript, User, UserId, limits,
+    Diff, Driver, Envelope, Event, ExecRequest, NewRun, Page, Rewound, Run, RunId, RunStatus, User,
+    UserId, limits,
 };
+use choir_approvals::Approvals;
 use choir_events::Events;
 use choir_models::Models;
 use choir_sandbox::Provider;
@@ -27,9 +32,11 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use error::{Result, RunError};
+pub use scanner::{Clamd, Scanner};
 
 use crate::driver::{Job, Work};
 
+pub const LONGEST_APPROVAL: Duration = Duration::from_secs(24 * 60 * 60);
 const UNFINISHED_RUNS_A_USER: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -37,6 +44,9 @@ pub struct Budget {
     pub turns: u32,
     /// Input and output together, over all of a run's model calls.
     pub tokens: u64,
+    /// With what programs in the sandbox spend through the gate meanwhile.
+    pub cost_usd: f64,
+    pub time: Duration,
 }
 
 pub struct Services {
@@ -46,6 +56,9 @@ pub struct Services {
     pub models: Arc<Models>,
     pub provider: Arc<dyn Provider>,
     pub budget: Budget,
+    pub approvals: Arc<Approvals>,
+    /// Beside the policy's built-in check.
+    pub scanners: Vec<Box<dyn Scanner>>,
 }
 
 pub struct Runs {
@@ -78,9 +91,10 @@ impl Runs {
         let runs = Self { services, unfinished: Mutex::default() };
         for (owner, run) in runs.services.store.unfinished_runs().await? {
             // Starting its sandbox gives the turn that was cut short its checkpoint.
-            if run.status == RunStatus::Running {
-                let _ =
-                    runs.services.workspaces.get(&owner, &run.workspace_id).await?.sandbox().await;
+            if run.status != RunStatus::Queued
+                && let Ok(workspace) = runs.workspace_of(&owner, &run).await
+            {
+                let _ = workspace.sandbox().await;
             }
             runs.end(
                 &owner,
@@ -99,7 +113,8 @@ impl Runs {
         workspace: Arc<Workspace>,
         request: NewRun,
     ) -> Result<Run> {
-        let (work, input) = self.work_for(user, &request).await?;
+        let (budget, (work, input)) =
+            (self.budget_for(&request)?, self.work_for(user, &request).await?);
         if let Some(earlier) = &request.follows
             && self.get(&user.id, earlier).await?.workspace_id != workspace.info.id
         {
@@ -125,7 +140,9 @@ impl Runs {
             self.unfinished.lock().remove(&run.id);
             return Err(error);
         }
-        Job { runs: self.clone(), workspace, control, run: run.clone(), work }.spawn().await;
+        Job { runs: self.clone(), workspace, control, run: run.clone(), work, budget }
+            .spawn()
+            .await;
         Ok(run)
     }
 
@@ -168,20 +185,37 @@ impl Runs {
         Ok(self.workspace_of(user, run).await?.run_diff(&run.id).await?)
     }
 
-    pub async fn receipt(&self, user: &UserId, run: &Run) -> Result<Receipt> {
-        let transcript = self.transcript(run).await?;
-        Ok(Receipt {
-            run_id: run.id.clone(),
-            status: run.status,
-            files: self.workspace_of(user, run).await?.run_changes(&run.id).await?,
-            commands: transcript.commands(),
-            turns: transcript.turns,
-            tokens: transcript.tokens,
-            model: transcript.model,
-            duration_ms: run
-                .started_at
-                .map_or(0, |began| run.ended_at.unwrap_or_else(now_ms) - began),
+    /// Before its sandbox is stopped or destroyed.
+    pub async fn cancel_all_in(&self, workspace: &Workspace) {
+        let own: Vec<_> = self
+            .unfinished
+            .lock()
+            .values()
+            .filter(|run| run.workspace == workspace.info.id)
+            .cloned()
+            .collect();
+        futures::future::join_all(own.iter().map(|run| run.stop_as(RunStatus::Cancelled))).await;
+    }
+
+    /// Starts a brain, and stops it once it has said hello and asked for its task.
+    pub async fn try_brain(&self) -> Result<()> {
+        let token: String = new_id();
+        let launched = self
+            .services
+            .provider
+            .launch(choir_sandbox::Role::Brain { token: token.clone() })
+            .await?;
+        match broker::serve(launched.pipe, &token, &CancellationToken::new(), |_| async {
+            Err(RunError::Stopped)
         })
+        .await
+        {
+            Err(RunError::Stopped) => Ok(()),
+            Err(RunError::Broker(broker::BrokerError::Closed)) => {
+                Err(RunError::Failed(launched.process.post_mortem().await))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Interrupts every run, and waits for their checkpoints.
@@ -206,19 +240,25 @@ impl Runs {
                 "A prompt can be {} bytes. Put the rest in a file.",
                 limits::PROMPT_BYTES
             )),
-            (Some(prompt), None) => {
-                let most = self.services.budget;
-                let budget = Budget {
-                    turns: request.max_turns.map_or(most.turns, |turns| turns.min(most.turns)),
-                    tokens: request
-                        .max_tokens
-                        .map_or(most.tokens, |tokens| tokens.min(most.tokens)),
-                };
-                let model = Box::new(self.services.models.client(user).await?);
-                Ok((Work::Prompt { model, budget }, prompt.clone()))
-            }
+            (Some(prompt), None) => Ok((
+                Work::Prompt(Box::new(self.services.models.client(user).await?)),
+                prompt.clone(),
+            )),
             _ => refuse("Give either `prompt` or `command`."),
         }
+    }
+
+    fn budget_for(&self, request: &NewRun) -> Result<Budget> {
+        let most = self.services.budget;
+        if request.max_cost_usd.is_some_and(|cap| cap <= 0.0) {
+            return Err(RunError::BadRequest("max_cost_usd must be above 0.".into()));
+        }
+        Ok(Budget {
+            turns: request.max_turns.map_or(most.turns, |turns| turns.min(most.turns)),
+            tokens: request.max_tokens.map_or(most.tokens, |tokens| tokens.min(most.tokens)),
+            cost_usd: request.max_cost_usd.map_or(most.cost_usd, |cap| cap.min(most.cost_usd)),
+            time: most.time,
+        })
     }
 
     fn enlist(&self, owner: &UserId, run: &Run) -> Result<Arc<Control>> {
@@ -245,20 +285,6 @@ impl Runs {
         Ok(self.services.workspaces.get(user, &run.workspace_id).await?)
     }
 
-    async fn transcript(&self, run: &Run) -> Result<Transcript> {
-        let (mut transcript, mut cursor) = (Transcript::default(), 0);
-        loop {
-            let page = self.events(run, cursor).await?;
-            for envelope in &page.items {
-                transcript.apply(&envelope.event);
-                cursor = envelope.cursor;
-            }
-            if page.next.is_none() {
-                return Ok(transcript);
-            }
-        }
-    }
-
     async fn end(
         &self,
         owner: &UserId,
@@ -266,7 +292,9 @@ impl Runs {
         status: RunStatus,
         error: Option<String>,
     ) -> Result<()> {
-        self.save(owner, &Run { status, error, ended_at: Some(now_ms()), ..run }).await
+        let run = Run { status, error, ended_at: Some(now_ms()), ..run };
+        self.report(owner, &run).await?;
+        self.save(owner, &run).await
     }
 
     async fn save(&self, owner: &UserId, run: &Run) -> Result<()> {

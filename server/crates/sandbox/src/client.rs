@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_daemon::channel::{Channel, Receiver, Sender};
-use choir_daemon::mux::{self, MAX_STREAMS, Opener};
+use choir_daemon::mux::{self, GATE_STREAMS, MAX_STREAMS, Opener, Stream};
 use choir_daemon::protocol::{Fault, PROTOCOL_VERSION, Request};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -37,6 +37,14 @@ pub struct Sandbox {
     opener: Opener,
     lanes: Lanes,
     stop: CancellationToken,
+    outbound: tokio::sync::Mutex<mpsc::UnboundedReceiver<Outbound>>,
+}
+
+/// A connection that a program in the sandbox made to the gate.
+pub struct Outbound {
+    pub stream: Stream,
+    /// Hold it for as long as the stream.
+    pub place: OwnedSemaphorePermit,
 }
 
 /// One request's stream.
@@ -55,12 +63,24 @@ pub struct Replies {
 impl Sandbox {
     pub async fn start(provider: &dyn Provider, role: Role) -> Result<Self> {
         let Launched { pipe, process } = provider.launch(role).await?;
-        let (opener, driver) = mux::connect(pipe, mux::Side::Host, drop);
+        let ((arrived, outbound), places) =
+            (mpsc::unbounded_channel(), Arc::new(Semaphore::new(GATE_STREAMS)));
+        let (opener, driver) = mux::connect(pipe, mux::Side::Host, move |stream| {
+            if let Ok(place) = places.clone().try_acquire_owned() {
+                let _ = arrived.send(Outbound { stream, place });
+            }
+        });
         let stop = CancellationToken::new();
         let driver = tokio::spawn(stop.clone().run_until_cancelled_owned(driver));
         let lane = || Arc::new(Semaphore::new(LANE_STREAMS));
         let lanes = Lanes { control: lane(), terminals: lane(), commands: lane(), files: lane() };
-        let sandbox = Self { opener, lanes, _stop_on_drop: stop.clone().drop_guard(), stop };
+        let sandbox = Self {
+            opener,
+            lanes,
+            _stop_on_drop: stop.clone().drop_guard(),
+            stop,
+            outbound: outbound.into(),
+        };
         match timeout(HELLO_WITHIN, sandbox.call::<u32>(Request::Hello)).await {
             Ok(Ok(PROTOCOL_VERSION)) => {}
             Ok(Ok(_)) => {
@@ -85,12 +105,14 @@ impl Sandbox {
         let lane = match &request {
             Request::Exec(_) => &self.lanes.commands,
             Request::Terminal(TerminalRequest::Attach(_)) => &self.lanes.terminals,
-            Request::Files(FileRequest::Read(_) | FileRequest::Write(_)) => &self.lanes.files,
+            Request::Files(FileRequest::Read(_) | FileRequest::Write(_) | FileRequest::Pack(_)) => {
+                &self.lanes.files
+            }
             _ => &self.lanes.control,
         };
         let place = timeout(QUEUE_FOR, lane.clone().acquire_owned()).await;
         let _lane = place.ok().and_then(|place| place.ok()).ok_or(SandboxError::Busy)?;
-        let Channel { tx, rx } = self.opener.open().await.ok_or(SandboxError::Lost)?;
+        let Channel { tx, rx } = Channel::new(self.opener.open().await.ok_or(SandboxError::Lost)?);
         let mut requests = Requests(tx);
         requests.send(&request).await?;
         Ok(Exchange { requests, replies: Replies { receiver: rx, _lane } })
@@ -101,8 +123,18 @@ impl Sandbox {
         self.open(request).await?.replies.next().await
     }
 
+    /// `None` once the sandbox has stopped.
+    pub async fn next_outbound(&self) -> Option<Outbound> {
+        self.outbound.lock().await.recv().await
+    }
+
     pub fn is_running(&self) -> bool {
-        !self.opener.is_closed()
+        !self.opener.is_closed() && !self.stop.is_cancelled()
+    }
+
+    /// Whether it ended because it was told to.
+    pub fn was_stopped(&self) -> bool {
+        self.stop.is_cancelled()
     }
 
     pub async fn stopped(&self) {
@@ -123,9 +155,11 @@ impl Sandbox {
 impl Exchange {
     /// Sends a message. If the daemon has stopped listening, its reason is the error.
     pub async fn send(&mut self, message: &impl Serialize) -> Result<()> {
-        match timeout(ANSWER_WITHIN, self.requests.send(message)).await {
-            Ok(Ok(())) => Ok(()),
-            _ => self.replies.next::<()>().await.and(Err(SandboxError::Lost)),
+        // A daemon that has given up grants no more room, so the send alone would wait for ever.
+        tokio::select! {
+            biased;
+            Ok(()) = self.requests.send(message) => Ok(()),
+            reason = self.replies.next::<()>() => reason.and(Err(SandboxError::Lost)),
         }
     }
 }

@@ -5,16 +5,19 @@
 
 pub mod bubblewrap;
 mod client;
+pub mod host;
+mod limits;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use choir_api::WorkspaceId;
+use choir_api::{Limit, WorkspaceId};
 use choir_daemon::protocol::Fault;
 use futures::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use client::{Exchange, Replies, Requests, Sandbox};
+pub use client::{Exchange, Outbound, Replies, Requests, Sandbox};
+pub use limits::Caps;
 
 pub type Result<T> = std::result::Result<T, SandboxError>;
 
@@ -66,5 +69,19 @@ pub trait Provider: Send + Sync {
     /// The name that the isolation banner shows.
     fn tier(&self) -> &'static str;
 
+    /// False only in host mode.
+    fn confines(&self) -> bool;
+
+    /// Each with how it is really enforced here.
+    fn limits(&self) -> &[Limit];
+
+    /// Where a sandbox sees the read-only folder that the gate prepares.
+    fn shared_folder(&self) -> &std::path::Path;
+
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>>;
+
+    /// Once every sandbox has been stopped, removes what was set up for them.
+    fn tidy(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
 }

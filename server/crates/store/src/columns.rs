@@ -12,6 +12,8 @@ pub(crate) trait Columns {
     fn id<T: From<String>>(&self, column: &str) -> Result<T>;
     fn optional_id<T: From<String>>(&self, column: &str) -> Result<Option<T>>;
     fn flag(&self, column: &str) -> Result<bool>;
+    /// NULL reads as JSON's null.
+    fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T>;
     fn variant<T: DeserializeOwned>(&self, column: &str) -> Result<T>;
 }
 
@@ -22,6 +24,12 @@ impl Columns for AnyRow {
 
     fn optional_id<T: From<String>>(&self, column: &str) -> Result<Option<T>> {
         Ok(self.try_get::<Option<String>, _>(column)?.map(T::from))
+    }
+
+    fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        Ok(serde_json::from_str(
+            self.try_get::<Option<String>, _>(column)?.as_deref().unwrap_or("null"),
+        )?)
     }
 
     fn flag(&self, column: &str) -> Result<bool> {

@@ -1,13 +1,13 @@
 //! The append-only event log.
 
-use choir_api::{Envelope, Event, Page, RunId, UserId};
+use choir_api::{AuditNote, Envelope, Event, Page, RunId, UserId};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
 use crate::columns::{PAGE_FETCH, page};
 use crate::{Result, Store, Tx, now_ms};
 
-fn read_envelope(row: &AnyRow) -> Result<Envelope> {
+pub(crate) fn read_envelope(row: &AnyRow) -> Result<Envelope> {
     Ok(Envelope {
         cursor: row.try_get("position")?,
         at: row.try_get("created_at")?,
@@ -55,16 +55,19 @@ impl Tx {
         .fetch_one(&mut *self.0)
         .await?
         .try_get(0)?;
-        let at = now_ms();
+        let (at, note) = (now_ms(), AuditNote::of(&event));
         query(
-            "INSERT INTO events (user_id, position, run_id, created_at, body)
-             VALUES ($1, $2, $3, $4, $5)",
+            "INSERT INTO events (user_id, position, run_id, created_at, body, audit_kind, workspace_id, audit_text)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         )
         .bind(user.as_str())
         .bind(cursor)
         .bind(event.run_id().map(RunId::as_str))
         .bind(at)
         .bind(serde_json::to_string(&event)?)
+.bind(note.as_ref().map(|note| choir_api::wire_name(&note.kind)))
+.bind(note.as_ref().and_then(|note| note.workspace_id.clone()).map(|id| id.0))
+.bind(note.as_ref().map(crate::audit::searchable))
         .execute(&mut *self.0)
         .await?;
         Ok(Envelope { cursor, at, event })

@@ -3,6 +3,8 @@
 //! Reads are methods of [`Store`], and writes are methods of [`Tx`]. A read of something that
 //! a user owns takes that user's id, so another user's object is simply not found.
 
+mod approvals;
+mod audit;
 mod checkpoints;
 mod columns;
 mod credentials;
@@ -11,6 +13,7 @@ mod journal;
 mod passkeys;
 mod runs;
 mod settings;
+mod snapshots;
 mod users;
 mod workspaces;
 
@@ -22,11 +25,13 @@ use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyPool, Transaction};
 
+pub use audit::AuditFilter;
 pub use checkpoints::StoredCheckpoint;
 pub use credentials::Grant;
 pub use journal::{OpenTurn, PendingRewind};
 pub use passkeys::StoredPasskey;
 pub use settings::StoredModel;
+pub use workspaces::StoredWorkspace;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 

@@ -1,6 +1,6 @@
 //! Each user's model, and facts that the server leaves for the command line.
 
-use choir_api::{ModelApi, UserId};
+use choir_api::{ModelApi, Prices, UserId};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
@@ -13,6 +13,7 @@ pub struct StoredModel {
     pub model: String,
     pub context_tokens: i64,
     pub sealed_key: Option<String>,
+    pub prices: Prices,
 }
 
 impl Store {
@@ -25,6 +26,7 @@ impl Store {
                 model: row.try_get("model")?,
                 context_tokens: row.try_get("context_tokens")?,
                 sealed_key: row.try_get("sealed_key")?,
+                prices: row.json::<Option<Prices>>("prices")?.unwrap_or(Prices::ASSUMED),
             })
         };
         found.fetch_optional(&self.readers).await?.map(read).transpose()
@@ -43,8 +45,8 @@ impl Tx {
         old.execute(&mut *self.0).await?;
         let Some(model) = model else { return Ok(()) };
         query(
-            "INSERT INTO model_settings (user_id, api, url, model, context_tokens, sealed_key)
-             VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO model_settings (user_id, api, url, model, context_tokens, sealed_key, prices)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
         )
         .bind(user.as_str())
         .bind(variant_name(model.api)?)
@@ -52,6 +54,7 @@ impl Tx {
         .bind(&model.model)
         .bind(model.context_tokens)
         .bind(model.sealed_key.as_deref())
+.bind(serde_json::to_string(&model.prices)?)
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -46,7 +46,7 @@ pub fn exec_spec(request: &ExecRequest, job: String) -> Result<ExecSpec> {
         }
     };
     let cwd = WsPath::parse_mounted(request.cwd.as_deref().unwrap_or_default())?;
-    Ok(ExecSpec { program, args, cwd, timeout_ms, merge_output: false, job })
+    Ok(ExecSpec { program, args, cwd, timeout_ms, merge_output: false, job, by_agent: false })
 }
 
 impl Execution {
@@ -54,6 +54,22 @@ impl Execution {
         let allowed = Duration::from_millis(spec.timeout_ms) + GRACE;
         let exchange = sandbox.open(Request::Exec(spec)).await?;
         Ok(Self { exchange, deadline: Instant::now() + allowed })
+    }
+
+    pub(crate) async fn reply(mut self) -> Result<ExecReply> {
+        let (mut stdout, mut stderr, mut truncated) = (Vec::new(), Vec::new(), false);
+        let (exit_code, timed_out) = loop {
+            let (kept, chunk) = match self.next().await? {
+                ExecEvent::Stdout(chunk) => (&mut stdout, chunk),
+                ExecEvent::Stderr(chunk) => (&mut stderr, chunk),
+                ExecEvent::Exit { code, timed_out } => break (code, timed_out),
+            };
+            let room = limits::EXEC_OUTPUT_BYTES - kept.len();
+            truncated |= chunk.len() > room;
+            kept.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        };
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
+        Ok(ExecReply { exit_code, stdout, stderr, timed_out, truncated })
     }
 
     /// Safe to cancel.
@@ -70,22 +86,13 @@ impl Workspace {
         let sandbox = self.sandbox().await?;
         let command = request.display_line();
         let _running = self.activity.command(&command);
-        let mut execution = Execution::start(&sandbox, spec).await?;
-        let (mut stdout, mut stderr, mut truncated) = (Vec::new(), Vec::new(), false);
-        let (exit_code, timed_out) = loop {
-            let (kept, chunk) = match execution.next().await? {
-                ExecEvent::Stdout(chunk) => (&mut stdout, chunk),
-                ExecEvent::Stderr(chunk) => (&mut stderr, chunk),
-                ExecEvent::Exit { code, timed_out } => break (code, timed_out),
-            };
-            let room = limits::EXEC_OUTPUT_BYTES - kept.len();
-            truncated |= chunk.len() > room;
-            kept.extend_from_slice(&chunk[..chunk.len().min(room)]);
-        };
-        let logged =
-            Event::CommandExecuted { workspace_id: self.info.id.clone(), command, exit_code };
-        self.services.events.emit(&self.owner, logged).await?;
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
-        Ok(ExecReply { exit_code, stdout, stderr, timed_out, truncated })
+        let reply = Execution::start(&sandbox, spec).await?.reply().await?;
+        self.emit(Event::CommandExecuted {
+            workspace_id: self.info.id.clone(),
+            command,
+            exit_code: reply.exit_code,
+        })
+        .await?;
+        Ok(reply)
     }
 }

@@ -8,8 +8,18 @@ pub type Result<T> = std::result::Result<T, WorkspaceError>;
 pub enum WorkspaceError {
     #[error("There is no such {0}.")]
     NotFound(&'static str),
-    #[error("A user can have {0} workspaces. Reuse one of yours.")]
-    TooMany(usize),
+    #[error("A user can have {0} {1}. Delete one of yours first.")]
+    TooMany(usize, &'static str),
+    #[error(
+        "A user can have {0} sandboxes running, and all of yours are in use. Stop one in Sandboxes."
+    )]
+    TooManyRunning(usize),
+    #[error("{0}")]
+    BadRequest(String),
+    #[error("The repository could not be cloned, so no workspace was made. {0}")]
+    CloneFailed(String),
+    #[error("The snapshot could not be {0}: {1}. Check the data folder's free space.")]
+    Snapshot(&'static str, std::io::Error),
     #[error("That folder overlaps {0}, which is already linked. Choose one beside it.")]
     Overlaps(String),
     #[error("{0}")]

@@ -104,7 +104,7 @@ impl Workspace {
             .await
     }
 
-    async fn as_person<T>(
+    pub(crate) async fn as_person<T>(
         self: &Arc<Self>,
         label: &str,
         write: impl AsyncFnOnce(Arc<Sandbox>) -> Result<T>,

@@ -1,49 +1,77 @@
-//! A workspace joins a sandbox to a history, and knows who is writing.
+//! A workspace joins a sandbox to a history and to the gate, and knows who is writing.
 //!
 //! Routes and runs act on files only through here, so no write goes unrecorded.
 
 mod activity;
 mod commands;
+mod creation;
 mod error;
 mod files;
+mod keeper;
 mod ledger;
 mod lifecycle;
+mod places;
+mod presence;
+mod questions;
 mod rewind;
+mod rules;
+mod snapshots;
+mod tending;
 mod terminals;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use choir_api::{Event, Isolation, UserId, WorkspaceId, checked_name};
+use choir_api::{Event, Isolation, Rules, SandboxState, UserId, WorkspaceId};
+use choir_approvals::Approvals;
 use choir_events::Events;
+use choir_gate::{Gate, Repository};
+use choir_models::{Models, Vault};
 use choir_sandbox::{Provider, Role, Sandbox, SandboxError};
-use choir_store::{Store, new_id, now_ms};
+use choir_store::Store;
 use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 pub use commands::{Execution, exec_spec};
+pub use creation::{blank, register};
 pub use error::{Result, WorkspaceError};
 pub use files::{Download, Upload};
+pub use presence::Attendance;
 pub use rewind::Rewind;
 
 use crate::activity::Activity;
 use crate::ledger::Ledger;
-
-const WORKSPACES_A_USER: usize = 1000;
+use crate::lifecycle::Running;
+use crate::places::Places;
+use crate::presence::Company;
+use crate::questions::Questions;
 
 /// What every workspace uses.
 pub struct Services {
     pub store: Store,
     pub events: Events,
     pub provider: Arc<dyn Provider>,
+    pub gate: Gate,
+    pub approvals: Arc<Approvals>,
+    pub models: Arc<Models>,
+    pub vault: Arc<Vault>,
     /// Holds a folder for each workspace.
     pub folder: PathBuf,
+    pub snapshots: PathBuf,
+    pub free_floor_bytes: u64,
     pub idle_after: std::time::Duration,
+    pub default_rules: Rules,
+    pub sandboxes_a_user: usize,
+    /// What a sandbox's programs may spend on the model in a day, outside runs.
+    pub daily_cost_usd: f64,
 }
 
 pub struct Workspaces {
     services: Arc<Services>,
     opened: Mutex<HashMap<WorkspaceId, Arc<Workspace>>>,
+    places: Arc<Places>,
     /// Only success is remembered, so that a cure takes effect without a restart.
     isolation_works: tokio::sync::OnceCell<()>,
 }
@@ -51,25 +79,32 @@ pub struct Workspaces {
 pub struct Workspace {
     pub info: choir_api::Workspace,
     pub owner: UserId,
+    owner_is_admin: bool,
     services: Arc<Services>,
+    places: Arc<Places>,
     /// Locked before `ledger`, never after it.
-    sandbox: tokio::sync::Mutex<Option<Arc<Sandbox>>>,
+    running: tokio::sync::Mutex<Option<Running>>,
     /// Held for each checkpoint, and across any write that must have an exact author.
     ledger: tokio::sync::Mutex<Ledger>,
     activity: Activity,
+    rules: watch::Sender<Rules>,
+    changing_rules: tokio::sync::Mutex<()>,
+    repository: Option<Repository>,
+    questions: Questions,
+    company: Company,
+    destroyed: CancellationToken,
 }
 
 impl Workspaces {
-    pub fn new(services: Services) -> Self {
-        Self {
+    pub async fn open(services: Services) -> Result<Self> {
+        let workspaces = Self {
             services: Arc::new(services),
             opened: Mutex::default(),
+            places: Arc::default(),
             isolation_works: Default::default(),
-        }
-    }
-
-    pub async fn create(&self, owner: &UserId, name: &str) -> Result<choir_api::Workspace> {
-        create(&self.services.store, &self.services.events, owner, name, None).await
+        };
+        workspaces.remove_leftovers().await?;
+        Ok(workspaces)
     }
 
     pub async fn list(&self, owner: &UserId) -> Result<Vec<choir_api::Workspace>> {
@@ -79,18 +114,42 @@ impl Workspaces {
     /// Another user's workspace is not found.
     pub async fn get(&self, owner: &UserId, id: &WorkspaceId) -> Result<Arc<Workspace>> {
         if let Some(opened) = self.opened.lock().get(id).filter(|opened| opened.owner == *owner) {
-            return Ok(opened.clone());
+            return Some(opened.clone())
+                .filter(|opened| !opened.destroyed.is_cancelled())
+                .ok_or(WorkspaceError::NotFound("workspace"));
         }
-        let info = self.services.store.workspace(owner, id).await?;
+        let services = &self.services;
+        let (stored, user) =
+            tokio::try_join!(services.store.workspace(owner, id), services.store.user(owner))?;
+        let stored = stored.ok_or(WorkspaceError::NotFound("workspace"))?;
         let workspace = Workspace {
-            info: info.ok_or(WorkspaceError::NotFound("workspace"))?,
-            owner: owner.clone(),
-            services: self.services.clone(),
-            sandbox: Default::default(),
+            repository: creation::repository_of(&stored, &user, &services.vault),
+            rules: watch::Sender::new(
+                stored.rules.unwrap_or_else(|| services.default_rules.clone()),
+            ),
+            info: stored.info,
+            owner: user.id,
+            owner_is_admin: user.admin,
+            services: services.clone(),
+            places: self.places.clone(),
+            running: Default::default(),
             ledger: Default::default(),
             activity: Activity::default(),
+            changing_rules: Default::default(),
+            questions: Questions::default(),
+            company: Company::default(),
+            destroyed: CancellationToken::new(),
         };
         Ok(self.opened.lock().entry(id.clone()).or_insert(Arc::new(workspace)).clone())
+    }
+
+    pub async fn sandboxes(&self, owner: &UserId) -> Result<Vec<SandboxState>> {
+        let running = self.places.of(owner);
+        let state = |workspace: choir_api::Workspace| SandboxState {
+            running: running.iter().any(|one| one.info.id == workspace.id),
+            workspace_id: workspace.id,
+        };
+        Ok(self.list(owner).await?.into_iter().map(state).collect())
     }
 
     /// Found out by really starting a sandbox.
@@ -102,42 +161,39 @@ impl Workspaces {
                 SandboxError::Start(cause) => cause,
                 other => other.to_string(),
             });
-        Isolation { tier: provider.tier().into(), problem }
+        Isolation {
+            tier: provider.tier().into(),
+            confined: provider.confines(),
+            limits: provider.limits().into(),
+            problem,
+        }
+    }
+
+    /// Programs started from now on are pointed at the new model's API.
+    pub async fn model_changed(&self, owner: &UserId) {
+        futures::future::join_all(
+            self.places.of(owner).iter().map(|workspace| workspace.renew_environment()),
+        )
+        .await;
     }
 
     /// Checkpoints and stops every sandbox.
     pub async fn shut_down(&self) {
         let all: Vec<_> = self.opened.lock().values().cloned().collect();
-        futures::future::join_all(all.iter().map(|workspace| workspace.stop())).await;
+        futures::future::join_all(all.iter().map(|workspace| workspace.stop_for(None))).await;
+        self.services.provider.tidy().await;
     }
 }
 
-/// Needs no sandbox, so the command line can call it too.
-pub async fn create(
-    store: &Store,
-    events: &Events,
-    owner: &UserId,
-    name: &str,
-    linked_folder: Option<String>,
-) -> Result<choir_api::Workspace> {
-    let name = checked_name(name)?.into();
-    let workspace =
-        choir_api::Workspace { id: new_id(), name, linked_folder, created_at: now_ms() };
-    // The checks follow the write lock, so that two requests cannot both pass them.
-    let mut created =
-        events.begin(owner, Event::WorkspaceCreated { workspace: workspace.clone() }).await?;
-    if store.workspaces(owner).await?.len() >= WORKSPACES_A_USER {
-        return Err(WorkspaceError::TooMany(WORKSPACES_A_USER));
+impl Workspace {
+    pub async fn emit(&self, event: Event) -> Result<()> {
+        Ok(self.services.events.emit(&self.owner, event).await?)
     }
-    if let Some(folder) = workspace.linked_folder.as_ref().map(PathBuf::from) {
-        // One sandbox could swap the other's folder for a link to anywhere on the host.
-        let overlaps =
-            |other: &String| folder.starts_with(other) || PathBuf::from(other).starts_with(&folder);
-        if let Some(other) = store.linked_folders().await?.into_iter().find(overlaps) {
-            return Err(WorkspaceError::Overlaps(other));
+
+    /// For where there is no caller to fail.
+    async fn emit_or_log(&self, event: Event) {
+        if let Err(error) = self.emit(event).await {
+            tracing::error!(workspace = %self.info.id, "an event was not recorded: {error}");
         }
     }
-    created.tx.insert_workspace(owner, &workspace).await?;
-    created.commit().await?;
-    Ok(workspace)
 }

@@ -1,100 +1,123 @@
-//! A workspace's sandbox starts on demand and stops when idle.
+//! A workspace's sandbox starts on demand, and stops when it is idle or told to.
 
 use std::sync::Arc;
 
-use choir_daemon::protocol::{Request, Status, TerminalRequest};
+use choir_api::{Event, SandboxChange, SandboxStatus};
+use choir_daemon::protocol::{Request, Status};
 use choir_sandbox::{Role, Sandbox};
 
-use crate::{Result, Workspace};
+use crate::keeper::SandboxKeeper;
+use crate::places::Place;
+use crate::{Result, Workspace, WorkspaceError};
+
+pub struct Running {
+    pub sandbox: Arc<Sandbox>,
+    keeper: Arc<SandboxKeeper>,
+    _place: Place,
+}
 
 impl Workspace {
     /// The running sandbox. A caller that finds it starting waits. It does not stop for being
     /// idle while a caller holds it.
     pub async fn sandbox(self: &Arc<Self>) -> Result<Arc<Sandbox>> {
         self.activity.note_use();
-        if let Some(running) = self.sandbox.lock().await.as_ref().filter(|s| s.is_running()) {
-            return Ok(running.clone());
+        if let Some(sandbox) = live(&*self.running.lock().await) {
+            return Ok(sandbox);
         }
         // On its own task, so that a caller who gives up cannot cut a recovery short.
-        let workspace = self.clone();
-        crate::ledger::joined(tokio::spawn(async move { workspace.start().await }).await)
+        crate::ledger::joined(tokio::spawn(self.clone().start()).await)
+    }
+
+    /// Looking neither starts it nor keeps it from going idle.
+    pub async fn status(&self) -> Result<SandboxStatus> {
+        let sandbox = live(&*self.running.lock().await);
+        let usage = match sandbox {
+            Some(sandbox) => sandbox
+                .call(Request::Usage)
+                .await
+                .map(Some)
+                .or_else(|error| if sandbox.is_running() { Err(error) } else { Ok(None) })?,
+            None => None,
+        };
+        Ok(SandboxStatus {
+            running: usage.is_some(),
+            limits: self.services.provider.limits().into(),
+            usage,
+        })
+    }
+
+    /// Takes a checkpoint, and ends every process in it.
+    pub async fn stop(&self) {
+        self.stop_for(Some(SandboxChange::Stopped)).await;
+    }
+
+    pub(crate) async fn stop_for(&self, change: Option<SandboxChange>) {
+        self.end(&mut *self.running.lock().await, change).await;
+    }
+
+    /// One that is starting or stopping is passed over, so two workspaces never wait on each other.
+    pub(crate) async fn stop_if_idle(&self) {
+        // The slot and `tend`.
+        const OWN_REFERENCES: usize = 2;
+        let Ok(mut slot) = self.running.try_lock() else { return };
+        if let Some(Running { sandbox, .. }) = &*slot
+            && Arc::strong_count(sandbox) == OWN_REFERENCES
+            && !sandbox.is_in_use()
+            && sandbox.call(Request::Status).await.is_ok_and(|status: Status| status.processes == 0)
+        {
+            self.end(&mut slot, Some(SandboxChange::Idle)).await;
+        }
+    }
+
+    pub(crate) async fn renew_environment(&self) {
+        if let Some(Running { sandbox, keeper, .. }) = &*self.running.lock().await {
+            let _ = keeper.set_environment(sandbox).await;
+        }
+    }
+
+    pub(crate) async fn announce(&self, change: SandboxChange) {
+        self.emit_or_log(Event::SandboxChanged { workspace_id: self.info.id.clone(), change })
+            .await;
     }
 
     async fn start(self: Arc<Self>) -> Result<Arc<Sandbox>> {
-        let mut slot = self.sandbox.lock().await;
-        if let Some(running) = slot.as_ref().filter(|sandbox| sandbox.is_running()) {
-            return Ok(running.clone());
+        let mut slot = self.running.lock().await;
+        if self.destroyed.is_cancelled() {
+            return Err(WorkspaceError::NotFound("workspace"));
+        } else if let Some(sandbox) = live(&slot) {
+            return Ok(sandbox);
         }
+        *slot = None;
+        let _place = self.places.take(&self).await?;
         let linked_folder = self.info.linked_folder.as_ref().map(Into::into);
         let role = Role::Workspace { id: self.info.id.clone(), linked_folder };
         let sandbox = Arc::new(Sandbox::start(&*self.services.provider, role).await?);
+        let keeper = Arc::new(SandboxKeeper::new(self.clone(), &sandbox));
+        let recover = async { self.recorder(&sandbox).await.recover().await };
+        let (configured, recovered) = tokio::join!(keeper.set_environment(&sandbox), recover);
+        configured?;
         // A terminal must still open when history fails: it is how a full disk gets mended.
-        if let Err(error) = self.recorder(&sandbox).await.recover().await {
+        if let Err(error) = recovered {
             tracing::warn!(workspace = %self.info.id, "no checkpoint at start: {error}");
         }
-        *slot = Some(sandbox.clone());
-        tokio::spawn(self.clone().tend(sandbox.clone()));
+        *slot = Some(Running { sandbox: sandbox.clone(), keeper: keeper.clone(), _place });
+        tokio::spawn(self.clone().tend(sandbox.clone(), keeper));
         Ok(sandbox)
     }
 
-    pub(crate) async fn stop(&self) {
-        if let Some(sandbox) = self.sandbox.lock().await.take() {
-            self.checkpoint_quietly(&sandbox).await;
-            sandbox.stop();
+    async fn end(&self, slot: &mut Option<Running>, change: Option<SandboxChange>) {
+        let Some(running) = slot.take() else { return };
+        self.checkpoint_quietly(&running.sandbox).await;
+        let sandbox = running.sandbox.clone();
+        // Its place is free by the time that anyone hears, and they hear before their terminals end.
+        drop(running);
+        if let Some(change) = change {
+            self.announce(change).await;
         }
+        sandbox.stop();
     }
+}
 
-    /// Lasts as long as the sandbox.
-    async fn tend(self: Arc<Self>, sandbox: Arc<Sandbox>) {
-        let after_terminals = async {
-            let watch = sandbox.open(Request::Terminal(TerminalRequest::WatchQuiet)).await;
-            let Ok(mut watch) = watch else { return };
-            while watch.replies.wait::<()>().await.is_ok() {
-                self.checkpoint_quietly(&sandbox).await;
-            }
-        };
-        let after_commands = async {
-            while sandbox.is_running() {
-                tokio::select! {
-                    () = self.activity.commands_fell_quiet() => self.checkpoint_quietly(&sandbox).await,
-                    () = sandbox.stopped() => {}
-                }
-            }
-        };
-        let when_idle = async {
-            let idle_after = self.services.idle_after;
-            while tokio::time::timeout(idle_after / 4, sandbox.stopped()).await.is_err() {
-                self.stop_if_idle(&sandbox).await;
-            }
-        };
-        tokio::join!(after_terminals, after_commands, when_idle);
-    }
-
-    async fn stop_if_idle(&self, sandbox: &Arc<Sandbox>) {
-        // The slot and `tend`.
-        const OWN_REFERENCES: usize = 2;
-        if self.activity.unused_for() < self.services.idle_after {
-            return;
-        }
-        let mut slot = self.sandbox.lock().await;
-        if Arc::strong_count(sandbox) == OWN_REFERENCES
-            && !sandbox.is_in_use()
-            && sandbox.call(Request::Status).await.is_ok_and(|s: Status| s.processes == 0)
-        {
-            self.checkpoint_quietly(sandbox).await;
-            sandbox.stop();
-            *slot = None;
-        }
-    }
-
-    async fn checkpoint_quietly(&self, sandbox: &Arc<Sandbox>) {
-        let mut recorder = self.recorder(sandbox).await;
-        // A turn ends in a checkpoint of its own.
-        if recorder.is_in_turn() || !sandbox.is_running() {
-            return;
-        }
-        if let Err(error) = recorder.record_others().await {
-            tracing::warn!(workspace = %self.info.id, "checkpoint failed: {error}");
-        }
-    }
+fn live(slot: &Option<Running>) -> Option<Arc<Sandbox>> {
+    slot.as_ref().map(|running| running.sandbox.clone()).filter(|sandbox| sandbox.is_running())
 }

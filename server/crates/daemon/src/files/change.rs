@@ -15,13 +15,34 @@ use super::staged::{self, Staged};
 use crate::channel::BlockingChannel;
 use crate::protocol::{Fault, FaultKind, Precondition, Upload, Written};
 
-pub fn write(root: &Root, path: &WsPath, channel: &mut BlockingChannel) -> Result<(), Fault> {
+/// So much can be saved even over the disk limit, so that no edit in Writer is lost.
+const ALWAYS_ADMITTED_BYTES: usize = limits::WRITER_FILE_BYTES;
+
+pub fn write(
+    root: &Root,
+    warden: &crate::warden::Warden,
+    path: &WsPath,
+    channel: &mut BlockingChannel,
+) -> Result<(), Fault> {
     root.resolve(path)?.parent().ok_or(Errno::ISDIR)?;
     let mut staged = Staged::new(root)?;
     channel.reply(&())?;
+    let (mut received, mut room) = (0, None);
     let precondition = loop {
         match channel.recv()? {
-            Upload::Chunk(chunk) => staged.file.write_all(&chunk)?,
+            Upload::Chunk(chunk) => {
+                received += chunk.len();
+                if received > ALWAYS_ADMITTED_BYTES {
+                    let (room, complaint) = room.get_or_insert_with(|| warden.disk.room());
+                    if received as u64 > *room {
+                        return Err(Fault::new(
+                            FaultKind::NoSpace,
+                            format!("It does not fit. {complaint}"),
+                        ));
+                    }
+                }
+                staged.file.write_all(&chunk)?;
+            }
             Upload::Commit(precondition) => break precondition,
         }
     };

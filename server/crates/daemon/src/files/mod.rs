@@ -1,9 +1,11 @@
 //! The workspace's files. Every request here runs on a thread of its own.
 
 mod apply;
+mod archive;
 mod browse;
 mod change;
 mod fetch;
+mod inspect;
 mod root;
 mod scan;
 mod search;
@@ -13,9 +15,11 @@ pub use root::Root;
 
 use crate::channel::BlockingChannel;
 use crate::protocol::{Fault, FileRequest};
+use crate::warden::Warden;
 
 pub fn serve(
     root: &Root,
+    warden: &Warden,
     request: FileRequest,
     channel: &mut BlockingChannel,
 ) -> Result<(), Fault> {
@@ -23,9 +27,12 @@ pub fn serve(
         FileRequest::Scan => return scan::serve(root, channel),
         FileRequest::Fetch(paths) => return fetch::serve(root, &paths, channel),
         FileRequest::Apply => return apply::serve(root, channel),
+        FileRequest::Inspect(queries) => return inspect::serve(root, &queries, channel),
+        FileRequest::Pack(part) => return archive::pack(root, part, channel),
+        FileRequest::Unpack(part) => return archive::unpack(root, part, channel),
         FileRequest::Move { from, to } => return channel.reply(&change::rename(root, &from, &to)?),
         FileRequest::Read(path) => (browse::read(root, &path, channel), path),
-        FileRequest::Write(path) => (change::write(root, &path, channel), path),
+        FileRequest::Write(path) => (change::write(root, warden, &path, channel), path),
         FileRequest::List { path, after } => {
             (browse::list(root, &path, &after).and_then(|listing| channel.reply(&listing)), path)
         }

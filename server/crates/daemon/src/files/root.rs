@@ -19,13 +19,18 @@ const MAX_LINKS: usize = 40;
 pub struct Root {
     fd: OwnedFd,
     mount: PathBuf,
+    pub home: PathBuf,
 }
 
 impl Root {
     pub fn open(mount: &Path) -> io::Result<Self> {
         let fd =
             fs::open(mount, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
-        Ok(Self { fd, mount: mount.into() })
+        Ok(Self {
+            fd,
+            mount: mount.into(),
+            home: std::env::home_dir().ok_or(io::Error::other("HOME is not set"))?,
+        })
     }
 
     /// After `chmod 000 /workspace`, no terminal could start there to put it right.
@@ -103,6 +108,10 @@ impl Root {
             }
             (outcome, _) => outcome,
         }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.mount
     }
 
     pub fn mounted(&self, real: &WsPath) -> PathBuf {

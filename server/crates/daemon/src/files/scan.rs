@@ -14,8 +14,8 @@ use super::root::{Root, kind, look, names_in, open_child_folder, permissions, st
 use crate::channel::{BlockingChannel, CHUNK_BYTES};
 use crate::protocol::{Fault, Found, Scanned};
 
-const CACHE_FOLDERS: [&[u8]; 3] = [b"node_modules", b".venv", b"__pycache__"];
-const CACHE_TAG: &[u8] = b"CACHEDIR.TAG";
+pub const CACHE_FOLDERS: [&[u8]; 3] = [b"node_modules", b".venv", b"__pycache__"];
+pub const CACHE_TAG: &[u8] = b"CACHEDIR.TAG";
 const IGNORE_FILE: &str = ".choirignore";
 const IGNORE_FILE_BYTES: u64 = 256 * 1024;
 
@@ -40,7 +40,7 @@ pub fn serve(root: &Root, channel: &mut BlockingChannel) -> Result<(), Fault> {
     walk.send()
 }
 
-fn ignore_rules(root: &Root) -> Gitignore {
+pub fn ignore_rules(root: &Root) -> Gitignore {
     let mut text = Vec::new();
     if let Some((file, _)) = WsPath::parse(IGNORE_FILE).ok().and_then(|path| root.file(&path).ok())
     {

@@ -21,6 +21,7 @@ const QUIET_AFTER: Duration = Duration::from_millis(700);
 const LONGEST_BURST: usize = 40;
 
 pub struct Terminals {
+    folder: std::path::PathBuf,
     processes: Arc<Processes>,
     sessions: Arc<Mutex<Vec<Arc<Session>>>>,
     activity: Arc<Activity>,
@@ -51,8 +52,13 @@ impl Activity {
 }
 
 impl Terminals {
-    pub fn new(processes: Arc<Processes>) -> Self {
-        Self { processes, sessions: Arc::default(), activity: Arc::default() }
+    pub fn new(processes: Arc<Processes>, folder: &std::path::Path) -> Self {
+        Self {
+            folder: folder.into(),
+            processes,
+            sessions: Arc::default(),
+            activity: Arc::default(),
+        }
     }
 
     pub async fn serve(
@@ -92,7 +98,7 @@ impl Terminals {
                 format!("A workspace can have {} terminals. Close one first.", limits::TERMINALS);
             return Err(Fault::new(FaultKind::Limit, message));
         }
-        let (session, shell) = Session::start(id.clone(), size, &self.processes)?;
+        let (session, shell) = Session::start(id.clone(), size, &self.processes, &self.folder)?;
         sessions.push(session.clone());
         let (sessions, activity) = (self.sessions.clone(), self.activity.clone());
         tokio::spawn(async move {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use choir_api::{TerminalId, TerminalSize, WsPath};
+use choir_api::{TerminalId, TerminalSize};
 use parking_lot::Mutex;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 
 use super::screen::Screen;
 use crate::channel::{CHUNK_BYTES, Channel, Receiver, Sender};
-use crate::processes::{Process, Processes};
+use crate::processes::{Job, Process, Processes};
 use crate::protocol::{Fault, FaultKind, TerminalInput, TerminalOutput};
 
 /// A viewer that takes nothing for this long is skipped, and gets a fresh screen when it resumes.
@@ -43,6 +43,7 @@ impl Session {
         id: TerminalId,
         size: TerminalSize,
         processes: &Processes,
+        folder: &std::path::Path,
     ) -> Result<(Arc<Self>, Process), Fault> {
         let failed = |error| Fault::new(FaultKind::Io, format!("The shell did not start: {error}"));
         let (pty, shell_end) = pty_process::blocking::open().map_err(failed)?;
@@ -51,8 +52,9 @@ impl Session {
         let screen = Screen::new(size);
         set_size(&pty, screen.size())?;
         let command = pty_process::blocking::Command::new("bash")
-            .current_dir(WsPath::MOUNT)
+            .current_dir(folder)
             .envs([("TERM", "xterm-256color"), ("COLORTERM", "truecolor")]);
+        let command = processes.confine_shell(command, Job::named(id.as_str(), false));
         let shell = processes.spawn(|| command.spawn(shell_end)).map_err(failed)?;
         let state = Mutex::new(State { screen, viewers: Vec::new(), exit_code: None });
         let input = pipe::Sender::from_owned_fd_unchecked(pty.try_clone()?)?;

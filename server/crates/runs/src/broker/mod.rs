@@ -71,9 +71,11 @@ impl Call {
     fn time_limit(&self) -> Duration {
         match self {
             Self::Task => Duration::from_secs(180),
-            // Room for the longest command, or for a slow model and its retries.
-            Self::Model(_) | Self::Tool(_) => {
-                Duration::from_millis(limits::EXEC_MAX_TIMEOUT_MS + 600_000)
+            // Room for a slow model and its retries, or for an approval and the longest command.
+            Self::Model(_) => Duration::from_secs(70 * 60),
+            Self::Tool(_) => {
+                crate::LONGEST_APPROVAL
+                    + Duration::from_millis(limits::EXEC_MAX_TIMEOUT_MS + 600_000)
             }
         }
     }

@@ -15,8 +15,11 @@ const OUTPUT_EVERY: Duration = Duration::from_millis(150);
 
 impl Toolbox {
     pub(super) async fn execute(&self, request: &ExecRequest, call: u32) -> Result<Outcome> {
-        let spec =
-            ExecSpec { merge_output: true, ..exec_spec(request, format!("{}/{call}", self.run))? };
+        let spec = ExecSpec {
+            merge_output: true,
+            by_agent: self.run.driver == choir_api::Driver::Brain,
+            ..exec_spec(request, format!("{}/{call}", self.run.id))?
+        };
         let allowed = Duration::from_millis(spec.timeout_ms);
         let mut execution = Execution::start(&self.sandbox, spec).await?;
         let (mut output, mut shown) = (Output::default(), String::new());

@@ -16,7 +16,7 @@ const LINE_BYTES: usize = 2000;
 const GUIDANCE_FILE: &str = "AGENTS.md";
 const GUIDANCE_BYTES: usize = 32 * 1024;
 
-fn path_of(text: &str) -> Result<WsPath> {
+pub fn path_of(text: &str) -> Result<WsPath> {
     Ok(WsPath::parse_mounted(text).map_err(WorkspaceError::from)?)
 }
 

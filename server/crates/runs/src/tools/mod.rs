@@ -3,20 +3,20 @@
 mod catalog;
 mod execute;
 mod files;
+mod guard;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use choir_api::{AuthorKind, Event, RunId};
-use choir_events::Events;
+use choir_api::{AuthorKind, Driver, Event, Run};
 use choir_sandbox::{Sandbox, SandboxError};
-use choir_workspaces::{Workspace, WorkspaceError};
+use choir_workspaces::{Attendance, Workspace, WorkspaceError};
 use tokio_util::sync::CancellationToken;
 
 pub use catalog::{Tool, only_reads, specs};
 
 use crate::output::ends_of;
-use crate::{Result, RunError};
+use crate::{Result, RunError, Runs};
 
 /// Of one tool's output, what the model is given and what the transcript keeps of a file.
 const MODEL_OUTPUT_BYTES: usize = 48 * 1024;
@@ -26,8 +26,9 @@ const SUBJECT_BYTES: usize = 8 * 1024;
 pub struct Toolbox {
     workspace: Arc<Workspace>,
     pub sandbox: Arc<Sandbox>,
-    events: Events,
-    run: RunId,
+    runs: Arc<Runs>,
+    run: Run,
+    pub presence: Attendance,
     pub stop: CancellationToken,
     calls: AtomicU32,
     turn: tokio::sync::Mutex<Turn>,
@@ -67,11 +68,22 @@ impl Toolbox {
     pub fn new(
         workspace: Arc<Workspace>,
         sandbox: Arc<Sandbox>,
-        events: Events,
-        run: RunId,
+        runs: Arc<Runs>,
+        run: Run,
+        cap_usd: f64,
         stop: CancellationToken,
     ) -> Self {
-        Self { workspace, sandbox, events, run, stop, calls: 0.into(), turn: Default::default() }
+        let presence = workspace.attend(run.id.clone(), cap_usd);
+        Self {
+            workspace,
+            sandbox,
+            runs,
+            run,
+            presence,
+            stop,
+            calls: 0.into(),
+            turn: Default::default(),
+        }
     }
 
     /// Ends the turn before, and says whose the next one is.
@@ -89,7 +101,7 @@ impl Toolbox {
     }
 
     pub async fn emit(&self, event: Event) -> Result<()> {
-        Ok(self.events.emit(&self.workspace.owner, event).await?)
+        Ok(self.workspace.emit(event).await?)
     }
 
     /// A mistake in the call is an outcome for the model to mend. An error ends the run.
@@ -98,10 +110,8 @@ impl Toolbox {
         tool: std::result::Result<Tool, String>,
         name: &str,
     ) -> Result<Outcome> {
-        let (run_id, call) = (|| self.run.clone(), self.calls.fetch_add(1, Ordering::Relaxed) + 1);
-        if tool.is_ok() && !only_reads(name) {
-            self.begin_turn().await?;
-        }
+        let (run_id, call) =
+            (|| self.run.id.clone(), self.calls.fetch_add(1, Ordering::Relaxed) + 1);
         if self.stop.is_cancelled() {
             return Err(RunError::Stopped);
         }
@@ -115,7 +125,7 @@ impl Toolbox {
         .await?;
         let streams = matches!(tool, Ok(Tool::Execute(_)));
         let outcome = match tool {
-            Ok(tool) => self.dispatch(tool, call).await.or_else(mendable)?,
+            Ok(tool) => self.dispatch(tool, name, call).await.or_else(mendable)?,
             Err(mistake) => Outcome::failed(mistake),
         };
         let unsent = if streams { "" } else { &outcome.output };
@@ -126,7 +136,17 @@ impl Toolbox {
         Ok(outcome)
     }
 
-    async fn dispatch(&self, tool: Tool, call: u32) -> Result<Outcome> {
+    async fn dispatch(&self, tool: Tool, name: &str, call: u32) -> Result<Outcome> {
+        // A person's own command needs no approval.
+        let may_push =
+            self.run.driver == Driver::Command || self.clear(&tool, name, call).await?.pushes;
+        if !only_reads(name) {
+            self.begin_turn().await?;
+        }
+        if self.stop.is_cancelled() {
+            return Err(RunError::Stopped);
+        }
+        let _leave = may_push.then(|| self.presence.allow_pushes());
         let output = match tool {
             Tool::Execute(request) => return self.execute(&request, call).await,
             Tool::Read(arguments) => self.read(arguments).await,
@@ -143,7 +163,7 @@ impl Toolbox {
         if !std::mem::replace(&mut turn.begun, true) {
             let (author, label) =
                 turn.caption.as_ref().ok_or(crate::broker::BrokerError::Garbled)?;
-            self.workspace.begin_turn(&self.run, *author, label).await?;
+            self.workspace.begin_turn(&self.run.id, *author, label).await?;
         }
         Ok(())
     }
@@ -152,7 +172,7 @@ impl Toolbox {
         if text.is_empty() {
             return Ok(());
         }
-        self.emit(Event::ToolOutput { run_id: self.run.clone(), call, text }).await
+        self.emit(Event::ToolOutput { run_id: self.run.id.clone(), call, text }).await
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::plan::{HOME, INNER_ID, Mount};
+use choir_api::inspect::HOME;
+
+use super::plan::{INNER_ID, Mount};
 
 /// Names in the host's `/etc`, or their beginnings if they end in a dash. None holds a secret.
 const FROM_HOST: [&str; 12] = [

@@ -45,6 +45,17 @@ pub fn launch() -> io::Result<Infallible> {
     let mut plan: Plan = serde_json::from_str(&plan)?;
     let mut command = Command::new(locate(&plan.bubblewrap)?);
     rustix::process::umask(Mode::from_raw_mode(0o022));
+    if let Some((mut start, group)) = plan.start {
+        let open =
+            |path: &Path, flags| Ok(rustix::fs::open(path, flags, Mode::empty())?.into_raw_fd());
+        start.joins =
+            group.joins.iter().map(|path| open(path, OFlags::WRONLY)).collect::<io::Result<_>>()?;
+        for (resource, path) in group.counters {
+            start.counters.push((resource, open(&path, OFlags::RDONLY)?));
+        }
+        plan.environment
+            .push((choir_daemon::protocol::START_VARIABLE.into(), serde_json::to_string(&start)?));
+    }
     // Started by root, bubblewrap's sandbox is host root whatever its flags say.
     if rustix::process::geteuid().is_root() {
         let owner = plan.owner.filter(|owner| owner.uid != 0 && owner.gid != 0);

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use choir_api::{Enforcement, Limit, Resource};
 use futures::future::BoxFuture;
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
@@ -27,7 +28,9 @@ use tokio::sync::{mpsc, oneshot};
 pub use self::launcher::launch;
 use self::plan::{Owner, Plan};
 use self::tools::Tools;
-use crate::{Confined, Launched, Provider, Result, Role, SandboxError};
+pub(crate) use self::unchecked::keep_descriptors_from_children;
+use crate::limits::{Cgroups, Group};
+use crate::{Caps, Confined, Launched, Provider, Result, Role, SandboxError};
 
 const LAST_WORDS_BYTES: u64 = 4096;
 
@@ -42,13 +45,25 @@ pub struct Options {
     pub uid: u32,
     /// More host folders to mount read-only.
     pub tool_folders: Vec<PathBuf>,
+    /// What the gate prepares for every sandbox to read.
+    pub shared: PathBuf,
+    pub caps: Caps,
+    pub use_cgroups: bool,
 }
 
 pub struct Bubblewrap {
     options: Options,
     binary: PathBuf,
     tools: Tools,
+    cgroups: Cgroups,
+    limits: Vec<Limit>,
     spawner: mpsc::UnboundedSender<(Command, oneshot::Sender<io::Result<Child>>)>,
+}
+
+/// The group goes second, so that it is removed after its processes are killed.
+struct Sandboxed {
+    child: Child,
+    _group: Option<Group>,
 }
 
 impl Bubblewrap {
@@ -63,16 +78,24 @@ impl Bubblewrap {
                 let _ = started.send(command.spawn());
             }
         })?;
-        Ok(Self { options, binary: std::env::current_exe()?, tools, spawner })
+        let cgroups =
+            if options.use_cgroups { Cgroups::discover(&options.caps) } else { Cgroups::default() };
+        let fallback = |resource| {
+            if resource == Resource::Cpu { Enforcement::None } else { Enforcement::Rlimit }
+        };
+        let limits = options
+            .caps
+            .limits(|resource| cgroups.enforcement(resource).unwrap_or(fallback(resource)));
+        Ok(Self { options, binary: std::env::current_exe()?, tools, cgroups, limits, spawner })
     }
 
     fn plan(&self, role: Role) -> io::Result<Plan> {
-        let uid = self.options.uid;
+        let Options { uid, ref caps, ref shared, .. } = self.options;
         let nobody = is_root().then_some(Owner { uid, gid: uid });
         let plan = Plan::new(&self.options.program, &self.binary, nobody);
         Ok(match role {
             Role::Brain { token } => plan.brain(token),
-            Role::Trial => plan.daemon(&self.tools, None),
+            Role::Trial => plan.daemon(&self.tools, caps, shared, None),
             Role::Workspace { id, linked_folder } => {
                 let folder = self.options.workspaces.join(id.as_str());
                 let files = match linked_folder {
@@ -84,13 +107,17 @@ impl Bubblewrap {
                 let group = if found.gid() == 0 { uid } else { found.gid() };
                 let owner = nobody.map(|_| Owner { uid: found.uid(), gid: group });
                 let home = owned_folder(&folder.join("home"), owner)?;
-                Plan { owner, ..plan }.daemon(&self.tools, Some((&files, &home)))
+                Plan { owner, ..plan }.daemon(&self.tools, caps, shared, Some((&files, &home)))
             }
         })
     }
 
     async fn start(&self, role: Role) -> io::Result<Launched> {
-        let plan = serde_json::to_string(&self.plan(role)?)?;
+        let caps = &self.options.caps;
+        let group =
+            (!matches!(role, Role::Brain { .. })).then(|| self.cgroups.create(caps)).transpose()?;
+        let start = group.as_ref().map(|group| (caps.start(&self.limits), group.files.clone()));
+        let plan = serde_json::to_string(&Plan { start, ..self.plan(role)? })?;
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         let mut command = Command::new(&self.binary);
         // In the environment, which other users cannot read as they can a command line.
@@ -103,7 +130,10 @@ impl Bubblewrap {
         let _ = self.spawner.send((command, started));
         let child = child.await.map_err(io::Error::other)??;
         ours.set_nonblocking(true)?;
-        Ok(Launched { pipe: Box::new(UnixStream::from_std(ours)?), process: Box::new(child) })
+        Ok(Launched {
+            pipe: Box::new(UnixStream::from_std(ours)?),
+            process: Box::new(Sandboxed { child, _group: group }),
+        })
     }
 }
 
@@ -112,23 +142,43 @@ impl Provider for Bubblewrap {
         "bubblewrap"
     }
 
+    fn confines(&self) -> bool {
+        true
+    }
+
+    fn limits(&self) -> &[Limit] {
+        &self.limits
+    }
+
+    fn shared_folder(&self) -> &Path {
+        plan::SHARED.as_ref()
+    }
+
+    fn tidy(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.cgroups.remove())
+    }
+
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>> {
         Box::pin(async { self.start(role).await.map_err(|e| SandboxError::Start(e.to_string())) })
     }
 }
 
-impl Confined for Child {
+impl Confined for Sandboxed {
     fn post_mortem(mut self: Box<Self>) -> BoxFuture<'static, String> {
-        Box::pin(async move {
-            let mut said = Vec::new();
-            if let Some(stderr) = self.stderr.take() {
-                let mut stderr = stderr.take(LAST_WORDS_BYTES);
-                let _ = tokio::time::timeout(Duration::from_secs(1), stderr.read_to_end(&mut said))
-                    .await;
-            }
-            cure::explain(String::from_utf8_lossy(&said).trim())
-        })
+        Box::pin(async move { cure::explain(&last_words(&mut self.child).await) })
     }
+}
+
+pub(crate) async fn last_words(child: &mut Child) -> String {
+    let mut said = Vec::new();
+    if let Some(stderr) = child.stderr.take() {
+        let _ = tokio::time::timeout(
+            Duration::from_secs(1),
+            stderr.take(LAST_WORDS_BYTES).read_to_end(&mut said),
+        )
+        .await;
+    }
+    String::from_utf8_lossy(&said).trim().into()
 }
 
 fn is_root() -> bool {
@@ -170,7 +220,7 @@ pub fn linkable_folder(folder: &Path, data: &Path) -> io::Result<PathBuf> {
 }
 
 /// Checked again at each start, because the host can change in between.
-fn checked_link(linked: &Path, data: &Path) -> io::Result<PathBuf> {
+pub(crate) fn checked_link(linked: &Path, data: &Path) -> io::Result<PathBuf> {
     let real = linkable_folder(linked, data)?;
     if real != linked {
         let (linked, real) = (linked.display(), real.display());

@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use choir_api::WsPath;
+use choir_api::inspect::HOME;
+use choir_daemon::protocol::Start;
 use serde::{Deserialize, Serialize};
 
 use super::etc;
 use super::tools::Tools;
-use crate::BRAIN_TOKEN_VARIABLE;
+use crate::limits::GroupFiles;
+use crate::{BRAIN_TOKEN_VARIABLE, Caps};
 
-pub const HOME: &str = "/home/choir";
+pub const SHARED: &str = "/run/choir/shared";
 /// The user and group inside, whatever they are on the host.
 pub const INNER_ID: &str = "1000";
 const BINARY: &str = "/run/choir/choir";
@@ -54,6 +57,8 @@ pub struct Plan {
     pub mounts: Vec<Mount>,
     pub environment: Vec<(String, String)>,
     pub command: Vec<String>,
+    /// For a daemon. The launcher opens the group's files, and adds their descriptors.
+    pub start: Option<(Start, GroupFiles)>,
 }
 
 impl Plan {
@@ -61,7 +66,14 @@ impl Plan {
         let mounts =
             vec![Mount::Bind { source: binary.into(), target: BINARY.into(), writable: false }];
         let command = vec![BINARY.into(), "internal".into()];
-        Self { bubblewrap: bubblewrap.into(), owner, mounts, environment: Vec::new(), command }
+        Self {
+            bubblewrap: bubblewrap.into(),
+            owner,
+            mounts,
+            environment: Vec::new(),
+            command,
+            start: None,
+        }
     }
 
     /// Holds only the libraries that our binary loads.
@@ -72,12 +84,20 @@ impl Plan {
         self
     }
 
-    pub fn daemon(mut self, tools: &Tools, files_and_home: Option<(&Path, &Path)>) -> Self {
+    pub fn daemon(
+        mut self,
+        tools: &Tools,
+        caps: &Caps,
+        shared: &Path,
+        files_and_home: Option<(&Path, &Path)>,
+    ) -> Self {
         let system = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
         self.mounts.extend(system.map(as_on_host));
         self.mounts.extend(etc::mounts());
         let tmpfs = |bytes, target: &str| Mount::Tmpfs { bytes, target: target.into() };
-        self.mounts.extend([tmpfs(1024 * MIB, "/tmp"), tmpfs(256 * MIB, "/dev/shm")]);
+        // They count as memory, and full ones must leave enough of it to run `rm`.
+        self.mounts.push(tmpfs((caps.memory_bytes / 2).min(1024 * MIB), "/tmp"));
+        self.mounts.push(tmpfs((caps.memory_bytes / 8).min(256 * MIB), "/dev/shm"));
         self.mounts.push(Mount::Symlink { points_to: "/tmp".into(), target: "/var/tmp".into() });
         let bind = |source: &Path, target: &Path, writable| Mount::Bind {
             source: source.into(),
@@ -86,6 +106,12 @@ impl Plan {
         };
         self.mounts
             .extend(tools.folders.iter().map(|(source, target)| bind(source, target, false)));
+        self.mounts.push(bind(shared, SHARED.as_ref(), false));
+        // Cargo takes mirrors only from a file, and looks for one in every folder above a project.
+        self.mounts.push(Mount::Symlink {
+            points_to: Path::new(SHARED).join("cargo"),
+            target: "/.cargo".into(),
+        });
         self.mounts.extend(match files_and_home {
             Some((files, home)) => {
                 [bind(files, WsPath::MOUNT.as_ref(), true), bind(home, HOME.as_ref(), true)]
@@ -100,6 +126,8 @@ impl Plan {
             ("LANG", "C.UTF-8"),
             ("NPM_CONFIG_PREFIX", "/home/choir/.local"),
             ("NPM_CONFIG_UPDATE_NOTIFIER", "false"),
+            // The system's packages are read-only, so pip falls back to the home folder.
+            ("PIP_BREAK_SYSTEM_PACKAGES", "1"),
         ];
         self.environment.extend(own.map(|(name, value)| (name.into(), value.into())));
         self.environment.extend(tools.environment());

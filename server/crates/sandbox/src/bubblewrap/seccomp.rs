@@ -55,14 +55,27 @@ const X32_IOCTL: i64 = X32_BIT | 514;
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// Compiled, as bubblewrap reads them.
-pub fn filters() -> io::Result<[Vec<u8>; 2]> {
-    let both =
-        || Ok([compile(forbidden()?, libc::EPERM)?, compile(always(&ABSENT), libc::ENOSYS)?]);
-    both().map_err(|error: BackendError| io::Error::other(format!("seccomp: {error}")))
+pub fn filters() -> io::Result<[Vec<u8>; 3]> {
+    let all = || {
+        Ok([
+            compile(forbidden()?, libc::EPERM)?,
+            compile(always(&ABSENT), libc::ENOSYS)?,
+            compile(reserving()?, libc::EOPNOTSUPP)?,
+        ])
+    };
+    all().map_err(|error: BackendError| io::Error::other(format!("seccomp: {error}")))
 }
 
 fn always(calls: &[i64]) -> Rules {
     calls.iter().map(|call| (*call, Vec::new())).collect()
+}
+
+/// Space that is reserved without being written fills a disk faster than anything can measure.
+/// Programs then write it out, as they do on the many file systems that lack the call.
+fn reserving() -> Result<Rules, BackendError> {
+    let frees_nothing =
+        SeccompCondition::new(1, Dword, MaskedEq(libc::FALLOC_FL_PUNCH_HOLE as u64), 0)?;
+    Ok([(libc::SYS_fallocate, vec![SeccompRule::new(vec![frees_nothing])?])].into())
 }
 
 fn forbidden() -> Result<Rules, BackendError> {

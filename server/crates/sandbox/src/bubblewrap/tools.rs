@@ -6,7 +6,7 @@ use std::env;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::plan::HOME;
+use choir_api::inspect::HOME;
 
 const RUSTUP: &str = "/opt/tools/rustup";
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

@@ -1,5 +1,5 @@
 //! The system calls that have no safe wrapper.
-#![expect(unsafe_code, reason = "all of Choir's unsafe code is here")]
+#![expect(unsafe_code, reason = "all of the server's unsafe code is here")]
 
 use std::io;
 

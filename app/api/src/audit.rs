@@ -1,0 +1,182 @@
+//! The audit log, which is a reading of the event log.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, RunId, SandboxChange, WorkspaceId, format, plural, wire_name};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum AuditKind {
+    SignIn,
+    Run,
+    Command,
+    Policy,
+    Approval,
+    Host,
+    Model,
+    Limit,
+    /// Workspaces, their sandboxes, rules and snapshots.
+    Workspace,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct AuditNote {
+    pub kind: AuditKind,
+    pub workspace_id: Option<WorkspaceId>,
+    pub run_id: Option<RunId>,
+    pub subject: String,
+    pub outcome: String,
+    /// Whether something was refused, stopped or failed.
+    pub adverse: bool,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct AuditEntry {
+    pub cursor: i64,
+    pub at: i64,
+    #[serde(flatten)]
+    pub note: AuditNote,
+}
+
+impl AuditNote {
+    fn new(kind: AuditKind, workspace: Option<&WorkspaceId>, subject: &str, outcome: &str) -> Self {
+        let (workspace_id, subject, outcome) = (workspace.cloned(), subject.into(), outcome.into());
+        Self {
+            kind,
+            workspace_id,
+            run_id: None,
+            subject,
+            outcome,
+            adverse: false,
+            detail: String::new(),
+        }
+    }
+
+    fn with(self, adverse: bool, detail: impl Into<String>) -> Self {
+        Self { adverse, detail: detail.into(), ..self }
+    }
+
+    /// `None` for an event that only tells of progress.
+    pub fn of(event: &Event) -> Option<Self> {
+        use AuditKind as Kind;
+        let note = match event {
+            Event::SignedIn { device } => Self::new(Kind::SignIn, None, device, "Signed in"),
+            Event::SignInRefused { device, reason } => {
+                Self::new(Kind::SignIn, None, device, "Refused").with(true, reason)
+            }
+            Event::RunChanged { run, .. } if run.undone_at.is_some() => {
+                Self::new(Kind::Run, Some(&run.workspace_id), &run.input, "Undone")
+            }
+            Event::RunReported { run, files, cost_usd, duration_ms, .. } => {
+                let facts = [
+                    format::duration(*duration_ms),
+                    format::dollars(*cost_usd),
+                    plural(files.len(), "file"),
+                ];
+                let detail =
+                    [facts.join(" · "), files.join("\n"), run.error.clone().unwrap_or_default()];
+                let detail: Vec<String> =
+                    detail.into_iter().filter(|part| !part.is_empty()).collect();
+                Self::new(Kind::Run, Some(&run.workspace_id), &run.input, run.status.name())
+                    .with(run.error.is_some(), detail.join("\n"))
+            }
+            Event::CommandExecuted { workspace_id, command, exit_code } => {
+                Self::new(Kind::Command, Some(workspace_id), command, &format!("Exit {exit_code}"))
+                    .with(*exit_code != 0, "")
+            }
+            Event::PolicyDecided { workspace_id, action, decision, .. } => {
+                let detail = format!(
+                    "{}\nFactors: {}\nZones: {}",
+                    decision.reason,
+                    names(&decision.factors),
+                    names(&decision.zones)
+                );
+                Self::new(Kind::Policy, Some(workspace_id), action, decision.level.name())
+                    .with(decision.level == crate::Level::Deny, detail)
+            }
+            Event::ApprovalChanged { approval } => {
+                let adverse =
+                    approval.status != crate::ApprovalStatus::Pending && !approval.status.allows();
+                Self::new(
+                    Kind::Approval,
+                    Some(&approval.workspace_id),
+                    &approval.subject,
+                    approval.status.name(),
+                )
+                .with(adverse, format!("{}. {}", approval.level.name(), approval.reason))
+            }
+            Event::HostContacted { workspace_id, contact, .. } => {
+                Self::new(Kind::Host, Some(workspace_id), &contact.host, contact.outcome.name())
+                    .with(!contact.outcome.got_through(), "")
+            }
+            Event::ModelUsed { workspace_id, model, tokens, cost_usd, .. } => {
+                let detail = format!(
+                    "Called from the sandbox: {} tokens in, {} out",
+                    tokens.input, tokens.output
+                );
+                Self::new(Kind::Model, Some(workspace_id), model, &format::dollars(*cost_usd))
+                    .with(false, detail)
+            }
+            Event::ModelChanged { settings } => match &settings.current {
+                Some(model) => {
+                    Self::new(Kind::Model, None, &model.model, "Chosen").with(false, &model.url)
+                }
+                None => Self::new(Kind::Model, None, "No model", "Chosen"),
+            },
+            Event::LimitReached { workspace_id, resource, message, .. } => {
+                Self::new(Kind::Limit, Some(workspace_id), resource.name(), "Reached")
+                    .with(true, message)
+            }
+            Event::WorkspaceCreated { workspace } => {
+                let source = workspace.clone_url.clone().or(workspace.linked_folder.clone());
+                Self::new(Kind::Workspace, Some(&workspace.id), &workspace.name, "Created")
+                    .with(false, source.unwrap_or_default())
+            }
+            Event::WorkspaceDestroyed { workspace } => {
+                Self::new(Kind::Workspace, Some(&workspace.id), &workspace.name, "Destroyed")
+            }
+            Event::RulesChanged { workspace_id, rules } => {
+                let detail = format!(
+                    "Profile: {}\nPresets: {}\nAllowed: {}\nDenied: {}\nModel access: {}",
+                    wire_name(&rules.profile),
+                    names(&rules.presets),
+                    names(&rules.allowed_hosts),
+                    names(&rules.denied_hosts),
+                    if rules.model_access { "on" } else { "off" },
+                );
+                Self::new(Kind::Workspace, Some(workspace_id), "Rules", "Changed")
+                    .with(false, detail)
+            }
+            Event::SandboxChanged { workspace_id, change } => {
+                let outcome = match change {
+                    SandboxChange::Started => "Started",
+                    SandboxChange::Stopped => "Stopped",
+                    SandboxChange::Idle => "Idle",
+                    SandboxChange::OutOfTime => "Out of time",
+                    SandboxChange::Died => "Died",
+                };
+                Self::new(Kind::Workspace, Some(workspace_id), "Sandbox", outcome)
+                    .with(*change == SandboxChange::Died, "")
+            }
+            Event::SnapshotSaved { workspace_id, snapshot } => {
+                Self::new(Kind::Workspace, Some(workspace_id), &snapshot.name, "Snapshot saved")
+            }
+            Event::SnapshotDeleted { snapshot } => {
+                Self::new(Kind::Workspace, None, &snapshot.name, "Snapshot deleted")
+            }
+            _ => return None,
+        };
+        Some(Self { run_id: event.run_id().cloned(), ..note })
+    }
+}
+
+fn names(values: &[impl Serialize]) -> String {
+    match values {
+        [] => "none".into(),
+        _ => values.iter().map(wire_name).collect::<Vec<_>>().join(", "),
+    }
+}

@@ -1,0 +1,68 @@
+//! Numbers for people.
+
+pub fn bytes(size: u64) -> String {
+    let units = [(1_000_000_000, "GB"), (1_000_000, "MB"), (1000, "kB")];
+    match units.into_iter().find(|(unit, _)| size >= *unit) {
+        Some((unit, name)) => format!("{}.{} {name}", size / unit, size % unit * 10 / unit),
+        None => format!("{size} B"),
+    }
+}
+
+/// For memory and limits, which are set in powers of two.
+pub fn binary_bytes(size: u64) -> String {
+    let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
+    match units.into_iter().find(|(unit, _)| size >= *unit) {
+        Some((unit, name)) if size % unit * 10 / unit == 0 => format!("{} {name}", size / unit),
+        Some((unit, name)) => format!("{}.{} {name}", size / unit, size % unit * 10 / unit),
+        None => format!("{size} B"),
+    }
+}
+
+/// In the largest unit that fits twice.
+pub fn span(seconds: u64) -> String {
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    let (unit, name) =
+        units.into_iter().find(|(unit, _)| seconds >= 2 * unit).unwrap_or((1, "second"));
+    crate::plural((seconds / unit) as usize, name)
+}
+
+pub fn dollars(amount: f64) -> String {
+    let (cents, fine) = ((amount * 100.0).round() as u64, (amount * 10_000.0).ceil() as u64);
+    match fine {
+        1..100 => format!("$0.{fine:04}"),
+        _ => format!("${}.{:02}", thousands(cents / 100), cents % 100),
+    }
+}
+
+pub fn duration(milliseconds: i64) -> String {
+    match milliseconds / 1000 {
+        ..1 => format!("{milliseconds} ms"),
+        seconds @ ..60 => format!("{seconds}.{} s", milliseconds % 1000 / 100),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}
+
+pub fn thousands(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        above => format!("{},{:03}", thousands(above), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well_at_their_edges() {
+        assert_eq!([999, 1000, 1_950_000].map(bytes), ["999 B", "1.0 kB", "1.9 MB"]);
+        assert_eq!([999, 59_999, 60_000].map(duration), ["999 ms", "59.9 s", "1 min 0 s"]);
+        assert_eq!([1 << 30, 3 << 19].map(binary_bytes), ["1 GiB", "1.5 MiB"]);
+        assert_eq!([1, 119, 604_800].map(span), ["1 second", "119 seconds", "7 days"]);
+        assert_eq!(
+            [0.0, 0.00001, 0.01, 1234.5].map(dollars),
+            ["$0.00", "$0.0001", "$0.01", "$1,234.50"]
+        );
+        assert_eq!([999, 1_000_007].map(thousands), ["999", "1,000,007"]);
+    }
+}

@@ -1,0 +1,252 @@
+//! A workspace's sandbox: its rules, limits, use and snapshots.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Profile, SnapshotId, WorkspaceId, format};
+
+/// A set of hosts that one service needs.
+pub struct Preset {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub hosts: &'static [&'static str],
+}
+
+pub static PRESETS: [Preset; 7] = [
+    Preset {
+        id: "github",
+        name: "GitHub",
+        hosts: &["github.com", "api.github.com", "codeload.github.com", "*.githubusercontent.com"],
+    },
+    Preset { id: "npm", name: "npm", hosts: &["registry.npmjs.org", "registry.yarnpkg.com"] },
+    Preset { id: "pypi", name: "PyPI", hosts: &["pypi.org", "files.pythonhosted.org"] },
+    Preset {
+        id: "crates",
+        name: "crates.io",
+        hosts: &["crates.io", "index.crates.io", "static.crates.io"],
+    },
+    Preset { id: "go", name: "Go modules", hosts: &["proxy.golang.org", "sum.golang.org"] },
+    Preset {
+        id: "maven",
+        name: "Maven",
+        hosts: &["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org"],
+    },
+    Preset { id: "rubygems", name: "RubyGems", hosts: &["rubygems.org", "index.rubygems.org"] },
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Rules {
+    pub profile: Profile,
+    pub presets: Vec<String>,
+    /// Each is `host`, `*.domain` or either with `:port`. With no port it means 80 and 443.
+    pub allowed_hosts: Vec<String>,
+    /// These win over presets and allowed hosts, and are never asked about.
+    pub denied_hosts: Vec<String>,
+    /// Whether programs in the sandbox may call the user's model through the gate.
+    pub model_access: bool,
+}
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct RulesUpdate {
+    pub profile: Option<Profile>,
+    pub presets: Option<Vec<String>>,
+    pub allowed_hosts: Option<Vec<String>>,
+    pub denied_hosts: Option<Vec<String>>,
+    pub model_access: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Resource {
+    /// In percent of one core.
+    Cpu,
+    Memory,
+    /// Threads count too.
+    Processes,
+    /// The workspace and its home folder.
+    Disk,
+    /// Of one command.
+    Output,
+    /// Seconds since the sandbox started.
+    WallTime,
+}
+
+impl Resource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "CPU",
+            Self::Memory => "Memory",
+            Self::Processes => "Processes",
+            Self::Disk => "Disk",
+            Self::Output => "Output",
+            Self::WallTime => "Wall time",
+        }
+    }
+
+    pub fn amount(self, amount: u64) -> String {
+        match self {
+            Self::Cpu => format!("{amount}%"),
+            Self::Processes => format::thousands(amount),
+            Self::Memory | Self::Disk | Self::Output => format::binary_bytes(amount),
+            Self::WallTime => format::span(amount),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Enforcement {
+    CgroupV2,
+    CgroupV1,
+    /// For memory, this holds for each process and not for their sum.
+    Rlimit,
+    /// Choir measures, and stops what goes over.
+    Measured,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Limit {
+    pub resource: Resource,
+    pub most: u64,
+    pub enforced_by: Enforcement,
+}
+
+impl Limit {
+    pub fn means(self) -> &'static str {
+        match (self.enforced_by, self.resource) {
+            (Enforcement::CgroupV2, _) => "cgroup v2",
+            (Enforcement::CgroupV1, _) => "cgroup v1",
+            (Enforcement::Rlimit, Resource::Memory) => "rlimit, for each process",
+            (Enforcement::Rlimit, _) => "rlimit",
+            (Enforcement::Measured, _) => "measured",
+            (Enforcement::None, _) => "not enforced",
+        }
+    }
+
+    pub fn describe(self) -> String {
+        format!("{} {} ({})", self.resource.name(), self.resource.amount(self.most), self.means())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct ProcessInfo {
+    pub pid: i32,
+    pub command: String,
+    pub memory_bytes: u64,
+    pub by_agent: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Usage {
+    pub cpu_percent: u64,
+    pub memory_bytes: u64,
+    pub disk_bytes: u64,
+    pub threads: u64,
+    pub uptime_seconds: u64,
+    /// The largest, by memory.
+    pub processes: Vec<ProcessInfo>,
+    /// TCP ports that something in it listens on.
+    pub ports: Vec<u16>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct SandboxState {
+    pub workspace_id: WorkspaceId,
+    pub running: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct SandboxStatus {
+    pub running: bool,
+    pub limits: Vec<Limit>,
+    /// While it runs.
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxChange {
+    Started,
+    /// By the person.
+    Stopped,
+    Idle,
+    OutOfTime,
+    Died,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Snapshot {
+    pub id: SnapshotId,
+    pub name: String,
+    pub bytes: u64,
+    /// Logins and keys, and files that could not be read.
+    pub left_out: Vec<String>,
+    pub created_at: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct NewSnapshot {
+    /// The workspace's, by default.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ContactOutcome {
+    Allowed,
+    /// A push to the workspace's repository.
+    Pushed,
+    /// Not on the allowlist, and nobody has allowed it.
+    Blocked,
+    /// By a rule, or for being a private address.
+    Denied,
+}
+
+impl ContactOutcome {
+    pub fn got_through(self) -> bool {
+        matches!(self, Self::Allowed | Self::Pushed)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allowed => "Allowed",
+            Self::Pushed => "Pushed",
+            Self::Blocked => "Blocked",
+            Self::Denied => "Denied",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Contact {
+    /// With its port, unless that is 80 or 443.
+    pub host: String,
+    pub outcome: ContactOutcome,
+}
+
+/// What confined a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Confinement {
+    pub tier: String,
+    /// False in host mode.
+    pub confined: bool,
+    pub limits: Vec<Limit>,
+    /// As they were when it started.
+    pub rules: Rules,
+}

@@ -1,0 +1,105 @@
+//! The questions that wait for the person, on every open device, whichever workspace it shows.
+
+use choir_api::{Approval, ApprovalAnswer, ApprovalKind, Choice, Event, Level, Page, made_visible};
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use super::Desktop;
+use crate::browser::tasks::{Fetched, Tasks};
+use crate::browser::{api, glue, passkeys};
+use crate::ui::{Alert, Icon, Prose};
+
+#[component]
+pub fn Approvals() -> impl IntoView {
+    let desktop = expect_context::<Desktop>();
+    let pending = Fetched::new(|| api::get::<Page<Approval>>("/approvals"));
+    desktop.live.listen(move |envelope| {
+        if matches!(envelope.event, Event::ApprovalChanged { .. }) {
+            pending.refresh();
+        }
+    });
+    view! {
+        <aside class="approvals" aria-label="Approvals" aria-live="polite">
+            <For each=move || pending.read(|page| page.items.clone()).unwrap_or_default() key=|approval| approval.id.clone() let:approval>
+                <Card desktop approval />
+            </For>
+        </aside>
+    }
+}
+
+#[component]
+fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
+    let Approval { id, workspace_id, kind, subject, level, reason, expires_at, .. } = approval;
+    let (tasks, busy, problem) = (Tasks::new(), RwSignal::new(false), RwSignal::new(None));
+    let route = StoredValue::new(format!("/approvals/{id}"));
+    let answer = move |choice: Choice| {
+        busy.set(true);
+        tasks.spawn(async move {
+            let answered = async {
+                let proof = match (level, choice) {
+                    (Level::C, Choice::Once) => {
+                        Some(passkeys::prove(&(route.get_value() + "/options")).await?)
+                    }
+                    _ => None,
+                };
+                api::post::<Approval>(
+                    &(route.get_value() + "/answer"),
+                    &ApprovalAnswer { choice, proof },
+                )
+                .await
+            };
+            problem.set(answered.await.err());
+            busy.set(problem.with_untracked(Option::is_none));
+        });
+    };
+    let button = move |(choice, class, icon, name): (
+        Choice,
+        &'static str,
+        Option<icondata_core::Icon>,
+        &'static str,
+    )| {
+        view! { <button class=class disabled=busy on:click=move |_| answer(choice)>{icon.map(|icon| view! { <Icon icon /> })} {name}</button> }
+    };
+    let refuse = (Choice::Refuse, "button", None, "Refuse");
+    let (icon, title, buttons) = match (kind, level) {
+        (ApprovalKind::Host, _) => {
+            let buttons = vec![
+                (Choice::Never, "button", None, "Never"),
+                (Choice::Once, "button", None, "Once"),
+                (Choice::Always, "button primary", None, "Always"),
+            ];
+            (icons::LuGlobe, "Allow this host?", buttons)
+        }
+        (_, Level::C) => {
+            let approve = (
+                Choice::Once,
+                "button primary danger",
+                Some(icons::LuFingerprint),
+                "Approve with passkey",
+            );
+            (icons::LuShieldAlert, "Approve this risky action?", vec![refuse, approve])
+        }
+        _ => (
+            icons::LuHand,
+            "Approve this action?",
+            vec![refuse, (Choice::Once, "button primary", None, "Approve")],
+        ),
+    };
+    let tone = if level == Level::C { "danger" } else { "warning" };
+    view! {
+        <section class=format!("approval {tone}") aria-label=title>
+            <header>
+                <span class="mark"><Icon icon /></span>
+                <span class="described">
+                    <strong>{title}</strong>
+                    <small>{move || desktop.name_of(&workspace_id)} " · expires at " <time>{glue::time(expires_at)}</time></small>
+                </span>
+                <span class="badge">{level.name()}</span>
+            </header>
+            <pre tabindex="0">{made_visible(&subject)}</pre>
+            <p><Prose text=made_visible(&reason) /></p>
+            <Alert problem />
+            <footer>{buttons.into_iter().map(button).collect_view()}</footer>
+        </section>
+    }
+}

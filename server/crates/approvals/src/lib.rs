@@ -1,0 +1,154 @@
+//! Questions that only a person can answer.
+//!
+//! An approval is no token that could be shown later. It wakes the one task that asked, which
+//! holds the action, so it is bound to that action and is used once.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use choir_api::{
+    Approval, ApprovalId, ApprovalKind, ApprovalStatus, Choice, Event, Level, RunId, UserId,
+    WorkspaceId,
+};
+use choir_events::Events;
+use choir_store::{Store, StoreError, new_id, now_ms};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApprovalError {
+    #[error("There is no such approval.")]
+    NotFound,
+    #[error("That question is no longer open: it was answered, or it expired.")]
+    Settled,
+    #[error("Only a host can be allowed always or never. Answer `once` or `refuse`.")]
+    NotForActions,
+    #[error("Level C takes a fresh passkey touch. Send its `proof` with the answer.")]
+    NeedsPasskey,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub struct Question {
+    pub workspace_id: WorkspaceId,
+    pub run_id: Option<RunId>,
+    pub kind: ApprovalKind,
+    pub subject: String,
+    pub level: Level,
+    pub reason: String,
+}
+
+pub struct Approvals {
+    store: Store,
+    events: Events,
+    lifetime: Duration,
+    askers: Mutex<HashMap<ApprovalId, oneshot::Sender<ApprovalStatus>>>,
+}
+
+impl Approvals {
+    /// What an earlier server asked has nobody left to hear the answer, so it is withdrawn.
+    pub async fn open(
+        store: Store,
+        events: Events,
+        lifetime: Duration,
+    ) -> Result<Self, StoreError> {
+        let approvals = Self { store, events, lifetime, askers: Mutex::default() };
+        for (owner, approval) in approvals.store.pending_approvals(None).await? {
+            approvals
+                .save(&owner, Approval { status: ApprovalStatus::Withdrawn, ..approval })
+                .await?;
+        }
+        Ok(approvals)
+    }
+
+    /// Waits for the answer, the expiry or `withdrawn`, whichever is first.
+    pub async fn ask(
+        &self,
+        owner: &UserId,
+        question: Question,
+        withdrawn: impl Future<Output = ()>,
+    ) -> Result<ApprovalStatus, StoreError> {
+        let Question { workspace_id, run_id, kind, subject, level, reason } = question;
+        let (id, created_at): (ApprovalId, _) = (new_id(), now_ms());
+        let expires_at = created_at + self.lifetime.as_millis() as i64;
+        let status = ApprovalStatus::Pending;
+        let approval = Approval {
+            id: id.clone(),
+            workspace_id,
+            run_id,
+            kind,
+            subject,
+            level,
+            reason,
+            status,
+            created_at,
+            expires_at,
+        };
+        let (asker, mut answer) = oneshot::channel();
+        self.askers.lock().insert(id, asker);
+        self.save(owner, approval.clone()).await?;
+        let status = tokio::select! {
+            status = &mut answer => return Ok(status.unwrap_or(ApprovalStatus::Withdrawn)),
+            () = tokio::time::sleep(self.lifetime) => ApprovalStatus::Expired,
+            () = withdrawn => ApprovalStatus::Withdrawn,
+        };
+        // An answer that reached the database first still stands.
+        self.save(owner, Approval { status, ..approval }).await?;
+        Ok(answer.await.unwrap_or(status))
+    }
+
+    pub async fn pending(&self, owner: &UserId) -> Result<Vec<Approval>, StoreError> {
+        Ok(self
+            .store
+            .pending_approvals(Some(owner))
+            .await?
+            .into_iter()
+            .map(|(_, approval)| approval)
+            .collect())
+    }
+
+    pub async fn get(&self, owner: &UserId, id: &ApprovalId) -> Result<Approval, ApprovalError> {
+        self.store.approval(owner, id).await?.ok_or(ApprovalError::NotFound)
+    }
+
+    /// `touched` says that the owner has just proved a passkey for this very approval.
+    pub async fn answer(
+        &self,
+        owner: &UserId,
+        approval: Approval,
+        choice: Choice,
+        touched: bool,
+    ) -> Result<Approval, ApprovalError> {
+        let status = match (choice, approval.kind) {
+            (Choice::Once, _) => ApprovalStatus::Approved,
+            (Choice::Refuse, _) => ApprovalStatus::Refused,
+            (Choice::Always, ApprovalKind::Host) => ApprovalStatus::Always,
+            (Choice::Never, ApprovalKind::Host) => ApprovalStatus::Never,
+            _ => return Err(ApprovalError::NotForActions),
+        };
+        if approval.status != ApprovalStatus::Pending {
+            return Err(ApprovalError::Settled);
+        } else if status.allows() && approval.level >= Level::C && !touched {
+            return Err(ApprovalError::NeedsPasskey);
+        }
+        let answered = Approval { status, ..approval };
+        self.save(owner, answered.clone()).await?.then_some(answered).ok_or(ApprovalError::Settled)
+    }
+
+    /// False if it was already settled.
+    async fn save(&self, owner: &UserId, approval: Approval) -> Result<bool, StoreError> {
+        let mut changed =
+            self.events.begin(owner, Event::ApprovalChanged { approval: approval.clone() }).await?;
+        let position = changed.cursor();
+        if !changed.tx.save_approval(owner, position, &approval).await? {
+            return Ok(false);
+        }
+        changed.commit().await?;
+        if approval.status != ApprovalStatus::Pending
+            && let Some(asker) = self.askers.lock().remove(&approval.id)
+        {
+            let _ = asker.send(approval.status);
+        }
+        Ok(true)
+    }
+}

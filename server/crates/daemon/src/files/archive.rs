@@ -1,0 +1,116 @@
+//! The workspace or its home folder as a tar archive, for a snapshot. Caches are in it, and the
+//! home folder's logins are not.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+
+use bytes::{Buf, Bytes};
+use choir_api::WsPath;
+use choir_api::inspect::CREDENTIAL_STORES;
+
+use super::Root;
+use crate::channel::{BlockingChannel, CHUNK_BYTES};
+use crate::protocol::{Fault, Packed, Part};
+
+/// Near the top of a home folder, these mark a login of a program that we do not know. Deeper
+/// down they are a package's own files.
+const SECRET_SIGNS: [&str; 9] =
+    ["credential", "token", "secret", "auth.", "password", ".pem", ".key", ".env", "_history"];
+const SECRET_DEPTH: usize = 3;
+
+struct Outgoing<'a>(&'a mut BlockingChannel);
+
+struct Incoming<'a> {
+    channel: &'a mut BlockingChannel,
+    /// `None` after the last chunk.
+    unread: Option<Bytes>,
+}
+
+fn folder_of(root: &Root, part: Part) -> &Path {
+    if part == Part::Home { &root.home } else { root.path() }
+}
+
+fn is_login(relative: &Path, is_file: bool) -> bool {
+    let name = relative.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let may_be_secret = is_file
+        && relative.iter().count() <= SECRET_DEPTH
+        && !relative.parent().is_some_and(|above| above.ends_with("bin"));
+    CREDENTIAL_STORES.iter().any(|store| relative == Path::new(store))
+        || (may_be_secret && SECRET_SIGNS.iter().any(|sign| name.contains(sign)))
+}
+
+pub fn pack(root: &Root, part: Part, channel: &mut BlockingChannel) -> Result<(), Fault> {
+    let (top, mut left_out) = (folder_of(root, part), Vec::new());
+    let mut archive = tar::Builder::new(BufWriter::with_capacity(CHUNK_BYTES, Outgoing(channel)));
+    let mut folders = vec![std::path::PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        let Ok(entries) = fs::read_dir(top.join(&folder)) else {
+            left_out.push(folder);
+            continue;
+        };
+        for entry in entries.flatten() {
+            let Ok(found) = entry.metadata() else { continue };
+            let relative = folder.join(entry.file_name());
+            let mut header = tar::Header::new_gnu();
+            header.set_metadata(&found);
+            if part == Part::Home && is_login(&relative, found.is_file()) {
+                left_out.push(relative);
+            } else if found.is_dir() {
+                archive.append_data(&mut header, &relative, io::empty())?;
+                folders.push(relative);
+            } else if let Ok(target) = fs::read_link(entry.path()) {
+                archive.append_link(&mut header, &relative, target)?;
+            } else if let Some(Ok(file)) = found.is_file().then(|| File::open(entry.path())) {
+                // Exactly the size in the header, even if the file is being written.
+                archive.append_data(
+                    &mut header,
+                    &relative,
+                    file.chain(io::repeat(0)).take(found.len()),
+                )?;
+            } else if found.is_file() {
+                left_out.push(relative);
+            }
+        }
+    }
+    archive.into_inner()?.flush()?;
+    for path in left_out {
+        channel.reply(&Packed::LeftOut(format!(
+            "{}{}",
+            if part == Part::Home { "~/" } else { "" },
+            path.display()
+        )))?;
+    }
+    channel.reply(&Packed::Done)
+}
+
+pub fn unpack(root: &Root, part: Part, channel: &mut BlockingChannel) -> Result<(), Fault> {
+    let mut archive = tar::Archive::new(Incoming { channel, unread: Some(Bytes::new()) });
+    archive.set_preserve_permissions(true);
+    archive.unpack(folder_of(root, part))?;
+    io::copy(&mut archive.into_inner(), &mut io::sink())?;
+    rustix::fs::syncfs(root.folder(&WsPath::root())?)?;
+    channel.reply(&())
+}
+
+impl Write for Outgoing<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
+        self.0.reply(&Packed::Chunk(Bytes::copy_from_slice(chunk))).map_err(io::Error::other)?;
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Read for Incoming<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unread.as_ref().is_some_and(Bytes::is_empty) {
+            self.unread = Some(self.channel.recv::<Bytes>().map_err(io::Error::other)?)
+                .filter(|chunk| !chunk.is_empty());
+        }
+        self.unread.as_mut().map_or(Ok(0), |unread| unread.reader().read(buffer))
+    }
+}

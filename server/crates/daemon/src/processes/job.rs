@@ -1,0 +1,76 @@
+//! A job is a command or a terminal, with all that descends from it.
+//!
+//! Its mark is its limit on file locks, which Linux has long ignored. Unlike a process group or a
+//! variable, that is inherited through `setsid` and `env -i`.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use rustix::process::{Signal, kill_process};
+
+use super::table::{self, Entry};
+
+const AGENTS: u64 = 1 << 61;
+const PART_BITS: u32 = 20;
+const PART: u64 = (1 << PART_BITS) - 1;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Job(pub(super) u64);
+
+impl Job {
+    /// `run/2` is a part of `run`.
+    pub fn named(name: &str, by_agent: bool) -> Self {
+        let hash = |text: &str| {
+            let mut hasher = DefaultHasher::new();
+            text.hash(&mut hasher);
+            hasher.finish()
+        };
+        let (whole, part) =
+            name.split_once('/').map_or((name, 0), |(whole, part)| (whole, hash(part) % PART + 1));
+        Self(((hash(whole) << PART_BITS) % AGENTS) | part | if by_agent { AGENTS } else { 0 })
+    }
+
+    pub fn mark(self) -> u64 {
+        self.0
+    }
+
+    pub fn is_agents(self) -> bool {
+        self.0 & AGENTS != 0
+    }
+
+    fn includes(self, other: Self) -> bool {
+        let ignored = if self.0 & PART == 0 { AGENTS | PART } else { AGENTS };
+        self.0 | ignored == other.0 | ignored
+    }
+
+    pub async fn end(self) {
+        end_where(|process| process.job().is_some_and(|job| self.includes(job))).await;
+    }
+
+    /// Ends it, but a terminal's own shell is only interrupted, as by Ctrl-C.
+    pub async fn halt(self) {
+        let is_ours = |process: &Entry| process.job() == Some(self);
+        for shell in
+            table::all().iter().filter(|process| process.is_terminals_shell && is_ours(process))
+        {
+            let _ = kill_process(shell.pid, Signal::INT);
+        }
+        end_where(|process| !process.is_terminals_shell && is_ours(process)).await;
+    }
+}
+
+pub async fn end_where(is_member: impl Fn(&Entry) -> bool) {
+    // Each death makes room for a fork, so all are stopped before any is killed.
+    for _ in 0..200 {
+        let members: Vec<Entry> = table::all().into_iter().filter(&is_member).collect();
+        if members.is_empty() {
+            return;
+        }
+        for signal in [Signal::STOP, Signal::KILL] {
+            for member in &members {
+                let _ = kill_process(member.pid, signal);
+            }
+        }
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}

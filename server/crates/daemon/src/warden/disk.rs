@@ -1,0 +1,169 @@
+//! The disk limit, without file system quotas.
+//!
+//! A walk of the files is exact but slow, and the file system's free space is quick to read but
+//! shared. So free space is read often, and says when a walk is needed.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use choir_api::format::binary_bytes;
+use parking_lot::Mutex;
+use rustix::process::Pid;
+
+use crate::processes::{Job, table};
+
+pub const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// Pauses are chosen so that nothing slower than this passes the limit unseen.
+const FASTEST_BYTES_A_SECOND: f64 = 2e9;
+/// Growth that is passed over at the limit, so that a shell and `rm` still work.
+const SLACK_BYTES: u64 = 1024 * 1024;
+/// An empty file costs an inode.
+const LEAST_BYTES_A_FILE: u64 = 512;
+
+pub struct Disk {
+    folders: [PathBuf; 2],
+    limit: u64,
+    floor: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    walked: Option<(Instant, Duration)>,
+    used: u64,
+    free: u64,
+    /// Every fall in free space since the last walk, whoever caused it.
+    shrunk: u64,
+    /// The use at which the limit was last reported.
+    reported: u64,
+    /// Each process's count, when there was last no need to blame anyone.
+    written: HashMap<Pid, u64>,
+}
+
+pub struct Overrun {
+    pub writer: Option<Job>,
+    pub complaint: String,
+}
+
+impl Disk {
+    pub fn new(folders: [PathBuf; 2], limit: u64, floor: u64) -> Self {
+        Self { folders, limit, floor, state: Mutex::default() }
+    }
+
+    /// At most a few seconds old, unless walking takes long.
+    pub fn used(&self) -> u64 {
+        let state = &mut *self.state.lock();
+        if state.walked.is_none_or(|(at, took)| at.elapsed() > took * 10) {
+            self.walk(state);
+        }
+        state.used
+    }
+
+    /// How much more may be written, and what to say to a writer who needs more.
+    pub fn room(&self) -> (u64, String) {
+        let state = &mut *self.state.lock();
+        self.walk(state);
+        (
+            self.room_in(state),
+            self.complaint(
+                self.free_bytes().saturating_sub(self.floor)
+                    < self.limit.saturating_sub(state.used),
+            ),
+        )
+    }
+
+    /// Also returns how long the next check can wait.
+    pub fn check(&self) -> (Duration, Option<Overrun>) {
+        let state = &mut *self.state.lock();
+        let free = self.free_bytes();
+        state.shrunk += std::mem::replace(&mut state.free, free).saturating_sub(free);
+        let writer = super::heaviest(|one| {
+            one.written_bytes().saturating_sub(state.written.get(&one.pid).copied().unwrap_or(0))
+        });
+        let writer = writer
+            .filter(|(_, bytes)| *bytes >= SLACK_BYTES.min(self.limit / 16))
+            .map(|(job, _)| job);
+
+        // Another's deletions can hide our growth from the quick measure, though not for long.
+        let is_old =
+            state.walked.is_none_or(|(at, took)| writer.is_some() && at.elapsed() > took * 20);
+        let may_be_over = state.shrunk > 0
+            && state.used + state.shrunk >= self.limit.max(state.reported + SLACK_BYTES);
+        let is_rested =
+            state.walked.is_none_or(|(at, took)| writer.is_some() || at.elapsed() > took * 5);
+        if is_old || (may_be_over && is_rested) {
+            self.walk(state);
+        }
+        let is_over = state.used >= self.limit && state.used >= state.reported + SLACK_BYTES;
+        let is_at_floor = free < self.floor && writer.is_some();
+        let overrun = (is_over || is_at_floor)
+            .then(|| Overrun { writer, complaint: self.complaint(!is_over) });
+        if is_over || state.used < state.reported {
+            state.reported = if state.used >= self.limit { state.used } else { 0 };
+        }
+        if writer.is_some() && (state.shrunk == 0 || overrun.is_some()) {
+            state.written = table::all().iter().map(|one| (one.pid, one.written_bytes())).collect();
+        }
+        let pause =
+            self.room_in(state).saturating_sub(state.shrunk) as f64 / FASTEST_BYTES_A_SECOND;
+        (Duration::from_secs_f64(pause).clamp(SHORTEST_PAUSE, LONGEST_PAUSE), overrun)
+    }
+
+    fn room_in(&self, state: &State) -> u64 {
+        self.limit.saturating_sub(state.used).min(state.free.saturating_sub(self.floor))
+    }
+
+    fn complaint(&self, is_floor: bool) -> String {
+        match is_floor {
+            true => format!(
+                "The server keeps the last {} of its disk for the database and restores. Free some space.",
+                binary_bytes(self.floor)
+            ),
+            false => format!(
+                "The sandbox is at its disk limit of {}. Delete some files, or raise `sandbox_disk`.",
+                binary_bytes(self.limit)
+            ),
+        }
+    }
+
+    fn free_bytes(&self) -> u64 {
+        let each = self.folders.iter().filter_map(|folder| rustix::fs::statvfs(folder).ok());
+        each.map(|found| found.f_bavail * found.f_frsize).min().unwrap_or(u64::MAX)
+    }
+
+    fn walk(&self, state: &mut State) {
+        let (began, free) = (Instant::now(), self.free_bytes());
+        let (mut seen, mut used) = (HashSet::new(), 0);
+        let mut count = |found: &Metadata| {
+            if found.is_dir() || found.nlink() == 1 || seen.insert((found.dev(), found.ino())) {
+                used += (found.blocks() * 512).max(LEAST_BYTES_A_FILE);
+            }
+        };
+        let mut folders = self.folders.to_vec();
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let Ok(found) = entry.metadata() else { continue };
+                count(&found);
+                folders.extend(found.is_dir().then(|| entry.path()));
+            }
+        }
+        // A file that is deleted but still open takes space, and has no name to be found by.
+        let devices: Vec<u64> =
+            self.folders.iter().filter_map(|folder| Some(folder.metadata().ok()?.dev())).collect();
+        let open = table::all()
+            .into_iter()
+            .flat_map(|one| fs::read_dir(format!("/proc/{}/fd", one.pid)))
+            .flatten();
+        for found in open.flatten().filter_map(|descriptor| descriptor.path().metadata().ok()) {
+            if found.nlink() == 0 && devices.contains(&found.dev()) {
+                count(&found);
+            }
+        }
+        (state.used, state.free, state.shrunk) = (used, free, 0);
+        state.walked = Some((Instant::now(), began.elapsed()));
+    }
+}

@@ -1,0 +1,185 @@
+//! The only way out of a sandbox, which has no route and no resolver.
+//!
+//! It is an HTTP proxy that checks the name, resolves it once, and tunnels TLS without opening
+//! it. It also has two plain endpoints, for the workspace's repository and the user's model,
+//! which add the credential that the sandbox never sees.
+
+mod allowlist;
+mod dial;
+mod git;
+mod host_setup;
+mod model;
+mod proxy;
+mod target;
+mod variables;
+
+use std::convert::Infallible;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use choir_api::{Contact, Tokens};
+use choir_models::{Model, ModelClient};
+use futures::future::BoxFuture;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::{Method, Request, StatusCode, header};
+use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::task::TaskTracker;
+
+pub use allowlist::Standing;
+pub use git::{Login, Repository};
+pub use target::{BadHost, HOST_ALIAS, Pattern, Target};
+
+use crate::host_setup::HostSetup;
+
+const HEAD_WITHIN: Duration = Duration::from_secs(30);
+
+type Body = UnsyncBoxBody<Bytes, io::Error>;
+type Response = hyper::Response<Body>;
+
+pub struct Gate {
+    /// Hosts that an admin lets resolve to private addresses.
+    private_hosts: Vec<Pattern>,
+    setup: HostSetup,
+    upstream: Matcher,
+}
+
+/// Leave to reach one host.
+pub struct Passage {
+    pub may_be_private: bool,
+    /// Held for as long as the connection, which is cut if this ever finishes.
+    pub revoked: BoxFuture<'static, ()>,
+}
+
+/// Why a request goes no further, with the next step.
+#[derive(Debug)]
+pub struct Refusal {
+    status: StatusCode,
+    pub message: String,
+}
+
+/// One sandbox's rules, questions and records.
+pub trait Keeper: Send + Sync + 'static {
+    fn admit(&self, target: &Target) -> impl Future<Output = Result<Passage, Refusal>> + Send;
+
+    /// Nothing goes through unless it has been recorded.
+    fn record(&self, contact: Contact) -> impl Future<Output = Result<(), Refusal>> + Send;
+
+    /// Many programs show only a proxy's status, so the reason gets another way to the person.
+    fn explain(&self, refusal: &Refusal) -> impl Future<Output = ()> + Send;
+
+    fn repository(&self) -> Option<&Repository>;
+
+    fn admit_push(&self) -> impl Future<Output = Result<(), Refusal>> + Send;
+
+    /// What the sandbox has in place of the model key. It is worth nothing anywhere else.
+    fn placeholder_key(&self) -> &str;
+
+    fn model(&self) -> impl Future<Output = Result<ModelClient, Refusal>> + Send;
+
+    fn charge(&self, model: &Model, tokens: Tokens) -> impl Future<Output = ()> + Send;
+}
+
+impl Gate {
+    /// Reads the host's proxy, mirror and CA settings, and fills the folder that sandboxes share.
+    pub fn new(private_hosts: Vec<Pattern>, shared: &Path) -> io::Result<Self> {
+        let setup = HostSetup::discover()?;
+        setup.write_shared(shared)?;
+        Ok(Self { private_hosts, setup, upstream: Matcher::from_env() })
+    }
+
+    /// Lasts until the connection, and any tunnel that it became, has ended.
+    pub async fn serve<K: Keeper>(
+        &self,
+        keeper: &Arc<K>,
+        connection: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    ) {
+        let tasks = TaskTracker::new();
+        let answer = |request: Request<Incoming>| async {
+            let answered = match (request.method(), request.uri().host(), request.uri().path()) {
+                (&Method::CONNECT, ..) => self.tunnel(&**keeper, request, &tasks).await,
+                (_, Some(_), _) => self.forward(&**keeper, request, &tasks).await,
+                (.., path) if path.starts_with(git::ROUTE) => self.git(&**keeper, request).await,
+                (.., path) if path.starts_with(model::ROUTE) => {
+                    Ok(model::relay(keeper, request, &tasks).await)
+                }
+                _ => Err(Refusal::new(
+                    StatusCode::NOT_FOUND,
+                    "This is Choir's gate. Use it as an HTTP proxy.",
+                )),
+            };
+            Ok::<_, Infallible>(match answered {
+                Ok(response) => response,
+                Err(refusal) => {
+                    keeper.explain(&refusal).await;
+                    refusal.into_response()
+                }
+            })
+        };
+        let mut server = hyper::server::conn::http1::Builder::new();
+        server.timer(TokioTimer::new()).header_read_timeout(HEAD_WITHIN).preserve_header_case(true);
+        let _ = server
+            .serve_connection(TokioIo::new(connection), hyper::service::service_fn(answer))
+            .with_upgrades()
+            .await;
+        tasks.close();
+        tasks.wait().await;
+    }
+}
+
+impl Refusal {
+    fn new(status: StatusCode, message: impl ToString) -> Self {
+        Self { status, message: message.to_string() }
+    }
+
+    pub fn forbidden(message: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message)
+    }
+
+    fn unreachable(target: &Target, cause: impl std::fmt::Display) -> Self {
+        Self::new(
+            StatusCode::BAD_GATEWAY,
+            format!(
+                "The gate could not reach {target}: {cause}. Check the name, and the server's own network."
+            ),
+        )
+    }
+
+    fn into_response(self) -> Response {
+        let mut response =
+            whole(self.status, "text/plain; charset=utf-8", format!("{}\n", self.message));
+        // Python, among others, shows this phrase and not the body.
+        if let Ok(phrase) = hyper::ext::ReasonPhrase::try_from(self.message) {
+            response.extensions_mut().insert(phrase);
+        }
+        response
+    }
+}
+
+fn whole(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response =
+        Response::new(Full::new(body.into()).map_err(|never| match never {}).boxed_unsync());
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static(kind));
+    response
+}
+
+/// Only these headers, so that nothing else of a sandbox's or a server's travels with a credential.
+fn only(headers: &header::HeaderMap, starts: &[&str]) -> header::HeaderMap {
+    let kept = headers
+        .iter()
+        .filter(|(name, _)| starts.iter().any(|start| name.as_str().starts_with(start)));
+    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+fn root_cause(error: &reqwest::Error) -> String {
+    let causes =
+        std::iter::successors(Some(error as &dyn std::error::Error), |error| (*error).source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

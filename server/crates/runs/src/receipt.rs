@@ -1,0 +1,73 @@
+//! What a run did, read from its events and its checkpoints.
+
+use choir_api::{Event, Receipt, Run, Transcript, UserId};
+use choir_store::now_ms;
+
+use crate::{Result, Runs};
+
+const REPORTED_FILES: usize = 1000;
+
+fn duration_ms(run: &Run) -> i64 {
+    run.started_at.map_or(0, |began| run.ended_at.unwrap_or_else(now_ms) - began)
+}
+
+impl Runs {
+    pub async fn receipt(&self, user: &UserId, run: &Run) -> Result<Receipt> {
+        let transcript = self.transcript(run).await?;
+        Ok(Receipt {
+            run_id: run.id.clone(),
+            status: run.status,
+            files: self.workspace_of(user, run).await?.run_changes(&run.id).await?,
+            commands: transcript.commands(),
+            denied: transcript.denied(),
+            irreversible: transcript.irreversible(),
+            turns: transcript.turns,
+            tokens: transcript.tokens,
+            cost_usd: transcript.cost_usd,
+            model: transcript.model,
+            hosts: transcript.hosts,
+            approvals: transcript.approvals,
+            isolation: transcript.confinement,
+            duration_ms: duration_ms(run),
+        })
+    }
+
+    /// For the audit log, which outlives the workspace and its history.
+    pub(crate) async fn report(&self, owner: &UserId, run: &Run) -> Result<()> {
+        let changes = async {
+            Ok::<_, crate::RunError>(
+                self.workspace_of(owner, run).await?.run_changes(&run.id).await?,
+            )
+        };
+        let files = changes
+            .await
+            .unwrap_or_default()
+            .into_iter()
+            .take(REPORTED_FILES)
+            .map(|file| file.path)
+            .collect();
+        let cost_usd = self.transcript(run).await?.cost_usd;
+        let event = Event::RunReported {
+            run_id: run.id.clone(),
+            run: run.clone(),
+            files,
+            cost_usd,
+            duration_ms: duration_ms(run),
+        };
+        Ok(self.services.events.emit(owner, event).await?)
+    }
+
+    pub(crate) async fn transcript(&self, run: &Run) -> Result<Transcript> {
+        let (mut transcript, mut cursor) = (Transcript::default(), 0);
+        loop {
+            let page = self.events(run, cursor).await?;
+            for envelope in &page.items {
+                transcript.apply(&envelope.event);
+                cursor = envelope.cursor;
+            }
+            if page.next.is_none() {
+                return Ok(transcript);
+            }
+        }
+    }
+}

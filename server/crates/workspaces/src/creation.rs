@@ -1,0 +1,207 @@
+//! Making workspaces, and destroying them.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use choir_api::{Event, ExecRequest, NewWorkspace, User, UserId, checked_name, limits};
+use choir_events::Events;
+use choir_gate::Repository;
+use choir_models::Vault;
+use choir_store::{Store, StoredWorkspace, new_id, now_ms};
+
+use crate::ledger::joined;
+use crate::{Execution, Result, Workspace, WorkspaceError, Workspaces, exec_spec};
+
+const WORKSPACES_A_USER: usize = 1000;
+const CLONE_ERROR_CHARS: usize = 1000;
+
+pub fn blank(name: &str) -> Result<StoredWorkspace> {
+    let info = choir_api::Workspace {
+        id: new_id(),
+        name: checked_name(name)?.into(),
+        linked_folder: None,
+        clone_url: None,
+        created_at: now_ms(),
+    };
+    Ok(StoredWorkspace { info, rules: None, sealed_login: None })
+}
+
+/// Needs no sandbox, so the command line can call it too.
+pub async fn register(
+    store: &Store,
+    events: &Events,
+    owner: &UserId,
+    new: &StoredWorkspace,
+) -> Result<()> {
+    // The checks follow the write lock, so that two requests cannot both pass them.
+    let mut created =
+        events.begin(owner, Event::WorkspaceCreated { workspace: new.info.clone() }).await?;
+    if store.workspaces(owner).await?.len() >= WORKSPACES_A_USER {
+        return Err(WorkspaceError::TooMany(WORKSPACES_A_USER, "workspaces"));
+    }
+    if let Some(folder) = new.info.linked_folder.as_ref().map(PathBuf::from) {
+        // One sandbox could swap the other's folder for a link to anywhere on the host.
+        let overlaps =
+            |other: &String| folder.starts_with(other) || PathBuf::from(other).starts_with(&folder);
+        if let Some(other) = store.linked_folders().await?.into_iter().find(overlaps) {
+            return Err(WorkspaceError::Overlaps(other));
+        }
+    }
+    created.tx.insert_workspace(owner, new).await?;
+    Ok(created.commit().await?)
+}
+
+fn login_purpose(info: &choir_api::Workspace) -> String {
+    format!("login of {} for {}", info.id, info.clone_url.as_deref().unwrap_or_default())
+}
+
+/// The server makes the connection, so only an admin's repository may be on its own network.
+pub fn repository_of(stored: &StoredWorkspace, owner: &User, vault: &Vault) -> Option<Repository> {
+    let mut repository = Repository::parse(stored.info.clone_url.as_ref()?, None).ok()?;
+    repository.login = stored
+        .sealed_login
+        .as_ref()
+        .and_then(|sealed| vault.unseal(sealed, &login_purpose(&stored.info)));
+    repository.may_be_private = owner.admin;
+    Some(repository)
+}
+
+impl Workspaces {
+    /// If its files cannot be put there, no workspace is left behind.
+    pub async fn create(
+        &self,
+        owner: &User,
+        request: NewWorkspace,
+    ) -> Result<choir_api::Workspace> {
+        let (services, mut new) = (&self.services, blank(&request.name)?);
+        let refuse = |why: &str| WorkspaceError::BadRequest(why.into());
+        let mut snapshot = None;
+        match (request.clone_url.filter(|url| !url.trim().is_empty()), &request.snapshot_id) {
+            (Some(_), Some(_)) => {
+                return Err(refuse("Give `clone_url` or `snapshot_id`, not both."));
+            }
+            (Some(url), None) => {
+                let repository =
+                    Repository::parse(&url, request.clone_token.as_deref()).map_err(refuse)?;
+                new.info.clone_url = Some(repository.url);
+                new.sealed_login = repository
+                    .login
+                    .map(|login| services.vault.seal(&login, &login_purpose(&new.info)));
+            }
+            (None, Some(id)) => {
+                let found = services.store.snapshot(&owner.id, id).await?;
+                (snapshot, new.rules) =
+                    Some(found.ok_or(WorkspaceError::NotFound("snapshot"))?).unzip();
+            }
+            (None, None) => {}
+        }
+        register(&services.store, &services.events, &owner.id, &new).await?;
+        if new.info.clone_url.is_none() && snapshot.is_none() {
+            return Ok(new.info);
+        }
+
+        let workspace = self.get(&owner.id, &new.info.id).await?;
+        let filled = match snapshot {
+            Some(snapshot) => workspace.unpack(&snapshot).await,
+            None => workspace.clone_repository().await,
+        };
+        if filled.is_err() {
+            self.destroy(&workspace).await?;
+        }
+        filled.map(|()| new.info)
+    }
+
+    pub async fn destroy(&self, workspace: &Workspace) -> Result<()> {
+        let event = Event::WorkspaceDestroyed { workspace: workspace.info.clone() };
+        let mut destroyed = self.services.events.begin(&workspace.owner, event).await?;
+        destroyed.tx.destroy_workspace(&workspace.info.id).await?;
+        destroyed.commit().await?;
+        workspace.destroyed.cancel();
+        if let Some(running) = workspace.running.lock().await.take() {
+            running.sandbox.stop();
+        }
+        let _no_checkpoint = workspace.ledger.lock().await;
+        remove_folder(self.services.folder.join(workspace.info.id.as_str())).await;
+        Ok(())
+    }
+
+    /// What a crash left of destroyed workspaces and unfinished snapshots.
+    pub(crate) async fn remove_leftovers(&self) -> Result<()> {
+        let destroyed = self.services.store.destroyed_workspaces().await?;
+        let destroyed = destroyed.iter().map(|id| self.services.folder.join(id.as_str()));
+        let snapshots = fs::read_dir(&self.services.snapshots)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        for folder in destroyed
+            .chain(snapshots.filter(|path| path.extension().is_some()))
+            .filter(|folder| folder.exists())
+        {
+            remove_folder(folder).await;
+        }
+        Ok(())
+    }
+}
+
+impl Workspace {
+    async fn clone_repository(self: &Arc<Self>) -> Result<()> {
+        let url = self.info.clone_url.clone().unwrap_or_default();
+        let args =
+            ["GIT_TERMINAL_PROMPT=0", "git", "clone", "--quiet", "--", &url, "."].map(String::from);
+        let request = ExecRequest {
+            command: "env".into(),
+            args: Some(args.into()),
+            timeout_ms: Some(limits::EXEC_MAX_TIMEOUT_MS),
+            ..Default::default()
+        };
+        self.as_person(&format!("Cloned {url}"), async |sandbox| {
+            let reply =
+                Execution::start(&sandbox, exec_spec(&request, new_id())?).await?.reply().await?;
+            // The gate's own word is plainer than git's account of it.
+            let notice = reply
+                .stderr
+                .lines()
+                .find_map(|line| line.strip_prefix("choir: ").or(line.strip_prefix("remote: ")));
+            match reply.exit_code {
+                0 => Ok(()),
+                _ => Err(WorkspaceError::CloneFailed(
+                    notice.unwrap_or(reply.stderr.trim()).chars().take(CLONE_ERROR_CHARS).collect(),
+                )),
+            }
+        })
+        .await
+    }
+}
+
+/// Follows no link. Whatever cannot go now goes at the next start.
+pub async fn remove_folder(folder: PathBuf) {
+    let remove = move || {
+        // The sandbox's processes may take a moment to die.
+        for _ in 0..20 {
+            if fs::remove_dir_all(&folder).is_ok() || !folder.exists() {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            unlock_folders(&folder);
+        }
+        tracing::warn!("{} could not be removed", folder.display());
+    };
+    joined(tokio::task::spawn_blocking(remove).await);
+}
+
+/// Some tools make their caches read-only, which stops anyone but root.
+fn unlock_folders(top: &Path) {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        folders.extend(
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path()),
+        );
+    }
+}

@@ -1,0 +1,249 @@
+//! What the gate asks of a workspace, for one sandbox.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use choir_api::{
+    ApprovalKind, Contact, ContactOutcome, Event, Level, Profile, Rules, RunId, Tokens,
+};
+use choir_approvals::Question;
+use choir_daemon::protocol::{Request, Status};
+use choir_gate::{Keeper, Passage, Refusal, Repository, Standing, Target};
+use choir_models::{Model, ModelClient};
+use choir_sandbox::Sandbox;
+use choir_store::new_id;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::questions::{Answer, Pass};
+use crate::{Result, Workspace};
+
+/// A repeat of a contact within this time is not recorded again.
+const REPEATS_WITHIN: Duration = Duration::from_secs(60);
+const CONTACTS_A_MINUTE: usize = 300;
+
+pub struct SandboxKeeper {
+    workspace: Arc<Workspace>,
+    /// Weak, because a sandbox that is held counts as in use.
+    sandbox: Weak<Sandbox>,
+    placeholder_key: String,
+    recent: Mutex<HashMap<(Contact, Option<RunId>), Instant>>,
+    pub ended: CancellationToken,
+}
+
+impl SandboxKeeper {
+    pub fn new(workspace: Arc<Workspace>, sandbox: &Arc<Sandbox>) -> Self {
+        let placeholder_key = format!("sk-placeholder-{}", new_id::<String>());
+        Self {
+            workspace,
+            sandbox: Arc::downgrade(sandbox),
+            placeholder_key,
+            recent: Mutex::default(),
+            ended: CancellationToken::new(),
+        }
+    }
+
+    pub async fn set_environment(&self, sandbox: &Sandbox) -> Result<()> {
+        let Workspace { services, owner, .. } = &*self.workspace;
+        let api = services
+            .models
+            .settings(owner)
+            .await
+            .ok()
+            .and_then(|settings| settings.current)
+            .map(|model| model.api);
+        Ok(sandbox
+            .call(Request::SetEnvironment(services.gate.variables(
+                self,
+                services.provider.shared_folder(),
+                api,
+            )))
+            .await?)
+    }
+
+    fn passage(&self, target: &Target, may_be_private: bool, pass: Option<Pass>) -> Passage {
+        let (workspace, target, ended) =
+            (self.workspace.clone(), target.clone(), self.ended.clone());
+        let revoked = async move {
+            let is_revoked = |rules: &Rules| match workspace.standing(rules, &target) {
+                Standing::Allowed { .. } => false,
+                Standing::Unlisted { .. } => pass.is_none(),
+                Standing::Denied | Standing::Private => true,
+            };
+            ended.run_until_cancelled(workspace.rules.subscribe().wait_for(is_revoked)).await;
+        };
+        Passage { may_be_private, revoked: Box::pin(revoked) }
+    }
+
+    async fn decide(
+        &self,
+        target: &Target,
+    ) -> std::result::Result<Passage, (ContactOutcome, Refusal)> {
+        let blocked = |rest: &str| {
+            Err((
+                ContactOutcome::Blocked,
+                Refusal::forbidden(format!(
+                    "{target} is not on this workspace's allowlist. {rest}"
+                )),
+            ))
+        };
+        let mut has_waited = false;
+        loop {
+            let rules = self.workspace.rules();
+            let may_be_private = match self.workspace.standing(&rules, target) {
+                Standing::Allowed { may_be_private } => {
+                    return Ok(self.passage(target, may_be_private, None));
+                }
+                Standing::Private => {
+                    return Err((ContactOutcome::Denied, Refusal::private(target)));
+                }
+                Standing::Denied => {
+                    let message = format!(
+                        "{target} is on this workspace's list of denied hosts. The Sandboxes app can change that."
+                    );
+                    return Err((ContactOutcome::Denied, Refusal::forbidden(message)));
+                }
+                Standing::Unlisted { .. } if rules.profile == Profile::Unattended => {
+                    return blocked(
+                        "The unattended profile asks nothing; add it in the Sandboxes app.",
+                    );
+                }
+                Standing::Unlisted { may_be_private } => may_be_private,
+            };
+            match self.workspace.answer_about(target) {
+                Answer::Pass(pass) => return Ok(self.passage(target, may_be_private, Some(pass))),
+                Answer::Refused => return blocked("The person refused it."),
+                Answer::TooMany => return blocked("Too many questions are open to ask another."),
+                Answer::Open(_) if has_waited => {
+                    return blocked(
+                        "Nobody has answered yet: allow it in the desktop, then try again.",
+                    );
+                }
+                Answer::Open(answered) => answered.await,
+            }
+            has_waited = true;
+        }
+    }
+}
+
+impl Workspace {
+    fn standing(&self, rules: &Rules, target: &Target) -> Standing {
+        self.services.gate.standing(rules, self.owner_is_admin, target)
+    }
+}
+
+impl Keeper for SandboxKeeper {
+    async fn admit(&self, target: &Target) -> std::result::Result<Passage, Refusal> {
+        match self.decide(target).await {
+            Ok(passage) => Ok(passage),
+            Err((outcome, refusal)) => {
+                self.record(Contact { host: target.to_string(), outcome }).await.and(Err(refusal))
+            }
+        }
+    }
+
+    async fn record(&self, contact: Contact) -> std::result::Result<(), Refusal> {
+        let key = (contact.clone(), self.workspace.company.run());
+        {
+            let mut recent = self.recent.lock();
+            recent.retain(|_, at| at.elapsed() < REPEATS_WITHIN);
+            if recent.contains_key(&key) && contact.outcome != ContactOutcome::Pushed {
+                return Ok(());
+            } else if recent.len() >= CONTACTS_A_MINUTE {
+                return Err(Refusal::forbidden(format!(
+                    "A sandbox may try {CONTACTS_A_MINUTE} hosts a minute. Wait, then try again."
+                )));
+            }
+            recent.insert(key.clone(), Instant::now());
+        }
+        let event = Event::HostContacted {
+            workspace_id: self.workspace.info.id.clone(),
+            run_id: key.1.clone(),
+            contact,
+        };
+        self.workspace.emit(event).await.map_err(|error| {
+            self.recent.lock().remove(&key);
+            Refusal::forbidden(error)
+        })
+    }
+
+    async fn explain(&self, refusal: &Refusal) {
+        if let Some(sandbox) = self.sandbox.upgrade() {
+            let _ = sandbox.call::<()>(Request::Notify(refusal.message.clone())).await;
+        }
+    }
+
+    fn repository(&self) -> Option<&Repository> {
+        self.workspace.repository.as_ref()
+    }
+
+    /// The policy reads only command lines, and a push can hide in any program.
+    async fn admit_push(&self) -> std::result::Result<(), Refusal> {
+        let workspace = self.workspace.clone();
+        let sandbox =
+            self.sandbox.upgrade().ok_or_else(|| Refusal::forbidden("The sandbox has stopped."))?;
+        let status: Status = sandbox.call(Request::Status).await.map_err(Refusal::forbidden)?;
+        if status.agent_processes == 0 || workspace.company.may_push() {
+            return Ok(());
+        } else if workspace.rules().profile == Profile::Unattended {
+            return Err(Refusal::forbidden(
+                "A push needs approval, and the unattended profile asks nothing.",
+            ));
+        }
+        let question = Question {
+            workspace_id: workspace.info.id.clone(),
+            run_id: workspace.company.run(),
+            kind: ApprovalKind::Push,
+            subject: format!("A push to {}", workspace.info.clone_url.as_deref().unwrap_or_default()),
+            // The gate cannot tell whether it is forced.
+            level: Level::C,
+            reason: "A program is pushing while the agent's processes run, and no command was approved for that.".into(),
+        };
+        // On its own task, so that the question is withdrawn if git hangs up.
+        let hung_up = self.ended.child_token();
+        let _guard = hung_up.clone().drop_guard();
+        let asked = tokio::spawn(async move {
+            workspace.services.approvals.ask(&workspace.owner, question, hung_up.cancelled()).await
+        });
+        let status = crate::ledger::joined(asked.await).map_err(Refusal::forbidden)?;
+        status
+            .allows()
+            .then_some(())
+            .ok_or_else(|| Refusal::forbidden("The person did not approve this push."))
+    }
+
+    fn placeholder_key(&self) -> &str {
+        &self.placeholder_key
+    }
+
+    async fn model(&self) -> std::result::Result<ModelClient, Refusal> {
+        let Workspace { services, owner, company, .. } = &*self.workspace;
+        if !self.workspace.rules().model_access {
+            return Err(Refusal::forbidden(
+                "Model access is off for this workspace. Turn it on in the Sandboxes app.",
+            ));
+        } else if let Some(cap) = company.exhausted(services.daily_cost_usd) {
+            return Err(Refusal::forbidden(format!(
+                "This workspace has reached its spending cap of {cap}. An admin can raise `max_cost_usd`."
+            )));
+        }
+        let user = services.store.user(owner).await.map_err(Refusal::forbidden)?;
+        services.models.client(&user).await.map_err(Refusal::forbidden)
+    }
+
+    async fn charge(&self, model: &Model, tokens: Tokens) {
+        let (workspace, cost_usd) = (&self.workspace, model.prices.of(tokens));
+        workspace.company.spend(cost_usd);
+        let (workspace_id, run_id) = (workspace.info.id.clone(), workspace.company.run());
+        workspace
+            .emit_or_log(Event::ModelUsed {
+                workspace_id,
+                run_id,
+                model: model.name.clone(),
+                tokens,
+                cost_usd,
+            })
+            .await;
+    }
+}

@@ -1,0 +1,58 @@
+//! How many sandboxes each user has running.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use choir_api::{UserId, WorkspaceId};
+use parking_lot::Mutex;
+
+use crate::{Result, Workspace, WorkspaceError};
+
+#[derive(Default)]
+pub struct Places(Mutex<HashMap<UserId, HashMap<WorkspaceId, Weak<Workspace>>>>);
+
+/// Held while a sandbox runs.
+pub struct Place(Arc<Places>, UserId, WorkspaceId);
+
+impl Places {
+    pub fn of(&self, owner: &UserId) -> Vec<Arc<Workspace>> {
+        self.0
+            .lock()
+            .get(owner)
+            .into_iter()
+            .flat_map(HashMap::values)
+            .filter_map(Weak::upgrade)
+            .collect()
+    }
+
+    /// At the limit, the sandbox that has been idle longest makes room.
+    pub async fn take(self: &Arc<Self>, workspace: &Arc<Workspace>) -> Result<Place> {
+        if let Some(place) = self.take_free(workspace) {
+            return Ok(place);
+        }
+        let mut others = self.of(&workspace.owner);
+        others.sort_by_cached_key(|other| std::cmp::Reverse(other.activity.unused_for()));
+        for other in others {
+            other.stop_if_idle().await;
+            if let Some(place) = self.take_free(workspace) {
+                return Ok(place);
+            }
+        }
+        Err(WorkspaceError::TooManyRunning(workspace.services.sandboxes_a_user))
+    }
+
+    fn take_free(self: &Arc<Self>, workspace: &Arc<Workspace>) -> Option<Place> {
+        let mut all = self.0.lock();
+        let own = all.entry(workspace.owner.clone()).or_default();
+        (own.len() < workspace.services.sandboxes_a_user).then(|| {
+            own.insert(workspace.info.id.clone(), Arc::downgrade(workspace));
+            Place(self.clone(), workspace.owner.clone(), workspace.info.id.clone())
+        })
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.0.lock().entry(self.1.clone()).or_default().remove(&self.2);
+    }
+}

@@ -1,0 +1,55 @@
+//! Approvals. A token can read them, and only a signed-in person can answer.
+
+use axum::Json;
+use axum::http::HeaderMap;
+use choir_api::{Approval, ApprovalAnswer, Challenge, Page};
+use utoipa_axum::routes;
+
+use super::sign_in::device;
+use crate::http::access::Api;
+use crate::http::extract::{Caller, Input, OwnApproval};
+use crate::http::{ApiResult, AppState};
+
+pub fn routes(api: Api) -> Api {
+    api.observer(routes!(list_approvals))
+        .observer(routes!(get_approval))
+        .session(routes!(start_proof))
+        .session(routes!(answer_approval))
+}
+
+/// Those that wait for an answer, oldest first.
+#[utoipa::path(get, path = "/approvals", responses((status = OK, body = Page<Approval>)))]
+async fn list_approvals(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<Approval>>> {
+    Ok(Json(Page::whole(app.approvals.pending(&grant.user.id).await?)))
+}
+
+#[utoipa::path(get, path = "/approvals/{approval}", params(("approval" = String, Path)), responses((status = OK, body = Approval)))]
+async fn get_approval(OwnApproval(approval): OwnApproval) -> Json<Approval> {
+    Json(approval)
+}
+
+/// A passkey challenge that is good for this approval alone.
+#[utoipa::path(post, path = "/approvals/{approval}/options", params(("approval" = String, Path)), responses((status = OK, body = Challenge)))]
+async fn start_proof(
+    app: AppState,
+    OwnApproval(approval): OwnApproval,
+) -> ApiResult<Json<Challenge>> {
+    Ok(Json(app.passkeys.start_confirming(approval.id.as_str()).await?))
+}
+
+#[utoipa::path(post, path = "/approvals/{approval}/answer", params(("approval" = String, Path)), request_body = ApprovalAnswer, responses((status = OK, body = Approval)))]
+async fn answer_approval(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnApproval(approval): OwnApproval,
+    headers: HeaderMap,
+    Input(answer): Input<ApprovalAnswer>,
+) -> ApiResult<Json<Approval>> {
+    let touched = answer.proof.is_some();
+    if let Some(proof) = answer.proof {
+        app.passkeys
+            .finish_confirming(&grant.user, approval.id.as_str(), proof, &device(&headers))
+            .await?;
+    }
+    Ok(Json(app.approvals.answer(&grant.user.id, approval, answer.choice, touched).await?))
+}

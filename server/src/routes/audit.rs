@@ -1,0 +1,106 @@
+//! The caller's audit log, in pages or as one file.
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::header;
+use axum::response::IntoResponse;
+use choir_api::{AuditEntry, AuditKind, Page};
+use choir_store::AuditFilter;
+use futures::{StreamExt, stream};
+use utoipa_axum::routes;
+
+use super::csv;
+use crate::http::access::Api;
+use crate::http::extract::{Caller, Query};
+use crate::http::{ApiError, ApiResult, AppState};
+
+#[derive(utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    #[param(inline)]
+    kind: Option<AuditKind>,
+    workspace: Option<String>,
+    run: Option<String>,
+    /// Text to find, in any case.
+    q: Option<String>,
+    since: Option<i64>,
+    until: Option<i64>,
+}
+
+pub fn routes(api: Api) -> Api {
+    api.observer(routes!(list_audit)).observer(routes!(export_audit))
+}
+
+fn filter_of(query: &Query) -> ApiResult<AuditFilter> {
+    let refuse = |why: String| ApiError::bad_request("invalid_request", why);
+    let time = |name| {
+        query
+            .text(name)
+            .map(|text| text.parse())
+            .transpose()
+            .map_err(|_| refuse(format!("`{name}` is a time in milliseconds since 1970.")))
+    };
+    let kind = query
+        .text("kind")
+        .map(|kind| serde_json::from_value(kind.into()))
+        .transpose()
+        .map_err(|error| refuse(format!("`kind` is an {error}.")))?;
+    let Filter { kind, workspace, run, q, since, until } = Filter {
+        kind,
+        workspace: query.text("workspace"),
+        run: query.text("run"),
+        q: query.text("q"),
+        since: time("since")?,
+        until: time("until")?,
+    };
+    let text = q.unwrap_or_default();
+    if text.len() > choir_api::limits::PATH_BYTES {
+        return Err(refuse("`q` can be 4,000 bytes. Search for less.".into()));
+    }
+    Ok(AuditFilter { kind, workspace, run, text, since, until })
+}
+
+/// Newest first.
+#[utoipa::path(get, path = "/audit", params(Filter, ("cursor" = Option<String>, Query)), responses((status = OK, body = Page<AuditEntry>)))]
+async fn list_audit(
+    app: AppState,
+    Caller(grant): Caller,
+    query: Query,
+) -> ApiResult<Json<Page<AuditEntry>>> {
+    Ok(Json(app.store.audit(&grant.user.id, &filter_of(&query)?, query.cursor()?).await?))
+}
+
+/// Every entry that fits the filter. `format` is `csv`, the default, or `jsonl`.
+#[utoipa::path(get, path = "/audit/export", params(Filter, ("format" = Option<String>, Query)), responses((status = OK, content_type = "text/csv")))]
+async fn export_audit(
+    app: AppState,
+    Caller(grant): Caller,
+    query: Query,
+) -> ApiResult<impl IntoResponse> {
+    let json_line = |entry: &AuditEntry| serde_json::to_string(entry).unwrap_or_default() + "\n";
+    let (kind, name, heading, line): (_, _, _, fn(&AuditEntry) -> String) =
+        match query.text("format").as_deref() {
+            None | Some("csv") => ("text/csv; charset=utf-8", "audit.csv", csv::HEADING, csv::line),
+            Some("jsonl") => ("application/x-ndjson", "audit.jsonl", "", json_line),
+            Some(_) => {
+                return Err(ApiError::bad_request("invalid_request", "`format` is csv or jsonl."));
+            }
+        };
+    let filter = filter_of(&query)?;
+    let pages = stream::try_unfold(Some(i64::MAX), move |before| {
+        let (store, user, filter) = (app.store.clone(), grant.user.id.clone(), filter.clone());
+        async move {
+            let Some(before) = before else { return Ok(None) };
+            let page = store.audit(&user, &filter, Some(before)).await?;
+            Ok::<_, choir_store::StoreError>(Some((
+                page.items.iter().map(line).collect::<String>(),
+                page.next.and_then(|next| next.parse().ok()),
+            )))
+        }
+    });
+    let headers = [
+        (header::CONTENT_TYPE, kind.into()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),
+    ];
+    Ok((headers, Body::from_stream(stream::iter([Ok(heading.to_owned())]).chain(pages))))
+}

@@ -1,0 +1,89 @@
+//! Joins the parts into a whole server.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use choir_approvals::Approvals;
+use choir_auth::{Accounts, Passkeys};
+use choir_events::Events;
+use choir_gate::Gate;
+use choir_models::Models;
+use choir_runs::{Clamd, Runs, Scanner};
+use choir_sandbox::Provider;
+use choir_sandbox::bubblewrap::{Bubblewrap, Options};
+use choir_sandbox::host::Host;
+use choir_workspaces::Workspaces;
+
+use crate::data::DataFolder;
+use crate::http::{App, Site};
+use crate::settings::{Settings, Tier};
+
+pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<App> {
+    let store = data.store().await?;
+    let (events, accounts, vault) =
+        (Events::new(store.clone()), Accounts::new(store.clone()), Arc::new(data.vault()?));
+    let rp_id = settings.rp_id.as_deref().or(site.url.host_str()).unwrap_or_default();
+    let passkeys = Passkeys::new(accounts.clone(), events.clone(), rp_id, &site.url)?;
+    let provider = provider(&settings, data)?;
+    let guards = settings.guards;
+    let gate = Gate::new(guards.private_hosts, &data.shared())
+        .map_err(|error| anyhow!("{} cannot be written: {error}.", data.shared().display()))?;
+    let approvals =
+        Arc::new(Approvals::open(store.clone(), events.clone(), guards.approval_lifetime).await?);
+    let models = Arc::new(Models::new(store.clone(), vault.clone(), settings.model));
+
+    let workspaces = Workspaces::open(choir_workspaces::Services {
+        store: store.clone(),
+        events: events.clone(),
+        provider: provider.clone(),
+        gate,
+        approvals: approvals.clone(),
+        models: models.clone(),
+        vault,
+        folder: data.workspaces(),
+        snapshots: data.snapshots(),
+        free_floor_bytes: guards.caps.free_floor_bytes,
+        idle_after: settings.sandbox_idle,
+        default_rules: guards.default_rules,
+        sandboxes_a_user: guards.sandboxes_a_user,
+        daily_cost_usd: settings.budget.cost_usd,
+    });
+    let workspaces = Arc::new(workspaces.await?);
+    let runs = Runs::open(choir_runs::Services {
+        store: store.clone(),
+        events: events.clone(),
+        workspaces: workspaces.clone(),
+        models: models.clone(),
+        provider,
+        budget: settings.budget,
+        approvals: approvals.clone(),
+        scanners: guards
+            .clamd
+            .into_iter()
+            .map(|address| Box::new(Clamd(address)) as Box<dyn Scanner>)
+            .collect(),
+    })
+    .await?;
+
+    let mut tx = store.write().await?;
+    tx.set_public_url(site.url.as_str()).await?;
+    tx.commit().await?;
+    Ok(App { site, store, events, accounts, passkeys, workspaces, models, runs, approvals })
+}
+
+fn provider(settings: &Settings, data: &DataFolder) -> Result<Arc<dyn Provider>> {
+    let options = Options {
+        program: settings.bubblewrap.clone(),
+        workspaces: data.workspaces(),
+        data: data.path.clone(),
+        uid: settings.sandbox_uid,
+        tool_folders: settings.tool_folders.clone(),
+        shared: data.shared(),
+        caps: settings.guards.caps.clone(),
+        use_cgroups: settings.guards.use_cgroups,
+    };
+    Ok(match settings.guards.tier {
+        Tier::Bubblewrap => Arc::new(Bubblewrap::new(options)?),
+        Tier::Host => Arc::new(Host::new(options)?),
+    })
+}

@@ -1,0 +1,76 @@
+//! The web, git and proxy server of tests/stand-ins.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::{Client, Method, Reply, Value, json};
+
+pub const GIT_TOKEN: &str = "git-token-90c3fa1d";
+
+pub struct Outside {
+    pub url: String,
+    pub secure_url: String,
+    pub folder: TempDir,
+    process: Child,
+}
+
+impl Outside {
+    pub fn start() -> Self {
+        let (script, folder) = (
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/stand-ins/outside-server.mjs"),
+            tempfile::tempdir().unwrap(),
+        );
+        let mut process = Command::new("node")
+            .arg(script)
+            .arg(folder.path())
+            .arg(GIT_TOKEN)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
+        Self { url: lines.next().unwrap(), secure_url: lines.next().unwrap(), folder, process }
+    }
+
+    pub fn host(&self) -> &str {
+        &self.url["http://".len()..]
+    }
+
+    /// For a server on whose network it is, and which trusts its certificate.
+    pub fn settings(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("CHOIR_PRIVATE_HOSTS", "127.0.0.2".into()),
+            ("SSL_CERT_FILE", self.folder.path().join("site.pem").display().to_string()),
+        ]
+    }
+
+    /// Returns its URL.
+    pub async fn repository(&self, name: &str) -> String {
+        let body = json!({"name": name, "files": {"README.md": format!("{name}\n")}});
+        Reply::of(Client::new(self.url.clone()).request(Method::POST, "/repositories").json(&body))
+            .await
+            .ok();
+        format!("{}/{name}.git", self.url)
+    }
+
+    pub fn commits(&self, name: &str) -> String {
+        let log = Command::new("git")
+            .args(["log", "--format=%s", "main"])
+            .current_dir(self.folder.path().join(format!("{name}.git")))
+            .output();
+        super::text_of(&log.unwrap())
+    }
+
+    pub async fn requests(&self) -> Value {
+        Client::new(self.url.clone()).page("/requests").await.json()
+    }
+}
+
+impl Drop for Outside {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

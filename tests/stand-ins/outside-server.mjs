@@ -1,0 +1,109 @@
+// Stands in for the world outside a sandbox: a web site, a git host, two registries and an
+// upstream proxy, at 127.0.0.2. Git is served by `git http-backend`, and a repository whose name
+// starts with "private" wants the token.
+//
+//   POST /repositories   {name, files} makes a repository with one commit
+//   GET  /requests       every other request so far, as {line, headers}
+//   GET  /hello          a greeting
+//   GET  /endless        a reply that never ends
+//   GET  /flood          4 MB at once
+//
+// Its arguments are a folder and the token. It prints its http and https URLs, leaves its key and
+// certificate in FOLDER/site.pem, and ends when its standard input closes.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
+import { connect } from "node:net";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream";
+import { buffer, json } from "node:stream/consumers";
+
+const ADDRESS = "127.0.0.2";
+const PAGES = {
+  "/hello": ["text/plain", "hello from outside\n"],
+  "/flood": ["text/plain", Buffer.alloc(4e6, "x")],
+  "/-/ping": ["application/json", "{}"],
+  "/simple/sample/": ["text/html", '<a href="/sample-1.2.tar.gz">sample-1.2.tar.gz</a>'],
+};
+const [folder, token] = process.argv.slice(2);
+const requests = [];
+
+function makeRepository({ name, files }) {
+  const work = join(folder, name);
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(work, path)), { recursive: true });
+    writeFileSync(join(work, path), content);
+  }
+  const git = (...words) =>
+    execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...words], {
+      cwd: work,
+      stdio: "pipe",
+    });
+  git("init", "--initial-branch=main");
+  git("add", ".");
+  git("commit", "--message=First");
+  git("clone", "--bare", ".", `${work}.git`);
+}
+
+async function serveGit(request, response, { pathname, search }) {
+  const login = Buffer.from(request.headers.authorization?.slice("Basic ".length) ?? "", "base64").toString();
+  if (pathname.startsWith("/private") && !login.endsWith(`:${token}`)) {
+    return response
+      .writeHead(401, { "www-authenticate": "Basic", "content-type": "text/plain" })
+      .end(`Bad login ${login}`);
+  }
+  const backend = spawn("git", ["http-backend"], {
+    env: {
+      PATH: process.env.PATH,
+      GIT_PROJECT_ROOT: folder,
+      GIT_HTTP_EXPORT_ALL: "1",
+      GIT_PROTOCOL: request.headers["git-protocol"],
+      PATH_INFO: pathname,
+      QUERY_STRING: search.slice(1),
+      REMOTE_USER: "test",
+      REQUEST_METHOD: request.method,
+      CONTENT_TYPE: request.headers["content-type"],
+      HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
+    },
+  });
+  request.pipe(backend.stdin).on("error", () => {});
+  const output = await buffer(backend.stdout);
+  const end = output.indexOf("\r\n\r\n");
+  const lines = output.subarray(0, end).toString().split("\r\n");
+  const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));
+  return response.writeHead(parseInt(Status), headers).end(output.subarray(end + 4));
+}
+
+async function serve(request, response) {
+  const url = new URL(request.url, "http://outside");
+  if (url.pathname === "/requests") return response.end(JSON.stringify(requests));
+  if (url.pathname === "/repositories") return response.end(makeRepository(await json(request)));
+  requests.push({ line: `${request.method} ${request.url}`, headers: request.headers });
+  if (url.pathname.includes(".git/")) return serveGit(request, response, url);
+  if (url.pathname === "/endless") return response.write("begun\n");
+  const [kind, body] = PAGES[url.pathname] ?? [];
+  return response.writeHead(kind ? 200 : 404, { "content-type": kind ?? "text/plain" }).end(body);
+}
+
+mkdirSync(folder, { recursive: true });
+const site = join(folder, "site.pem");
+// Through a proxy, npm checks the certificate of a bare address against "localhost".
+const certify = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=outside -addext subjectAltName=IP:${ADDRESS},DNS:localhost -addext basicConstraints=critical,CA:FALSE`;
+execFileSync("openssl", [...certify.split(" "), "-keyout", site, "-out", site], { stdio: "pipe" });
+const servers = [
+  http.createServer(serve),
+  https.createServer({ key: readFileSync(site), cert: readFileSync(site) }, serve),
+];
+await Promise.all(servers.map((server) => once(server.listen(0, ADDRESS), "listening")));
+const [plainPort, securePort] = servers.map((server) => server.address().port);
+
+// As a proxy, it answers for every host itself.
+servers[0].on("connect", (request, socket) => {
+  requests.push({ line: `CONNECT ${request.url}`, headers: request.headers });
+  socket.write("HTTP/1.1 200 OK\r\n\r\n");
+  pipeline(socket, connect(plainPort, ADDRESS), socket, () => {});
+});
+console.log(`http://${ADDRESS}:${plainPort}\nhttps://${ADDRESS}:${securePort}`);
+process.stdin.on("end", () => process.exit()).resume();
