@@ -153,12 +153,12 @@ test("Sandboxes shows use and limits, edits rules, saves a snapshot, stops and d
     "mkdir node_modules; echo installed > node_modules/a; touch ~/.npmrc; node -e 'net.createServer().listen(5173)' &",
   );
   await slide("A limit is explained when it is reached", async () => {
-    await desktop.type("head -c 99M /dev/zero > big; sleep 3; rm big");
+    await desktop.type("head -c 99M /dev/zero > big");
     await expect(page.locator(".toast")).toContainText("disk limit of 64 MiB");
   });
   await desktop.sh("rm -f big");
   await desktop.button("Dismiss").click();
-  await desktop.type("node -e 'net.createServer().listen(5174)' &");
+
   await slide("The banner lists the limits that are really enforced", async () => {
     await desktop.button("Sandboxed · bubblewrap").click();
     await expect(page.locator("#isolation")).toContainText("64 MiB");
@@ -166,7 +166,7 @@ test("Sandboxes shows use and limits, edits rules, saves a snapshot, stops and d
   await desktop.button("Open Sandboxes").click();
   const app = desktop.window("Sandboxes");
   await slide("Live use, ports and processes", async () => {
-    await expect(app.getByRole("region", { name: "Ports" })).toContainText("5174");
+    await expect(app.getByRole("region", { name: "Ports" })).toContainText("5173");
     await expect(app.getByRole("region", { name: "Processes" })).toContainText("node -e");
   });
 

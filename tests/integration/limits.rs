@@ -56,11 +56,10 @@ impl Neighbours {
                 "no cgroups: {limits}\n{}",
                 self.server.log()
             );
-            writeln!(
-                std::io::stderr(),
-                "SKIPPED a test of cgroups, which this user cannot make. Run the tests as root."
-            )
-            .unwrap();
+            // Written past the harness, which hides what a passing test prints.
+            let notice =
+                "SKIPPED a test of cgroups, which this user cannot make. Run the tests as root.\n";
+            std::io::stderr().write_all(notice.as_bytes()).unwrap();
         }
         has
     }
@@ -131,6 +130,30 @@ async fn a_disk_filler_is_stopped_however_it_writes() {
             "mine"
         );
     }
+}
+
+#[tokio::test]
+async fn in_a_terminal_a_filler_and_a_flood_are_stopped_and_the_shell_lives_on() {
+    let pair =
+        Neighbours::under(&[("CHOIR_SANDBOX_DISK", "32M"), ("CHOIR_SANDBOX_PROCESSES", "64")])
+            .await;
+    let (_, mut shell) = pair.first.terminal().await;
+    shell.keys("sleep 600 &\rfor n in $(seq 300); do head -c 1M /dev/zero > part$n; sleep 0.05; done\r").await;
+    pair.was_told("Disk").await;
+    pair.first.sh("sleep 1; test ! -e part300; rm part*").await;
+    assert_eq!(
+        column(&pair.first.get("/sandbox").await.json()["usage"]["processes"], "command"),
+        ["bash", "sleep 600"]
+    );
+
+    shell.keys(format!("({FLOOD})\r")).await;
+    pair.was_told("Processes").await;
+    eventually("only the shell is left", async || {
+        (pair.first.get("/sandbox").await.json()["usage"]["threads"] == 1).then_some(())
+    })
+    .await;
+    shell.keys("expr 40 + 2\r").await;
+    shell.until("42\r\n").await;
 }
 
 #[tokio::test]

@@ -18,7 +18,10 @@ pub fn problem(message: impl Into<String>) -> Problem {
 }
 
 pub fn unreachable<E>(_: E) -> Problem {
-    Problem { code: UNREACHABLE.into(), ..problem("The Choir server cannot be reached. Check your connection, then try again.") }
+    Problem {
+        code: UNREACHABLE.into(),
+        ..problem("The Choir server cannot be reached. Check your connection, then try again.")
+    }
 }
 
 pub fn request(method: Method, path: &str) -> RequestBuilder {

@@ -67,17 +67,19 @@ impl<T: PartialEq + Send + Sync + 'static> Fetched<T> {
             let (number, answer) = (newest.get_value(), fetch());
             tasks.spawn(async move {
                 let answer = answer.await;
-let is_newest = || number == newest.get_value();
-// The event stream can outlive a blip that fails a request, and then nothing else would ask again.
-let is_blip = answer.as_ref().is_err_and(|problem| problem.code == UNREACHABLE);
-let stays = |old: &Option<Outcome<T>>| old.as_ref().is_some_and(|old| is_blip || *old == answer);
-if is_newest() && !value.with_untracked(stays) {
-    value.set(Some(answer));
-}
-if is_blip {
-    sleep(RETRY_AFTER).await;
-    is_newest().then(|| again.notify());
-}
+                let is_newest = || number == newest.get_value();
+                // The event stream can outlive a blip that fails a request, and then nothing else would ask again.
+                let is_blip = answer.as_ref().is_err_and(|problem| problem.code == UNREACHABLE);
+                let stays = |old: &Option<Outcome<T>>| {
+                    old.as_ref().is_some_and(|old| is_blip || *old == answer)
+                };
+                if is_newest() && !value.with_untracked(stays) {
+                    value.set(Some(answer));
+                }
+                if is_blip {
+                    sleep(RETRY_AFTER).await;
+                    is_newest().then(|| again.notify());
+                }
             });
         });
         Self { value, again }

@@ -9,9 +9,9 @@ use crate::apps::{App, AppTile, files, settings, terminal};
 pub fn FirstWorkspace() -> impl IntoView {
     let desktop = expect_context::<Desktop>();
     let (name, busy) = (desktop.draft.name, RwSignal::new(false));
-if name.with_untracked(String::is_empty) {
-    name.set("My project".into());
-}
+    if name.with_untracked(String::is_empty) {
+        name.set("My project".into());
+    }
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         busy.set(true);

@@ -16,6 +16,14 @@ impl Findings {
         self.factors.entry(factor).or_insert_with(|| headline(found_in).replace('`', "'"));
     }
 
+    /// A reason need not quote the whole of the action that it stands beside.
+    pub(crate) fn unquote(&mut self, whole: &str) {
+        self.factors
+            .values_mut()
+            .filter(|found_in| found_in.trim() == whole.trim())
+            .for_each(String::clear);
+    }
+
     /// The strictest factor wins.
     pub fn decision(&self, profile: Profile) -> Decision {
         let level_of = |factor: Factor| match (profile, factor) {

@@ -71,6 +71,7 @@ pub fn assess(action: &Action, facts: &Facts) -> Assessment {
                     judge.line(&request.command, &Stream::empty());
                 }
             }
+            judge.assessment.findings.unquote(&request.display_line());
         }
     }
     judge.finish()

@@ -1,6 +1,7 @@
 //! Taking checkpoints, each with its author.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use choir_api::{
     Author, AuthorKind, Checkpoint, CheckpointId, Diff, Event, FileChange, Page, RunId,
@@ -8,11 +9,14 @@ use choir_api::{
 };
 use choir_daemon::protocol::{Request, TerminalRequest};
 use choir_history::{History, OnConflict, StatCache, Tree};
-use choir_sandbox::Sandbox;
+use choir_sandbox::{Sandbox, SandboxError};
 use choir_store::{OpenTurn, StoredCheckpoint, new_id, now_ms};
 use tokio::sync::MutexGuard;
 
 use crate::{Result, Workspace, WorkspaceError};
+
+/// A request can fail a moment before its sandbox is known to have gone.
+const LOST_SANDBOX_ENDS_WITHIN: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Ledger {
@@ -102,6 +106,15 @@ impl Workspace {
             return Ok(());
         }
         let recorded = recorder.record_others().await;
+        if matches!(recorded, Err(WorkspaceError::Sandbox(SandboxError::Lost))) {
+            // The turn stays open, so that the next sandbox's recovery records it as this run's.
+            let lost = recorder.sandbox.clone();
+            drop(recorder);
+            if tokio::time::timeout(LOST_SANDBOX_ENDS_WITHIN, lost.stopped()).await.is_ok() {
+                return self.sandbox().await.map(drop);
+            }
+            recorder = self.recorder(&lost).await;
+        }
         recorder.set_turn(None).await?;
         recorded.map(drop)
     }

@@ -6,7 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use rustix::process::{Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::table::{self, Entry};
 
@@ -54,6 +54,30 @@ impl Job {
             table::all().iter().filter(|process| process.is_terminals_shell && is_ours(process))
         {
             let _ = kill_process(shell.pid, Signal::INT);
+        }
+        end_where(|process| !process.is_terminals_shell && is_ours(process)).await;
+    }
+}
+
+/// A job, or in a terminal just one of the things that its shell has started.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Pipeline(pub(super) Job, pub(super) Option<i32>);
+
+impl Pipeline {
+    pub async fn halt(self) {
+        let is_ours = |process: &Entry| process.pipeline() == Some(self);
+        // A shell is charged with what its finished commands wrote, as in a loop. That gets a Ctrl-C.
+        for shell in
+            table::all().iter().filter(|process| process.is_terminals_shell && is_ours(process))
+        {
+            for group in shell
+                .terminal_groups
+                .into_iter()
+                .flat_map(<[i32; 2]>::from)
+                .filter_map(Pid::from_raw)
+            {
+                let _ = kill_process_group(group, Signal::INT);
+            }
         }
         end_where(|process| !process.is_terminals_shell && is_ours(process)).await;
     }

@@ -14,6 +14,8 @@ pub struct Entry {
     /// With those of the children that it has reaped.
     pub cpu_ticks: u64,
     pub is_terminals_shell: bool,
+    /// If it has a terminal: its process group, and the group that has the keyboard.
+    pub terminal_groups: Option<(i32, i32)>,
     is_dead: bool,
 }
 
@@ -51,6 +53,7 @@ impl Entry {
             threads: field(20),
             cpu_ticks: (14..=17).map(field).sum(),
             is_terminals_shell: leads_session && field(7) != 0 && parent == getpid().as_raw_pid(),
+            terminal_groups: (field(7) != 0).then(|| (field(5) as i32, field(8) as i32)),
             is_dead: fields.first() == Some(&"Z") && field(20) <= 1,
         })
     }
@@ -59,6 +62,10 @@ impl Entry {
         let limits = self.file("limits");
         let values = limits.lines().find_map(|line| line.strip_prefix("Max file locks"))?;
         values.split_whitespace().nth(1)?.parse().ok().map(Job)
+    }
+
+    pub fn pipeline(&self) -> Option<super::Pipeline> {
+        Some(super::Pipeline(self.job()?, self.terminal_groups.map(|(own, _)| own)))
     }
 
     /// To disk, with what the children that it has reaped wrote.

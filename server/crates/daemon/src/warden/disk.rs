@@ -13,7 +13,7 @@ use choir_api::format::binary_bytes;
 use parking_lot::Mutex;
 use rustix::process::Pid;
 
-use crate::processes::{Job, table};
+use crate::processes::{Pipeline, table};
 
 pub const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -45,7 +45,7 @@ struct State {
 }
 
 pub struct Overrun {
-    pub writer: Option<Job>,
+    pub writer: Option<Pipeline>,
     pub complaint: String,
 }
 
@@ -81,12 +81,13 @@ impl Disk {
         let state = &mut *self.state.lock();
         let free = self.free_bytes();
         state.shrunk += std::mem::replace(&mut state.free, free).saturating_sub(free);
+        let before = |one: &table::Entry| state.written.get(&one.pid).copied().unwrap_or(0);
         let writer = super::heaviest(|one| {
-            one.written_bytes().saturating_sub(state.written.get(&one.pid).copied().unwrap_or(0))
+            Some((one.pipeline()?, one.written_bytes().saturating_sub(before(one))))
         });
         let writer = writer
             .filter(|(_, bytes)| *bytes >= SLACK_BYTES.min(self.limit / 16))
-            .map(|(job, _)| job);
+            .map(|(writer, _)| writer);
 
         // Another's deletions can hide our growth from the quick measure, though not for long.
         let is_old =

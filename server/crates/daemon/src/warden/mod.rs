@@ -17,7 +17,7 @@ use tokio::sync::broadcast;
 use self::disk::{Disk, Overrun};
 use crate::channel::Channel;
 use crate::files::Root;
-use crate::processes::{Job, Processes, table};
+use crate::processes::{Processes, table};
 use crate::protocol::{Breach, Fault, Start};
 use crate::unchecked;
 
@@ -158,7 +158,7 @@ impl Warden {
             self.report(resource);
             // A sandbox that is full of processes could not even run `kill`.
             if resource == Resource::Processes
-                && let Some(job) = heaviest(|one| one.threads)
+                && let Some(job) = heaviest(|one| Some((one.job()?, one.threads)))
                     .filter(|(_, threads)| *threads > self.most(resource) / 8)
             {
                 job.0.halt().await;
@@ -199,13 +199,13 @@ fn most_of(limits: &[Limit], resource: Resource) -> u64 {
     limits.iter().find(|limit| limit.resource == resource).map_or(u64::MAX, |limit| limit.most)
 }
 
-/// The job whose processes weigh the most, with that weight.
-fn heaviest(weigh: impl Fn(&table::Entry) -> u64) -> Option<(Job, u64)> {
+/// The group whose processes weigh the most, with that weight.
+fn heaviest<G: Eq + std::hash::Hash>(
+    weigh: impl Fn(&table::Entry) -> Option<(G, u64)>,
+) -> Option<(G, u64)> {
     let mut weights = HashMap::new();
-    for process in table::all() {
-        if let Some(job) = process.job() {
-            *weights.entry(job).or_default() += weigh(&process);
-        }
+    for (group, weight) in table::all().iter().filter_map(weigh) {
+        *weights.entry(group).or_default() += weight;
     }
     weights.into_iter().max_by_key(|(_, weight)| *weight)
 }
