@@ -1,22 +1,29 @@
 //! The HTML around the views.
 
+use choir_api::{Appearance, wire_name};
 use leptos::prelude::*;
 
-use crate::ui::Prose;
-use crate::{Boot, Root};
+use crate::ui::{Logo, Prose};
+use crate::{Boot, Root, Screen};
 
-/// `assets` is the URL of the folder that holds this build's files.
 #[component]
-pub fn Document(boot: Boot, assets: String) -> impl IntoView {
-    let asset = |name: &str| format!("{assets}/{name}");
+pub fn Document(boot: Boot, version: &'static str) -> impl IntoView {
+    let asset = |name: &str| format!("/assets/{version}/{name}");
     let boot_json = serde_json::to_string(&boot).unwrap_or_default();
+    let Appearance { theme, wallpaper } = if let Screen::Desktop(session) = &boot.screen {
+        session.appearance
+    } else {
+        Appearance::default()
+    };
     view! {
         <!DOCTYPE html>
-        <html lang="en">
+        <html lang="en" data-build=version data-theme=wire_name(&theme) data-wallpaper=wire_name(&wallpaper)>
             <head>
                 <meta charset="utf-8" />
-                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content" />
                 <title>"Choir"</title>
+                <link rel="manifest" href="/app.webmanifest" />
+                <link rel="apple-touch-icon" href="/icon-maskable.png" />
                 <link rel="icon" href=asset("icon.svg") />
                 <link rel="stylesheet" href=asset("style.css") />
                 <link rel="preload" r#as="fetch" crossorigin="" href=asset("choir.wasm") />
@@ -25,6 +32,34 @@ pub fn Document(boot: Boot, assets: String) -> impl IntoView {
             </head>
             <body data-boot=boot_json>
                 <Root boot />
+            </body>
+        </html>
+    }
+}
+
+#[component]
+pub fn OfflinePage(version: &'static str) -> impl IntoView {
+    let asset = |name: &str| format!("/assets/{version}/{name}");
+    view! {
+        <!DOCTYPE html>
+        <html lang="en">
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <title>"Choir is offline"</title>
+                <link rel="icon" href=asset("icon.svg") />
+                <link rel="stylesheet" href=asset("style.css") />
+                <script type="module" src=asset("offline.js")></script>
+            </head>
+            <body class="desktop">
+                <main class="entrance">
+                    <section class="entrance-card">
+                        <Logo />
+                        <h1>"Choir cannot reach its server"</h1>
+                        <p>"Your drafts are kept in this browser. The desktop comes back by itself when the server answers."</p>
+                        <p class="row" role="status"><span class="spinner"></span> "Reconnecting"</p>
+                    </section>
+                </main>
             </body>
         </html>
     }

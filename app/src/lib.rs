@@ -10,11 +10,11 @@ mod entrance;
 mod shell;
 mod ui;
 
-use choir_api::{Isolation, ModelSettings, User, Workspace};
+use choir_api::{Appearance, Isolation, ModelSettings, User, Workspace};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use document::{Document, NoticePage};
+pub use document::{Document, NoticePage, OfflinePage};
 
 const BOOT_ATTRIBUTE: &str = "data-boot";
 
@@ -40,6 +40,7 @@ pub struct Session {
     pub workspaces: Vec<Workspace>,
     pub model: ModelSettings,
     pub isolation: Isolation,
+    pub appearance: Appearance,
 }
 
 impl Boot {

@@ -120,10 +120,13 @@ test("level C is approved with a passkey, and the card waits out a lost connecti
   consoleErrors,
 }) => {
   consoleErrors.allow(/ERR_INTERNET_DISCONNECTED|ERR_NETWORK_CHANGED/);
+  // Each call makes at least three events.
+  const counted = Array.from({ length: 34 }, (_, number) => String(number));
   await desktop.useModel(model);
   await model.script(
     shell("cat ~/.ssh/id_ed25519"),
-    { ...shell("echo ZWNobyBkZWNvZGVk | base64 -d | sh"), text: "Another way.", hold: true },
+    { calls: counted.flatMap((number) => shell(`echo ${number}`).calls), text: "Another way.", hold: true },
+    shell("echo ZWNobyBkZWNvZGVk | base64 -d | sh"),
     { text: "Done." },
   );
   await desktop.reload();
@@ -134,13 +137,14 @@ test("level C is approved with a passkey, and the card waits out a lost connecti
   await expect
     .poll(async () => (await (await desktop.api("GET", "/approvals")).json()).items)
     .toHaveLength(1);
+  await desktop.page.waitForTimeout(30_000);
   await context.setOffline(false);
   await slide("A hard stop is never asked about; a decoded payload is", async () => {
     await expect(runs).toContainText("It touches a credential store");
     await expect(desktop.card("base64")).toContainText("It runs code that it first decodes");
   });
   await desktop.button("Approve with passkey").click();
-  await expect(runs.locator(".output").last()).toHaveText("decoded");
+  await expect(runs.locator(".output")).toHaveText([/credential store/, ...counted, "decoded"]);
 });
 
 test("Sandboxes shows use and limits, edits rules, saves a snapshot, stops and destroys", async ({

@@ -2,6 +2,8 @@
 import { expect, test } from "../support/fixtures";
 import { FIX, addProject } from "../support/project";
 
+test.use({ inDarkToo: false });
+
 test("the first page", async ({ page, server, visitor }) => {
   await page.goto(server.link);
   await expect(visitor.button("Create a passkey")).toBeEnabled();
@@ -21,13 +23,9 @@ test("the desktop", async ({ page, desktop, model, slide }) => {
   await desktop.type("node test.js");
   await expect(terminal).toContainText(/FAIL {2}a day later.*\$/);
 
-  const files = await desktop.open("Files");
-  await desktop.button("src", files).click();
-  await desktop.button("tides.js", files).click();
-  await desktop.button("Close", await desktop.raise("Files")).click();
-  const writer = await desktop.raise("Writer");
+  const writer = await desktop.openFile("tides.js");
   const { x, y } = await writer.boundingBox();
-  await desktop.drag(writer.locator('[data-side="se"]'), -190, -70);
+  await desktop.drag(writer.locator('[data-side="se"]'), -250, -110);
   await desktop.drag(writer.getByRole("heading"), 24 - x, 56 - y);
 
   const runs = await desktop.prompt("Two tests fail. Find out why and fix it.");

@@ -23,6 +23,8 @@ function faultyProject(parent) {
   return folder;
 }
 
+test.use({ inDarkToo: false });
+
 test("sign in, give the agent a task, review it and undo it", async ({
   page,
   server,
@@ -49,7 +51,7 @@ test("sign in, give the agent a task, review it and undo it", async ({
     await desktop.ready();
   });
   await slide("Sign out", async () => {
-    await desktop.button("Account").click();
+    await desktop.button(`Account: ${USER}`).click();
     await desktop.button("Sign out").click();
     await expect(desktop.button("Sign in with a passkey")).toBeEnabled();
   });

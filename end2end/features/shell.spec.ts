@@ -8,7 +8,7 @@ test("windows move, resize, stack, minimise and maximise, and stay so after a re
   const [files, history] = [desktop.window("Files"), desktop.window("History")];
   await slide("The launcher finds an app", async () => {
     await desktop.button("Launcher").click();
-    await page.keyboard.type("fil");
+    await page.keyboard.type("files");
     await expect(page.locator(".launcher-app")).toHaveCount(1);
   });
   await slide("Move and resize a window", async () => {
@@ -39,6 +39,7 @@ test("windows move, resize, stack, minimise and maximise, and stay so after a re
   });
   await slide("On a phone, windows are cards", async () => {
     await desktop.raise("Files");
+    await expect(files).toBeVisible();
     await page.setViewportSize({ width: 390, height: 844 });
     await expect(history).toBeHidden();
     await expect(files).toBeInViewport({ ratio: 1 });

@@ -4,6 +4,12 @@ import { expect } from "@playwright/test";
 import { MODEL_KEY } from "./processes";
 
 export const USER = "admin";
+export const PHONE = {
+  viewport: { width: 390, height: 844 },
+  screen: { width: 390, height: 844 },
+  hasTouch: true,
+  isMobile: true,
+};
 
 export class Desktop {
   constructor(page, server) {
@@ -29,7 +35,7 @@ export class Desktop {
   }
 
   async ready() {
-    await expect(this.page.locator(".desktop:not([inert])")).toBeVisible();
+    await expect(this.page.locator(".desktop:not([inert]):not(:has(> [inert]))")).toBeVisible();
   }
 
   async reload() {
@@ -54,6 +60,43 @@ export class Desktop {
     return window;
   }
 
+  item(name) {
+    return this.window("Files").getByTitle(name, { exact: true }).and(this.page.getByRole("option"));
+  }
+
+  /** Through the command palette. */
+  async openFile(name) {
+    await this.page.keyboard.press("Alt+Shift+K");
+    await this.dialog.getByRole("combobox").fill(name);
+    await this.dialog
+      .getByRole("option")
+      .filter({ hasText: name })
+      .filter({ hasText: /File$/ })
+      .first()
+      .click();
+    const window = this.page.locator(".window.front");
+    await expect(window).toHaveAttribute("aria-label", new RegExp(`^${name}`));
+    return this.page.locator(`.window[data-app="${await window.getAttribute("data-app")}"]`).last();
+  }
+
+  choose(label) {
+    return this.page.getByRole("menuitem", { name: label, exact: true }).click();
+  }
+
+  async read(path) {
+    return (await this.api("GET", `/workspaces/${this.id}/files/${encodeURIComponent(path)}`)).body();
+  }
+
+  /** The same session in another browser. */
+  async onAnotherDevice(browser, options = {}) {
+    const context = await browser.newContext(options);
+    await context.addCookies(await this.page.context().cookies());
+    const other = Object.assign(new Desktop(await context.newPage(), this.server), { id: this.id });
+    await other.page.goto(this.server.origin);
+    await other.ready();
+    return other;
+  }
+
   async raise(app) {
     if (!(await this.window(app).getAttribute("class")).includes("front")) {
       await this.page
@@ -71,7 +114,7 @@ export class Desktop {
   }
 
   async type(line) {
-    await (await this.raise("Terminal")).locator(".terminal-screen").click();
+    await (await this.raise("Terminal")).locator(".terminal-screen:visible").click();
     await this.page.keyboard.type(`${line}\n`);
   }
 

@@ -1,6 +1,7 @@
 import { test as base, expect } from "@playwright/test";
 
 import { slide } from "../slideshow/slide";
+import { seriousFaults } from "./accessibility";
 import { Desktop } from "./desktop";
 import { ModelServer, Outside, Server } from "./processes";
 
@@ -21,6 +22,7 @@ export async function addAuthenticator(page) {
 
 export const test = base.extend({
   settings: [{}, { option: true }],
+  inDarkToo: [true, { option: true }],
 
   server: async ({ settings, context }, use, info) => {
     const server = new Server(settings);
@@ -60,7 +62,21 @@ export const test = base.extend({
     { auto: true },
   ],
 
-  slide: ({ page }, use) => use((caption, step, shown = page) => slide(shown, caption, step)),
+  /** Each slide is also checked by axe. */
+  slide: async ({ page, inDarkToo }, use) => {
+    const faults = [];
+    const show = async (shown, caption, step) => {
+      await slide(shown, caption, step);
+      faults.push(...(await seriousFaults(shown)).map((fault) => `${fault} (${caption})`));
+    };
+    await use(async (caption, step, shown = page) => {
+      await show(shown, caption, step);
+      if (!inDarkToo) return;
+      await show(shown, `${caption} (dark)`, () => shown.emulateMedia({ colorScheme: "dark" }));
+      await shown.emulateMedia({ colorScheme: "light" });
+    });
+    expect(faults).toEqual([]);
+  },
 
   /** A browser that has an authenticator, and has not been to the server yet. */
   visitor: async ({ page, server }, use) => {
@@ -73,6 +89,7 @@ export const test = base.extend({
     await visitor.join();
     visitor.id = (await (await visitor.api("POST", "/workspaces", { name: "Tide tables" })).json()).id;
     await expect(visitor.button("Launcher")).toBeVisible();
+    await visitor.ready();
     await use(visitor);
   },
 });

@@ -24,6 +24,7 @@ export class Server {
   folder = mkdtempSync(join(tmpdir(), "choir-"));
   port = 0;
   log = "";
+  binary = process.env.E2E_BINARY;
 
   constructor(settings) {
     if (!process.env.E2E_BINARY) throw new Error("Set E2E_BINARY to a choir binary, or use scripts/test.");
@@ -37,7 +38,7 @@ export class Server {
   }
 
   async start() {
-    this.child = spawn(process.env.E2E_BINARY, ["serve", "--listen", `127.0.0.1:${this.port}`], {
+    this.child = spawn(this.binary, ["serve", "--listen", `127.0.0.1:${this.port}`], {
       env: this.env,
     });
     this.child.stderr.on("data", (text) => (this.log += text));
@@ -56,10 +57,7 @@ export class Server {
 
   /** The last line that the command prints. */
   cli(...words) {
-    return execFileSync(process.env.E2E_BINARY, words, { env: this.env, encoding: "utf8" })
-      .trim()
-      .split("\n")
-      .at(-1);
+    return execFileSync(this.binary, words, { env: this.env, encoding: "utf8" }).trim().split("\n").at(-1);
   }
 
   linkFolder(folder, user) {
@@ -75,6 +73,13 @@ export class Outside {
     this.child = spawn(process.execPath, [script, join(folder, "outside"), GIT_TOKEN]);
     [this.url] = await firstLines(this.child, 1);
     this.host = new URL(this.url).host;
+  }
+
+  /** Gives its URL. */
+  async publish(path, content, headers = {}) {
+    const page = { path, headers, body: Buffer.from(content).toString("base64"), encoding: "base64" };
+    await fetch(`${this.url}/pages`, { method: "POST", body: JSON.stringify(page) });
+    return this.url + path;
   }
 
   async repository(name, files) {

@@ -1,27 +1,35 @@
 // What Rust calls. app/src/browser/glue.rs declares the same functions.
 import type { Editor, EditorOptions } from "./editor";
+import type { Pdf } from "./pdf";
+import type { Picked } from "./picking";
 
+export { notify, subscribeToPush } from "./installed";
+export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";
+export { download, focusWithin, formatTime, onResize, reveal, screenSize, showMenu } from "./page";
 export { createPasskey, usePasskey } from "./passkeys";
-export { feedTerminal, fitTerminal, loadTerminal, terminalOptions } from "./terminal";
+export { pickChosen, pickDropped } from "./picking";
+export { equipTerminal, feedTerminal, loadTerminal, terminalOptions } from "./terminal";
 
 export async function openEditor(
   parent: HTMLElement,
   name: string,
   onEdit: EditorOptions["onEdit"],
   onPause: EditorOptions["onPause"],
+  onReview: EditorOptions["onReview"],
 ): Promise<Editor> {
   const { Editor } = await import("./editor");
-  return new Editor({ parent, name, onEdit, onPause });
+  return new Editor({ parent, name, onEdit, onPause, onReview });
 }
 
-/** The time for today, and the date as well for any other day. */
-export function formatTime(milliseconds: number): string {
-  const when = new Date(milliseconds);
-  const now = new Date();
-  if (when.toDateString() === now.toDateString()) {
-    return when.toLocaleTimeString([], { timeStyle: "short" });
-  }
-  return when.getFullYear() === now.getFullYear()
-    ? when.toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" })
-    : when.toLocaleDateString([], { dateStyle: "medium" });
+export async function openPdf(parent: HTMLElement, url: string): Promise<Pdf> {
+  return (await import("./pdf")).open(parent, url);
+}
+
+export async function sendFile(
+  picked: Picked,
+  endpoint: string,
+  destination: string,
+  onProgress: (bytes: number) => boolean,
+): Promise<string> {
+  return (await import("./uploading")).send(picked, endpoint, destination, onProgress);
 }

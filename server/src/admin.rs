@@ -124,7 +124,7 @@ impl WorkspaceCommand {
 
 /// What this command was told, or else what the server last ran under.
 async fn origin(settings: &Settings, store: &Store) -> Result<Url> {
-    match store.public_url().await? {
+    match store.fact(crate::wiring::PUBLIC_URL_FACT).await? {
         Some(last) if settings.public_url.is_none() && settings.rp_origin.is_none() => {
             Ok(last.parse()?)
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use choir_approvals::Approvals;
 use choir_auth::{Accounts, Passkeys};
+use choir_connect::{Feeds, Push};
 use choir_events::Events;
 use choir_gate::Gate;
 use choir_models::Models;
@@ -18,6 +19,9 @@ use crate::data::DataFolder;
 use crate::http::{App, Site};
 use crate::settings::{Settings, Tier};
 
+/// What the server last ran under, for the command line.
+pub const PUBLIC_URL_FACT: &str = "public_url";
+
 pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<App> {
     let store = data.store().await?;
     let (events, accounts, vault) =
@@ -28,6 +32,12 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     let guards = settings.guards;
     let gate = Gate::new(guards.private_hosts, &data.shared())
         .map_err(|error| anyhow!("{} cannot be written: {error}.", data.shared().display()))?;
+    let gate = Arc::new(gate);
+    // Apple's push service refuses a contact at localhost.
+    let contact =
+        if site.is_https() { site.origin.clone() } else { "mailto:choir@example.com".into() };
+    let push = Push::start(store.clone(), &events, vault.clone(), gate.clone(), contact).await?;
+    let feeds = Feeds { store: store.clone(), gate: gate.clone() };
     let approvals =
         Arc::new(Approvals::open(store.clone(), events.clone(), guards.approval_lifetime).await?);
     let models = Arc::new(Models::new(store.clone(), vault.clone(), settings.model));
@@ -36,7 +46,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         store: store.clone(),
         events: events.clone(),
         provider: provider.clone(),
-        gate,
+        gate: gate.clone(),
         approvals: approvals.clone(),
         models: models.clone(),
         vault,
@@ -66,9 +76,22 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     .await?;
 
     let mut tx = store.write().await?;
-    tx.set_public_url(site.url.as_str()).await?;
+    tx.set_fact(PUBLIC_URL_FACT, site.url.as_str()).await?;
     tx.commit().await?;
-    Ok(App { site, store, events, accounts, passkeys, workspaces, models, runs, approvals })
+    Ok(App {
+        site,
+        store,
+        events,
+        accounts,
+        passkeys,
+        workspaces,
+        models,
+        runs,
+        approvals,
+        gate,
+        feeds,
+        push,
+    })
 }
 
 fn provider(settings: &Settings, data: &DataFolder) -> Result<Arc<dyn Provider>> {

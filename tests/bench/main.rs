@@ -41,10 +41,10 @@ async fn main() {
     let names: Vec<_> = benchmarks.iter().map(|(name, _)| *name).collect();
     assert!(
         names.iter().any(|name| name.contains(&filter)),
-        "The benchmarks are: {}",
+        "The benchmarks are: {}, and those that start with `browser`",
         names.join(", ")
     );
-    println!("| Work | Choir | Peer | Ratio | Target |\n|---|---|---|---|---|");
+
     for (_, benchmark) in benchmarks.into_iter().filter(|(name, _)| name.contains(&filter)) {
         let Row { work, unit, ours, peer, theirs, target } = benchmark.await;
         let digits = if theirs < 1.0 { 3 } else { 1 };

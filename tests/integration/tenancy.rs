@@ -22,6 +22,10 @@ async fn operations(server: &Server) -> Vec<Operation> {
     all
 }
 
+fn start() -> Server {
+    Server::start(&[("CHOIR_PRIVATE_HOSTS", "127.0.0.2".into())])
+}
+
 async fn signed_in(server: &Server, name: &str) -> Client {
     server.admin(name).await.0
 }
@@ -32,6 +36,9 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
     let run = workspace.run(json!({"command": "echo private > notes.txt"})).await;
     let token = client.post("/tokens", json!({"name": "private", "scope": "observer"})).await.id();
     workspace.sh_error("curl -f http://unlisted.example").await;
+    let outside = Outside::start();
+    let feed =
+        outside.publish("/feed", json!({"body": "<rss version=\"2.0\"><channel/></rss>"})).await;
     vec![
         ("/workspaces/{id}", workspace.id.clone()),
         ("/runs/{id}", run.id),
@@ -41,6 +48,8 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
         ("/credentials/{credential}", token),
         ("/approvals/{approval}", column(&client.items("/approvals").await, "id").remove(0)),
         ("/snapshots/{snapshot}", workspace.post("/snapshots", json!({})).await.id()),
+        ("/uploads/{upload}", workspace.begin_upload(1).await.id()),
+        ("/feeds/{feed}", client.post("/feeds", json!({"url": feed})).await.id()),
         ("/files/{path}", "notes.txt".into()),
     ]
 }
@@ -55,7 +64,7 @@ fn filled(template: &str, ids: &[(&str, String)]) -> String {
 
 #[tokio::test]
 async fn another_user_gets_404_on_every_route_that_takes_an_id() {
-    let server = Server::start(&[]);
+    let server = start();
     let (owner, other) = (signed_in(&server, "owner").await, signed_in(&server, "other").await);
     let (ours, theirs) = (belongings(&owner).await, belongings(&other).await);
     // Our object, but named under a workspace that is theirs.
@@ -88,7 +97,7 @@ async fn another_user_gets_404_on_every_route_that_takes_an_id() {
 
 #[tokio::test]
 async fn another_user_sees_nothing_of_ours_in_any_list() {
-    let server = Server::start(&[]);
+    let server = start();
     let (owner, other) = (signed_in(&server, "owner").await, signed_in(&server, "other").await);
     let (ours, theirs) = (belongings(&owner).await, belongings(&other).await);
     let (mut owner_sees, mut other_sees) = (String::new(), String::new());
@@ -104,7 +113,7 @@ async fn another_user_sees_nothing_of_ours_in_any_list() {
 
 #[tokio::test]
 async fn every_route_needs_a_sign_in_and_an_observer_can_only_read() {
-    let server = Server::start(&[]);
+    let server = start();
     let ids = belongings(&signed_in(&server, "owner").await).await;
     let observer = server.token("owner", "observer");
     let (public, guarded): (Vec<_>, Vec<_>) =

@@ -1,8 +1,11 @@
-// Stands in for the world outside a sandbox: a web site, a git host, two registries and an
-// upstream proxy, at 127.0.0.2. Git is served by `git http-backend`, and a repository whose name
-// starts with "private" wants the token.
+// Stands in for the world outside a sandbox: a web site, a git host, two registries, a push
+// service and an upstream proxy, at 127.0.0.2. Git is served by `git http-backend`, and a
+// repository whose name starts with "private" wants the token.
 //
 //   POST /repositories   {name, files} makes a repository with one commit
+//   POST /pages          {path, status?, headers?, body?, encoding?} publishes a page
+//   POST /subscriptions  {server_key, statuses?} gives a browser's push subscription
+//   GET  /pushes         every message pushed so far, decrypted
 //   GET  /requests       every other request so far, as {line, headers}
 //   GET  /hello          a greeting
 //   GET  /endless        a reply that never ends
@@ -20,6 +23,8 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream";
 import { buffer, json } from "node:stream/consumers";
 
+import { pushes, receive, subscribe } from "./push-service.mjs";
+
 const ADDRESS = "127.0.0.2";
 const PAGES = {
   "/hello": ["text/plain", "hello from outside\n"],
@@ -29,6 +34,15 @@ const PAGES = {
 };
 const [folder, token] = process.argv.slice(2);
 const requests = [];
+const published = new Map();
+
+function servePublished(request, response, { status = 200, headers, body = "", encoding }) {
+  const bytes = Buffer.from(body, encoding);
+  const from = request.headers.range?.match(/^bytes=(\d+)-$/)?.[1];
+  if (from === undefined) return response.writeHead(status, headers).end(bytes);
+  const range = { "content-range": `bytes ${from}-${bytes.length - 1}/${bytes.length}` };
+  return response.writeHead(206, { ...headers, ...range }).end(bytes.subarray(Number(from)));
+}
 
 function makeRepository({ name, files }) {
   const work = join(folder, name);
@@ -80,7 +94,17 @@ async function serve(request, response) {
   const url = new URL(request.url, "http://outside");
   if (url.pathname === "/requests") return response.end(JSON.stringify(requests));
   if (url.pathname === "/repositories") return response.end(makeRepository(await json(request)));
+  if (url.pathname === "/pages")
+    return json(request).then((page) => published.set(page.path, page) && response.end());
+  if (url.pathname === "/pushes") return response.end(JSON.stringify(pushes));
+  if (url.pathname === "/subscriptions")
+    return response.end(JSON.stringify(subscribe(`https://${ADDRESS}:${securePort}`, await json(request))));
   requests.push({ line: `${request.method} ${request.url}`, headers: request.headers });
+  if (published.has(url.pathname)) return servePublished(request, response, published.get(url.pathname));
+  if (url.pathname.startsWith("/push/"))
+    return response
+      .writeHead(receive(url.pathname.split("/")[2], request.headers, await buffer(request)))
+      .end();
   if (url.pathname.includes(".git/")) return serveGit(request, response, url);
   if (url.pathname === "/endless") return response.write("begun\n");
   const [kind, body] = PAGES[url.pathname] ?? [];

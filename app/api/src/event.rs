@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Checkpoint, Confinement, Contact, Decision, ModelSettings, Resource, Rules, Run,
-    RunId, SandboxChange, Snapshot, Tokens, Workspace, WorkspaceId,
+    Appearance, Approval, Checkpoint, Confinement, Contact, Decision, ModelSettings, Proposal,
+    Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens, Workspace, WorkspaceId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +84,14 @@ pub enum Event {
     ModelChanged {
         settings: ModelSettings,
     },
+    AppearanceChanged {
+        appearance: Appearance,
+    },
+    /// What a run from an editor's pane came up with.
+    Proposed {
+        run_id: RunId,
+        proposal: Proposal,
+    },
     /// A run was made, started, ended or undone.
     RunChanged {
         run_id: RunId,
@@ -159,6 +167,7 @@ impl Event {
         match self {
             Self::RunChanged { run_id, .. }
             | Self::RunConfined { run_id, .. }
+            | Self::Proposed { run_id, .. }
             | Self::RunReported { run_id, .. }
             | Self::PolicyDecided { run_id, .. }
             | Self::TurnStarted { run_id, .. }

@@ -37,5 +37,6 @@ ids!(
     CheckpointId,
     RunId,
     ApprovalId,
-    SnapshotId
+    SnapshotId,
+    FeedId
 );

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, Confinement, Contact, FileChange, RunId, WorkspaceId};
+use crate::{Approval, Confinement, Contact, FileChange, RunId, WorkspaceId, WsPath};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -59,6 +59,29 @@ pub struct NewRun {
     pub max_turns: Option<u32>,
     pub max_tokens: Option<u64>,
     pub max_cost_usd: Option<f64>,
+    /// With this, the run proposes a change to it, and writes nothing.
+    pub draft: Option<Draft>,
+}
+
+/// An editor's text, saved or not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Draft {
+    pub encoded_path: WsPath,
+    pub text: String,
+    pub selection: Option<String>,
+    /// The cursor's, from 1.
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Proposal {
+    pub encoded_path: WsPath,
+    /// The draft, with the change made.
+    pub text: String,
+    /// The change, as a unified diff. Empty if there is none.
+    pub patch: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +162,8 @@ pub struct Receipt {
     pub denied: Vec<Remark>,
     /// What undo cannot reverse.
     pub irreversible: Vec<Remark>,
+    /// For a run that was given a draft, once it has succeeded.
+    pub proposal: Option<Proposal>,
     /// Absent if it never reached a sandbox.
     pub isolation: Option<Confinement>,
 }

@@ -17,6 +17,7 @@ pub struct Transcript {
     /// Each as it last stood.
     pub approvals: Vec<Approval>,
     pub confinement: Option<Confinement>,
+    pub proposal: Option<crate::Proposal>,
     /// Whether the last step is a reply that is still arriving.
     reply_open: bool,
 }
@@ -84,6 +85,7 @@ impl Transcript {
                         (decision.level > Level::A, Some(decision.clone()));
                 }
             }
+            Event::Proposed { proposal, .. } => self.proposal = Some(proposal.clone()),
             Event::ApprovalChanged { approval } => self.note_approval(approval),
             Event::ToolStarted { call, tool, subject, .. } => {
                 let (call, tool, subject) = (*call, tool.clone(), subject.clone());

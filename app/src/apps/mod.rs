@@ -1,13 +1,21 @@
 //! The apps. Each is a folder here and a line in [`APPS`].
 
+pub mod audio;
 pub mod audit;
 pub mod auth;
+pub mod feeds;
 pub mod files;
 pub mod history;
+pub mod images;
+mod media;
+pub mod opening;
+pub mod pdf;
 pub mod runs;
 pub mod sandboxes;
 pub mod settings;
 pub mod terminal;
+pub mod video;
+pub mod web;
 pub mod writer;
 
 use leptos::prelude::*;
@@ -15,16 +23,25 @@ use leptos::prelude::*;
 use crate::shell::WindowHandle;
 use crate::ui::Icon;
 
-pub static APPS: [&App; 9] = [
+/// The first of [`APPS`], which the taskbar shows even while they are closed.
+pub const PINNED: usize = 7;
+
+pub static APPS: [&App; 15] = [
     &files::APP,
     &terminal::APP,
     &writer::APP,
     &runs::APP,
     &history::APP,
     &sandboxes::APP,
+    &settings::APP,
     &audit::APP,
     &auth::APP,
-    &settings::APP,
+    &images::APP,
+    &audio::APP,
+    &video::APP,
+    &pdf::APP,
+    &web::APP,
+    &feeds::APP,
 ];
 
 pub struct App {
@@ -42,6 +59,8 @@ pub struct App {
 
 pub enum Instances {
     One,
+    /// One window, with a tab for each subject.
+    Tabbed,
     EachSubject,
     Many,
 }

@@ -24,6 +24,11 @@ pub fn unreachable<E>(_: E) -> Problem {
     }
 }
 
+/// Text as the value of a query's parameter.
+pub fn encoded(text: &str) -> String {
+    js_sys::encode_uri_component(text).into()
+}
+
 pub fn request(method: Method, path: &str) -> RequestBuilder {
     RequestBuilder::new(&format!("{BASE}{path}")).method(method)
 }

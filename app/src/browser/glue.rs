@@ -1,18 +1,34 @@
 //! The functions of frontend/js/glue.ts.
 
 use wasm_bindgen::prelude::*;
-use web_sys::HtmlElement;
+use web_sys::{DataTransfer, FileList, HtmlElement};
 use xterm_js_rs::{Terminal, TerminalOptions};
 
 #[wasm_bindgen(module = "choir-glue")]
 extern "C" {
     #[wasm_bindgen(js_name = formatTime)]
     fn format_time(milliseconds: f64) -> String;
+    #[wasm_bindgen(js_name = screenSize)]
+    pub fn screen_size() -> String;
+    #[wasm_bindgen(js_name = focusWithin)]
+    pub fn focus_within(window: &HtmlElement);
+    pub fn reveal(id: &str);
+    #[wasm_bindgen(js_name = reveal)]
+    pub fn reveal_element(element: &HtmlElement);
+    #[wasm_bindgen(js_name = showMenu)]
+    pub fn show_menu(dialog: &HtmlElement, x: i32, y: i32);
+    #[wasm_bindgen(js_name = onResize)]
+    pub fn on_resize(element: &HtmlElement, resized: JsValue);
+    pub fn download(url: &str, name: &str);
 
     #[wasm_bindgen(js_name = createPasskey, catch)]
     pub async fn create_passkey(options: &str) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(js_name = usePasskey, catch)]
     pub async fn use_passkey(options: &str) -> Result<JsValue, JsValue>;
+
+    pub fn notify(notice: &str);
+    #[wasm_bindgen(js_name = subscribeToPush, catch)]
+    pub async fn subscribe_to_push(public_key: &str) -> Result<JsValue, JsValue>;
 
     #[wasm_bindgen(js_name = loadTerminal, catch)]
     pub async fn load_terminal() -> Result<(), JsValue>;
@@ -20,8 +36,13 @@ extern "C" {
     pub fn terminal_options() -> TerminalOptions;
     #[wasm_bindgen(js_name = feedTerminal)]
     pub fn feed_terminal(terminal: &Terminal) -> TerminalFeed;
-    #[wasm_bindgen(js_name = fitTerminal)]
-    pub fn fit_terminal(terminal: &Terminal, element: &HtmlElement);
+    #[wasm_bindgen(js_name = equipTerminal)]
+    pub fn equip_terminal(
+        terminal: &Terminal,
+        element: &HtmlElement,
+        on_find: JsValue,
+        on_title: JsValue,
+    ) -> TerminalTools;
 
     #[wasm_bindgen(js_name = openEditor, catch)]
     pub async fn open_editor(
@@ -29,17 +50,56 @@ extern "C" {
         name: &str,
         on_edit: JsValue,
         on_pause: JsValue,
+        on_review: JsValue,
     ) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(js_name = pickDropped, catch)]
+    pub fn pick_dropped(data: &DataTransfer) -> Result<js_sys::Promise, JsValue>;
+    #[wasm_bindgen(js_name = pickChosen)]
+    pub fn pick_chosen(files: &FileList) -> js_sys::Promise;
+    #[wasm_bindgen(js_name = sendFile, catch)]
+    pub async fn send_file(
+        picked: &Picked,
+        endpoint: &str,
+        destination: &str,
+        on_progress: &JsValue,
+    ) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(js_name = claimMediaKeys)]
+    pub fn claim_media_keys(media: &HtmlElement, title: &str, artist: &str, step: JsValue);
+    #[wasm_bindgen(js_name = showSubtitles)]
+    pub fn show_subtitles(video: &HtmlElement, vtt: Option<String>);
+    #[wasm_bindgen(js_name = togglePictureInPicture, catch)]
+    pub async fn toggle_picture_in_picture(video: &HtmlElement) -> Result<(), JsValue>;
+    #[wasm_bindgen(js_name = openPdf, catch)]
+    pub async fn open_pdf(parent: &HtmlElement, url: &str) -> Result<JsValue, JsValue>;
 }
 
 #[wasm_bindgen]
 extern "C" {
     #[derive(Clone)]
     pub type Editor;
+    /// Changes only what differs, so the cursor stays where it is.
     #[wasm_bindgen(method)]
     pub fn show(this: &Editor, text: &str);
+    /// During a review, with only the parts that have been accepted.
     #[wasm_bindgen(method)]
     pub fn text(this: &Editor) -> String;
+    #[wasm_bindgen(method)]
+    pub fn review(this: &Editor, original: &str, proposed: &str);
+    #[wasm_bindgen(method, js_name = endReview)]
+    pub fn end_review(this: &Editor, accept_rest: bool);
+    #[wasm_bindgen(method)]
+    pub fn selection(this: &Editor) -> String;
+    #[wasm_bindgen(method, js_name = cursorLine)]
+    pub fn cursor_line(this: &Editor) -> u32;
+    /// In pixels from the editor's top.
+    #[wasm_bindgen(method, js_name = cursorBottom)]
+    pub fn cursor_bottom(this: &Editor) -> f64;
+    #[wasm_bindgen(method, js_name = goTo)]
+    pub fn go_to(this: &Editor, line: f64);
+    #[wasm_bindgen(method)]
+    pub fn find(this: &Editor);
     #[wasm_bindgen(method)]
     pub fn focus(this: &Editor);
     #[wasm_bindgen(method)]
@@ -48,8 +108,48 @@ extern "C" {
     pub type TerminalFeed;
     #[wasm_bindgen(method)]
     pub fn write(this: &TerminalFeed, bytes: &[u8], when_drawn: JsValue);
+
+    #[derive(Clone)]
+    pub type TerminalTools;
+    /// -1 looks back, 1 looks on, and 0 extends the match as the text is typed.
+    #[wasm_bindgen(method)]
+    pub fn find(this: &TerminalTools, text: &str, direction: i32) -> bool;
+    #[wasm_bindgen(method)]
+    pub fn copy(this: &TerminalTools);
+    /// With no text, from the clipboard.
+    #[wasm_bindgen(method, catch)]
+    pub async fn paste(this: &TerminalTools, text: Option<String>) -> Result<(), JsValue>;
+    #[wasm_bindgen(method)]
+    pub fn press(this: &TerminalTools, keys: &str);
+
+    /// A file or an empty folder from the person's machine.
+    #[derive(Clone)]
+    pub type Picked;
+    #[wasm_bindgen(method, getter)]
+    pub fn path(this: &Picked) -> String;
+    /// `None` for a folder.
+    #[wasm_bindgen(method, getter)]
+    pub fn size(this: &Picked) -> Option<f64>;
+
+    #[derive(Clone)]
+    pub type Pdf;
+    #[wasm_bindgen(method, getter)]
+    pub fn pages(this: &Pdf) -> u32;
+    #[wasm_bindgen(method)]
+    pub fn destroy(this: &Pdf);
 }
 
 pub fn time(milliseconds: i64) -> String {
     format_time(milliseconds as f64)
+}
+
+/// A function that JavaScript can call for as long as it likes.
+pub fn callback<T: wasm_bindgen::convert::FromWasmAbi + 'static>(
+    call: impl Fn(T) + 'static,
+) -> JsValue {
+    Closure::<dyn Fn(T)>::new(call).into_js_value()
+}
+
+pub fn message_of(error: &JsValue) -> String {
+    error.dyn_ref::<js_sys::Error>().map(|error| error.message().into()).unwrap_or_default()
 }

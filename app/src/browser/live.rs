@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{Envelope, User};
+use choir_api::{Envelope, WorkspaceId};
 use futures::StreamExt;
 use futures::future::{Either, select};
+use gloo_net::http::Method;
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 use web_sys::{EventSource, MessageEvent};
@@ -22,12 +23,21 @@ type Listener = Arc<dyn Fn(&Envelope) + Send + Sync>;
 #[derive(Clone, Copy)]
 pub struct Live {
     pub online: RwSignal<bool>,
+    /// The workspace in which a watched folder changed last.
+    pub stirred: RwSignal<Option<WorkspaceId>>,
+    /// Whether the server has come back with another build than this page's.
+    pub is_outdated: RwSignal<bool>,
     listeners: StoredValue<Vec<Listener>>,
 }
 
 impl Live {
     pub fn new() -> Self {
-        Self { online: RwSignal::new(true), listeners: StoredValue::new(Vec::new()) }
+        Self {
+            online: RwSignal::new(true),
+            stirred: RwSignal::new(None),
+            is_outdated: RwSignal::new(false),
+            listeners: StoredValue::new(Vec::new()),
+        }
     }
 
     /// Until the calling component goes away.
@@ -46,7 +56,19 @@ impl Live {
             // An EventSource does not say why it ended. This finds a revoked session too.
             loop {
                 sleep(RETRY_AFTER).await;
-                let online = api::get::<User>("/me").await.is_ok();
+                let reply = api::send(api::request(Method::GET, "/me").build()).await;
+                let (online, build) = (
+                    reply.is_ok(),
+                    reply.ok().and_then(|reply| reply.headers().get("x-choir-build")),
+                );
+                if build.is_some()
+                    && build
+                        != document()
+                            .document_element()
+                            .and_then(|page| page.get_attribute("data-build"))
+                {
+                    self.is_outdated.set(true);
+                }
                 if online != self.online.get_untracked() {
                     self.online.set(online);
                 }
@@ -59,7 +81,8 @@ impl Live {
 
     async fn read(self, cursor: &mut i64) -> Option<()> {
         let source =
-            EventSource::new(&format!("{}/events?follow=1&cursor={cursor}", api::BASE)).ok()?;
+            EventSource::new(&format!("{}/events?follow=1&files=true&cursor={cursor}", api::BASE))
+                .ok()?;
         let (arrived, mut frames) = futures::channel::mpsc::unbounded();
         let forward =
             move |frame: MessageEvent| drop(arrived.unbounded_send(frame.data().as_string()));
@@ -68,6 +91,10 @@ impl Live {
         for kind in ["message", "heartbeat", "error"] {
             source.add_event_listener_with_callback(kind, forward.unchecked_ref()).ok()?;
         }
+        let stir = super::glue::callback(move |frame: MessageEvent| {
+            self.stirred.set(frame.data().as_string().map(WorkspaceId))
+        });
+        source.add_event_listener_with_callback("files", stir.unchecked_ref()).ok()?;
         while let Either::Left((Some(Some(data)), _)) =
             select(frames.next(), Box::pin(sleep(DEAD_AFTER))).await
         {

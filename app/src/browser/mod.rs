@@ -2,6 +2,7 @@
 //! called while the server renders.
 
 pub mod api;
+pub mod drag;
 pub mod glue;
 pub mod live;
 pub mod passkeys;

@@ -12,10 +12,11 @@ pub fn recall<T: DeserializeOwned>(key: &str) -> Option<T> {
     serde_json::from_str(&local()?.get_item(key).ok()??).ok()
 }
 
-pub fn remember(key: &str, value: &impl Serialize) {
-    if let Some((storage, json)) = local().zip(serde_json::to_string(value).ok()) {
-        let _ = storage.set_item(key, &json);
-    }
+/// Whether there was room.
+pub fn remember(key: &str, value: &impl Serialize) -> bool {
+    local()
+        .zip(serde_json::to_string(value).ok())
+        .is_some_and(|(storage, json)| storage.set_item(key, &json).is_ok())
 }
 
 pub fn forget(key: &str) {

@@ -32,6 +32,12 @@ impl Tasks {
     }
 }
 
+/// An effect whose result is dropped, so that it can use `?`.
+pub fn effect<T>(run: impl Fn() -> T + 'static) {
+    let boxed: Box<dyn Fn()> = Box::new(move || drop(run()));
+    Effect::new(boxed);
+}
+
 pub async fn sleep(duration: Duration) {
     let (wake, woken) = futures::channel::oneshot::channel();
     set_timeout(move || wake.send(()).unwrap_or_default(), duration);

@@ -44,7 +44,7 @@ pub fn Launcher() -> impl IntoView {
             <form on:submit=submit>
                 <input type="search" autofocus placeholder="Find an app" aria-label="Find an app" bind:value=query />
             </form>
-            <For each=found key=|app| app.id children=entry />
+            <div><For each=found key=|app| app.id children=entry /></div>
             <Show when=move || found().is_empty()>
                 <p class="muted">"No app matches that."</p>
             </Show>

@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::TabSet;
+use super::snap::Snap;
+
+/// The style sheets turn windows into cards below the same width.
+const PHONE_WIDTH: i32 = 640;
 pub const MIN_SIZE: Size = Size { width: 380, height: 240 };
 const CASCADE: i32 = 32;
 const MARGIN: i32 = 16;
@@ -38,7 +43,7 @@ pub struct Window {
     /// As the person left it. A smaller screen shows it [fitted](Rect::fitted), but keeps this.
     pub rect: Rect,
     pub minimised: bool,
-    pub maximised: bool,
+    pub snap: Option<Snap>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,6 +51,28 @@ pub struct Layout {
     /// From the back to the front.
     pub windows: Vec<Window>,
     last_id: u32,
+}
+
+impl Size {
+    pub fn is_phone(self) -> bool {
+        self.width < PHONE_WIDTH
+    }
+}
+
+impl Window {
+    pub fn shown(&self, area: Size) -> Rect {
+        self.snap.map_or(self.rect.fitted(area), |snap| snap.rect(area))
+    }
+
+    pub fn toggle_maximised(&mut self) {
+        self.snap = (self.snap != Some(Snap::Full)).then_some(Snap::Full);
+    }
+
+    pub fn change_tabs(&mut self, change: impl FnOnce(&mut TabSet)) {
+        let mut tabs = TabSet::of(self.subject.as_deref());
+        change(&mut tabs);
+        self.subject = tabs.subject();
+    }
 }
 
 impl Rect {
@@ -111,6 +138,10 @@ impl Layout {
         self.windows.sort_by_key(|window| window.id == id);
     }
 
+    pub fn minimise_all(&mut self) {
+        self.windows.iter_mut().for_each(|window| window.minimised = true);
+    }
+
     pub fn front(&self) -> Option<u32> {
         self.windows.iter().rfind(|window| !window.minimised).map(|window| window.id)
     }
@@ -127,8 +158,12 @@ impl Layout {
     fn free_place(&self, Size { width, height }: Size, area: Size) -> Rect {
         let (right, bottom) = (area.width - width - MARGIN, area.height - height - MARGIN);
         let centre = ((right + MARGIN) / 2, (bottom + MARGIN) / 3);
-        let shown =
-            || self.windows.iter().filter(|window| !window.minimised).map(|window| window.rect);
+        let shown = || {
+            self.windows
+                .iter()
+                .filter(|window| !window.minimised)
+                .map(|window| if window.snap.is_some() { window.shown(area) } else { window.rect })
+        };
         let places = [centre, (right, MARGIN), (MARGIN, MARGIN), (right, bottom), (MARGIN, bottom)];
         let places = places.map(|(x, y)| Rect { x: x.max(0), y: y.max(0), width, height });
         let hidden_by = |place: &Rect| shown().map(|rect| rect.overlap(*place)).sum::<i64>();

@@ -2,29 +2,40 @@
 
 mod approvals;
 mod banner;
+mod handle;
 mod launcher;
 mod layout;
 mod new_workspace;
+mod notifications;
+mod palette;
 mod prompt_bar;
+mod saving;
+mod shortcuts;
+mod snap;
 mod space;
+mod tabs;
 mod taskbar;
 mod top_bar;
 mod welcome;
 mod window;
 
 use choir_api::{
-    ContactOutcome, Event, Isolation, ModelSettings, Resource, User, Workspace, WorkspaceId,
+    Appearance, ContactOutcome, Event, Isolation, ModelSettings, Resource, RunId, User, Workspace,
+    WorkspaceId, wire_name,
 };
 use leptos::prelude::*;
 
+pub use self::handle::WindowHandle;
 pub use self::prompt_bar::PromptForm;
+pub use self::shortcuts::SHORTCUTS;
 pub use self::space::Space;
-pub use self::window::WindowHandle;
+pub use self::tabs::{Tab, TabSet, TabStrip};
 use crate::Session;
+use crate::apps::files::Uploads;
 use crate::browser::live::Live;
-use crate::browser::tasks::Tasks;
+use crate::browser::tasks::{Tasks, effect};
 use crate::browser::{api, storage};
-use crate::ui::{DialogHost, Dialogs};
+use crate::ui::{DialogHost, Dialogs, MenuHost, Menus};
 
 /// What is the same in every workspace.
 #[derive(Clone, Copy)]
@@ -34,10 +45,16 @@ pub struct Desktop {
     pub isolation: RwSignal<Isolation>,
     pub live: Live,
     pub dialogs: Dialogs,
+    pub menus: Menus,
+    pub uploads: Uploads,
+    pub appearance: RwSignal<Appearance>,
     /// For work that should outlive a change of workspace.
     pub tasks: Tasks,
     pub workspaces: RwSignal<Vec<Workspace>>,
     draft: new_workspace::Draft,
+    notifications: notifications::Notifications,
+    /// A run to show once its workspace is on screen.
+    wanted_run: RwSignal<Option<(WorkspaceId, RunId)>>,
     chosen: RwSignal<Option<WorkspaceId>>,
 }
 
@@ -70,6 +87,13 @@ impl Desktop {
         })
     }
 
+    pub fn set_appearance(self, appearance: Appearance) {
+        self.appearance.set(appearance);
+        self.tasks.spawn(async move {
+            self.dialogs.report(api::put::<Appearance>("/settings/appearance", &appearance).await);
+        });
+    }
+
     fn hear(self, event: &Event) {
         let warn =
             |id, text: &str| self.dialogs.warn(format!("{}: {text}", untrack(|| self.name_of(id))));
@@ -78,6 +102,7 @@ impl Desktop {
             Event::WorkspaceDestroyed { workspace } => {
                 self.workspaces.write().retain(|other| other.id != workspace.id)
             }
+            Event::AppearanceChanged { appearance } => self.appearance.set(*appearance),
             Event::ModelChanged { settings } => self.model.set(settings.clone()),
             Event::LimitReached { workspace_id, resource, message, .. }
                 if *resource != Resource::Cpu =>
@@ -117,6 +142,11 @@ pub fn Shell(session: Session) -> impl IntoView {
         isolation: RwSignal::new(session.isolation),
         live: Live::new(),
         dialogs: Dialogs::new(),
+        menus: Menus::default(),
+        uploads: Uploads::default(),
+        appearance: RwSignal::new(session.appearance),
+        notifications: Default::default(),
+        wanted_run: RwSignal::new(None),
         tasks: Tasks::new(),
         workspaces: RwSignal::new(session.workspaces),
         chosen: RwSignal::new(None),
@@ -125,10 +155,27 @@ pub fn Shell(session: Session) -> impl IntoView {
     provide_context(desktop);
     provide_context(desktop.live);
     desktop.live.listen(move |envelope| desktop.hear(&envelope.event));
+    desktop.live.listen(move |envelope| desktop.notify(envelope));
+    effect(move || {
+        let (Appearance { theme, wallpaper }, page) =
+            (desktop.appearance.get(), document().document_element()?);
+        page.set_attribute("data-theme", &wire_name(&theme))
+            .and(page.set_attribute("data-wallpaper", &wire_name(&wallpaper)))
+            .ok()
+    });
+    // Drafts, prompts and the layout outlive a reload. An upload or a half-answered question would not.
+    effect(move || {
+        (desktop.live.is_outdated.get()
+            && !desktop.uploads.are_running()
+            && !desktop.dialogs.is_asking())
+        .then(crate::browser::go_home)
+    });
     let hydrated = RwSignal::new(false);
     Effect::new(move || {
         desktop.chosen.set(storage::recall(&desktop.choice_key()));
         desktop.tasks.spawn(desktop.live.follow(session.cursor));
+        desktop.follow_address();
+        window_event_listener(leptos::ev::hashchange, move |_| desktop.follow_address());
         hydrated.set(true);
     });
     // Keyed, so that each workspace gets windows and state of its own.
@@ -142,6 +189,7 @@ pub fn Shell(session: Session) -> impl IntoView {
                 }}
             </For>
             <approvals::Approvals />
+            <MenuHost menus=desktop.menus />
             <DialogHost dialogs=desktop.dialogs />
         </div>
     }

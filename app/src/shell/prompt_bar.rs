@@ -7,9 +7,17 @@ use leptos::prelude::*;
 
 use super::{Desktop, Space};
 use crate::apps::{runs, settings};
-use crate::browser::api;
 use crate::browser::tasks::Tasks;
+use crate::browser::{api, drag, storage};
 use crate::ui::Icon;
+
+impl Space {
+    /// Whether it started. If so, Runs shows it.
+    pub(super) async fn start_run(self, desktop: Desktop, request: &NewRun) -> bool {
+        let run = desktop.dialogs.report(api::post::<Run>(&self.route("/runs"), request).await);
+        run.map(|run| self.open(&runs::APP, Some(run.id.0))).is_some()
+    }
+}
 
 #[component]
 pub fn PromptForm(
@@ -21,6 +29,20 @@ pub fn PromptForm(
         (expect_context::<Desktop>(), expect_context::<Space>(), Tasks::new());
     let (text, busy, follows) =
         (RwSignal::new(String::new()), RwSignal::new(false), StoredValue::new(follows));
+    let key = StoredValue::new(format!(
+        "choir.prompt.{}.{}",
+        space.id.read_value(),
+        follows.get_value().map(|run| run.0).unwrap_or_default()
+    ));
+    Effect::new(move |ran_before: Option<()>| match (text.get(), key.get_value()) {
+        (typed, key) if !typed.is_empty() => drop(storage::remember(&key, &typed)),
+        (_, key) if ran_before.is_some() => storage::forget(&key),
+        (_, key) => storage::recall(&key).into_iter().for_each(|kept| text.set(kept)),
+    });
+    let dropped = move |event: leptos::ev::DragEvent| {
+        event.prevent_default();
+        text.write().extend(drag::paths(&event).iter().map(|path| format!("{path} ")));
+    };
     let is_command = Memo::new(move |_| text.with(|text| text.trim_start().starts_with('$')));
     let cannot_send =
         move || busy.get() || text.with(|text| text.trim().trim_start_matches('$').is_empty());
@@ -35,17 +57,14 @@ pub fn PromptForm(
             }
             // The prompt stays in the field, ready for when there is a model.
             None if desktop.model.with_untracked(|model| model.current.is_none()) => {
-                return space.open(&settings::APP, None);
+                return space.open(&settings::APP, Some(settings::MODEL.into()));
             }
             None => NewRun { prompt: Some(typed.trim().into()), follows, ..NewRun::default() },
         };
         busy.set(true);
         tasks.spawn(async move {
-            if let Some(run) =
-                desktop.dialogs.report(api::post::<Run>(&space.route("/runs"), &request).await)
-            {
+            if space.start_run(desktop, &request).await {
                 text.update(|text| *text = text.strip_prefix(&typed).unwrap_or(text).into());
-                space.open(&runs::APP, Some(run.id.0));
             }
             busy.set(false);
         });
@@ -61,7 +80,7 @@ pub fn PromptForm(
         send();
     };
     view! {
-        <form class="prompt" class:command=is_command on:submit=submit>
+        <form class="prompt" class:command=is_command on:submit=submit on:drop=dropped on:dragover=|event| if drag::has_paths(&event) { event.prevent_default() }>
             {move || view! { <Icon icon=if is_command.get() { icons::LuTerminal } else { icons::LuSparkles } /> }}
             <textarea rows="1" spellcheck="false" aria-label=label placeholder=placeholder bind:value=text on:keydown=on_key></textarea>
             <button class="send" aria-label="Send" disabled=cannot_send>

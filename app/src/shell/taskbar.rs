@@ -1,12 +1,14 @@
-//! A button for each window, and one for each app that has none.
+//! A button for each window, and one for each pinned app that has none.
 
+use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::Space;
 use super::launcher::Launcher;
 use super::layout::Layout;
 use super::window::title_of;
-use crate::apps::{APPS, App, AppTile};
+use super::{Desktop, Space};
+use crate::apps::{APPS, App, AppTile, Instances, PINNED};
+use crate::ui::MenuItem;
 
 #[component]
 pub fn Taskbar() -> impl IntoView {
@@ -20,7 +22,8 @@ pub fn Taskbar() -> impl IntoView {
 
 #[component]
 fn AppTasks(app: &'static App) -> impl IntoView {
-    let space = expect_context::<Space>();
+    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
+    let least = usize::from(APPS[..PINNED].iter().any(|pinned| pinned.id == app.id));
     let windows = Memo::new(move |_| {
         let own = |layout: &Layout| {
             layout.windows.iter().filter(|w| w.app == app.id).map(|w| w.id).collect()
@@ -41,11 +44,28 @@ fn AppTasks(app: &'static App) -> impl IntoView {
             Some(id) => space.layout.update(|layout| layout.toggle(id)),
             None => space.open(app, None),
         };
+        let menu = move |event| {
+            let id = untrack(id);
+            let label = if id.is_some() && matches!(app.instances, Instances::Many) {
+                "New window"
+            } else {
+                "Open"
+            };
+            let close =
+                id.map(|id| MenuItem::new("Close", icons::LuX, move || space.ask_to_close(id)));
+            desktop.menus.open(
+                &event,
+                [MenuItem::new(label, app.icon, move || space.open(app, None))]
+                    .into_iter()
+                    .chain(close)
+                    .collect(),
+            );
+        };
         view! {
-            <button class="task" class:open=move || id().is_some() aria-pressed=move || is_front().to_string() aria-label=title title=title on:click=press>
+            <button class="task" class:open=move || id().is_some() aria-pressed=move || is_front().to_string() aria-label=title title=title on:click=press on:contextmenu=menu>
                 <AppTile app />
             </button>
         }
     };
-    view! { <For each=move || 0..windows.with(Vec::len).max(1) key=|place| *place children=task /> }
+    view! { <For each=move || 0..windows.with(Vec::len).max(least) key=|place| *place children=task /> }
 }

@@ -5,6 +5,8 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::banner::{HostModeBanner, IsolationBanner};
+use super::notifications::Bell;
+use super::palette::PaletteMode;
 use super::{Desktop, Space};
 use crate::apps::auth;
 use crate::ui::{Icon, Logo};
@@ -30,8 +32,14 @@ pub fn TopBar() -> impl IntoView {
                 <span class="pill warning" role="status"><Icon icon=icons::LuCloudOff /> <span>"Offline · reconnecting"</span></span>
             </Show>
             <IsolationBanner />
-            <button class="bar-button" popovertarget="account" aria-label="Account">
-                <Icon icon=icons::LuCircleUser /> <span>{name}</span>
+            {space.map(|space| view! {
+                <button class="bar-button" aria-label="Command palette" title="Find anything (Alt+Shift+K)" on:click=move |_| space.palette.set(Some(PaletteMode::Everything))>
+                    <Icon icon=icons::LuSearch />
+                </button>
+                <Bell />
+            })}
+            <button class="bar-button" popovertarget="account" aria-label=format!("Account: {name}")>
+                <Icon icon=icons::LuCircleUser /> <span>{name.clone()}</span>
             </button>
             <div id="account" class="popover menu right" popover="auto">
                 {open_auth}

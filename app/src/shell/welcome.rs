@@ -3,7 +3,10 @@
 use leptos::prelude::*;
 
 use super::{Desktop, Space};
-use crate::apps::{App, AppTile, files, settings, terminal};
+use crate::apps::{App, AppTile, files, runs, settings, terminal};
+
+const FIRST_COMMAND: &str =
+    r"printf '# Hello\n\nA run wrote this. Undo takes it away again.\n' >> hello.md";
 
 #[component]
 pub fn FirstWorkspace() -> impl IntoView {
@@ -47,17 +50,26 @@ pub fn FirstSteps() -> impl IntoView {
             </button>
         }
     };
+    let first_run = move |_| {
+        let request =
+            choir_api::NewRun { command: Some(FIRST_COMMAND.into()), ..Default::default() };
+        space.tasks.spawn(async move {
+            space.start_run(desktop, &request).await;
+        });
+    };
     view! {
         <section class="first-steps">
             <h2>{move || desktop.current().map(|workspace| workspace.name)}</h2>
             <p>"Give the agent a task below. Every change is recorded, and you can undo any of them."</p>
             <div>
+                <button on:click=first_run><AppTile app=&runs::APP /> <strong>"Try a run"</strong> <small>"Write a file, then undo it"</small></button>
                 {step(&files::APP, "Browse files", "Upload, make and edit them")}
                 {step(&terminal::APP, "Open a shell", "It runs in the sandbox")}
                 <Show when=move || desktop.model.with(|model| model.current.is_none())>
                     {step(&settings::APP, "Connect a model", "The agent needs one")}
                 </Show>
             </div>
+            <small class="key-hint"><kbd>"Alt+Shift+K"</kbd> " finds apps, files, runs and actions."</small>
         </section>
     }
 }

@@ -1,19 +1,20 @@
-//! A window's frame, and the handle by which its app reaches it.
+//! A window's frame.
 
-use std::sync::Arc;
-
-use futures::FutureExt;
-use futures::future::LocalBoxFuture;
 use icondata_lu as icons;
-use leptos::ev::{KeyboardEvent, PointerEvent};
+use leptos::ev::{DragEvent, KeyboardEvent, MouseEvent, PointerEvent};
+use leptos::html;
 use leptos::prelude::*;
 
-use super::layout::{Grip, Layout, Rect, Window};
-use super::{Desktop, Space};
+use super::layout::{Grip, Rect, Window};
+use super::snap::Snap;
+use super::{Space, WindowHandle};
 use crate::apps::{self, AppTile};
-use crate::ui::IconButton;
+use crate::browser::{drag, glue};
+use crate::ui::{IconButton, MenuItem};
 
 const KEY_STEP: i32 = 24;
+/// A press that moves less is a click, and must not pull a window off its snap.
+const LEAST_DRAG: i32 = 4;
 const EDGES: [(&str, i8, i8); 8] = [
     ("n", 0, -1),
     ("s", 0, 1),
@@ -24,59 +25,22 @@ const EDGES: [(&str, i8, i8); 8] = [
     ("sw", -1, 1),
     ("se", 1, 1),
 ];
-
-type CloseCheck = Arc<dyn Fn() -> LocalBoxFuture<'static, bool> + Send + Sync>;
+const SNAPS: [(&str, icondata_core::Icon, i8, i8); 6] = [
+    ("Left half", icons::LuPanelLeft, -1, 0),
+    ("Right half", icons::LuPanelRight, 1, 0),
+    ("Top left", icons::LuArrowUpLeft, -1, -1),
+    ("Top right", icons::LuArrowUpRight, 1, -1),
+    ("Bottom left", icons::LuArrowDownLeft, -1, 1),
+    ("Bottom right", icons::LuArrowDownRight, 1, 1),
+];
 
 #[derive(Clone, Copy)]
-pub struct WindowHandle {
-    id: u32,
-    pub desktop: Desktop,
-    pub space: Space,
-    /// Kept with the layout, so the app finds it again after a reload.
-    pub subject: Memo<Option<String>>,
-    pub is_front: Memo<bool>,
-    close_check: StoredValue<Option<CloseCheck>>,
-}
-
-impl WindowHandle {
-    pub fn set_subject(self, subject: Option<String>) {
-        self.change(|window| window.subject = subject);
-    }
-
-    pub fn set_caption(self, caption: Option<String>) {
-        self.change(|window| window.caption = caption);
-    }
-
-    /// Runs when the person closes the window, which stays open if it answers false.
-    pub fn before_close<F: Future<Output = bool> + 'static>(
-        self,
-        check: impl Fn() -> F + Send + Sync + 'static,
-    ) {
-        self.close_check.set_value(Some(Arc::new(move || check().boxed_local())));
-    }
-
-    pub fn close(self) {
-        self.space.layout.update(|layout| layout.close(self.id));
-    }
-
-    fn ask_to_close(self) {
-        let check = self.close_check.get_value().map(|check| check());
-        self.desktop.tasks.spawn(async move {
-            if futures::future::OptionFuture::from(check).await != Some(false) {
-                self.close();
-            }
-        });
-    }
-
-    fn change(self, change: impl FnOnce(&mut Window)) {
-        self.space.layout.update(|layout| layout.change(self.id, change));
-    }
-
-    fn raise(self) {
-        if self.is_front.try_get_untracked() == Some(false) {
-            self.space.layout.update(|layout| layout.raise(self.id));
-        }
-    }
+struct Held {
+    grip: Grip,
+    from: Rect,
+    pointer: (i32, i32),
+    /// Where the window area starts on the page.
+    top: i32,
 }
 
 pub fn title_of(window: &Window) -> String {
@@ -86,49 +50,77 @@ pub fn title_of(window: &Window) -> String {
 
 #[component]
 pub fn WindowFrame(id: u32) -> impl IntoView {
-    let space = expect_context::<Space>();
+    let (space, element) = (expect_context::<Space>(), NodeRef::<html::Section>::new());
     let state =
         Memo::new(move |_| space.layout.with(|layout| layout.get(id).cloned().unwrap_or_default()));
     let app = state.with_untracked(|window| apps::find(&window.app))?;
-    let handle = WindowHandle {
-        id,
-        desktop: expect_context(),
-        space,
-        subject: Memo::new(move |_| state.with(|window| window.subject.clone())),
-        is_front: Memo::new(move |_| space.layout.with(Layout::front) == Some(id)),
-        close_check: StoredValue::new(None),
-    };
+    let handle = WindowHandle::new(id, state);
     let depth = Memo::new(move |_| {
         space.layout.with(|layout| layout.windows.iter().position(|window| window.id == id))
     });
-    let rect = Memo::new(move |_| state.with(|window| window.rect).fitted(space.area.get()));
-    let maximised = move || state.with(|window| window.maximised);
+    // A drag touches the layout only when it ends, so the other windows do no work meanwhile.
+    let (held, dragged) = (StoredValue::new(None::<Held>), RwSignal::new(None::<Rect>));
+    let rect = Memo::new(move |_| {
+        dragged.get().unwrap_or_else(|| state.with(|window| window.shown(space.area.get())))
+    });
+    let maximised = move || {
+        state.with(|window| window.snap == Some(Snap::Full)) && dragged.with(Option::is_none)
+    };
     let placement = move || {
         let (Rect { x, y, width, height }, depth) = (rect.get(), depth.get().unwrap_or_default());
         format!("translate:{x}px {y}px;width:{width}px;height:{height}px;z-index:{depth}")
     };
 
-    let drag = StoredValue::new(None::<(Grip, Rect, i32, i32)>);
-    let place = move |from: Rect, grip, by| {
-        handle.change(|window| window.rect = from.dragged(grip, by, space.area.get_untracked()))
-    };
     let grab = move |grip: Grip| {
         move |event: PointerEvent| {
-            if event.button() == 0 && !untrack(maximised) {
-                let _ = event_target::<web_sys::Element>(&event)
-                    .set_pointer_capture(event.pointer_id());
-                drag.set_value(Some((
-                    grip,
-                    rect.get_untracked(),
-                    event.client_x(),
-                    event.client_y(),
-                )));
+            let (area, mut from) = (space.area.get_untracked(), rect.get_untracked());
+            if event.button() != 0 || area.is_phone() {
+                return;
             }
+            let _ =
+                event_target::<web_sys::Element>(&event).set_pointer_capture(event.pointer_id());
+            if let Some(own) = state.with_untracked(|window| {
+                window.snap.filter(|_| grip == Grip::Title).map(|_| window.rect.fitted(area))
+            }) {
+                from = Rect {
+                    x: event.client_x() - own.width * (event.client_x() - from.x) / from.width,
+                    y: from.y,
+                    ..own
+                };
+            }
+            let top = element
+                .get_untracked()
+                .and_then(|frame| frame.parent_element())
+                .map_or(0, |area| area.get_bounding_client_rect().top() as i32);
+            held.set_value(Some(Held {
+                grip,
+                from,
+                pointer: (event.client_x(), event.client_y()),
+                top,
+            }));
         }
     };
     let follow = move |event: PointerEvent| {
-        if let Some((grip, from, x, y)) = drag.try_get_value().flatten() {
-            place(from, grip, (event.client_x() - x, event.client_y() - y));
+        let Some(Held { grip, from, pointer: (x, y), top }) = held.try_get_value().flatten() else {
+            return;
+        };
+        let (by, area) = ((event.client_x() - x, event.client_y() - y), space.area.get_untracked());
+        if dragged.with_untracked(Option::is_some) || by.0.abs().max(by.1.abs()) >= LEAST_DRAG {
+            dragged.set(Some(from.dragged(grip, by, area)));
+            let snap = Snap::at((event.client_x(), event.client_y() - top), area)
+                .filter(|_| grip == Grip::Title);
+            if snap != space.snap_preview.get_untracked() {
+                space.snap_preview.set(snap);
+            }
+        }
+    };
+    let release = move |_| {
+        held.set_value(None);
+        let snap = space.snap_preview.write().take();
+        if let Some(rect) = dragged.try_write().and_then(|mut dragged| dragged.take()) {
+            handle.change(|window| {
+                (window.snap, window.rect) = (snap, if snap.is_some() { window.rect } else { rect })
+            });
         }
     };
     let nudge = move |event: KeyboardEvent| {
@@ -140,15 +132,44 @@ pub fn WindowFrame(id: u32) -> impl IntoView {
             _ => return,
         };
         event.prevent_default();
-        place(
-            rect.get_untracked(),
+        let moved = rect.get_untracked().dragged(
             if event.shift_key() { Grip::Edge(1, 1) } else { Grip::Title },
             by,
+            space.area.get_untracked(),
         );
+        handle.change(|window| (window.snap, window.rect) = (None, moved));
     };
-    let toggle_maximised = move |_| handle.change(|window| window.maximised = !window.maximised);
-    let edges = EDGES.map(|(side, x, y)| view! { <div class="window-edge" data-side=side on:pointerdown=grab(Grip::Edge(x, y))></div> });
+    let menu = move |event: MouseEvent| {
+        let snap = |(label, icon, x, y)| {
+            MenuItem::new(label, icon, move || {
+                handle.change(|window| window.snap = Some(Snap::Part(x, y)))
+            })
+        };
+        let close = MenuItem::new("Close", icons::LuX, move || handle.ask_to_close()).apart();
+        handle.desktop.menus.open(&event, SNAPS.into_iter().map(snap).chain([close]).collect());
+    };
+    let accepts = move |event: &DragEvent| {
+        handle
+            .drop_target
+            .get_value()
+            .filter(|_| drag::has_paths(event))
+            .inspect(|_| event.prevent_default())
+    };
+    let dropped = move |event: DragEvent| {
+        if let Some(target) = accepts(&event) {
+            handle.raise();
+            target.run(drag::paths(&event));
+        }
+    };
 
+    space.closers.write_value().insert(id, Callback::new(move |()| handle.ask_to_close()));
+    Effect::new(move || {
+        if let Some(frame) = element.get().filter(|_| handle.is_front.get()) {
+            space.refocus.track();
+            glue::focus_within(&frame);
+        }
+    });
+    let edges = EDGES.map(|(side, x, y)| view! { <div class="window-edge" data-side=side on:pointerdown=grab(Grip::Edge(x, y))></div> });
     Some(view! {
         <section
             class="window"
@@ -158,24 +179,26 @@ pub fn WindowFrame(id: u32) -> impl IntoView {
             aria-label=move || state.with(title_of)
             data-app=app.id
             style=placement
+            node_ref=element
             on:pointerdown=move |_| handle.raise()
             on:focusin=move |_| handle.raise()
             on:pointermove=follow
-            on:lostpointercapture=move |_| drag.set_value(None)
+            on:lostpointercapture=release
+            on:dragover=move |event| _ = accepts(&event)
+            on:drop=dropped
         >
-            <header class="window-bar">
+            <header class="window-bar" on:contextmenu=menu>
                 <h2
                     tabindex="0"
                     aria-description="Arrow keys move the window. With Shift they resize it."
                     on:pointerdown=grab(Grip::Title)
-                    on:dblclick=toggle_maximised
+                    on:dblclick=move |_| handle.change(Window::toggle_maximised)
                     on:keydown=nudge
                 >
-                    <AppTile app />
-                    <span>{move || state.with(title_of)}</span>
+                    <AppTile app /> <span>{move || state.with(title_of)}</span>
                 </h2>
                 <IconButton icon=icons::LuMinus label="Minimise" on:click=move |_| handle.change(|window| window.minimised = true) />
-                <IconButton icon=icons::LuSquare label="Maximise" attr:aria-pressed=move || maximised().to_string() on:click=toggle_maximised />
+                <IconButton icon=icons::LuSquare label="Maximise" attr:aria-pressed=move || maximised().to_string() on:click=move |_| handle.change(Window::toggle_maximised) />
                 <IconButton icon=icons::LuX label="Close" class:close=true on:click=move |_| handle.ask_to_close() />
             </header>
             <div class="window-body">{(app.view)(handle)}</div>

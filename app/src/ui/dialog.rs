@@ -41,11 +41,14 @@ impl Question {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct Toast {
     text: String,
     mood: Mood,
+    undo: Option<Undo>,
 }
+
+type Undo = std::sync::Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mood {
@@ -78,26 +81,38 @@ impl Dialogs {
         answered.await.ok()
     }
 
+    pub fn is_asking(self) -> bool {
+        self.question.with(Option::is_some)
+    }
+
     pub fn tell(self, text: impl Into<String>) {
-        let toast = Some(Toast { text: text.into(), mood: Mood::Done });
-        self.toast.set(toast.clone());
-        let expire = move || {
-            if self.toast.with_untracked(|shown| *shown == toast) {
-                self.toast.set(None);
-            }
-        };
-        set_timeout(expire, TOAST_FOR);
+        self.show_briefly(text.into(), None);
+    }
+
+    pub fn offer_undo(self, text: String, undo: impl Fn() + Send + Sync + 'static) {
+        self.show_briefly(text, Some(std::sync::Arc::new(undo)));
+    }
+
+    fn show_briefly(self, text: String, undo: Option<Undo>) {
+        let lasts = if undo.is_some() { 2 * TOAST_FOR } else { TOAST_FOR };
+        self.toast.set(Some(Toast { text: text.clone(), mood: Mood::Done, undo }));
+        set_timeout(
+            move || {
+                self.toast.maybe_update(|toast| toast.take_if(|toast| toast.text == text).is_some())
+            },
+            lasts,
+        );
     }
 
     pub async fn while_busy<T>(self, text: &str, work: impl Future<Output = T>) -> T {
-        self.toast.set(Some(Toast { text: text.into(), mood: Mood::Busy }));
+        self.toast.set(Some(Toast { text: text.into(), mood: Mood::Busy, undo: None }));
         let outcome = work.await;
         self.toast.update(|toast| drop(toast.take_if(|toast| toast.mood == Mood::Busy)));
         outcome
     }
 
     pub fn warn(self, text: String) {
-        self.toast.set(Some(Toast { text, mood: Mood::Failed }));
+        self.toast.set(Some(Toast { text, mood: Mood::Failed, undo: None }));
     }
 
     /// A failure stays on screen until it is dismissed or the next action succeeds.
@@ -124,6 +139,7 @@ pub fn DialogHost(dialogs: Dialogs) -> impl IntoView {
             <div class="toast" class:failed=toast.mood == Mood::Failed class:spinning=toast.mood == Mood::Busy>
                 <Icon icon />
                 <p><Prose text=toast.text /></p>
+                {toast.undo.map(|undo| view! { <button class="button" on:click=move |_| { dialogs.toast.set(None); undo() }>"Undo"</button> })}
                 <IconButton icon=icons::LuX label="Dismiss" on:click=move |_| dialogs.toast.set(None) />
             </div>
         }

@@ -5,6 +5,8 @@ mod dialog;
 mod diff;
 mod limits;
 mod markdown;
+mod menu;
+mod player;
 pub mod rewind;
 mod states;
 
@@ -14,4 +16,6 @@ pub use dialog::{DialogHost, Dialogs, Question};
 pub use diff::{ChangeList, DiffView};
 pub use limits::{LimitList, Means};
 pub use markdown::Markdown;
+pub use menu::{MenuHost, MenuItem, Menus};
+pub use player::{Played, Player, SpeedChoice, may_autoplay};
 pub use states::{Alert, Empty, Loaded, Loading, ShowMore};

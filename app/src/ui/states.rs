@@ -4,7 +4,7 @@ use choir_api::Page;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::{Icon, Prose};
+use super::{Icon, IconButton, Prose};
 use crate::browser::api::Problem;
 use crate::browser::tasks::Fetched;
 
@@ -31,12 +31,16 @@ pub fn Loading() -> impl IntoView {
 }
 
 #[component]
-pub fn Alert(#[prop(into)] problem: Signal<Option<Problem>>) -> impl IntoView {
-    let alert = |problem: Problem| {
+pub fn Alert(
+    #[prop(into)] problem: Signal<Option<Problem>>,
+    #[prop(optional)] dismiss: Option<Callback<()>>,
+) -> impl IntoView {
+    let alert = move |problem: Problem| {
         view! {
             <div class="notice danger" role="alert">
                 <Icon icon=icons::LuCircleAlert />
                 <p><Prose text=problem.message /></p>
+                {dismiss.map(|dismiss| view! { <IconButton icon=icons::LuX label="Dismiss" on:click=move |_| dismiss.run(()) /> })}
             </div>
         }
     };

@@ -63,9 +63,10 @@ impl Api {
             .content("application/json", error)
             .build();
         for item in paths.paths.values_mut() {
-            for operation in [&mut item.get, &mut item.put, &mut item.post, &mut item.delete]
-                .into_iter()
-                .flatten()
+            for operation in
+                [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete]
+                    .into_iter()
+                    .flatten()
             {
                 operation.security = Some(security.clone());
                 operation.responses.responses.insert("default".into(), error.clone().into());

@@ -15,6 +15,10 @@ struct Asset {
 
 include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 
+pub fn plain(name: &str) -> Option<&'static [u8]> {
+    ASSETS.iter().find(|asset| asset.name == name).map(|asset| asset.plain)
+}
+
 pub async fn serve(Path((build, name)): Path<(String, String)>, headers: HeaderMap) -> Response {
     let Some(asset) = ASSETS.iter().find(|asset| asset.name == name && build == BUILD) else {
         return StatusCode::NOT_FOUND.into_response();
@@ -26,6 +30,8 @@ pub async fn serve(Path((build, name)): Path<(String, String)>, headers: HeaderM
         (header::CONTENT_TYPE, kind),
         (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
         (header::VARY, "accept-encoding"),
+        // A worker lives under the policy of its own script.
+        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; script-src 'self'"),
     ];
     (headers, brotli.map(|_| [(header::CONTENT_ENCODING, "br")]), brotli.unwrap_or(asset.plain))
         .into_response()

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use choir_api::{ErrorDetail, ErrorReply, PathError};
 use choir_approvals::ApprovalError;
 use choir_auth::AuthError;
+use choir_connect::ConnectError;
 use choir_daemon::protocol::FaultKind;
 use choir_models::ModelError;
 use choir_runs::RunError;
@@ -91,6 +92,18 @@ impl From<AuthError> for ApiError {
                 (StatusCode::BAD_REQUEST, "invalid_request")
             }
             AuthError::BadOrigin { .. } | AuthError::Store(_) => return Self::internal(error),
+        };
+        Self::new(status, code, error)
+    }
+}
+
+impl From<ConnectError> for ApiError {
+    fn from(error: ConnectError) -> Self {
+        let (status, code) = match error {
+            ConnectError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            ConnectError::BadRequest(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
+            ConnectError::BadFeed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "bad_feed"),
+            ConnectError::Store(_) => return Self::internal(error),
         };
         Self::new(status, code, error)
     }

@@ -31,6 +31,8 @@ pub struct OwnRun(pub Run);
 
 /// The caller's approval named by `/approvals/{approval}`.
 pub struct OwnApproval(pub choir_api::Approval);
+/// The caller's feed named by `/feeds/{feed}`.
+pub struct OwnFeed(pub choir_api::Feed);
 /// The `{path}` of `/workspaces/{id}/files/{path}`, as bytes.
 pub struct FilePath(pub WsPath);
 
@@ -78,6 +80,7 @@ from_parts!(OwnApproval, |parts, app| app
     .approvals
     .get(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
+from_parts!(OwnFeed, |parts, app| app.feeds.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
 from_parts!(FilePath, |parts, _| WsPath::decode(segments_from(parts, 3))?);
 from_parts!(Query, |parts, _| parts.uri.query().unwrap_or_default().replace('+', " "));
 
@@ -91,9 +94,24 @@ impl<T: From<String>, const PLACE: usize> FromRequestParts<Arc<App>> for IdAt<T,
 
 impl Query {
     pub fn bytes(&self, name: &str) -> Vec<u8> {
-        let found =
-            self.0.split('&').filter_map(|pair| pair.split_once('=')).find(|pair| pair.0 == name);
-        found.map(|(_, value)| percent_decode_str(value).collect()).unwrap_or_default()
+        self.all(name).next().unwrap_or_default()
+    }
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = Vec<u8>> {
+        let pairs = self.0.split('&').filter_map(|pair| pair.split_once('='));
+        pairs
+            .filter(move |pair| pair.0 == name)
+            .map(|(_, value)| percent_decode_str(value).collect())
+    }
+
+    /// A number, `true`, `false` or a variant's name.
+    pub fn parsed<T: DeserializeOwned>(&self, name: &str) -> ApiResult<Option<T>> {
+        let parse = |text: String| {
+            serde_json::from_str(&text).or_else(|_| serde_json::from_value(text.into()))
+        };
+        self.text(name).map(parse).transpose().map_err(|error| {
+            ApiError::bad_request("invalid_request", format!("`{name}` does not fit: {error}."))
+        })
     }
 
     /// `None` if it is missing or empty.

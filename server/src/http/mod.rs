@@ -5,6 +5,7 @@ mod assets;
 pub mod cookie;
 mod error;
 pub mod extract;
+mod installable;
 mod pages;
 mod site;
 
@@ -37,6 +38,9 @@ pub struct App {
     pub workspaces: Arc<Workspaces>,
     pub models: Arc<Models>,
     pub runs: Arc<Runs>,
+    pub gate: Arc<choir_gate::Gate>,
+    pub feeds: choir_connect::Feeds,
+    pub push: Arc<choir_connect::Push>,
     pub approvals: Arc<choir_approvals::Approvals>,
 }
 
@@ -45,11 +49,14 @@ pub type AppState = axum::extract::State<Arc<App>>;
 pub fn router(app: Arc<App>) -> Router {
     // leptos_axum does this itself only for its own router. It fails only if already done.
     let _ = any_spawner::Executor::init_tokio();
-    Router::new()
+    installable::ROUTES
+        .into_iter()
+        .fold(Router::new(), |router, route| router.route(route, get(installable::serve)))
         .nest(API, crate::routes::router(&app))
         .route("/healthz", get("ok\n"))
         .route("/", get(pages::desktop))
         .route("/join", get(pages::join))
+        .route("/offline", get(pages::offline))
         .route("/assets/{build}/{name}", get(assets::serve))
         .fallback(pages::not_found)
         .layer(middleware::from_fn(finish_writes))
@@ -81,6 +88,8 @@ async fn log_and_harden(request: Request, next: Next) -> Response {
             "sandbox; default-src 'none'; img-src data:; media-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'self'",
         ),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        // An open desktop reloads when this is not its own.
+        (header::HeaderName::from_static("x-choir-build"), assets::BUILD),
         (header::REFERRER_POLICY, "same-origin"),
         (header::HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
     ];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
-use choir_app::{Boot, Document, NoticePage, Screen, Session};
+use choir_app::{Boot, Document, NoticePage, OfflinePage, Screen, Session};
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
 
@@ -22,6 +22,19 @@ pub async fn desktop(app: AppState, request: Request) -> Response {
 
 pub async fn join(app: AppState, request: Request) -> Response {
     render(&app, Screen::Join, request).await
+}
+
+/// The service worker keeps it, for when the server cannot be reached.
+pub async fn offline() -> Response {
+    let page = Owner::new().with(|| view! { <OfflinePage version=assets::BUILD /> }.to_html());
+    (
+        [(
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+        )],
+        Html(page),
+    )
+        .into_response()
 }
 
 pub async fn not_found() -> Response {
@@ -48,6 +61,7 @@ async fn screen_for(app: &App, headers: &header::HeaderMap) -> ApiResult<Screen>
         cursor: app.store.event_cursor(&user.id).await?,
         workspaces: app.workspaces.list(&user.id).await?,
         model: app.models.settings(&user.id).await?,
+        appearance: app.store.appearance(&user.id).await?,
         isolation: app.workspaces.isolation().await,
         user,
     })))
@@ -58,7 +72,7 @@ async fn render(app: &Arc<App>, screen: Screen, request: Request) -> Response {
     let sockets = app.site.origin.replacen("http", "ws", 1);
     let page = move || {
         set_policy(&sockets);
-        view! { <Document boot=boot.clone() assets=format!("/assets/{}", assets::BUILD) /> }
+        view! { <Document boot=boot.clone() version=assets::BUILD /> }
     };
     leptos_axum::render_app_async(page)(request).await
 }
@@ -69,7 +83,8 @@ fn set_policy(sockets: &str) {
         leptos::nonce::use_nonce().map(|nonce| format!(" 'nonce-{nonce}'")).unwrap_or_default();
     let policy = format!(
         "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{nonce}; style-src 'self' 'unsafe-inline'; \
-         img-src 'self' data:; font-src 'self'; connect-src 'self' {sockets}; base-uri 'none'; \
+         img-src 'self' data:; font-src 'self' data:; media-src 'self' blob: https: http:; frame-src https: http:; \
+         manifest-src 'self'; worker-src 'self'; connect-src 'self' {sockets}; base-uri 'none'; \
          form-action 'none'; frame-ancestors 'none'"
     );
     if let Some((response, policy)) =

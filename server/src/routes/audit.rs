@@ -32,30 +32,20 @@ pub fn routes(api: Api) -> Api {
 }
 
 fn filter_of(query: &Query) -> ApiResult<AuditFilter> {
-    let refuse = |why: String| ApiError::bad_request("invalid_request", why);
-    let time = |name| {
-        query
-            .text(name)
-            .map(|text| text.parse())
-            .transpose()
-            .map_err(|_| refuse(format!("`{name}` is a time in milliseconds since 1970.")))
-    };
-    let kind = query
-        .text("kind")
-        .map(|kind| serde_json::from_value(kind.into()))
-        .transpose()
-        .map_err(|error| refuse(format!("`kind` is an {error}.")))?;
     let Filter { kind, workspace, run, q, since, until } = Filter {
-        kind,
+        kind: query.parsed("kind")?,
         workspace: query.text("workspace"),
         run: query.text("run"),
         q: query.text("q"),
-        since: time("since")?,
-        until: time("until")?,
+        since: query.parsed("since")?,
+        until: query.parsed("until")?,
     };
     let text = q.unwrap_or_default();
     if text.len() > choir_api::limits::PATH_BYTES {
-        return Err(refuse("`q` can be 4,000 bytes. Search for less.".into()));
+        return Err(ApiError::bad_request(
+            "invalid_request",
+            "`q` can be 4,000 bytes. Search for less.",
+        ));
     }
     Ok(AuditFilter { kind, workspace, run, text, since, until })
 }

@@ -22,10 +22,11 @@ pub fn routes(api: Api) -> Api {
 }
 
 /// The events after `cursor` or `Last-Event-ID`. Each has its cursor as `id` and an Envelope as
-/// `data`. With `follow=1` the stream stays open, and sends `heartbeat` when it is quiet.
+/// `data`. With `follow=1` the stream stays open, and sends `heartbeat` when it is quiet. With
+/// `files=true` too, it sends `files` with a workspace's id when a watched folder there changes.
 #[utoipa::path(
     get, path = "/events",
-    params(("cursor" = Option<i64>, Query), ("follow" = Option<String>, Query)),
+    params(("cursor" = Option<i64>, Query), ("follow" = Option<String>, Query), ("files" = Option<bool>, Query)),
     responses((status = OK, content_type = "text/event-stream"))
 )]
 async fn stream_events(
@@ -43,6 +44,18 @@ async fn stream_events(
             next(&mut subscription, follow).await?.map(|event| (event, subscription)),
         )
     });
+    let stirrings =
+        stream::unfold(app.events.stirrings(), async |mut all| Some((all.recv().await.ok(), all)));
+    let (user, wants_files) =
+        (grant.user.id.clone(), follow && query.parsed("files")? == Some(true));
+    let own = stirrings.filter_map(move |stirring| {
+        let workspace =
+            stirring.filter(|(owner, _)| *owner == user).map(|(_, workspace)| workspace);
+        std::future::ready(
+            workspace.map(|workspace| Ok(Event::default().event("files").data(workspace.0))),
+        )
+    });
+    let events = stream::select(events, own.take(if wants_files { usize::MAX } else { 0 }));
     // Something must be sent for a browser to learn that the stream is open.
     let opening = follow.then(|| Ok(Event::default().retry(RECONNECT_AFTER)));
     let events = stream::iter(opening)

@@ -46,7 +46,8 @@ async fn list_folder(
     Ok(Json(Page { items: listing.entries, next }))
 }
 
-/// A file's bytes. Takes `Range`, `If-Range` and `If-None-Match`.
+/// A file's bytes. Takes `Range`, `If-Range` and `If-None-Match`. With `watch=true`, changes to
+/// it raise `files` on the event stream for a while.
 #[utoipa::path(
     get, path = "/workspaces/{id}/files/{*path}", params(Id, ("path" = String, Path)),
     responses((status = OK, content_type = "application/octet-stream"), (status = PARTIAL_CONTENT), (status = NOT_MODIFIED))
@@ -54,8 +55,12 @@ async fn list_folder(
 async fn read_file(
     OwnWorkspace(workspace): OwnWorkspace,
     FilePath(path): FilePath,
+    query: Query,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
+    if query.parsed("watch")? == Some(true) {
+        workspace.watch_around(&path).await?;
+    }
     let download = Download::open(&*workspace.sandbox().await?, &path).await?;
     let (size, etag) = (download.info.size, format!("\"{}\"", download.info.stamp.etag()));
     let always = [

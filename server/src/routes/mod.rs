@@ -4,15 +4,19 @@ mod account;
 mod approvals;
 mod audit;
 mod csv;
+mod desktop;
 mod events;
+mod feeds;
 mod files;
 mod history;
+mod manage;
 mod range;
 mod runs;
 mod sandboxes;
 mod settings;
 mod sign_in;
 mod terminals;
+mod uploads;
 mod workspaces;
 
 use std::sync::Arc;
@@ -45,6 +49,10 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         terminals::routes,
         history::routes,
         runs::routes,
+        manage::routes,
+        uploads::routes,
+        desktop::routes,
+        feeds::routes,
         sandboxes::routes,
         approvals::routes,
         audit::routes,

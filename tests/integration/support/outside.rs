@@ -49,10 +49,30 @@ impl Outside {
     /// Returns its URL.
     pub async fn repository(&self, name: &str) -> String {
         let body = json!({"name": name, "files": {"README.md": format!("{name}\n")}});
-        Reply::of(Client::new(self.url.clone()).request(Method::POST, "/repositories").json(&body))
-            .await
-            .ok();
+        self.ask("/repositories", body).await;
         format!("{}/{name}.git", self.url)
+    }
+
+    /// Returns its URL.
+    pub async fn publish(&self, path: &str, mut page: Value) -> String {
+        page["path"] = json!(path);
+        self.ask("/pages", page).await;
+        format!("{}{path}", self.url)
+    }
+
+    /// A browser's push subscription.
+    pub async fn subscribe(&self, server_key: &Value, statuses: &[u16]) -> Value {
+        self.ask("/subscriptions", json!({"server_key": server_key, "statuses": statuses}))
+            .await
+            .json()
+    }
+
+    pub async fn pushes(&self) -> Value {
+        self.ask("/pushes", json!({})).await.json()
+    }
+
+    async fn ask(&self, path: &str, body: Value) -> Reply {
+        Reply::of(Client::new(self.url.clone()).request(Method::POST, path).json(&body)).await.ok()
     }
 
     pub fn commits(&self, name: &str) -> String {

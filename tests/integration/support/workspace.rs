@@ -42,6 +42,10 @@ impl Workspace {
         self.client.send(Method::PUT, &self.route(&format!("/files/{path}")), content).await
     }
 
+    pub async fn begin_upload(&self, length: usize) -> Reply {
+        self.with("upload-length", &length.to_string()).post("/uploads", json!({})).await
+    }
+
     pub async fn read(&self, path: &str) -> String {
         self.get(&format!("/files/{path}")).await.ok().text()
     }

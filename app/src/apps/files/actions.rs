@@ -1,33 +1,34 @@
 //! What a person can do to files, with the questions that each needs.
 
-use choir_api::{Move, NewFolder, WsPath, plural};
+use choir_api::{
+    FileEntry, FileKind, Move, NewFolder, Paths, Transfer, TrashedIds, WsPath, plural,
+};
 use gloo_net::http::Method;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
+use crate::apps::opening::{file_route, file_url};
 use crate::apps::writer;
-use crate::browser::api::{self, Outcome, problem};
+use crate::browser::api::{self, Outcome, Problem, problem};
+use crate::browser::glue;
 use crate::shell::{Desktop, Space};
 use crate::ui::Question;
+
+/// A longer address may be refused by a proxy.
+const ZIP_QUERY_BYTES: usize = 7000;
 
 #[derive(Clone, Copy)]
 pub struct Actions {
     pub desktop: Desktop,
     pub space: Space,
+    /// Where a window shows what went wrong. Without one, it is a toast.
+    pub failure: Option<RwSignal<Option<Problem>>>,
 }
 
 pub enum Expect<'a> {
     Anything,
     Absent,
     Etag(&'a str),
-}
-
-pub fn file_route(space: Space, path: &WsPath) -> String {
-    space.route(&format!("/files/{}", path.encoded()))
-}
-
-pub fn file_url(space: Space, path: &WsPath) -> String {
-    format!("{}{}", api::BASE, file_route(space, path))
 }
 
 /// Returns the new ETag.
@@ -41,13 +42,19 @@ pub async fn put_file(route: &str, content: JsValue, expect: Expect<'_>) -> Outc
     Ok(api::send(request.body(content)).await?.headers().get("etag").unwrap_or_default())
 }
 
+fn named(paths: &[WsPath]) -> String {
+    if let [only] = paths { only.display_name() } else { plural(paths.len(), "item") }
+}
+
 impl Actions {
+    pub fn new(desktop: Desktop, space: Space) -> Self {
+        Self { desktop, space, failure: None }
+    }
+
     pub fn new_file(self, folder: WsPath) {
         self.run(async move {
             let path = self.ask_path(Question::name("New file", "", "Create"), &folder).await?;
-            self.desktop.dialogs.report(
-                put_file(&file_route(self.space, &path), "".into(), Expect::Absent).await,
-            )?;
+            self.report(put_file(&file_route(self.space, &path), "".into(), Expect::Absent).await)?;
             self.space.open(&writer::APP, Some(path.encoded()));
             Some(())
         });
@@ -57,9 +64,7 @@ impl Actions {
         self.run(async move {
             let encoded_path =
                 self.ask_path(Question::name("New folder", "", "Create"), &folder).await?;
-            self.desktop
-                .dialogs
-                .report(api::post(&self.space.route("/folders"), &NewFolder { encoded_path }).await)
+            self.post("/folders", &NewFolder { encoded_path }).await
         });
     }
 
@@ -70,64 +75,89 @@ impl Actions {
                 .await?;
             // Compared as shown, so that leaving the name alone keeps any bytes that cannot be.
             (to.to_string() != from.to_string()).then_some(())?;
-            self.desktop
-                .dialogs
-                .report(api::post(&self.space.route("/move"), &Move { from, to }).await)
+            self.post("/move", &Move { from, to }).await
         });
     }
 
-    pub fn delete(self, path: WsPath) {
+    pub fn transfer(self, paths: Vec<WsPath>, into: WsPath, copy: bool) {
+        if !paths.is_empty() {
+            self.run(async move { self.post("/transfer", &Transfer { paths, into, copy }).await });
+        }
+    }
+
+    pub fn paste(self, into: WsPath) {
+        if let Some((paths, copy)) = self.space.clipboard.get_untracked() {
+            self.space.clipboard.update(|clipboard| drop(clipboard.take_if(|_| !copy)));
+            self.transfer(paths, into, copy);
+        }
+    }
+
+    pub fn trash(self, paths: Vec<WsPath>) {
         self.run(async move {
-            let text = "History can bring it back, unless it is a cache, is over 50 MiB or is listed in .choirignore.";
-            self.desktop.dialogs.ask(Question::danger(format!("Delete {}?", path.display_name()), text, "Delete")).await?;
-            self.desktop.dialogs.report(api::delete(&file_route(self.space, &path)).await)
+            let name = named(&paths);
+            let trashed: TrashedIds =
+                self.report(api::post(&self.space.route("/trash"), &Paths { paths }).await)?;
+            self.desktop.dialogs.offer_undo(format!("Moved {name} to the trash."), move || {
+                self.untrash(trashed.ids.clone())
+            });
+            Some(())
         });
     }
 
-    pub fn upload(self, folder: WsPath, picked: Option<web_sys::FileList>) {
-        // Worked out now: the upload goes on if the person leaves this workspace.
-        let files = picked
-            .iter()
-            .flat_map(|list| (0..list.length()).filter_map(|number| list.item(number)));
-        let route = |file: web_sys::File| {
-            (folder.join(file.name().as_bytes()).map(|path| file_route(self.space, &path)), file)
-        };
-        let (files, dialogs): (Vec<_>, _) = (files.map(route).collect(), self.desktop.dialogs);
-        self.desktop.tasks.spawn(async move {
-            let mut uploaded = 0;
-            for (route, file) in files {
-                let Some(route) = dialogs.report(route.map_err(|error| problem(error.to_string()))) else { return };
-                dialogs.tell(format!("Uploading {}…", file.name()));
-                let mut outcome = put_file(&route, file.clone().into(), Expect::Absent).await;
-                if outcome.as_ref().is_err_and(|problem| problem.code == "stale") {
-                    let text = "A file of that name is already here. History keeps the old one if it is under 50 MiB.";
-                    if dialogs.ask(Question::danger(format!("Replace {}?", file.name()), text, "Replace")).await.is_none() {
-                        continue;
-                    }
-                    outcome = put_file(&route, file.into(), Expect::Anything).await;
-                }
-                if dialogs.report(outcome).is_none() {
-                    return;
-                }
-                uploaded += 1;
+    pub fn untrash(self, ids: Vec<String>) {
+        self.run(async move { self.post("/trash/restore", &TrashedIds { ids }).await });
+    }
+
+    pub fn delete(self, paths: Vec<WsPath>) {
+        self.run(async move {
+            let text = "It skips the trash. History can bring it back, unless it is a cache, is over 50 MiB or is listed in .choirignore.";
+            self.desktop.dialogs.ask(Question::danger(format!("Delete {}?", named(&paths)), text, "Delete")).await?;
+            self.post("/delete", &Paths { paths }).await
+        });
+    }
+
+    pub fn download(self, entries: &[FileEntry]) {
+        let query: String =
+            entries.iter().map(|entry| format!("&path={}", entry.encoded_path.encoded())).collect();
+        match entries {
+            [only] if only.kind == FileKind::File => {
+                glue::download(&file_url(self.space, &only.encoded_path), &only.name)
             }
-            dialogs.tell(format!("Uploaded {}.", plural(uploaded, "file")));
+            _ if query.len() > ZIP_QUERY_BYTES => drop(self.report::<()>(Err(problem(
+                "That is too many to download at once. Download their folder.",
+            )))),
+            _ => glue::download(
+                &format!("{}{}", api::BASE, self.space.route(&format!("/zip?{query}"))),
+                "",
+            ),
+        }
+    }
+
+    pub fn report<T>(self, outcome: Outcome<T>) -> Option<T> {
+        let Some(failure) = self.failure.filter(|failure| !failure.is_disposed()) else {
+            return self.desktop.dialogs.report(outcome);
+        };
+        failure.set(outcome.as_ref().err().cloned());
+        outcome.ok()
+    }
+
+    pub async fn post(self, route: &str, body: &impl serde::Serialize) -> Option<()> {
+        self.report(api::post(&self.space.route(route), body).await)
+    }
+
+    /// Refreshes afterwards, also after a failure, which may have come midway.
+    pub fn run(self, action: impl Future<Output = Option<()>> + 'static) {
+        self.space.tasks.spawn(async move {
+            action.await;
             self.space.files_changed.notify();
         });
     }
 
     async fn ask_path(self, question: Question, folder: &WsPath) -> Option<WsPath> {
         let name = self.desktop.dialogs.ask(question).await?;
-        let path = WsPath::parse([b".", folder.as_bytes(), name.as_bytes()].join(&b'/'));
-        self.desktop.dialogs.report(path.map_err(|error| problem(error.to_string())))
-    }
-
-    /// Refreshes afterwards, because a change inside a cache makes no checkpoint.
-    fn run(self, action: impl Future<Output = Option<()>> + 'static) {
-        self.space.tasks.spawn(async move {
-            if action.await.is_some() {
-                self.space.files_changed.notify();
-            }
-        });
+        self.report(
+            WsPath::parse([b".", folder.as_bytes(), name.as_bytes()].join(&b'/'))
+                .map_err(|error| problem(error.to_string())),
+        )
     }
 }

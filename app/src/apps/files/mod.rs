@@ -1,124 +1,202 @@
 //! Files.
 
-pub mod actions;
+mod actions;
+mod item;
+mod listing;
+mod search;
+mod selection;
+mod trash;
+mod uploads;
 
-use choir_api::{FileEntry, FileKind, WsPath};
+use choir_api::{SortBy, WsPath};
 use icondata_lu as icons;
+use leptos::ev::{DragEvent, MouseEvent};
 use leptos::html;
 use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::{App, Instances, writer};
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
+pub use self::actions::{Actions, Expect, put_file};
+pub use self::uploads::Uploads;
+use super::{App, Instances};
+use crate::browser::tasks::effect;
+use crate::browser::{drag, glue, storage};
 use crate::shell::WindowHandle;
-use crate::ui::{Empty, Icon, IconButton, Loaded, ShowMore, format};
+use crate::ui::{Alert, Icon, IconButton, MenuItem};
 
 pub static APP: App = App {
     id: "files",
     name: "Files",
-    purpose: "Browse and upload",
+    purpose: "Browse, find and upload",
     icon: icons::LuFolder,
     hue: 240,
-    size: (620, 440),
+    size: (720, 480),
     instances: Instances::Many,
     view: |window| view! { <Files window /> }.into_any(),
 };
 
-#[component]
-fn Files(window: WindowHandle) -> impl IntoView {
-    let WindowHandle { space, desktop, .. } = window;
-    let folder = Memo::new(move |_| {
-        window.subject.get().and_then(|path| WsPath::decode(&path).ok()).unwrap_or_default()
-    });
-    let pages = RwSignal::new(1);
-    let listing = Fetched::new(move || {
-        space.files_changed.track();
-        let (route, pages) =
-            (space.route(&format!("/list?path={}", folder.get().encoded())), pages.get());
-        async move { api::list::<FileEntry>(&route, pages).await }
-    });
-    let entries = Memo::new(move |_| {
-        let mut entries = listing.read(|page| page.items.clone()).unwrap_or_default();
-        entries.sort_by_cached_key(|entry| (!entry.opens_as_folder, entry.name.to_lowercase()));
-        entries
-    });
-    let actions = actions::Actions { desktop, space };
-    let picker = NodeRef::<html::Input>::new();
-    let picked = move |_| {
-        if let Some(picker) = picker.get_untracked() {
-            actions.upload(folder.get_untracked(), picker.files());
-            picker.set_value("");
-        }
-    };
-    view! {
-        <div class="toolbar">
-            <nav class="crumbs" aria-label="Folder">{move || crumbs(window, folder.get())}</nav>
-            <IconButton icon=icons::LuFilePlus label="New file" on:click=move |_| actions.new_file(folder.get_untracked()) />
-            <IconButton icon=icons::LuFolderPlus label="New folder" on:click=move |_| actions.new_folder(folder.get_untracked()) />
-            <IconButton icon=icons::LuUpload label="Upload" on:click=move |_| drop(picker.get_untracked().inspect(|picker| picker.click())) />
-            <IconButton icon=icons::LuRefreshCw label="Refresh" on:click=move |_| listing.refresh() />
-            <input type="file" multiple hidden node_ref=picker on:change=picked />
-        </div>
-        <div class="scroll">
-            <Loaded from=listing>
-                <Show when=move || entries.with(Vec::is_empty)>
-                    <Empty icon=icons::LuFolderOpen title="This folder is empty" text="Make or upload a file, or ask the agent to start something." />
-                </Show>
-                <ul class="files">
-                    <For each=move || entries.get() key=|entry| (entry.encoded_path.clone(), entry.size, entry.modified_at) let:entry>
-                        <Row window actions entry />
-                    </For>
-                </ul>
-                <ShowMore of=listing pages />
-            </Loaded>
-        </div>
+const VIEW_KEY: &str = "choir.files.view";
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct Arrangement {
+    is_grid: bool,
+    sort: SortBy,
+    descending: bool,
+}
+
+impl Arrangement {
+    /// A second choice of the same order turns it round.
+    fn sort_by(&mut self, sort: SortBy) {
+        (self.descending, self.sort) =
+            (if self.sort == sort { !self.descending } else { sort != SortBy::Name }, sort);
     }
 }
 
-fn crumbs(window: WindowHandle, folder: WsPath) -> impl IntoView {
+/// What the parts of one Files window share.
+#[derive(Clone, Copy)]
+struct Browser {
+    window: WindowHandle,
+    actions: Actions,
+    arrangement: RwSignal<Arrangement>,
+    query: RwSignal<String>,
+    in_trash: RwSignal<bool>,
+    pickers: [NodeRef<html::Input>; 2],
+}
+
+impl Browser {
+    fn go_to(self, folder: &WsPath) {
+        self.query.set(String::new());
+        self.in_trash.set(false);
+        self.actions.failure.iter().for_each(|failure| failure.set(None));
+        self.window.set_subject(Some(folder.encoded()));
+    }
+
+    fn open(self, path: &WsPath, is_folder: bool) {
+        if is_folder {
+            self.go_to(path)
+        } else {
+            super::opening::open(self.window.space, path, false)
+        }
+    }
+
+    /// Paths are moved, or copied with Ctrl or Alt held. Files from outside are uploaded.
+    fn take_drop(self, event: &DragEvent, into: WsPath) {
+        let WindowHandle { desktop, space, .. } = self.window;
+        event.prevent_default();
+        event.stop_propagation();
+        if drag::has_files(event) {
+            return desktop.uploads.take_dropped(desktop, space, into, event);
+        }
+        let copy = event.ctrl_key() || event.alt_key();
+        let mut paths = drag::paths(event);
+        paths.retain(|path| *path != into && (copy || path.parent().as_ref() != Some(&into)));
+        self.actions.transfer(paths, into, copy);
+    }
+
+    fn new_items(self, folder: WsPath) -> Vec<MenuItem> {
+        let (actions, other) = (self.actions, folder.clone());
+        let pick = move |which: usize| {
+            move || drop(self.pickers[which].get_untracked().inspect(|picker| picker.click()))
+        };
+        vec![
+            MenuItem::new("New file", icons::LuFilePlus, move || actions.new_file(folder.clone())),
+            MenuItem::new("New folder", icons::LuFolderPlus, move || {
+                actions.new_folder(other.clone())
+            }),
+            MenuItem::new("Upload files", icons::LuUpload, pick(0)).apart(),
+            MenuItem::new("Upload a folder", icons::LuFolderUp, pick(1)),
+        ]
+    }
+}
+
+fn allow_drop(event: DragEvent) {
+    if drag::has_paths(&event) || drag::has_files(&event) {
+        event.prevent_default();
+    }
+}
+
+#[component]
+fn Files(window: WindowHandle) -> impl IntoView {
+    let (WindowHandle { space, desktop, .. }, failure, path) =
+        (window, RwSignal::new(None), window.path());
+    let browser = Browser {
+        window,
+        actions: Actions { failure: Some(failure), ..Actions::new(desktop, space) },
+        arrangement: RwSignal::new(storage::recall(VIEW_KEY).unwrap_or_default()),
+        query: RwSignal::default(),
+        in_trash: RwSignal::new(false),
+        pickers: [NodeRef::new(), NodeRef::new()],
+    };
+    let Browser { arrangement, query, in_trash, pickers, .. } = browser;
+    let folder = Memo::new(move |_| path.get().unwrap_or_default());
+    effect(move || storage::remember(VIEW_KEY, &arrangement.get()));
+    Effect::new(move || {
+        window.set_caption(
+            Some(folder.get())
+                .filter(|folder| !folder.is_root())
+                .map(|folder| folder.display_name()),
+        )
+    });
+
+    let picked = move |event: leptos::ev::Event| {
+        let picker = event_target::<web_sys::HtmlInputElement>(&event);
+        picker.files().inspect(|files| {
+            desktop.uploads.start(desktop, space, folder.get_untracked(), glue::pick_chosen(files))
+        });
+        picker.set_value("");
+    };
+    let sort_menu = move |event: MouseEvent| {
+        let Arrangement { sort, descending, .. } = arrangement.get_untracked();
+        let item = |(name, by)| {
+            let icon = if by != sort {
+                icons::LuDot
+            } else if descending {
+                icons::LuArrowDown
+            } else {
+                icons::LuArrowUp
+            };
+            MenuItem::new(name, icon, move || {
+                arrangement.update(|arrangement| arrangement.sort_by(by))
+            })
+        };
+        desktop.menus.open(
+            &event,
+            [("By name", SortBy::Name), ("By size", SortBy::Size), ("By date", SortBy::Modified)]
+                .map(item)
+                .into(),
+        );
+    };
+    let is_searching = Memo::new(move |_| query.with(|query| !query.trim().is_empty()));
+    let content = move || match (in_trash.get(), is_searching.get(), folder.get()) {
+        (true, ..) => view! { <trash::Trash browser /> }.into_any(),
+        (_, true, folder) => view! { <search::Results browser folder /> }.into_any(),
+        (.., folder) => view! { <listing::Listing browser folder /> }.into_any(),
+    };
+    view! {
+        <div class="toolbar files-bar">
+            <nav class="crumbs" aria-label="Folder">{move || crumbs(browser, folder.get())}</nav>
+            <label class="search"><Icon icon=icons::LuSearch />
+                <input type="search" aria-label="Search" placeholder="Search" bind:value=query on:input=move |_| in_trash.set(false) />
+            </label>
+            <IconButton icon=icons::LuPlus label="New" on:click=move |event| desktop.menus.open(&event, browser.new_items(folder.get_untracked())) />
+            <IconButton icon=icons::LuArrowUpDown label="Sort" on:click=sort_menu />
+            <IconButton icon=icons::LuLayoutGrid label="Grid" attr:aria-pressed=move || arrangement.get().is_grid.to_string() on:click=move |_| arrangement.write().is_grid ^= true />
+            <IconButton icon=icons::LuTrash2 label="Trash" attr:aria-pressed=move || in_trash.get().to_string() on:click=move |_| *in_trash.write() ^= true />
+            <input type="file" multiple hidden node_ref=pickers[0] on:change=picked />
+            <input type="file" hidden node_ref=pickers[1] prop:webkitdirectory=true on:change=picked />
+        </div>
+        <Alert problem=failure dismiss=Callback::new(move |()| failure.set(None)) />
+        {content}
+        <uploads::Progress desktop space />
+    }
+}
+
+fn crumbs(browser: Browser, folder: WsPath) -> impl IntoView {
     let mut trail: Vec<WsPath> = std::iter::successors(Some(folder), WsPath::parent).collect();
     trail.reverse();
     let crumb = move |path: WsPath| {
-        let name = if path.is_root() { "Workspace".into() } else { path.display_name() };
-        view! { <button on:click=move |_| window.set_subject(Some(path.encoded()))>{name}</button> }
+        let (name, into) =
+            (if path.is_root() { "Workspace".into() } else { path.display_name() }, path.clone());
+        view! { <button on:click=move |_| browser.go_to(&path) on:dragover=allow_drop on:drop=move |event| browser.take_drop(&event, into.clone())>{name}</button> }
     };
     trail.into_iter().map(crumb).collect_view()
-}
-
-#[component]
-fn Row(window: WindowHandle, actions: actions::Actions, entry: FileEntry) -> impl IntoView {
-    let FileEntry { name, encoded_path, kind, size, modified_at, opens_as_folder } = entry;
-    let icon = match (kind, opens_as_folder) {
-        (FileKind::Dir, _) => icons::LuFolder,
-        (FileKind::File, _) => icons::LuFileText,
-        (FileKind::Symlink, true) => icons::LuFolderSymlink,
-        (FileKind::Symlink, false) => icons::LuFileSymlink,
-        (FileKind::Other, _) => icons::LuCable,
-    };
-    let download = (kind == FileKind::File).then(|| {
-        let (href, label) = (actions::file_url(window.space, &encoded_path), format!("Download {name}"));
-        view! { <a class="icon-button" href=href download=name.clone() aria-label=label title="Download"><Icon icon=icons::LuDownload /></a> }
-    });
-    let path = StoredValue::new(encoded_path);
-    let open = move |_| {
-        let subject = Some(path.with_value(WsPath::encoded));
-        if opens_as_folder {
-            window.set_subject(subject)
-        } else {
-            window.space.open(&writer::APP, subject)
-        }
-    };
-    let (rename, delete) = (format!("Rename {name}"), format!("Delete {name}"));
-    view! {
-        <li class:folder=opens_as_folder>
-            <button class="file-name" on:click=open><Icon icon /> <span>{name}</span></button>
-            <span class="file-size">{(kind == FileKind::File).then(|| format::bytes(size))}</span>
-            <time>{glue::time(modified_at)}</time>
-            <span class="file-actions">
-                {download}
-                <IconButton icon=icons::LuPencil label=rename on:click=move |_| actions.rename(path.get_value()) />
-                <IconButton icon=icons::LuTrash2 label=delete on:click=move |_| actions.delete(path.get_value()) />
-            </span>
-        </li>
-    }
 }

@@ -37,7 +37,7 @@ fn look_of(checkpoint: &Checkpoint) -> (&'static str, icondata_core::Icon, &'sta
 fn History(window: WindowHandle) -> impl IntoView {
     let (space, dialogs, pages) = (window.space, window.desktop.dialogs, RwSignal::new(1));
     let checkpoints = Fetched::new(move || {
-        space.files_changed.track();
+        space.checkpointed.track();
         let (route, pages) = (space.route("/checkpoints"), pages.get());
         async move { api::list::<Checkpoint>(&route, pages).await }
     });
@@ -122,7 +122,7 @@ fn CheckpointView(window: WindowHandle, checkpoint: Checkpoint) -> impl IntoView
                     <Icon icon=icons::LuHistory /> "Restore"
                 </button>
             </header>
-            <div class="scroll padded">
+            <div class="scroll padded" tabindex="0">
                 <Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded>
             </div>
         </div>

@@ -137,7 +137,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
             progressed.track();
             async move { api::get::<Diff>(&route("/diff")).await }
         });
-        view! { <div class="scroll padded"><Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded></div> }
+        view! { <div class="scroll padded" tabindex="0"><Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded></div> }
     };
     view! {
         <div class="detail">

@@ -16,7 +16,7 @@ pub fn ReceiptView(id: RunId, progressed: Trigger) -> impl IntoView {
         let route = format!("/runs/{id}/receipt");
         async move { api::get::<Receipt>(&route).await }
     });
-    view! { <div class="scroll padded"><Loaded from=receipt>{move || receipt.read(|receipt| sheet(receipt.clone()))}</Loaded></div> }
+    view! { <div class="scroll padded" tabindex="0"><Loaded from=receipt>{move || receipt.read(|receipt| sheet(receipt.clone()))}</Loaded></div> }
 }
 
 fn sheet(receipt: Receipt) -> impl IntoView {

@@ -66,14 +66,14 @@ pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
     };
     view! {
         // Reversed, so that the browser keeps it at the end while it grows.
-        <div class="scroll padded from-end">
+        <div class="scroll padded from-end" tabindex="0">
             <div class="transcript" role="log" aria-label="Transcript">
                 <Loaded from=stored>
                     {prompt}
                     <For each=move || 0..feed.with(|feed| feed.transcript.steps.len()) key=|place| *place children=step />
                     <Alert problem=failure />
                     <Show when=move || !is_over.get()>
-                        <span class="working" aria-label="Working"><i></i><i></i><i></i></span>
+                        <span class="working" role="img" aria-label="Working"><i></i><i></i><i></i></span>
                     </Show>
                 </Loaded>
             </div>

@@ -1,4 +1,4 @@
-//! Keeps a terminal window attached to its shell.
+//! Keeps a terminal's tab attached to its shell.
 
 use std::time::Duration;
 
@@ -12,10 +12,10 @@ use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 use xterm_js_rs::Terminal;
 
+use super::Seat;
 use crate::browser::api::{self, Outcome, problem};
 use crate::browser::glue;
 use crate::browser::tasks::sleep;
-use crate::shell::WindowHandle;
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 const REPORT_DRAWN_EVERY_BYTES: u64 = 32 * 1024;
@@ -34,16 +34,17 @@ pub enum Outgoing {
 }
 
 pub async fn maintain(
-    window: WindowHandle,
+    seat: Seat,
     terminal: &Terminal,
     outgoing: UnboundedSender<Outgoing>,
     mut to_send: UnboundedReceiver<Outgoing>,
     state: RwSignal<State>,
 ) {
+    let window = seat.window;
     loop {
         let attempt = async {
-            let id = find_shell(window, size_of(terminal)).await?;
-            window.set_subject(Some(id.clone()));
+            let id = find_shell(seat, size_of(terminal)).await?;
+            seat.set_shell(&id);
             let origin = leptos::prelude::window()
                 .location()
                 .origin()
@@ -55,7 +56,7 @@ pub async fn maintain(
             converse(socket, terminal, &outgoing, &mut to_send, state).await
         };
         match attempt.await {
-            Ok(()) => return window.close(),
+            Ok(()) => return seat.remove(),
             Err(problem) => state.set(State::Waiting(problem.message)),
         }
         sleep(RETRY_AFTER).await;
@@ -67,9 +68,9 @@ pub async fn maintain(
     }
 }
 
-/// The window's own shell. A new window takes up one that another device left running.
-async fn find_shell(window: WindowHandle, size: TerminalSize) -> Outcome<String> {
-    let (route, own) = (window.space.route("/terminals"), window.subject.get_untracked());
+/// The tab's own shell. A new tab takes up one that another device left running.
+async fn find_shell(seat: Seat, size: TerminalSize) -> Outcome<String> {
+    let (window, route, own) = (seat.window, seat.window.space.route("/terminals"), seat.shell());
     let mut running =
         api::get::<Page<Shell>>(&route).await?.items.into_iter().map(|shell| shell.id.0);
     let found = match own {

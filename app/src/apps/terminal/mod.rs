@@ -1,20 +1,20 @@
-//! Terminal. The shell lives in the sandbox, so it outlives this window's page.
+//! Terminal. Its shells live in the sandbox, so they outlive this window's page.
+//!
+//! A tab is its number, a dot, and the id of its shell once it has one.
 
 mod connection;
+mod keys;
+mod pane;
 
-use futures::channel::mpsc;
+use std::collections::HashMap;
+
 use icondata_lu as icons;
-use leptos::html;
 use leptos::prelude::*;
-use wasm_bindgen::prelude::*;
-use xterm_js_rs::Terminal;
 
-use self::connection::{Outgoing, State};
 use super::{App, Instances};
-use crate::browser::tasks::Tasks;
-use crate::browser::{api, glue};
-use crate::shell::WindowHandle;
-use crate::ui::{Icon, Prose};
+use crate::browser::api;
+use crate::browser::tasks::effect;
+use crate::shell::{Tab, TabSet, TabStrip, WindowHandle};
 
 pub static APP: App = App {
     id: "terminal",
@@ -22,102 +22,102 @@ pub static APP: App = App {
     purpose: "A shell in the sandbox",
     icon: icons::LuTerminal,
     hue: 165,
-    size: (680, 440),
+    size: (680, 460),
     instances: Instances::Many,
     view: |window| view! { <TerminalApp window /> }.into_any(),
 };
 
-/// Ends xterm, and with it the connection, when the window's state is dropped.
-struct Screen {
-    terminal: Terminal,
-    outgoing: mpsc::UnboundedSender<Outgoing>,
+#[derive(Clone, Copy)]
+struct Seat {
+    window: WindowHandle,
+    number: u32,
 }
 
-impl Drop for Screen {
-    fn drop(&mut self) {
-        self.outgoing.close_channel();
-        self.terminal.dispose();
+fn number_of(tab: &str) -> u32 {
+    tab.split('.').next().and_then(|number| number.parse().ok()).unwrap_or_default()
+}
+
+impl Seat {
+    fn tab_in(self, tabs: &TabSet) -> String {
+        tabs.all.iter().find(|tab| number_of(tab) == self.number).cloned().unwrap_or_default()
     }
+
+    fn shell(self) -> Option<String> {
+        self.tab_in(&untrack(|| self.window.tabs()))
+            .split_once('.')
+            .map(|(_, shell)| shell.to_owned())
+            .filter(|shell| !shell.is_empty())
+    }
+
+    fn set_shell(self, shell: &str) {
+        self.window.change_tabs(|tabs| {
+            tabs.all
+                .iter_mut()
+                .filter(|tab| number_of(tab) == self.number)
+                .for_each(|tab| *tab = format!("{}.{shell}", self.number))
+        });
+    }
+
+    fn is_active(self) -> bool {
+        self.window.tabs().current().is_some_and(|tab| number_of(tab) == self.number)
+    }
+
+    /// The last one takes its window with it.
+    fn remove(self) {
+        match untrack(|| self.window.tabs()).all.len() {
+            1 => self.window.close(),
+            _ => self.window.change_tabs(|tabs| tabs.close(&self.tab_in(tabs))),
+        }
+    }
+
+    fn end_shell(self) {
+        let WindowHandle { desktop, space, .. } = self.window;
+        if let Some(route) = self
+            .shell()
+            .filter(|_| !space.is_stopped.get_untracked())
+            .map(|shell| space.route(&format!("/terminals/{shell}")))
+        {
+            desktop.tasks.spawn(async move { drop(api::delete::<()>(&route).await) });
+        }
+    }
+}
+
+fn add_tab(window: WindowHandle) {
+    window.change_tabs(|tabs| {
+        tabs.show(&format!("{}.", tabs.all.iter().map(|tab| number_of(tab)).max().unwrap_or(0) + 1))
+    });
 }
 
 #[component]
 fn TerminalApp(window: WindowHandle) -> impl IntoView {
-    let (element, state, tasks) =
-        (NodeRef::<html::Div>::new(), RwSignal::new(State::Connecting), Tasks::new());
-    let screen = RwSignal::new_local(None::<Screen>);
-    Effect::new(move || {
-        let Some(element) = element.get() else { return };
-        tasks.spawn(async move {
-            if glue::load_terminal().await.is_err() {
-                return state.set(State::Waiting(
-                    "The terminal could not be loaded. Reload the page.".into(),
-                ));
-            }
-            let (outgoing, to_send) = mpsc::unbounded();
-            let terminal = open(&element, &outgoing);
-            screen.set(Some(Screen {
-                terminal: terminal.clone().unchecked_into(),
-                outgoing: outgoing.clone(),
-            }));
-            connection::maintain(window, &terminal, outgoing, to_send, state).await;
-        });
-    });
-    Effect::new(move || {
-        if window.is_front.get() {
-            // After the click that raised the window has placed the focus.
-            screen.track();
-            request_animation_frame(move || {
-                screen.try_with_untracked(|screen| {
-                    screen.as_ref().map(|screen| screen.terminal.focus())
-                });
-            });
-        }
-    });
+    let numbers =
+        Memo::new(move |_| window.tabs().all.iter().map(|tab| number_of(tab)).collect::<Vec<_>>());
+    let titles = RwSignal::new(HashMap::<u32, String>::new());
+    effect(move || numbers.with_untracked(Vec::is_empty).then(|| add_tab(window)));
     window.before_close(move || {
-        let route = window
-            .subject
-            .get_untracked()
-            .map(|id| window.space.route(&format!("/terminals/{id}")));
-        if let Some(route) = route.filter(|_| state.get_untracked() == State::Live) {
-            window.desktop.tasks.spawn(async move { drop(api::delete::<()>(&route).await) });
-        }
+        numbers.get_untracked().into_iter().for_each(|number| Seat { window, number }.end_shell());
         async { true }
     });
-    let status = move || match state.get() {
-        State::Live | State::Connecting => None,
-        State::Waiting(text) => {
-            let is_stopped = window.space.is_stopped;
-            let text = if is_stopped.get() { "The sandbox is stopped.".into() } else { text };
-            let start = is_stopped.get().then(|| view! { <button class="button" on:click=move |_| is_stopped.set(false)>"Start it"</button> });
-            Some(
-                view! { <div class="notice warning" role="status"><Icon icon=icons::LuUnplug /> <p><Prose text /></p> {start}</div> },
-            )
-        }
+    let tab = move |number: u32| {
+        let seat = Seat { window, number };
+        let name = Signal::derive(move || {
+            titles
+                .with(|titles| titles.get(&number).cloned())
+                .filter(|title| !title.is_empty())
+                .unwrap_or(format!("Shell {number}"))
+        });
+        let close = Callback::new(move |()| {
+            seat.end_shell();
+            seat.remove();
+        });
+        view! { <Tab name is_active=Signal::derive(move || seat.is_active()) choose=Callback::new(move |()| window.change_tabs(|tabs| tabs.show(&seat.tab_in(tabs)))) close /> }
     };
     view! {
-        <div class="terminal-app" aria-busy=move || (state.get() != State::Live).to_string()>
-            <div class="terminal-screen" node_ref=element></div>
-            {status}
-        </div>
+        <TabStrip new_label="New tab" new=Callback::new(move |()| add_tab(window))>
+            <For each=move || numbers.get() key=|number| *number children=tab />
+        </TabStrip>
+        <For each=move || numbers.get() key=|number| *number let:number>
+            <pane::Pane seat={Seat { window, number }} titles />
+        </For>
     }
-}
-
-fn open(element: &web_sys::HtmlElement, outgoing: &mpsc::UnboundedSender<Outgoing>) -> Terminal {
-    let terminal = Terminal::construct(Some(&glue::terminal_options()));
-    terminal.open(element.clone());
-    glue::fit_terminal(&terminal, element);
-    let forward = |message: fn(JsValue) -> Outgoing| {
-        let outgoing = outgoing.clone();
-        let send = move |value| drop(outgoing.unbounded_send(message(value)));
-        Closure::<dyn Fn(JsValue)>::new(send).into_js_value().unchecked_into::<js_sys::Function>()
-    };
-    terminal.on_data(&forward(|keys| {
-        Outgoing::Keys(keys.as_string().unwrap_or_default().into_bytes())
-    }));
-    // Some mouse reports are raw bytes, given one to a character.
-    terminal.on_binary(&forward(|bytes| {
-        Outgoing::Keys(bytes.as_string().unwrap_or_default().chars().map(|c| c as u8).collect())
-    }));
-    terminal.on_resize(&forward(|_| Outgoing::Resized));
-    terminal
 }

@@ -1,5 +1,5 @@
-//! The text being edited, and how it stands to the file. A save never replaces a version that
-//! the person has not seen unless they say so, and unsaved text survives a reload as a draft.
+//! The text being edited, and how it stands to the file. A change on disk is merged with unsaved
+//! edits, a save never replaces a version unseen, and unsaved text survives a reload as a draft.
 
 use choir_api::{WsPath, limits};
 use gloo_net::http::Method;
@@ -8,29 +8,37 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
-use crate::apps::files::actions::{Expect, file_route, put_file};
-use crate::browser::api::{self, Outcome, Problem};
+use super::encoding::{self, Encoding, Form};
+use super::merge::merge;
+use crate::apps::files::{Expect, put_file};
+use crate::apps::opening::file_route;
+use crate::browser::api::{self, Outcome, Problem, problem};
 use crate::browser::glue::{self, Editor};
 use crate::browser::storage;
 use crate::browser::tasks::Tasks;
-use crate::shell::WindowHandle;
-
-const CHANGED: &str = "This file changed on disk while you were editing. If you save, History keeps the other version.";
-const GONE: &str = "This file was deleted or moved.";
+use crate::shell::Space;
 
 #[derive(Clone, PartialEq)]
 pub enum Disk {
     Loading,
     Current,
-    Diverged(&'static str),
+    /// The same lines were changed there and here.
+    Conflicting,
+    Gone,
     Unfit(&'static str),
     Failed(String),
 }
 
-/// Text, and the version of the file that it began as.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Version {
     etag: String,
+    text: String,
+    form: Form,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Draft {
+    base: Version,
     text: String,
 }
 
@@ -39,8 +47,16 @@ pub struct Buffer {
     pub disk: RwSignal<Disk>,
     pub edited: RwSignal<bool>,
     pub problem: RwSignal<Option<Problem>>,
+    /// A character that the file's encoding lacks, which stopped a save.
+    pub unencodable: RwSignal<Option<char>>,
+    pub form: RwSignal<Form>,
+    /// How many parts of a proposed change wait for an answer.
+    pub under_review: RwSignal<u32>,
+    /// Fires when the text has changed and typing has paused.
+    pub settled: Trigger,
     editor: RwSignal<Option<Editor>, LocalStorage>,
-    etag: StoredValue<String>,
+    /// The file that the text began as.
+    base: StoredValue<Version>,
     route: StoredValue<String>,
     /// Keeps saves and reads in order, so that our own save is never taken for someone else's.
     turn: StoredValue<std::sync::Arc<futures::lock::Mutex<()>>>,
@@ -48,14 +64,18 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub fn open(window: WindowHandle, path: WsPath, element: NodeRef<html::Div>) -> Self {
+    pub fn open(space: Space, path: WsPath, element: NodeRef<html::Div>) -> Self {
         let buffer = Self {
             disk: RwSignal::new(Disk::Loading),
             edited: RwSignal::new(false),
             problem: RwSignal::new(None),
+            unencodable: RwSignal::new(None),
+            form: RwSignal::default(),
+            under_review: RwSignal::new(0),
+            settled: Trigger::new(),
             editor: RwSignal::new_local(None),
-            etag: StoredValue::default(),
-            route: StoredValue::new(file_route(window.space, &path)),
+            base: StoredValue::default(),
+            route: StoredValue::new(file_route(space, &path)),
             turn: StoredValue::default(),
             tasks: Tasks::new(),
         };
@@ -64,41 +84,41 @@ impl Buffer {
                 buffer.tasks.spawn(buffer.start_editor(element.into(), path.display_name()));
             }
         });
+        let online = expect_context::<crate::browser::live::Live>().online;
         Effect::new(move || {
-            window.space.files_changed.track();
-            if buffer.editor.with(Option::is_some) {
-                buffer.in_turn(buffer.follow_disk());
-            }
-        });
-        Effect::new(move || {
-            if window.is_front.get() && buffer.disk.get() == Disk::Current {
-                request_animation_frame(move || drop(buffer.editor().inspect(Editor::focus)));
+            space.files_changed.track();
+            if buffer.editor.with(Option::is_some) && online.get() && buffer.under_review.get() == 0
+            {
+                buffer.in_turn(buffer.follow_disk(false));
             }
         });
         on_cleanup(move || drop(buffer.editor().inspect(Editor::destroy)));
         buffer
     }
 
+    pub fn editor(self) -> Option<Editor> {
+        self.editor.try_get_untracked()?
+    }
+
     pub fn save(self, overwrite: bool) {
         self.in_turn(async move {
-            let editor = self.editor().filter(|_| overwrite || self.edited.get_untracked())?;
-            let (text, etag) = (editor.text(), self.etag.get_value());
-            let expect = if overwrite { Expect::Anything } else { Expect::Etag(&etag) };
-            // As bytes, so that a byte order mark is not dropped on the way.
-            let content = js_sys::Uint8Array::from(text.as_bytes()).into();
-            self.problem.set(None);
-            match put_file(&self.route.get_value(), content, expect).await {
-                Ok(etag) => {
-                    self.etag.set_value(etag);
-                    self.edited.set(editor.text() != text);
-                    self.keep_draft();
-                    self.set_disk(Disk::Current);
-                }
-                Err(problem) if problem.code == "stale" => self.set_disk(Disk::Diverged(CHANGED)),
-                Err(problem) => self.problem.set(Some(problem)),
+            if self.write(overwrite).await == Some(false) {
+                self.follow_disk(false).await;
+                (self.disk.get_untracked() == Disk::Current).then_some(())?;
+                self.write(false).await;
             }
             Some(())
         });
+    }
+
+    pub fn save_as_utf8(self) {
+        self.form.write().encoding = Encoding::Utf8;
+        self.save(false);
+    }
+
+    /// Shows the other side of each conflict, to be accepted or rejected.
+    pub fn compare(self) {
+        self.in_turn(self.follow_disk(true));
     }
 
     pub fn discard(self) {
@@ -108,65 +128,113 @@ impl Buffer {
 
     pub fn revert(self) {
         self.discard();
-        self.etag.set_value(String::new());
-        self.set_disk(Disk::Loading);
-        self.in_turn(self.follow_disk());
+        self.base.write_value().etag.clear();
+        self.in_turn(self.follow_disk(false));
+    }
+
+    /// `Some(false)` if the file has changed since it was read.
+    async fn write(self, overwrite: bool) -> Option<bool> {
+        let editor = self.editor().filter(|_| overwrite || self.edited.get_untracked())?;
+        let (text, etag, form) =
+            (editor.text(), self.base.read_value().etag.clone(), self.form.get_untracked());
+        let bytes = form.encode(&text);
+        self.unencodable.set(bytes.as_ref().err().copied());
+        let saved = put_file(
+            &self.route.get_value(),
+            js_sys::Uint8Array::from(&bytes.ok()?[..]).into(),
+            if overwrite { Expect::Anything } else { Expect::Etag(&etag) },
+        )
+        .await;
+        self.problem.set(saved.as_ref().err().filter(|problem| problem.code != "stale").cloned());
+        match saved {
+            Ok(etag) => self.rebase(Version { etag, text, form }, &editor),
+            Err(problem) => return (problem.code == "stale").then_some(false),
+        }
+        Some(true)
     }
 
     async fn start_editor(self, parent: web_sys::HtmlElement, name: String) {
-        let callback =
-            |call: fn(Self)| Closure::<dyn Fn()>::new(move || call(self)).into_js_value();
+        let on_edit = glue::callback(move |_: JsValue| {
+            if self.edited.try_get_untracked() == Some(false) {
+                self.edited.set(true)
+            }
+        });
+        let on_pause = glue::callback(move |_: JsValue| self.keep_draft());
         let opened = glue::open_editor(
             &parent,
             &name,
-            callback(|b| b.edited.set(true)),
-            callback(Self::keep_draft),
+            on_edit,
+            on_pause,
+            glue::callback(move |parts: u32| self.under_review.set(parts)),
         )
         .await;
         let Ok(editor) = opened.map(Editor::unchecked_from_js) else {
             return self
                 .set_disk(Disk::Failed("The editor could not be loaded. Reload the page.".into()));
         };
-        if let Some(draft) = storage::recall::<Version>(&draft_key(&self.route.get_value())) {
-            editor.show(&draft.text);
-            self.etag.set_value(draft.etag);
-            self.edited.set(true);
-            self.set_disk(Disk::Current);
+        self.editor.set(Some(editor.clone()));
+        if let Some(Draft { base, text }) = storage::recall(&draft_key(&self.route.get_value())) {
+            editor.show(&text);
+            self.rebase(base, &editor);
         }
-        self.editor.set(Some(editor));
     }
 
-    async fn follow_disk(self) -> Option<()> {
-        let (editor, found) = (self.editor()?, read(&self.route.get_value()).await);
-        let (edited, was_loaded) =
-            (self.edited.get_untracked(), !self.etag.read_value().is_empty());
-        self.set_disk(match found {
-            Ok(Ok(version)) if version.etag == self.etag.get_value() => Disk::Current,
-            Ok(Ok(version)) if !edited || version.text == editor.text() => {
-                if !was_loaded || version.text != editor.text() {
-                    editor.show(&version.text);
+    async fn follow_disk(self, shows_conflicts: bool) -> Option<()> {
+        let known = self.base.with_value(|base| base.etag.clone());
+        let (editor, found) = (self.editor()?, read(&self.route.get_value(), &known).await);
+        let (edited, was_loaded) = (self.edited.get_untracked(), !known.is_empty());
+        (self.under_review.get_untracked() == 0).then_some(())?;
+        let disk = match found {
+            Ok(None) => Disk::Current,
+            Ok(Some(Ok(version))) => {
+                let [mine, theirs] = if edited {
+                    merge(&self.base.read_value().text, &editor.text(), &version.text)
+                } else {
+                    [(); 2].map(|()| version.text.clone())
+                };
+                match (mine == theirs, shows_conflicts) {
+                    (true, _) => editor.show(&mine),
+                    (false, true) => editor.review(&mine, &theirs),
+                    (false, false) => {
+                        self.set_disk(Disk::Conflicting);
+                        return None;
+                    }
                 }
-                self.etag.set_value(version.etag);
-                self.discard();
+                self.rebase(version, &editor);
                 Disk::Current
             }
-            Ok(Err(reason)) if !edited => Disk::Unfit(reason),
-            Ok(_) => Disk::Diverged(CHANGED),
+            Ok(Some(Err(reason))) if !edited => Disk::Unfit(reason),
+            Ok(Some(Err(_))) => Disk::Conflicting,
             Err(problem) if !was_loaded => Disk::Failed(problem.message),
-            Err(problem) if problem.code == "not_found" => Disk::Diverged(GONE),
+            Err(problem) if problem.code == "not_found" => Disk::Gone,
             Err(_) => return None,
-        });
+        };
+        self.set_disk(disk);
         Some(())
+    }
+
+    fn rebase(self, version: Version, editor: &Editor) {
+        self.edited.set(editor.text() != version.text);
+        self.form.set(version.form);
+        self.base.set_value(version);
+        self.set_disk(Disk::Current);
+        self.keep_draft();
     }
 
     fn keep_draft(self) {
         let Some((route, editor)) = self.route.try_get_value().zip(self.editor()) else { return };
-        match self.edited.get_untracked() {
-            true => storage::remember(
-                &draft_key(&route),
-                &Version { etag: self.etag.get_value(), text: editor.text() },
-            ),
-            false => storage::forget(&draft_key(&route)),
+        self.settled.notify();
+        if !self.edited.get_untracked() {
+            storage::forget(&draft_key(&route));
+        } else if !storage::remember(
+            &draft_key(&route),
+            &Draft { base: self.base.get_value(), text: editor.text() },
+        ) {
+            // An older draft would bring older text back.
+            storage::forget(&draft_key(&route));
+            self.problem.set(Some(problem(
+                "This browser has no room to keep a draft this large. Save before you reload.",
+            )));
         }
     }
 
@@ -183,28 +251,29 @@ impl Buffer {
             self.disk.set(disk);
         }
     }
-
-    fn editor(self) -> Option<Editor> {
-        self.editor.try_get_untracked()?
-    }
 }
 
 fn draft_key(route: &str) -> String {
     format!("choir.draft.{route}")
 }
 
-/// The file, or why it cannot be edited without harm.
-async fn read(route: &str) -> Outcome<Result<Version, &'static str>> {
-    let response = api::send(api::request(Method::GET, route).build()).await?;
-    let size = response.headers().get("content-length").and_then(|size| size.parse::<u64>().ok());
-    if size > Some(limits::WRITER_FILE_BYTES as u64) {
+/// `None` if it is still the version that is known. Else the file, or why it cannot be edited.
+async fn read(route: &str, known: &str) -> Outcome<Option<Result<Version, &'static str>>> {
+    let response =
+        api::send(api::request(Method::GET, &format!("{route}?watch=true")).build()).await?;
+    let (size, etag) = (
+        response.headers().get("content-length").and_then(|size| size.parse::<u64>().ok()),
+        response.headers().get("etag").unwrap_or_default(),
+    );
+    if etag == known || size > Some(limits::WRITER_FILE_BYTES as u64) {
         response.body().map(|body| body.cancel());
-        return Ok(Err("It is over 4 MiB. Download it, or edit it in Terminal."));
+        return Ok((etag != known)
+            .then_some(Err("It is over 4 MiB. Download it, or edit it in Terminal.")));
     }
-    let etag = response.headers().get("etag").unwrap_or_default();
-    let bytes = response.binary().await.map_err(api::unreachable)?;
-    Ok(match String::from_utf8(bytes) {
-        Ok(text) if !text.contains('\0') => Ok(Version { etag, text }),
-        _ => Err("It is not UTF-8 text, and saving it from here would damage it."),
-    })
+    let decoded = encoding::decode(&response.binary().await.map_err(api::unreachable)?);
+    Ok(Some(
+        decoded
+            .map(|(text, form)| Version { etag, text, form })
+            .ok_or("It is not text, and saving it from here would damage it."),
+    ))
 }

@@ -1,18 +1,22 @@
-//! Writer: one text file in a window.
+//! Writer: text files in tabs.
 
+mod asking;
 mod buffer;
+pub mod encoding;
+mod merge;
+mod page;
+
+use std::collections::HashMap;
 
 use choir_api::WsPath;
 use icondata_lu as icons;
-use leptos::ev::KeyboardEvent;
-use leptos::html;
 use leptos::prelude::*;
 
-use self::buffer::{Buffer, Disk};
-use super::files::actions::{Actions, file_url};
+use self::buffer::Buffer;
+use super::files::Actions;
 use super::{App, Instances, files};
-use crate::shell::WindowHandle;
-use crate::ui::{Alert, Empty, Icon, Loading, Question};
+use crate::shell::{Tab, TabStrip, WindowHandle};
+use crate::ui::{Empty, Question};
 
 pub static APP: App = App {
     id: "writer",
@@ -20,92 +24,85 @@ pub static APP: App = App {
     purpose: "Edit text and code",
     icon: icons::LuPenLine,
     hue: 55,
-    size: (700, 520),
-    instances: Instances::EachSubject,
+    size: (760, 560),
+    instances: Instances::Tabbed,
     view: |window| view! { <Writer window /> }.into_any(),
 };
 
-#[component]
-fn Writer(window: WindowHandle) -> impl IntoView {
-    let WindowHandle { desktop, space, .. } = window;
-    move || {
-        match window.subject.get().and_then(|path| WsPath::decode(&path).ok()) {
-        Some(path) => view! { <Page window path /> }.into_any(),
-        None => view! {
-            <Empty icon=icons::LuPenLine title="No file is open" text="Start a new one, or choose one in Files.">
-                <button class="button primary" on:click=move |_| Actions { desktop, space }.new_file(WsPath::root())>"New file"</button>
-                <button class="button" on:click=move |_| space.open(&files::APP, None)>"Open Files"</button>
-            </Empty>
-        }
-        .into_any(),
-    }
-    }
+type Buffers = RwSignal<HashMap<WsPath, Buffer>>;
+
+/// Asks first if any has unsaved changes.
+async fn may_close(window: WindowHandle, buffers: Buffers, paths: Vec<WsPath>) -> bool {
+    let edited: Vec<(WsPath, Buffer)> = buffers
+        .get_untracked()
+        .into_iter()
+        .filter(|(path, buffer)| {
+            paths.contains(path) && buffer.edited.try_get_untracked() == Some(true)
+        })
+        .collect();
+    let names = edited.iter().map(|(path, _)| path.display_name()).collect::<Vec<_>>().join(", ");
+    let question = Question::danger(
+        format!("Discard your changes to {names}?"),
+        "They have not been saved.",
+        "Discard",
+    );
+    let agreed = edited.is_empty() || window.desktop.dialogs.ask(question).await.is_some();
+    edited.iter().filter(|_| agreed).for_each(|(_, buffer)| buffer.discard());
+    agreed
 }
 
 #[component]
-fn Page(window: WindowHandle, path: WsPath) -> impl IntoView {
-    let (element, name) = (NodeRef::<html::Div>::new(), StoredValue::new(path.display_name()));
-    let (shown_path, url) = (path.to_string(), file_url(window.space, &path));
-    let buffer = Buffer::open(window, path, element);
-    Effect::new(move || window.set_caption(Some(name.get_value())));
-    window.before_close(move || {
-        let title = format!("Discard your changes to {}?", name.get_value());
-        let question = buffer
-            .edited
-            .get_untracked()
-            .then(|| Question::danger(title, "They have not been saved.", "Discard"));
-        async move {
-            let Some(question) = question else { return true };
-            window.desktop.dialogs.ask(question).await.inspect(|_| buffer.discard()).is_some()
-        }
+fn Writer(window: WindowHandle) -> impl IntoView {
+    let (WindowHandle { desktop, space, .. }, buffers) = (window, Buffers::default());
+    let paths = Memo::new(move |_| {
+        window.tabs().all.iter().filter_map(|tab| WsPath::decode(tab).ok()).collect::<Vec<_>>()
     });
-    let on_key = move |event: KeyboardEvent| {
-        if (event.ctrl_key() || event.meta_key()) && event.key().eq_ignore_ascii_case("s") {
-            event.prevent_default();
-            buffer.save(false);
-        }
+    let active = Memo::new(move |_| WsPath::decode(window.tabs().current()?).ok());
+    let new_file = Callback::new(move |()| {
+        Actions::new(desktop, space)
+            .new_file(active.get_untracked().and_then(|path| path.parent()).unwrap_or_default())
+    });
+    Effect::new(move || window.set_caption(active.get().map(|path| path.display_name())));
+    window.before_close(move || may_close(window, buffers, paths.get_untracked()));
+    window.on_drop(move |dropped| {
+        window
+            .change_tabs(|tabs| dropped.iter().take(20).for_each(|path| tabs.show(&path.encoded())))
+    });
+
+    let is_active = move |path: WsPath| {
+        Signal::derive(move || active.with(|active| active.as_ref() == Some(&path)))
     };
-    let is_editable = move || matches!(buffer.disk.get(), Disk::Current | Disk::Diverged(_));
-    let state = move || match buffer.disk.get() {
-        Disk::Current => ().into_any(),
-        Disk::Loading => view! { <Loading /> }.into_any(),
-        Disk::Diverged(text) => view! {
-            <div class="notice warning" role="alert">
-                <Icon icon=icons::LuTriangleAlert />
-                <p>{text}</p>
-                <button class="button" on:click=move |_| buffer.revert()>"Drop my edits"</button>
-                <button class="button" on:click=move |_| buffer.save(true)>"Save mine"</button>
-            </div>
-        }
-        .into_any(),
-        Disk::Unfit(text) => {
-            let url = url.clone();
-            view! {
-                <Empty icon=icons::LuFileX title="Writer cannot edit this file" text>
-                    <a class="button" href=url download=name.get_value()>"Download"</a>
-                </Empty>
-            }
-            .into_any()
-        }
-        Disk::Failed(text) => view! {
-            <Empty icon=icons::LuCircleAlert title="This file could not be opened" text>
-                <button class="button" on:click=move |_| buffer.revert()>"Try again"</button>
+    let tab = move |path: WsPath| {
+        let (name, own) = (Signal::stored(path.display_name()), StoredValue::new(path.clone()));
+        let is_edited = Signal::derive(move || {
+            buffers
+                .with(|all| all.get(&*own.read_value()).and_then(|buffer| buffer.edited.try_get()))
+                == Some(true)
+        });
+        let close = Callback::new(move |()| {
+            let path = own.get_value();
+            space.tasks.spawn(async move {
+                if may_close(window, buffers, vec![path.clone()]).await {
+                    window.change_tabs(|tabs| tabs.close(&path.encoded()));
+                }
+            });
+        });
+        view! { <Tab name is_active=is_active(path) is_edited choose=Callback::new(move |()| window.change_tabs(|tabs| tabs.show(&own.read_value().encoded()))) close /> }
+    };
+    let nothing = move || {
+        view! {
+            <Empty icon=icons::LuPenLine title="No file is open" text="Start a new one, or drag one here from Files.">
+                <button class="button primary" on:click=move |_| new_file.run(())>"New file"</button>
+                <button class="button" on:click=move |_| space.open(&files::APP, None)>"Open Files"</button>
             </Empty>
         }
-        .into_any(),
     };
     view! {
-        <div class="writer" on:keydown=on_key>
-            <div class="toolbar">
-                <span class="path">{shown_path}</span>
-                <Show when=is_editable>
-                    <span class="muted" role="status">{move || if buffer.edited.get() { "Edited" } else { "Saved" }}</span>
-                    <button class="button primary" title="Ctrl+S" disabled=move || !buffer.edited.get() on:click=move |_| buffer.save(false)>"Save"</button>
-                </Show>
-            </div>
-            <Alert problem=buffer.problem />
-            {state}
-            <div class="editor" node_ref=element hidden=move || !is_editable()></div>
-        </div>
+        <Show when=move || active.with(Option::is_some) fallback=nothing>
+            <TabStrip new_label="New file" new=new_file><For each=move || paths.get() key=Clone::clone children=tab /></TabStrip>
+            <For each=move || paths.get() key=Clone::clone let:path>
+                <page::Page window buffers is_active=is_active(path.clone()) path />
+            </For>
+        </Show>
     }
 }

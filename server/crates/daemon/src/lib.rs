@@ -15,6 +15,7 @@ mod terminal;
 mod unchecked;
 mod usage;
 mod warden;
+mod watcher;
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
@@ -40,6 +41,7 @@ struct Daemon {
     terminals: Terminals,
     warden: Arc<Warden>,
     gate: SocketAddr,
+    watcher: watcher::Watcher,
 }
 
 pub fn run() -> io::Result<()> {
@@ -63,6 +65,7 @@ pub fn run() -> io::Result<()> {
         let daemon = Arc::new(Daemon {
             terminals: Terminals::new(processes.clone(), root.path()),
             warden: Warden::start(&start, &root, processes.clone())?,
+            watcher: watcher::Watcher::default(),
             gate: listener.local_addr()?,
             root,
             processes,
@@ -110,6 +113,7 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
             let _ = warden.notices.send(notice);
             channel.reply(&()).await
         }
+        Request::WatchFolders => daemon.watcher.report(&mut channel).await,
         Request::WatchLimits => warden.watch(&mut channel).await,
         Request::Exec(spec) => exec::serve(&daemon, spec, &mut channel).await,
         Request::EndJob(job) => {
@@ -121,7 +125,7 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
             let daemon = daemon.clone();
             let mut channel = channel.blocking();
             tokio::task::spawn_blocking(move || {
-                let outcome = files::serve(&daemon.root, &daemon.warden, request, &mut channel);
+                let outcome = files::serve(&daemon, request, &mut channel);
                 channel.finish(outcome);
             });
             return;

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use choir_api::{Envelope, Event, UserId};
+use choir_api::{Envelope, Event, Notice, UserId, WorkspaceId};
 use choir_store::{Result, Store, Tx};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -17,6 +17,8 @@ const FAN_OUT_BUFFER: usize = 256;
 pub struct Events {
     store: Store,
     channels: Arc<Mutex<HashMap<UserId, broadcast::Sender<Arc<Envelope>>>>>,
+    notices: broadcast::Sender<(UserId, Notice)>,
+    stirrings: broadcast::Sender<(UserId, WorkspaceId)>,
 }
 
 /// An event in an open transaction, so that it commits with the change that it announces.
@@ -29,7 +31,24 @@ pub struct Announcement<'a> {
 
 impl Events {
     pub fn new(store: Store) -> Self {
-        Self { store, channels: Arc::default() }
+        let (notices, stirrings) =
+            (broadcast::Sender::new(FAN_OUT_BUFFER), broadcast::Sender::new(FAN_OUT_BUFFER));
+        Self { store, channels: Arc::default(), notices, stirrings }
+    }
+
+    /// Of every user, from the events that this process writes.
+    pub fn notices(&self) -> broadcast::Receiver<(UserId, Notice)> {
+        self.notices.subscribe()
+    }
+
+    /// Says that files have changed. It is only a hint to look again, so it is not logged.
+    pub fn stir(&self, user: &UserId, workspace: &WorkspaceId) {
+        let _ = self.stirrings.send((user.clone(), workspace.clone()));
+    }
+
+    /// Of every user.
+    pub fn stirrings(&self) -> broadcast::Receiver<(UserId, WorkspaceId)> {
+        self.stirrings.subscribe()
     }
 
     pub async fn begin<'a>(&'a self, user: &'a UserId, event: Event) -> Result<Announcement<'a>> {
@@ -77,6 +96,9 @@ impl Announcement<'_> {
 
     pub async fn commit(self) -> Result<()> {
         self.tx.commit().await?;
+        if let Some(notice) = Notice::of(&self.envelope.event) {
+            let _ = self.events.notices.send((self.user.clone(), notice));
+        }
         let mut channels = self.events.channels.lock();
         let channel = channels.get(self.user);
         if channel.is_some_and(|channel| channel.send(Arc::new(self.envelope)).is_err()) {

@@ -26,7 +26,7 @@ pub enum Route {
 impl Refusal {
     pub fn private(target: &Target) -> Self {
         Self::forbidden(format!(
-            "{target} is on the server's own network, which sandboxes may not reach. An admin can list it in `private_hosts`."
+            "{target} is on the server's own network, which is closed. An admin can list it in `private_hosts`."
         ))
     }
 }

@@ -157,7 +157,7 @@ impl Gate {
         relayed(repository, onward.send().await.map_err(failed)?)
     }
 
-    fn client(
+    pub(crate) fn client(
         &self,
         target: &Target,
         route: &Route,

@@ -6,6 +6,7 @@
 
 mod allowlist;
 mod dial;
+mod fetching;
 mod git;
 mod host_setup;
 mod model;

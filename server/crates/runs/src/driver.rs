@@ -27,6 +27,7 @@ pub struct Job {
     pub run: Run,
     pub work: Work,
     pub budget: Budget,
+    pub draft: Option<choir_api::Draft>,
 }
 
 impl Job {
@@ -74,6 +75,7 @@ impl Job {
             self.runs.clone(),
             run,
             self.budget.cost_usd,
+            self.draft.take(),
             stop,
         );
         tools
@@ -114,7 +116,11 @@ impl Job {
     }
 
     async fn run_brain(&self, tools: &Toolbox, model: &ModelClient, budget: Budget) -> Result<()> {
-        let messages = memory::opening(&self.runs, &self.control.owner, &self.run).await?;
+        let prompt = tools
+            .sketch
+            .as_ref()
+            .map_or(self.run.input.clone(), |sketch| sketch.briefing(&self.run.input));
+        let messages = memory::opening(&self.runs, &self.control.owner, &self.run, &prompt).await?;
         let host = AgentHost::new(tools, model, budget, &self.run, messages);
         let token: String = new_id();
         let role = Role::Brain { token: token.clone() };
@@ -124,7 +130,8 @@ impl Job {
                 let cause = process.post_mortem().await;
                 Err(RunError::Failed(format!("The agent's process stopped. {cause}")))
             }
-            outcome => outcome,
+            Ok(()) => tools.propose().await,
+            failure => failure,
         }
     }
 }

@@ -140,9 +140,17 @@ impl Runs {
             self.unfinished.lock().remove(&run.id);
             return Err(error);
         }
-        Job { runs: self.clone(), workspace, control, run: run.clone(), work, budget }
-            .spawn()
-            .await;
+        Job {
+            runs: self.clone(),
+            workspace,
+            control,
+            run: run.clone(),
+            work,
+            budget,
+            draft: request.draft,
+        }
+        .spawn()
+        .await;
         Ok(run)
     }
 
@@ -227,6 +235,7 @@ impl Runs {
     async fn work_for(&self, user: &User, request: &NewRun) -> Result<(Work, String)> {
         let refuse = |why: &str| Err(RunError::BadRequest(why.into()));
         match (&request.prompt, &request.command) {
+            (None, Some(_)) if request.draft.is_some() => refuse("A `draft` goes with a `prompt`."),
             (None, Some(line)) => {
                 let timeout_ms = Some(limits::EXEC_MAX_TIMEOUT_MS);
                 let command = ExecRequest { timeout_ms, ..ExecRequest::shell(line) };

@@ -11,7 +11,7 @@ const REMEMBERED_STEPS: usize = 60;
 const COMMAND_OUTPUT_BYTES: usize = 2000;
 
 /// The conversation so far, ending in this run's prompt.
-pub async fn opening(runs: &Runs, owner: &UserId, run: &Run) -> Result<Vec<Message>> {
+pub async fn opening(runs: &Runs, owner: &UserId, run: &Run, prompt: &str) -> Result<Vec<Message>> {
     let mut earlier: Vec<Run> = Vec::new();
     while let Some(id) = &earlier.last().unwrap_or(run).follows
         && earlier.len() < REMEMBERED_RUNS
@@ -28,7 +28,7 @@ pub async fn opening(runs: &Runs, owner: &UserId, run: &Run) -> Result<Vec<Messa
         }
         notes += &record_of(past, &transcript);
     }
-    messages.push(Message::User(notes + &run.input));
+    messages.push(Message::User(notes + prompt));
     Ok(messages)
 }
 

@@ -25,6 +25,7 @@ impl Runs {
             tokens: transcript.tokens,
             cost_usd: transcript.cost_usd,
             model: transcript.model,
+            proposal: transcript.proposal,
             hosts: transcript.hosts,
             approvals: transcript.approvals,
             isolation: transcript.confinement,

@@ -101,13 +101,20 @@ impl Sandbox {
     }
 
     pub async fn open(&self, request: Request) -> Result<Exchange> {
-        use choir_daemon::protocol::{FileRequest, TerminalRequest};
+        use choir_daemon::protocol::{FileRequest, ManageRequest, TerminalRequest};
         let lane = match &request {
             Request::Exec(_) => &self.lanes.commands,
             Request::Terminal(TerminalRequest::Attach(_)) => &self.lanes.terminals,
-            Request::Files(FileRequest::Read(_) | FileRequest::Write(_) | FileRequest::Pack(_)) => {
-                &self.lanes.files
-            }
+            Request::Files(
+                FileRequest::Read(_)
+                | FileRequest::Write(_)
+                | FileRequest::Pack(_)
+                | FileRequest::Manage(
+                    ManageRequest::Zip(_)
+                    | ManageRequest::AppendUpload(_)
+                    | ManageRequest::Find { .. },
+                ),
+            ) => &self.lanes.files,
             _ => &self.lanes.control,
         };
         let place = timeout(QUEUE_FOR, lane.clone().acquire_owned()).await;

@@ -1,4 +1,4 @@
-//! Each user's model, and facts that the server leaves for the command line.
+//! Each user's model, and facts about the whole server.
 
 use choir_api::{ModelApi, Prices, UserId};
 use sqlx::any::AnyRow;
@@ -32,9 +32,8 @@ impl Store {
         found.fetch_optional(&self.readers).await?.map(read).transpose()
     }
 
-    /// The public URL that the server last ran under.
-    pub async fn public_url(&self) -> Result<Option<String>> {
-        let found = query("SELECT value FROM server_facts WHERE name = 'public_url'");
+    pub async fn fact(&self, name: &str) -> Result<Option<String>> {
+        let found = query("SELECT value FROM server_facts WHERE name = $1").bind(name);
         Ok(found.fetch_optional(&self.readers).await?.map(|row| row.try_get(0)).transpose()?)
     }
 }
@@ -60,12 +59,13 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn set_public_url(&mut self, url: &str) -> Result<()> {
+    pub async fn set_fact(&mut self, name: &str, value: &str) -> Result<()> {
         query(
-            "INSERT INTO server_facts (name, value) VALUES ('public_url', $1)
+            "INSERT INTO server_facts (name, value) VALUES ($1, $2)
              ON CONFLICT (name) DO UPDATE SET value = excluded.value",
         )
-        .bind(url)
+        .bind(name)
+        .bind(value)
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -86,6 +86,15 @@ impl Workspace {
         self.as_person(&label, async |_| upload.commit(precondition).await).await
     }
 
+    /// For a while, changes to the file stir the owner's desktops.
+    pub async fn watch_around(self: &Arc<Self>, path: &WsPath) -> Result<()> {
+        Ok(self
+            .sandbox()
+            .await?
+            .call(Request::Files(FileRequest::WatchAround(path.clone())))
+            .await?)
+    }
+
     pub async fn make_folder(self: &Arc<Self>, path: &WsPath) -> Result<()> {
         self.change(&format!("Made the folder {path}"), FileRequest::MakeFolder(path.clone())).await
     }

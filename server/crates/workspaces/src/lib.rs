@@ -10,6 +10,7 @@ mod files;
 mod keeper;
 mod ledger;
 mod lifecycle;
+mod manage;
 mod places;
 mod presence;
 mod questions;
@@ -53,7 +54,7 @@ pub struct Services {
     pub store: Store,
     pub events: Events,
     pub provider: Arc<dyn Provider>,
-    pub gate: Gate,
+    pub gate: Arc<Gate>,
     pub approvals: Arc<Approvals>,
     pub models: Arc<Models>,
     pub vault: Arc<Vault>,

@@ -26,6 +26,7 @@ impl Workspace {
                 self.checkpoint_after_commands(&sandbox),
                 self.serve_gate(&sandbox, &keeper),
                 self.report_breaches(&sandbox),
+                self.report_stirrings(&sandbox),
                 self.stop_when_idle(&sandbox),
                 self.stop_at_wall_time(&sandbox),
             );
@@ -67,6 +68,15 @@ impl Workspace {
             });
         }
         keeper.ended.cancel();
+    }
+
+    async fn report_stirrings(&self, sandbox: &Sandbox) {
+        let Ok(mut watch) = sandbox.open(Request::WatchFolders).await else { return };
+        while watch.replies.wait::<()>().await.is_ok() {
+            self.services.events.stir(&self.owner, &self.info.id);
+            // The daemon keeps a slower pace than this, but is not trusted to.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
     }
 
     async fn report_breaches(&self, sandbox: &Sandbox) {

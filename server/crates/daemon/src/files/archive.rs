@@ -19,7 +19,7 @@ const SECRET_SIGNS: [&str; 9] =
     ["credential", "token", "secret", "auth.", "password", ".pem", ".key", ".env", "_history"];
 const SECRET_DEPTH: usize = 3;
 
-struct Outgoing<'a>(&'a mut BlockingChannel);
+pub struct Outgoing<'a>(pub &'a mut BlockingChannel);
 
 struct Incoming<'a> {
     channel: &'a mut BlockingChannel,
@@ -54,7 +54,13 @@ pub fn pack(root: &Root, part: Part, channel: &mut BlockingChannel) -> Result<()
             let relative = folder.join(entry.file_name());
             let mut header = tar::Header::new_gnu();
             header.set_metadata(&found);
-            if part == Part::Home && is_login(&relative, found.is_file()) {
+            if part == Part::Home
+                && [super::trash::FOLDER, super::uploads::FOLDER]
+                    .iter()
+                    .any(|passing| relative == Path::new(passing))
+            {
+                continue;
+            } else if part == Part::Home && is_login(&relative, found.is_file()) {
                 left_out.push(relative);
             } else if found.is_dir() {
                 archive.append_data(&mut header, &relative, io::empty())?;

@@ -1,7 +1,7 @@
 //! Listing folders and reading files.
 
 use std::ops::Range;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 
 use bytes::Bytes;
@@ -13,7 +13,7 @@ use crate::channel::{BlockingChannel, CHUNK_BYTES};
 use crate::protocol::{Fault, FaultKind, FileInfo, Listing};
 
 /// Keeps a page of long paths inside one frame, even with every byte percent-encoded.
-const PAGE_PATH_BYTES: usize = 128 * 1024;
+pub const PAGE_PATH_BYTES: usize = 128 * 1024;
 
 pub fn list(root: &Root, path: &WsPath, after: &[u8]) -> Result<Listing, Fault> {
     let folder = root.folder(&root.resolve(path)?)?;
@@ -22,25 +22,31 @@ pub fn list(root: &Root, path: &WsPath, after: &[u8]) -> Result<Listing, Fault> 
         if entries.len() == limits::FOLDER_PAGE_ITEMS || path_bytes > PAGE_PATH_BYTES {
             return Ok(Listing { entries, more: true });
         }
-        let Some(stat) = look(&folder, name)? else { continue };
         let path = path.join(name)?;
-        let (kind, opens_as_folder) = match kind(&stat) {
-            FileType::RegularFile => (FileKind::File, false),
-            FileType::Directory => (FileKind::Dir, true),
-            FileType::Symlink => (FileKind::Symlink, root.mounted_folder(&path).is_ok()),
-            _ => (FileKind::Other, false),
-        };
         path_bytes += path.as_bytes().len();
-        entries.push(FileEntry {
-            name: path.display_name(),
-            encoded_path: path,
-            kind,
-            size: if kind == FileKind::Dir { 0 } else { stat.st_size as u64 },
-            modified_at: stamp(&stat).modified_ns / 1_000_000,
-            opens_as_folder,
-        });
+        entries.extend(entry_of(root, &folder, path)?);
     }
     Ok(Listing { entries, more: false })
+}
+
+/// `None` if it has gone.
+pub fn entry_of(root: &Root, folder: &OwnedFd, path: WsPath) -> Result<Option<FileEntry>, Fault> {
+    let Some(stat) = look(folder, path.name())? else { return Ok(None) };
+    let (kind, opens_as_folder) = match kind(&stat) {
+        FileType::RegularFile => (FileKind::File, false),
+        FileType::Directory => (FileKind::Dir, true),
+        FileType::Symlink => (FileKind::Symlink, root.mounted_folder(&path).is_ok()),
+        _ => (FileKind::Other, false),
+    };
+    let size = if kind == FileKind::Dir { 0 } else { stat.st_size as u64 };
+    Ok(Some(FileEntry {
+        name: path.display_name(),
+        encoded_path: path,
+        kind,
+        size,
+        modified_at: stamp(&stat).modified_ns / 1_000_000,
+        opens_as_folder,
+    }))
 }
 
 pub fn read(root: &Root, path: &WsPath, channel: &mut BlockingChannel) -> Result<(), Fault> {

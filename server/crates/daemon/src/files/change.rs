@@ -16,7 +16,7 @@ use crate::channel::BlockingChannel;
 use crate::protocol::{Fault, FaultKind, Precondition, Upload, Written};
 
 /// So much can be saved even over the disk limit, so that no edit in Writer is lost.
-const ALWAYS_ADMITTED_BYTES: usize = limits::WRITER_FILE_BYTES;
+pub const ALWAYS_ADMITTED_BYTES: usize = limits::WRITER_FILE_BYTES;
 
 pub fn write(
     root: &Root,
@@ -46,6 +46,15 @@ pub fn write(
             Upload::Commit(precondition) => break precondition,
         }
     };
+    channel.reply(&commit(root, &staged, path, &precondition)?)
+}
+
+pub fn commit(
+    root: &Root,
+    staged: &Staged,
+    path: &WsPath,
+    precondition: &Precondition,
+) -> Result<Written, Fault> {
     // The kernel's own stamp is coarse, and two saves must never share an ETag.
     staged.file.set_modified(SystemTime::now())?;
     staged.file.sync_all()?;
@@ -57,7 +66,7 @@ pub fn write(
         folder => look(folder?, real.name())?,
     };
     old.as_ref().map(require_file).transpose()?;
-    let (holds, complaint) = match (&precondition, &old) {
+    let (holds, complaint) = match (precondition, &old) {
         (Precondition::None, _) => (true, ""),
         (Precondition::Absent, _) => (old.is_none(), "That name is taken. Choose another."),
         (_, None) => (false, "The file was removed after it was read."),
@@ -73,7 +82,7 @@ pub fn write(
     let folder = root.make_folders(&parent)?;
     staged.place(&folder, real.name(), old.as_ref().map_or(0o644, permissions), old.is_some())?;
     fs::fsync(&folder)?;
-    channel.reply(&Written { stamp: stamp(&fs::fstat(&staged.file)?), created: old.is_none() })
+    Ok(Written { stamp: stamp(&fs::fstat(&staged.file)?), created: old.is_none() })
 }
 
 pub fn make_folder(root: &Root, path: &WsPath) -> Result<(), Fault> {
@@ -108,12 +117,12 @@ pub fn rename(root: &Root, from: &WsPath, to: &WsPath) -> Result<(), Fault> {
     place().map_err(|fault| fault.at(to))
 }
 
-fn real_parent(root: &Root, path: &WsPath) -> Result<WsPath, Fault> {
+pub fn real_parent(root: &Root, path: &WsPath) -> Result<WsPath, Fault> {
     let whole = || Fault::new(FaultKind::Invalid, "Name a file or folder inside the workspace.");
     root.resolve(&path.parent().ok_or_else(whole)?)
 }
 
-fn remove_tree(parent: &OwnedFd, name: &[u8], depth: usize) -> Result<(), Fault> {
+pub fn remove_tree(parent: &OwnedFd, name: &[u8], depth: usize) -> Result<(), Fault> {
     if kind(&look(parent, name)?.ok_or(Errno::NOENT)?) != FileType::Directory {
         return Ok(fs::unlinkat(parent, name, AtFlags::empty())?);
     }

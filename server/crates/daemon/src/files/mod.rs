@@ -5,25 +5,37 @@ mod archive;
 mod browse;
 mod change;
 mod fetch;
+mod find;
 mod inspect;
+mod manage;
 mod root;
 mod scan;
 mod search;
+mod sorted;
 mod staged;
+mod tags;
+mod transfer;
+mod trash;
+mod uploads;
+mod zip;
 
 pub use root::Root;
 
+use crate::Daemon;
 use crate::channel::BlockingChannel;
 use crate::protocol::{Fault, FileRequest};
-use crate::warden::Warden;
 
 pub fn serve(
-    root: &Root,
-    warden: &Warden,
+    daemon @ Daemon { root, warden, watcher, .. }: &Daemon,
     request: FileRequest,
     channel: &mut BlockingChannel,
 ) -> Result<(), Fault> {
     let (outcome, path) = match request {
+        FileRequest::Manage(request) => return manage::serve(daemon, request, channel),
+        FileRequest::WatchAround(path) => {
+            root.resolve(&path)?.parent().inspect(|folder| watcher.watch(&root.mounted(folder)));
+            return channel.reply(&());
+        }
         FileRequest::Scan => return scan::serve(root, channel),
         FileRequest::Fetch(paths) => return fetch::serve(root, &paths, channel),
         FileRequest::Apply => return apply::serve(root, channel),

@@ -13,7 +13,7 @@ use crate::protocol::{Fault, FaultKind, Matches};
 
 const MAX_MATCHES: usize = 200;
 const SHOWN_CHARS: usize = 400;
-const LONGEST_LINE_BYTES: usize = 8 * 1024 * 1024;
+pub const LONGEST_LINE_BYTES: usize = 8 * 1024 * 1024;
 
 pub fn search(
     root: &Root,
@@ -59,6 +59,6 @@ pub fn search(
     Ok(Matches { lines, more: false })
 }
 
-fn invalid(error: impl std::fmt::Display) -> Fault {
+pub fn invalid(error: impl std::fmt::Display) -> Fault {
     Fault::new(FaultKind::Invalid, format!("The pattern is not valid: {error}"))
 }

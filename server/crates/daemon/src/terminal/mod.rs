@@ -1,5 +1,6 @@
 //! Shells that outlive their viewers.
 
+mod answering;
 mod screen;
 mod session;
 

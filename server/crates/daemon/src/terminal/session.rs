@@ -14,6 +14,7 @@ use rustix::termios::{Winsize, tcgetpgrp, tcsetwinsize};
 use tokio::net::unix::pipe;
 use tokio::sync::mpsc;
 
+use super::answering::{Answerer, Voice};
 use super::screen::Screen;
 use crate::channel::{CHUNK_BYTES, Channel, Receiver, Sender};
 use crate::processes::{Job, Process, Processes};
@@ -35,6 +36,7 @@ pub struct Session {
 struct State {
     screen: Screen,
     viewers: Vec<mpsc::Sender<Bytes>>,
+    answerer: Answerer,
     exit_code: Option<i32>,
 }
 
@@ -56,7 +58,12 @@ impl Session {
             .envs([("TERM", "xterm-256color"), ("COLORTERM", "truecolor")]);
         let command = processes.confine_shell(command, Job::named(id.as_str(), false));
         let shell = processes.spawn(|| command.spawn(shell_end)).map_err(failed)?;
-        let state = Mutex::new(State { screen, viewers: Vec::new(), exit_code: None });
+        let state = Mutex::new(State {
+            screen,
+            viewers: Vec::new(),
+            answerer: Answerer::default(),
+            exit_code: None,
+        });
         let input = pipe::Sender::from_owned_fd_unchecked(pty.try_clone()?)?;
         let output = pipe::Receiver::from_owned_fd_unchecked(pty)?;
         Ok((Arc::new(Self { id, output, input, shell: shell.pid, state }), shell))
@@ -136,8 +143,10 @@ impl Session {
     }
 
     async fn serve_input(&self, rx: &mut Receiver) -> io::Result<()> {
+        let voice = Voice::default();
         loop {
             match rx.recv().await? {
+                TerminalInput::Keys(keys) if !self.state.lock().answerer.admits(&voice, &keys) => {}
                 TerminalInput::Keys(mut keys) => {
                     while !keys.is_empty() {
                         self.input.writable().await?;

@@ -31,7 +31,9 @@ impl Toolbox {
     }
 
     pub(super) async fn read(&self, read: Read) -> Result<String> {
-        let (content, _) = self.content(&path_of(&read.path)?).await?;
+        let path = path_of(&read.path)?;
+        let (content, etag) = self.content(&path).await?;
+        self.seen.lock().insert(path, etag);
         let text = String::from_utf8_lossy(&content);
         let (first, total) = (read.first_line.unwrap_or(1).max(1), text.lines().count());
         if first > total.max(1) {
@@ -90,18 +92,44 @@ impl Toolbox {
         };
         let (edited, places) = replaced(&text, &edit).or_else(mistake)?;
         // If the person saves in between, this fails rather than losing their edit.
-        self.store(&path, edited, Precondition::EtagIn(vec![etag])).await?;
+        let stored = self.store(&path, edited, Precondition::EtagIn(vec![etag.clone()])).await?;
+        self.seen
+            .lock()
+            .entry(path.clone())
+            .and_modify(|seen| *seen = if *seen == etag { stored } else { String::new() });
         Ok(format!("Replaced {} in {path}.", plural(places, "occurrence")))
     }
 
     pub(super) async fn write(&self, write: Write) -> Result<String> {
         let (path, bytes) = (path_of(&write.path)?, write.content.len());
-        self.store(&path, write.content, Precondition::None).await?;
+        // What the person saved after the agent read the file must not be written over unseen.
+        let seen = self.seen.lock().remove(&path);
+        let stored = self
+            .store(
+                &path,
+                write.content,
+                seen.clone().map_or(Precondition::None, |etag| Precondition::EtagIn(vec![etag])),
+            )
+            .await;
+        let exists = stored.is_ok() || Download::open(&self.sandbox, &path).await.is_ok();
+        self.seen.lock().extend(
+            stored
+                .as_ref()
+                .ok()
+                .cloned()
+                .or(seen)
+                .filter(|_| exists)
+                .map(|etag| (path.clone(), etag)),
+        );
+        stored?;
         Ok(format!("Wrote {} to {path}.", plural(bytes, "byte")))
     }
 
     /// A text file's bytes and ETag.
     async fn content(&self, path: &WsPath) -> Result<(Vec<u8>, String)> {
+        if let Some(sketch) = self.sketch_of(path) {
+            return Ok((sketch.text.lock().clone().into(), String::new()));
+        }
         let download = Download::open(&self.sandbox, path).await?;
         let (size, etag) = (download.info.size, download.info.stamp.etag());
         if size > FILE_BYTES {
@@ -116,16 +144,20 @@ impl Toolbox {
         Ok((content, etag))
     }
 
+    /// Returns the new ETag.
     async fn store(
         &self,
         path: &WsPath,
         content: String,
         precondition: Precondition,
-    ) -> Result<()> {
+    ) -> Result<String> {
+        if let Some(sketch) = self.sketch_of(path) {
+            *sketch.text.lock() = content;
+            return Ok(String::new());
+        }
         let mut upload = Upload::open(&self.sandbox, path).await?;
         upload.push(content.into()).await?;
-        upload.commit(precondition).await?;
-        Ok(())
+        Ok(upload.commit(precondition).await?.stamp.etag())
     }
 }
 

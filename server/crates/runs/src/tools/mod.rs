@@ -4,6 +4,7 @@ mod catalog;
 mod execute;
 mod files;
 mod guard;
+mod proposal;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -31,6 +32,9 @@ pub struct Toolbox {
     pub presence: Attendance,
     pub stop: CancellationToken,
     calls: AtomicU32,
+    pub sketch: Option<proposal::Sketch>,
+    /// The ETag of each file as the agent last saw it.
+    seen: parking_lot::Mutex<std::collections::HashMap<choir_api::WsPath, String>>,
     turn: tokio::sync::Mutex<Turn>,
 }
 
@@ -71,6 +75,7 @@ impl Toolbox {
         runs: Arc<Runs>,
         run: Run,
         cap_usd: f64,
+        draft: Option<choir_api::Draft>,
         stop: CancellationToken,
     ) -> Self {
         let presence = workspace.attend(run.id.clone(), cap_usd);
@@ -80,6 +85,8 @@ impl Toolbox {
             runs,
             run,
             presence,
+            sketch: draft.map(proposal::Sketch::new),
+            seen: Default::default(),
             stop,
             calls: 0.into(),
             turn: Default::default(),
@@ -137,11 +144,16 @@ impl Toolbox {
     }
 
     async fn dispatch(&self, tool: Tool, name: &str, call: u32) -> Result<Outcome> {
-        // A person's own command needs no approval.
-        let may_push =
-            self.run.driver == Driver::Command || self.clear(&tool, name, call).await?.pushes;
-        if !only_reads(name) {
-            self.begin_turn().await?;
+        let mut may_push = false;
+        if let Some(sketch) = &self.sketch {
+            self.keep_to_sketch(sketch, &tool)?;
+        } else {
+            // A person's own command needs no approval.
+            may_push =
+                self.run.driver == Driver::Command || self.clear(&tool, name, call).await?.pushes;
+            if !only_reads(name) {
+                self.begin_turn().await?;
+            }
         }
         if self.stop.is_cancelled() {
             return Err(RunError::Stopped);

@@ -1,5 +1,7 @@
 //! The messages. Each request's comment gives the exchange that follows it.
 
+mod manage;
+
 use std::io;
 
 use bytes::Bytes;
@@ -8,8 +10,10 @@ use choir_api::{FileEntry, Limit, Resource, SkipReason, TerminalId, TerminalSize
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-/// Raise it with any change to this file: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 2;
+pub use self::manage::{Browse, ManageRequest};
+
+/// Raise it with any change to these messages: postcard has no field names.
+pub const PROTOCOL_VERSION: u32 = 3;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
@@ -46,6 +50,8 @@ pub enum Request {
     Notify(String),
     /// Replies with a [`Breach`] each time that a limit is reached.
     WatchLimits,
+    /// Replies with `()` soon after each change in a folder that was lately browsed or read from.
+    WatchFolders,
     /// Replies with [`ExecEvent`]s. Any message back, or closing the stream, ends the command.
     Exec(ExecSpec),
     /// Ends every process that was started under this job name.
@@ -148,6 +154,9 @@ pub enum FileRequest {
     Pack(Part),
     /// Takes the chunks of a tar archive and then an empty one, and replies with `()`.
     Unpack(Part),
+    Manage(ManageRequest),
+    /// Watches the folder that this file is in.
+    WatchAround(WsPath),
 }
 
 #[derive(Serialize, Deserialize)]

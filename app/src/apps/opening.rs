@@ -1,0 +1,72 @@
+//! Which app opens a file.
+
+use choir_api::WsPath;
+use icondata_lu as icons;
+
+use super::{App, audio, files, images, pdf, video, writer};
+use crate::browser::api;
+use crate::shell::Space;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Image,
+    Audio,
+    Video,
+    Pdf,
+    Other,
+}
+
+pub fn ending(path: &WsPath) -> String {
+    path.display_name()
+        .rsplit_once('.')
+        .map(|(_, ending)| ending.to_lowercase())
+        .unwrap_or_default()
+}
+
+impl Kind {
+    /// Some of these few browsers can show, and the viewer then says so.
+    pub fn of(path: &WsPath) -> Self {
+        match ending(path).as_str() {
+            "png" | "jpg" | "jpeg" | "gif" | "webp" | "avif" | "svg" | "bmp" | "ico" | "heic"
+            | "tif" | "tiff" => Self::Image,
+            "mp3" | "m4a" | "aac" | "ogg" | "oga" | "opus" | "wav" | "flac" | "wma" | "aiff" => {
+                Self::Audio
+            }
+            "mp4" | "m4v" | "webm" | "mov" | "mkv" | "ogv" | "avi" | "wmv" | "flv" | "mpg" => {
+                Self::Video
+            }
+            "pdf" => Self::Pdf,
+            _ => Self::Other,
+        }
+    }
+
+    pub fn app(self) -> &'static App {
+        match self {
+            Self::Image => &images::APP,
+            Self::Audio => &audio::APP,
+            Self::Video => &video::APP,
+            Self::Pdf => &pdf::APP,
+            Self::Other => &writer::APP,
+        }
+    }
+}
+
+pub fn icon_of(path: &WsPath, is_folder: bool) -> icondata_core::Icon {
+    match Kind::of(path) {
+        _ if is_folder => icons::LuFolder,
+        Kind::Other => icons::LuFile,
+        kind => kind.app().icon,
+    }
+}
+
+pub fn open(space: Space, path: &WsPath, is_folder: bool) {
+    space.open(if is_folder { &files::APP } else { Kind::of(path).app() }, Some(path.encoded()));
+}
+
+pub fn file_route(space: Space, path: &WsPath) -> String {
+    space.route(&format!("/files/{}", path.encoded()))
+}
+
+pub fn file_url(space: Space, path: &WsPath) -> String {
+    format!("{}{}", api::BASE, file_route(space, path))
+}

@@ -1,0 +1,103 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+import { LOST_CONNECTION, expect, test } from "../support/fixtures";
+
+const buildOf = (page) => page.locator("html").getAttribute("data-build");
+const workerIsReady = (page) =>
+  expect.poll(() => page.evaluate(() => navigator.serviceWorker.controller?.state)).toBe("activated");
+
+test("Chromium can install it, and a push becomes a notification", async ({
+  playwright,
+  server,
+  desktop,
+  launchOptions,
+}) => {
+  // Neither works in a private window, which is what a test gets otherwise.
+  const context = await playwright.chromium.launchPersistentContext(join(server.folder, "profile"), {
+    ...launchOptions,
+    channel: "chromium",
+    permissions: ["notifications"],
+  });
+  await context.addCookies(await desktop.page.context().cookies());
+  const page = await context.newPage();
+  const [devtools, faults] = [
+    await context.newCDPSession(page),
+    async () => (await devtools.send("Page.getInstallabilityErrors")).installabilityErrors,
+  ];
+  await page.goto(`${server.origin}/healthz`);
+  expect(await faults()).not.toEqual([]);
+  await page.goto(server.origin);
+  await workerIsReady(page);
+  expect(await faults()).toEqual([]);
+
+  const registered = new Promise((found) =>
+    devtools.on(
+      "ServiceWorker.workerRegistrationUpdated",
+      ({ registrations }) => registrations[0] && found(registrations[0]),
+    ),
+  );
+  await devtools.send("ServiceWorker.enable");
+  const [{ registrationId }, worker] = [await registered, context.serviceWorkers()[0]];
+  await page.goto("about:blank");
+  const run = await (
+    await desktop.api("POST", `/workspaces/${desktop.id}/runs`, { command: "echo pushed" })
+  ).json();
+  const data = JSON.stringify({
+    tag: run.id,
+    title: "Run succeeded",
+    body: "echo pushed",
+    workspace_id: desktop.id,
+    run_id: run.id,
+    needs_answer: false,
+  });
+  await devtools.send("ServiceWorker.deliverPushMessage", { origin: server.origin, registrationId, data });
+  const shown = () =>
+    worker.evaluate(async () =>
+      (await self.registration.getNotifications()).map((one) => [one.title, one.data]),
+    );
+  await expect.poll(shown).toEqual([["Run succeeded", `/#${desktop.id}/${run.id}`]]);
+  await page.goto(server.origin + (await shown())[0][1]);
+  await expect(page.locator(".window .output")).toHaveText("pushed");
+  await context.close();
+});
+
+test("it opens offline, comes back by itself, and takes a new build with the draft kept", async ({
+  page,
+  server,
+  desktop,
+  slide,
+  consoleErrors,
+}) => {
+  consoleErrors.allow(LOST_CONNECTION);
+  await desktop.write("notes.txt", "saved");
+  const writer = await desktop.openFile("notes.txt");
+  await writer.getByText("saved", { exact: true }).click();
+  await page.keyboard.type(" and a draft");
+  await page.getByRole("textbox", { name: "Prompt" }).fill("half a prompt");
+  await workerIsReady(page);
+  await slide("With the server away, it says so", async () => {
+    await server.stop();
+    await page.reload();
+    await expect(page.getByRole("heading")).toHaveText("Choir cannot reach its server");
+  });
+  await server.start();
+  await expect(writer).toContainText("saved and a draft");
+
+  // A build is known by its name, so a copy of the binary with another name in it is another build.
+  const [old, next, bytes] = [await buildOf(page), "0123456789abcdef", readFileSync(server.binary)];
+  for (let at = bytes.indexOf(old); at >= 0; at = bytes.indexOf(old, at)) bytes.write(next, at);
+  await server.stop();
+  server.binary = join(server.folder, "choir");
+  writeFileSync(server.binary, bytes, { mode: 0o755 });
+  await server.start();
+  await expect(page.locator("html")).toHaveAttribute("data-build", next);
+  await expect(writer).toContainText("saved and a draft");
+  await expect(page.getByRole("textbox", { name: "Prompt" })).toHaveValue("half a prompt");
+  await expect.poll(() => page.evaluate(() => caches.keys())).toEqual([next]);
+  const kept = await page.evaluate(
+    async (name) => (await (await caches.open(name)).keys()).map(({ url }) => url),
+    next,
+  );
+  expect(kept.filter((url) => !url.includes(`/assets/${next}/`))).toEqual([`${server.origin}/offline`]);
+});

@@ -1,0 +1,66 @@
+// Small things about the page that are shorter here than through web-sys.
+const MENU_MARGIN = 8;
+
+/** The time for today, and the date as well for any other day. */
+const FORMATS = {
+  today: new Intl.DateTimeFormat([], { timeStyle: "short" }),
+  thisYear: new Intl.DateTimeFormat([], {
+    month: "short",
+    day: "numeric",
+    hour: "numeric",
+    minute: "2-digit",
+  }),
+  other: new Intl.DateTimeFormat([], { dateStyle: "medium" }),
+};
+
+export function formatTime(milliseconds: number): string {
+  const [when, now] = [new Date(milliseconds), new Date()];
+  if (Number.isNaN(when.getTime())) return "";
+  if (when.toDateString() === now.toDateString()) return FORMATS.today.format(when);
+  return (when.getFullYear() === now.getFullYear() ? FORMATS.thisYear : FORMATS.other).format(when);
+}
+
+/** The same whichever way up the screen is. */
+export function screenSize(): string {
+  return `${Math.max(screen.width, screen.height)}x${Math.min(screen.width, screen.height)}`;
+}
+
+/** Gives the keyboard to a window that has come to the front, unless a click already has. */
+export function focusWithin(window: HTMLElement): void {
+  requestAnimationFrame(() => {
+    if (window.contains(document.activeElement) || document.querySelector("dialog[open]")) return;
+    const wanted = window.querySelectorAll<HTMLElement>("[data-focus], .xterm-helper-textarea, .cm-content");
+    const target = [...wanted].find((element) => element.offsetParent) ?? window.querySelector("h2");
+    target?.focus({ preventScroll: true });
+  });
+}
+
+/** Takes an element or its id. */
+export function reveal(target: HTMLElement | string): void {
+  (typeof target === "string" ? document.getElementById(target) : target)?.scrollIntoView({
+    block: "nearest",
+  });
+}
+
+/** Opens it at a point, or as near as fits, and lets the arrow keys go round its items. */
+export function showMenu(dialog: HTMLDialogElement, x: number, y: number): void {
+  dialog.showModal();
+  const within = (at: number, size: number, room: number): string =>
+    `${Math.max(MENU_MARGIN, Math.min(at, room - size - MENU_MARGIN))}px`;
+  dialog.style.inset = `${within(y, dialog.offsetHeight, innerHeight)} auto auto ${within(x, dialog.offsetWidth, innerWidth)}`;
+  const items = [...dialog.querySelectorAll("button")];
+  dialog.onkeydown = (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    items.at((items.findIndex((item) => item === document.activeElement) + step) % items.length)?.focus();
+  };
+}
+
+export function onResize(element: HTMLElement, resized: (count: number) => void): void {
+  new ResizeObserver((entries) => element.clientWidth > 0 && resized(entries.length)).observe(element);
+}
+
+export function download(href: string, name: string): void {
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}

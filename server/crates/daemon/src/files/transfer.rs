@@ -1,0 +1,121 @@
+//! Copying and moving. Links are copied as links, and nothing is replaced.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use choir_api::{Transfer, WsPath, limits};
+use rustix::fs::OFlags;
+use rustix::io::Errno;
+
+use super::Root;
+use super::change::{self, real_parent, remove_tree};
+use super::root::open_child_folder;
+use crate::protocol::{Fault, FaultKind};
+use crate::warden::Warden;
+
+pub fn transfer(root: &Root, warden: &Warden, request: &Transfer) -> Result<(), Fault> {
+    let into = root.resolve(&request.into)?;
+    let mut room = request.copy.then(|| warden.disk.room());
+    for from in &request.paths {
+        let Some((room, complaint)) = &mut room else {
+            if real_parent(root, from)? != into {
+                change::rename(root, from, &into.join(from.name())?)?;
+            }
+            continue;
+        };
+        let (source, target) =
+            (place_of(root, from)?, root.mounted(&free_name(root, &into, from.name(), "copy")?));
+        if target.starts_with(&source) {
+            return Err(Fault::new(FaultKind::Invalid, "A folder cannot be copied into itself."));
+        }
+        copy_whole(&source, &target, room).map_err(|error| match error.kind() {
+            io::ErrorKind::QuotaExceeded => {
+                Fault::new(FaultKind::NoSpace, format!("The copy does not fit. {complaint}"))
+            }
+            _ => Fault::from(error).at(from),
+        })?;
+    }
+    Ok(())
+}
+
+/// The full path of the thing itself, link or not.
+pub fn place_of(root: &Root, path: &WsPath) -> Result<PathBuf, Fault> {
+    let place = root.mounted(&real_parent(root, path)?.join(path.name())?);
+    place.symlink_metadata().map_err(|error| Fault::from(error).at(path))?;
+    Ok(place)
+}
+
+/// `a.txt`, or else `a copy.txt`, `a copy 2.txt` and so on.
+pub fn free_name(root: &Root, folder: &WsPath, name: &[u8], word: &str) -> Result<WsPath, Fault> {
+    let (stem, ending) = name.split_at(
+        name.iter().rposition(|byte| *byte == b'.').filter(|at| *at > 0).unwrap_or(name.len()),
+    );
+    for number in 0..10_000 {
+        let mark = match number {
+            0 => String::new(),
+            1 => format!(" {word}"),
+            _ => format!(" {word} {number}"),
+        };
+        let path = folder.join(&[stem, mark.as_bytes(), ending].concat())?;
+        if root.mounted(&path).symlink_metadata().is_err() {
+            return Ok(path);
+        }
+    }
+    Err(Errno::EXIST.into())
+}
+
+/// On disk when it returns. If it fails, no part of the copy is left.
+pub fn copy_whole(source: &Path, target: &Path, room: &mut u64) -> io::Result<()> {
+    let parent = File::open(target.parent().unwrap_or(target))?;
+    match copy_tree(source, target, room, 0) {
+        Ok(()) if source.is_file() && !source.is_symlink() => {
+            File::open(target)?.sync_all().and(parent.sync_all())
+        }
+        Ok(()) => Ok(rustix::fs::syncfs(parent)?),
+        Err(error) => {
+            if error.kind() != io::ErrorKind::AlreadyExists {
+                let _ = remove_place(target);
+            }
+            Err(error)
+        }
+    }
+}
+
+pub fn remove_place(place: &Path) -> Result<(), Fault> {
+    let (parent, name) = place.parent().zip(place.file_name()).ok_or(Errno::INVAL)?;
+    remove_tree(
+        &open_child_folder(rustix::fs::CWD, parent.as_os_str().as_encoded_bytes())?,
+        name.as_encoded_bytes(),
+        0,
+    )
+}
+
+fn copy_tree(source: &Path, target: &Path, room: &mut u64, depth: usize) -> io::Result<()> {
+    let found = source.symlink_metadata()?;
+    if found.is_symlink() {
+        return symlink(fs::read_link(source)?, target);
+    } else if found.is_dir() && depth > limits::PATH_DEPTH {
+        return Err(Errno::NAMETOOLONG.into());
+    } else if found.is_dir() {
+        fs::create_dir(target)?;
+        for entry in fs::read_dir(source)? {
+            let name = entry?.file_name();
+            copy_tree(&source.join(&name), &target.join(name), room, depth + 1)?;
+        }
+    } else if found.is_file() {
+        *room = room.checked_sub(found.len()).ok_or(io::ErrorKind::QuotaExceeded)?;
+        let mut original = File::options()
+            .read(true)
+            .custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32)
+            .open(source)?;
+        let mut copy = File::create_new(target)?;
+        io::copy(&mut original, &mut copy)?;
+        copy.set_modified(found.modified()?)?;
+    } else {
+        // A pipe or a socket holds nothing, so a pipe keeps its place.
+        rustix::fs::mkfifoat(rustix::fs::CWD, target, rustix::fs::Mode::RUSR)?;
+    }
+    fs::set_permissions(target, found.permissions())
+}

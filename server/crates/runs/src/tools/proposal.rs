@@ -1,0 +1,72 @@
+//! A run from an editor's pane. It changes a copy of the editor's text, and writes nothing.
+
+use choir_api::{Draft, Event, Proposal, WsPath};
+use parking_lot::Mutex;
+use similar::TextDiff;
+
+use super::{Tool, Toolbox};
+use crate::{Result, RunError};
+
+pub struct Sketch {
+    pub draft: Draft,
+    pub text: Mutex<String>,
+}
+
+impl Sketch {
+    pub fn new(draft: Draft) -> Self {
+        Self { text: Mutex::new(draft.text.clone()), draft }
+    }
+
+    /// What the model is told, around the person's own words.
+    pub fn briefing(&self, prompt: &str) -> String {
+        let Draft { encoded_path: path, text, selection, line } = &self.draft;
+        let place = match (selection.as_deref().unwrap_or_default(), line) {
+            ("", Some(line)) => format!("Their cursor is on line {line}."),
+            ("", None) => String::new(),
+            (selected, _) => format!("They have selected:\n<selection>\n{selected}\n</selection>"),
+        };
+        let content = if text.len() <= super::MODEL_OUTPUT_BYTES {
+            format!("It holds:\n<file>\n{text}</file>")
+        } else {
+            "Read the parts that you need.".into()
+        };
+        format!(
+            "The person is editing {path}. Propose a change to that file alone, with the edit or write tool. They will \
+             accept or reject each part. You can read other files, but not change them or run commands.\n{content}\n{place}\n\n{prompt}"
+        )
+    }
+}
+
+impl Toolbox {
+    pub(super) fn sketch_of(&self, path: &WsPath) -> Option<&Sketch> {
+        self.sketch.as_ref().filter(|sketch| sketch.draft.encoded_path == *path)
+    }
+
+    pub(super) fn keep_to_sketch(&self, sketch: &Sketch, tool: &Tool) -> Result<()> {
+        let is_allowed = match tool {
+            Tool::Read(_) | Tool::List(_) | Tool::Search(_) => true,
+            Tool::Edit(_) | Tool::Write(_) => {
+                self.sketch_of(&super::files::path_of(&tool.subject())?).is_some()
+            }
+            Tool::Execute(_) => false,
+        };
+        is_allowed.then_some(()).ok_or_else(|| {
+            RunError::BadRequest(format!(
+                "This run can only read, and propose a change to {}.",
+                sketch.draft.encoded_path
+            ))
+        })
+    }
+
+    pub async fn propose(&self) -> Result<()> {
+        let Some(Sketch { draft, text }) = &self.sketch else { return Ok(()) };
+        let (text, path) = (text.lock().clone(), &draft.encoded_path);
+        let diff = TextDiff::configure()
+            .timeout(std::time::Duration::from_secs(1))
+            .diff_lines(&draft.text, &text);
+        let patch =
+            diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
+        let proposal = Proposal { encoded_path: path.clone(), text: text.clone(), patch };
+        self.emit(Event::Proposed { run_id: self.run.id.clone(), proposal }).await
+    }
+}

@@ -1,0 +1,89 @@
+//! The caller's appearance, window layouts and push notifications.
+
+use axum::Json;
+use axum::http::StatusCode;
+use choir_api::{Appearance, Event, PushStatus, PushTarget, SavedLayout};
+use utoipa_axum::routes;
+
+use super::workspaces::Id;
+use crate::http::access::Api;
+use crate::http::extract::{Caller, Input, OwnWorkspace, Query};
+use crate::http::{ApiError, ApiResult, AppState};
+
+pub fn routes(api: Api) -> Api {
+    api.observer(routes!(get_appearance))
+        .control(routes!(set_appearance))
+        .observer(routes!(get_layout))
+        .control(routes!(set_layout))
+        .session(routes!(get_push, subscribe, unsubscribe))
+}
+
+#[utoipa::path(get, path = "/settings/appearance", responses((status = OK, body = Appearance)))]
+async fn get_appearance(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Appearance>> {
+    Ok(Json(app.store.appearance(&grant.user.id).await?))
+}
+
+#[utoipa::path(put, path = "/settings/appearance", request_body = Appearance, responses((status = OK, body = Appearance)))]
+async fn set_appearance(
+    app: AppState,
+    Caller(grant): Caller,
+    Input(appearance): Input<Appearance>,
+) -> ApiResult<Json<Appearance>> {
+    let mut changed =
+        app.events.begin(&grant.user.id, Event::AppearanceChanged { appearance }).await?;
+    changed.tx.set_appearance(&grant.user.id, appearance).await?;
+    changed.commit().await?;
+    Ok(Json(appearance))
+}
+
+fn screen(query: &Query) -> ApiResult<String> {
+    let screen = query.text("screen").unwrap_or("any".into());
+    Ok(choir_api::checked_name(&screen)
+        .map_err(|error| ApiError::bad_request("invalid_request", error))?
+        .into())
+}
+
+/// The windows as they were on this size of screen, or else on the one used last.
+#[utoipa::path(get, path = "/workspaces/{id}/layout", params(Id, ("screen" = Option<String>, Query)), responses((status = OK, body = SavedLayout)))]
+async fn get_layout(
+    app: AppState,
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+) -> ApiResult<Json<SavedLayout>> {
+    Ok(Json(SavedLayout { layout: app.store.layout(&workspace.info.id, &screen(&query)?).await? }))
+}
+
+#[utoipa::path(put, path = "/workspaces/{id}/layout", params(Id, ("screen" = Option<String>, Query)), request_body = SavedLayout, responses((status = NO_CONTENT)))]
+async fn set_layout(
+    app: AppState,
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+    Input(saved): Input<SavedLayout>,
+) -> ApiResult<StatusCode> {
+    let (screen, mut tx) = (screen(&query)?, app.store.write().await?);
+    tx.set_layout(&workspace.info.id, &screen, &saved.layout).await?;
+    tx.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[utoipa::path(get, path = "/push", responses((status = OK, body = PushStatus)))]
+async fn get_push(app: AppState, Caller(grant): Caller) -> ApiResult<Json<PushStatus>> {
+    Ok(Json(app.push.status(&grant).await?))
+}
+
+/// Pushes go to this browser until its session ends.
+#[utoipa::path(put, path = "/push", request_body = PushTarget, responses((status = NO_CONTENT)))]
+async fn subscribe(
+    app: AppState,
+    Caller(grant): Caller,
+    Input(target): Input<PushTarget>,
+) -> ApiResult<StatusCode> {
+    app.push.set_target(&grant.credential, Some(target)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[utoipa::path(delete, path = "/push", responses((status = NO_CONTENT)))]
+async fn unsubscribe(app: AppState, Caller(grant): Caller) -> ApiResult<StatusCode> {
+    app.push.set_target(&grant.credential, None).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
