@@ -26,7 +26,11 @@ test("by keyboard alone", async ({ page, server, model, visitor: desktop, slide 
       presses++
     ) {
       expect(presses, `Tab never reaches ${target}`).toBeLessThan(60);
-      await keyboard.press("Tab");
+      const isBehind = await target.evaluate(
+        (element) =>
+          element.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING,
+      );
+      await keyboard.press(isBehind ? "Shift+Tab" : "Tab");
     }
   };
   const press = (target) => tabTo(target).then(() => keyboard.press("Enter"));
