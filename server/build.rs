@@ -42,10 +42,11 @@ fn main() -> Result<()> {
     fs::copy(root.join("frontend/bundle.mjs"), stage.join("bundle.mjs"))?;
     replace_folder(&root.join("public"), &site)?;
 
-    let wasm = compile_wasm(root, &work, release)?;
+    let wasm = split_wasm(&compile_wasm(root, &work, release)?, &stage.join("wasm"), &site)?;
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(wasm).out_name("choir").web(true)?.omit_default_module_path(true);
     bindgen
+        .keep_lld_exports(true)
         .remove_name_section(release)
         .remove_producers_section(true)
         .generate(stage.join("wasm"))?;
@@ -74,13 +75,28 @@ fn compile_wasm(root: &Path, work: &Path, release: bool) -> Result<PathBuf> {
     // Hydration breaks unless both sides agree on this.
     let erased = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["build", "--locked", "--package", "choir-frontend", "--target", WASM_TARGET]);
+    cargo.args(["rustc", "--locked", "--package", "choir-frontend", "--target", WASM_TARGET]);
     cargo.args(["--profile", profile, "--target-dir"]).arg(work).current_dir(root);
+    cargo.args(["--", "-Clink-arg=--emit-relocs"]);
     cargo.env("CARGO_ENCODED_RUSTFLAGS", if erased { "--cfg=erase_components" } else { "" });
     cargo.env("CARGO_BUILD_BUILD_DIR", work).env_remove("RUSTC_WORKSPACE_WRAPPER");
     run(&mut cargo)
         .context(format!("if the target is missing, run `rustup target add {WASM_TARGET}`"))?;
     Ok(work.join(WASM_TARGET).join(profile).join("choir_frontend.wasm"))
+}
+
+/// Puts the apps' code in files of its own in `site`, and their loader in `folder`. Returns the rest.
+fn split_wasm(wasm: &Path, folder: &Path, site: &Path) -> Result<PathBuf> {
+    let (whole, rest) = (fs::read(wasm)?, folder.join("rest.wasm"));
+    let mut options = wasm_split_cli_support::Options::new(&whole);
+    (options.output_dir, options.main_out_path, options.main_module) =
+        (folder, &rest, "./choir.js");
+    let split =
+        wasm_split_cli_support::transform(options).map_err(|error| anyhow::anyhow!("{error:?}"))?;
+    for part in split.split_modules {
+        fs::rename(&part, site.join(part.file_name().unwrap_or_default()))?;
+    }
+    Ok(rest)
 }
 
 /// Writes a table of every file, plain and compressed, under a name made from their content.

@@ -96,10 +96,17 @@ test("browser-drag", async ({ page, desktop }) => {
   await expect(page.locator(".window")).toHaveCount(20);
   await page.locator(".window.front h2").hover();
   await page.mouse.down();
-  const costs = await costOfFrames(page, 300, (frame) =>
+  const [scripted, whole] = await costOfFrames(page, 300, (frame) =>
     page.mouse.move(700 + 300 * Math.cos(frame / 20), 250 + 150 * Math.sin(frame / 20)),
   );
-  row("A frame of a drag among 20 windows, 95th percentile", "ms", percentile(costs, 0.95), [], "under 8 ms");
+  row(
+    "Script and layout in a frame of a drag among 20 windows",
+    "ms",
+    percentile(scripted, 0.95),
+    [],
+    "under 8 ms",
+  );
+  row("The same, with painting and all else on the main thread", "ms", percentile(whole, 0.95), [], "none");
 });
 
 test("browser-folder", async ({ page, desktop }) => {

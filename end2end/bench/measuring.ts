@@ -7,14 +7,19 @@ export function row(work, unit, ours, [peer, theirs], target) {
   console.log(`| ${work} | ${ours.toFixed(1)} ${unit} | ${beside} | ${target} |`);
 }
 
-/** All that the page's main thread does for each step and the frame that shows it, in milliseconds. */
+const SCRIPT_AND_LAYOUT = ["ScriptDuration", "RecalcStyleDuration", "LayoutDuration"];
+
+/** For each step and the frame that shows it: the milliseconds of script and layout, and of all that the main thread does. */
 export async function costOfFrames(page, count, step) {
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Performance.enable");
-  const spent = async () =>
-    (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration")
-      .value * 1000;
-  const costs = [];
+  const spent = async () => {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    const sum = (names) =>
+      metrics.reduce((total, { name, value }) => total + (names.includes(name) ? value * 1000 : 0), 0);
+    return [sum(SCRIPT_AND_LAYOUT), sum(["TaskDuration"])];
+  };
+  const costs = [[], []];
   for (let frame = 0; frame < count; frame++) {
     const before = await spent();
     await step(frame);
@@ -22,7 +27,7 @@ export async function costOfFrames(page, count, step) {
       expression: "new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))",
       awaitPromise: true,
     });
-    costs.push((await spent()) - before);
+    (await spent()).forEach((after, kind) => costs[kind].push(after - before[kind]));
   }
   return costs;
 }

@@ -10,13 +10,14 @@ test("a command from the prompt bar can be cancelled and undone, and History res
   await slide("It needs no model", () => expect(runs.locator(".output")).toHaveText("working"));
   await desktop.button("Cancel", runs).click();
   await expect(runs.getByRole("status")).toHaveText("Cancelled");
-  await slide("An undo that would lose a later edit is refused", async () => {
+  await slide("An undo that would lose a later edit asks first", async () => {
     consoleErrors.allow(/status of 409/);
     await desktop.write("notes.txt", "third\n");
     await desktop.button("Undo", runs).click();
     await expect(desktop.dialog).toContainText("The same lines were changed again later");
   });
-  await desktop.answer("Close");
+  await desktop.answer("Cancel");
+  expect(await desktop.sh("cat notes.txt")).toBe("third\n");
   const history = await desktop.open("History");
   await slide("Restore an earlier moment", async () => {
     await history.locator(".entry").last().click();

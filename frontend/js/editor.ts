@@ -31,12 +31,17 @@ export interface EditorOptions {
 }
 
 /** The library's own buttons answer only to a mouse. */
-function reviewButton(kind: "accept" | "reject", act: (event: MouseEvent) => void): HTMLElement {
+function reviewButton(
+  label: string,
+  kind: "accept" | "reject",
+  act: (event: MouseEvent) => void,
+): HTMLElement {
   const button = document.createElement("button");
   button.addEventListener("keydown", (event) => event.key === "Enter" && event.stopPropagation());
   return Object.assign(button, {
     name: kind,
-    textContent: kind === "accept" ? "Accept" : "Reject",
+    type: "button",
+    textContent: label,
     onclick: act,
   });
 }
@@ -45,6 +50,7 @@ export class Editor {
   private readonly view: EditorView;
   private readonly language = new Compartment();
   private readonly reviewing = new Compartment();
+  private choices = { accept: "Accept", reject: "Reject" };
   private pause: ReturnType<typeof setTimeout> | undefined;
 
   constructor(private readonly options: EditorOptions) {
@@ -92,11 +98,15 @@ export class Editor {
     return (this.isReviewing() ? getOriginalDoc(this.view.state) : this.view.state.doc).toString();
   }
 
+  nameChoices(accept: string, reject: string): void {
+    this.choices = { accept, reject };
+  }
+
   review(original: string, proposed: string): void {
     const merging = unifiedMergeView({
       original: this.view.state.toText(original),
       gutter: false,
-      mergeControls: reviewButton,
+      mergeControls: (kind, act) => reviewButton(this.choices[kind], kind, act),
     });
     this.view.dispatch({ changes: this.changesTo(proposed), annotations: Transaction.remote.of(true) });
     this.view.dispatch({ effects: this.reviewing.reconfigure([merging, EditorState.readOnly.of(true)]) });

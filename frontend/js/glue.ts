@@ -5,7 +5,7 @@ import type { Picked } from "./picking";
 
 export { notify, subscribeToPush } from "./installed";
 export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";
-export { download, focusWithin, formatTime, onResize, reveal, screenSize, showMenu } from "./page";
+export { download, focusWithin, formatDay, formatTime, onResize, reveal, screenSize, showMenu } from "./page";
 export { createPasskey, usePasskey } from "./passkeys";
 export { pickChosen, pickDropped } from "./picking";
 export { equipTerminal, feedTerminal, loadTerminal, terminalOptions } from "./terminal";

@@ -20,6 +20,11 @@ export function formatTime(milliseconds: number): string {
   return (when.getFullYear() === now.getFullYear() ? FORMATS.thisYear : FORMATS.other).format(when);
 }
 
+export function formatDay(milliseconds: number): string {
+  const when = new Date(milliseconds);
+  return when.toDateString() === new Date().toDateString() ? "Today" : FORMATS.other.format(when);
+}
+
 /** The same whichever way up the screen is. */
 export function screenSize(): string {
   return `${Math.max(screen.width, screen.height)}x${Math.min(screen.width, screen.height)}`;
@@ -28,7 +33,9 @@ export function screenSize(): string {
 /** Gives the keyboard to a window that has come to the front, unless a click already has. */
 export function focusWithin(window: HTMLElement): void {
   requestAnimationFrame(() => {
-    if (window.contains(document.activeElement) || document.querySelector("dialog[open]")) return;
+    // The title has the keyboard only for want of anything better, as while an app loads.
+    const isInside = window.contains(document.activeElement) && document.activeElement?.tagName !== "H2";
+    if (isInside || document.querySelector("dialog[open]")) return;
     const wanted = window.querySelectorAll<HTMLElement>("[data-focus], .xterm-helper-textarea, .cm-content");
     const target = [...wanted].find((element) => element.offsetParent) ?? window.querySelector("h2");
     target?.focus({ preventScroll: true });

@@ -4,9 +4,11 @@ mod admin;
 mod data;
 mod doctor;
 mod http;
+mod mount;
 mod routes;
 mod serve;
 mod settings;
+mod verify;
 mod wiring;
 
 use std::path::PathBuf;
@@ -63,8 +65,26 @@ enum Command {
     /// Make a workspace of a folder on this machine
     #[command(subcommand)]
     Workspace(WorkspaceCommand),
+    /// Check the history store
+    #[command(subcommand)]
+    History(HistoryCommand),
+    /// Mount a workspace's drive on this machine, which need not be the server
+    Mount {
+        /// As Drive in Files gives it
+        url: url::Url,
+        folder: PathBuf,
+    },
     #[command(subcommand, hide = true)]
     Internal(Internal),
+}
+
+#[derive(Subcommand)]
+enum HistoryCommand {
+    /// Read all that every checkpoint holds, and report any damage
+    Verify {
+        /// Only the workspace with this id
+        workspace: Option<String>,
+    },
 }
 
 /// What the server starts for itself.
@@ -97,6 +117,10 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<()> {
         Command::Internal(Internal::Brain) => Ok(choir_runs::brain::run()?),
         Command::Serve { listen } => block_on(serve::serve(settings(listen)?)),
         Command::Doctor { json } => block_on(doctor::run(settings(None), json)),
+        Command::Mount { url, folder } => mount::mount(&url, &folder),
+        Command::History(HistoryCommand::Verify { workspace }) => {
+            block_on(verify::verify(settings(None)?, workspace))
+        }
         Command::User(command) => block_on(command.run(settings(None)?)),
         Command::Token(command) => block_on(command.run(settings(None)?)),
         Command::Workspace(command) => block_on(command.run(settings(None)?)),

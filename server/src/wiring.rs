@@ -53,6 +53,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         folder: data.workspaces(),
         snapshots: data.snapshots(),
         free_floor_bytes: guards.caps.free_floor_bytes,
+        history_budget: guards.history_budget,
         idle_after: settings.sandbox_idle,
         default_rules: guards.default_rules,
         sandboxes_a_user: guards.sandboxes_a_user,
@@ -91,6 +92,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         gate,
         feeds,
         push,
+        drives: Default::default(),
     })
 }
 

@@ -2,11 +2,14 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
 mod density;
+mod history;
 mod sandbox;
 mod snapshot;
 #[path = "../integration/support/mod.rs"]
 pub mod support;
 mod terminal;
+
+use futures::future::LocalBoxFuture;
 
 /// Medians of one piece of work.
 pub struct Row {
@@ -27,16 +30,22 @@ fn milliseconds(since: std::time::Instant) -> f64 {
     since.elapsed().as_secs_f64() * 1000.0
 }
 
+fn alone(row: impl Future<Output = Row> + 'static) -> LocalBoxFuture<'static, Vec<Row>> {
+    Box::pin(async { vec![row.await] })
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let benchmarks: [(&str, futures::future::LocalBoxFuture<Row>); _] = [
-        ("first-command", Box::pin(sandbox::first_command())),
-        ("idle-memory", Box::pin(density::idle_memory())),
-        ("snapshot", Box::pin(snapshot::ready())),
-        ("terminal-flood", Box::pin(terminal::flood())),
-        ("terminal-echo", Box::pin(terminal::echo())),
+    let benchmarks: [(&str, LocalBoxFuture<Vec<Row>>); _] = [
+        ("first-command", alone(sandbox::first_command())),
+        ("history", Box::pin(history::beside_git())),
+        ("history-growth", alone(history::growth())),
+        ("idle-memory", alone(density::idle_memory())),
+        ("snapshot", alone(snapshot::ready())),
+        ("terminal-flood", alone(terminal::flood())),
+        ("terminal-echo", alone(terminal::echo())),
     ];
     let names: Vec<_> = benchmarks.iter().map(|(name, _)| *name).collect();
     assert!(
@@ -46,11 +55,12 @@ async fn main() {
     );
 
     for (_, benchmark) in benchmarks.into_iter().filter(|(name, _)| name.contains(&filter)) {
-        let Row { work, unit, ours, peer, theirs, target } = benchmark.await;
-        let digits = if theirs < 1.0 { 3 } else { 1 };
-        println!(
-            "| {work} | {ours:.digits$} {unit} | {peer}: {theirs:.digits$} {unit} | {:.2} | {target} |",
-            ours / theirs
-        );
+        for Row { work, unit, ours, peer, theirs, target } in benchmark.await {
+            let digits = if theirs < 1.0 { 3 } else { 1 };
+            println!(
+                "| {work} | {ours:.digits$} {unit} | {peer}: {theirs:.digits$} {unit} | {:.2} | {target} |",
+                ours / theirs
+            );
+        }
     }
 }

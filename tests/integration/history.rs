@@ -113,10 +113,44 @@ async fn a_restore_that_a_crash_cut_short_is_finished() {
     workspace.sh("for n in $(seq 1000 2999); do echo $n > $n; done").await;
     let (before, full) = (workspace.state().await, workspace.checkpoint().await);
     workspace.sh("rm *").await;
-    let first_file = server.path(&format!("data/workspaces/{}/files/1000", workspace.id));
+    let first_file = server.files_of(&workspace).join("1000");
     let route = format!("/api/v1{}", workspace.route(&format!("/checkpoints/{full}/restore")));
     tokio::spawn(workspace.client.request(Method::POST, &route).send());
     eventually("the restore has begun", async || first_file.exists().then_some(())).await;
     server.crash_and_restart();
     assert_eq!(workspace.state().await, before);
+}
+
+#[tokio::test]
+async fn a_clone_and_its_submodule_get_their_contents_back_after_an_undo() {
+    let (_server, workspace) = workspace().await;
+    workspace
+        .sh(&format!(
+            "{GIT}; git init -q /tmp/source; (cd /tmp/source; seq 9 > a; git add a; git commit -qm one)
+             git clone -q /tmp/source clone; cd clone; git -c protocol.file.allow=always submodule -q add /tmp/source module
+             echo stashed > b; git stash -qu; sed -i s/1/staged/ a; git add a; sed -i s/9/unstaged/ a"
+        ))
+        .await;
+    let before = workspace.state().await;
+    let run = workspace.run(json!({"command": "sed -i s/5/agent/ clone/a clone/module/a"})).await;
+    assert_ne!(workspace.state().await, before);
+    run.post("/undo").await.ok();
+    assert_eq!(workspace.state().await, before);
+}
+
+#[tokio::test]
+async fn two_hundred_commits_during_checkpoints_meet_no_lock() {
+    let (_server, workspace) = workspace().await;
+    let commits = format!(
+        "{GIT}; git init -q; for n in $(seq 200); do echo $n > a; git add a; git commit -qm $n; done; touch done"
+    );
+    tokio::join!(workspace.sh(&commits), async {
+        while !workspace.has("done").await {
+            workspace.checkpoint().await;
+        }
+    });
+    let checkpoint = workspace.checkpoint().await;
+    workspace.sh("rm -rf .git a").await;
+    workspace.restore(&checkpoint).await;
+    assert_eq!(workspace.sh("git fsck --no-dangling; git rev-list --count HEAD").await, "200\n");
 }

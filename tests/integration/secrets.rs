@@ -74,6 +74,9 @@ async fn no_secret_of_any_kind_is_in_a_sandbox_an_event_a_log_or_the_database() 
     let workspace = session
         .workspace_from(json!({"clone_url": url.replace("://", &format!("://me:{GIT_TOKEN}@"))}))
         .await;
+    let drive_password =
+        workspace.post("/drive-passwords", json!({"name": "Laptop"})).await.json()["token"].take();
+    Drive::new(&workspace, drive_password.as_str().unwrap()).ask("PUT", "a", "").await.ok();
     let _terminal = workspace.terminal().await;
     let run = workspace.start(json!({"prompt": "Look"})).await;
     run.wait_for("model_text").await;
@@ -109,6 +112,7 @@ async fn no_secret_of_any_kind_is_in_a_sandbox_an_event_a_log_or_the_database() 
     .to_vec();
     secrets.extend([
         token.as_str().unwrap().into(),
+        drive_password.as_str().unwrap().into(),
         link.rsplit('#').next().unwrap().into(),
         session.headers["cookie"].to_str().unwrap().split_once('=').unwrap().1.into(),
         STANDARD.encode(format!("me:{GIT_TOKEN}")),

@@ -50,6 +50,10 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
         ("/snapshots/{snapshot}", workspace.post("/snapshots", json!({})).await.id()),
         ("/uploads/{upload}", workspace.begin_upload(1).await.id()),
         ("/feeds/{feed}", client.post("/feeds", json!({"url": feed})).await.id()),
+        (
+            "/drive-passwords/{password}",
+            workspace.post("/drive-passwords", json!({"name": "private"})).await.id(),
+        ),
         ("/files/{path}", "notes.txt".into()),
     ]
 }
@@ -74,7 +78,7 @@ async fn another_user_gets_404_on_every_route_that_takes_an_id() {
     {
         let path = filled(&template, &ours);
         other.send(method.clone(), &path, "{}").await.error(404, "not_found");
-        if template.matches('{').count() > 1 && !template.contains("{path}") {
+        if template.matches('{').count() > 1 && template != "/workspaces/{id}/files/{path}" {
             other
                 .send(method.clone(), &filled(&template, &mixed), "{}")
                 .await

@@ -70,3 +70,74 @@ async fn a_cancelled_turn_an_edit_and_a_new_run_each_have_their_author() {
     workspace.run(json!({"prompt": "Second"})).await;
     assert_eq!(workspace.authors().await, ["agent", "user", "agent"]);
 }
+
+#[tokio::test]
+async fn one_turn_is_undone_alone_and_the_agent_is_told() {
+    let script = json!([shell("sed -i s/1/one/ a"), shell("sed -i s/5/five/ a; touch b"), shell("sed -i s/9/nine/ a"), {"text": "Done."}, {"text": "Noted."}]);
+    let (_server, workspace, model) = agent("openai", script).await;
+    workspace.sh("seq 9 > a").await;
+    let run = workspace.run(json!({"prompt": "Spell them"})).await;
+    assert_eq!(column(&run.get("/diff?turn=2").await["files"], "path"), ["a", "b"]);
+    workspace.client.post(&format!("/runs/{}/undo", run.id), json!({"turn": 2})).await.ok();
+    assert_eq!(workspace.sh("xargs < a; ls").await, "one 2 3 4 5 6 7 8 nine\na\n");
+    workspace.run(json!({"prompt": "Go on", "follows": run.id})).await;
+    assert_has(model.last_heard().await, "Undid: Turn 2: Spell them (changed a, b)");
+}
+
+#[tokio::test]
+async fn an_agent_at_work_is_told_of_an_undo_between_its_turns() {
+    let mut held = shell("touch b");
+    held["hold"] = json!(true);
+    let (_server, workspace, model) =
+        agent("anthropic", json!([shell("touch a"), held, {"text": "Done."}])).await;
+    let run = workspace.start(json!({"prompt": "Work"})).await;
+    let first = run.wait_for("checkpoint_created").await["checkpoint"]["id"].take();
+    eventually("the model is asked again", async || {
+        (model.requests().await.len() == 2).then_some(())
+    })
+    .await;
+    workspace.post(&format!("/checkpoints/{}/undo", first.as_str().unwrap()), json!({})).await.ok();
+    model.release().await;
+    run.ends("succeeded").await;
+    assert_has(model.last_heard().await, "(changed a)");
+    assert_eq!(workspace.sh("ls").await, "b\n");
+}
+
+#[tokio::test]
+async fn each_conflict_is_settled_as_chosen_unless_its_file_has_changed_again() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("seq 5 | tee keep undo text").await;
+    let run = workspace.run(json!({"command": "sed -i s/[15]/agent/ *"})).await;
+    workspace.sh("sed -i 1s/agent/person/ *").await;
+    let undo = async |resolutions: &[Value]| {
+        workspace
+            .client
+            .post(&format!("/runs/{}/undo", run.id), json!({"resolutions": resolutions}))
+            .await
+    };
+    let settle = |conflicts: Value| -> Vec<Value> {
+        let choice =
+            |path: &Value| if path == "text" { json!({"text": "both\n"}) } else { path.clone() };
+        let settled = |one: &Value| json!({"encoded_path": one["encoded_path"], "version": one["version"], "choice": choice(&one["path"])});
+        conflicts.as_array().unwrap().iter().map(settled).collect()
+    };
+    let conflicts = undo(&[]).await.error(409, "conflict")["conflicts"].take();
+    assert_eq!(
+        (&conflicts[0]["kept_text"], &conflicts[0]["undone_text"]),
+        (&json!("person\n2\n3\n4\n5\n"), &json!("1\n2\n3\n4\n5\n"))
+    );
+
+    workspace.sh("sed -i s/person/again/ text").await;
+    let (before, mut resolutions) = (workspace.state().await, settle(conflicts));
+    let stale = undo(&resolutions).await.error(409, "conflict")["conflicts"].take();
+    assert_eq!(
+        (column(&stale, "path"), workspace.state().await),
+        (vec!["text".into()], before.clone())
+    );
+
+    resolutions.splice(1..2, settle(stale));
+    let undone = undo(&resolutions).await.json();
+    assert_eq!(workspace.sh("cat keep undo text | xargs").await, "person 2 3 4 5 1 2 3 4 5 both\n");
+    workspace.restore(undone["before"].as_str().unwrap()).await;
+    assert_eq!(workspace.state().await, before);
+}

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Appearance, Approval, Checkpoint, Confinement, Contact, Decision, ModelSettings, Proposal,
-    Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens, Workspace, WorkspaceId,
+    Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens, Touch, Workspace, WorkspaceId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +139,11 @@ pub enum Event {
         #[serde(default)]
         cost_usd: f64,
     },
+    /// By a tool or a command, as it happens. After a turn's checkpoint, all that it changed.
+    FilesTouched {
+        run_id: RunId,
+        touches: Vec<Touch>,
+    },
     /// `call` numbers the run's tool calls from 1.
     ToolStarted {
         run_id: RunId,
@@ -168,6 +173,7 @@ impl Event {
             Self::RunChanged { run_id, .. }
             | Self::RunConfined { run_id, .. }
             | Self::Proposed { run_id, .. }
+            | Self::FilesTouched { run_id, .. }
             | Self::RunReported { run_id, .. }
             | Self::PolicyDecided { run_id, .. }
             | Self::TurnStarted { run_id, .. }

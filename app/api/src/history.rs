@@ -1,4 +1,4 @@
-//! Checkpoints, diffs, restore and undo.
+//! Checkpoints and diffs.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,8 @@ pub enum AuthorKind {
     Agent,
     /// A shell that the person typed into.
     Terminal,
+    /// A program on the person's own machine, through WebDAV.
+    Drive,
     /// A restore or an undo.
     Restore,
     /// A run wrote while the person's own commands could have too.
@@ -36,6 +38,8 @@ pub struct Checkpoint {
     pub named: bool,
     pub author: Author,
     pub run_id: Option<RunId>,
+    /// Of an agent's run.
+    pub turn: Option<u32>,
     pub files_changed: u64,
     pub created_at: i64,
 }
@@ -70,6 +74,29 @@ pub struct Diff {
     /// Changed files past the limit, which are not listed.
     pub more_files: u64,
     /// What history does not hold at this point.
+    pub skipped: Vec<Skipped>,
+    /// Where the files of each side can be read.
+    pub old: Option<Moment>,
+    pub new: Option<Moment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Moment {
+    pub checkpoint_id: CheckpointId,
+    /// Just before that checkpoint's change.
+    pub before: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct HistoryUsage {
+    pub bytes: u64,
+    pub budget_bytes: u64,
+    pub checkpoints: u64,
+    pub named: u64,
+    pub thinned: u64,
+    /// What is not protected now.
     pub skipped: Vec<Skipped>,
 }
 
@@ -124,30 +151,9 @@ pub struct Skipped {
     pub reason: SkipReason,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct RewindRequest {
-    /// Report what would change, and write nothing.
-    #[serde(default)]
-    pub dry_run: bool,
-}
-
-/// What a restore or an undo did, or would do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct Rewound {
-    /// The checkpoint of what was replaced. Restore it to take this back.
-    pub before: CheckpointId,
-    pub files: Vec<FileChange>,
-    /// Left as they are, because no checkpoint holds what is there now.
-    pub kept: Vec<Skipped>,
-    /// Whether the change being undone may include the person's own work.
-    pub mixed: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct Conflict {
-    pub path: String,
-    pub reason: String,
+pub struct Fork {
+    /// By default, that of the workspace that it comes from.
+    pub name: Option<String>,
 }

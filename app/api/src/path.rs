@@ -86,6 +86,12 @@ impl WsPath {
         self.0.is_empty()
     }
 
+    /// Also if it is the folder itself.
+    pub fn is_within(&self, folder: &Self) -> bool {
+        let mut names = self.names();
+        folder.names().all(|name| names.next() == Some(name))
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }

@@ -1,4 +1,4 @@
-//! The apps. Each is a folder here and a line in [`APPS`].
+//! The apps. Each is a folder here and a line in [`APPS`] and in `loading`.
 
 pub mod audio;
 pub mod audit;
@@ -7,9 +7,12 @@ pub mod feeds;
 pub mod files;
 pub mod history;
 pub mod images;
+mod loading;
+pub mod map;
 mod media;
 pub mod opening;
 pub mod pdf;
+pub mod replay;
 pub mod runs;
 pub mod sandboxes;
 pub mod settings;
@@ -20,20 +23,22 @@ pub mod writer;
 
 use leptos::prelude::*;
 
-use crate::shell::WindowHandle;
+pub use self::loading::AppBody;
 use crate::ui::Icon;
 
 /// The first of [`APPS`], which the taskbar shows even while they are closed.
-pub const PINNED: usize = 7;
+pub const PINNED: usize = 8;
 
-pub static APPS: [&App; 15] = [
+pub static APPS: [&App; 17] = [
     &files::APP,
     &terminal::APP,
     &writer::APP,
     &runs::APP,
     &history::APP,
+    &map::APP,
     &sandboxes::APP,
     &settings::APP,
+    &replay::APP,
     &audit::APP,
     &auth::APP,
     &images::APP,
@@ -54,7 +59,6 @@ pub struct App {
     pub hue: u16,
     pub size: (i32, i32),
     pub instances: Instances,
-    pub view: fn(WindowHandle) -> AnyView,
 }
 
 pub enum Instances {

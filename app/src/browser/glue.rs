@@ -8,6 +8,8 @@ use xterm_js_rs::{Terminal, TerminalOptions};
 extern "C" {
     #[wasm_bindgen(js_name = formatTime)]
     fn format_time(milliseconds: f64) -> String;
+    #[wasm_bindgen(js_name = formatDay)]
+    fn format_day(milliseconds: f64) -> String;
     #[wasm_bindgen(js_name = screenSize)]
     pub fn screen_size() -> String;
     #[wasm_bindgen(js_name = focusWithin)]
@@ -87,6 +89,8 @@ extern "C" {
     pub fn text(this: &Editor) -> String;
     #[wasm_bindgen(method)]
     pub fn review(this: &Editor, original: &str, proposed: &str);
+    #[wasm_bindgen(method, js_name = nameChoices)]
+    pub fn name_choices(this: &Editor, accept: &str, reject: &str);
     #[wasm_bindgen(method, js_name = endReview)]
     pub fn end_review(this: &Editor, accept_rest: bool);
     #[wasm_bindgen(method)]
@@ -141,6 +145,10 @@ extern "C" {
 
 pub fn time(milliseconds: i64) -> String {
     format_time(milliseconds as f64)
+}
+
+pub fn day(milliseconds: i64) -> String {
+    format_day(milliseconds as f64)
 }
 
 /// A function that JavaScript can call for as long as it likes.

@@ -20,7 +20,7 @@ mod welcome;
 mod window;
 
 use choir_api::{
-    Appearance, ContactOutcome, Event, Isolation, ModelSettings, Resource, RunId, User, Workspace,
+    Appearance, ContactOutcome, Event, Isolation, ModelSettings, Resource, User, Workspace,
     WorkspaceId, wire_name,
 };
 use leptos::prelude::*;
@@ -53,8 +53,8 @@ pub struct Desktop {
     pub workspaces: RwSignal<Vec<Workspace>>,
     draft: new_workspace::Draft,
     notifications: notifications::Notifications,
-    /// A run to show once its workspace is on screen.
-    wanted_run: RwSignal<Option<(WorkspaceId, RunId)>>,
+    /// A window to open, with its subject, once its workspace is on screen.
+    wanted_window: RwSignal<Option<(WorkspaceId, &'static crate::apps::App, String)>>,
     chosen: RwSignal<Option<WorkspaceId>>,
 }
 
@@ -79,6 +79,12 @@ impl Desktop {
         if !self.workspaces.with_untracked(|all| all.contains(workspace)) {
             self.workspaces.write().push(workspace.clone());
         }
+    }
+
+    /// For one that has just been made.
+    pub fn enter(self, workspace: &Workspace) {
+        self.add(workspace);
+        self.choose(workspace.id.clone());
     }
 
     pub fn name_of(self, id: &WorkspaceId) -> String {
@@ -146,7 +152,7 @@ pub fn Shell(session: Session) -> impl IntoView {
         uploads: Uploads::default(),
         appearance: RwSignal::new(session.appearance),
         notifications: Default::default(),
-        wanted_run: RwSignal::new(None),
+        wanted_window: RwSignal::new(None),
         tasks: Tasks::new(),
         workspaces: RwSignal::new(session.workspaces),
         chosen: RwSignal::new(None),

@@ -1,10 +1,11 @@
 //! What has happened while the person was looking elsewhere.
 
-use choir_api::{Envelope, Event, Notice, RunId, RunStatus, WorkspaceId};
+use choir_api::{Envelope, Event, Notice, RunStatus, WorkspaceId};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::Desktop;
+use crate::apps::{replay, runs};
 use crate::browser::glue;
 use crate::ui::Icon;
 
@@ -44,21 +45,25 @@ impl Desktop {
         });
     }
 
-    fn go_to(self, workspace: WorkspaceId, run: Option<RunId>) {
-        self.wanted_run.set(run.map(|run| (workspace.clone(), run)));
+    fn go_to(self, workspace: WorkspaceId, run: Option<String>) {
+        self.wanted_window.set(run.map(|run| {
+            (workspace.clone(), if run.contains('/') { &replay::APP } else { &runs::APP }, run)
+        }));
         self.choose(workspace);
     }
 
-    /// A system notification leads to `#WORKSPACE/RUN`.
+    /// A system notification leads to `#WORKSPACE/RUN`. A link to a moment has `/CURSOR` too.
     pub(super) fn follow_address(self) {
         let hash = window().location().hash().unwrap_or_default();
         if let Some((workspace, run)) = hash.trim_start_matches('#').split_once('/') {
             let _ = window().history().map(|history| {
                 history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", Some("/"))
             });
-            let is_id =
-                |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-            self.go_to(WorkspaceId(workspace.into()), is_id(run).then(|| RunId(run.into())));
+            let is_id = |text: &str| {
+                !text.is_empty()
+                    && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'/')
+            };
+            self.go_to(WorkspaceId(workspace.into()), is_id(run).then(|| run.into()));
         }
     }
 }
@@ -75,7 +80,7 @@ pub fn Bell() -> impl IntoView {
             ("mark accent", icons::LuSparkles)
         };
         view! {
-            <button class="entry" popovertarget="notifications" on:click=move |_| desktop.go_to(workspace_id.clone(), run_id.clone())>
+            <button class="entry" popovertarget="notifications" on:click=move |_| desktop.go_to(workspace_id.clone(), run_id.clone().map(|run| run.0))>
                 <span class=class><Icon icon /></span> <strong>{body}</strong> <small>{title} " · " <time>{glue::time(at)}</time></small>
             </button>
         }

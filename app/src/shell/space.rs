@@ -17,7 +17,7 @@ use super::top_bar::TopBar;
 use super::welcome::FirstSteps;
 use super::window::WindowFrame;
 use super::{Desktop, saving, shortcuts};
-use crate::apps::{App, Instances, files, runs, settings, terminal};
+use crate::apps::{App, Instances, files, settings, terminal};
 use crate::browser::drag;
 use crate::browser::tasks::{Tasks, effect};
 use crate::ui::MenuItem;
@@ -158,13 +158,13 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
         on_cleanup(move || listener.remove());
     });
     Effect::new(move || {
-        if let Some((_, run)) = desktop
-            .wanted_run
+        if let Some((_, app, subject)) = desktop
+            .wanted_window
             .get()
-            .filter(|(workspace, _)| restored.get() && *workspace == space.id.get_value())
+            .filter(|(workspace, ..)| restored.get() && *workspace == space.id.get_value())
         {
-            desktop.wanted_run.set(None);
-            space.open(&runs::APP, Some(run.0));
+            desktop.wanted_window.set(None);
+            space.open(app, Some(subject));
         }
     });
     // In the order of opening, not of stacking: moving an element would reset what is in it.

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use super::layout::{Grip, Rect, Window};
 use super::snap::Snap;
 use super::{Space, WindowHandle};
-use crate::apps::{self, AppTile};
+use crate::apps::{self, AppBody, AppTile};
 use crate::browser::{drag, glue};
 use crate::ui::{IconButton, MenuItem};
 
@@ -201,7 +201,7 @@ pub fn WindowFrame(id: u32) -> impl IntoView {
                 <IconButton icon=icons::LuSquare label="Maximise" attr:aria-pressed=move || maximised().to_string() on:click=move |_| handle.change(Window::toggle_maximised) />
                 <IconButton icon=icons::LuX label="Close" class:close=true on:click=move |_| handle.ask_to_close() />
             </header>
-            <div class="window-body">{(app.view)(handle)}</div>
+            <div class="window-body"><AppBody app window=handle loaded=Callback::new(move |()| space.refocus.notify()) /></div>
             {edges}
         </section>
     })

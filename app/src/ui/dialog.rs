@@ -23,6 +23,7 @@ pub struct Question {
     pub danger: bool,
     /// Whether the deed is already done, so that there is nothing to cancel.
     pub is_done: bool,
+    pub is_wide: bool,
 }
 
 impl Question {
@@ -152,7 +153,7 @@ pub fn DialogHost(dialogs: Dialogs) -> impl IntoView {
 
 #[component]
 fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
-    let Question { title, body, field, action, danger, is_done } = question;
+    let Question { title, body, field, action, danger, is_done, is_wide } = question;
     let (element, input) = (NodeRef::<html::Dialog>::new(), NodeRef::<html::Input>::new());
     Effect::new(move || {
         element.get().map(|element| element.show_modal());
@@ -172,7 +173,7 @@ fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
         close(true);
     };
     view! {
-        <dialog class="dialog" node_ref=element aria-label=title.clone() on:cancel=move |_: leptos::ev::Event| close(false)>
+        <dialog class="dialog" class:wide=is_wide node_ref=element aria-label=title.clone() on:cancel=move |_: leptos::ev::Event| close(false)>
             <form on:submit=submit>
                 <h2>{title.clone()}</h2>
                 <div class="dialog-body">

@@ -1,11 +1,13 @@
 //! Pieces that several apps use.
 
+mod conflicts;
 mod controls;
 mod dialog;
 mod diff;
 mod limits;
 mod markdown;
 mod menu;
+pub mod past;
 mod player;
 pub mod rewind;
 mod states;
@@ -13,7 +15,7 @@ mod states;
 pub use choir_api::format;
 pub use controls::{Icon, IconButton, Logo, Prose, Segments, Tabs};
 pub use dialog::{DialogHost, Dialogs, Question};
-pub use diff::{ChangeList, DiffView};
+pub use diff::{ChangeList, DiffView, SkippedList};
 pub use limits::{LimitList, Means};
 pub use markdown::Markdown;
 pub use menu::{MenuHost, MenuItem, Menus};

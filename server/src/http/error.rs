@@ -162,6 +162,7 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::Snapshot(..) => (StatusCode::INSUFFICIENT_STORAGE, "no_space"),
             WorkspaceError::Overlaps(_) => (StatusCode::CONFLICT, "exists"),
             WorkspaceError::Conflicts(_) => (StatusCode::CONFLICT, "conflict"),
+            WorkspaceError::Thinned => (StatusCode::GONE, "thinned"),
             WorkspaceError::KeepsChanging => (StatusCode::CONFLICT, "keeps_changing"),
             WorkspaceError::BadCommand(_)
             | WorkspaceError::BadRequest(_)

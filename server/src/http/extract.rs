@@ -36,6 +36,9 @@ pub struct OwnFeed(pub choir_api::Feed);
 /// The `{path}` of `/workspaces/{id}/files/{path}`, as bytes.
 pub struct FilePath(pub WsPath);
 
+/// The `{path}` of `/workspaces/{id}/checkpoints/{checkpoint}/files/{path}`.
+pub struct PastPath(pub WsPath);
+
 /// The id in the URL at this place, counting from 0.
 pub struct IdAt<T, const PLACE: usize>(pub T);
 
@@ -81,6 +84,7 @@ from_parts!(OwnApproval, |parts, app| app
     .get(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
 from_parts!(OwnFeed, |parts, app| app.feeds.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
+from_parts!(PastPath, |parts, _| WsPath::decode(segments_from(parts, 5))?);
 from_parts!(FilePath, |parts, _| WsPath::decode(segments_from(parts, 3))?);
 from_parts!(Query, |parts, _| parts.uri.query().unwrap_or_default().replace('+', " "));
 

@@ -3,6 +3,7 @@
 pub mod access;
 mod assets;
 pub mod cookie;
+mod dav;
 mod error;
 pub mod extract;
 mod installable;
@@ -16,7 +17,7 @@ use axum::extract::Request;
 use axum::http::header::{self, HeaderValue};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{any, get};
 use choir_auth::{Accounts, Passkeys};
 use choir_events::Events;
 use choir_models::Models;
@@ -39,6 +40,7 @@ pub struct App {
     pub models: Arc<Models>,
     pub runs: Arc<Runs>,
     pub gate: Arc<choir_gate::Gate>,
+    pub drives: choir_drive::Drives,
     pub feeds: choir_connect::Feeds,
     pub push: Arc<choir_connect::Push>,
     pub approvals: Arc<choir_approvals::Approvals>,
@@ -54,7 +56,8 @@ pub fn router(app: Arc<App>) -> Router {
         .fold(Router::new(), |router, route| router.route(route, get(installable::serve)))
         .nest(API, crate::routes::router(&app))
         .route("/healthz", get("ok\n"))
-        .route("/", get(pages::desktop))
+        .route("/", get(pages::desktop).options(dav::advertise))
+        .route("/dav/{*rest}", any(dav::serve))
         .route("/join", get(pages::join))
         .route("/offline", get(pages::offline))
         .route("/assets/{build}/{name}", get(assets::serve))

@@ -99,7 +99,7 @@ async fn read_file(
 }
 
 /// Scripts and styles go out as plain text, so that no page of ours could ever load one.
-fn content_type(path: &WsPath) -> String {
+pub fn content_type(path: &WsPath) -> String {
     let kind = mime_guess::from_path(path.display_name()).first_or_octet_stream();
     match (kind.type_().as_str(), kind.subtype().as_str()) {
         ("text", "html") => "text/html; charset=utf-8".into(),

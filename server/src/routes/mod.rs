@@ -5,11 +5,13 @@ mod approvals;
 mod audit;
 mod csv;
 mod desktop;
+mod drive;
 mod events;
 mod feeds;
 mod files;
 mod history;
 mod manage;
+mod past;
 mod range;
 mod runs;
 mod sandboxes;
@@ -50,6 +52,8 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         history::routes,
         runs::routes,
         manage::routes,
+        past::routes,
+        drive::routes,
         uploads::routes,
         desktop::routes,
         feeds::routes,

@@ -57,14 +57,15 @@ async fn run_events(
     Ok(Json(app.runs.events(&run, query.cursor()?.unwrap_or(0)).await?))
 }
 
-/// All that the run changed, as one diff.
-#[utoipa::path(get, path = "/runs/{id}/diff", params(Id), responses((status = OK, body = Diff)))]
+/// All that the run changed, or one turn of it, as one diff.
+#[utoipa::path(get, path = "/runs/{id}/diff", params(Id, ("turn" = Option<u32>, Query)), responses((status = OK, body = Diff)))]
 async fn run_diff(
     app: AppState,
     Caller(grant): Caller,
     OwnRun(run): OwnRun,
+    query: Query,
 ) -> ApiResult<Json<Diff>> {
-    Ok(Json(app.runs.diff(&grant.user.id, &run).await?))
+    Ok(Json(app.runs.diff(&grant.user.id, &run, query.parsed("turn")?).await?))
 }
 
 #[utoipa::path(get, path = "/runs/{id}/receipt", params(Id), responses((status = OK, body = Receipt)))]
@@ -94,5 +95,5 @@ async fn undo_run(
     OwnRun(run): OwnRun,
     Input(request): Input<RewindRequest>,
 ) -> ApiResult<Json<Rewound>> {
-    Ok(Json(app.runs.undo(&grant.user.id, run, request.dry_run).await?))
+    Ok(Json(app.runs.undo(&grant.user.id, run, request).await?))
 }

@@ -27,6 +27,7 @@ pub struct Guards {
     pub use_cgroups: bool,
     pub caps: Caps,
     pub sandboxes_a_user: usize,
+    pub history_budget: u64,
     pub default_rules: Rules,
     pub private_hosts: Vec<Pattern>,
     pub approval_lifetime: Duration,
@@ -90,6 +91,7 @@ impl Guards {
                 free_floor_bytes: bytes("free_space_floor", 0, 512 * MIB)?,
             },
             sandboxes_a_user: number("sandboxes_per_user", 1..=100_000, 256)? as usize,
+            history_budget: bytes("history_budget", MIB, 2 * GIB)?,
             default_rules: Rules {
                 profile: one_of(given, "default_profile", &profiles)?,
                 presets,

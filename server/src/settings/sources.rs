@@ -19,6 +19,7 @@ const KEYS: &[&str] = &[
     "default_allow",
     "default_profile",
     "free_space_floor",
+    "history_budget",
     "isolation",
     "listen",
     "log",

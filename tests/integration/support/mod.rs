@@ -1,4 +1,5 @@
 mod client;
+mod drive;
 mod model;
 mod outside;
 mod passkey;
@@ -9,6 +10,7 @@ mod workspace;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
+pub use drive::{Drive, drive};
 pub use model::{MODEL_KEY, ModelServer, call, shell};
 pub use outside::{GIT_TOKEN, Outside};
 pub use passkey::Authenticator;

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Output, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::{Authenticator, Client};
+use super::{Authenticator, Client, Workspace};
 
 /// What this machine needs to reach the package registries, and to find its tools.
 const INHERITED: [&str; 10] = [
@@ -153,6 +153,10 @@ impl Server {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    pub fn files_of(&self, workspace: &Workspace) -> PathBuf {
+        self.path(&format!("data/workspaces/{}/files", workspace.id))
     }
 
     pub fn log(&self) -> String {

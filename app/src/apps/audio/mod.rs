@@ -20,11 +20,10 @@ pub static APP: App = App {
     hue: 350,
     size: (440, 480),
     instances: Instances::One,
-    view: |window| view! { <Audio window /> }.into_any(),
 };
 
 #[component]
-fn Audio(window: WindowHandle) -> impl IntoView {
+pub fn Audio(window: WindowHandle) -> impl IntoView {
     let (shelf, speed) = (Shelf::new(window, Kind::Audio), RwSignal::new(1.0));
     let track = move |path: WsPath| {
         let (is_broken, route, name) = (

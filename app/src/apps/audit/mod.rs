@@ -18,7 +18,6 @@ pub static APP: App = App {
     hue: 85,
     size: (880, 580),
     instances: Instances::One,
-    view: |window| view! { <Audit window /> }.into_any(),
 };
 
 static KINDS: [(AuditKind, &str, icondata_core::Icon); 9] = [
@@ -34,7 +33,7 @@ static KINDS: [(AuditKind, &str, icondata_core::Icon); 9] = [
 ];
 
 #[component]
-fn Audit(window: WindowHandle) -> impl IntoView {
+pub fn Audit(window: WindowHandle) -> impl IntoView {
     let ([kind, workspace, text, days], pages) =
         ([(); 4].map(|()| RwSignal::new(String::new())), RwSignal::new(1));
     let filter = Memo::new(move |_| {

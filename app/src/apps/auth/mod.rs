@@ -20,11 +20,10 @@ pub static APP: App = App {
     hue: 205,
     size: (600, 580),
     instances: Instances::One,
-    view: |window| view! { <Auth window /> }.into_any(),
 };
 
 #[component]
-fn Auth(window: WindowHandle) -> impl IntoView {
+pub fn Auth(window: WindowHandle) -> impl IntoView {
     let desktop = window.desktop;
     let keys = Fetched::new(|| api::get::<Page<Passkey>>("/passkeys"));
     let sessions = Fetched::new(|| api::get::<Page<Credential>>("/sessions"));

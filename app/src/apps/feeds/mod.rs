@@ -20,7 +20,6 @@ pub static APP: App = App {
     hue: 40,
     size: (900, 600),
     instances: Instances::One,
-    view: |window| view! { <Feeds window /> }.into_any(),
 };
 
 const STALE_AFTER_MS: i64 = 15 * 60 * 1000;
@@ -30,7 +29,7 @@ fn subject_part(window: WindowHandle, place: usize) -> Option<String> {
 }
 
 #[component]
-fn Feeds(window: WindowHandle) -> impl IntoView {
+pub fn Feeds(window: WindowHandle) -> impl IntoView {
     let (feeds, tasks) = (Fetched::new(|| api::get::<Page<Feed>>("/feeds")), Tasks::new());
     let (typed, failure, is_busy) =
         (RwSignal::new(String::new()), RwSignal::new(None), RwSignal::new(false));

@@ -1,6 +1,7 @@
 //! Files.
 
 mod actions;
+mod drive;
 mod item;
 mod listing;
 mod search;
@@ -31,7 +32,6 @@ pub static APP: App = App {
     hue: 240,
     size: (720, 480),
     instances: Instances::Many,
-    view: |window| view! { <Files window /> }.into_any(),
 };
 
 const VIEW_KEY: &str = "choir.files.view";
@@ -115,7 +115,7 @@ fn allow_drop(event: DragEvent) {
 }
 
 #[component]
-fn Files(window: WindowHandle) -> impl IntoView {
+pub fn Files(window: WindowHandle) -> impl IntoView {
     let (WindowHandle { space, desktop, .. }, failure, path) =
         (window, RwSignal::new(None), window.path());
     let browser = Browser {
@@ -181,6 +181,7 @@ fn Files(window: WindowHandle) -> impl IntoView {
             <IconButton icon=icons::LuArrowUpDown label="Sort" on:click=sort_menu />
             <IconButton icon=icons::LuLayoutGrid label="Grid" attr:aria-pressed=move || arrangement.get().is_grid.to_string() on:click=move |_| arrangement.write().is_grid ^= true />
             <IconButton icon=icons::LuTrash2 label="Trash" attr:aria-pressed=move || in_trash.get().to_string() on:click=move |_| *in_trash.write() ^= true />
+            <IconButton icon=icons::LuHardDrive label="Drive" on:click=move |_| drive::show(desktop, space) />
             <input type="file" multiple hidden node_ref=pickers[0] on:change=picked />
             <input type="file" hidden node_ref=pickers[1] prop:webkitdirectory=true on:change=picked />
         </div>

@@ -197,6 +197,9 @@ impl Selection {
                 MenuItem::new("Rename", icons::LuPencil, move || actions.rename(path.get_value()))
                     .keys("F2"),
             );
+            items.push(MenuItem::new("Versions", icons::LuHistory, move || {
+                crate::apps::history::show_versions(space, &path.read_value())
+            }));
         }
         let cut = MenuItem::new("Cut", icons::LuScissors, move || self.hold(false)).keys("Ctrl+X");
         items.push(if items.is_empty() { cut } else { cut.apart() });

@@ -1,14 +1,18 @@
-//! History: every change to the workspace, whoever made it.
+//! History: every change to the workspace, whoever made it. The subject is a path, whose versions
+//! are then all that is shown.
 
-use choir_api::{AuthorKind, Checkpoint, Diff, NewCheckpoint, plural};
+mod checkpoint;
+mod storage;
+
+use choir_api::{AuthorKind, Checkpoint, CheckpointId, NewCheckpoint, WsPath, plural};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{App, Instances};
-use crate::browser::tasks::Fetched;
+use crate::browser::tasks::{Fetched, effect};
 use crate::browser::{api, glue};
-use crate::shell::WindowHandle;
-use crate::ui::{DiffView, Empty, Icon, Loaded, Question, ShowMore, rewind};
+use crate::shell::{Space, WindowHandle};
+use crate::ui::{Empty, Icon, IconButton, Loaded, Question, ShowMore};
 
 pub static APP: App = App {
     id: "history",
@@ -16,15 +20,30 @@ pub static APP: App = App {
     purpose: "Compare and restore any moment",
     icon: icons::LuHistory,
     hue: 10,
-    size: (880, 560),
+    size: (980, 620),
     instances: Instances::One,
-    view: |window| view! { <History window /> }.into_any(),
 };
+
+const FILTERS: [(&str, &str); 8] = [
+    ("", "Everyone"),
+    ("author=agent", "The agent"),
+    ("author=user", "You"),
+    ("author=terminal", "Terminal"),
+    ("author=drive", "The drive"),
+    ("author=mixed", "A run, or you"),
+    ("author=restore", "Restores and undos"),
+    ("named=true", "Named"),
+];
+
+pub fn show_versions(space: Space, path: &WsPath) {
+    space.open(&APP, Some(path.encoded()));
+}
 
 fn look_of(checkpoint: &Checkpoint) -> (&'static str, icondata_core::Icon, &'static str) {
     let (tone, icon, author) = match checkpoint.author.kind {
         AuthorKind::User => ("success", icons::LuUser, "You"),
         AuthorKind::Terminal => ("success", icons::LuTerminal, "You"),
+        AuthorKind::Drive => ("success", icons::LuHardDrive, "The drive"),
         AuthorKind::Agent => ("accent", icons::LuSparkles, "Agent"),
         AuthorKind::Restore => ("neutral", icons::LuUndo2, "You"),
         AuthorKind::Mixed => ("warning", icons::LuUsers, "A run, or you"),
@@ -33,98 +52,130 @@ fn look_of(checkpoint: &Checkpoint) -> (&'static str, icondata_core::Icon, &'sta
     (tone, if checkpoint.named { icons::LuBookmark } else { icon }, author)
 }
 
+/// What the timeline and the checkpoint beside it share.
+#[derive(Clone, Copy)]
+struct Timeline {
+    window: WindowHandle,
+    path: Memo<WsPath>,
+    /// With none, the newest.
+    chosen: RwSignal<Option<CheckpointId>>,
+    /// What the chosen one is compared with. With none, what came just before it.
+    base: RwSignal<Option<Checkpoint>>,
+    renamed: Trigger,
+}
+
 #[component]
-fn History(window: WindowHandle) -> impl IntoView {
-    let (space, dialogs, pages) = (window.space, window.desktop.dialogs, RwSignal::new(1));
+pub fn History(window: WindowHandle) -> impl IntoView {
+    let (space, dialogs, pages, subject) =
+        (window.space, window.desktop.dialogs, RwSignal::new(1), window.path());
+    let timeline = Timeline {
+        window,
+        path: Memo::new(move |_| subject.get().unwrap_or_default()),
+        chosen: RwSignal::new(None),
+        base: RwSignal::new(None),
+        renamed: Trigger::new(),
+    };
+    let (Timeline { path, chosen, base, renamed, .. }, text, filter) =
+        (timeline, RwSignal::new(String::new()), RwSignal::new(String::new()));
+    effect(move || (path.track(), chosen.set(None)));
     let checkpoints = Fetched::new(move || {
         space.checkpointed.track();
-        let (route, pages) = (space.route("/checkpoints"), pages.get());
+        renamed.track();
+        let (route, pages) = (
+            space.route(&format!(
+                "/checkpoints?path={}&q={}&{}",
+                path.get().encoded(),
+                api::encoded(text.get().trim()),
+                filter.get()
+            )),
+            pages.get(),
+        );
         async move { api::list::<Checkpoint>(&route, pages).await }
     });
     let all = Memo::new(move |_| checkpoints.read(|page| page.items.clone()).unwrap_or_default());
     let selected = Memo::new(move |_| {
-        let chosen = window.subject.get();
         all.with(|all| {
-            all.iter().find(|one| Some(&one.id.0) == chosen.as_ref()).or(all.first()).cloned()
+            all.iter().find(|one| Some(&one.id) == chosen.read().as_ref()).or(all.first()).cloned()
         })
     });
-    let name_one = move |_| {
+    let name_now = move |_| {
         space.tasks.spawn(async move {
             let Some(label) =
                 dialogs.ask(Question::name("Name this moment", "", "Save checkpoint")).await
             else {
                 return;
             };
-            let saved = api::post::<Checkpoint>(
-                &space.route("/checkpoints"),
-                &NewCheckpoint { label: Some(label) },
-            )
-            .await;
-            if dialogs.report(saved).is_some() {
-                window.set_subject(None);
+            if dialogs
+                .report(
+                    api::post::<Checkpoint>(
+                        &space.route("/checkpoints"),
+                        &NewCheckpoint { label: Some(label) },
+                    )
+                    .await,
+                )
+                .is_some()
+            {
+                chosen.try_set(None);
             }
         });
     };
-    let row = move |checkpoint: Checkpoint| {
+    let dated = move || {
+        let mut last_day = String::new();
+        let date = |one: Checkpoint| {
+            (
+                Some(glue::day(one.created_at))
+                    .filter(|day| *day != std::mem::replace(&mut last_day, day.clone())),
+                one,
+            )
+        };
+        all.get().into_iter().map(date).collect::<Vec<_>>()
+    };
+    let row = move |(day, checkpoint): (Option<String>, Checkpoint)| {
         let ((tone, icon, author), id) = (look_of(&checkpoint), StoredValue::new(checkpoint.id));
-        let is_selected =
-            move || selected.with(|one| one.as_ref().is_some_and(|one| one.id == id.get_value()));
+        let is = move |one: &Option<Checkpoint>| {
+            one.as_ref().is_some_and(|one| one.id == *id.read_value())
+        };
         let facts = format!("{author} · {} · ", plural(checkpoint.files_changed as usize, "file"));
         view! {
-            <button class="entry" aria-current=move || is_selected().to_string() on:click=move |_| window.set_subject(Some(id.get_value().0))>
+            {day.map(|day| view! { <h4>{day}</h4> })}
+            <button class="entry" class:base=move || base.with(is) aria-current=move || selected.with(is).to_string() on:click=move |_| chosen.set(Some(id.get_value()))>
                 <span class=format!("mark {tone}")><Icon icon /></span>
                 <strong>{checkpoint.label}</strong>
                 <small>{facts} <time>{glue::time(checkpoint.created_at)}</time></small>
             </button>
         }
     };
-    let nothing = || view! { <Empty icon=icons::LuHistory title="Nothing has changed yet" text="Saves, commands and the agent’s turns will all be listed here, each with its author." /> };
+    let nothing = move || {
+        match path.read().is_root() && text.read().is_empty() && filter.read().is_empty() {
+        true => view! { <Empty icon=icons::LuHistory title="Nothing has changed yet" text="Saves, commands and the agent’s turns will all be listed here, each with its author." /> }.into_any(),
+        false => view! { <Empty icon=icons::LuSearch title="Nothing matches" text="Try other words, or take a filter off."><ShowMore of=checkpoints pages /></Empty> }.into_any(),
+    }
+    };
     view! {
+        <div class="toolbar wrapping">
+            <label class="search"><Icon icon=icons::LuSearch /> <input type="search" aria-label="Search" placeholder="Search" bind:value=text /></label>
+            <select class="input compact" aria-label="Show" on:change=move |event| filter.set(event_target_value(&event))>
+                {FILTERS.map(|(value, name)| view! { <option value=value>{name}</option> })}
+            </select>
+            <Show when=move || !path.read().is_root()>
+                <button class="pill accent" title="Show every file" on:click=move |_| window.set_subject(None)><span>{move || format!("Versions of {}", path.get())}</span> <Icon icon=icons::LuX /></button>
+            </Show>
+            <span class="spacer"></span>
+            <IconButton icon=icons::LuDatabase label="Storage" on:click=move |_| storage::show(window) />
+            <button class="button" on:click=name_now><Icon icon=icons::LuBookmark /> "New checkpoint"</button>
+        </div>
         <Loaded from=checkpoints>
             <Show when=move || selected.with(Option::is_some) fallback=nothing>
                 <div class="split">
-                    <nav class="sidebar" aria-label="Checkpoints">
-                        <button class="button" on:click=name_one><Icon icon=icons::LuBookmark /> "New checkpoint"</button>
-                        <For each=move || all.get() key=|checkpoint| checkpoint.id.clone() children=row />
+                    <nav class="sidebar moments" aria-label="Checkpoints">
+                        <For each=dated key=|(day, one)| (day.clone(), one.id.clone(), one.label.clone(), one.named) children=row />
                         <ShowMore of=checkpoints pages />
                     </nav>
-                    <For each=move || selected.get() key=|checkpoint| checkpoint.id.clone() let:checkpoint>
-                        <CheckpointView window checkpoint />
+                    <For each=move || selected.get() key=|one| (one.id.clone(), one.label.clone(), one.named) let:checkpoint>
+                        <checkpoint::CheckpointView timeline checkpoint />
                     </For>
                 </div>
             </Show>
         </Loaded>
-    }
-}
-
-#[component]
-fn CheckpointView(window: WindowHandle, checkpoint: Checkpoint) -> impl IntoView {
-    let route = StoredValue::new(window.space.route(&format!("/checkpoints/{}", checkpoint.id)));
-    let diff =
-        Fetched::new(move || async move { api::get::<Diff>(&(route.get_value() + "/diff")).await });
-    // On the workspace's tasks: the new checkpoint replaces this view before the answer comes.
-    let offer = move |title: &'static str, action: &'static str, verb: &str| {
-        let route = route.get_value() + verb;
-        window.space.tasks.spawn(async move {
-            if rewind::offer(window.desktop.dialogs, title, action, &route).await.is_some() {
-                window.set_subject(None);
-            }
-        });
-    };
-    view! {
-        <div class="detail">
-            <header class="detail-head">
-                <h3>{checkpoint.label}</h3>
-                <button class="button" title="Reverse only this change, and keep later ones" on:click=move |_| offer("Undo this change?", "Undo", "/undo")>
-                    <Icon icon=icons::LuUndo2 /> "Undo"
-                </button>
-                <button class="button" title="Put every file back as it was after this change" on:click=move |_| offer("Restore the workspace to this moment?", "Restore", "/restore")>
-                    <Icon icon=icons::LuHistory /> "Restore"
-                </button>
-            </header>
-            <div class="scroll padded" tabindex="0">
-                <Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded>
-            </div>
-        </div>
     }
 }

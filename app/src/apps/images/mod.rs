@@ -22,7 +22,6 @@ pub static APP: App = App {
     hue: 190,
     size: (720, 540),
     instances: Instances::One,
-    view: |window| view! { <Images window /> }.into_any(),
 };
 
 const ZOOM_STEP: f64 = 1.4;
@@ -36,7 +35,7 @@ struct Pose {
 }
 
 #[component]
-fn Images(window: WindowHandle) -> impl IntoView {
+pub fn Images(window: WindowHandle) -> impl IntoView {
     let (shelf, stage) = (Shelf::new(window, Kind::Image), NodeRef::<html::Div>::new());
     let (pose, natural, room) =
         (RwSignal::new(Pose::default()), RwSignal::new((0.0, 0.0)), RwSignal::new((1.0, 1.0)));

@@ -22,11 +22,10 @@ pub static APP: App = App {
     hue: 25,
     size: (680, 700),
     instances: Instances::EachSubject,
-    view: |window| view! { <Reader window /> }.into_any(),
 };
 
 #[component]
-fn Reader(window: WindowHandle) -> impl IntoView {
+pub fn Reader(window: WindowHandle) -> impl IntoView {
     let shelf = Shelf::new(window, Kind::Pdf);
     shelf.each(move |path| {
         let is_broken = RwSignal::new(false);

@@ -1,5 +1,6 @@
 //! Runs: what the agent is doing and has done, with Cancel and Undo.
 
+mod following;
 mod receipt;
 mod transcript;
 
@@ -7,13 +8,15 @@ use choir_api::{Diff, Event, Run, RunId, RunStatus};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+pub use self::following::follow;
 use self::receipt::ReceiptView;
 use self::transcript::TranscriptView;
+pub use self::transcript::step_view;
 use super::{App, Instances};
 use crate::browser::tasks::{Fetched, Tasks};
 use crate::browser::{api, glue};
 use crate::shell::{PromptForm, WindowHandle};
-use crate::ui::{DiffView, Empty, Icon, Loaded, ShowMore, Tabs, rewind};
+use crate::ui::{DiffView, Empty, Icon, IconButton, Loaded, ShowMore, Tabs, rewind};
 
 pub static APP: App = App {
     id: "runs",
@@ -23,7 +26,6 @@ pub static APP: App = App {
     hue: 290,
     size: (860, 620),
     instances: Instances::One,
-    view: |window| view! { <Runs window /> }.into_any(),
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +50,7 @@ fn look_of(run: &Run) -> (&'static str, icondata_core::Icon, &'static str) {
 }
 
 #[component]
-fn Runs(window: WindowHandle) -> impl IntoView {
+pub fn Runs(window: WindowHandle) -> impl IntoView {
     let pages = RwSignal::new(1);
     let runs = Fetched::new(move || {
         let (route, pages) = (window.space.route("/runs"), pages.get());
@@ -114,7 +116,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
     };
     let undo = move |_| {
         tasks.spawn(async move {
-            rewind::offer(dialogs, "Undo this run?", "Undo", &route("/undo"))
+            rewind::offer(dialogs, "Undo this run?", "Undo", &route("/undo"), Default::default())
                 .await
                 .unwrap_or_default()
         })
@@ -128,6 +130,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
         view! {
             <h3>{run.title()}</h3>
             <span class=format!("badge {tone}") role="status"><Icon icon /> {status}</span>
+            <IconButton icon=super::replay::APP.icon label="Replay" on:click=move |_| window.space.open(&super::replay::APP, Some(id.get_value().0)) />
             {action}
         }
     };

@@ -1,56 +1,19 @@
 //! A run's steps, from its stored events and then live.
 
-use choir_api::{Driver, Envelope, Event, Level, Run, RunId, Step, ToolStep, Transcript};
+use choir_api::{Driver, Event, Level, Run, RunId, Step, ToolStep, Transcript};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::api::{self, problem};
-use crate::browser::live::Live;
-use crate::browser::tasks::Fetched;
+use crate::browser::api::problem;
 use crate::ui::{Alert, Icon, Loaded, Markdown, Prose};
-
-#[derive(Default)]
-struct Feed {
-    transcript: Transcript,
-    /// Of the last event taken in. Until the stored ones arrive there is none, and live ones wait.
-    cursor: Option<i64>,
-    waiting: Vec<Envelope>,
-}
-
-impl Feed {
-    fn take(&mut self, envelope: &Envelope) {
-        match self.cursor {
-            None => self.waiting.push(envelope.clone()),
-            Some(cursor) if envelope.cursor > cursor => {
-                self.cursor = Some(envelope.cursor);
-                self.transcript.apply(&envelope.event);
-            }
-            Some(_) => {}
-        }
-    }
-
-    fn take_stored(&mut self, stored: &[Envelope]) {
-        self.cursor.get_or_insert(0);
-        let waiting = std::mem::take(&mut self.waiting);
-        stored.iter().chain(&waiting).for_each(|envelope| self.take(envelope));
-    }
-}
 
 #[component]
 pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
-    let (feed, route) = (RwSignal::new(Feed::default()), format!("/runs/{id}/events"));
-    expect_context::<Live>().listen(move |envelope| {
-        if envelope.event.run_id() == Some(&id) {
-            feed.write().take(envelope);
-        }
-    });
-    let stored = Fetched::new(move || {
-        let route = route.clone();
-        async move {
-            api::list::<Envelope>(&route, usize::MAX)
-                .await
-                .map(|page| feed.write().take_stored(&page.items))
-        }
+    let transcript = RwSignal::new(Transcript::default());
+    let stored = super::follow(id, move |envelopes| {
+        transcript.update(|transcript| {
+            envelopes.iter().for_each(|envelope| transcript.apply(&envelope.event))
+        })
     });
     let is_over =
         Memo::new(move |_| run.with(|run| run.as_ref().is_none_or(|run| run.status.is_over())));
@@ -61,7 +24,7 @@ pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
     };
     let failure = Signal::derive(move || run.get()?.error.map(problem));
     let step = move |place: usize| {
-        let step = Memo::new(move |_| feed.with(|feed| feed.transcript.steps.get(place).cloned()));
+        let step = Memo::new(move |_| transcript.read().steps.get(place).cloned());
         move || step.get().map(|step| step_view(step, is_over.get()))
     };
     view! {
@@ -70,7 +33,7 @@ pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
             <div class="transcript" role="log" aria-label="Transcript">
                 <Loaded from=stored>
                     {prompt}
-                    <For each=move || 0..feed.with(|feed| feed.transcript.steps.len()) key=|place| *place children=step />
+                    <For each=move || 0..transcript.read().steps.len() key=|place| *place children=step />
                     <Alert problem=failure />
                     <Show when=move || !is_over.get()>
                         <span class="working" role="img" aria-label="Working"><i></i><i></i><i></i></span>
@@ -81,7 +44,7 @@ pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
     }
 }
 
-fn step_view(step: Step, run_is_over: bool) -> AnyView {
+pub fn step_view(step: Step, run_is_over: bool) -> AnyView {
     match step {
         Step::Reply(text) => view! { <Markdown text /> }.into_any(),
         Step::Retry(reason) => view! {

@@ -22,7 +22,6 @@ pub static APP: App = App {
     hue: 135,
     size: (880, 620),
     instances: Instances::One,
-    view: |window| view! { <Sandboxes window /> }.into_any(),
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +32,7 @@ enum Tab {
 }
 
 #[component]
-fn Sandboxes(window: WindowHandle) -> impl IntoView {
+pub fn Sandboxes(window: WindowHandle) -> impl IntoView {
     let (desktop, tab) = (window.desktop, RwSignal::new(Tab::Usage));
     let states = Fetched::new(|| api::get::<Page<SandboxState>>("/sandboxes"));
     desktop.live.listen(move |envelope| {

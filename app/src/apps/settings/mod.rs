@@ -18,7 +18,6 @@ pub static APP: App = App {
     hue: 325,
     size: (540, 680),
     instances: Instances::One,
-    view: |window| view! { <Settings window /> }.into_any(),
 };
 
 pub const MODEL: &str = "model";
@@ -39,7 +38,7 @@ const IN_APPS: [(&str, &str); 10] = [
 ];
 
 #[component]
-fn Settings(window: WindowHandle) -> impl IntoView {
+pub fn Settings(window: WindowHandle) -> impl IntoView {
     let page = RwSignal::new(MODEL);
     Effect::new(move || {
         page.set(

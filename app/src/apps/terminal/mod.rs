@@ -24,7 +24,6 @@ pub static APP: App = App {
     hue: 165,
     size: (680, 460),
     instances: Instances::Many,
-    view: |window| view! { <TerminalApp window /> }.into_any(),
 };
 
 #[derive(Clone, Copy)]
@@ -89,7 +88,7 @@ fn add_tab(window: WindowHandle) {
 }
 
 #[component]
-fn TerminalApp(window: WindowHandle) -> impl IntoView {
+pub fn TerminalApp(window: WindowHandle) -> impl IntoView {
     let numbers =
         Memo::new(move |_| window.tabs().all.iter().map(|tab| number_of(tab)).collect::<Vec<_>>());
     let titles = RwSignal::new(HashMap::<u32, String>::new());

@@ -24,7 +24,6 @@ pub static APP: App = App {
     hue: 270,
     size: (760, 514),
     instances: Instances::One,
-    view: |window| view! { <Video window /> }.into_any(),
 };
 
 /// SubRip differs only in its heading and in the commas of its times.
@@ -39,7 +38,7 @@ fn as_vtt(text: &str) -> String {
 }
 
 #[component]
-fn Video(window: WindowHandle) -> impl IntoView {
+pub fn Video(window: WindowHandle) -> impl IntoView {
     let (shelf, speed) = (Shelf::new(window, Kind::Video), RwSignal::new(1.0));
     shelf.each(move |path| {
         let is_broken = RwSignal::new(false);

@@ -20,7 +20,6 @@ pub static APP: App = App {
     hue: 220,
     size: (860, 600),
     instances: Instances::EachSubject,
-    view: |window| view! { <Web window /> }.into_any(),
 };
 
 /// It keeps its own origin, and cannot move the desktop's page.
@@ -44,7 +43,7 @@ fn checked(typed: &str) -> Outcome<web_sys::Url> {
 }
 
 #[component]
-fn Web(window: WindowHandle) -> impl IntoView {
+pub fn Web(window: WindowHandle) -> impl IntoView {
     let (typed, failure, reloaded) = (
         RwSignal::new(window.subject.get_untracked().unwrap_or_default()),
         RwSignal::new(None),

@@ -26,7 +26,6 @@ pub static APP: App = App {
     hue: 55,
     size: (760, 560),
     instances: Instances::Tabbed,
-    view: |window| view! { <Writer window /> }.into_any(),
 };
 
 type Buffers = RwSignal<HashMap<WsPath, Buffer>>;
@@ -52,7 +51,7 @@ async fn may_close(window: WindowHandle, buffers: Buffers, paths: Vec<WsPath>) -
 }
 
 #[component]
-fn Writer(window: WindowHandle) -> impl IntoView {
+pub fn Writer(window: WindowHandle) -> impl IntoView {
     let (WindowHandle { desktop, space, .. }, buffers) = (window, Buffers::default());
     let paths = Memo::new(move |_| {
         window.tabs().all.iter().filter_map(|tab| WsPath::decode(tab).ok()).collect::<Vec<_>>()

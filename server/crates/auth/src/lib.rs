@@ -2,6 +2,7 @@
 
 mod accounts;
 mod credentials;
+mod drive;
 mod passkeys;
 mod secret;
 

@@ -27,7 +27,7 @@ use rustix::process::DumpableBehavior;
 use tokio::net::UnixStream;
 
 use crate::channel::Channel;
-use crate::files::Root;
+use crate::files::{Root, Tracker};
 use crate::processes::{Job, Processes, table};
 use crate::protocol::{
     Fault, GATE_ADDRESS, PROTOCOL_VERSION, Request, START_VARIABLE, Start, Status,
@@ -42,6 +42,7 @@ struct Daemon {
     warden: Arc<Warden>,
     gate: SocketAddr,
     watcher: watcher::Watcher,
+    tracker: Tracker,
 }
 
 pub fn run() -> io::Result<()> {
@@ -66,6 +67,7 @@ pub fn run() -> io::Result<()> {
             terminals: Terminals::new(processes.clone(), root.path()),
             warden: Warden::start(&start, &root, processes.clone())?,
             watcher: watcher::Watcher::default(),
+            tracker: Tracker::new(&root),
             gate: listener.local_addr()?,
             root,
             processes,
@@ -114,6 +116,7 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
             channel.reply(&()).await
         }
         Request::WatchFolders => daemon.watcher.report(&mut channel).await,
+        Request::WatchWrites => daemon.tracker.report_quiet(&mut channel).await,
         Request::WatchLimits => warden.watch(&mut channel).await,
         Request::Exec(spec) => exec::serve(&daemon, spec, &mut channel).await,
         Request::EndJob(job) => {

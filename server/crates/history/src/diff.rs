@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use choir_api::{Diff, DiffLine, FileDiff};
+use choir_api::{Change, Diff, DiffLine, FileDiff, Touch, TouchKind, WsPath};
 use git2::Oid;
 use similar::TextDiff;
 
@@ -17,12 +17,14 @@ const MAX_TEXT_BYTES: usize = 2 * 1024 * 1024;
 const MAX_LINES: usize = 10_000;
 const MAX_LINES_A_FILE: usize = 2000;
 const SHOWN_CHARS_A_LINE: usize = 1000;
+const TOUCHED_RANGES: usize = 20;
 const CONTEXT_LINES: usize = 3;
 /// After this the diff is still right, though it may not be the shortest.
 const REFINE_FOR: Duration = Duration::from_millis(200);
 
-pub fn diff(objects: &Objects, old: Oid, new: Oid) -> Result<Diff> {
-    let changes = changes::between(objects, old, new)?;
+pub fn diff(objects: &Objects, old: Oid, new: Oid, within: &WsPath) -> Result<Diff> {
+    let mut changes = changes::between(objects, old, new)?;
+    changes.retain(|changed| changed.path.is_within(within));
     let mut lines_left = MAX_LINES;
     let files =
         changes.iter().take(MAX_FILES).map(|changed| file(objects, changed, &mut lines_left));
@@ -30,7 +32,42 @@ pub fn diff(objects: &Objects, old: Oid, new: Oid) -> Result<Diff> {
         files: files.collect::<Result<_>>()?,
         more_files: changes.len().saturating_sub(MAX_FILES) as u64,
         skipped: changes::skipped(objects, new, MAX_SKIPPED)?,
+        old: None,
+        new: None,
     })
+}
+
+/// Each changed file, with the lines of its new version where something happened.
+pub fn touches(objects: &Objects, old: Oid, new: Oid) -> Result<Vec<Touch>> {
+    let (mut touches, mut lines_left) = (Vec::new(), MAX_LINES);
+    let is_file = |changed: &&Changed| changed.new.is_none_or(|entry| entry.blob().is_some());
+    for changed in changes::between(objects, old, new)?.iter().filter(is_file).take(MAX_FILES) {
+        let change = changed.summary().change;
+        let hunks = if change == Change::Modified {
+            file(objects, changed, &mut lines_left)?.hunks
+        } else {
+            Vec::new()
+        };
+        let kind = match change {
+            Change::Added => TouchKind::Made,
+            Change::Modified => TouchKind::Written,
+            Change::Deleted => TouchKind::Removed,
+        };
+        touches.push(Touch {
+            lines: hunks.iter().map(|hunk| changed_lines(hunk)).take(TOUCHED_RANGES).collect(),
+            ..Touch::new(changed.path.clone(), kind)
+        });
+    }
+    Ok(touches)
+}
+
+/// Where lines were only removed, the line that now stands there.
+fn changed_lines(hunk: &[DiffLine]) -> (u32, u32) {
+    let context = hunk.iter().take_while(|line| line.old.is_some() && line.new.is_some());
+    let first = context.last().and_then(|line| line.new).unwrap_or(0) + 1;
+    let last =
+        hunk.iter().rfind(|line| line.old.is_none()).and_then(|line| line.new).unwrap_or(first);
+    (first as u32, last as u32)
 }
 
 fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<FileDiff> {

@@ -5,20 +5,29 @@
 //! and pass over nested repositories. Everything here blocks, so call it from a blocking thread.
 
 mod apply;
+mod browse;
 mod capture;
 mod changes;
 mod diff;
+mod fetch;
+mod inventory;
 mod merge;
 mod objects;
+mod paths;
+mod plan;
 mod tree;
+mod upkeep;
 
 use std::path::Path;
 
-use choir_api::{Diff, FileChange};
+use choir_api::{Diff, FileChange, Resolution, Skipped, Touch, WsPath};
+use choir_daemon::protocol::Rescan;
 use choir_sandbox::{Sandbox, SandboxError};
 
 pub use capture::StatCache;
 pub use merge::{Merged, OnConflict};
+pub use plan::Goal;
+pub use upkeep::{Footprint, Thinning};
 
 use crate::objects::Objects;
 
@@ -48,8 +57,11 @@ impl From<choir_api::PathError> for HistoryError {
 }
 
 /// A whole workspace at one moment.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tree(git2::Oid);
+
+/// A change, as the trees before and after it.
+pub type Span = (Tree, Tree);
 
 impl Tree {
     pub fn empty() -> Self {
@@ -78,8 +90,34 @@ impl History {
     }
 
     /// Records the workspace as it is. The tree is on disk when this returns.
-    pub fn capture(&mut self, sandbox: &Sandbox, cache: &mut StatCache) -> Result<Tree> {
-        capture::capture(&mut self.objects, sandbox, cache).map(Tree)
+    pub fn capture(
+        &mut self,
+        sandbox: &Sandbox,
+        cache: &mut StatCache,
+        rescan: Rescan,
+    ) -> Result<Tree> {
+        capture::capture(&mut self.objects, sandbox, cache, rescan).map(Tree)
+    }
+
+    /// Keeps any prune waiting from now until this is dropped.
+    pub fn hold(&self) -> Result<()> {
+        self.objects.hold()
+    }
+
+    /// Where a restore or an undo of `current` leads, changing `only` those paths if some are given.
+    pub fn plan(
+        &mut self,
+        current: Tree,
+        goal: &Goal,
+        only: Option<&[WsPath]>,
+        resolutions: &[Resolution],
+    ) -> Result<Merged> {
+        plan::plan(&mut self.objects, current, goal, only, resolutions)
+    }
+
+    /// `into`, with what `from` has at each of `paths`.
+    pub fn graft(&mut self, into: Tree, from: Tree, paths: &[WsPath]) -> Result<Tree> {
+        paths::graft(&mut self.objects, into.0, from.0, paths).map(Tree)
     }
 
     /// Applies to `ours` the change from `base` to `theirs`. Call [`save`](Self::save) to keep it.
@@ -108,8 +146,16 @@ impl History {
         Ok(changes.iter().map(changes::Changed::summary).collect())
     }
 
-    pub fn diff(&self, old: Tree, new: Tree) -> Result<Diff> {
-        diff::diff(&self.objects, old.0, new.0)
+    pub fn diff(&self, old: Tree, new: Tree, within: &WsPath) -> Result<Diff> {
+        diff::diff(&self.objects, old.0, new.0, within)
+    }
+
+    pub fn touches(&self, old: Tree, new: Tree) -> Result<Vec<Touch>> {
+        diff::touches(&self.objects, old.0, new.0)
+    }
+
+    pub fn skipped(&self, tree: Tree, most: usize) -> Result<Vec<Skipped>> {
+        changes::skipped(&self.objects, tree.0, most)
     }
 }
 

@@ -4,7 +4,7 @@
 //! merges from a checkpoint back to the tree before it.
 
 use choir_api::{Conflict, Skipped, WsPath};
-use git2::{MergeFileInput, ObjectType, Oid};
+use git2::{FileFavor, MergeFileInput, MergeFileOptions, ObjectType, Oid};
 
 use crate::objects::Objects;
 use crate::tree::{self, Entry, Listing};
@@ -12,8 +12,9 @@ use crate::{Result, Tree};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnConflict {
-    /// Report it. This also keeps the user's repositories as they are.
-    Report,
+    /// In these two, the user's repositories stay as they are, and only lines that clash take a side.
+    KeepOurs,
+    PreferTheirs,
     /// For replaying a change that was already decided.
     TakeTheirs,
 }
@@ -69,7 +70,7 @@ impl Merge<'_> {
             self.kept.push(Skipped { path: path.to_string(), reason });
             return Ok(ours);
         }
-        if path.name() == b".git" && self.on_conflict == OnConflict::Report {
+        if path.name() == b".git" && self.on_conflict != OnConflict::TakeTheirs {
             // Whole, and only where it is gone altogether.
             return Ok(if ours.is_none() && base.is_none() { theirs } else { ours });
         }
@@ -84,6 +85,12 @@ impl Merge<'_> {
         let Some(mode) = mode.or(needed) else { return Ok(leaf) };
         if leaf.is_some() && base != ours {
             self.conflict(path, "It is a folder on one side and a file on the other.");
+            let [_, our_leaf, their_leaf] = leaves;
+            match self.on_conflict {
+                OnConflict::KeepOurs if our_leaf.is_some() => return Ok(our_leaf),
+                OnConflict::PreferTheirs if their_leaf.is_some() => return Ok(their_leaf),
+                _ => {}
+            }
         }
         Ok(Some(Entry::Folder { tree: tree::write(self.objects, &children)?, mode }))
     }
@@ -99,20 +106,29 @@ impl Merge<'_> {
                 Some(Entry::File { blob: theirs, mode: their_mode }),
             ] => {
                 let mode = one_sided([base_mode, our_mode, their_mode]).unwrap_or(our_mode);
-                if let Some(blob) = self.content([base, ours, theirs])? {
+                if let Some(blob) = self.content([base, ours, theirs], FileFavor::Normal)? {
                     return Ok(Some(Entry::File { blob, mode }));
                 }
-                "The same lines were changed again later."
+                let favour = match self.on_conflict {
+                    OnConflict::KeepOurs => FileFavor::Ours,
+                    OnConflict::PreferTheirs => FileFavor::Theirs,
+                    OnConflict::TakeTheirs => FileFavor::Normal,
+                };
+                if let Some(blob) = self.content([base, ours, theirs], favour)? {
+                    self.conflict(path, "The same lines were changed again later.");
+                    return Ok(Some(Entry::File { blob, mode }));
+                }
+                "It was changed again later."
             }
             [_, None, _] => "It was deleted later.",
             [None, ..] => "Another file was put in its place later.",
             _ => "It was changed again later.",
         };
         self.conflict(path, reason);
-        Ok(if self.on_conflict == OnConflict::Report { sides[1] } else { sides[2] })
+        Ok(if self.on_conflict == OnConflict::KeepOurs { sides[1] } else { sides[2] })
     }
 
-    fn content(&mut self, blobs: [Oid; 3]) -> Result<Option<Oid>> {
+    fn content(&mut self, blobs: [Oid; 3], favour: FileFavor) -> Result<Option<Oid>> {
         if let Some(blob) = one_sided(blobs) {
             return Ok(Some(blob));
         }
@@ -126,12 +142,20 @@ impl Merge<'_> {
             input.content(content);
             input
         });
-        let merged = git2::merge_file(&base, &ours, &theirs, None)?;
+        let merged =
+            git2::merge_file(&base, &ours, &theirs, Some(MergeFileOptions::new().favor(favour)))?;
         let content = merged.is_automergeable().then(|| merged.content().to_vec());
         content.map(|content| self.objects.add(ObjectType::Blob, content)).transpose()
     }
 
     fn conflict(&mut self, path: &WsPath, reason: &str) {
-        self.conflicts.push(Conflict { path: path.to_string(), reason: reason.into() });
+        self.conflicts.push(Conflict {
+            path: path.to_string(),
+            encoded_path: path.clone(),
+            reason: reason.into(),
+            version: String::new(),
+            kept_text: None,
+            undone_text: None,
+        });
     }
 }

@@ -23,6 +23,9 @@ pub struct Objects {
     repository: OnceCell<Repository>,
     unsaved: HashMap<Oid, (ObjectType, Vec<u8>)>,
     unsaved_bytes: usize,
+    /// The folder, locked in common with other readers. A prune locks it alone before it removes anything.
+    lock: OnceCell<File>,
+    pub packs_written: Vec<PathBuf>,
 }
 
 pub fn id_of(kind: ObjectType, content: &[u8]) -> Oid {
@@ -36,7 +39,39 @@ impl Objects {
             repository: OnceCell::new(),
             unsaved: HashMap::new(),
             unsaved_bytes: 0,
+            lock: OnceCell::new(),
+            packs_written: Vec::new(),
         }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn hold(&self) -> Result<()> {
+        if self.lock.get().is_none() && self.folder.exists() {
+            let lock = File::open(&self.folder)?;
+            lock.lock_shared()?;
+            self.lock.get_or_init(|| lock);
+        }
+        Ok(())
+    }
+
+    pub fn shut_readers_out(&self) -> Result<()> {
+        self.hold()?;
+        Ok(self.lock.get().map_or(Ok(()), File::lock)?)
+    }
+
+    /// Writes a stored object again, to a new pack.
+    pub fn carry_over(&mut self, id: Oid) -> Result<()> {
+        let object = self
+            .repository()?
+            .odb()?
+            .read(id)
+            .map(|object| (object.kind(), object.data().to_vec()))?;
+        self.unsaved_bytes += object.1.len();
+        self.unsaved.insert(id, object);
+        if self.unsaved_bytes > BATCH_BYTES { self.flush_as_pack() } else { Ok(()) }
     }
 
     pub fn read(&self, id: Oid) -> Result<Vec<u8>> {
@@ -67,12 +102,17 @@ impl Objects {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        if self.unsaved.len() > LOOSE_OBJECTS {
-            self.write_pack()?;
-        } else {
-            for (kind, content) in self.unsaved.values() {
-                self.repository()?.odb()?.write(*kind, content)?;
+        if self.unsaved.len() <= LOOSE_OBJECTS {
+            for (kind, content) in std::mem::take(&mut self.unsaved).into_values() {
+                self.repository()?.odb()?.write(kind, &content)?;
             }
+        }
+        self.flush_as_pack()
+    }
+
+    pub fn flush_as_pack(&mut self) -> Result<()> {
+        if !self.unsaved.is_empty() {
+            self.write_pack()?;
         }
         self.unsaved.clear();
         self.unsaved_bytes = 0;
@@ -80,7 +120,7 @@ impl Objects {
     }
 
     /// Framed here because libgit2's own packer always searches for deltas, which is slow.
-    fn write_pack(&self) -> Result<()> {
+    fn write_pack(&mut self) -> Result<()> {
         let mut pack = b"PACK\0\0\0\x02".to_vec();
         pack.extend((self.unsaved.len() as u32).to_be_bytes());
         let mut deflate = ZlibEncoder::new(Vec::new(), Compression::fast());
@@ -108,6 +148,7 @@ impl Objects {
             File::open(incoming.join(&file))?.sync_all()?;
             std::fs::rename(incoming.join(&file), packs.join(&file))?;
         }
+        self.packs_written.push(packs.join(format!("pack-{name}.pack")));
         File::open(packs)?.sync_all()?;
         Ok(self.repository()?.odb()?.refresh()?)
     }
@@ -119,6 +160,7 @@ impl Objects {
         if !self.folder.exists() {
             create(&self.folder)?;
         }
+        self.hold()?;
         let repository = Repository::open_bare(&self.folder)?;
         Ok(self.repository.get_or_init(|| repository))
     }

@@ -126,6 +126,18 @@ pub fn read(objects: &Objects, tree: Oid) -> Result<Listing> {
     Ok(listing)
 }
 
+/// The objects that a tree names, and whether each is a tree.
+pub fn parts(objects: &Objects, tree: Oid) -> Result<Vec<(Oid, bool)>> {
+    if tree == Tree::empty().0 {
+        return Ok(Vec::new());
+    }
+    let (listing, meta) = parse_rows(&objects.read(tree)?).ok_or(HistoryError::Damaged)?;
+    let entries = listing
+        .into_values()
+        .filter_map(|entry| entry.blob().or(entry.tree()).map(|id| (id, entry.tree().is_some())));
+    Ok(entries.chain(meta.map(|blob| (blob, false))).collect())
+}
+
 fn parse_rows(mut rest: &[u8]) -> Option<(Listing, Option<Oid>)> {
     let (mut listing, mut meta) = (Listing::new(), None);
     while !rest.is_empty() {

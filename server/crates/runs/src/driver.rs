@@ -110,7 +110,7 @@ impl Job {
     }
 
     async fn run_command(&self, tools: &Toolbox, command: &ExecRequest) -> Result<()> {
-        tools.name_turn(AuthorKind::User, self.run.title()).await?;
+        tools.name_turn(AuthorKind::User, None, self.run.title()).await?;
         let outcome = tools.run(Ok(Tool::Execute(command.clone())), Event::EXECUTE_TOOL).await?;
         outcome.failure.map_or(Ok(()), |failure| Err(RunError::Failed(failure)))
     }

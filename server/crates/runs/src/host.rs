@@ -46,7 +46,8 @@ impl<'a> AgentHost<'a> {
             Call::Tool(call) => {
                 let outcome = self.tools.run(Tool::parse(&call), &call.name).await?;
                 let failed = outcome.failure.is_some();
-                Ok(Answer::Tool(ToolResult { call_id: call.id, text: outcome.for_model(), failed }))
+                let text = outcome.for_model() + &self.tools.news_of_rewinds().await?;
+                Ok(Answer::Tool(ToolResult { call_id: call.id, text, failed }))
             }
         }
     }
@@ -54,7 +55,7 @@ impl<'a> AgentHost<'a> {
     async fn take_turn(&self, conversation: &Conversation) -> Result<Answer> {
         let (run_id, turn) = (self.run.id.clone(), self.spend_turn()?);
         self.tools
-            .name_turn(AuthorKind::Agent, format!("Turn {turn}: {}", self.run.title()))
+            .name_turn(AuthorKind::Agent, Some(turn), format!("Turn {turn}: {}", self.run.title()))
             .await?;
         let model = self.model.model.name.clone();
         self.tools.emit(Event::TurnStarted { run_id: run_id.clone(), turn, model }).await?;

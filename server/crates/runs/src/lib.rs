@@ -175,22 +175,28 @@ impl Runs {
         self.get(user, &run.id).await
     }
 
-    pub async fn undo(&self, user: &UserId, run: Run, dry_run: bool) -> Result<Rewound> {
-        if !run.status.is_over() {
+    pub async fn undo(
+        &self,
+        user: &UserId,
+        run: Run,
+        request: choir_api::RewindRequest,
+    ) -> Result<Rewound> {
+        let is_whole = !request.dry_run && request.turn.is_none() && request.paths.is_none();
+        if !run.status.is_over() && request.turn.is_none() {
             return Err(RunError::StillRunning);
         }
         let workspace = self.workspace_of(user, &run).await?;
         let undone = workspace
-            .rewind(Rewind::UndoRun { run: &run.id, title: &run.title() }, dry_run)
+            .rewind(Rewind::UndoRun { run: &run.id, title: &run.title() }, request)
             .await?;
-        if !dry_run {
+        if is_whole {
             self.save(user, &Run { undone_at: Some(now_ms()), ..run }).await?;
         }
         Ok(undone)
     }
 
-    pub async fn diff(&self, user: &UserId, run: &Run) -> Result<Diff> {
-        Ok(self.workspace_of(user, run).await?.run_diff(&run.id).await?)
+    pub async fn diff(&self, user: &UserId, run: &Run, turn: Option<u32>) -> Result<Diff> {
+        Ok(self.workspace_of(user, run).await?.run_diff(&run.id, turn).await?)
     }
 
     /// Before its sandbox is stopped or destroyed.

@@ -28,6 +28,10 @@ pub async fn opening(runs: &Runs, owner: &UserId, run: &Run, prompt: &str) -> Re
         }
         notes += &record_of(past, &transcript);
     }
+    if let Some(first) = earlier.last() {
+        let reversed = runs.workspace_of(owner, run).await?.rewinds_after(first.created_at).await?;
+        notes.extend(reversed.map(|(note, _)| note + "\n\n"));
+    }
     messages.push(Message::User(notes + prompt));
     Ok(messages)
 }

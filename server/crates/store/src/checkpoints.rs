@@ -1,10 +1,10 @@
 //! Checkpoints: rows with stable ids that point at git trees.
 
-use choir_api::{Author, Checkpoint, CheckpointId, Page, RunId, WorkspaceId};
+use choir_api::{Author, AuthorKind, Checkpoint, CheckpointId, RunId, WorkspaceId};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
-use crate::columns::{Columns, PAGE_FETCH, page, variant_name};
+use crate::columns::{Columns, variant_name};
 use crate::{Result, Store, Tx};
 
 #[derive(Clone, Debug)]
@@ -12,6 +12,19 @@ pub struct StoredCheckpoint {
     pub info: Checkpoint,
     pub tree: String,
     pub base_tree: String,
+    pub position: i64,
+    /// If so, its trees are gone.
+    pub thinned: bool,
+}
+
+#[derive(Default)]
+pub struct CheckpointFilter {
+    pub before_position: Option<i64>,
+    pub after_time: i64,
+    pub author: Option<AuthorKind>,
+    pub only_named: bool,
+    /// In the label, in any case.
+    pub text: String,
 }
 
 fn read_checkpoint(row: &AnyRow) -> Result<StoredCheckpoint> {
@@ -22,31 +35,49 @@ fn read_checkpoint(row: &AnyRow) -> Result<StoredCheckpoint> {
             named: row.flag("named")?,
             author: Author { kind: row.variant("author")? },
             run_id: row.optional_id("run_id")?,
+            turn: row.try_get::<Option<i64>, _>("turn")?.map(|turn| turn as u32),
             files_changed: row.try_get::<i64, _>("files_changed")? as u64,
             created_at: row.try_get("created_at")?,
         },
         tree: row.try_get("tree")?,
         base_tree: row.try_get("base_tree")?,
+        position: row.try_get("position")?,
+        thinned: row.flag("thinned")?,
     })
 }
 
 impl Store {
-    /// Newest first.
+    /// Newest first, without those that were thinned.
     pub async fn checkpoints(
         &self,
         workspace: &WorkspaceId,
-        before: Option<i64>,
-    ) -> Result<Page<Checkpoint>> {
+        filter: &CheckpointFilter,
+        most: usize,
+    ) -> Result<Vec<StoredCheckpoint>> {
         let rows = query(
-            "SELECT * FROM checkpoints WHERE workspace_id = $1 AND position < $2
-             ORDER BY position DESC LIMIT $3",
+            "SELECT * FROM checkpoints WHERE workspace_id = $1 AND position < $2 AND thinned = 0
+               AND created_at > $3 AND ($4 = '' OR author = $4) AND named >= $5
+               AND ($6 = '' OR replace(lower(label), lower($6), '') <> lower(label))
+             ORDER BY position DESC LIMIT $7",
         )
         .bind(workspace.as_str())
-        .bind(before.unwrap_or(i64::MAX))
-        .bind(PAGE_FETCH)
-        .fetch_all(&self.readers)
-        .await?;
-        page(&rows, |row| Ok(read_checkpoint(row)?.info))
+        .bind(filter.before_position.unwrap_or(i64::MAX))
+        .bind(filter.after_time)
+        .bind(filter.author.map(variant_name).transpose()?.unwrap_or_default())
+        .bind(i64::from(filter.only_named))
+        .bind(&filter.text)
+        .bind(i64::try_from(most).unwrap_or(i64::MAX));
+        rows.fetch_all(&self.readers).await?.iter().map(read_checkpoint).collect()
+    }
+
+    /// Those that are held, those that are named, and those that were thinned.
+    pub async fn count_checkpoints(&self, workspace: &WorkspaceId) -> Result<[u64; 3]> {
+        let counts = query(
+            "SELECT COUNT(*) FILTER (WHERE thinned = 0), COUNT(*) FILTER (WHERE named = 1), COUNT(*) FILTER (WHERE thinned = 1)
+             FROM checkpoints WHERE workspace_id = $1",
+        );
+        let row = counts.bind(workspace.as_str()).fetch_one(&self.readers).await?;
+        Ok([row.try_get::<i64, _>(0)?, row.try_get(1)?, row.try_get(2)?].map(|count| count as u64))
     }
 
     pub async fn checkpoint(
@@ -83,21 +114,41 @@ impl Store {
 }
 
 impl Tx {
+    pub async fn thin_checkpoint(&mut self, id: &CheckpointId) -> Result<()> {
+        query("UPDATE checkpoints SET thinned = 1 WHERE id = $1")
+            .bind(id.as_str())
+            .execute(&mut *self.0)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn name_checkpoint(
+        &mut self,
+        Checkpoint { id, label, named, .. }: &Checkpoint,
+    ) -> Result<()> {
+        query("UPDATE checkpoints SET label = $1, named = $2 WHERE id = $3")
+            .bind(label)
+            .bind(i64::from(*named))
+            .bind(id.as_str())
+            .execute(&mut *self.0)
+            .await?;
+        Ok(())
+    }
+
     pub async fn insert_checkpoint(
         &mut self,
         workspace: &WorkspaceId,
-        position: i64,
         checkpoint: &StoredCheckpoint,
     ) -> Result<()> {
         let info = &checkpoint.info;
         query(
             "INSERT INTO checkpoints (id, workspace_id, position, tree, base_tree, label, named,
-                                      author, run_id, files_changed, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+                                      author, run_id, files_changed, created_at, turn)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
         )
         .bind(info.id.as_str())
         .bind(workspace.as_str())
-        .bind(position)
+        .bind(checkpoint.position)
         .bind(&checkpoint.tree)
         .bind(&checkpoint.base_tree)
         .bind(&info.label)
@@ -106,6 +157,7 @@ impl Tx {
         .bind(info.run_id.as_ref().map(RunId::as_str))
         .bind(info.files_changed as i64)
         .bind(info.created_at)
+        .bind(info.turn.map(i64::from))
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -20,6 +20,7 @@ pub struct PendingRewind {
 pub struct OpenTurn {
     pub run: RunId,
     pub author: AuthorKind,
+    pub number: Option<u32>,
     pub label: String,
 }
 
@@ -40,7 +41,12 @@ impl Store {
         let found = query("SELECT * FROM open_turns WHERE workspace_id = $1");
         let read = |row: AnyRow| {
             let (run, author) = (row.id("run_id")?, row.variant("author")?);
-            Ok(OpenTurn { run, author, label: row.try_get("label")? })
+            Ok(OpenTurn {
+                run,
+                author,
+                number: row.try_get::<Option<i64>, _>("turn")?.map(|turn| turn as u32),
+                label: row.try_get("label")?,
+            })
         };
         found.bind(workspace.as_str()).fetch_optional(&self.readers).await?.map(read).transpose()
     }
@@ -77,12 +83,12 @@ impl Tx {
         old.bind(workspace.as_str()).execute(&mut *self.0).await?;
         let Some(turn) = turn else { return Ok(()) };
         query(
-            "INSERT INTO open_turns (workspace_id, run_id, author, label) VALUES ($1, $2, $3, $4)",
+            "INSERT INTO open_turns (workspace_id, run_id, author, label, turn) VALUES ($1, $2, $3, $4, $5)",
         )
         .bind(workspace.as_str())
         .bind(turn.run.as_str())
         .bind(variant_name(turn.author)?)
-        .bind(&turn.label)
+        .bind(&turn.label).bind(turn.number.map(i64::from))
         .execute(&mut *self.0)
         .await?;
         Ok(())

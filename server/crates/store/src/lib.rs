@@ -9,6 +9,7 @@ mod checkpoints;
 mod columns;
 mod credentials;
 mod desktop;
+mod drive;
 mod events;
 mod feeds;
 mod journal;
@@ -28,7 +29,7 @@ use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyPool, Transaction};
 
 pub use audit::AuditFilter;
-pub use checkpoints::StoredCheckpoint;
+pub use checkpoints::{CheckpointFilter, StoredCheckpoint};
 pub use credentials::Grant;
 pub use journal::{OpenTurn, PendingRewind};
 pub use passkeys::StoredPasskey;

@@ -56,6 +56,12 @@ impl Store {
     }
 
     /// Of every user.
+    /// Of every user, for the command line.
+    pub async fn all_workspaces(&self) -> Result<Vec<Workspace>> {
+        let all = query("SELECT * FROM workspaces WHERE destroyed_at IS NULL ORDER BY created_at");
+        all.fetch_all(&self.readers).await?.iter().map(read_workspace).collect()
+    }
+
     pub async fn destroyed_workspaces(&self) -> Result<Vec<WorkspaceId>> {
         let all = query("SELECT id FROM workspaces WHERE destroyed_at IS NOT NULL");
         all.fetch_all(&self.readers).await?.iter().map(|row| row.id("id")).collect()

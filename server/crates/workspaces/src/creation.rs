@@ -5,7 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use choir_api::{Event, ExecRequest, NewWorkspace, User, UserId, checked_name, limits};
+use choir_api::{
+    CheckpointId, Event, ExecRequest, Moment, NewWorkspace, User, UserId, WsPath, checked_name,
+    limits,
+};
 use choir_events::Events;
 use choir_gate::Repository;
 use choir_models::Vault;
@@ -113,6 +116,37 @@ impl Workspaces {
         filled.map(|()| new.info)
     }
 
+    /// A new workspace with the source's rules, and the files that a checkpoint of it holds.
+    pub async fn fork(
+        &self,
+        source: &Workspace,
+        checkpoint: &CheckpointId,
+        name: &str,
+    ) -> Result<choir_api::Workspace> {
+        let label = format!(
+            "Forked from {}: {}",
+            source.info.name,
+            source.stored_checkpoint(checkpoint).await?.info.label
+        );
+        let tree =
+            source.tree_at(&Moment { checkpoint_id: checkpoint.clone(), before: false }).await?;
+        let new = StoredWorkspace { rules: Some(source.rules.borrow().clone()), ..blank(name)? };
+        register(&self.services.store, &self.services.events, &source.owner, &new).await?;
+        let fork = self.get(&source.owner, &new.info.id).await?;
+        let copy = async |sandbox: Arc<choir_sandbox::Sandbox>| {
+            source
+                .with_history(move |history| {
+                    history.apply(&sandbox, choir_history::Tree::empty(), tree)
+                })
+                .await
+        };
+        let filled = fork.as_person(&label, vec![WsPath::root()], copy).await;
+        if filled.is_err() {
+            self.destroy(&fork).await?;
+        }
+        filled.map(|_| new.info)
+    }
+
     pub async fn destroy(&self, workspace: &Workspace) -> Result<()> {
         let event = Event::WorkspaceDestroyed { workspace: workspace.info.clone() };
         let mut destroyed = self.services.events.begin(&workspace.owner, event).await?;
@@ -157,7 +191,7 @@ impl Workspace {
             timeout_ms: Some(limits::EXEC_MAX_TIMEOUT_MS),
             ..Default::default()
         };
-        self.as_person(&format!("Cloned {url}"), async |sandbox| {
+        self.as_person(&format!("Cloned {url}"), vec![WsPath::root()], async |sandbox| {
             let reply =
                 Execution::start(&sandbox, exec_spec(&request, new_id())?).await?.reply().await?;
             // The gate's own word is plainer than git's account of it.

@@ -25,7 +25,7 @@ pub enum WorkspaceError {
     #[error("{0}")]
     BadCommand(String),
     #[error(
-        "Later edits overlap this change in {}, so nothing was undone. Settle them by hand, or \
+        "Later edits overlap this change in {}, so nothing was undone. Settle each one, or \
          restore an earlier checkpoint.",
         plural(.0.len(), "file")
     )]
@@ -35,6 +35,10 @@ pub enum WorkspaceError {
          it and try again. History holds everything that was replaced."
     )]
     KeepsChanging,
+    #[error(
+        "History no longer holds all of that: it was thinned to stay within its budget. Name a checkpoint to keep it, or raise `history_budget`."
+    )]
+    Thinned,
     #[error(transparent)]
     BadName(#[from] BadName),
     #[error(transparent)]

@@ -82,8 +82,20 @@ impl Workspace {
         upload: Upload,
         precondition: Precondition,
     ) -> Result<Written> {
-        let label = format!("Saved {}", upload.path);
-        self.as_person(&label, async |_| upload.commit(precondition).await).await
+        self.save_as(AuthorKind::User, upload, precondition).await
+    }
+
+    pub(crate) async fn save_as(
+        self: &Arc<Self>,
+        author: AuthorKind,
+        upload: Upload,
+        precondition: Precondition,
+    ) -> Result<Written> {
+        let caption = Caption::new(author, &format!("Saved {}", upload.path));
+        self.attributed(caption, vec![upload.path.clone()], async |_| {
+            upload.commit(precondition).await
+        })
+        .await
     }
 
     /// For a while, changes to the file stir the owner's desktops.
@@ -96,33 +108,56 @@ impl Workspace {
     }
 
     pub async fn make_folder(self: &Arc<Self>, path: &WsPath) -> Result<()> {
-        self.change(&format!("Made the folder {path}"), FileRequest::MakeFolder(path.clone())).await
+        self.change(
+            &format!("Made the folder {path}"),
+            &[path],
+            FileRequest::MakeFolder(path.clone()),
+        )
+        .await
     }
 
     pub async fn remove(self: &Arc<Self>, path: &WsPath) -> Result<()> {
-        self.change(&format!("Deleted {path}"), FileRequest::Remove(path.clone())).await
+        self.change(&format!("Deleted {path}"), &[path], FileRequest::Remove(path.clone())).await
     }
 
     pub async fn rename(self: &Arc<Self>, from: &WsPath, to: &WsPath) -> Result<()> {
         let request = FileRequest::Move { from: from.clone(), to: to.clone() };
-        self.change(&format!("Moved {from} to {to}"), request).await
+        self.change(&format!("Moved {from} to {to}"), &[from, to], request).await
     }
 
-    async fn change(self: &Arc<Self>, label: &str, request: FileRequest) -> Result<()> {
-        self.as_person(label, async |sandbox| Ok(sandbox.call(Request::Files(request)).await?))
-            .await
+    async fn change(
+        self: &Arc<Self>,
+        label: &str,
+        paths: &[&WsPath],
+        request: FileRequest,
+    ) -> Result<()> {
+        self.as_person(label, paths.iter().copied().cloned().collect(), async |sandbox| {
+            Ok(sandbox.call(Request::Files(request)).await?)
+        })
+        .await
     }
 
     pub(crate) async fn as_person<T>(
         self: &Arc<Self>,
         label: &str,
+        paths: Vec<WsPath>,
+        write: impl AsyncFnOnce(Arc<Sandbox>) -> Result<T>,
+    ) -> Result<T> {
+        self.attributed(Caption::new(AuthorKind::User, label), paths, write).await
+    }
+
+    /// `write` changes only what is at or beneath `paths`.
+    pub(crate) async fn attributed<T>(
+        self: &Arc<Self>,
+        caption: Caption,
+        paths: Vec<WsPath>,
         write: impl AsyncFnOnce(Arc<Sandbox>) -> Result<T>,
     ) -> Result<T> {
         let sandbox = self.sandbox().await?;
         let mut recorder = self.recorder(&sandbox).await;
         recorder.record_others().await?;
         let written = write(sandbox).await?;
-        recorder.record(Caption::new(AuthorKind::User, label)).await?;
+        recorder.record_own(caption, paths).await?;
         Ok(written)
     }
 }

@@ -1,14 +1,14 @@
 //! Taking checkpoints, each with its author.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{
-    Author, AuthorKind, Checkpoint, CheckpointId, Diff, Event, FileChange, Page, RunId,
-    checked_name, headline,
+    Author, AuthorKind, Checkpoint, Event, RunId, WorkspaceId, WsPath, checked_name, headline,
 };
-use choir_daemon::protocol::{Request, TerminalRequest};
-use choir_history::{History, OnConflict, StatCache, Tree};
+use choir_daemon::protocol::{Request, Rescan, TerminalRequest};
+use choir_history::{History, StatCache, Tree};
 use choir_sandbox::{Sandbox, SandboxError};
 use choir_store::{OpenTurn, StoredCheckpoint, new_id, now_ms};
 use tokio::sync::MutexGuard;
@@ -20,7 +20,7 @@ const LOST_SANDBOX_ENDS_WITHIN: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Ledger {
-    cache: StatCache,
+    pub cache: StatCache,
     turn: Option<OpenTurn>,
 }
 
@@ -28,7 +28,8 @@ pub struct Ledger {
 pub struct Recorder<'a> {
     pub workspace: &'a Workspace,
     pub sandbox: Arc<Sandbox>,
-    ledger: MutexGuard<'a, Ledger>,
+    pub ledger: MutexGuard<'a, Ledger>,
+    pub rescan: Rescan,
 }
 
 /// What a checkpoint says of itself.
@@ -36,21 +37,20 @@ pub struct Caption {
     author: AuthorKind,
     label: String,
     run: Option<RunId>,
+    turn: Option<u32>,
     /// Recorded even if nothing changed.
     named: bool,
 }
 
 impl Caption {
     pub fn new(author: AuthorKind, label: &str) -> Self {
-        Self { author, label: headline(label), run: None, named: false }
+        Self { author, label: headline(label), run: None, turn: None, named: false }
     }
 }
 
-/// A change, as the trees before and after it.
-pub type Span = (Tree, Tree);
-
-pub fn span(checkpoint: &StoredCheckpoint) -> Result<Span> {
-    Ok((Tree::parse(&checkpoint.base_tree)?, Tree::parse(&checkpoint.tree)?))
+/// `folder` holds a folder for each workspace.
+pub fn repository_in(folder: &Path, workspace: &WorkspaceId) -> PathBuf {
+    folder.join(workspace.as_str()).join("history.git")
 }
 
 /// Passes on a task's panic, the only way that one of ours can fail to finish.
@@ -60,14 +60,19 @@ pub fn joined<T>(outcome: std::result::Result<T, tokio::task::JoinError>) -> T {
 
 impl Workspace {
     pub(crate) async fn recorder(&self, sandbox: &Arc<Sandbox>) -> Recorder<'_> {
-        Recorder { workspace: self, sandbox: sandbox.clone(), ledger: self.ledger.lock().await }
+        Recorder {
+            workspace: self,
+            sandbox: sandbox.clone(),
+            ledger: self.ledger.lock().await,
+            rescan: Rescan::Never,
+        }
     }
 
     pub(crate) async fn with_history<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut History) -> choir_history::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let repository = self.services.folder.join(self.info.id.as_str()).join("history.git");
+        let repository = repository_in(&self.services.folder, &self.info.id);
         Ok(joined(tokio::task::spawn_blocking(move || work(&mut History::new(&repository))).await)?)
     }
 
@@ -89,15 +94,10 @@ impl Workspace {
     }
 
     /// Until [`end_turn`](Self::end_turn), changes are put down to this run.
-    pub async fn begin_turn(
-        self: &Arc<Self>,
-        run: &RunId,
-        author: AuthorKind,
-        label: &str,
-    ) -> Result<()> {
+    pub async fn begin_turn(self: &Arc<Self>, turn: OpenTurn) -> Result<()> {
         let mut recorder = self.recorder(&self.sandbox().await?).await;
         recorder.record_others().await?;
-        recorder.set_turn(Some(OpenTurn { run: run.clone(), author, label: label.into() })).await
+        recorder.set_turn(Some(turn)).await
     }
 
     pub async fn end_turn(self: &Arc<Self>) -> Result<()> {
@@ -118,59 +118,6 @@ impl Workspace {
         recorder.set_turn(None).await?;
         recorded.map(drop)
     }
-
-    pub async fn checkpoints(&self, before: Option<i64>) -> Result<Page<Checkpoint>> {
-        Ok(self.services.store.checkpoints(&self.info.id, before).await?)
-    }
-
-    pub(crate) async fn stored_checkpoint(&self, id: &CheckpointId) -> Result<StoredCheckpoint> {
-        let found = self.services.store.checkpoint(&self.info.id, id).await?;
-        found.ok_or(WorkspaceError::NotFound("checkpoint"))
-    }
-
-    pub async fn checkpoint_diff(&self, id: &CheckpointId) -> Result<Diff> {
-        let (before, after) = span(&self.stored_checkpoint(id).await?)?;
-        self.with_history(move |history| history.diff(before, after)).await
-    }
-
-    pub async fn run_diff(&self, run: &RunId) -> Result<Diff> {
-        self.with_run_change(run, History::diff).await
-    }
-
-    pub async fn run_changes(&self, run: &RunId) -> Result<Vec<FileChange>> {
-        self.with_run_change(run, History::changes).await
-    }
-
-    /// Reads a run's turns as one change, without what others did between them.
-    async fn with_run_change<T: Send + 'static>(
-        &self,
-        run: &RunId,
-        read: fn(&History, Tree, Tree) -> choir_history::Result<T>,
-    ) -> Result<T> {
-        let spans = joined_spans(&self.services.store.run_checkpoints(run).await?)?;
-        self.with_history(move |history| {
-            let (before, mut after) =
-                spans.first().copied().unwrap_or((Tree::empty(), Tree::empty()));
-            for &(base, tree) in spans.iter().skip(1) {
-                after = history.merge(base, after, tree, OnConflict::TakeTheirs)?.tree;
-            }
-            read(history, before, after)
-        })
-        .await
-    }
-}
-
-/// Checkpoints that follow one another directly become one span.
-pub fn joined_spans(checkpoints: &[StoredCheckpoint]) -> Result<Vec<Span>> {
-    let mut spans: Vec<Span> = Vec::new();
-    for checkpoint in checkpoints {
-        let (before, after) = span(checkpoint)?;
-        match spans.last_mut() {
-            Some(last) if last.1 == before => last.1 = after,
-            _ => spans.push((before, after)),
-        }
-    }
-    Ok(spans)
 }
 
 pub fn tree_of(checkpoint: Option<&StoredCheckpoint>) -> Result<Tree> {
@@ -210,14 +157,74 @@ impl Recorder<'_> {
         self.commit(tree, caption).await
     }
 
+    /// After a write of known author to `paths`. What changed elsewhere meanwhile is not theirs.
+    pub async fn record_own(&mut self, caption: Caption, paths: Vec<WsPath>) -> Result<()> {
+        let (base, tree) = (self.newest_tree().await?, self.capture().await?);
+        let own = self
+            .workspace
+            .with_history(move |history| {
+                history.graft(base, tree, &paths).and_then(|own| history.save().map(|()| own))
+            })
+            .await?;
+        // If nothing changed at those paths, the write went through a link, and could be any of it.
+        match (own == base, self.is_in_turn()) {
+            (true, false) => self.commit(tree, caption).await.map(drop),
+            (true, true) => self
+                .commit(tree, Caption { author: AuthorKind::Mixed, ..self.others().await? })
+                .await
+                .map(drop),
+            (false, _) => self.commit_apart(own, caption, tree).await,
+        }
+    }
+
+    /// After a restore that wrote all of `goal`.
+    pub async fn record_reached(&mut self, goal: Tree, caption: Caption) -> Result<()> {
+        let tree = self.capture().await?;
+        self.commit_apart(goal, caption, tree).await
+    }
+
+    async fn commit_apart(&mut self, own: Tree, caption: Caption, tree: Tree) -> Result<()> {
+        if own == tree
+            || self
+                .workspace
+                .with_history(move |history| history.changes(own, tree))
+                .await?
+                .is_empty()
+        {
+            return self.commit(tree, caption).await.map(drop);
+        }
+        self.commit(own, caption).await?;
+        self.commit(tree, self.others().await?).await.map(drop)
+    }
+
+    pub async fn newest_tree(&self) -> Result<Tree> {
+        tree_of(
+            self.workspace
+                .services
+                .store
+                .newest_checkpoint(&self.workspace.info.id)
+                .await?
+                .as_ref(),
+        )
+    }
+
     async fn capture_others(&mut self) -> Result<(Tree, Caption)> {
+        let caption = self.others().await?;
+        Ok((self.capture().await?, caption))
+    }
+
+    async fn others(&self) -> Result<Caption> {
         let commands = self.workspace.activity.take_commands();
         let terminals = self.sandbox.call(Request::Terminal(TerminalRequest::TakeActivity)).await?;
-        let caption = match (&self.ledger.turn, commands, terminals) {
+        Ok(match (&self.ledger.turn, commands, terminals) {
             (Some(turn), commands, terminals) => {
                 let author =
                     if commands.is_some() || terminals { AuthorKind::Mixed } else { turn.author };
-                Caption { run: Some(turn.run.clone()), ..Caption::new(author, &turn.label) }
+                Caption {
+                    run: Some(turn.run.clone()),
+                    turn: turn.number,
+                    ..Caption::new(author, &turn.label)
+                }
             }
             (None, Some(commands), false) => Caption::new(AuthorKind::User, &commands),
             (None, Some(_), true) => Caption::new(AuthorKind::User, "Commands and Terminal"),
@@ -226,17 +233,17 @@ impl Recorder<'_> {
                 Caption::new(AuthorKind::Unknown, "Found in the linked folder")
             }
             (None, None, false) => Caption::new(AuthorKind::Unknown, "Changed in the background"),
-        };
-        Ok((self.capture().await?, caption))
+        })
     }
 
     async fn capture(&mut self) -> Result<Tree> {
         let (sandbox, mut cache) = (self.sandbox.clone(), std::mem::take(&mut self.ledger.cache));
+        let rescan = self.rescan;
         let capture =
-            move |history: &mut History| Ok((history.capture(&sandbox, &mut cache)?, cache));
+            move |history: &mut History| Ok((history.capture(&sandbox, &mut cache, rescan), cache));
         let tree;
         (tree, self.ledger.cache) = self.workspace.with_history(capture).await?;
-        Ok(tree)
+        Ok(tree?)
     }
 
     async fn commit(&self, tree: Tree, caption: Caption) -> Result<Option<StoredCheckpoint>> {
@@ -246,14 +253,22 @@ impl Recorder<'_> {
         if base == tree && !caption.named {
             return Ok(newest);
         }
-        let changes =
-            self.workspace.with_history(move |history| history.changes(base, tree)).await?;
+        let run = caption.run.clone();
+        let is_runs = run.is_some();
+        let read = move |history: &mut History| {
+            Ok((
+                history.changes(base, tree)?,
+                if is_runs { history.touches(base, tree)? } else { Vec::new() },
+            ))
+        };
+        let (changes, touches) = self.workspace.with_history(read).await?;
         let checkpoint = Checkpoint {
             id: new_id(),
             label: caption.label,
             named: caption.named,
             author: Author { kind: caption.author },
             run_id: caption.run,
+            turn: caption.turn,
             files_changed: changes.len() as u64,
             created_at: now_ms(),
         };
@@ -261,15 +276,20 @@ impl Recorder<'_> {
             workspace_id: info.id.clone(),
             checkpoint: checkpoint.clone(),
         };
+        let mut created = services.events.begin(owner, event).await?;
         let stored = StoredCheckpoint {
             info: checkpoint,
             tree: tree.to_string(),
             base_tree: base.to_string(),
+            position: created.cursor(),
+            thinned: false,
         };
-        let mut created = services.events.begin(owner, event).await?;
-        let position = created.cursor();
-        created.tx.insert_checkpoint(&info.id, position, &stored).await?;
+        created.tx.insert_checkpoint(&info.id, &stored).await?;
         created.commit().await?;
+        self.workspace.history_grew.notify_one();
+        if let Some(run_id) = run.filter(|_| !touches.is_empty()) {
+            self.workspace.emit(Event::FilesTouched { run_id, touches }).await?;
+        }
         Ok(Some(stored))
     }
 

@@ -5,12 +5,14 @@
 mod activity;
 mod commands;
 mod creation;
+mod drive;
 mod error;
 mod files;
 mod keeper;
 mod ledger;
 mod lifecycle;
 mod manage;
+mod past;
 mod places;
 mod presence;
 mod questions;
@@ -19,6 +21,7 @@ mod rules;
 mod snapshots;
 mod tending;
 mod terminals;
+mod thinning;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -39,6 +42,7 @@ pub use commands::{Execution, exec_spec};
 pub use creation::{blank, register};
 pub use error::{Result, WorkspaceError};
 pub use files::{Download, Upload};
+pub use ledger::repository_in;
 pub use presence::Attendance;
 pub use rewind::Rewind;
 
@@ -62,6 +66,7 @@ pub struct Services {
     pub folder: PathBuf,
     pub snapshots: PathBuf,
     pub free_floor_bytes: u64,
+    pub history_budget: u64,
     pub idle_after: std::time::Duration,
     pub default_rules: Rules,
     pub sandboxes_a_user: usize,
@@ -88,6 +93,7 @@ pub struct Workspace {
     /// Held for each checkpoint, and across any write that must have an exact author.
     ledger: tokio::sync::Mutex<Ledger>,
     activity: Activity,
+    history_grew: tokio::sync::Notify,
     rules: watch::Sender<Rules>,
     changing_rules: tokio::sync::Mutex<()>,
     repository: Option<Repository>,
@@ -136,6 +142,7 @@ impl Workspaces {
             running: Default::default(),
             ledger: Default::default(),
             activity: Activity::default(),
+            history_grew: Default::default(),
             changing_rules: Default::default(),
             questions: Questions::default(),
             company: Company::default(),

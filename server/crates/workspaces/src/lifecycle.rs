@@ -107,7 +107,7 @@ impl Workspace {
 
     async fn end(&self, slot: &mut Option<Running>, change: Option<SandboxChange>) {
         let Some(running) = slot.take() else { return };
-        self.checkpoint_quietly(&running.sandbox).await;
+        self.checkpoint_quietly(&running.sandbox, choir_daemon::protocol::Rescan::Always).await;
         let sandbox = running.sandbox.clone();
         // Its place is free by the time that anyone hears, and they hear before their terminals end.
         drop(running);

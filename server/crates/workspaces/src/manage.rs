@@ -161,8 +161,18 @@ impl Workspace {
         label: &str,
         request: ManageRequest,
     ) -> Result<T> {
+        let paths = match &request {
+            ManageRequest::Delete(paths) | ManageRequest::Trash(paths) => paths.clone(),
+            ManageRequest::Transfer(Transfer { paths, into, .. }) => {
+                paths.iter().chain([into]).cloned().collect()
+            }
+            ManageRequest::Place(placing) => {
+                placing.items.iter().map(|item| item.encoded_path.clone()).collect()
+            }
+            _ => vec![WsPath::root()],
+        };
         Ok(self
-            .as_person(label, async |sandbox| {
+            .as_person(label, paths, async |sandbox| {
                 Ok(open(&sandbox, request).await?.replies.wait().await)
             })
             .await??)

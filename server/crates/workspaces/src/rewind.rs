@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use choir_api::{AuthorKind, CheckpointId, Rewound, RunId};
-use choir_history::{History, Merged, OnConflict, Tree};
+use choir_api::{AuthorKind, CheckpointId, RewindRequest, Rewound, RunId, plural};
+use choir_history::{Goal, History, Merged, OnConflict, Tree};
 use choir_store::PendingRewind;
 
-use crate::ledger::{Caption, Recorder, Span, joined_spans, span, tree_of};
+use crate::ledger::{Caption, Recorder, tree_of};
+use crate::past::{joined_spans, span};
 use crate::{Result, Workspace, WorkspaceError};
 
 /// How often to save what a busy program wrote and try again.
@@ -23,24 +24,25 @@ pub enum Rewind<'a> {
     },
 }
 
-enum Goal {
-    Tree(Tree),
-    Reverse(Vec<Span>),
-}
-
 impl Workspace {
-    pub async fn rewind(self: &Arc<Self>, rewind: Rewind<'_>, dry_run: bool) -> Result<Rewound> {
-        let (goal, label, mixed) = self.interpret(rewind).await?;
+    pub async fn rewind(
+        self: &Arc<Self>,
+        rewind: Rewind<'_>,
+        request: RewindRequest,
+    ) -> Result<Rewound> {
+        // First, so that nothing is thinned between finding the goal and reaching it.
         let mut recorder = self.recorder(&self.sandbox().await?).await;
+        let (goal, label, mixed) = self.interpret(rewind, &request).await?;
         let Some(before) = recorder.record_others().await? else {
             // Nothing was ever here, so there is nothing to take back.
             drop(recorder);
             let before = self.checkpoint(None).await?.id;
             return Ok(Rewound { before, files: Vec::new(), kept: Vec::new(), mixed });
         };
-        let current = tree_of(Some(&before))?;
+        let (current, dry_run) = (tree_of(Some(&before))?, request.dry_run);
         let plan = move |history: &mut History| {
-            let merged = merge_towards(history, current, &goal)?;
+            let merged =
+                history.plan(current, &goal, request.paths.as_deref(), &request.resolutions)?;
             if !dry_run && merged.conflicts.is_empty() {
                 history.save()?;
             }
@@ -63,48 +65,43 @@ impl Workspace {
     }
 
     /// The goal, a label for it, and whether it reverses work of mixed authors.
-    async fn interpret(&self, rewind: Rewind<'_>) -> Result<(Goal, String, bool)> {
-        let (checkpoints, title) = match rewind {
-            Rewind::Restore(id) => {
-                let checkpoint = self.stored_checkpoint(id).await?;
-                let label = format!("Restored to: {}", checkpoint.info.label);
-                return Ok((Goal::Tree(span(&checkpoint)?.1), label, false));
+    async fn interpret(
+        &self,
+        rewind: Rewind<'_>,
+        request: &RewindRequest,
+    ) -> Result<(Goal, String, bool)> {
+        let part = match request.paths.as_deref() {
+            None => String::new(),
+            Some([only]) => format!(" {only}"),
+            Some(many) => format!(" {}", plural(many.len(), "path")),
+        };
+        let (checkpoints, title) = match (rewind, request.turn) {
+            (Rewind::UndoRun { run, title }, turn) => (
+                self.run_checkpoints(run, turn).await?,
+                turn.map_or(title.into(), |turn| format!("Turn {turn}: {title}")),
+            ),
+            (_, Some(_)) => {
+                return Err(WorkspaceError::BadRequest(
+                    "`turn` goes with the undo of a run.".into(),
+                ));
             }
-            Rewind::Undo(id) => {
+            (Rewind::Restore(id), _) => {
+                let checkpoint = self.stored_checkpoint(id).await?;
+                return Ok((
+                    Goal::Tree(span(&checkpoint)?.1),
+                    format!("Restored{part} to: {}", checkpoint.info.label),
+                    false,
+                ));
+            }
+            (Rewind::Undo(id), _) => {
                 let checkpoint = self.stored_checkpoint(id).await?;
                 let title = checkpoint.info.label.clone();
                 (vec![checkpoint], title)
             }
-            Rewind::UndoRun { run, title } => {
-                (self.services.store.run_checkpoints(run).await?, title.into())
-            }
         };
         let mixed = checkpoints.iter().any(|c| c.info.author.kind == AuthorKind::Mixed);
-        Ok((Goal::Reverse(joined_spans(&checkpoints)?), format!("Undid: {title}"), mixed))
+        Ok((Goal::Reverse(joined_spans(&checkpoints)?), format!("Undid{part}: {title}"), mixed))
     }
-}
-
-fn merge_towards(
-    history: &mut History,
-    current: Tree,
-    goal: &Goal,
-) -> choir_history::Result<Merged> {
-    let spans = match goal {
-        Goal::Tree(tree) => &vec![(*tree, current)],
-        Goal::Reverse(spans) => spans,
-    };
-    let mut total = Merged { tree: current, conflicts: Vec::new(), kept: Vec::new() };
-    for &(before, after) in spans.iter().rev() {
-        let merged = history.merge(after, total.tree, before, OnConflict::Report)?;
-        total.tree = merged.tree;
-        for conflict in merged.conflicts {
-            if total.conflicts.iter().all(|known| known.path != conflict.path) {
-                total.conflicts.push(conflict);
-            }
-        }
-        total.kept.extend(merged.kept);
-    }
-    Ok(total)
 }
 
 impl Recorder<'_> {
@@ -120,23 +117,27 @@ impl Recorder<'_> {
 
     async fn write_goal(&mut self, pending: &PendingRewind) -> Result<()> {
         let (from, goal) = (Tree::parse(&pending.from_tree)?, Tree::parse(&pending.goal_tree)?);
-        let Workspace { services, info, .. } = self.workspace;
         for _ in 0..ATTEMPTS {
-            let current = tree_of(services.store.newest_checkpoint(&info.id).await?.as_ref())?;
-            let sandbox = self.sandbox.clone();
+            let (current, sandbox) = (self.newest_tree().await?, self.sandbox.clone());
             let write = move |history: &mut History| {
                 let goal = history.merge(from, current, goal, OnConflict::TakeTheirs)?.tree;
-                history.apply(&sandbox, current, goal)
+                history.save()?;
+                Ok(history.apply(&sandbox, current, goal)?.then_some(goal))
             };
-            let undisturbed = self.workspace.with_history(write).await;
-            let label = match undisturbed {
-                Ok(true) => pending.label.clone(),
-                _ => format!("Partly done: {}", pending.label),
-            };
-            self.record(Caption::new(AuthorKind::Restore, &label)).await?;
-            if undisturbed? {
-                return Ok(());
+            let reached = self.workspace.with_history(write).await;
+            if let Ok(Some(goal)) = reached {
+                return self
+                    .record_reached(goal, Caption::new(AuthorKind::Restore, &pending.label))
+                    .await;
             }
+            // It may have met a change that the watcher could not see.
+            self.ledger.cache.doubt();
+            self.record(Caption::new(
+                AuthorKind::Restore,
+                &format!("Partly done: {}", pending.label),
+            ))
+            .await?;
+            reached?;
         }
         Err(WorkspaceError::KeepsChanging)
     }

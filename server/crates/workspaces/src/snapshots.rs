@@ -112,10 +112,15 @@ impl Workspace {
         if snapshot.bytes > free.saturating_sub(self.services.free_floor_bytes) {
             return Err(WorkspaceError::Snapshot("opened", io::ErrorKind::StorageFull.into()));
         }
-        self.as_person(&format!("From the snapshot {}", snapshot.name), async |sandbox| {
-            let parts = PARTS.map(|(part, name)| send_archive(&sandbox, part, folder.join(name)));
-            futures::future::try_join_all(parts).await.map(drop)
-        })
+        self.as_person(
+            &format!("From the snapshot {}", snapshot.name),
+            vec![choir_api::WsPath::root()],
+            async |sandbox| {
+                let parts =
+                    PARTS.map(|(part, name)| send_archive(&sandbox, part, folder.join(name)));
+                futures::future::try_join_all(parts).await.map(drop)
+            },
+        )
         .await
     }
 }

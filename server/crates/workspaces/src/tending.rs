@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use choir_api::{Event, Resource, SandboxChange};
-use choir_daemon::protocol::{Breach, Request, TerminalRequest};
+use choir_daemon::protocol::{Breach, Request, Rescan, TerminalRequest};
 use choir_sandbox::{Outbound, Sandbox};
 use tokio::time::timeout;
 
@@ -22,7 +22,9 @@ impl Workspace {
         Box::pin(async move {
             tokio::join!(
                 self.announce(SandboxChange::Started),
-                self.checkpoint_after_terminals(&sandbox),
+                self.checkpoint_after(Request::Terminal(TerminalRequest::WatchQuiet), &sandbox),
+                self.checkpoint_after(Request::WatchWrites, &sandbox),
+                self.thin_as_it_grows(&sandbox),
                 self.checkpoint_after_commands(&sandbox),
                 self.serve_gate(&sandbox, &keeper),
                 self.report_breaches(&sandbox),
@@ -40,20 +42,19 @@ impl Workspace {
         })
     }
 
-    async fn checkpoint_after_terminals(&self, sandbox: &Arc<Sandbox>) {
-        let Ok(mut watch) = sandbox.open(Request::Terminal(TerminalRequest::WatchQuiet)).await
-        else {
+    async fn checkpoint_after(&self, quiet: Request, sandbox: &Arc<Sandbox>) {
+        let Ok(mut watch) = sandbox.open(quiet).await else {
             return;
         };
         while watch.replies.wait::<()>().await.is_ok() {
-            self.checkpoint_quietly(sandbox).await;
+            self.checkpoint_quietly(sandbox, Rescan::IfDue).await;
         }
     }
 
     async fn checkpoint_after_commands(&self, sandbox: &Arc<Sandbox>) {
         while sandbox.is_running() {
             tokio::select! {
-                () = self.activity.commands_fell_quiet() => self.checkpoint_quietly(sandbox).await,
+                () = self.activity.commands_fell_quiet() => self.checkpoint_quietly(sandbox, Rescan::IfDue).await,
                 () = sandbox.stopped() => {}
             }
         }
@@ -126,8 +127,9 @@ impl Workspace {
         }
     }
 
-    pub(crate) async fn checkpoint_quietly(&self, sandbox: &Arc<Sandbox>) {
+    pub(crate) async fn checkpoint_quietly(&self, sandbox: &Arc<Sandbox>, rescan: Rescan) {
         let mut recorder = self.recorder(sandbox).await;
+        recorder.rescan = rescan;
         // A turn ends in a checkpoint of its own.
         if recorder.is_in_turn() || !sandbox.is_running() {
             return;

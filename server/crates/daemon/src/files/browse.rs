@@ -29,9 +29,23 @@ pub fn list(root: &Root, path: &WsPath, after: &[u8]) -> Result<Listing, Fault> 
     Ok(Listing { entries, more: false })
 }
 
+pub fn stat(root: &Root, path: &WsPath, follows_link: bool) -> Result<FileEntry, Fault> {
+    let real = if follows_link || path.is_root() {
+        root.resolve(path)?
+    } else {
+        super::change::real_parent(root, path)?.join(path.name())?
+    };
+    let found = entry_of(root, &root.folder(&real.parent().unwrap_or_default())?, real)?;
+    found
+        .filter(|entry| !follows_link || entry.kind != FileKind::Other)
+        .ok_or(rustix::io::Errno::NOENT.into())
+}
+
 /// `None` if it has gone.
 pub fn entry_of(root: &Root, folder: &OwnedFd, path: WsPath) -> Result<Option<FileEntry>, Fault> {
-    let Some(stat) = look(folder, path.name())? else { return Ok(None) };
+    let Some(stat) = look(folder, if path.is_root() { b"." } else { path.name() })? else {
+        return Ok(None);
+    };
     let (kind, opens_as_folder) = match kind(&stat) {
         FileType::RegularFile => (FileKind::File, false),
         FileType::Directory => (FileKind::Dir, true),

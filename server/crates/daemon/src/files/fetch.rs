@@ -17,13 +17,24 @@ const READS: usize = 3;
 const SECOND_NS: i64 = 1_000_000_000;
 
 pub fn serve(root: &Root, paths: &[WsPath], channel: &mut BlockingChannel) -> Result<(), Fault> {
-    for path in paths {
+    // Small files travel together.
+    let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+    let mut send = |piece: Fetched, is_last: bool| {
+        batch_bytes +=
+            if let Fetched::Chunk(chunk) = &piece { chunk.len() } else { size_of::<Fetched>() };
+        batch.push(piece);
+        if is_last || batch_bytes >= CHUNK_BYTES {
+            batch_bytes = 0;
+            channel.reply(&std::mem::take(&mut batch))?;
+        }
+        Ok::<(), Fault>(())
+    };
+    for (place, path) in paths.iter().enumerate() {
         let outcome = match read_whole(root, path) {
             Ok((content, stamp)) => {
                 let mut content = Bytes::from(content);
                 while !content.is_empty() {
-                    channel
-                        .reply(&Fetched::Chunk(content.split_to(content.len().min(CHUNK_BYTES))))?;
+                    send(Fetched::Chunk(content.split_to(content.len().min(CHUNK_BYTES))), false)?;
                 }
                 Fetched::Done { stamp }
             }
@@ -31,7 +42,7 @@ pub fn serve(root: &Root, paths: &[WsPath], channel: &mut BlockingChannel) -> Re
             Err(Errno::FBIG) => Fetched::Skipped(SkipReason::TooLarge),
             Err(_) => Fetched::Skipped(SkipReason::Unreadable),
         };
-        channel.reply(&outcome)?;
+        send(outcome, place + 1 == paths.len())?;
     }
     Ok(())
 }

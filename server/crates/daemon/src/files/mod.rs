@@ -14,19 +14,23 @@ mod search;
 mod sorted;
 mod staged;
 mod tags;
+mod touches;
+mod tracker;
 mod transfer;
 mod trash;
 mod uploads;
+mod watches;
 mod zip;
 
 pub use root::Root;
+pub use tracker::Tracker;
 
 use crate::Daemon;
 use crate::channel::BlockingChannel;
 use crate::protocol::{Fault, FileRequest};
 
 pub fn serve(
-    daemon @ Daemon { root, warden, watcher, .. }: &Daemon,
+    daemon @ Daemon { root, warden, watcher, tracker, .. }: &Daemon,
     request: FileRequest,
     channel: &mut BlockingChannel,
 ) -> Result<(), Fault> {
@@ -36,7 +40,14 @@ pub fn serve(
             root.resolve(&path)?.parent().inspect(|folder| watcher.watch(&root.mounted(folder)));
             return channel.reply(&());
         }
-        FileRequest::Scan => return scan::serve(root, channel),
+        FileRequest::Scan(rescan) => return scan::serve(root, tracker, rescan, channel),
+        FileRequest::WatchTouches => return touches::serve(root, tracker, channel),
+        FileRequest::Copy { from, to } => {
+            return channel.reply(&transfer::copy(root, warden, &from, &to)?);
+        }
+        FileRequest::Stat { path, follows_link } => {
+            (browse::stat(root, &path, follows_link).and_then(|entry| channel.reply(&entry)), path)
+        }
         FileRequest::Fetch(paths) => return fetch::serve(root, &paths, channel),
         FileRequest::Apply => return apply::serve(root, channel),
         FileRequest::Inspect(queries) => return inspect::serve(root, &queries, channel),

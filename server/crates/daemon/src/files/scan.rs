@@ -1,4 +1,4 @@
-//! Walking the workspace by directory handle, for a checkpoint.
+//! Walking the workspace by directory handle, for a checkpoint: all of it, or what is marked.
 
 use std::ffi::OsStr;
 use std::io::Read;
@@ -11,12 +11,13 @@ use rustix::fs::{self, FileType, Stat};
 use rustix::io::Errno;
 
 use super::root::{Root, kind, look, names_in, open_child_folder, permissions, stamp};
+use super::tracker::{Marks, Tracker};
 use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Fault, Found, Scanned};
+use crate::protocol::{Fault, Found, Rescan, Scanned};
 
 pub const CACHE_FOLDERS: [&[u8]; 3] = [b"node_modules", b".venv", b"__pycache__"];
 pub const CACHE_TAG: &[u8] = b"CACHEDIR.TAG";
-const IGNORE_FILE: &str = ".choirignore";
+pub const IGNORE_FILE: &str = ".choirignore";
 const IGNORE_FILE_BYTES: u64 = 256 * 1024;
 
 struct Walk<'a> {
@@ -24,20 +25,62 @@ struct Walk<'a> {
     channel: &'a mut BlockingChannel,
     batch: Vec<Scanned>,
     batch_bytes: usize,
+    tracker: &'a Tracker,
+    entries: usize,
+    /// Whether it met a file with other names that the tracker did not know of.
+    met_new_link: bool,
 }
 
-/// An open folder and its names.
-type Contents = (OwnedFd, Vec<Vec<u8>>);
+/// An open folder, and the names in it to look at.
+struct Contents {
+    folder: OwnedFd,
+    names: Vec<Vec<u8>>,
+    is_whole: bool,
+}
 
-pub fn serve(root: &Root, channel: &mut BlockingChannel) -> Result<(), Fault> {
-    let folder = root.folder(&WsPath::root())?;
-    let names = names_in(folder.as_fd())?;
-    let mut walk = Walk { ignored: ignore_rules(root), channel, batch: Vec::new(), batch_bytes: 0 };
-    walk.folder(&WsPath::root(), 0, (folder, names))?;
+pub fn serve(
+    root: &Root,
+    tracker: &Tracker,
+    rescan: Rescan,
+    channel: &mut BlockingChannel,
+) -> Result<(), Fault> {
+    let (began, marks, top) =
+        (std::time::Instant::now(), tracker.take(root, rescan), WsPath::root());
+    channel.reply(&marks.changed)?;
+    let folder = root.folder(&top)?;
+    tracker.watch(&folder, &top);
+    let mut walk = Walk {
+        ignored: ignore_rules(root),
+        channel,
+        batch: Vec::new(),
+        batch_bytes: 0,
+        tracker,
+        entries: 0,
+        met_new_link: false,
+    };
+    walk.folder(&top, 0, Contents::of(folder, &marks, false)?, &marks)?;
     if !walk.batch.is_empty() {
         walk.send()?;
     }
-    walk.send()
+    walk.send()?;
+    if marks.changed {
+        tracker.note_whole_scan(walk.entries, began.elapsed());
+    }
+    // Its other names may have changed with it, and only a whole scan finds them.
+    let is_sure = marks.changed || !walk.met_new_link;
+    channel.reply(&is_sure)
+}
+
+impl Contents {
+    fn of(folder: OwnedFd, marks: &Marks, is_in_whole: bool) -> Result<Self, Errno> {
+        let is_whole = is_in_whole || marks.changed;
+        let names = if is_whole {
+            names_in(folder.as_fd())?
+        } else {
+            marks.children.keys().cloned().collect()
+        };
+        Ok(Self { folder, names, is_whole })
+    }
 }
 
 pub fn ignore_rules(root: &Root) -> Gitignore {
@@ -59,21 +102,29 @@ impl Walk<'_> {
         &mut self,
         path: &WsPath,
         depth: u16,
-        (folder, names): Contents,
+        Contents { folder, names, is_whole }: Contents,
+        marks: &Marks,
     ) -> Result<(), Fault> {
+        let unmarked = Marks::default();
         for name in names {
             let Ok(path) = path.join(&name) else {
-                self.push(depth, name, Found::Skipped(SkipReason::TooDeep))?;
+                let is_gone = matches!(look(&folder, &name), Ok(None));
+                self.push(
+                    depth,
+                    name,
+                    if is_gone { Found::Gone } else { Found::Skipped(SkipReason::TooDeep) },
+                )?;
                 continue;
             };
-            match self.examine(&folder, &path) {
+            let marks = marks.children.get(&name).unwrap_or(&unmarked);
+            match self.examine(&folder, &path, marks, is_whole) {
                 Ok((found, contents)) => {
                     self.push(depth, name, found)?;
                     if let Some(contents) = contents {
-                        self.folder(&path, depth + 1, contents)?;
+                        self.folder(&path, depth + 1, contents, marks)?;
                     }
                 }
-                Err(Errno::NOENT) => {}
+                Err(Errno::NOENT) => self.push(depth, name, Found::Gone)?,
                 // Unreadable never means deleted.
                 Err(_) => self.push(depth, name, Found::Skipped(SkipReason::Unreadable))?,
             }
@@ -81,7 +132,13 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn examine(&self, parent: &OwnedFd, path: &WsPath) -> Result<(Found, Option<Contents>), Errno> {
+    fn examine(
+        &mut self,
+        parent: &OwnedFd,
+        path: &WsPath,
+        marks: &Marks,
+        is_in_whole: bool,
+    ) -> Result<(Found, Option<Contents>), Errno> {
         let name = path.name();
         let stat = look(parent, name)?.ok_or(Errno::NOENT)?;
         if let Some(reason) = self.reason_to_skip(path, &stat) {
@@ -89,18 +146,23 @@ impl Walk<'_> {
         }
         let mode = permissions(&stat);
         Ok(match kind(&stat) {
-            FileType::RegularFile => (Found::File { mode, stamp: stamp(&stat) }, None),
+            FileType::RegularFile => {
+                self.met_new_link |= stat.st_nlink > 1 && self.tracker.note_linked(path);
+                (Found::File { mode, stamp: (!marks.changed).then(|| stamp(&stat)) }, None)
+            }
             FileType::Symlink => {
                 let target = fs::readlinkat(parent, name, Vec::new())?.into_bytes().into();
                 (Found::Link { target }, None)
             }
             FileType::Directory => {
                 let folder = open_child_folder(parent, name)?;
+                // Even if it is a cache, because its tag can go.
+                self.tracker.watch(&folder, path);
                 if look(&folder, CACHE_TAG)?.is_some() {
                     return Ok((Found::Skipped(SkipReason::Cache), None));
                 }
-                let names = names_in(folder.as_fd())?;
-                (Found::Folder { mode }, Some((folder, names)))
+                let contents = Contents::of(folder, marks, is_in_whole)?;
+                (Found::Folder { mode, is_whole: contents.is_whole }, Some(contents))
             }
             _ => (Found::Skipped(SkipReason::Special), None),
         })
@@ -127,6 +189,7 @@ impl Walk<'_> {
         let rest =
             if let Found::Link { target } = &found { target.len() } else { size_of::<Found>() };
         self.batch_bytes += name.len() + rest;
+        self.entries += 1;
         self.batch.push(Scanned { depth, name: name.into(), found });
         if self.batch_bytes > CHUNK_BYTES { self.send() } else { Ok(()) }
     }

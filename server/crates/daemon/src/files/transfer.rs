@@ -40,6 +40,24 @@ pub fn transfer(root: &Root, warden: &Warden, request: &Transfer) -> Result<(), 
     Ok(())
 }
 
+pub fn copy(root: &Root, warden: &Warden, from: &WsPath, to: &WsPath) -> Result<(), Fault> {
+    let (source, target) =
+        (place_of(root, from)?, root.mounted(&real_parent(root, to)?.join(to.name())?));
+    // Measuring the disk for each small file would make a folder's copy crawl.
+    let mut room = if source.symlink_metadata()?.len() > change::ALWAYS_ADMITTED_BYTES as u64 {
+        warden.disk.room().0
+    } else {
+        u64::MAX
+    };
+    copy_whole(&source, &target, &mut room).map_err(|error| {
+        if error.kind() == io::ErrorKind::QuotaExceeded {
+            Errno::DQUOT.into()
+        } else {
+            error.into()
+        }
+    })
+}
+
 /// The full path of the thing itself, link or not.
 pub fn place_of(root: &Root, path: &WsPath) -> Result<PathBuf, Fault> {
     let place = root.mounted(&real_parent(root, path)?.join(path.name())?);

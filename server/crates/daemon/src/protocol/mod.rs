@@ -1,19 +1,21 @@
 //! The messages. Each request's comment gives the exchange that follows it.
 
+mod history;
 mod manage;
 
 use std::io;
 
 use bytes::Bytes;
 use choir_api::inspect::{PathFact, PathQuery};
-use choir_api::{FileEntry, Limit, Resource, SkipReason, TerminalId, TerminalSize, WsPath};
+use choir_api::{FileEntry, Limit, Resource, TerminalId, TerminalSize, WsPath};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
+pub use self::history::{BlobId, Fetched, Found, Rescan, Scanned, Step, TouchQuery};
 pub use self::manage::{Browse, ManageRequest};
 
 /// Raise it with any change to these messages: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 3;
+pub const PROTOCOL_VERSION: u32 = 4;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
@@ -34,8 +36,6 @@ pub struct Start {
     pub counters: Vec<(Resource, i32)>,
 }
 
-pub type BlobId = [u8; 20];
-
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// Replies with the protocol version.
@@ -52,6 +52,8 @@ pub enum Request {
     WatchLimits,
     /// Replies with `()` soon after each change in a folder that was lately browsed or read from.
     WatchFolders,
+    /// Replies with `()` each time that writing falls quiet, if there is something to checkpoint.
+    WatchWrites,
     /// Replies with [`ExecEvent`]s. Any message back, or closing the stream, ends the command.
     Exec(ExecSpec),
     /// Ends every process that was started under this job name.
@@ -142,9 +144,21 @@ pub enum FileRequest {
         path: WsPath,
         glob: Option<String>,
     },
-    /// Replies with batches of [`Scanned`], parents first, then an empty batch.
-    Scan,
-    /// Replies with [`Fetched`] messages for each file in turn.
+    /// Replies with a [`FileEntry`].
+    Stat {
+        path: WsPath,
+        follows_link: bool,
+    },
+    Copy {
+        from: WsPath,
+        to: WsPath,
+    },
+    /// Takes [`TouchQuery`]s, and replies to each with [`Touch`](choir_api::Touch)es.
+    WatchTouches,
+    /// Replies with whether it covers everything; with batches of [`Scanned`], parents first, and
+    /// an empty batch; and with whether it can be relied on.
+    Scan(Rescan),
+    /// Replies with batches of [`Fetched`], for each file in turn.
     Fetch(Vec<WsPath>),
     /// Takes [`Step`]s, and replies with whether every one found what it expected.
     Apply,
@@ -234,63 +248,6 @@ pub struct Matches {
     /// Each is `path:line:text`.
     pub lines: Vec<String>,
     pub more: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Scanned {
-    /// 0 for what is directly in the workspace.
-    pub depth: u16,
-    pub name: Bytes,
-    pub found: Found,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Found {
-    File { mode: u32, stamp: Stamp },
-    Link { target: Bytes },
-    Folder { mode: u32 },
-    Skipped(SkipReason),
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Fetched {
-    Chunk(Bytes),
-    /// The stamp is absent if the file could change again without changing it.
-    Done {
-        stamp: Option<Stamp>,
-    },
-    Gone,
-    Skipped(SkipReason),
-}
-
-/// One step of a restore. It replaces or removes only the content named by `expect`, which a
-/// checkpoint holds.
-#[derive(Serialize, Deserialize)]
-pub enum Step {
-    /// Content for the `PutFile` that follows.
-    Chunk(Bytes),
-    PutFile {
-        path: WsPath,
-        mode: u32,
-        expect: Option<BlobId>,
-    },
-    PutLink {
-        path: WsPath,
-        target: Bytes,
-        expect: Option<BlobId>,
-    },
-    Remove {
-        path: WsPath,
-        expect: BlobId,
-    },
-    MakeFolder(WsPath),
-    /// Only if it is empty.
-    RemoveFolder(WsPath),
-    SetMode {
-        path: WsPath,
-        mode: u32,
-    },
-    Finish,
 }
 
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]

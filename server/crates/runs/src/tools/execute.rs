@@ -21,6 +21,7 @@ impl Toolbox {
             ..exec_spec(request, format!("{}/{call}", self.run.id))?
         };
         let allowed = Duration::from_millis(spec.timeout_ms);
+        self.begin_watching().await;
         let mut execution = Execution::start(&self.sandbox, spec).await?;
         let (mut output, mut shown) = (Output::default(), String::new());
         let mut tick = interval(OUTPUT_EVERY);
@@ -36,6 +37,7 @@ impl Toolbox {
                     let new = output.take_new();
                     shown += &new;
                     self.show(call, new).await?;
+                    self.report_touches().await?;
                 }
                 () = self.stop.cancelled() => break Err(RunError::Stopped),
             }
@@ -44,6 +46,7 @@ impl Toolbox {
         let rest = output.take_rest();
         shown += &rest;
         self.show(call, rest).await?;
+        self.report_touches().await?;
         let (exit_code, failure) = match ended? {
             (_, true) => {
                 (None, Some(format!("The command was stopped at its time limit of {allowed:?}.")))

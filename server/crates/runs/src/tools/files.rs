@@ -1,6 +1,6 @@
 //! The tools that read and change files.
 
-use choir_api::{FileKind, WsPath, limits, plural};
+use choir_api::{FileKind, TouchKind, WsPath, limits, plural};
 use choir_daemon::protocol::{FileRequest, Matches, Precondition, Request};
 use choir_workspaces::{Download, Upload, WorkspaceError};
 use futures::TryStreamExt;
@@ -33,7 +33,7 @@ impl Toolbox {
     pub(super) async fn read(&self, read: Read) -> Result<String> {
         let path = path_of(&read.path)?;
         let (content, etag) = self.content(&path).await?;
-        self.seen.lock().insert(path, etag);
+        self.seen.lock().insert(path.clone(), etag);
         let text = String::from_utf8_lossy(&content);
         let (first, total) = (read.first_line.unwrap_or(1).max(1), text.lines().count());
         if first > total.max(1) {
@@ -50,6 +50,7 @@ impl Toolbox {
             shown.push('\n');
             next += 1;
         }
+        self.touch(&path, TouchKind::Read, (next > first).then(|| (first, next - 1))).await?;
         if next <= total {
             shown += &format!(
                 "[Lines {first} to {} of {total}. Go on with first_line {next}.]",
@@ -74,10 +75,11 @@ impl Toolbox {
         if pattern.len() + glob.as_ref().map_or(0, String::len) > limits::PROMPT_BYTES {
             return mistake("The pattern is too long.".into());
         }
-        let request =
-            FileRequest::Search { pattern, path: path_of(&path.unwrap_or_default())?, glob };
+        let path = path_of(&path.unwrap_or_default())?;
+        let request = FileRequest::Search { pattern, path: path.clone(), glob };
         let found = self.stop.run_until_cancelled(self.sandbox.call(Request::Files(request))).await;
         let Matches { mut lines, more } = found.ok_or(RunError::Stopped)??;
+        self.touch(&path, TouchKind::Swept, None).await?;
         lines.extend(more.then(|| "[There are more. Narrow the search.]".into()));
         Ok(if lines.is_empty() { "No matches.".into() } else { lines.join("\n") })
     }
@@ -91,12 +93,14 @@ impl Toolbox {
             ));
         };
         let (edited, places) = replaced(&text, &edit).or_else(mistake)?;
+        let line = text.lines().zip(edited.lines()).take_while(|(old, new)| old == new).count() + 1;
         // If the person saves in between, this fails rather than losing their edit.
         let stored = self.store(&path, edited, Precondition::EtagIn(vec![etag.clone()])).await?;
         self.seen
             .lock()
             .entry(path.clone())
             .and_modify(|seen| *seen = if *seen == etag { stored } else { String::new() });
+        self.touch(&path, TouchKind::Written, Some((line, line))).await?;
         Ok(format!("Replaced {} in {path}.", plural(places, "occurrence")))
     }
 
@@ -122,6 +126,7 @@ impl Toolbox {
                 .map(|etag| (path.clone(), etag)),
         );
         stored?;
+        self.touch(&path, TouchKind::Written, None).await?;
         Ok(format!("Wrote {} to {path}.", plural(bytes, "byte")))
     }
 

@@ -5,12 +5,14 @@ mod execute;
 mod files;
 mod guard;
 mod proposal;
+mod touching;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use choir_api::{AuthorKind, Driver, Event, Run};
 use choir_sandbox::{Sandbox, SandboxError};
+use choir_store::OpenTurn;
 use choir_workspaces::{Attendance, Workspace, WorkspaceError};
 use tokio_util::sync::CancellationToken;
 
@@ -36,13 +38,16 @@ pub struct Toolbox {
     /// The ETag of each file as the agent last saw it.
     seen: parking_lot::Mutex<std::collections::HashMap<choir_api::WsPath, String>>,
     turn: tokio::sync::Mutex<Turn>,
+    touch_watch: tokio::sync::Mutex<touching::TouchWatch>,
+    /// The agent knows of every restore and undo up to this time.
+    told_until: tokio::sync::Mutex<i64>,
 }
 
 /// A turn begins in history only at its first tool that can write. What the person does while
 /// the model is thinking then stays theirs.
 #[derive(Default)]
 struct Turn {
-    caption: Option<(AuthorKind, String)>,
+    caption: Option<OpenTurn>,
     begun: bool,
 }
 
@@ -90,13 +95,21 @@ impl Toolbox {
             stop,
             calls: 0.into(),
             turn: Default::default(),
+            touch_watch: Default::default(),
+            told_until: choir_store::now_ms().into(),
         }
     }
 
     /// Ends the turn before, and says whose the next one is.
-    pub async fn name_turn(&self, author: AuthorKind, label: String) -> Result<()> {
+    pub async fn name_turn(
+        &self,
+        author: AuthorKind,
+        number: Option<u32>,
+        label: String,
+    ) -> Result<()> {
         self.end_turn().await?;
-        self.turn.lock().await.caption = Some((author, label));
+        self.turn.lock().await.caption =
+            Some(OpenTurn { run: self.run.id.clone(), author, number, label });
         Ok(())
     }
 
@@ -105,6 +118,16 @@ impl Toolbox {
             self.workspace.end_turn().await?;
         }
         Ok(())
+    }
+
+    /// To go after a tool's output. Empty if nothing has been reversed since the last.
+    pub async fn news_of_rewinds(&self) -> Result<String> {
+        let mut told_until = self.told_until.lock().await;
+        let Some((note, time)) = self.workspace.rewinds_after(*told_until).await? else {
+            return Ok(String::new());
+        };
+        *told_until = time;
+        Ok(format!("\n\n{note}"))
     }
 
     pub async fn emit(&self, event: Event) -> Result<()> {
@@ -173,9 +196,9 @@ impl Toolbox {
     async fn begin_turn(&self) -> Result<()> {
         let mut turn = self.turn.lock().await;
         if !std::mem::replace(&mut turn.begun, true) {
-            let (author, label) =
-                turn.caption.as_ref().ok_or(crate::broker::BrokerError::Garbled)?;
-            self.workspace.begin_turn(&self.run.id, *author, label).await?;
+            self.workspace
+                .begin_turn(turn.caption.clone().ok_or(crate::broker::BrokerError::Garbled)?)
+                .await?;
         }
         Ok(())
     }

@@ -1,0 +1,45 @@
+//! A run's events: those that are stored, and then the live ones, each once and in order.
+
+use choir_api::{Envelope, RunId};
+use leptos::prelude::*;
+
+use crate::browser::api;
+use crate::browser::live::Live;
+use crate::browser::tasks::Fetched;
+
+#[derive(Default)]
+struct Feed {
+    /// Of the last event passed on. Until the stored ones arrive there is none, and live ones wait.
+    cursor: Option<i64>,
+    waiting: Vec<Envelope>,
+}
+
+pub fn follow(
+    run: RunId,
+    take: impl Fn(&[Envelope]) + Copy + Send + Sync + 'static,
+) -> Fetched<()> {
+    let (feed, route) = (StoredValue::new(Feed::default()), format!("/runs/{run}/events"));
+    let pass_on = move |mut stored: Vec<Envelope>| {
+        let mut feed = feed.write_value();
+        stored.append(&mut feed.waiting);
+        stored.retain(|envelope| {
+            let seen = feed.cursor;
+            feed.cursor = seen.max(Some(envelope.cursor));
+            seen < Some(envelope.cursor)
+        });
+        feed.cursor.get_or_insert(0);
+        take(&stored);
+    };
+    expect_context::<Live>().listen(move |envelope| {
+        if envelope.event.run_id() == Some(&run) {
+            feed.write_value().waiting.push(envelope.clone());
+            if feed.with_value(|feed| feed.cursor.is_some()) {
+                pass_on(Vec::new());
+            }
+        }
+    });
+    Fetched::new(move || {
+        let route = route.clone();
+        async move { api::list::<Envelope>(&route, usize::MAX).await.map(|page| pass_on(page.items)) }
+    })
+}

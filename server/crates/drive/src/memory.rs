@@ -1,0 +1,103 @@
+//! What a drive keeps only in memory: locks, clients' own properties, and Finder's side files.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use choir_api::WsPath;
+use dav_server::davpath::DavPath;
+use dav_server::fs::DavProp;
+use dav_server::ls::DavLockSystem;
+use dav_server::memls::MemLs;
+use parking_lot::Mutex;
+
+const LOCKED_PATHS: usize = 1000;
+pub const EXTRA_BYTES: usize = 16 * 1024 * 1024;
+/// What an entry is counted as beyond its content.
+const ENTRY_BYTES: usize = 4096;
+
+#[derive(Clone, Default)]
+pub struct Extra {
+    pub properties: Vec<DavProp>,
+    /// Of a side file.
+    pub content: Option<(Bytes, SystemTime)>,
+}
+
+pub struct Memory {
+    pub locks: Box<MemLs>,
+    locked: Mutex<HashMap<String, DavPath>>,
+    extras: Mutex<BTreeMap<WsPath, Extra>>,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { locks: MemLs::new(), locked: Mutex::default(), extras: Mutex::default() }
+    }
+}
+
+/// Finder cannot copy without writing these, and they mean nothing in a workspace.
+pub fn is_side_file(path: &WsPath) -> bool {
+    path.name().starts_with(b"._") || path.name() == b".DS_Store"
+}
+
+impl Memory {
+    /// False if there is no room for another.
+    pub fn note_lock(&self, uri_path: &str, prefix: &str) -> bool {
+        let mut locked = self.locked.lock();
+        let has_room = locked.len() < LOCKED_PATHS || locked.contains_key(uri_path);
+        locked.extend(
+            crate::path_in(uri_path, prefix)
+                .filter(|_| has_room)
+                .map(|path| (uri_path.into(), path)),
+        );
+        has_room
+    }
+
+    /// The library never does, and a client that crashed would hold its files for ever.
+    pub async fn expire_locks(&self) {
+        let (locked, now) = (self.locked.lock().clone(), SystemTime::now());
+        for (uri_path, path) in &locked {
+            let locks = self.locks.discover(path).await;
+            for lock in locks.iter().filter(|lock| lock.timeout_at.is_none_or(|end| end < now)) {
+                let _ = self.locks.unlock(&lock.path, &lock.token).await;
+            }
+            // Only when room is short: a lock that is being taken has been noted and is not there yet.
+            if locks.is_empty() && locked.len() > LOCKED_PATHS / 2 {
+                self.locked.lock().remove(uri_path);
+            }
+        }
+    }
+
+    pub fn extra(&self, path: &WsPath) -> Extra {
+        self.extras.lock().get(path).cloned().unwrap_or_default()
+    }
+
+    /// When there is no room, all the others are forgotten.
+    pub fn change(&self, path: &WsPath, change: impl FnOnce(&mut Extra)) {
+        let weight = |extra: &Extra| {
+            let properties = extra
+                .properties
+                .iter()
+                .map(|property| property.xml.as_ref().map_or(0, Vec::len) + property.name.len());
+            ENTRY_BYTES
+                + extra.content.as_ref().map_or(0, |(content, _)| content.len())
+                + properties.sum::<usize>()
+        };
+        let mut extras = self.extras.lock();
+        change(extras.entry(path.clone()).or_default());
+        if extras.values().map(weight).sum::<usize>() > EXTRA_BYTES {
+            extras.retain(|other, extra| other == path && weight(extra) <= EXTRA_BYTES);
+        }
+    }
+
+    /// With no `to`, they are forgotten.
+    pub fn carry(&self, from: &WsPath, to: Option<&WsPath>) {
+        let mut extras = self.extras.lock();
+        let moved: Vec<_> = extras.extract_if(.., |path, _| path.is_within(from)).collect();
+        let new_path = |path: &WsPath| {
+            WsPath::parse([to?.as_bytes(), &path.as_bytes()[from.as_bytes().len()..]].concat()).ok()
+        };
+        extras
+            .extend(moved.into_iter().filter_map(|(path, extra)| Some((new_path(&path)?, extra))));
+    }
+}

@@ -1,0 +1,32 @@
+//! The workspace as a file system, for the drive.
+
+use std::sync::Arc;
+
+use choir_api::{AuthorKind, WsPath};
+use choir_daemon::protocol::Precondition;
+
+use crate::ledger::Caption;
+use crate::{Result, Upload, Workspace};
+
+impl Workspace {
+    pub async fn save_from_drive(
+        self: &Arc<Self>,
+        upload: Upload,
+        precondition: Precondition,
+    ) -> Result<()> {
+        self.save_as(AuthorKind::Drive, upload, precondition).await.map(drop)
+    }
+
+    /// All that `change` does to `paths` is one entry in history. It must use only the sandbox that it is given.
+    pub async fn change_from_drive<T>(
+        self: &Arc<Self>,
+        label: &str,
+        paths: Vec<WsPath>,
+        change: impl AsyncFnOnce(Arc<choir_sandbox::Sandbox>) -> T,
+    ) -> Result<T> {
+        self.attributed(Caption::new(AuthorKind::Drive, label), paths, async |sandbox| {
+            Ok(change(sandbox).await)
+        })
+        .await
+    }
+}

@@ -1,0 +1,245 @@
+//! Reading history.
+
+use choir_api::{
+    AuthorKind, Checkpoint, CheckpointId, Diff, FileChange, Moment, Outline, Page, RecentChange,
+    RunId, WsPath, checked_name,
+};
+use choir_history::{History, OnConflict, Span, Tree};
+use choir_store::{CheckpointFilter, StoredCheckpoint};
+
+use crate::{Result, Workspace, WorkspaceError};
+
+/// How many checkpoints one request looks through for those that changed a path.
+const SEARCHED_CHECKPOINTS: usize = 2000;
+const RECENT_CHECKPOINTS: usize = 20;
+const RECENT_FILES_A_CHECKPOINT: usize = 200;
+const REPORTED_REWINDS: usize = 10;
+const REPORTED_FILES: usize = 20;
+
+pub fn span(checkpoint: &StoredCheckpoint) -> Result<Span> {
+    if checkpoint.thinned {
+        return Err(WorkspaceError::Thinned);
+    }
+    Ok((Tree::parse(&checkpoint.base_tree)?, Tree::parse(&checkpoint.tree)?))
+}
+
+/// Checkpoints that follow one another directly become one span.
+pub fn joined_spans(checkpoints: &[StoredCheckpoint]) -> Result<Vec<Span>> {
+    let mut spans: Vec<Span> = Vec::new();
+    for checkpoint in checkpoints {
+        let (before, after) = span(checkpoint)?;
+        match spans.last_mut() {
+            Some(last) if last.1 == before => last.1 = after,
+            _ => spans.push((before, after)),
+        }
+    }
+    Ok(spans)
+}
+
+/// The spans as one change, without what others did between them.
+fn as_one(history: &mut History, spans: &[Span]) -> choir_history::Result<Span> {
+    let (before, mut after) = spans.first().copied().unwrap_or((Tree::empty(), Tree::empty()));
+    for &(base, tree) in spans.iter().skip(1) {
+        after = history.merge(base, after, tree, OnConflict::TakeTheirs)?.tree;
+    }
+    Ok((before, after))
+}
+
+fn moment(checkpoint: &StoredCheckpoint, before: bool) -> Moment {
+    Moment { checkpoint_id: checkpoint.info.id.clone(), before }
+}
+
+impl Workspace {
+    /// Newest first. With a `path`, a page can be short and still have a next.
+    pub async fn checkpoints(
+        &self,
+        filter: &CheckpointFilter,
+        path: Option<WsPath>,
+        most: usize,
+    ) -> Result<Page<Checkpoint>> {
+        let searched = if path.is_some() { SEARCHED_CHECKPOINTS } else { most };
+        let mut rows = self.services.store.checkpoints(&self.info.id, filter, searched + 1).await?;
+        let has_more = rows.len() > searched;
+        rows.truncate(searched);
+        let spans = rows.iter().map(span).collect::<Result<Vec<_>>>()?;
+        let pick = move |history: &mut History| {
+            let (mut page, last) = (Page::whole(Vec::new()), rows.len().saturating_sub(1));
+            for (place, (row, (old, new))) in rows.into_iter().zip(spans).enumerate() {
+                page.next = (has_more || place < last).then(|| row.position.to_string());
+                if path.as_ref().map_or(Ok(true), |path| history.differs_at(old, new, path))? {
+                    page.items.push(row.info);
+                }
+                if page.items.len() == most {
+                    break;
+                }
+            }
+            Ok(page)
+        };
+        self.with_history(pick).await
+    }
+
+    pub async fn stored_checkpoint(&self, id: &CheckpointId) -> Result<StoredCheckpoint> {
+        let found = self
+            .services
+            .store
+            .checkpoint(&self.info.id, id)
+            .await?
+            .ok_or(WorkspaceError::NotFound("checkpoint"))?;
+        span(&found).map(|_| found)
+    }
+
+    /// With no label, it keeps its own and can be thinned again.
+    pub async fn name_checkpoint(
+        &self,
+        id: &CheckpointId,
+        label: Option<&str>,
+    ) -> Result<Checkpoint> {
+        let _no_thinning = self.ledger.lock().await;
+        let old = self.stored_checkpoint(id).await?.info;
+        let named = Checkpoint {
+            named: label.is_some(),
+            label: label.map(checked_name).transpose()?.unwrap_or(&old.label).into(),
+            ..old.clone()
+        };
+        let mut tx = self.services.store.write().await?;
+        tx.name_checkpoint(&named).await?;
+        tx.commit().await?;
+        Ok(named)
+    }
+
+    pub(crate) async fn tree_at(&self, Moment { checkpoint_id, before }: &Moment) -> Result<Tree> {
+        let (old, new) = span(&self.stored_checkpoint(checkpoint_id).await?)?;
+        Ok(if *before { old } else { new })
+    }
+
+    pub async fn diff(&self, old: Moment, new: Moment, path: WsPath) -> Result<Diff> {
+        let (before, after) = (self.tree_at(&old).await?, self.tree_at(&new).await?);
+        let diff = self.with_history(move |history| history.diff(before, after, &path)).await?;
+        Ok(Diff { old: Some(old), new: Some(new), ..diff })
+    }
+
+    pub(crate) async fn run_checkpoints(
+        &self,
+        run: &RunId,
+        turn: Option<u32>,
+    ) -> Result<Vec<StoredCheckpoint>> {
+        let mut all = self.services.store.run_checkpoints(run).await?;
+        all.retain(|one| turn.is_none() || one.info.turn == turn);
+        Ok(all)
+    }
+
+    pub async fn run_diff(&self, run: &RunId, turn: Option<u32>) -> Result<Diff> {
+        let all = self.run_checkpoints(run, turn).await?;
+        let spans = joined_spans(&all)?;
+        let diff = self
+            .with_history(move |history| {
+                as_one(history, &spans)
+                    .and_then(|(old, new)| history.diff(old, new, &WsPath::root()))
+            })
+            .await?;
+        Ok(Diff {
+            old: all.first().map(|first| moment(first, true)),
+            new: all.last().map(|last| moment(last, false)),
+            ..diff
+        })
+    }
+
+    /// Of its turns that history still holds.
+    pub async fn run_changes(&self, run: &RunId) -> Result<Vec<FileChange>> {
+        let mut all = self.run_checkpoints(run, None).await?;
+        all.retain(|one| !one.thinned);
+        let spans = joined_spans(&all)?;
+        self.with_history(move |history| {
+            as_one(history, &spans).and_then(|(old, new)| history.changes(old, new))
+        })
+        .await
+    }
+
+    pub async fn outline(
+        &self,
+        at: &Moment,
+        from: Option<CheckpointId>,
+        folder: WsPath,
+        levels: u16,
+    ) -> Result<Outline> {
+        let from = match from {
+            Some(checkpoint_id) => self.tree_at(&Moment { checkpoint_id, before: false }).await?,
+            None => Tree::empty(),
+        };
+        let tree = self.tree_at(at).await?;
+        self.with_history(move |history| history.outline(from, tree, &folder, levels)).await
+    }
+
+    pub async fn file_at(&self, at: &Moment, path: WsPath) -> Result<Vec<u8>> {
+        let tree = self.tree_at(at).await?;
+        self.with_history(move |history| history.file(tree, &path))
+            .await?
+            .ok_or(WorkspaceError::NotFound("file in that checkpoint"))
+    }
+
+    pub async fn previews(&self, at: &Moment, wanted: Vec<(WsPath, usize)>) -> Result<Vec<String>> {
+        let tree = self.tree_at(at).await?;
+        self.with_history(move |history| {
+            wanted.iter().map(|(path, line)| history.preview(tree, path, *line)).collect()
+        })
+        .await
+    }
+
+    /// Newest first. What the workspace began with is no change.
+    pub async fn recent_changes(&self) -> Result<Vec<RecentChange>> {
+        let mut found = Vec::new();
+        for (checkpoint, files) in
+            self.changes_of(&CheckpointFilter::default(), RECENT_CHECKPOINTS).await?
+        {
+            let change = |file: FileChange| RecentChange {
+                encoded_path: file.encoded_path,
+                changed_at: checkpoint.created_at,
+            };
+            found.extend(files.into_iter().take(RECENT_FILES_A_CHECKPOINT).map(change));
+        }
+        Ok(found)
+    }
+
+    /// For an agent: the restores and undos after this time, and the time of the last.
+    pub async fn rewinds_after(&self, time: i64) -> Result<Option<(String, i64)>> {
+        let filter = CheckpointFilter {
+            author: Some(AuthorKind::Restore),
+            after_time: time,
+            ..Default::default()
+        };
+        let all = self.changes_of(&filter, REPORTED_REWINDS).await?;
+        let line = |(checkpoint, files): &(Checkpoint, Vec<FileChange>)| {
+            let names: Vec<&str> =
+                files.iter().take(REPORTED_FILES).map(|file| file.path.as_str()).collect();
+            format!(
+                "{} (changed {}{})\n",
+                checkpoint.label,
+                names.join(", "),
+                if files.len() > names.len() { " and more" } else { "" }
+            )
+        };
+        let lines: String = all.iter().rev().map(line).collect();
+        let note = format!(
+            "<reversed by=\"the person\">\n{lines}Read these files again before you rely on them, and do not redo what was undone.\n</reversed>"
+        );
+        Ok(all.first().map(|(newest, _)| (note, newest.created_at)))
+    }
+
+    async fn changes_of(
+        &self,
+        filter: &CheckpointFilter,
+        most: usize,
+    ) -> Result<Vec<(Checkpoint, Vec<FileChange>)>> {
+        let mut found = Vec::new();
+        for row in self.services.store.checkpoints(&self.info.id, filter, most).await? {
+            let (old, new) = span(&row)?;
+            if old != Tree::empty() || filter.author.is_some() {
+                found.push((
+                    row.info,
+                    self.with_history(move |history| history.changes(old, new)).await?,
+                ));
+            }
+        }
+        Ok(found)
+    }
+}

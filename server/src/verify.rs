@@ -1,0 +1,58 @@
+//! `choir history verify`: reads all that the checkpoints name.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use choir_api::{WorkspaceId, plural};
+use choir_history::{History, Tree};
+
+use crate::data::DataFolder;
+use crate::settings::Settings;
+
+pub async fn verify(settings: Settings, only: Option<String>) -> Result<()> {
+    let data = DataFolder::existing(&settings.data)?;
+    let (store, only) = (data.store().await?, only.map(WorkspaceId));
+    let mut workspaces = store.all_workspaces().await?;
+    workspaces.retain(|workspace| only.as_ref().is_none_or(|id| *id == workspace.id));
+    ensure!(
+        only.is_none() || !workspaces.is_empty(),
+        "There is no such workspace. Leave the id out to verify them all."
+    );
+    let mut damaged = 0;
+    for workspace in workspaces {
+        let history =
+            History::new(&choir_workspaces::repository_in(&data.workspaces(), &workspace.id));
+        // Before the rows are read, so that a running server prunes nothing that they name.
+        history.hold()?;
+        let (checkpoints, mut sound) = (
+            store.checkpoints(&workspace.id, &Default::default(), usize::MAX).await?,
+            HashSet::new(),
+        );
+        println!(
+            "{} {}: {}",
+            workspace.id,
+            workspace.name,
+            plural(checkpoints.len(), "checkpoint")
+        );
+        for checkpoint in checkpoints {
+            let trees = [Tree::parse(&checkpoint.tree)?, Tree::parse(&checkpoint.base_tree)?];
+            if let Some(path) = trees.into_iter().find_map(|tree| history.verify(tree, &mut sound))
+            {
+                println!(
+                    "  {} {:?} cannot give /{}",
+                    checkpoint.info.id,
+                    checkpoint.info.label,
+                    path.to_string().escape_debug()
+                );
+                damaged += 1;
+            }
+        }
+    }
+    ensure!(
+        damaged == 0,
+        "History is damaged in {}. The workspaces' own files are not affected. Copy history.git back from a backup.",
+        plural(damaged, "checkpoint")
+    );
+    println!("History is sound.");
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! The server is killed at its first step on disk, then from the same start at its second, and so on.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+fn copy(from: &Path, to: &Path) {
+    let _ = fs::remove_dir_all(to);
+    assert!(Command::new("cp").arg("-a").args([from, to]).status().unwrap().success());
+}
+
+/// Posts to `route` after `prepare`, and calls `check` on a new server. Returns how many died.
+async fn at_each_stage(
+    server: &mut Server,
+    workspace: &Workspace,
+    (prepare, route): (&str, &str),
+    check: impl AsyncFn(),
+) -> usize {
+    let (library, countdown) = (server.path("countdown.so"), server.path("countdown"));
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/integration/support/countdown.c");
+    assert!(
+        Command::new("cc")
+            .args(["-shared", "-fPIC", "-Wall", "-Werror", source, "-ldl", "-o"])
+            .arg(&library)
+            .status()
+            .unwrap()
+            .success()
+    );
+    server.stop(Signal::TERM);
+    copy(&server.path("data"), &server.path("start"));
+    server.settings.extend(
+        [("LD_PRELOAD", &library), ("COUNTDOWN_FILE", &countdown)]
+            .map(|(name, path)| (name.into(), path.display().to_string())),
+    );
+
+    for stage in 0..200 {
+        copy(&server.path("start"), &server.path("data"));
+        server.serve();
+        workspace.sh(prepare).await;
+        fs::write(&countdown, vec![0; stage]).unwrap();
+        let reply = workspace
+            .client
+            .request(Method::POST, &format!("/api/v1{}", workspace.route(route)))
+            .send()
+            .await;
+        server.stop(Signal::KILL);
+        fs::remove_file(&countdown).unwrap();
+        assert_eq!(server.cli(&["history", "verify"]), "History is sound.", "at stage {stage}");
+        server.serve();
+        check().await;
+        server.stop(Signal::KILL);
+        if let Ok(reply) = reply {
+            assert!(reply.status().is_success());
+            return stage;
+        }
+    }
+    panic!("it never finished");
+}
+
+#[tokio::test]
+async fn a_checkpoint_that_is_cut_short_loses_neither_state() {
+    // A few objects are written loose, and many as a pack.
+    for change in ["echo new > 1", "for n in $(seq 30); do echo new $n > $n; done"] {
+        let (mut server, workspace) = workspace().await;
+        workspace.sh("for n in 1 2; do echo $n > $n; done").await;
+        let (old, checkpoint) = (workspace.state().await, workspace.checkpoint().await);
+        let elsewhere = workspace.client.workspace().await;
+        elsewhere.sh(&format!("echo 2 > 2; {change}")).await;
+        let new = elsewhere.state().await;
+        let check = async || {
+            assert_eq!(workspace.state().await, new);
+            let before = workspace.restore(&checkpoint).await["before"].take();
+            assert_eq!(workspace.state().await, old);
+            workspace.restore(before.as_str().unwrap()).await;
+            assert_eq!(workspace.state().await, new);
+        };
+        assert!(at_each_stage(&mut server, &workspace, (change, "/checkpoints"), check).await >= 5);
+    }
+}
+
+#[tokio::test]
+async fn a_restore_that_is_cut_short_is_whole_or_never_began() {
+    let (mut server, workspace) = workspace().await;
+    workspace.sh("mkdir a; echo 1 > a/1; echo 2 > b; ln -s b c").await;
+    let (goal, checkpoint) = (workspace.state().await, workspace.checkpoint().await);
+    workspace.sh("rm -r a c; echo 3 | tee a b d").await;
+    let outcomes = std::cell::RefCell::new(Vec::new());
+    let check = async || {
+        let is_restored = workspace.state().await == goal;
+        if is_restored {
+            let all = workspace.items("/checkpoints").await;
+            let before =
+                all.as_array().unwrap().iter().find(|one| one["author"]["kind"] != "restore");
+            workspace.restore(before.unwrap()["id"].as_str().unwrap()).await;
+        }
+        assert_eq!(workspace.sh("ls; cat *").await, "a\nb\nd\ne\n3\n3\n3\nunsaved\n");
+        outcomes.borrow_mut().push(is_restored);
+    };
+    let route = format!("/checkpoints/{checkpoint}/restore");
+    at_each_stage(&mut server, &workspace, ("echo unsaved > e", &route), check).await;
+    let mut outcomes = outcomes.into_inner();
+    outcomes.pop();
+    outcomes.dedup();
+    assert_eq!(outcomes, [false, true]);
+}
+
+#[tokio::test]
+async fn a_prune_that_is_cut_short_keeps_all_that_is_listed() {
+    let (mut server, workspace) = workspace().await;
+    let mut versions = Vec::new();
+    for change in ["for n in $(seq 20); do echo $n > $n; done", "rm 1", "rm 2", "rm 3"] {
+        workspace.sh(&format!("{change}; head -c 600K /dev/urandom > big")).await;
+        versions.push((workspace.checkpoint().await, workspace.get("/files/big").await.body));
+    }
+    let now = workspace.state().await;
+    server.settings.push(("CHOIR_HISTORY_BUDGET".into(), "2M".into()));
+    let check = async || {
+        let listed = column(&workspace.items("/checkpoints").await, "id");
+        assert!(matches!(listed.len(), 1 | 4), "{listed:?}");
+        for (checkpoint, content) in versions.iter().filter(|(id, _)| listed.contains(id)) {
+            assert!(
+                workspace.get(&format!("/checkpoints/{checkpoint}/files/big")).await.body
+                    == *content
+            );
+        }
+        assert_eq!(workspace.state().await, now);
+        let usage = workspace.post("/history/thin", json!({})).await.json();
+        assert!(usage["bytes"].as_u64() < usage["budget_bytes"].as_u64(), "{usage}");
+    };
+    assert!(at_each_stage(&mut server, &workspace, ("true", "/history/thin"), check).await >= 10);
+}
