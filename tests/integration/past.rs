@@ -132,7 +132,7 @@ fn touches(events: &Value) -> Vec<String> {
 #[tokio::test]
 async fn a_run_tells_what_it_touched_down_to_the_lines() {
     let script = json!([
-        call("read", json!({"path": "src/a", "offset": 2, "limit": 3})),
+        call("read", json!({"path": "src/a", "first_line": 2, "lines": 3})),
         shell("cat src/b; sed -i 's/^5$/five/' src/a; rm src/c; touch src/d"),
         {"text": "Done."},
     ]);
