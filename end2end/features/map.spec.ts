@@ -40,6 +40,7 @@ test("the map shows, finds and opens files, and keeps its place as they change",
   await slide("Search opens the way to a file", async () => {
     await map.getByRole("searchbox").fill("250.csv");
     await expect(selected).toContainText("Port 250");
+    await expect(node("ports/north/25.csv")).toHaveCount(0);
     expect(await map.getByRole("treeitem").count()).toBeLessThan(40);
   });
 

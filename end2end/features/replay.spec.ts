@@ -80,6 +80,7 @@ test("ten turns are replayed, turn 7 is undone, and turn 8 and a hand edit are k
       await expect(replay.getByRole("log")).not.toContainText(TEN_TURNS[number].text);
     });
   }
+  await expect(node("ports")).toHaveAttribute("aria-expanded", "false");
   await slide("Any file opens as it was at that moment", async () => {
     await node("src/tides.js").dblclick();
     await expect(desktop.dialog).toContainText(/Math\.ceil.*return known/s);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use crate::support::{Server, Workspace};
+use crate::support::{Server, Workspace, json};
 use crate::{Row, median, milliseconds};
 
 const FILES: usize = 50_000;
@@ -60,7 +60,9 @@ fn git(folder: &Path, commands: &[&str]) -> f64 {
 
 /// Its files are put there while no sandbox runs, so the time includes starting one.
 async fn first_checkpoint(server: &Server, workspace: &Workspace, files: usize) -> f64 {
-    fill(&server.files_of(workspace), files);
+    workspace.sh("true").await;
+    workspace.post("/sandbox/stop", json!({})).await.ok();
+fill(&server.files_of(workspace), files);
     let began = Instant::now();
     workspace.checkpoint().await;
     milliseconds(began)

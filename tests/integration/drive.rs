@@ -108,11 +108,12 @@ async fn a_request_that_fails_loses_nothing_and_a_link_leads_nowhere_else() {
     drive
         .workspace
         .sh(&format!(
-            "mkdir a; echo '<script>' > a/b.html; ln -s {} out; ln -s a to-a",
+            "mkdir a; echo '<script>' > a/b.html; ln -s {} out; ln -s a to-a; ln -s a/b.html latest; mkdir -p 'my dir/in'",
             server.path("outside").display()
         ))
         .await;
     let before = drive.workspace.state().await;
+    drive.ask("PUT", "._side", "").await.ok();
     let cut_short = chunked(vec![Ok("half"), Err(std::io::ErrorKind::BrokenPipe.into())]);
     assert!(drive.request("PUT", "a/b.html").body(cut_short).send().await.is_err());
     for (method, from, to) in [
@@ -120,6 +121,11 @@ async fn a_request_that_fails_loses_nothing_and_a_link_leads_nowhere_else() {
         ("COPY", "a", "a"),
         ("MOVE", "a", "a/in"),
         ("MOVE", "nothing", "a"),
+        ("MOVE", "latest", "a/b.html"),
+        ("COPY", "latest", "a/b.html"),
+        ("MOVE", "to-a/b.html", "a"),
+        ("MOVE", "my%20dir/in", "my dir"),
+        ("MOVE", "._side", "a/b.html"),
     ] {
         let reply =
             drive.with("destination", &format!("{}{to}", drive.url())).ask(method, from, "").await;
@@ -136,6 +142,12 @@ async fn a_request_that_fails_loses_nothing_and_a_link_leads_nowhere_else() {
     }
     assert_eq!(drive.workspace.state().await, before);
     drive.ask("DELETE", "to-a", "").await.ok();
+    drive.workspace.sh("ln -s . a/one; ln -s . a/two").await;
+    drive.with("destination", &format!("{}my dir", drive.url())).ask("COPY", "a", "").await.ok();
+    assert_eq!(
+        drive.workspace.sh("ls -A; find 'my dir' | wc -l").await,
+        "a\nlatest\nmy dir\nout\n4\n"
+    );
     assert_eq!(
         drive.ask("GET", "a/b.html", "").await.ok().header("content-type"),
         "application/octet-stream"

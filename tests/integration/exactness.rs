@@ -70,6 +70,14 @@ async fn large_workspace() -> (Server, Workspace) {
     (server, workspace)
 }
 
+fn daemon_of(server: &Server) -> Pid {
+    let is_daemon = |pid: &i32| {
+        let line = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        line.split('\0').skip(1).take(2).eq(["internal", "daemon"])
+    };
+    Pid::from_raw(server.descendants().into_iter().find(is_daemon).unwrap()).unwrap()
+}
+
 async fn state(workspace: &Workspace, leave: &str) -> String {
     workspace.sh(&format!("leave={leave}; {STATE}")).await
 }
@@ -137,11 +145,7 @@ async fn it_holds_while_another_program_writes() {
 #[tokio::test]
 async fn it_holds_after_the_watcher_overflows() {
     let (server, workspace) = large_workspace().await;
-    let is_daemon = |pid: &i32| {
-        let line = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        line.split('\0').skip(1).take(2).eq(["internal", "daemon"])
-    };
-    let daemon = Pid::from_raw(server.descendants().into_iter().find(is_daemon).unwrap()).unwrap();
+    let daemon = daemon_of(&server);
     let filler = server.files_of(&workspace).join("filler");
     let appears =
         async |name: &str| eventually(name, async || fs::remove_file(filler.join(name)).ok()).await;
@@ -189,6 +193,11 @@ for word in b'two', b'six':
     workspace.sh("ln first node_modules/third; printf six > node_modules/third").await;
     assert_eq!((held("first").await, held("busy/second").await), ("six".into(), "six".into()));
 
+    workspace.sh("printf old > other").await;
+    assert_eq!(held("other").await, "old");
+    workspace.sh("ln -f other busy/second; printf new > busy/second").await;
+    assert_eq!(held("other").await, "new");
+
     tokio::join!(workspace.sh(MAPPER), async {
         for word in ["two", "six"] {
             workspace.sh(&format!("until [ -e /tmp/wrote-{word} ]; do sleep 0.01; done")).await;
@@ -196,4 +205,35 @@ for word in b'two', b'six':
             workspace.sh(&format!("touch /tmp/seen-{word}")).await;
         }
     });
+}
+
+#[tokio::test]
+async fn a_write_through_memory_is_found_after_its_sandbox_is_killed() {
+    const MAPPER: &str = "python3 -c \"
+import mmap, os, time
+memory = mmap.mmap(os.open('mapped', os.O_RDWR), 0)
+for word in b'two', b'six':
+    memory[:] = word
+    while not os.path.exists('/tmp/go'): time.sleep(0.01)
+time.sleep(600)\" &";
+    let (server, workspace) = workspace().await;
+    workspace
+        .sh(&format!(
+            "printf one > mapped; {MAPPER} until grep -q two mapped; do :; done; sleep 0.1"
+        ))
+        .await;
+    workspace.checkpoint().await;
+    workspace.sh("touch /tmp/go; until grep -q six mapped; do :; done").await;
+    kill_process(daemon_of(&server), Signal::KILL).unwrap();
+    eventually("it has died", async || {
+        workspace.client.events("").await.to_string().contains("died").then_some(())
+    })
+    .await;
+    assert_eq!(
+        workspace
+            .get(&format!("/checkpoints/{}/files/mapped", workspace.checkpoint().await))
+            .await
+            .text(),
+        "six"
+    );
 }

@@ -154,3 +154,27 @@ async fn two_hundred_commits_during_checkpoints_meet_no_lock() {
     workspace.restore(&checkpoint).await;
     assert_eq!(workspace.sh("git fsck --no-dangling; git rev-list --count HEAD").await, "200\n");
 }
+
+#[tokio::test]
+async fn a_restore_that_could_not_be_finished_never_overwrites_later_work() {
+    let (mut server, workspace) = workspace().await;
+    workspace.sh("for n in $(seq 1000 2999); do echo $n > $n; done").await;
+    let full = workspace.checkpoint().await;
+    workspace.sh("rm *").await;
+    let (files, route) =
+        (server.files_of(&workspace), workspace.route(&format!("/checkpoints/{full}/restore")));
+    tokio::spawn(workspace.client.request(Method::POST, &format!("/api/v1{route}")).send());
+    eventually("the restore has begun", async || files.join("1000").exists().then_some(())).await;
+    server.stop(rustix::process::Signal::KILL);
+
+    // For one start, history cannot be read.
+    let [objects, away] =
+        ["objects", "away"].map(|name| files.with_file_name("history.git").join(name));
+    std::fs::rename(&objects, &away).unwrap();
+    server.serve();
+    workspace.sh("true").await;
+    std::fs::rename(away, objects).unwrap();
+    workspace.write("2999", "mine").await.ok();
+    server.crash_and_restart();
+    assert_eq!(workspace.read("2999").await, "mine");
+}

@@ -140,6 +140,9 @@ async fn a_run_tells_what_it_touched_down_to_the_lines() {
     workspace.sh("mkdir src; cd src; seq 9 | tee a b c unread").await;
     let touches =
         touches(&workspace.run(json!({"prompt": "Work"})).await.events("files_touched").await);
+    let log = column(&workspace.client.events("").await, "event/type");
+    let first = |kind: &str| log.iter().position(|one| one == kind).unwrap();
+    assert!(first("checkpoint_created") < first("turn_started"), "{log:?}");
     for touch in [
         "read src/a [[2,4]]",
         "read src/b []",
@@ -164,4 +167,26 @@ async fn a_flood_of_reads_is_a_sweep_and_costs_history_nothing() {
     let touches = touches(&run.events("files_touched").await);
     assert!(touches.contains(&"swept src/deep []".into()) && touches.len() < 100, "{touches:?}");
     assert_eq!(workspace.get("/history").await.json(), before);
+}
+
+#[tokio::test]
+async fn a_save_through_a_link_is_the_persons_and_one_that_changes_nothing_claims_nothing() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("mkdir a; echo old > a/b; ln -s a/b link; ln -s a folder").await;
+    let writer = workspace.sh("until [ -e /tmp/stop ]; do n=$((n + 1)); echo $n > busy; done");
+    tokio::join!(writer, async {
+        workspace.wait_for_file("busy").await;
+        for (path, content) in [("link", "new"), ("link", "new"), ("folder/c", "new")] {
+            workspace.write(path, content).await.ok();
+        }
+        workspace.sh("touch /tmp/stop").await;
+    });
+    let mut saved = Vec::new();
+    for id in column(&workspace.items("/checkpoints?q=Saved").await, "id") {
+        saved.extend(column(
+            &workspace.get(&format!("/checkpoints/{id}/diff")).await.json()["files"],
+            "path",
+        ));
+    }
+    assert_eq!(saved, ["a/c", "a/b"]);
 }

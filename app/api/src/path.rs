@@ -142,6 +142,25 @@ impl std::fmt::Debug for WsPath {
     }
 }
 
+/// For a file name. Each number gets its count of digits in front, so that 9 sorts before 10.
+pub fn sort_key(name: &[u8]) -> Vec<u8> {
+    let mut key = Vec::with_capacity(2 * name.len() + 8);
+    for run in name.chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit()) {
+        if run[0].is_ascii_digit() {
+            let digits = &run[run.iter().take_while(|digit| **digit == b'0').count()..];
+            key.extend([b'0', digits.len() as u8]);
+            key.extend(digits);
+        } else if run.is_ascii() {
+            key.extend(run.iter().map(u8::to_ascii_lowercase));
+        } else {
+            key.extend(String::from_utf8_lossy(run).to_lowercase().bytes());
+        }
+    }
+    key.push(0);
+    key.extend(name);
+    key
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

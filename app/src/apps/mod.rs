@@ -27,7 +27,7 @@ pub use self::loading::AppBody;
 use crate::ui::Icon;
 
 /// The first of [`APPS`], which the taskbar shows even while they are closed.
-pub const PINNED: usize = 8;
+pub const PINNED: usize = 7;
 
 pub static APPS: [&App; 17] = [
     &files::APP,
@@ -36,8 +36,8 @@ pub static APPS: [&App; 17] = [
     &runs::APP,
     &history::APP,
     &map::APP,
-    &sandboxes::APP,
     &settings::APP,
+    &sandboxes::APP,
     &replay::APP,
     &audit::APP,
     &auth::APP,

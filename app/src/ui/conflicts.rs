@@ -22,7 +22,7 @@ pub async fn settle(dialogs: Dialogs, conflicts: Vec<Conflict>) -> Option<Vec<Re
     let body = ViewFn::from(move || {
         let each =
             shown.iter().cloned().map(|(conflict, choice)| view! { <Clash conflict choice /> });
-        view! { <p>"Later edits overlap this change. Choose for each part; what you leave alone stays as it is now. Nothing is written yet."</p> {each.collect_view()} }
+        view! { <p>"Later edits overlap this change. Red is there now, and green is the undo. What you leave alone stays as it is, and nothing is written yet."</p> {each.collect_view()} }
     });
     dialogs
         .ask(Question {

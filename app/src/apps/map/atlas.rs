@@ -172,7 +172,7 @@ impl Atlas {
                 children.sort_by_cached_key(|child| {
                     (
                         !self.nodes[*child].is_folder(),
-                        self.nodes[*child].path.name().to_ascii_lowercase(),
+                        choir_api::sort_key(self.nodes[*child].path.name()),
                     )
                 });
             }

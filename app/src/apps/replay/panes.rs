@@ -93,7 +93,7 @@ pub fn Panes(run: RunId, reel: RwSignal<Reel>, moment: Memo<usize>) -> impl Into
                 <Loaded from=diff>
                     {move || match diff.read(Clone::clone).flatten() {
                         Some(diff) => view! { <DiffView diff={Diff { skipped: Vec::new(), ..diff }} /> }.into_any(),
-                        None => view! { <p class="muted">"A turn’s changes show here when it ends."</p> }.into_any(),
+                        None => view! { <p class="muted">"No changes in this turn so far."</p> }.into_any(),
                     }}
                 </Loaded>
             </section>

@@ -19,6 +19,7 @@ use futures::{FutureExt, StreamExt};
 
 use crate::file;
 use crate::memory::{Memory, is_side_file};
+use crate::replacing::Replacing;
 
 #[derive(Clone)]
 pub struct WorkspaceFs {
@@ -28,6 +29,8 @@ pub struct WorkspaceFs {
     pub is_finder: bool,
     pub is_locking: bool,
     pub is_conditional: bool,
+    /// For a copy or a move.
+    pub replacing: Option<Arc<Replacing>>,
 }
 
 #[derive(Clone, Debug)]
@@ -125,7 +128,7 @@ impl WorkspaceFs {
             || (is_side_file(path) && self.stat(path, false).await.is_err())
     }
 
-    async fn change(&self, request: FileRequest) -> FsResult<()> {
+    pub async fn change(&self, request: FileRequest) -> FsResult<()> {
         self.sandbox.call(Request::Files(request)).await.map_err(failure)
     }
 
@@ -210,7 +213,14 @@ impl DavFileSystem for WorkspaceFs {
     }
 
     fn metadata<'a>(&'a self, path: &'a DavPath) -> FsFuture<'a, Box<dyn DavMetaData>> {
-        async move { Ok(Box::new(self.stat(&self.locate(path).await?, true).await?) as _) }.boxed()
+        async move {
+            // A copy takes a link as it is. It could follow one round and round.
+            let path = self.locate(path).await?;
+            let follows_link =
+                self.replacing.as_ref().is_none_or(|replacing| !path.is_within(&replacing.from));
+            Ok(Box::new(self.stat(&path, follows_link).await?) as _)
+        }
+        .boxed()
     }
 
     /// A link is a plain file here, so that deleting it deletes only the link.
@@ -235,7 +245,11 @@ impl DavFileSystem for WorkspaceFs {
     fn remove_file<'a>(&'a self, path: &'a DavPath) -> FsFuture<'a, ()> {
         async move {
             let path = self.locate(path).await?;
-            if self.memory.extra(&path).content.is_none() {
+            if let Some(replacing) = &self.replacing
+                && !self.is_in_memory(&path).await
+            {
+                replacing.set_aside(self, &path).await?;
+            } else if self.memory.extra(&path).content.is_none() {
                 self.change(FileRequest::Remove(path.clone())).await?;
             }
             self.memory.carry(&path, None);

@@ -4,6 +4,7 @@ mod file;
 mod fs;
 mod memory;
 mod names;
+mod replacing;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,9 +21,11 @@ use dav_server::davpath::DavPath;
 use dav_server::{DavHandler, DavMethodSet};
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
+use percent_encoding::{CONTROLS, percent_encode};
 
 use crate::fs::WorkspaceFs;
 use crate::memory::Memory;
+use crate::replacing::Replacing;
 
 /// Of any request but a PUT. It is read before history is locked, so a slow client holds nothing up.
 const REQUEST_BYTES: usize = 64 * 1024;
@@ -54,6 +57,7 @@ impl Drives {
             memory,
             is_finder: agent.starts_with(b"WebDAVFS"),
             is_locking: method == "LOCK",
+            replacing: None,
             is_conditional: head.headers.contains_key(header::IF_MATCH),
         };
         let mut paths = Vec::new();
@@ -65,7 +69,8 @@ impl Drives {
             }
         }
         if let Some(given) = head.headers.get_mut("destination")
-            && let Ok(uri) = Uri::try_from(given.as_bytes())
+            && let Ok(uri) =
+                Uri::try_from(percent_encode(given.as_bytes(), &CONTROLS.add(b' ')).to_string())
             && let Some((path, uri)) = fs.respell(&uri, &prefix).await
             && let Ok(respelt) = uri.to_string().parse()
         {
@@ -103,19 +108,34 @@ impl Drives {
             }
             ("MOVE", [from, to]) => format!("Moved {from} to {to}"),
             ("COPY", [from, to]) => format!("Copied {from} to {to}"),
+            ("MOVE" | "COPY", _) => {
+                return Ok(
+                    (StatusCode::BAD_REQUEST, "Give a Destination in this drive.").into_response()
+                );
+            }
             ("DELETE", [path]) => format!("Deleted {path}"),
             ("MKCOL", [path]) => format!("Made the folder {path}"),
             ("LOCK", [path]) => format!("Made {path}"),
             _ => return Ok(answer(fs, prefix, request).await),
         };
+        let replacing = match (method.as_str(), &paths[..]) {
+            ("MOVE" | "COPY", [from, to]) => Some(Arc::new(Replacing::new(from, to)?)),
+            _ => None,
+        };
         let change = async |sandbox: Arc<Sandbox>| {
+            let fs = WorkspaceFs { sandbox, replacing, ..fs };
             // The work goes on while the answer is written, so that is awaited too.
-            let (head, body) =
-                answer(WorkspaceFs { sandbox, ..fs }, prefix, request).await.into_parts();
-            Response::from_parts(
-                head,
-                body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default().into(),
-            )
+            let (head, body) = answer(fs.clone(), prefix, request).await.into_parts();
+            let body = body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default();
+            if let Some(replacing) = &fs.replacing {
+                replacing
+                    .finish(
+                        &fs,
+                        matches!(head.status, StatusCode::CREATED | StatusCode::NO_CONTENT),
+                    )
+                    .await;
+            }
+            Response::from_parts(head, body.into())
         };
         workspace.change_from_drive(&label, paths, change).await
     }

@@ -25,9 +25,9 @@ pub struct StatCache {
 }
 
 impl StatCache {
-    /// Makes the next scan a whole one.
+    /// Makes the next scan read everything.
     pub fn doubt(&mut self) {
-        self.tree = None;
+        *self = Self::default();
     }
 
     pub(crate) fn keep_only(&mut self, live: &HashSet<Oid>) {

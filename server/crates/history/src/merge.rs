@@ -80,7 +80,13 @@ impl Merge<'_> {
         let folders = sides.map(|side| side.filter(|entry| entry.tree().is_some()));
         let children = self.listing(path, folders.map(|folder| folder?.tree()))?;
         let modes = folders.map(|folder| folder?.mode());
-        let mode = one_sided(modes).unwrap_or(modes[1]);
+        // A restore that was cut short leaves a new folder without its mode.
+        let in_a_tie = if self.on_conflict == OnConflict::TakeTheirs {
+            modes[2].or(modes[1])
+        } else {
+            modes[1]
+        };
+        let mode = one_sided(modes).unwrap_or(in_a_tie);
         let needed = (!children.is_empty()).then(|| modes[1].or(modes[2])).flatten();
         let Some(mode) = mode.or(needed) else { return Ok(leaf) };
         if leaf.is_some() && base != ours {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use choir_api::{AuthorKind, Event, ExecRequest, Run, RunStatus, format};
-use choir_daemon::protocol::Request;
+use choir_daemon::protocol::{Request, Rescan};
 use choir_models::ModelClient;
 use choir_sandbox::{Launched, Role, SandboxError};
 use choir_store::{new_id, now_ms};
@@ -68,6 +68,8 @@ impl Job {
         (self.run.status, self.run.started_at) = (RunStatus::Running, Some(now_ms()));
         self.runs.save(&self.control.owner, &self.run).await?;
         let sandbox = self.workspace.sandbox().await?;
+        // A replay starts from the newest checkpoint, even if the first turns only read.
+        self.workspace.checkpoint_quietly(&sandbox, Rescan::Never).await;
         let (run, stop) = (self.run.clone(), self.control.stop.child_token());
         let tools = Toolbox::new(
             self.workspace.clone(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use choir_api::{
     Author, AuthorKind, Checkpoint, Event, RunId, WorkspaceId, WsPath, checked_name, headline,
 };
-use choir_daemon::protocol::{Request, Rescan, TerminalRequest};
+use choir_daemon::protocol::{FileRequest, Request, Rescan, TerminalRequest};
 use choir_history::{History, StatCache, Tree};
 use choir_sandbox::{Sandbox, SandboxError};
 use choir_store::{OpenTurn, StoredCheckpoint, new_id, now_ms};
@@ -106,7 +106,7 @@ impl Workspace {
             return Ok(());
         }
         let recorded = recorder.record_others().await;
-        if matches!(recorded, Err(WorkspaceError::Sandbox(SandboxError::Lost))) {
+        if is_lost(&recorded) {
             // The turn stays open, so that the next sandbox's recovery records it as this run's.
             let lost = recorder.sandbox.clone();
             drop(recorder);
@@ -118,6 +118,10 @@ impl Workspace {
         recorder.set_turn(None).await?;
         recorded.map(drop)
     }
+}
+
+pub fn is_lost<T>(outcome: &Result<T>) -> bool {
+    matches!(outcome, Err(WorkspaceError::Sandbox(SandboxError::Lost)))
 }
 
 pub fn tree_of(checkpoint: Option<&StoredCheckpoint>) -> Result<Tree> {
@@ -133,6 +137,20 @@ impl Recorder<'_> {
     pub async fn recover(&mut self) -> Result<()> {
         let Workspace { services, info, .. } = self.workspace;
         self.ledger.turn = services.store.open_turn(&info.id).await?;
+        if let Some(turn) = self.ledger.turn.as_mut().filter(|_| info.linked_folder.is_some()) {
+            // The person may have worked in the folder since.
+            turn.author = AuthorKind::Mixed;
+        }
+        let settled = self.settle().await;
+        // Even after a failure, or all later work would be put down to that run.
+        if self.is_in_turn() && !is_lost(&settled) {
+            self.set_turn(None).await?;
+        }
+        settled
+    }
+
+    async fn settle(&mut self) -> Result<()> {
+        let Workspace { services, info, .. } = self.workspace;
         if let Some(rewind) = services.store.pending_rewind(&info.id).await? {
             self.record(Caption::new(
                 AuthorKind::Restore,
@@ -141,8 +159,7 @@ impl Recorder<'_> {
             .await?;
             self.carry_out(&rewind).await?;
         }
-        self.record_others().await?;
-        if self.is_in_turn() { self.set_turn(None).await } else { Ok(()) }
+        self.record_others().await.map(drop)
     }
 
     /// Records any change under this caption, and returns the newest checkpoint.
@@ -158,23 +175,20 @@ impl Recorder<'_> {
     }
 
     /// After a write of known author to `paths`. What changed elsewhere meanwhile is not theirs.
-    pub async fn record_own(&mut self, caption: Caption, paths: Vec<WsPath>) -> Result<()> {
+    pub async fn record_own(&mut self, caption: Caption, mut paths: Vec<WsPath>) -> Result<()> {
         let (base, tree) = (self.newest_tree().await?, self.capture().await?);
+        for path in paths.clone() {
+            let real: [Option<WsPath>; 2] =
+                self.sandbox.call(Request::Files(FileRequest::Resolve(path))).await?;
+            paths.extend(real.into_iter().flatten());
+        }
         let own = self
             .workspace
             .with_history(move |history| {
                 history.graft(base, tree, &paths).and_then(|own| history.save().map(|()| own))
             })
             .await?;
-        // If nothing changed at those paths, the write went through a link, and could be any of it.
-        match (own == base, self.is_in_turn()) {
-            (true, false) => self.commit(tree, caption).await.map(drop),
-            (true, true) => self
-                .commit(tree, Caption { author: AuthorKind::Mixed, ..self.others().await? })
-                .await
-                .map(drop),
-            (false, _) => self.commit_apart(own, caption, tree).await,
-        }
+        self.commit_apart(own, caption, tree).await
     }
 
     /// After a restore that wrote all of `goal`.
@@ -285,6 +299,10 @@ impl Recorder<'_> {
             thinned: false,
         };
         created.tx.insert_checkpoint(&info.id, &stored).await?;
+        if caption.author != AuthorKind::Restore {
+            // Work has gone on, so a restore that could not be finished must never be.
+            created.tx.set_pending_rewind(&info.id, None).await?;
+        }
         created.commit().await?;
         self.workspace.history_grew.notify_one();
         if let Some(run_id) = run.filter(|_| !touches.is_empty()) {

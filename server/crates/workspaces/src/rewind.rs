@@ -6,7 +6,7 @@ use choir_api::{AuthorKind, CheckpointId, RewindRequest, Rewound, RunId, plural}
 use choir_history::{Goal, History, Merged, OnConflict, Tree};
 use choir_store::PendingRewind;
 
-use crate::ledger::{Caption, Recorder, tree_of};
+use crate::ledger::{Caption, Recorder, is_lost, tree_of};
 use crate::past::{joined_spans, span};
 use crate::{Result, Workspace, WorkspaceError};
 
@@ -109,7 +109,7 @@ impl Recorder<'_> {
     pub async fn carry_out(&mut self, pending: &PendingRewind) -> Result<()> {
         let outcome = self.write_goal(pending).await;
         // If the sandbox is gone, its next start finishes the job. Any other failure would repeat.
-        if self.sandbox.is_running() {
+        if self.sandbox.is_running() && !is_lost(&outcome) {
             self.set_pending(None).await?;
         }
         outcome

@@ -127,7 +127,7 @@ impl Workspace {
         }
     }
 
-    pub(crate) async fn checkpoint_quietly(&self, sandbox: &Arc<Sandbox>, rescan: Rescan) {
+    pub async fn checkpoint_quietly(&self, sandbox: &Arc<Sandbox>, rescan: Rescan) {
         let mut recorder = self.recorder(sandbox).await;
         recorder.rescan = rescan;
         // A turn ends in a checkpoint of its own.

@@ -21,10 +21,13 @@ fn protected_places(all: &[StoredCheckpoint]) -> Vec<bool> {
         one.info.author.kind == AuthorKind::Restore
             && now_ms() - one.info.created_at < REWIND_KEPT_MS
     });
+    // One restore can take several entries, and what it replaced comes before them all.
+    let is_restore = |one: &&StoredCheckpoint| one.info.author.kind == AuthorKind::Restore;
+    let rewind = rewind.map(|last| last..=last + all[last..].iter().take_while(is_restore).count());
     let is_protected = |(place, one): (usize, &StoredCheckpoint)| {
         place == 0
             || one.info.named
-            || rewind.is_some_and(|rewind| place == rewind || place == rewind + 1)
+            || rewind.as_ref().is_some_and(|rewind| rewind.contains(&place))
     };
     all.iter().enumerate().map(is_protected).collect()
 }

@@ -9,6 +9,7 @@ use rustix::fs;
 use rustix::io::Errno;
 
 use super::root::{Root, stamp};
+use super::tracker::Tracker;
 use crate::channel::{BlockingChannel, CHUNK_BYTES};
 use crate::protocol::{Fault, Fetched, Stamp};
 
@@ -16,7 +17,12 @@ use crate::protocol::{Fault, Fetched, Stamp};
 const READS: usize = 3;
 const SECOND_NS: i64 = 1_000_000_000;
 
-pub fn serve(root: &Root, paths: &[WsPath], channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn serve(
+    root: &Root,
+    tracker: &Tracker,
+    paths: &[WsPath],
+    channel: &mut BlockingChannel,
+) -> Result<(), Fault> {
     // Small files travel together.
     let (mut batch, mut batch_bytes) = (Vec::new(), 0);
     let mut send = |piece: Fetched, is_last: bool| {
@@ -36,7 +42,7 @@ pub fn serve(root: &Root, paths: &[WsPath], channel: &mut BlockingChannel) -> Re
                 while !content.is_empty() {
                     send(Fetched::Chunk(content.split_to(content.len().min(CHUNK_BYTES))), false)?;
                 }
-                Fetched::Done { stamp }
+                Fetched::Done { stamp: stamp.filter(|_| !tracker.is_mapped(path)) }
             }
             Err(Errno::NOENT) => Fetched::Gone,
             Err(Errno::FBIG) => Fetched::Skipped(SkipReason::TooLarge),

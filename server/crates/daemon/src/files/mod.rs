@@ -48,7 +48,12 @@ pub fn serve(
         FileRequest::Stat { path, follows_link } => {
             (browse::stat(root, &path, follows_link).and_then(|entry| channel.reply(&entry)), path)
         }
-        FileRequest::Fetch(paths) => return fetch::serve(root, &paths, channel),
+        FileRequest::Fetch(paths) => return fetch::serve(root, tracker, &paths, channel),
+        FileRequest::Resolve(path) => {
+            let itself =
+                change::real_parent(root, &path).and_then(|parent| Ok(parent.join(path.name())?));
+            return channel.reply(&[itself.ok(), root.resolve(&path).ok()]);
+        }
         FileRequest::Apply => return apply::serve(root, channel),
         FileRequest::Inspect(queries) => return inspect::serve(root, &queries, channel),
         FileRequest::Pack(part) => return archive::pack(root, part, channel),

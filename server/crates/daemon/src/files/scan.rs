@@ -147,7 +147,8 @@ impl Walk<'_> {
         let mode = permissions(&stat);
         Ok(match kind(&stat) {
             FileType::RegularFile => {
-                self.met_new_link |= stat.st_nlink > 1 && self.tracker.note_linked(path);
+                self.met_new_link |=
+                    stat.st_nlink > 1 && self.tracker.note_linked(path, stamp(&stat).inode);
                 (Found::File { mode, stamp: (!marks.changed).then(|| stamp(&stat)) }, None)
             }
             FileType::Symlink => {

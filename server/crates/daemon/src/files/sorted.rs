@@ -1,6 +1,6 @@
 //! One screen of a sorted folder. By name, only the entries on that screen are looked at.
 
-use choir_api::{Folder, SortBy, limits};
+use choir_api::{Folder, SortBy, limits, sort_key};
 use rustix::fs::{Dir, FileType};
 
 use super::browse::{PAGE_PATH_BYTES, entry_of};
@@ -31,7 +31,7 @@ pub fn browse(root: &Root, request: &Browse) -> Result<Folder, Fault> {
             (SortBy::Modified, Some(stat)) => stamp(&stat).modified_ns,
             _ => 0,
         };
-        all.push(Keyed { is_file, measure, name: natural(name) });
+        all.push(Keyed { is_file, measure, name: sort_key(name) });
     }
 
     let order = |one: &Keyed, other: &Keyed| {
@@ -60,23 +60,4 @@ pub fn browse(root: &Root, request: &Browse) -> Result<Folder, Fault> {
         items.extend(entry_of(root, &folder, path)?);
     }
     Ok(Folder { items, total })
-}
-
-/// Each number gets its count of digits in front, so that 9 sorts before 10.
-fn natural(name: &[u8]) -> Vec<u8> {
-    let mut key = Vec::with_capacity(2 * name.len() + 8);
-    for run in name.chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit()) {
-        if run[0].is_ascii_digit() {
-            let digits = &run[run.iter().take_while(|digit| **digit == b'0').count()..];
-            key.extend([b'0', digits.len() as u8]);
-            key.extend(digits);
-        } else if run.is_ascii() {
-            key.extend(run.iter().map(u8::to_ascii_lowercase));
-        } else {
-            key.extend(String::from_utf8_lossy(run).to_lowercase().bytes());
-        }
-    }
-    key.push(0);
-    key.extend(name);
-    key
 }

@@ -2,7 +2,7 @@
 //!
 //! Whenever this cannot be sure, it says so and the whole workspace is scanned.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
@@ -61,8 +61,8 @@ struct State {
     /// False from when a folder could not be watched until the next whole scan.
     sees_all: bool,
     is_local: bool,
-    /// A write through another name for one of these raises no event here.
-    linked: HashSet<WsPath>,
+    /// A write through another name for one of these raises no event here. Each has its inode.
+    linked: HashMap<WsPath, u64>,
     /// Nor does a write through memory. These were mapped at the last scan.
     mapped: Vec<WsPath>,
     entries: usize,
@@ -84,7 +84,7 @@ impl Tracker {
             sees_all: false,
             is_local: rustix::fs::statfs(root.path())
                 .is_ok_and(|found| LOCAL_FILE_SYSTEMS.contains(&(found.f_type as u32))),
-            linked: HashSet::new(),
+            linked: HashMap::new(),
             mapped: Vec::new(),
             entries: 0,
             whole_scan_due: Instant::now(),
@@ -111,7 +111,7 @@ impl Tracker {
             state.sees_all = state.is_local;
             state.linked.clear();
         }
-        for path in &state.linked {
+        for path in state.linked.keys() {
             marks.at(path);
         }
         marks
@@ -125,8 +125,13 @@ impl Tracker {
     }
 
     /// Whether it is news that this file has other names.
-    pub fn note_linked(&self, path: &WsPath) -> bool {
-        self.0.lock().linked.insert(path.clone())
+    pub fn note_linked(&self, path: &WsPath, inode: u64) -> bool {
+        self.0.lock().linked.insert(path.clone(), inode) != Some(inode)
+    }
+
+    /// If so, it can change and keep its stamp.
+    pub fn is_mapped(&self, path: &WsPath) -> bool {
+        self.0.lock().mapped.contains(path)
     }
 
     pub fn note_whole_scan(&self, entries: usize, took: Duration) {

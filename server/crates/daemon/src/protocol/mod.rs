@@ -153,6 +153,8 @@ pub enum FileRequest {
         from: WsPath,
         to: WsPath,
     },
+    /// Replies with where it really is, and where it leads if it is a link. Either can be missing.
+    Resolve(WsPath),
     /// Takes [`TouchQuery`]s, and replies to each with [`Touch`](choir_api::Touch)es.
     WatchTouches,
     /// Replies with whether it covers everything; with batches of [`Scanned`], parents first, and
