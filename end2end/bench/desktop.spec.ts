@@ -20,6 +20,8 @@ async function codeServer(folder) {
     "--disable-workspace-trust",
   ];
   const child = spawn("code-server", options, {
+    // In a group of its own, so that its extension hosts can be ended with it.
+    detached: true,
     env: { PATH: process.env.PATH, HOME: join(folder, "code-server") },
   });
   for await (const line of createInterface(child.stdout)) {
@@ -65,7 +67,7 @@ test("browser-load", async ({ browser, context, server, desktop }) => {
       theirs.push(await coldLoad(browser, peer.url, [], ".monaco-workbench .activitybar .action-item"));
     }
   } finally {
-    if (peer.child.kill()) await once(peer.child, "exit");
+    if (process.kill(-peer.child.pid, "SIGKILL")) await once(peer.child, "exit");
   }
   const of = (loads, name) => median(loads.map((load) => load[name]));
   row(

@@ -7,6 +7,8 @@ const TREE = `node -e 'for (let n = 0; n < 50000; n++) {
   fs.writeFileSync(folder + "/" + (n % 50) + ".js", "// Number " + n + "\\nexport default " + n + ";\\n");
 }'`;
 
+test.use({ settings: { CHOIR_MAX_COST_USD: "100", CHOIR_MAX_TOKENS: "50000000" } });
+
 test.beforeEach(async ({ desktop }) => {
   await desktop.sh(TREE);
   await desktop.api("POST", `/workspaces/${desktop.id}/checkpoints`, {});
@@ -16,10 +18,11 @@ test("browser-map", async ({ page, desktop }) => {
   const map = await desktop.open("Map");
   await expect(map.getByRole("treeitem").first()).toBeVisible();
   await desktop.button("Expand all", map).click();
+  await desktop.button("Back to the start", map).click();
   await expect(map.getByTitle("0/0/0.js")).toContainText("Number 0");
   await map.getByRole("tree").hover();
   const [scripted, whole] = await costOfFrames(page, 300, () => page.mouse.wheel(0, 40));
-  await expect(map.getByTitle(/^0\/5\//).first()).toBeVisible();
+  await expect(map.getByTitle(/^0\/[1-9]\d*\//).first()).toBeVisible();
   row("A frame of a pan over a map of 50,000 files", "ms", percentile(whole, 0.95), [], "at most 16 ms");
   row("Its script and layout alone", "ms", percentile(scripted, 0.95), [], "none");
 });

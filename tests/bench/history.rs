@@ -62,7 +62,7 @@ fn git(folder: &Path, commands: &[&str]) -> f64 {
 async fn first_checkpoint(server: &Server, workspace: &Workspace, files: usize) -> f64 {
     workspace.sh("true").await;
     workspace.post("/sandbox/stop", json!({})).await.ok();
-fill(&server.files_of(workspace), files);
+    fill(&server.files_of(workspace), files);
     let began = Instant::now();
     workspace.checkpoint().await;
     milliseconds(began)

@@ -21,7 +21,7 @@ use dav_server::davpath::DavPath;
 use dav_server::{DavHandler, DavMethodSet};
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
-use percent_encoding::{CONTROLS, percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 use crate::fs::WorkspaceFs;
 use crate::memory::Memory;
@@ -29,6 +29,8 @@ use crate::replacing::Replacing;
 
 /// Of any request but a PUT. It is read before history is locked, so a slow client holds nothing up.
 const REQUEST_BYTES: usize = 64 * 1024;
+/// Some clients leave spaces, and all that is not ASCII, as they are in a destination.
+const SENT_RAW: &AsciiSet = &CONTROLS.add(b' ');
 const BODY_SILENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -69,8 +71,7 @@ impl Drives {
             }
         }
         if let Some(given) = head.headers.get_mut("destination")
-            && let Ok(uri) =
-                Uri::try_from(percent_encode(given.as_bytes(), &CONTROLS.add(b' ')).to_string())
+            && let Ok(uri) = Uri::try_from(percent_encode(given.as_bytes(), SENT_RAW).to_string())
             && let Some((path, uri)) = fs.respell(&uri, &prefix).await
             && let Ok(respelt) = uri.to_string().parse()
         {
