@@ -75,7 +75,7 @@ pub fn NoticePage(title: &'static str, message: String) -> impl IntoView {
             <head>
                 <meta charset="utf-8" />
                 <meta name="viewport" content="width=device-width, initial-scale=1" />
-                <title>{title}</title>
+                <title>"Choir"</title>
                 <link rel="icon" href="data:," />
             </head>
             <body>

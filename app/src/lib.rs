@@ -5,6 +5,7 @@
 
 mod apps;
 mod browser;
+mod diagnosis;
 mod document;
 mod entrance;
 mod shell;
@@ -14,6 +15,7 @@ use choir_api::{Appearance, Isolation, ModelSettings, User, Workspace};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use diagnosis::DiagnosisPage;
 pub use document::{Document, NoticePage, OfflinePage};
 
 const BOOT_ATTRIBUTE: &str = "data-boot";

@@ -15,7 +15,10 @@ const MATCH_COLOURS = {
 };
 
 function openLink(_: MouseEvent, link: string): void {
-  if (/^https?:\/\//i.test(link)) window.open(link, "_blank", "noreferrer");
+  // The sandbox's localhost is not the browser's.
+  const local = /^http:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+(?:\/.*)?)$/i.exec(link);
+  if (local) window.dispatchEvent(new MessageEvent("choir:preview", { data: local[1] }));
+  else if (/^https?:\/\//i.test(link)) window.open(link, "_blank", "noreferrer");
 }
 
 export class TerminalTools {

@@ -9,6 +9,7 @@ use choir_connect::{Feeds, Push};
 use choir_events::Events;
 use choir_gate::Gate;
 use choir_models::Models;
+use choir_previews::{Hosts, Previews};
 use choir_runs::{Clamd, Runs, Scanner};
 use choir_sandbox::Provider;
 use choir_sandbox::bubblewrap::{Bubblewrap, Options};
@@ -49,7 +50,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         gate: gate.clone(),
         approvals: approvals.clone(),
         models: models.clone(),
-        vault,
+        vault: vault.clone(),
         folder: data.workspaces(),
         snapshots: data.snapshots(),
         free_floor_bytes: guards.caps.free_floor_bytes,
@@ -76,6 +77,15 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     })
     .await?;
 
+    let previews = Previews::new(choir_previews::Services {
+        store: store.clone(),
+        accounts: accounts.clone(),
+        workspaces: workspaces.clone(),
+        vault,
+        hosts: Hosts::new(site.url.clone(), settings.previews.naming),
+        page_within: settings.previews.page_within,
+    });
+
     let mut tx = store.write().await?;
     tx.set_fact(PUBLIC_URL_FACT, site.url.as_str()).await?;
     tx.commit().await?;
@@ -92,6 +102,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         gate,
         feeds,
         push,
+        previews,
         drives: Default::default(),
     })
 }

@@ -3,6 +3,7 @@
 
 mod density;
 mod history;
+mod previews;
 mod sandbox;
 mod snapshot;
 #[path = "../integration/support/mod.rs"]
@@ -43,6 +44,7 @@ async fn main() {
         ("history", Box::pin(history::beside_git())),
         ("history-growth", alone(history::growth())),
         ("idle-memory", alone(density::idle_memory())),
+        ("preview", alone(previews::beside_caddy())),
         ("snapshot", alone(snapshot::ready())),
         ("terminal-flood", alone(terminal::flood())),
         ("terminal-echo", alone(terminal::echo())),

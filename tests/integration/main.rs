@@ -22,6 +22,8 @@ mod managing;
 mod models;
 mod past;
 mod policy;
+mod preview_access;
+mod previews;
 mod proposals;
 mod requests;
 mod runs;

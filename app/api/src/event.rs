@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Appearance, Approval, Checkpoint, Confinement, Contact, Decision, ModelSettings, Proposal,
-    Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens, Touch, Workspace, WorkspaceId,
+    Appearance, Approval, Checkpoint, Confinement, Contact, Decision, ModelSettings, OpenPort,
+    Proposal, Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens, Touch, Workspace,
+    WorkspaceId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,11 @@ pub enum Event {
     SandboxChanged {
         workspace_id: WorkspaceId,
         change: SandboxChange,
+    },
+    /// All that listen in the sandbox now.
+    PortsChanged {
+        workspace_id: WorkspaceId,
+        ports: Vec<OpenPort>,
     },
     SnapshotSaved {
         workspace_id: WorkspaceId,

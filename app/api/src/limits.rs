@@ -14,6 +14,7 @@ pub const EXEC_OUTPUT_BYTES: usize = 4 * MIB;
 pub const EXEC_DEFAULT_TIMEOUT_MS: u64 = 120_000;
 pub const EXEC_MAX_TIMEOUT_MS: u64 = 3_600_000;
 pub const TERMINALS: usize = 32;
+pub const OFFERED_PORTS: usize = 50;
 pub const TERMINAL_CELLS_A_SIDE: u16 = 1000;
 /// In each of a workspace's two lists.
 pub const LISTED_HOSTS: usize = 500;

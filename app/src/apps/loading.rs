@@ -6,8 +6,8 @@ use leptos::prelude::*;
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
 use super::{
-    App, audio, audit, auth, feeds, files, history, images, map, pdf, replay, runs, sandboxes,
-    settings, terminal, video, web, writer,
+    App, audio, audit, auth, feeds, files, history, images, map, pdf, preview, replay, runs,
+    sandboxes, settings, terminal, video, web, writer,
 };
 use crate::browser::tasks::Tasks;
 use crate::shell::WindowHandle;
@@ -39,6 +39,7 @@ fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
         "images" => |window| view! { <images::Images window /> }.into_any(),
         "map" => |window| view! { <map::MapApp window /> }.into_any(),
         "pdf" => |window| view! { <pdf::Reader window /> }.into_any(),
+        "preview" => |window| view! { <preview::Preview window /> }.into_any(),
         "replay" => |window| view! { <replay::ReplayApp window /> }.into_any(),
         "sandboxes" => |window| view! { <sandboxes::Sandboxes window /> }.into_any(),
         "settings" => |window| view! { <settings::Settings window /> }.into_any(),

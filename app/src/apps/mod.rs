@@ -12,6 +12,7 @@ pub mod map;
 mod media;
 pub mod opening;
 pub mod pdf;
+pub mod preview;
 pub mod replay;
 pub mod runs;
 pub mod sandboxes;
@@ -29,7 +30,7 @@ use crate::ui::Icon;
 /// The first of [`APPS`], which the taskbar shows even while they are closed.
 pub const PINNED: usize = 7;
 
-pub static APPS: [&App; 17] = [
+pub static APPS: [&App; 18] = [
     &files::APP,
     &terminal::APP,
     &writer::APP,
@@ -37,6 +38,7 @@ pub static APPS: [&App; 17] = [
     &history::APP,
     &map::APP,
     &settings::APP,
+    &preview::APP,
     &sandboxes::APP,
     &replay::APP,
     &audit::APP,

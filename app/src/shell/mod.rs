@@ -8,6 +8,7 @@ mod layout;
 mod new_workspace;
 mod notifications;
 mod palette;
+mod ports;
 mod prompt_bar;
 mod saving;
 mod shortcuts;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use choir_api::{Event, SandboxChange, WorkspaceId, WsPath};
+use choir_api::{Event, OpenPort, SandboxChange, WorkspaceId, WsPath};
 use icondata_lu as icons;
 use leptos::ev::{DragEvent, MouseEvent};
 use leptos::prelude::*;
@@ -28,6 +28,7 @@ pub struct Space {
     /// Fires soon after any change to the files.
     pub files_changed: Trigger,
     pub checkpointed: Trigger,
+    pub ports: RwSignal<Vec<OpenPort>>,
     /// Whether the sandbox was stopped on purpose, so that a terminal must not start it unasked.
     pub is_stopped: RwSignal<bool>,
     /// What was cut or copied in Files, and whether it was copied.
@@ -125,6 +126,7 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
         id: StoredValue::new(id),
         files_changed: Trigger::new(),
         checkpointed: Trigger::new(),
+        ports: RwSignal::default(),
         is_stopped: RwSignal::new(false),
         clipboard: RwSignal::new(None),
         wanted_line: RwSignal::new(None),

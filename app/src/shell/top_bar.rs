@@ -7,6 +7,7 @@ use leptos::prelude::*;
 use super::banner::{HostModeBanner, IsolationBanner};
 use super::notifications::Bell;
 use super::palette::PaletteMode;
+use super::ports::PortOffers;
 use super::{Desktop, Space};
 use crate::apps::auth;
 use crate::ui::{Icon, Logo};
@@ -26,7 +27,7 @@ pub fn TopBar() -> impl IntoView {
     view! {
         <header class="top-bar">
             <h1 class="brand"><Logo /> <span>"Choir"</span></h1>
-            {space.map(|_| view! { <WorkspaceMenu /> })}
+            {space.map(|space| view! { <WorkspaceMenu /> <PortOffers space /> })}
             <span class="spacer"></span>
             <Show when=move || !desktop.live.online.get()>
                 <span class="pill warning" role="status"><Icon icon=icons::LuCloudOff /> <span>"Offline · reconnecting"</span></span>

@@ -9,6 +9,7 @@ use choir_auth::AuthError;
 use choir_connect::ConnectError;
 use choir_daemon::protocol::FaultKind;
 use choir_models::ModelError;
+use choir_previews::PreviewError;
 use choir_runs::RunError;
 use choir_sandbox::SandboxError;
 use choir_store::StoreError;
@@ -173,6 +174,17 @@ impl From<WorkspaceError> for ApiError {
             reply.detail.conflicts = conflicts;
         }
         reply
+    }
+}
+
+impl From<PreviewError> for ApiError {
+    fn from(error: PreviewError) -> Self {
+        match error {
+            PreviewError::NoHosts => Self::new(StatusCode::CONFLICT, "no_preview_hosts", error),
+            PreviewError::BadPort | PreviewError::BadPath => {
+                Self::bad_request("invalid_request", error)
+            }
+        }
     }
 }
 

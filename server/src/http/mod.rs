@@ -8,6 +8,7 @@ mod error;
 pub mod extract;
 mod installable;
 mod pages;
+mod previews;
 mod site;
 
 use std::sync::Arc;
@@ -40,6 +41,7 @@ pub struct App {
     pub models: Arc<Models>,
     pub runs: Arc<Runs>,
     pub gate: Arc<choir_gate::Gate>,
+    pub previews: choir_previews::Previews,
     pub drives: choir_drive::Drives,
     pub feeds: choir_connect::Feeds,
     pub push: Arc<choir_connect::Push>,
@@ -65,6 +67,7 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(middleware::from_fn(finish_writes))
         .layer(middleware::from_fn_with_state(app.clone(), site::check_host))
         .layer(middleware::from_fn(log_and_harden))
+        .layer(middleware::from_fn_with_state(app.clone(), previews::divert))
         .with_state(app)
 }
 

@@ -59,11 +59,16 @@ impl Site {
     }
 }
 
+/// In lower case, with no port.
+pub fn host_of(headers: &HeaderMap) -> String {
+    let authority =
+        header_text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok());
+    authority.map(|authority| authority.host().to_lowercase()).unwrap_or_default()
+}
+
 /// Refuses names that are not ours, which is how DNS rebinding would arrive.
 pub async fn check_host(app: AppState, request: Request, next: Next) -> Response {
-    let authority = header_text(request.headers(), header::HOST)
-        .and_then(|host| host.parse::<Authority>().ok());
-    let host = authority.map(|authority| authority.host().to_lowercase()).unwrap_or_default();
+    let host = host_of(request.headers());
     let loopback_address =
         host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
     let path = request.uri().path();

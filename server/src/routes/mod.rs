@@ -12,6 +12,7 @@ mod files;
 mod history;
 mod manage;
 mod past;
+mod previews;
 mod range;
 mod runs;
 mod sandboxes;
@@ -54,6 +55,7 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         manage::routes,
         past::routes,
         drive::routes,
+        previews::routes,
         uploads::routes,
         desktop::routes,
         feeds::routes,

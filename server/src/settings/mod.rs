@@ -1,6 +1,7 @@
 //! The server's settings, checked. docs/settings.md describes each.
 
 mod guards;
+mod previews;
 mod sources;
 
 use std::ffi::OsString;
@@ -16,6 +17,7 @@ use choir_runs::Budget;
 use url::{Host, Url};
 
 pub use self::guards::{Guards, Tier};
+use self::previews::PreviewSettings;
 use self::sources::Sources;
 
 const COUNT: &str = "a whole number above 0";
@@ -35,6 +37,7 @@ pub struct Settings {
     pub sandbox_idle: Duration,
     pub tool_folders: Vec<PathBuf>,
     pub guards: Guards,
+    pub previews: PreviewSettings,
 }
 
 impl Settings {
@@ -45,6 +48,7 @@ impl Settings {
     ) -> Result<Self> {
         let given = Sources::gather(flags, variables, file)?;
         let seconds = given.parsed("sandbox_idle_seconds", COUNT)?.map_or(600, NonZeroU32::get);
+        let public_url = given.read("public_url", origin)?;
         Ok(Self {
             data: given
                 .text("data")
@@ -52,7 +56,8 @@ impl Settings {
                 .or_else(default_data)
                 .context("Name a data folder with --data.")?,
             listen: given.read("listen", address)?.unwrap_or(([127, 0, 0, 1], 9090).into()),
-            public_url: given.read("public_url", origin)?,
+            previews: PreviewSettings::read(&given, public_url.as_ref())?,
+            public_url,
             rp_id: given.text("webauthn_rp_id"),
             rp_origin: given.read("webauthn_rp_origin", origin)?,
             log: given.parsed("log", "error, warn, info or debug")?.unwrap_or(tracing::Level::INFO),

@@ -3,6 +3,7 @@ mod drive;
 mod model;
 mod outside;
 mod passkey;
+mod preview;
 mod server;
 mod socket;
 mod workspace;
@@ -14,6 +15,7 @@ pub use drive::{Drive, drive};
 pub use model::{MODEL_KEY, ModelServer, call, shell};
 pub use outside::{GIT_TOKEN, Outside};
 pub use passkey::Authenticator;
+pub use preview::Preview;
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use server::{Server, descendants_of, text_of};
@@ -59,6 +61,15 @@ pub async fn supervised(
     let server = Server::start(&[&model.settings("openai"), settings].concat());
     let (session, key) = server.admin("first").await;
     (server, session.workspace().await, model, key)
+}
+
+/// A workspace with the app of tests/apps on port 3000.
+pub async fn previewed_app(settings: &[(&'static str, String)]) -> (Server, Workspace, Preview) {
+    let server = Server::start(settings);
+    let workspace = server.user("first").workspace().await;
+    workspace.start_app("127.0.0.1", 3000).await;
+    let preview = workspace.preview(3000).await;
+    (server, workspace, preview)
 }
 
 /// One field of each item, as text.

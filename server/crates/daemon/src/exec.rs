@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -12,7 +13,7 @@ use tokio::net::unix::pipe;
 
 use crate::Daemon;
 use crate::channel::{CHUNK_BYTES, Channel, Sender};
-use crate::processes::Job;
+use crate::processes::{Job, Processes};
 use crate::protocol::{ExecEvent, ExecSpec, Fault};
 
 /// The most that a pipe can hold, and so the most that an ended command can have left in one.
@@ -23,6 +24,8 @@ struct Output {
     event: fn(Bytes) -> ExecEvent,
     buffer: Vec<u8>,
     ended: bool,
+    processes: Arc<Processes>,
+    job: Job,
 }
 
 pub async fn serve(
@@ -31,10 +34,11 @@ pub async fn serve(
     Channel { tx, rx }: &mut Channel,
 ) -> Result<(), Fault> {
     let cwd = root.mounted_folder(&spec.cwd).map_err(|fault| fault.at(&spec.cwd))?;
-    let (mut stdout, stdout_end) = Output::new(ExecEvent::Stdout)?;
-    let (mut stderr, stderr_end) = Output::new(ExecEvent::Stderr)?;
-    let stderr_end = if spec.merge_output { stdout_end.try_clone()? } else { stderr_end };
     let (job, mut notices) = (Job::named(&spec.job, spec.by_agent), warden.notices.subscribe());
+    let (mut stdout, stdout_end) = Output::new(ExecEvent::Stdout, processes.clone(), job)?;
+    let (mut stderr, stderr_end) = Output::new(ExecEvent::Stderr, processes.clone(), job)?;
+    let stderr_end = if spec.merge_output { stdout_end.try_clone()? } else { stderr_end };
+
     let started = processes.spawn(|| {
         let mut command = Command::new(&spec.program);
         command.args(&spec.args).env("PWD", &cwd).current_dir(&cwd);
@@ -121,13 +125,21 @@ async fn report_failed_start(
 }
 
 impl Output {
-    fn new(event: fn(Bytes) -> ExecEvent) -> io::Result<(Self, io::PipeWriter)> {
+    fn new(
+        event: fn(Bytes) -> ExecEvent,
+        processes: Arc<Processes>,
+        job: Job,
+    ) -> io::Result<(Self, io::PipeWriter)> {
         let (reader, writer) = io::pipe()?;
         let pipe = pipe::Receiver::from_owned_fd(reader.into())?;
-        Ok((Self { pipe, event, buffer: vec![0; CHUNK_BYTES], ended: false }, writer))
+        Ok((
+            Self { pipe, event, buffer: vec![0; CHUNK_BYTES], ended: false, processes, job },
+            writer,
+        ))
     }
 
     fn chunk(&self, length: usize) -> ExecEvent {
+        self.processes.tails.note(self.job, &self.buffer[..length]);
         (self.event)(Bytes::copy_from_slice(&self.buffer[..length]))
     }
 
@@ -143,7 +155,7 @@ impl Output {
     }
 
     /// Sends what is left without waiting for background processes, which may keep the pipe.
-    /// Their later output is discarded, so that a server started with `&` lives on.
+    /// Their later output is read and only its end is kept, so that a server started with `&` lives on.
     async fn finish(mut self, tx: &mut Sender) -> Result<(), Fault> {
         let mut sent = 0;
         while sent < PIPE_CAPACITY
@@ -152,8 +164,11 @@ impl Output {
             tx.reply(&self.chunk(length)).await?;
             sent += length;
         }
-        let mut pipe = self.pipe;
-        tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+        tokio::spawn(async move {
+            while let Ok(length @ 1..) = self.pipe.read(&mut self.buffer).await {
+                self.processes.tails.note(self.job, &self.buffer[..length]);
+            }
+        });
         Ok(())
     }
 }

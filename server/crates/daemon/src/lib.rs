@@ -8,6 +8,7 @@ pub mod channel;
 mod exec;
 mod files;
 pub mod mux;
+mod ports;
 mod processes;
 pub mod protocol;
 mod relay;
@@ -43,6 +44,7 @@ struct Daemon {
     gate: SocketAddr,
     watcher: watcher::Watcher,
     tracker: Tracker,
+    ports: ports::Ports,
 }
 
 pub fn run() -> io::Result<()> {
@@ -68,6 +70,7 @@ pub fn run() -> io::Result<()> {
             warden: Warden::start(&start, &root, processes.clone())?,
             watcher: watcher::Watcher::default(),
             tracker: Tracker::new(&root),
+            ports: ports::Ports::default(),
             gate: listener.local_addr()?,
             root,
             processes,
@@ -117,6 +120,13 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
         }
         Request::WatchFolders => daemon.watcher.report(&mut channel).await,
         Request::WatchWrites => daemon.tracker.report_quiet(&mut channel).await,
+        Request::WatchPorts => daemon.ports.report(&mut channel).await,
+        Request::Connect(port) => return daemon.ports.serve(port, channel).await,
+        Request::LastOutput(port) => {
+            channel
+                .reply(&terminal::last_lines(&processes.tails.of(daemon.ports.job_on(port))))
+                .await
+        }
         Request::WatchLimits => warden.watch(&mut channel).await,
         Request::Exec(spec) => exec::serve(&daemon, spec, &mut channel).await,
         Request::EndJob(job) => {

@@ -1,7 +1,5 @@
 //! What the sandbox uses now.
 
-use std::collections::HashSet;
-use std::fs;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,7 +11,6 @@ use crate::warden::Warden;
 
 const SAMPLE_FOR: Duration = Duration::from_millis(300);
 const LISTED_PROCESSES: usize = 100;
-const COMMAND_CHARS: usize = 300;
 
 pub async fn measure(warden: &Arc<Warden>) -> Usage {
     let ticks = |all: &[Entry]| {
@@ -34,13 +31,7 @@ pub async fn measure(warden: &Arc<Warden>) -> Usage {
     by_memory.sort_by_key(|(bytes, _)| std::cmp::Reverse(*bytes));
     let describe = |(memory_bytes, one): &(u64, &Entry)| ProcessInfo {
         pid: one.pid.as_raw_pid(),
-        command: one
-            .file("cmdline")
-            .replace('\0', " ")
-            .trim()
-            .chars()
-            .take(COMMAND_CHARS)
-            .collect(),
+        command: one.command(),
         memory_bytes: *memory_bytes,
         by_agent: one.job().is_some_and(Job::is_agents),
     };
@@ -51,7 +42,7 @@ pub async fn measure(warden: &Arc<Warden>) -> Usage {
         threads: all.iter().map(|one| one.threads).sum(),
         uptime_seconds: warden.began.elapsed().as_secs(),
         processes: by_memory.iter().take(LISTED_PROCESSES).map(describe).collect(),
-        ports: ports(&all),
+        ports: crate::ports::listeners(&all).into_keys().collect(),
         disk_bytes: tokio::task::spawn_blocking(move || disk.disk.used()).await.unwrap_or_default(),
     }
 }
@@ -62,25 +53,4 @@ fn held_in_tmpfs() -> u64 {
     own.filter_map(|folder| rustix::fs::statvfs(folder).ok())
         .map(|found| (found.f_blocks - found.f_bfree) * found.f_frsize)
         .sum()
-}
-
-fn ports(all: &[Entry]) -> Vec<u16> {
-    const LISTENING: &str = "0A";
-    let descriptors = all
-        .iter()
-        .flat_map(|one| fs::read_dir(format!("/proc/{}/fd", one.pid)))
-        .flatten()
-        .flatten();
-    let held: HashSet<_> =
-        descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok()).collect();
-    let tables = ["tcp", "tcp6"]
-        .map(|name| fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default())
-        .concat();
-    let listening = tables.lines().filter_map(|line| {
-        let fields: Vec<&str> = line.split_whitespace().collect();
-        let socket = std::path::PathBuf::from(format!("socket:[{}]", fields.get(9)?));
-        (fields[3] == LISTENING && held.contains(&socket)).then_some(())?;
-        u16::from_str_radix(fields[1].rsplit(':').next()?, 16).ok()
-    });
-    listening.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }

@@ -26,6 +26,7 @@ struct Lanes {
     terminals: Arc<Semaphore>,
     commands: Arc<Semaphore>,
     files: Arc<Semaphore>,
+    ports: Arc<Semaphore>,
 }
 
 const LANE_STREAMS: usize = MAX_STREAMS / 8;
@@ -45,6 +46,12 @@ pub struct Outbound {
     pub stream: Stream,
     /// Hold it for as long as the stream.
     pub place: OwnedSemaphorePermit,
+}
+
+/// A connection to a port in the sandbox.
+pub struct PortStream {
+    pub stream: Stream,
+    _lane: OwnedSemaphorePermit,
 }
 
 /// One request's stream.
@@ -73,7 +80,13 @@ impl Sandbox {
         let stop = CancellationToken::new();
         let driver = tokio::spawn(stop.clone().run_until_cancelled_owned(driver));
         let lane = || Arc::new(Semaphore::new(LANE_STREAMS));
-        let lanes = Lanes { control: lane(), terminals: lane(), commands: lane(), files: lane() };
+        let lanes = Lanes {
+            control: lane(),
+            terminals: lane(),
+            commands: lane(),
+            files: lane(),
+            ports: lane(),
+        };
         let sandbox = Self {
             opener,
             lanes,
@@ -104,6 +117,7 @@ impl Sandbox {
         use choir_daemon::protocol::{FileRequest, ManageRequest, TerminalRequest};
         let lane = match &request {
             Request::Exec(_) => &self.lanes.commands,
+            Request::Connect(_) => &self.lanes.ports,
             Request::Terminal(TerminalRequest::Attach(_)) => &self.lanes.terminals,
             Request::Files(
                 FileRequest::Read(_)
@@ -128,6 +142,13 @@ impl Sandbox {
     /// For a request that has one reply.
     pub async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         self.open(request).await?.replies.next().await
+    }
+
+    pub async fn connect(&self, port: u16) -> Result<PortStream> {
+        let Exchange { requests, mut replies } = self.open(Request::Connect(port)).await?;
+        replies.next::<()>().await?;
+        let Replies { receiver, _lane } = replies;
+        Ok(PortStream { stream: Channel { tx: requests.0, rx: receiver }.into_stream(), _lane })
     }
 
     /// `None` once the sandbox has stopped.

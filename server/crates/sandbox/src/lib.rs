@@ -16,7 +16,7 @@ use choir_daemon::protocol::Fault;
 use futures::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use client::{Exchange, Outbound, Replies, Requests, Sandbox};
+pub use client::{Exchange, Outbound, PortStream, Replies, Requests, Sandbox};
 pub use limits::Caps;
 
 pub type Result<T> = std::result::Result<T, SandboxError>;

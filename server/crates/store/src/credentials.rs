@@ -18,12 +18,21 @@ pub struct Grant {
 
 impl Store {
     pub async fn grant(&self, secret_hash: &str) -> Result<Option<Grant>> {
+        self.live_grant(secret_hash, "").await
+    }
+
+    pub async fn grant_of(&self, credential: &CredentialId) -> Result<Option<Grant>> {
+        self.live_grant("", credential.as_str()).await
+    }
+
+    async fn live_grant(&self, secret_hash: &str, id: &str) -> Result<Option<Grant>> {
         let row = query(
             "SELECT users.id, users.name, users.admin, credentials.id AS credential, scope
              FROM credentials JOIN users ON users.id = user_id
-             WHERE secret_hash = $1 AND (expires_at IS NULL OR expires_at > $2)",
+             WHERE (secret_hash = $1 OR credentials.id = $2) AND (expires_at IS NULL OR expires_at > $3)",
         )
         .bind(secret_hash)
+        .bind(id)
         .bind(now_ms())
         .fetch_optional(&self.readers)
         .await?;

@@ -14,6 +14,7 @@ mod lifecycle;
 mod manage;
 mod past;
 mod places;
+mod ports;
 mod presence;
 mod questions;
 mod rewind;
@@ -94,6 +95,7 @@ pub struct Workspace {
     ledger: tokio::sync::Mutex<Ledger>,
     activity: Activity,
     history_grew: tokio::sync::Notify,
+    ports: Mutex<Vec<choir_api::OpenPort>>,
     rules: watch::Sender<Rules>,
     changing_rules: tokio::sync::Mutex<()>,
     repository: Option<Repository>,
@@ -143,6 +145,7 @@ impl Workspaces {
             ledger: Default::default(),
             activity: Activity::default(),
             history_grew: Default::default(),
+            ports: Mutex::default(),
             changing_rules: Default::default(),
             questions: Questions::default(),
             company: Company::default(),

@@ -28,6 +28,7 @@ impl Workspace {
                 self.checkpoint_after_commands(&sandbox),
                 self.serve_gate(&sandbox, &keeper),
                 self.report_breaches(&sandbox),
+                self.report_ports(&sandbox),
                 self.report_stirrings(&sandbox),
                 self.stop_when_idle(&sandbox),
                 self.stop_at_wall_time(&sandbox),

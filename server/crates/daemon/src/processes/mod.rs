@@ -4,6 +4,7 @@
 
 mod job;
 pub mod table;
+mod tails;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -26,6 +27,7 @@ pub struct Processes {
     environment: Mutex<Vec<(String, String)>>,
     bounds: Arc<Bounds>,
     pub started: Notify,
+    pub tails: tails::Tails,
 }
 
 pub struct Process {
@@ -87,6 +89,7 @@ impl Processes {
             environment: Mutex::default(),
             bounds: Arc::new(Bounds::new(start)?),
             started: Notify::new(),
+            tails: tails::Tails::default(),
         });
         let mut child_ended = signal(SignalKind::child())?;
         let reaper = processes.clone();

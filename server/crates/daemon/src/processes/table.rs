@@ -58,6 +58,11 @@ impl Entry {
         })
     }
 
+    pub fn command(&self) -> String {
+        const MOST_CHARS: usize = 300;
+        self.file("cmdline").replace('\0', " ").trim().chars().take(MOST_CHARS).collect()
+    }
+
     pub fn job(&self) -> Option<Job> {
         let limits = self.file("limits");
         let values = limits.lines().find_map(|line| line.strip_prefix("Max file locks"))?;

@@ -15,7 +15,7 @@ pub use self::history::{BlobId, Fetched, Found, Rescan, Scanned, Step, TouchQuer
 pub use self::manage::{Browse, ManageRequest};
 
 /// Raise it with any change to these messages: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 4;
+pub const PROTOCOL_VERSION: u32 = 5;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
@@ -54,6 +54,12 @@ pub enum Request {
     WatchFolders,
     /// Replies with `()` each time that writing falls quiet, if there is something to checkpoint.
     WatchWrites,
+    /// Replies with the [`OpenPort`](choir_api::OpenPort)s each time that they change.
+    WatchPorts,
+    /// Replies with `()`, and then carries the raw bytes of a connection to this port.
+    Connect(u16),
+    /// Replies with the last lines of what listened on this port, or else of whatever printed last.
+    LastOutput(u16),
     /// Replies with [`ExecEvent`]s. Any message back, or closing the stream, ends the command.
     Exec(ExecSpec),
     /// Ends every process that was started under this job name.

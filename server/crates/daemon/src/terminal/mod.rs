@@ -12,9 +12,10 @@ use choir_api::{TerminalId, TerminalSize, limits};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+pub use self::screen::last_lines;
 use self::session::Session;
 use crate::channel::Channel;
-use crate::processes::Processes;
+use crate::processes::{Job, Processes};
 use crate::protocol::{Fault, FaultKind, TerminalRequest};
 
 const QUIET_AFTER: Duration = Duration::from_millis(700);
@@ -101,9 +102,15 @@ impl Terminals {
         }
         let (session, shell) = Session::start(id.clone(), size, &self.processes, &self.folder)?;
         sessions.push(session.clone());
-        let (sessions, activity) = (self.sessions.clone(), self.activity.clone());
+        let (sessions, activity, processes) =
+            (self.sessions.clone(), self.activity.clone(), self.processes.clone());
         tokio::spawn(async move {
-            let exit_code = session.pump(shell, || activity.note()).await;
+            let job = Job::named(id.as_str(), false);
+            let on_output = |output: &[u8]| {
+                activity.note();
+                processes.tails.note(job, output);
+            };
+            let exit_code = session.pump(shell, on_output).await;
             sessions.lock().retain(|session| session.id != id);
             session.end(exit_code);
         });

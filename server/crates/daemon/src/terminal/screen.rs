@@ -47,6 +47,14 @@ impl vt100::Callbacks for Scrollback {
     }
 }
 
+/// As plain text, with colours and redrawn lines resolved.
+pub fn last_lines(output: &[u8]) -> String {
+    let (rows, cols) = bounded(TerminalSize { rows: 20, cols: 200 });
+    let mut parser = vt100::Parser::new(rows, cols, 0);
+    parser.process(String::from_utf8_lossy(output).replace('\n', "\r\n").as_bytes());
+    parser.screen().contents().trim_matches('\n').trim_end().into()
+}
+
 impl Screen {
     pub fn new(size: TerminalSize) -> Self {
         let (rows, cols) = bounded(size);

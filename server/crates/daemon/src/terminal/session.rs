@@ -84,14 +84,14 @@ impl Session {
     }
 
     /// Carries output to the screen and the viewers until the shell exits.
-    pub async fn pump(&self, mut shell: Process, on_output: impl Fn()) -> i32 {
+    pub async fn pump(&self, mut shell: Process, on_output: impl Fn(&[u8])) -> i32 {
         let mut buffer = vec![0; CHUNK_BYTES];
         let mut open = true;
         loop {
             tokio::select! {
                 read = self.read(&mut buffer), if open => match read {
                     Ok(length @ 1..) => {
-                        on_output();
+                        on_output(&buffer[..length]);
                         self.show(&buffer[..length]).await;
                     }
                     _ => open = false,

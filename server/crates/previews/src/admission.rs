@@ -1,0 +1,215 @@
+//! Who may see a preview. A one-time ticket becomes a sealed cookie, which holds for one host and
+//! for as long as the session or token that asked for it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use choir_api::{CredentialId, NewPreview, PreviewLink, WorkspaceId};
+use choir_auth::{Grant, SESSION_LIFETIME};
+use choir_store::new_id;
+use choir_workspaces::Workspace;
+use parking_lot::Mutex;
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::headers::{self, PASS_COOKIE};
+use crate::{Failure, PreviewError, Previews};
+
+pub const ENTRANCE: &str = "/.choir/enter";
+const TICKET_LIFETIME: Duration = Duration::from_secs(300);
+const TICKETS_A_CREDENTIAL: usize = 100;
+const PATH_BYTES: usize = 2000;
+const FORGET_VISITOR_AFTER: Duration = Duration::from_secs(600);
+
+#[derive(Serialize, Deserialize)]
+pub struct Pass {
+    credential: CredentialId,
+    pub workspace: WorkspaceId,
+    pub port: u16,
+    /// In a frame of another site, where a browser keeps only partitioned cookies.
+    pub is_third_party: bool,
+}
+
+struct Ticket {
+    secret: String,
+    host: String,
+    pass: Pass,
+    path: String,
+    issued: Instant,
+}
+
+pub struct Visitor {
+    pub pass: Pass,
+    pub workspace: Arc<Workspace>,
+    pub origin: String,
+    pub signed_out: CancellationToken,
+    host: String,
+}
+
+#[derive(Default)]
+pub struct Admissions {
+    tickets: Mutex<Vec<Ticket>>,
+    /// By cookie, so that a request costs no query.
+    visitors: Mutex<HashMap<String, Arc<Visitor>>>,
+}
+
+fn purpose(host: &str) -> String {
+    format!("preview {host}")
+}
+
+impl Previews {
+    pub fn open(
+        &self,
+        grant: &Grant,
+        workspace: &WorkspaceId,
+        NewPreview { port, path }: NewPreview,
+    ) -> Result<PreviewLink, PreviewError> {
+        let path = path.unwrap_or("/".into());
+        if port == 0 {
+            return Err(PreviewError::BadPort);
+        } else if !path.starts_with('/') || path.len() > PATH_BYTES {
+            return Err(PreviewError::BadPath);
+        }
+        let host = self
+            .services
+            .hosts
+            .choose(&grant.user.id, workspace, port)
+            .ok_or(PreviewError::NoHosts)?;
+        let origin = self.services.hosts.origin(&host);
+        let page = url::Url::parse(&format!("{origin}{path}")).or(Err(PreviewError::BadPath))?;
+        // Two slashes would name another host.
+        let path = format!("/{}", page[url::Position::BeforePath..].trim_start_matches('/'));
+        let secret: String = new_id();
+        let url = format!("{origin}{ENTRANCE}?{secret}");
+
+        let mut tickets = self.admissions.tickets.lock();
+        let is_own = |ticket: &Ticket| ticket.pass.credential == grant.credential;
+        let mut excess = (tickets.iter().filter(|ticket| is_own(ticket)).count() + 1)
+            .saturating_sub(TICKETS_A_CREDENTIAL);
+        tickets.retain(|ticket| {
+            let gives_way = excess > 0 && is_own(ticket);
+            excess -= usize::from(gives_way);
+            !gives_way && ticket.issued.elapsed() < TICKET_LIFETIME
+        });
+        let pass = Pass {
+            credential: grant.credential.clone(),
+            workspace: workspace.clone(),
+            port,
+            is_third_party: false,
+        };
+        tickets.push(Ticket { secret, host, pass, path, issued: Instant::now() });
+        Ok(PreviewLink { url })
+    }
+
+    pub(crate) async fn enter(&self, host: &str, request: Parts) -> Result<Response, Failure> {
+        let is_given = |ticket: &mut Ticket| {
+            Some(ticket.secret.as_str()) == request.uri.query() && ticket.host == host
+        };
+        let ticket = self.admissions.tickets.lock().extract_if(.., is_given).next();
+        let Ticket { mut pass, path, .. } = ticket
+            .filter(|ticket| ticket.issued.elapsed() < TICKET_LIFETIME)
+            .ok_or_else(Failure::used_link)?;
+        pass.is_third_party = headers::is_framed(&request.headers)
+            && headers::text(&request.headers, "sec-fetch-site") == Some("cross-site");
+
+        let mut added: Vec<(HeaderName, String)> = vec![
+            (header::LOCATION, path),
+            (header::CACHE_CONTROL, "no-store".into()),
+            (header::REFERRER_POLICY, "no-referrer".into()),
+        ];
+        let earlier =
+            headers::pass_in(&request.headers).and_then(|cookie| self.unseal(host, cookie));
+        if self.services.hosts.take_turns()
+            && earlier.is_none_or(|earlier| {
+                (&earlier.workspace, earlier.port) != (&pass.workspace, pass.port)
+            })
+        {
+            // Not "cookies", which would clear the whole domain's, the desktop's among them.
+            added.push((
+                HeaderName::from_static("clear-site-data"),
+                "\"cache\", \"storage\"".into(),
+            ));
+            added.extend(
+                headers::expiries(&request.headers).map(|expiry| (header::SET_COOKIE, expiry)),
+            );
+        }
+        let sealed = self
+            .services
+            .vault
+            .seal(&serde_json::to_string(&pass).map_err(Failure::sandbox)?.into(), &purpose(host));
+        let seconds = SESSION_LIFETIME.as_secs();
+        added.push((
+            header::SET_COOKIE,
+            format!(
+                "{PASS_COOKIE}={sealed}; Path=/; Max-Age={seconds}; HttpOnly; {}",
+                headers::PARTITIONED
+            ),
+        ));
+        Ok((StatusCode::SEE_OTHER, AppendHeaders(added)).into_response())
+    }
+
+    fn unseal(&self, host: &str, cookie: &str) -> Option<Pass> {
+        serde_json::from_str(self.services.vault.unseal(cookie, &purpose(host))?.expose_secret())
+            .ok()
+    }
+
+    pub(crate) async fn admit(
+        &self,
+        host: &str,
+        request: &HeaderMap,
+    ) -> Result<Arc<Visitor>, Failure> {
+        let cookie = headers::pass_in(request).ok_or_else(Failure::signed_out)?;
+        if let Some(known) =
+            self.admissions.visitors.lock().get(cookie).filter(|known| known.host == host)
+        {
+            return Ok(known.clone());
+        }
+        let (services, pass) =
+            (&self.services, self.unseal(host, cookie).ok_or_else(Failure::signed_out)?);
+        let grant = services
+            .store
+            .grant_of(&pass.credential)
+            .await
+            .map_err(Failure::sandbox)?
+            .ok_or_else(Failure::signed_out)?;
+        let workspace = services
+            .workspaces
+            .get(&grant.user.id, &pass.workspace)
+            .await
+            .map_err(Failure::sandbox)?;
+        let visitor = Arc::new(Visitor {
+            pass,
+            workspace,
+            origin: services.hosts.origin(host),
+            signed_out: CancellationToken::new(),
+            host: host.into(),
+        });
+        self.admissions.visitors.lock().insert(cookie.into(), visitor.clone());
+
+        let (accounts, admissions, cookie, watched) = (
+            services.accounts.clone(),
+            self.admissions.clone(),
+            cookie.to_owned(),
+            visitor.clone(),
+        );
+        tokio::spawn(async move {
+            // The map and this task. Any other is a request that is still open.
+            const OWN_REFERENCES: usize = 2;
+            while tokio::time::timeout(FORGET_VISITOR_AFTER, accounts.lapsed(&grant)).await.is_err()
+            {
+                let mut visitors = admissions.visitors.lock();
+                if Arc::strong_count(&watched) <= OWN_REFERENCES {
+                    return drop(visitors.remove(&cookie));
+                }
+            }
+            admissions.visitors.lock().remove(&cookie);
+            watched.signed_out.cancel();
+        });
+        Ok(visitor)
+    }
+}

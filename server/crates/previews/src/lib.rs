@@ -1,0 +1,133 @@
+//! A port in a sandbox, on a host name of its own and behind the sign-in.
+
+mod admission;
+mod failure;
+mod headers;
+mod hosts;
+mod upstream;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use axum::extract::Request;
+use axum::http::header;
+use axum::response::Response;
+use choir_api::{PreviewVisit, WorkspaceId, limits};
+use choir_auth::Accounts;
+use choir_models::Vault;
+use choir_store::{Store, random_bytes};
+use choir_workspaces::Workspaces;
+use parking_lot::Mutex;
+
+use crate::admission::{Admissions, ENTRANCE, Visitor};
+pub use crate::failure::Failure;
+pub use crate::hosts::{Hosts, Naming};
+use crate::upstream::Pools;
+
+/// What a port in a workspace's own sandbox is: it follows the working files.
+const ROLE: &str = "dev";
+
+#[derive(Debug, thiserror::Error)]
+pub enum PreviewError {
+    #[error(
+        "Previews need host names of their own. Set `preview_domain` or `preview_hosts` on the server."
+    )]
+    NoHosts,
+    #[error("A port is a number from 1 to 65535.")]
+    BadPort,
+    #[error("A preview's path starts with `/`, and is at most 2,000 bytes.")]
+    BadPath,
+}
+
+pub struct Services {
+    pub store: Store,
+    pub accounts: Accounts,
+    pub workspaces: Arc<Workspaces>,
+    pub vault: Arc<Vault>,
+    pub hosts: Hosts,
+    /// How long an app has to begin a page.
+    pub page_within: Duration,
+}
+
+pub struct Previews {
+    services: Services,
+    admissions: Arc<Admissions>,
+    pools: Pools,
+    visits: Mutex<HashMap<WorkspaceId, Vec<PreviewVisit>>>,
+    next_request: AtomicU64,
+}
+
+impl Previews {
+    pub fn new(services: Services) -> Self {
+        Self {
+            services,
+            admissions: Arc::default(),
+            pools: Pools::default(),
+            visits: Mutex::default(),
+            next_request: u64::from_ne_bytes(random_bytes()).into(),
+        }
+    }
+
+    /// `host` is in lower case, with no port.
+    pub fn answers_for(&self, host: &str) -> bool {
+        self.services.hosts.includes(host)
+    }
+
+    /// Newest first.
+    pub fn visits(&self, workspace: &WorkspaceId) -> Vec<PreviewVisit> {
+        self.visits.lock().get(workspace).cloned().unwrap_or_default()
+    }
+
+    /// The failure comes with the request's id.
+    pub async fn serve(&self, host: &str, request: Request) -> Result<Response, (Failure, String)> {
+        let (id, began, method, uri) = (
+            self.next_request.fetch_add(1, Ordering::Relaxed),
+            Instant::now(),
+            request.method().clone(),
+            request.uri().clone(),
+        );
+        let mut port = None;
+        let outcome = async {
+            if uri.path() == ENTRANCE {
+                return self.enter(host, request.into_parts().0).await;
+            }
+            let visitor = self.admit(host, request.headers()).await?;
+            port = Some(visitor.pass.port);
+            let is_framed_page = headers::is_framed(request.headers()) && method == "GET";
+            let outcome = self.forward(&visitor, request).await;
+            if is_framed_page {
+                self.note_visit(&visitor, uri.to_string(), &outcome);
+            }
+            outcome
+        }
+        .await;
+        let status =
+            outcome.as_ref().map_or_else(|failure| failure.status, Response::status).as_u16();
+        let (id, took) = (format!("{id:016x}"), began.elapsed());
+        tracing::info!(request = %id, role = %ROLE, port, status, ?took, %method, path = uri.path(), "preview");
+        outcome.map_err(|failure| (failure, id))
+    }
+
+    fn note_visit(&self, visitor: &Visitor, path: String, outcome: &Result<Response, Failure>) {
+        if outcome
+            .as_ref()
+            .is_ok_and(|reply| reply.headers().contains_key(header::CONTENT_DISPOSITION))
+        {
+            return;
+        }
+        let (port, mut all) = (visitor.pass.port, self.visits.lock());
+        let visits = all.entry(visitor.pass.workspace.clone()).or_default();
+        visits.retain(|visit| visit.port != port);
+        visits.insert(
+            0,
+            PreviewVisit {
+                port,
+                path,
+                status: outcome.as_ref().ok().map(|reply| reply.status().as_u16()),
+            },
+        );
+        visits.truncate(limits::OFFERED_PORTS);
+    }
+}
