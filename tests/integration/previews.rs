@@ -167,7 +167,7 @@ async fn each_failure_names_its_hop_and_shows_what_the_app_printed() {
     let closed = fails(&preview, "/", 502, "Port", "Nothing is listening on port 3000").await;
     assert_has(closed.text(), "Error: &lt;b&gt;the tide came in");
     assert_has(
-        server.log().replace(|letter| letter == '\x1b', ""),
+        server.log(),
         &format!("request={} role=dev port=3000 status=502 took=", closed.header("x-request-id")),
     );
 

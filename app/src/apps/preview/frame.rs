@@ -43,10 +43,12 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
         async move { api::post::<PreviewLink>(&space.route("/previews"), &new).await }
     };
     let go = move || {
-        (is_loading.set(true), is_down.set(false));
+        is_loading.set(true);
+        is_down.set(false);
         tasks.spawn(async move {
             let asked = ask().await;
-            (is_loading.set(asked.is_ok()), is_down.set(asked.is_err()));
+            is_loading.set(asked.is_ok());
+            is_down.set(asked.is_err());
             failure.set(asked.as_ref().err().cloned());
             link.set(asked.ok().map(|link| link.url));
         });

@@ -59,7 +59,7 @@ impl Channel {
 
     /// For raw bytes from here on. Whatever was sent early is dropped.
     pub fn into_stream(self) -> Stream {
-        self.tx.0.reunite(self.rx.0).ok().expect("the halves of one channel").into_inner()
+        self.tx.0.reunite(self.rx.0).expect("the halves of one channel").into_inner()
     }
 
     pub(crate) async fn recv<T: DeserializeOwned>(&mut self) -> io::Result<T> {

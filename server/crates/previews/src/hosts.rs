@@ -14,13 +14,14 @@ pub enum Naming {
     Fixed(Vec<String>),
 }
 
-type Target = (WorkspaceId, u16);
+/// A fixed name, and the port that it was last opened for.
+type Turn = (String, Option<(WorkspaceId, u16)>);
 
 pub struct Hosts {
     desktop: Url,
     naming: Option<Naming>,
-    /// For each user, what the fixed names were last opened for, oldest first.
-    turns: Mutex<HashMap<UserId, Vec<(String, Option<Target>)>>>,
+    /// Oldest first.
+    turns: Mutex<HashMap<UserId, Vec<Turn>>>,
 }
 
 impl Hosts {
