@@ -51,7 +51,16 @@ test("Chromium can install it, and a push becomes a notification", async ({
     run_id: run.id,
     needs_answer: false,
   });
+  // Chromium can forget a notification that is asked for while it is being shown, so wait for that.
+  await worker.evaluate(() => {
+    const show = self.registration.showNotification.bind(self.registration);
+    self.registration.showNotification = async (...given) => {
+      await show(...given);
+      self.hasShown = true;
+    };
+  });
   await devtools.send("ServiceWorker.deliverPushMessage", { origin: server.origin, registrationId, data });
+  await expect.poll(() => worker.evaluate(() => self.hasShown)).toBe(true);
   const shown = () =>
     worker.evaluate(async () =>
       (await self.registration.getNotifications()).map((one) => [one.title, one.data]),

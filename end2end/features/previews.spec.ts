@@ -29,10 +29,10 @@ test("a stock Vite app hot-reloads in a window", async ({ page, desktop, slide }
   await slide("A port that opens offers itself", () =>
     expect(desktop.button("Preview port 5173")).toBeVisible({ timeout: 60_000 }),
   );
-  const link = await terminal.getByText("5173").boundingBox();
-  await page.mouse.move(link.x + 4, link.y + 6, { steps: 3 });
+  await desktop.pointAtText("5173");
   await expect(terminal.locator(".xterm-cursor-pointer")).toBeVisible();
-  await page.mouse.click(link.x + 4, link.y + 6);
+  await page.mouse.down();
+  await page.mouse.up();
   const window = desktop.window("Preview");
   const app = window.frameLocator("iframe");
   await slide("The app, with no change to its config", async () => {
@@ -46,6 +46,10 @@ test("a stock Vite app hot-reloads in a window", async ({ page, desktop, slide }
     await expect(app.locator("h1")).toHaveCSS("color", "rgb(0, 128, 128)");
     await expect(app.getByRole("button")).toHaveText("count is 1");
   });
+
+  await desktop.sh("sed -i 's/Hello Vite!/High water/' site/src/main.js");
+  await expect(app.locator("h1")).toHaveText("High water");
+  await app.getByRole("button", { name: "count is 0" }).click();
 
   const title = (await desktop.raise("Terminal")).getByRole("heading");
   const [from, { x, y }] = [await terminal.boundingBox(), await window.boundingBox()];

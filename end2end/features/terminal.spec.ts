@@ -149,14 +149,10 @@ test("colours, wide characters, IME, links, the clipboard and Ctrl+W", async ({
     await desktop.type("bash show");
     await expect(terminal.getByText("amber")).toHaveCSS("color", "rgb(255, 170, 80)");
   });
-  const pointAt = async (text) => {
-    const { x, y, height } = await terminal.locator(".xterm-rows").getByText(text).last().boundingBox();
-    await page.mouse.move(x + 12, y + height / 2, { steps: 3 });
-  };
-  await pointAt("local");
+  await desktop.pointAtText("local");
   await page.mouse.down();
   await page.mouse.up();
-  await pointAt("long/long");
+  await desktop.pointAtText("long/long");
   await expect(terminal.locator(".xterm-cursor-pointer")).toBeVisible();
   await page.mouse.down();
   const [opened] = await Promise.all([context.waitForEvent("page"), page.mouse.up()]);
@@ -164,7 +160,7 @@ test("colours, wide characters, IME, links, the clipboard and Ctrl+W", async ({
   expect(context.pages()).toHaveLength(2);
   await opened.close();
 
-  await pointAt("amber");
+  await desktop.pointAtText("amber");
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
   await page.keyboard.press("Control+c");

@@ -130,6 +130,14 @@ export class Desktop {
     await this.button(action, this.dialog).click();
   }
 
+  /** A terminal replaces its rows as it draws, so one can go between being found and being measured. */
+  async pointAtText(text) {
+    const found = this.window("Terminal").locator(".xterm-rows").getByText(text).last();
+    let box;
+    await expect.poll(async () => (box = await found.boundingBox())).not.toBeNull();
+    await this.page.mouse.move(box.x + 12, box.y + box.height / 2, { steps: 3 });
+  }
+
   async drag(handle, x, y) {
     const box = await handle.boundingBox();
     const from = [box.x + box.width / 2, box.y + box.height / 2];

@@ -55,12 +55,25 @@ async fn a_links_path_stays_on_its_host() {
 
 #[tokio::test]
 async fn another_site_can_only_link_to_a_preview() {
-    let (_server, _workspace, preview) = previewed_app(&[]).await;
+    let (server, _workspace, preview) = previewed_app(&[]).await;
     for site in ["cross-site", "same-site"] {
-        let from = |mode| preview.with("sec-fetch-site", site).with("sec-fetch-mode", mode);
-        assert_eq!(from("navigate").get("/").await.status, 200);
-        assert_eq!(from("no-cors").get("/").await.status, 403);
-        assert_eq!(from("navigate").answer_with(200, json!({})).await.status, 403);
+        let from = |place| preview.with("sec-fetch-site", site).with("sec-fetch-dest", place);
+        assert_eq!(from("document").get("/").await.status, 200);
+        assert_eq!(
+            from("iframe").with("referer", &format!("{}/", server.origin())).get("/").await.status,
+            200
+        );
+        for place in ["iframe", "image", "object", "empty"] {
+            assert_eq!(
+                from(place)
+                    .with("referer", &format!("{}0/", server.origin()))
+                    .get("/")
+                    .await
+                    .status,
+                403
+            );
+        }
+        assert_eq!(from("document").answer_with(200, json!({})).await.status, 403);
     }
     assert_eq!(preview.with("origin", "http://elsewhere.example").get("/").await.status, 403);
 }

@@ -82,6 +82,14 @@ async fn an_app_believes_that_it_is_on_localhost_and_can_be_framed_by_the_deskto
             expected
         );
     }
+    assert_eq!(preview.get("/").await.header("cache-control"), "no-cache");
+    assert_eq!(
+        preview
+            .answer_with(200, json!({"cache-control": "max-age=9"}))
+            .await
+            .header("cache-control"),
+        "max-age=9"
+    );
     let strict = json!({"x-frame-options": "DENY", "clear-site-data": "\"cookies\"", "content-security-policy": "img-src 'self'; frame-ancestors 'none'"});
     let headers = preview.answer_with(200, strict).await.headers;
     assert_eq!(
@@ -89,7 +97,7 @@ async fn an_app_believes_that_it_is_on_localhost_and_can_be_framed_by_the_deskto
         ["img-src 'self'", &format!("frame-ancestors 'self' {}", server.origin())]
     );
     assert!(
-        ["x-frame-options", "clear-site-data", "cache-control", "x-choir-build"]
+        ["x-frame-options", "clear-site-data", "x-choir-build"]
             .iter()
             .all(|name| !headers.contains_key(*name))
     );
@@ -189,4 +197,36 @@ async fn a_request_waits_for_the_sandbox_and_the_app_even_after_a_restart() {
         workspace.start_app("127.0.0.1", 3000).await;
     });
     assert_eq!(reply.json()["port"], "3000");
+}
+
+#[tokio::test]
+async fn a_plain_file_server_works_and_when_it_is_stuck_the_sandbox_lives_on() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("echo hello > a.txt; python3 -m http.server 3000 &").await;
+    eventually("it listens", async || workspace.items("/ports").await.get(0).cloned()).await;
+    let preview = workspace.preview(3000).await;
+    let file = preview.get("/a.txt").await;
+    assert_eq!(file.text(), "hello\n");
+    assert_eq!(
+        preview.with("if-modified-since", file.header("last-modified")).get("/a.txt").await.status,
+        304
+    );
+    assert_eq!(
+        Reply::of(preview.client.request(Method::HEAD, "/a.txt")).await.header("content-length"),
+        "6"
+    );
+
+    workspace.sh("pkill -STOP python3").await;
+    for _ in 0..15 {
+        let give_up = |_| {
+            preview
+                .client
+                .request(Method::GET, "/")
+                .timeout(std::time::Duration::from_millis(300))
+                .send()
+        };
+        assert!(futures::future::join_all((0..60).map(give_up)).await.iter().all(Result::is_err));
+    }
+    workspace.sh("pkill -CONT python3").await;
+    assert_eq!(preview.get("/a.txt").await.text(), "hello\n");
 }

@@ -5,12 +5,14 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use crate::browser::api;
-use crate::browser::tasks::{Tasks, effect};
+use crate::browser::tasks::{Tasks, effect, sleep};
 use crate::shell::WindowHandle;
 use crate::ui::{Alert, IconButton};
 
 /// It cannot move the desktop's page, and what it opens stays under the same rules.
 const SANDBOX: &str = "allow-scripts allow-same-origin allow-forms allow-popups allow-modals allow-downloads allow-pointer-lock";
+/// A frame that is sent a download never loads.
+const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(31);
 const DEVICES: [(&str, &str); 4] = [
     ("Fit", ""),
     ("Phone", "width:390px;height:844px"),
@@ -50,7 +52,12 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
             is_loading.set(asked.is_ok());
             is_down.set(asked.is_err());
             failure.set(asked.as_ref().err().cloned());
-            link.set(asked.ok().map(|link| link.url));
+            let url = asked.ok().map(|link| link.url);
+            link.set(url.clone());
+            sleep(LONGEST_WAIT).await;
+            if link.get_untracked() == url {
+                is_loading.set(false);
+            }
         });
     };
     effect(go);
@@ -100,7 +107,7 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
         <Alert problem=failure />
         <div class="preview-stage" class:sized=move || !device.read().is_empty() tabindex=move || (!device.read().is_empty()).then_some(0)>
             {move || link.get().map(|url: String| view! {
-                <iframe class="frame" title=format!("Port {port}") sandbox=SANDBOX allow="autoplay; clipboard-write" referrerpolicy="no-referrer" style=device src=url on:load=loaded></iframe>
+                <iframe class="frame" title=format!("Port {port}") sandbox=SANDBOX allow="autoplay; clipboard-write" referrerpolicy="origin" style=device src=url on:load=loaded></iframe>
             })}
             <Show when=move || is_loading.get()><span class="pill accent" role="status">{format!("Waiting for port {port}…")}</span></Show>
         </div>

@@ -3,20 +3,25 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use choir_api::{OpenPort, limits};
 use parking_lot::Mutex;
+use tokio::io::{BufReader, copy_buf, sink, split};
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
 
-use crate::channel::Channel;
-use crate::mux::splice;
+use crate::channel::{CHUNK_BYTES, Channel};
+use crate::mux::{MAX_STREAMS, Stream};
 use crate::processes::Job;
 use crate::processes::table::{self, Entry};
 use crate::protocol::{Fault, FaultKind};
 
 /// The kernel gives no event for a new listener.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// Each request that waits for a port asks again and again.
+const LOOK_HOLDS_FOR: Duration = Duration::from_millis(200);
 const LISTENING: &str = "0A";
 
 pub struct Listener {
@@ -25,9 +30,25 @@ pub struct Listener {
     command: String,
 }
 
-/// The job that was last seen on each port, for when it has died.
-#[derive(Default)]
-pub struct Ports(Mutex<HashMap<u16, Job>>);
+type Listeners = Arc<BTreeMap<u16, Listener>>;
+
+pub struct Ports {
+    /// The job that was last seen on each port, for when it has died.
+    jobs: Mutex<HashMap<u16, Job>>,
+    last_look: Mutex<Option<(Instant, Listeners)>>,
+    /// The host stops counting a stream that it has given up, but one to a stuck app lingers here.
+    places: Semaphore,
+}
+
+impl Default for Ports {
+    fn default() -> Self {
+        Self {
+            jobs: Mutex::default(),
+            last_look: Mutex::default(),
+            places: Semaphore::new(MAX_STREAMS * 3 / 16),
+        }
+    }
+}
 
 /// Only those that the workload holds: not the gate's door, and in host mode none of the host's.
 pub fn listeners(all: &[Entry]) -> BTreeMap<u16, Listener> {
@@ -78,17 +99,39 @@ fn socket_counts() -> [u64; 2] {
     })
 }
 
+/// An app may answer an upload and close before all of it is sent. That answer must still arrive.
+async fn carry(mut app: TcpStream, host: Stream) {
+    let ((from_app, mut to_app), (from_host, mut to_host)) = (app.split(), split(host));
+    let (mut from_app, mut from_host) = (
+        BufReader::with_capacity(CHUNK_BYTES, from_app),
+        BufReader::with_capacity(CHUNK_BYTES, from_host),
+    );
+    let inward = async {
+        let _ = copy_buf(&mut from_host, &mut to_app).await;
+        copy_buf(&mut from_host, &mut sink()).await
+    };
+    tokio::select! {
+        _ = copy_buf(&mut from_app, &mut to_host) => {}
+        _ = inward => {}
+    }
+}
+
 impl Ports {
-    fn look(&self) -> BTreeMap<u16, Listener> {
-        let found = listeners(&table::all());
-        self.0
+    fn look(&self) -> Listeners {
+        let mut last = self.last_look.lock();
+        if let Some((_, found)) = last.as_ref().filter(|(at, _)| at.elapsed() < LOOK_HOLDS_FOR) {
+            return found.clone();
+        }
+        let found = Arc::new(listeners(&table::all()));
+        self.jobs
             .lock()
             .extend(found.iter().filter_map(|(port, listener)| Some((*port, listener.job?))));
+        *last = Some((Instant::now(), found.clone()));
         found
     }
 
     pub fn job_on(&self, port: u16) -> Option<Job> {
-        self.0.lock().get(&port).copied()
+        self.jobs.lock().get(&port).copied()
     }
 
     /// A port counts once it has been seen twice running, which passes over a test's brief servers.
@@ -103,10 +146,15 @@ impl Ports {
             if std::mem::replace(&mut counts, now) == now && seen == told && unsure < SURE_EVERY {
                 continue;
             }
-            let open = |(port, Listener { command, .. })| OpenPort { port, command };
+            // The counts have changed since an earlier look.
+            self.last_look.lock().take();
+            let open = |(port, listener): (&u16, &Listener)| OpenPort {
+                port: *port,
+                command: listener.command.clone(),
+            };
             let earlier = std::mem::replace(
                 &mut seen,
-                self.look().into_iter().take(limits::OFFERED_PORTS).map(open).collect(),
+                self.look().iter().take(limits::OFFERED_PORTS).map(open).collect(),
             );
             let steady: Vec<OpenPort> = seen
                 .iter()
@@ -121,9 +169,17 @@ impl Ports {
     }
 
     pub async fn serve(&self, port: u16, mut channel: Channel) {
-        match self.connect(port).await {
+        let Ok(_place) = self.places.try_acquire() else {
+            let full = "Too many requests are waiting for an app that is stuck. Restart it.";
+            return channel.finish(Err(Fault::new(FaultKind::Limit, full))).await;
+        };
+        let connected = tokio::select! {
+            connected = self.connect(port) => connected,
+            _ = channel.recv::<()>() => return,
+        };
+        match connected {
             Ok(connection) if channel.reply(&()).await.is_ok() => {
-                splice(connection, channel.into_stream()).await
+                carry(connection, channel.into_stream()).await
             }
             outcome => channel.finish(outcome.map(drop)).await,
         }

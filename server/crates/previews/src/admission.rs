@@ -117,11 +117,8 @@ impl Previews {
         pass.is_third_party = headers::is_framed(&request.headers)
             && headers::text(&request.headers, "sec-fetch-site") == Some("cross-site");
 
-        let mut added: Vec<(HeaderName, String)> = vec![
-            (header::LOCATION, path),
-            (header::CACHE_CONTROL, "no-store".into()),
-            (header::REFERRER_POLICY, "no-referrer".into()),
-        ];
+        let mut added: Vec<(HeaderName, String)> =
+            vec![(header::LOCATION, path), (header::CACHE_CONTROL, "no-store".into())];
         let earlier =
             headers::pass_in(&request.headers).and_then(|cookie| self.unseal(host, cookie));
         if self.services.hosts.take_turns()
@@ -189,7 +186,11 @@ impl Previews {
             signed_out: CancellationToken::new(),
             host: host.into(),
         });
-        self.admissions.visitors.lock().insert(cookie.into(), visitor.clone());
+        let first =
+            self.admissions.visitors.lock().entry(cookie.into()).or_insert(visitor.clone()).clone();
+        if !Arc::ptr_eq(&first, &visitor) {
+            return Ok(first);
+        }
 
         let (accounts, admissions, cookie, watched) = (
             services.accounts.clone(),

@@ -61,10 +61,23 @@ pub fn expiries(request: &HeaderMap) -> impl Iterator<Item = String> {
 
 /// Every frame in the desktop shares one partition of cookies, so the pass alone proves too little.
 /// As with `SameSite=Lax`, another site can only link to a page.
-pub fn is_from_elsewhere(request: &HeaderMap, method: &Method, origin: &str) -> bool {
+pub fn is_from_elsewhere(
+    request: &HeaderMap,
+    method: &Method,
+    origin: &str,
+    desktop: impl FnOnce() -> String,
+) -> bool {
+    let is_from_desktop = || {
+        request
+            .get(header::REFERER)
+            .and_then(|url| rebased(url.as_bytes(), &desktop(), ""))
+            .is_some()
+    };
     match text(request, "sec-fetch-site") {
         Some("same-origin" | "none") => false,
-        Some(_) => method != Method::GET || text(request, "sec-fetch-mode") != Some("navigate"),
+        Some(_) if method != Method::GET => true,
+        Some(_) if is_framed(request) => !is_from_desktop(),
+        Some(_) => text(request, "sec-fetch-dest") != Some("document"),
         None => request.get(header::ORIGIN).is_some_and(|given| given != origin),
     }
 }
@@ -117,6 +130,10 @@ pub fn inward(request: &mut HeaderMap, visitor: &Visitor, local_origin: &str) {
 
 pub fn outward(reply: &mut HeaderMap, visitor: &Visitor, framing: &HeaderValue) {
     drop_one_hop(reply, WITHHELD);
+    if !reply.contains_key(header::EXPIRES) {
+        // Left to guess, a browser would show an old file long after it was edited.
+        reply.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
+    }
     rewrite(reply, header::LOCATION, |url| {
         let from =
             |host| rebased(url, &format!("http://{host}:{}", visitor.pass.port), &visitor.origin);

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::extract::Request;
-use axum::http::header;
+
 use axum::response::Response;
 use choir_api::{PreviewVisit, WorkspaceId, limits};
 use choir_auth::Accounts;
@@ -111,10 +111,11 @@ impl Previews {
     }
 
     fn note_visit(&self, visitor: &Visitor, path: String, outcome: &Result<Response, Failure>) {
-        if outcome
-            .as_ref()
-            .is_ok_and(|reply| reply.headers().contains_key(header::CONTENT_DISPOSITION))
-        {
+        let is_download = |reply: &Response| {
+            headers::text(reply.headers(), "content-disposition")
+                .is_some_and(|kind| kind.starts_with("attachment"))
+        };
+        if outcome.as_ref().is_ok_and(is_download) {
             return;
         }
         let (port, mut all) = (visitor.pass.port, self.visits.lock());

@@ -84,7 +84,9 @@ impl Previews {
         mut request: Request,
     ) -> Result<Response, Failure> {
         let (hosts, port) = (&self.services.hosts, visitor.pass.port);
-        if headers::is_from_elsewhere(request.headers(), request.method(), &visitor.origin) {
+        if headers::is_from_elsewhere(request.headers(), request.method(), &visitor.origin, || {
+            hosts.desktop()
+        }) {
             return Err(Failure::from_elsewhere());
         } else if hosts.take_turns() && request.headers().contains_key("service-worker") {
             return Err(Failure::service_worker());
