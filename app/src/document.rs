@@ -57,7 +57,7 @@ pub fn OfflinePage(version: &'static str) -> impl IntoView {
                         <Logo />
                         <h1>"Choir cannot reach its server"</h1>
                         <p>"Your drafts are kept in this browser. The desktop comes back by itself when the server answers."</p>
-                        <p class="row" role="status"><span class="spinner"></span> "Reconnecting"</p>
+                        <p class="reconnecting" role="status"><span class="spinner"></span> "Reconnecting"</p>
                     </section>
                 </main>
             </body>

@@ -40,6 +40,9 @@ test("Chromium can install it, and a push becomes a notification", async ({
   await devtools.send("ServiceWorker.enable");
   const [{ registrationId }, worker] = [await registered, context.serviceWorkers()[0]];
   await page.goto("about:blank");
+  await expect
+    .poll(() => worker.evaluate(async () => (await self.clients.matchAll({ type: "window" })).length))
+    .toBe(0);
   const run = await (
     await desktop.api("POST", `/workspaces/${desktop.id}/runs`, { command: "echo pushed" })
   ).json();

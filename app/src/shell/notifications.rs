@@ -23,7 +23,9 @@ impl Desktop {
         let Some(notice) = Notice::of(&envelope.event) else { return };
         let is_watched = !document().hidden()
             && document()
-                .query_selector(".window.front:is([data-app=runs], [data-app=writer])")
+                .query_selector(
+                    ".window.front:is([data-app=runs], [data-app=replay], [data-app=writer])",
+                )
                 .is_ok_and(|front| front.is_some());
         if document().hidden() {
             glue::notify(&serde_json::to_string(&notice).unwrap_or_default());
