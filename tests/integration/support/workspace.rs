@@ -51,7 +51,9 @@ impl Workspace {
     }
 
     pub async fn has(&self, path: &str) -> bool {
-        self.get(&format!("/files/{path}")).await.status == 200
+        // Without its content: the download of a file that shrinks is cut off.
+        self.client.send(Method::HEAD, &self.route(&format!("/files/{path}")), "").await.status
+            == 200
     }
 
     pub async fn wait_for_file(&self, path: &str) {
