@@ -13,7 +13,12 @@ const common = {
 // Workers share no chunk with the page, and a service worker cannot be a module everywhere.
 await build({
   ...common,
-  entryPoints: { sw: "frontend/js/worker/sw.ts", offline: "frontend/js/offline.ts" },
+  entryPoints: {
+    sw: "frontend/js/worker/sw.ts",
+    offline: "frontend/js/offline.ts",
+    watch: "frontend/js/boot/watch.ts",
+    finder: "frontend/js/boot/finder.ts",
+  },
 });
 await build({
   ...common,

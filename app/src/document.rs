@@ -10,7 +10,7 @@ use crate::{Boot, Root, Screen};
 pub fn Document(boot: Boot, version: &'static str) -> impl IntoView {
     let asset = |name: &str| format!("/assets/{version}/{name}");
     let boot_json = serde_json::to_string(&boot).unwrap_or_default();
-    let Appearance { theme, wallpaper } = if let Screen::Desktop(session) = &boot.screen {
+    let Appearance { theme, wallpaper } = if let Screen::Desktop(session, _) = &boot.screen {
         session.appearance
     } else {
         Appearance::default()

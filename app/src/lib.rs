@@ -11,7 +11,7 @@ mod entrance;
 mod shell;
 mod ui;
 
-use choir_api::{Appearance, Isolation, ModelSettings, User, Workspace};
+use choir_api::{FrontendRole, Session};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -32,20 +32,32 @@ pub struct Boot {
 pub enum Screen {
     SignIn { needs_setup: bool },
     Join,
-    Desktop(Box<Session>),
+    Desktop(Box<Session>, Place),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Session {
-    pub user: User,
-    pub cursor: i64,
-    pub workspaces: Vec<Workspace>,
-    pub model: ModelSettings,
-    pub isolation: Isolation,
-    pub appearance: Appearance,
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Place {
+    /// The built-in desktop, for as long as no customised one is live.
+    Home,
+    /// The built-in desktop, whatever is live.
+    Safe,
+    /// The trusted frame around a customised desktop.
+    Frame(FrontendRole),
+    /// Inside that frame.
+    Customised,
 }
 
 impl Boot {
+    /// Both are JSON. The error is for whoever wrote the desktop.
+    pub fn customised(session: &str, options: &str) -> Result<Self, String> {
+        apps::custom::install(options)?;
+        let session: Session = serde_json::from_str(session)
+            .map_err(|error| format!("This bundle does not fit this Choir: {error}"))?;
+        Ok(Self {
+            origin: session.origin.clone(),
+            screen: Screen::Desktop(Box::new(session), Place::Customised),
+        })
+    }
     pub fn from_page() -> Option<Self> {
         serde_json::from_str(&document().body()?.get_attribute(BOOT_ATTRIBUTE)?).ok()
     }
@@ -59,7 +71,9 @@ pub fn Root(boot: Boot) -> impl IntoView {
             view! { <entrance::SignIn origin needs_setup /> }.into_any()
         }
         Screen::Join => view! { <entrance::Join origin /> }.into_any(),
-        Screen::Desktop(session) => view! { <shell::Shell session=*session /> }.into_any(),
+        Screen::Desktop(session, place) => {
+            view! { <shell::Shell session=*session place /> }.into_any()
+        }
     };
     view! {
         {screen}

@@ -1,6 +1,3 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-
 import { LOST_CONNECTION, expect, test } from "../support/fixtures";
 
 const buildOf = (page) => page.locator("html").getAttribute("data-build");
@@ -96,13 +93,8 @@ test("it opens offline, comes back by itself, and takes a new build with the dra
   await server.start();
   await expect(writer).toContainText("saved and a draft");
 
-  // A build is known by its name, so a copy of the binary with another name in it is another build.
-  const [old, next, bytes] = [await buildOf(page), "0123456789abcdef", readFileSync(server.binary)];
-  for (let at = bytes.indexOf(old); at >= 0; at = bytes.indexOf(old, at)) bytes.write(next, at);
-  await server.stop();
-  server.binary = join(server.folder, "choir");
-  writeFileSync(server.binary, bytes, { mode: 0o755 });
-  await server.start();
+  const next = "0123456789abcdef";
+  await server.becomeBuild(await buildOf(page), next);
   await expect(page.locator("html")).toHaveAttribute("data-build", next);
   await expect(writer).toContainText("saved and a draft");
   await expect(page.getByRole("textbox", { name: "Prompt" })).toHaveValue("half a prompt");

@@ -55,7 +55,7 @@ export const test = base.extend({
       const [errors, allowed] = [[], []];
       const note = (text) => allowed.some((pattern) => pattern.test(text)) || errors.push(text);
       context.on("console", (message) => message.type() === "error" && note(message.text()));
-      context.on("weberror", (error) => note(String(error.error().stack)));
+      context.on("weberror", (error) => note(error.error().stack || error.error().message));
       await use({ allow: (pattern) => allowed.push(pattern) });
       expect(errors).toEqual([]);
     },

@@ -1,7 +1,7 @@
 // The real binary, and the scripted model server.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -48,6 +48,16 @@ export class Server {
 
   async stop() {
     if (this.child.kill()) await once(this.child, "exit");
+  }
+
+  /** A build is known by its name, so a copy of the binary with another name in it is another build. */
+  async becomeBuild(old, next) {
+    const bytes = readFileSync(this.binary);
+    for (let at = bytes.indexOf(old); at >= 0; at = bytes.indexOf(old, at)) bytes.write(next, at);
+    await this.stop();
+    this.binary = join(this.folder, next);
+    writeFileSync(this.binary, bytes, { mode: 0o755 });
+    await this.start();
   }
 
   async remove() {

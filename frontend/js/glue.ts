@@ -3,6 +3,8 @@ import type { Editor, EditorOptions } from "./editor";
 import type { Pdf } from "./pdf";
 import type { Picked } from "./picking";
 
+export { hearBootFailure, hostDesktop } from "./frame";
+export { keep, recall } from "./storage";
 export { notify, subscribeToPush } from "./installed";
 export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";
 export { download, focusWithin, formatDay, formatTime, onResize, reveal, screenSize, showMenu } from "./page";

@@ -14,3 +14,12 @@ pub fn hydrate() -> Result<(), JsError> {
     leptos::mount::hydrate_body(move || view! { <Root boot /> });
     Ok(())
 }
+
+/// For a customised desktop, whose page the server did not render.
+#[wasm_bindgen]
+pub fn mount(session: &str, options: &str) -> Result<(), JsError> {
+    console_error_panic_hook::set_once();
+    let boot = Boot::customised(session, options).map_err(|mistake| JsError::new(&mistake))?;
+    leptos::mount::mount_to_body(move || view! { <Root boot /> });
+    Ok(())
+}

@@ -4,6 +4,7 @@ mod admin;
 mod data;
 mod doctor;
 mod http;
+mod inside;
 mod mount;
 mod routes;
 mod serve;
@@ -74,6 +75,8 @@ enum Command {
         url: url::Url,
         folder: PathBuf,
     },
+    /// Write this build's browser files to a folder, for a customised desktop to serve
+    Kit { folder: PathBuf },
     #[command(subcommand, hide = true)]
     Internal(Internal),
 }
@@ -93,6 +96,8 @@ enum Internal {
     Launch,
     Daemon,
     Brain,
+    Browse { tour: String },
+    ServeFolder { folder: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -115,6 +120,12 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<()> {
         Command::Internal(Internal::Launch) => match choir_sandbox::bubblewrap::launch()? {},
         Command::Internal(Internal::Daemon) => Ok(choir_daemon::run()?),
         Command::Internal(Internal::Brain) => Ok(choir_runs::brain::run()?),
+        Command::Internal(Internal::Browse { tour }) => block_on(inside::browse(tour)),
+        Command::Internal(Internal::ServeFolder { folder }) => {
+            block_on(inside::serve_folder(folder))
+        }
+        Command::Kit { folder } => http::assets::write_all(&folder)
+            .map_err(|error| anyhow::anyhow!("{} cannot be written: {error}.", folder.display())),
         Command::Serve { listen } => block_on(serve::serve(settings(listen)?)),
         Command::Doctor { json } => block_on(doctor::run(settings(None), json)),
         Command::Mount { url, folder } => mount::mount(&url, &folder),

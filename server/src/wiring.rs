@@ -7,6 +7,7 @@ use choir_approvals::Approvals;
 use choir_auth::{Accounts, Passkeys};
 use choir_connect::{Feeds, Push};
 use choir_events::Events;
+use choir_frontends::Frontends;
 use choir_gate::Gate;
 use choir_models::Models;
 use choir_previews::{Hosts, Previews};
@@ -77,7 +78,18 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     })
     .await?;
 
+    let frontends = Frontends::open(choir_frontends::Services {
+        store: store.clone(),
+        events: events.clone(),
+        accounts: accounts.clone(),
+        approvals: approvals.clone(),
+        workspaces: workspaces.clone(),
+        idle_after: settings.sandbox_idle,
+        build: crate::http::assets::BUILD,
+    });
+    let frontends = Arc::new(frontends.await?);
     let previews = Previews::new(choir_previews::Services {
+        frontends: frontends.clone(),
         store: store.clone(),
         accounts: accounts.clone(),
         workspaces: workspaces.clone(),
@@ -102,6 +114,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         gate,
         feeds,
         push,
+        frontends,
         previews,
         drives: Default::default(),
     })

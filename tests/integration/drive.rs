@@ -143,8 +143,11 @@ async fn a_request_that_fails_loses_nothing_and_a_link_leads_nowhere_else() {
     ] {
         assert!(drive.ask(method, path, "").await.status >= 400, "{method} {path}");
     }
+    let stray = drive.with("destination", &format!("{}a", drive.url()));
+    assert_eq!(stray.ask("DELETE", "", "").await.status, 403);
     assert_eq!(drive.workspace.state().await, before);
-    drive.ask("DELETE", "to-a", "").await.ok();
+    stray.ask("DELETE", "to-a", "").await.ok();
+    assert_eq!(drive.workspace.items("/checkpoints").await[0]["label"], "Deleted to-a");
     drive.workspace.sh("ln -s . a/one; ln -s . a/two").await;
     drive.with("destination", &format!("{}my dir", drive.url())).ask("COPY", "a", "").await.ok();
     assert_eq!(

@@ -33,7 +33,11 @@ async fn signed_in(server: &Server, name: &str) -> Client {
 /// One of everything, by the part of a path that names it.
 async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
     let workspace = client.workspace().await;
+    let manifest = r#"frontends.private-site.folder = '.'
+        verifiers.picture.command = 'printf "\x89PNG" > $EVIDENCE_DIR/1.png'"#;
+    workspace.write("choir.toml", manifest.replace("site", &workspace.id[..8])).await.ok();
     let run = workspace.run(json!({"command": "echo private > notes.txt"})).await;
+    let slide = column(&run.get("/receipt").await["checks"][0]["slides"], "id").remove(0);
     let token = client.post("/tokens", json!({"name": "private", "scope": "observer"})).await.id();
     workspace.sh_error("curl -f http://unlisted.example").await;
     let outside = Outside::start();
@@ -53,6 +57,12 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
         (
             "/drive-passwords/{password}",
             workspace.post("/drive-passwords", json!({"name": "private"})).await.id(),
+        ),
+        ("/slides/{slide}", slide),
+        ("/frontends/{frontend}", format!("private-{}", &workspace.id[..8])),
+        (
+            "/work-items/{item}",
+            workspace.post("/work-items", json!({"description": "private"})).await.id(),
         ),
         ("/files/{path}", "notes.txt".into()),
     ]
@@ -140,4 +150,64 @@ async fn every_route_needs_a_sign_in_and_an_observer_can_only_read() {
         .post("/tokens", json!({"name": "more", "scope": "control"}))
         .await
         .error(403, "insufficient_scope");
+}
+
+#[tokio::test]
+async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
+    let (server, desktop, key) = customised(&[("CHOIR_PRIVATE_HOSTS", "127.0.0.2".into())]).await;
+    let session = &desktop.workspace.client;
+    desktop.promote_with(&key).await;
+    let ids = belongings(session).await;
+    let ungranted = desktop.visit("live").await.client;
+    let all = operations(&server).await;
+    for Operation { method, path, .. } in all.iter().filter(|one| one.path.contains("/{id}")) {
+        ungranted.send(method.clone(), &filled(path, &ids), "{}").await.error(404, "not_found");
+    }
+
+    session.put("/desktop/grants", json!({"granted": [ids[0].1]})).await.ok();
+    let (granted, mut open, mut closed) =
+        (desktop.visit("live").await.client, Vec::new(), Vec::new());
+    for Operation { method, path, .. } in all {
+        // A body that fits no route, so that little is changed.
+        let is_closed = granted
+            .send(method.clone(), &filled(&path, &ids), "7")
+            .await
+            .text()
+            .contains("insufficient_scope");
+        match path.strip_prefix("/workspaces/{id}") {
+            Some(rest) => closed.extend(is_closed.then(|| format!("{method} {rest}"))),
+            None => open.extend(
+                (!is_closed && !path.starts_with("/runs/")).then(|| format!("{method} {path}")),
+            ),
+        }
+    }
+    assert_eq!(
+        open,
+        [
+            "GET /events",
+            "GET /isolation",
+            "GET /me",
+            "GET /pins",
+            "GET /session",
+            "GET /workspaces"
+        ]
+    );
+    assert_eq!(
+        closed,
+        [
+            "DELETE ",
+            "POST /checkpoints/{checkpoint}/fork",
+            "GET /drive-passwords",
+            "POST /drive-passwords",
+            "DELETE /drive-passwords/{password}",
+            "POST /history/thin",
+            "PUT /rules",
+            "POST /sandbox/stop",
+            "POST /snapshots"
+        ]
+    );
+    let itself =
+        Workspace { client: granted, id: desktop.workspace.id.clone() }.frontend("desktop");
+    itself.post("/links", json!({"role": "live"})).await.error(403, "insufficient_scope");
+    itself.post("/roll-back", json!({})).await.error(403, "insufficient_scope");
 }

@@ -14,6 +14,8 @@ pub enum ApprovalKind {
     Push,
     /// A host that is not on the allowlist.
     Host,
+    /// A release of the customised desktop.
+    Promotion,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

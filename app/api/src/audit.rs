@@ -16,7 +16,7 @@ pub enum AuditKind {
     Host,
     Model,
     Limit,
-    /// Workspaces, their sandboxes, rules and snapshots.
+    /// Workspaces, their sandboxes, rules, snapshots and releases.
     Workspace,
 }
 
@@ -164,6 +164,24 @@ impl AuditNote {
             }
             Event::SnapshotSaved { workspace_id, snapshot } => {
                 Self::new(Kind::Workspace, Some(workspace_id), &snapshot.name, "Snapshot saved")
+            }
+            Event::ReleaseChanged { release } if !release.status.is_candidate() => {
+                let subject = format!("{}, release {}", release.frontend, release.number);
+                let forced = if release.forced { "Forced, without verification. " } else { "" };
+                Self::new(
+                    Kind::Workspace,
+                    Some(&release.workspace_id),
+                    &subject,
+                    release.status.name(),
+                )
+                .with(
+                    release.reason.is_some(),
+                    format!("{forced}{}", release.reason.as_deref().unwrap_or_default()),
+                )
+            }
+            Event::DesktopChanged { granted } => {
+                Self::new(Kind::Workspace, None, "Customised desktop", "Granted")
+                    .with(false, format!("Workspaces: {}", names(granted)))
             }
             Event::SnapshotDeleted { snapshot } => {
                 Self::new(Kind::Workspace, None, &snapshot.name, "Snapshot deleted")

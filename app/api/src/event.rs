@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Appearance, Approval, Checkpoint, Confinement, Contact, Decision, ModelSettings, OpenPort,
-    Proposal, Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens, Touch, Workspace,
-    WorkspaceId,
+    Appearance, Approval, Check, Checkpoint, Confinement, Contact, Decision, ModelSettings,
+    OpenPort, Proposal, Release, Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens,
+    Touch, WorkItemId, Workspace, WorkspaceId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,6 +80,27 @@ pub enum Event {
     CheckpointCreated {
         workspace_id: WorkspaceId,
         checkpoint: Checkpoint,
+    },
+    LastGoodMoved {
+        workspace_id: WorkspaceId,
+        checkpoint: Checkpoint,
+    },
+    /// It was made, edited or deleted.
+    WorkItemChanged {
+        workspace_id: WorkspaceId,
+        work_item_id: WorkItemId,
+    },
+    /// A role started, stopped or failed, or the frontend was pinned or unpinned.
+    FrontendChanged {
+        workspace_id: WorkspaceId,
+        frontend: String,
+    },
+    ReleaseChanged {
+        release: Release,
+    },
+    /// The customised desktop was made, or granted other workspaces.
+    DesktopChanged {
+        granted: Vec<WorkspaceId>,
     },
     /// A command that the person ran through the API.
     CommandExecuted {
@@ -168,11 +189,45 @@ pub enum Event {
         failed: bool,
         exit_code: Option<i32>,
     },
+    VerifierStarted {
+        run_id: RunId,
+        name: String,
+    },
+    VerifierFinished {
+        run_id: RunId,
+        check: Check,
+    },
 }
 
 impl Event {
     /// The `tool` of a call that runs a command.
     pub const EXECUTE_TOOL: &str = "execute";
+
+    /// Most of a run's events name only the run.
+    pub fn workspace_id(&self) -> Option<&WorkspaceId> {
+        match self {
+            Self::WorkspaceCreated { workspace } | Self::WorkspaceDestroyed { workspace } => {
+                Some(&workspace.id)
+            }
+            Self::RulesChanged { workspace_id, .. }
+            | Self::SandboxChanged { workspace_id, .. }
+            | Self::PortsChanged { workspace_id, .. }
+            | Self::SnapshotSaved { workspace_id, .. }
+            | Self::HostContacted { workspace_id, .. }
+            | Self::LimitReached { workspace_id, .. }
+            | Self::ModelUsed { workspace_id, .. }
+            | Self::CheckpointCreated { workspace_id, .. }
+            | Self::LastGoodMoved { workspace_id, .. }
+            | Self::WorkItemChanged { workspace_id, .. }
+            | Self::FrontendChanged { workspace_id, .. }
+            | Self::CommandExecuted { workspace_id, .. }
+            | Self::PolicyDecided { workspace_id, .. } => Some(workspace_id),
+            Self::ApprovalChanged { approval } => Some(&approval.workspace_id),
+            Self::ReleaseChanged { release } => Some(&release.workspace_id),
+            Self::RunChanged { run, .. } | Self::RunReported { run, .. } => Some(&run.workspace_id),
+            _ => None,
+        }
+    }
 
     pub fn run_id(&self) -> Option<&RunId> {
         match self {
@@ -188,6 +243,8 @@ impl Event {
             | Self::ModelReplied { run_id, .. }
             | Self::ToolStarted { run_id, .. }
             | Self::ToolOutput { run_id, .. }
+            | Self::VerifierStarted { run_id, .. }
+            | Self::VerifierFinished { run_id, .. }
             | Self::ToolFinished { run_id, .. } => Some(run_id),
             Self::CheckpointCreated { checkpoint, .. } => checkpoint.run_id.as_ref(),
             Self::ApprovalChanged { approval } => approval.run_id.as_ref(),

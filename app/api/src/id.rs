@@ -38,5 +38,8 @@ ids!(
     RunId,
     ApprovalId,
     SnapshotId,
-    FeedId
+    FeedId,
+    WorkItemId,
+    SlideId,
+    ReleaseId
 );

@@ -25,3 +25,13 @@ pub const FOLDER_PAGE_ITEMS: usize = 2000;
 pub const WRITER_FILE_BYTES: usize = 4 * MIB;
 /// Larger files are left out of history.
 pub const HISTORY_FILE_BYTES: u64 = 50 * MIB as u64;
+pub const MANIFEST_BYTES: usize = 64 * 1024;
+pub const VERIFIERS: usize = 50;
+pub const FRONTENDS: usize = 10;
+pub const LISTED_RELEASES: usize = 30;
+pub const CRITERIA: usize = 50;
+pub const SLIDES_A_CHECK: usize = 50;
+pub const SLIDE_BYTES: usize = 8 * MIB;
+pub const SLIDE_BYTES_A_WORKSPACE: u64 = 256 * MIB as u64;
+/// Frontends are given one of these, so they are not offered as previews.
+pub const FRONTEND_PORTS: std::ops::Range<u16> = 29_100..30_000;

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, Confinement, Contact, FileChange, RunId, WorkspaceId, WsPath};
+use crate::{
+    Approval, Check, Confinement, Contact, FileChange, RunId, WorkItemId, WorkspaceId, WsPath,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -12,6 +14,7 @@ pub enum RunStatus {
     Running,
     /// For an approval.
     Waiting,
+    Verifying,
     Succeeded,
     Failed,
     Cancelled,
@@ -21,7 +24,7 @@ pub enum RunStatus {
 
 impl RunStatus {
     pub fn is_over(self) -> bool {
-        !matches!(self, Self::Queued | Self::Running | Self::Waiting)
+        !matches!(self, Self::Queued | Self::Running | Self::Waiting | Self::Verifying)
     }
 
     pub fn name(self) -> &'static str {
@@ -29,6 +32,7 @@ impl RunStatus {
             Self::Queued => "Queued",
             Self::Running => "Running",
             Self::Waiting => "Waiting",
+            Self::Verifying => "Verifying",
             Self::Succeeded => "Succeeded",
             Self::Failed => "Failed",
             Self::Cancelled => "Cancelled",
@@ -45,9 +49,11 @@ pub enum Driver {
     Brain,
     /// A shell line of the person's own.
     Command,
+    /// Only the workspace's verifiers.
+    Verifiers,
 }
 
-/// Give `prompt` or `command`.
+/// Give `prompt`, `command`, `work_item_id` or `verify`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct NewRun {
@@ -61,6 +67,11 @@ pub struct NewRun {
     pub max_cost_usd: Option<f64>,
     /// With this, the run proposes a change to it, and writes nothing.
     pub draft: Option<Draft>,
+    /// With no prompt, the item's own text is the prompt. A follow-up inherits it.
+    pub work_item_id: Option<WorkItemId>,
+    /// Run every verifier, and nothing else.
+    #[serde(default)]
+    pub verify: bool,
 }
 
 /// An editor's text, saved or not.
@@ -93,6 +104,7 @@ pub struct Run {
     /// The prompt, or the command.
     pub input: String,
     pub follows: Option<RunId>,
+    pub work_item_id: Option<WorkItemId>,
     pub status: RunStatus,
     /// Why it did not succeed.
     pub error: Option<String>,
@@ -105,7 +117,7 @@ pub struct Run {
 impl Run {
     pub fn title(&self) -> String {
         match self.driver {
-            Driver::Brain => crate::headline(&self.input),
+            Driver::Brain | Driver::Verifiers => crate::headline(&self.input),
             Driver::Command => crate::headline(&format!("$ {}", self.input.trim())),
         }
     }
@@ -150,6 +162,8 @@ pub struct Receipt {
     pub status: RunStatus,
     pub files: Vec<FileChange>,
     pub commands: Vec<CommandRecord>,
+    /// The last result of each verifier.
+    pub checks: Vec<Check>,
     pub model: Option<String>,
     pub turns: u32,
     pub tokens: Tokens,

@@ -2,8 +2,8 @@
 //! memory all read this one fold.
 
 use crate::{
-    Approval, ApprovalKind, CommandRecord, Confinement, Contact, ContactOutcome, Decision, Event,
-    Level, Remark, Tokens,
+    Approval, ApprovalKind, Check, CommandRecord, Confinement, Contact, ContactOutcome, Decision,
+    Event, Level, Remark, Tokens,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +27,8 @@ pub enum Step {
     Reply(String),
     Retry(String),
     Tool(ToolStep),
+    /// A verifier, and its result once it has one.
+    Check(String, Option<Check>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -85,6 +87,11 @@ impl Transcript {
                         (decision.level > Level::A, Some(decision.clone()));
                 }
             }
+            Event::VerifierStarted { name, .. } => self.steps.push(Step::Check(name.clone(), None)),
+            Event::VerifierFinished { check, .. } => {
+                self.steps.pop_if(|step| matches!(step, Step::Check(_, None)));
+                self.steps.push(Step::Check(check.name.clone(), Some(check.clone())));
+            }
             Event::Proposed { proposal, .. } => self.proposal = Some(proposal.clone()),
             Event::ApprovalChanged { approval } => self.note_approval(approval),
             Event::ToolStarted { call, tool, subject, .. } => {
@@ -113,6 +120,21 @@ impl Transcript {
             _ => None,
         };
         self.steps.iter().filter_map(record).collect()
+    }
+
+    /// Those of the last round of verification.
+    pub fn checks(&self) -> Vec<Check> {
+        let is_check = |step: &Step| matches!(step, Step::Check(..));
+        let last = self.steps.split(|step| !is_check(step)).rfind(|round| !round.is_empty());
+        let result =
+            |step: &Step| if let Step::Check(_, check) = step { check.clone() } else { None };
+        let mut checks: Vec<Check> = Vec::new();
+        // Two rounds touch if the agent neither spoke nor acted between them.
+        for check in last.into_iter().flatten().filter_map(result) {
+            checks.retain(|earlier| earlier.name != check.name);
+            checks.push(check);
+        }
+        checks
     }
 
     pub fn denied(&self) -> Vec<Remark> {

@@ -6,8 +6,8 @@ use leptos::prelude::*;
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
 use super::{
-    App, audio, audit, auth, feeds, files, history, images, map, pdf, preview, replay, runs,
-    sandboxes, settings, terminal, video, web, writer,
+    App, audio, audit, auth, custom, feeds, files, frontends, history, hosted, images, map, pdf,
+    preview, replay, runs, sandboxes, settings, terminal, video, web, work, writer,
 };
 use crate::browser::tasks::Tasks;
 use crate::shell::WindowHandle;
@@ -16,6 +16,9 @@ use crate::ui::{Empty, Loading};
 type View = fn(WindowHandle) -> AnyView;
 
 const EVERYDAY: [&str; 4] = ["files", "terminal", "writer", "runs"];
+
+/// These are about the account, which a customised desktop cannot reach.
+const BUILT_IN_ONLY: [&str; 6] = ["audit", "auth", "feeds", "sandboxes", "settings", "web"];
 
 #[wasm_split(everyday, fallible)]
 fn everyday_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
@@ -35,6 +38,9 @@ fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
         "audit" => |window| view! { <audit::Audit window /> }.into_any(),
         "auth" => |window| view! { <auth::Auth window /> }.into_any(),
         "feeds" => |window| view! { <feeds::Feeds window /> }.into_any(),
+        "frontends" => |window| view! { <frontends::Frontends window /> }.into_any(),
+        "hosted" => |window| view! { <hosted::Hosted window /> }.into_any(),
+        "work" => |window| view! { <work::Work window /> }.into_any(),
         "history" => |window| view! { <history::History window /> }.into_any(),
         "images" => |window| view! { <images::Images window /> }.into_any(),
         "map" => |window| view! { <map::MapApp window /> }.into_any(),
@@ -51,6 +57,18 @@ fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
 
 #[component]
 pub fn AppBody(app: &'static App, window: WindowHandle, loaded: Callback<()>) -> impl IntoView {
+    if window.desktop.is_customised() && BUILT_IN_ONLY.contains(&app.id) {
+        return view! {
+            <Empty icon=icons::LuLifeBuoy title="This is in the built-in desktop" text="A customised desktop can reach only the workspaces that you grant it.">
+                <a class="button" href=format!("{}/safe", window.desktop.origin.get_value()) target="_blank">"Open it in a tab"</a>
+            </Empty>
+        }
+        .into_any();
+    }
+    custom::view(app, window).unwrap_or_else(|| fetched(app, window, loaded).into_any())
+}
+
+fn fetched(app: &'static App, window: WindowHandle, loaded: Callback<()>) -> impl IntoView {
     let (found, tasks) = (RwSignal::new(None::<Option<View>>), Tasks::new());
     let load = move || {
         tasks.spawn(async move {

@@ -3,9 +3,12 @@
 pub mod audio;
 pub mod audit;
 pub mod auth;
+pub mod custom;
 pub mod feeds;
 pub mod files;
+pub mod frontends;
 pub mod history;
+pub mod hosted;
 pub mod images;
 mod loading;
 pub mod map;
@@ -20,6 +23,7 @@ pub mod settings;
 pub mod terminal;
 pub mod video;
 pub mod web;
+pub mod work;
 pub mod writer;
 
 use leptos::prelude::*;
@@ -28,9 +32,9 @@ pub use self::loading::AppBody;
 use crate::ui::Icon;
 
 /// The first of [`APPS`], which the taskbar shows even while they are closed.
-pub const PINNED: usize = 7;
+const PINNED: usize = 7;
 
-pub static APPS: [&App; 18] = [
+static APPS: [&App; 21] = [
     &files::APP,
     &terminal::APP,
     &writer::APP,
@@ -38,6 +42,8 @@ pub static APPS: [&App; 18] = [
     &history::APP,
     &map::APP,
     &settings::APP,
+    &work::APP,
+    &frontends::APP,
     &preview::APP,
     &sandboxes::APP,
     &replay::APP,
@@ -49,6 +55,7 @@ pub static APPS: [&App; 18] = [
     &pdf::APP,
     &web::APP,
     &feeds::APP,
+    &hosted::APP,
 ];
 
 pub struct App {
@@ -71,8 +78,17 @@ pub enum Instances {
     Many,
 }
 
+/// A customised desktop's own come first.
+pub fn all() -> impl Iterator<Item = &'static App> {
+    custom::added().chain(APPS)
+}
+
+pub fn pinned() -> Vec<&'static App> {
+    custom::pinned().unwrap_or_else(|| APPS[..PINNED].into())
+}
+
 pub fn find(id: &str) -> Option<&'static App> {
-    APPS.into_iter().find(|app| app.id == id)
+    all().find(|app| app.id == id).or(custom::absent(id))
 }
 
 #[component]

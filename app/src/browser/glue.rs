@@ -28,6 +28,13 @@ extern "C" {
     #[wasm_bindgen(js_name = usePasskey, catch)]
     pub async fn use_passkey(options: &str) -> Result<JsValue, JsValue>;
 
+    #[wasm_bindgen(js_name = hostDesktop)]
+    pub fn host_desktop(frame: &HtmlElement, ids: Vec<String>, on_verdict: JsValue);
+    #[wasm_bindgen(js_name = hearBootFailure)]
+    pub fn hear_boot_failure(frame: &HtmlElement, on_failure: JsValue);
+    pub fn recall(key: &str) -> Option<String>;
+    pub fn keep(key: &str, value: Option<&str>) -> bool;
+
     pub fn notify(notice: &str);
     #[wasm_bindgen(js_name = subscribeToPush, catch)]
     pub async fn subscribe_to_push(public_key: &str) -> Result<JsValue, JsValue>;

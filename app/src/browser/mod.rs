@@ -9,7 +9,33 @@ pub mod passkeys;
 pub mod storage;
 pub mod tasks;
 
+use leptos::prelude::window;
+
 /// Loads the desktop afresh, which shows the sign-in page if the session has ended.
 pub fn go_home() {
-    let _ = leptos::prelude::window().location().replace("/");
+    let _ = window().location().replace(&home());
+}
+
+fn home() -> String {
+    window()
+        .location()
+        .pathname()
+        .ok()
+        .filter(|path| ["/safe", "/dev"].contains(&path.as_str()))
+        .unwrap_or("/".into())
+}
+
+/// With its `#`. It is removed from the address, so that a reload does not follow it again.
+pub fn take_hash() -> String {
+    let hash = window().location().hash().unwrap_or_default();
+    if !hash.is_empty() {
+        let _ = window().history().map(|history| {
+            history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", Some(&home()))
+        });
+    }
+    hash
+}
+
+pub fn open_tab(url: &str) {
+    let _ = window().open_with_url_and_target_and_features(url, "_blank", "noreferrer");
 }

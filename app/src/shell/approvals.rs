@@ -77,7 +77,12 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
                 Some(icons::LuFingerprint),
                 "Approve with passkey",
             );
-            (icons::LuShieldAlert, "Approve this risky action?", vec![refuse, approve])
+            let title = if kind == ApprovalKind::Promotion {
+                "Make this your desktop?"
+            } else {
+                "Approve this risky action?"
+            };
+            (icons::LuShieldAlert, title, vec![refuse, approve])
         }
         _ => (
             icons::LuHand,

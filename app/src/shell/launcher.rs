@@ -4,35 +4,81 @@ use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
-use super::Space;
-use crate::apps::{APPS, App, AppTile};
+use choir_api::{FrontendRole, Pin};
+
+use super::{Desktop, Space};
+use crate::apps::{self, App, AppTile, hosted};
 use crate::ui::Icon;
+
+#[derive(Clone)]
+pub struct Launchable {
+    pub app: &'static App,
+    pub name: String,
+    pub purpose: String,
+    pin: Option<Pin>,
+}
+
+impl Launchable {
+    pub fn open(&self, space: Space) {
+        match &self.pin {
+            Some(pin) => hosted::open(space, &pin.workspace_id, &pin.frontend, FrontendRole::Live),
+            None => space.open(self.app, None),
+        }
+    }
+}
+
+/// The pinned frontends, and then the apps.
+pub fn launchable(desktop: Desktop) -> Vec<Launchable> {
+    let pinned = |pin: Pin| Launchable {
+        app: &hosted::APP,
+        name: pin.frontend.clone(),
+        purpose: desktop.name_of(&pin.workspace_id),
+        pin: Some(pin),
+    };
+    let plain = |app: &'static App| Launchable {
+        app,
+        name: app.name.into(),
+        purpose: app.purpose.into(),
+        pin: None,
+    };
+    desktop
+        .pins
+        .get()
+        .into_iter()
+        .map(pinned)
+        .chain(apps::all().filter(|app| app.id != hosted::APP.id).map(plain))
+        .collect()
+}
 
 #[component]
 pub fn Launcher() -> impl IntoView {
-    let space = expect_context::<Space>();
+    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
     let (query, panel) = (RwSignal::new(String::new()), NodeRef::<html::Div>::new());
     let found = move || {
         let query = query.get().trim().to_lowercase();
-        let mut apps = APPS.to_vec();
+        let mut apps = launchable(desktop);
         apps.retain(|app| format!("{} {}", app.name, app.purpose).to_lowercase().contains(&query));
         apps.sort_by_key(|app| !app.name.to_lowercase().starts_with(&query));
         apps
     };
-    let launch = move |app: &'static App| {
+    let launch = move |one: &Launchable| {
         panel.get_untracked().map(|panel| panel.hide_popover());
+        one.open(space);
         query.set(String::new());
-        space.open(app, None);
     };
+    // A frame is refused `autofocus`.
+    let field = NodeRef::<html::Input>::new();
+    let focus = move |_| _ = field.get_untracked().map(|field| field.focus());
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        untrack(found).first().copied().map(launch);
+        untrack(found).first().map(launch);
     };
-    let entry = move |app: &'static App| {
+    let entry = move |one: Launchable| {
+        let Launchable { app, name, purpose, .. } = one.clone();
         view! {
-            <button class="launcher-app" on:click=move |_| launch(app)>
+            <button class="launcher-app" on:click=move |_| launch(&one)>
                 <AppTile app />
-                <span><strong>{app.name}</strong> <small>{app.purpose}</small></span>
+                <span><strong>{name}</strong> <small>{purpose}</small></span>
             </button>
         }
     };
@@ -40,11 +86,11 @@ pub fn Launcher() -> impl IntoView {
         <button class="task launcher-button" popovertarget="launcher" aria-label="Launcher" title="Launcher">
             <Icon icon=icons::LuLayoutGrid />
         </button>
-        <div id="launcher" class="popover launcher" popover="auto" role="dialog" aria-label="Apps" node_ref=panel>
+        <div id="launcher" class="popover launcher" popover="auto" role="dialog" aria-label="Apps" node_ref=panel on:toggle=focus>
             <form on:submit=submit>
-                <input type="search" autofocus placeholder="Find an app" aria-label="Find an app" bind:value=query />
+                <input type="search" autofocus=!desktop.is_customised() node_ref=field placeholder="Find an app" aria-label="Find an app" bind:value=query />
             </form>
-            <div><For each=found key=|app| app.id children=entry /></div>
+            <div><For each=found key=|one| (one.app.id, one.name.clone(), one.purpose.clone()) children=entry /></div>
             <Show when=move || found().is_empty()>
                 <p class="muted">"No app matches that."</p>
             </Show>

@@ -2,6 +2,8 @@
 
 mod approvals;
 mod banner;
+mod customising;
+mod frame;
 mod handle;
 mod launcher;
 mod layout;
@@ -21,8 +23,8 @@ mod welcome;
 mod window;
 
 use choir_api::{
-    Appearance, ContactOutcome, Event, Isolation, ModelSettings, Resource, User, Workspace,
-    WorkspaceId, wire_name,
+    Appearance, ContactOutcome, CustomDesktop, Event, Isolation, ModelSettings, Pin, Resource,
+    Session, User, Workspace, WorkspaceId, wire_name,
 };
 use leptos::prelude::*;
 
@@ -31,7 +33,7 @@ pub use self::prompt_bar::PromptForm;
 pub use self::shortcuts::SHORTCUTS;
 pub use self::space::Space;
 pub use self::tabs::{Tab, TabSet, TabStrip};
-use crate::Session;
+use crate::Place;
 use crate::apps::files::Uploads;
 use crate::browser::live::Live;
 use crate::browser::tasks::{Tasks, effect};
@@ -52,6 +54,11 @@ pub struct Desktop {
     /// For work that should outlive a change of workspace.
     pub tasks: Tasks,
     pub workspaces: RwSignal<Vec<Workspace>>,
+    /// Where the built-in desktop is.
+    pub origin: StoredValue<String>,
+    place: Place,
+    custom: RwSignal<Option<CustomDesktop>>,
+    pins: RwSignal<Vec<Pin>>,
     draft: new_workspace::Draft,
     notifications: notifications::Notifications,
     /// A window to open, with its subject, once its workspace is on screen.
@@ -102,8 +109,12 @@ impl Desktop {
     }
 
     fn hear(self, event: &Event) {
-        let warn =
-            |id, text: &str| self.dialogs.warn(format!("{}: {text}", untrack(|| self.name_of(id))));
+        // The frame around a customised desktop gives the warnings.
+        let warn = |id, text: &str| {
+            if !self.is_customised() {
+                self.dialogs.warn(format!("{}: {text}", untrack(|| self.name_of(id))));
+            }
+        };
         match event {
             Event::WorkspaceCreated { workspace } => self.add(workspace),
             Event::WorkspaceDestroyed { workspace } => {
@@ -142,8 +153,12 @@ impl Desktop {
 }
 
 #[component]
-pub fn Shell(session: Session) -> impl IntoView {
+pub fn Shell(session: Session, place: Place) -> impl IntoView {
     let desktop = Desktop {
+        place,
+        origin: StoredValue::new(session.origin),
+        custom: RwSignal::new(session.custom),
+        pins: RwSignal::default(),
         user: StoredValue::new(session.user),
         model: RwSignal::new(session.model),
         isolation: RwSignal::new(session.isolation),
@@ -163,6 +178,7 @@ pub fn Shell(session: Session) -> impl IntoView {
     provide_context(desktop.live);
     desktop.live.listen(move |envelope| desktop.hear(&envelope.event));
     desktop.live.listen(move |envelope| desktop.notify(envelope));
+    desktop.follow_frontends();
     effect(move || {
         let (Appearance { theme, wallpaper }, page) =
             (desktop.appearance.get(), document().document_element()?);
@@ -172,7 +188,7 @@ pub fn Shell(session: Session) -> impl IntoView {
     });
     // Drafts, prompts and the layout outlive a reload. An upload or a half-answered question would not.
     effect(move || {
-        (desktop.live.is_outdated.get()
+        (((desktop.live.is_outdated.get() && !desktop.is_customised()) || desktop.is_misplaced())
             && !desktop.uploads.are_running()
             && !desktop.dialogs.is_asking())
         .then(crate::browser::go_home)
@@ -181,21 +197,30 @@ pub fn Shell(session: Session) -> impl IntoView {
     Effect::new(move || {
         desktop.chosen.set(storage::recall(&desktop.choice_key()));
         desktop.tasks.spawn(desktop.live.follow(session.cursor));
-        desktop.follow_address();
-        window_event_listener(leptos::ev::hashchange, move |_| desktop.follow_address());
+        if !matches!(place, Place::Frame(_)) {
+            desktop.follow_address();
+            window_event_listener(leptos::ev::hashchange, move |_| desktop.follow_address());
+        }
         hydrated.set(true);
     });
     // Keyed, so that each workspace gets windows and state of its own.
     let current = move || desktop.current().map(|workspace| workspace.id);
-    view! {
-        <div class="desktop" inert=move || !hydrated.get()>
+    let content = match place {
+        Place::Frame(role) => view! { <frame::Frame role /> }.into_any(),
+        _ => view! {
             <For each=move || [current()] key=Clone::clone let:id>
                 {match id {
                     Some(id) => view! { <space::WorkspaceView id /> }.into_any(),
                     None => view! { <top_bar::TopBar /> <welcome::FirstWorkspace /> }.into_any(),
                 }}
             </For>
-            <approvals::Approvals />
+        }
+        .into_any(),
+    };
+    view! {
+        <div class="desktop" inert=move || !hydrated.get()>
+            {content}
+            {(!desktop.is_customised()).then(|| view! { <approvals::Approvals /> })}
             <MenuHost menus=desktop.menus />
             <DialogHost dialogs=desktop.dialogs />
         </div>

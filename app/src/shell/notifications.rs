@@ -30,6 +30,9 @@ impl Desktop {
         if document().hidden() {
             glue::notify(&serde_json::to_string(&notice).unwrap_or_default());
         }
+        if matches!(self.place, crate::Place::Frame(_)) {
+            return;
+        }
         // An approval has a card of its own.
         if !notice.needs_answer && !is_watched {
             *self.notifications.unseen.write() += 1;
@@ -56,11 +59,8 @@ impl Desktop {
 
     /// A system notification leads to `#WORKSPACE/RUN`. A link to a moment has `/CURSOR` too.
     pub(super) fn follow_address(self) {
-        let hash = window().location().hash().unwrap_or_default();
+        let hash = crate::browser::take_hash();
         if let Some((workspace, run)) = hash.trim_start_matches('#').split_once('/') {
-            let _ = window().history().map(|history| {
-                history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", Some("/"))
-            });
             let is_id = |text: &str| {
                 !text.is_empty()
                     && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'/')

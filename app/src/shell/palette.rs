@@ -9,10 +9,11 @@ use leptos::ev::KeyboardEvent;
 use leptos::html;
 use leptos::prelude::*;
 
+use super::launcher::launchable;
 use super::shortcuts::{SHORTCUTS, is_shortcut};
 use super::window::title_of;
 use super::{Desktop, Space};
-use crate::apps::{self, APPS, App, AppTile, files, opening, runs};
+use crate::apps::{self, App, AppTile, files, opening, runs};
 use crate::browser::tasks::{Fetched, effect, sleep};
 use crate::browser::{api, glue};
 use crate::ui::Icon;
@@ -71,18 +72,20 @@ fn actions(desktop: Desktop, space: Space) -> Vec<Choice> {
             desktop.set_appearance(Appearance { theme, ..desktop.appearance.get_untracked() })
         })
     };
-    let mut all = vec![
-        action(
-            icons::LuFilePlus,
-            "New file",
-            Box::new(move || files::Actions::new(desktop, space).new_file(Default::default())),
-        ),
+    let mut all = vec![action(
+        icons::LuFilePlus,
+        "New file",
+        Box::new(move || files::Actions::new(desktop, space).new_file(Default::default())),
+    )];
+    let trusted = [
+        action(icons::LuPaintbrush, "Customise desktop", Box::new(move || desktop.customise())),
         action(icons::LuPlus, "New workspace", Box::new(move || desktop.ask_for_workspace(None))),
         action(icons::LuSun, "Use the light theme", theme(Theme::Light)),
         action(icons::LuMoon, "Use the dark theme", theme(Theme::Dark)),
         action(icons::LuSunMoon, "Follow the system’s theme", theme(Theme::System)),
         action(icons::LuLogOut, "Sign out", Box::new(move || desktop.sign_out())),
     ];
+    all.extend(trusted.into_iter().filter(|_| !desktop.is_customised()));
     all.extend(SHORTCUTS[1..].iter().map(|one| {
         Choice::new(
             "Action",
@@ -145,9 +148,18 @@ pub fn Palette(mode: PaletteMode) -> impl IntoView {
             if is_switcher {
                 return matching(windows(space), usize::MAX).collect();
             }
-            let apps = APPS.map(|app| {
-                Choice::new("App", Ok(app), app.name, app.purpose, move || space.open(app, None))
-            });
+            let apps: Vec<_> = launchable(desktop)
+                .into_iter()
+                .map(|one| {
+                    Choice::new(
+                        "App",
+                        Ok(one.app),
+                        one.name.clone(),
+                        one.purpose.clone(),
+                        move || one.open(space),
+                    )
+                })
+                .collect();
             let run = |Run { id, status, .. }: Run, title| {
                 Choice::new("Run", Ok(&runs::APP), title, status.name(), move || {
                     space.open(&runs::APP, Some(id.0.clone()))

@@ -13,7 +13,7 @@ use crate::ui::Icon;
 
 impl Space {
     /// Whether it started. If so, Runs shows it.
-    pub(super) async fn start_run(self, desktop: Desktop, request: &NewRun) -> bool {
+    pub async fn start_run(self, desktop: Desktop, request: &NewRun) -> bool {
         let run = desktop.dialogs.report(api::post::<Run>(&self.route("/runs"), request).await);
         run.map(|run| self.open(&runs::APP, Some(run.id.0))).is_some()
     }

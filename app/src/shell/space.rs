@@ -199,6 +199,10 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
             })
             .apart(),
         ];
+        let customise =
+            MenuItem::new("Customise desktop", icons::LuPaintbrush, move || desktop.customise());
+        let items =
+            items.into_iter().chain((!desktop.is_customised()).then_some(customise)).collect();
         is_wallpaper(&event).then(|| desktop.menus.open(&event, items));
     };
     // Left to itself, a browser would leave the desktop to show a file that is dropped on it.

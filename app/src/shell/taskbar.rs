@@ -7,23 +7,32 @@ use super::launcher::Launcher;
 use super::layout::Layout;
 use super::window::title_of;
 use super::{Desktop, Space};
-use crate::apps::{APPS, App, AppTile, Instances, PINNED};
+use crate::apps::{self, App, AppTile, Instances};
 use crate::ui::MenuItem;
 
 #[component]
 pub fn Taskbar() -> impl IntoView {
+    let pinned = apps::pinned();
+    let others =
+        apps::all().filter(|app| pinned.iter().all(|one| one.id != app.id)).map(|app| (app, 0));
+    let tasks = pinned
+        .iter()
+        .map(|app| (*app, 1))
+        .chain(others)
+        .map(|(app, least)| view! { <AppTasks app least /> })
+        .collect_view();
     view! {
         <nav class="taskbar" aria-label="Taskbar">
             <Launcher />
-            <div class="tasks">{APPS.map(|app| view! { <AppTasks app /> })}</div>
+            <div class="tasks">{tasks}</div>
         </nav>
     }
 }
 
 #[component]
-fn AppTasks(app: &'static App) -> impl IntoView {
+fn AppTasks(app: &'static App, least: usize) -> impl IntoView {
     let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
-    let least = usize::from(APPS[..PINNED].iter().any(|pinned| pinned.id == app.id));
+
     let windows = Memo::new(move |_| {
         let own = |layout: &Layout| {
             layout.windows.iter().filter(|w| w.app == app.id).map(|w| w.id).collect()

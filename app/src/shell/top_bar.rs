@@ -5,6 +5,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::banner::{HostModeBanner, IsolationBanner};
+use super::customising::Setback;
 use super::notifications::Bell;
 use super::palette::PaletteMode;
 use super::ports::PortOffers;
@@ -14,10 +15,46 @@ use crate::ui::{Icon, Logo};
 
 #[component]
 pub fn TopBar() -> impl IntoView {
+    let (desktop, space) = (expect_context::<Desktop>(), use_context::<Space>());
+    // Around a customised desktop, the frame shows what must be trusted.
+    let is_trusted = !desktop.is_customised();
+    let has_other = move || {
+        desktop.custom.with(|custom| custom.as_ref().is_some_and(|custom| custom.live.is_some()))
+    };
+    view! {
+        <header class="top-bar">
+            {is_trusted.then(|| view! { <h1 class="brand"><Logo /> <span>"Choir"</span></h1> })}
+            {space.map(|space| view! { <WorkspaceMenu /> <PortOffers space /> })}
+            <span class="spacer"></span>
+            <Show when=has_other><a class="pill accent" href="/" aria-label="Back to your desktop"><Icon icon=icons::LuPalette /> <span>"Back to your desktop"</span></a></Show>
+            {is_trusted.then(|| view! { <OfflinePill /> <IsolationBanner /> })}
+            {space.map(|space| view! {
+                <button class="bar-button" aria-label="Command palette" title="Find anything (Alt+Shift+K)" on:click=move |_| space.palette.set(Some(PaletteMode::Everything))>
+                    <Icon icon=icons::LuSearch />
+                </button>
+                <Bell />
+            })}
+            {is_trusted.then(|| view! { <AccountMenu /> })}
+        </header>
+        {is_trusted.then(|| view! { <HostModeBanner /> <Setback /> })}
+    }
+}
+
+#[component]
+pub fn OfflinePill() -> impl IntoView {
     let desktop = expect_context::<Desktop>();
-    let space = use_context::<Space>();
+    view! {
+        <Show when=move || !desktop.live.online.get()>
+            <span class="pill warning" role="status"><Icon icon=icons::LuCloudOff /> <span>"Offline · reconnecting"</span></span>
+        </Show>
+    }
+}
+
+#[component]
+pub fn AccountMenu() -> impl IntoView {
+    let desktop = expect_context::<Desktop>();
     let name = desktop.user.with_value(|user| user.name.clone());
-    let open_auth = space.map(|space| {
+    let open_auth = use_context::<Space>().map(|space| {
         view! {
             <button popovertarget="account" on:click=move |_| space.open(&auth::APP, None)>
                 <Icon icon=icons::LuKeyRound /> "Passkeys and tokens"
@@ -25,29 +62,13 @@ pub fn TopBar() -> impl IntoView {
         }
     });
     view! {
-        <header class="top-bar">
-            <h1 class="brand"><Logo /> <span>"Choir"</span></h1>
-            {space.map(|space| view! { <WorkspaceMenu /> <PortOffers space /> })}
-            <span class="spacer"></span>
-            <Show when=move || !desktop.live.online.get()>
-                <span class="pill warning" role="status"><Icon icon=icons::LuCloudOff /> <span>"Offline · reconnecting"</span></span>
-            </Show>
-            <IsolationBanner />
-            {space.map(|space| view! {
-                <button class="bar-button" aria-label="Command palette" title="Find anything (Alt+Shift+K)" on:click=move |_| space.palette.set(Some(PaletteMode::Everything))>
-                    <Icon icon=icons::LuSearch />
-                </button>
-                <Bell />
-            })}
-            <button class="bar-button" popovertarget="account" aria-label=format!("Account: {name}")>
-                <Icon icon=icons::LuCircleUser /> <span>{name.clone()}</span>
-            </button>
-            <div id="account" class="popover menu right" popover="auto">
-                {open_auth}
-                <button on:click=move |_| desktop.sign_out()><Icon icon=icons::LuLogOut /> "Sign out"</button>
-            </div>
-        </header>
-        <HostModeBanner />
+        <button class="bar-button" popovertarget="account" aria-label=format!("Account: {name}")>
+            <Icon icon=icons::LuCircleUser /> <span>{name.clone()}</span>
+        </button>
+        <div id="account" class="popover menu right" popover="auto">
+            {open_auth}
+            <button on:click=move |_| desktop.sign_out()><Icon icon=icons::LuLogOut /> "Sign out"</button>
+        </div>
     }
 }
 
@@ -75,7 +96,10 @@ fn WorkspaceMenu() -> impl IntoView {
         <div id="workspaces" class="popover menu left" popover="auto">
             <For each=move || desktop.workspaces.get() key=|workspace| workspace.id.clone() children=entry />
             <hr />
-            <button popovertarget="workspaces" on:click=create><Icon icon=icons::LuPlus /> "New workspace"</button>
+            {match desktop.is_customised() {
+                true => view! { <small>"Grant others in the bar above."</small> }.into_any(),
+                false => view! { <button popovertarget="workspaces" on:click=create><Icon icon=icons::LuPlus /> "New workspace"</button> }.into_any(),
+            }}
         </div>
     }
 }

@@ -1,10 +1,12 @@
 //! Pieces that several apps use.
 
+pub mod checks;
 mod conflicts;
 mod controls;
 mod dialog;
 mod diff;
 mod limits;
+pub mod manifest;
 mod markdown;
 mod menu;
 pub mod past;

@@ -85,11 +85,16 @@ async fn guard(
 ) -> ApiResult<Response> {
     let headers = request.headers();
     let acts = !request.method().is_safe() || headers.contains_key(header::UPGRADE);
+    let desktop = request.extensions().get::<Grant>().cloned();
+    if let Some(desktop) = &desktop {
+        super::reach::check(&app, desktop, request.method(), request.uri().path()).await?;
+    }
     let Some(needs) = needs else {
         app.site.check_origin(headers, false)?;
         return Ok(next.run(request).await);
     };
-    let grant = authenticate(&app, headers).await?.ok_or_else(|| {
+    let grant = if desktop.is_some() { desktop } else { authenticate(&app, headers).await? };
+    let grant = grant.ok_or_else(|| {
         let message =
             "Sign in, or send `Authorization: Bearer TOKEN` with a token that is still valid.";
         ApiError::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)

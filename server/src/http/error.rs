@@ -8,6 +8,7 @@ use choir_approvals::ApprovalError;
 use choir_auth::AuthError;
 use choir_connect::ConnectError;
 use choir_daemon::protocol::FaultKind;
+use choir_frontends::FrontendError;
 use choir_models::ModelError;
 use choir_previews::PreviewError;
 use choir_runs::RunError;
@@ -156,9 +157,9 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::BadPath(error) => return error.into(),
             WorkspaceError::History(_) | WorkspaceError::Store(_) => return Self::internal(error),
             WorkspaceError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
-            WorkspaceError::TooMany(..) | WorkspaceError::TooManyRunning(_) => {
-                (StatusCode::CONFLICT, "limit_reached")
-            }
+            WorkspaceError::TooMany(..)
+            | WorkspaceError::TooManyStages(_)
+            | WorkspaceError::TooManyRunning(_) => (StatusCode::CONFLICT, "limit_reached"),
             WorkspaceError::CloneFailed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "clone_failed"),
             WorkspaceError::Snapshot(..) => (StatusCode::INSUFFICIENT_STORAGE, "no_space"),
             WorkspaceError::Overlaps(_) => (StatusCode::CONFLICT, "exists"),
@@ -180,11 +181,32 @@ impl From<WorkspaceError> for ApiError {
 impl From<PreviewError> for ApiError {
     fn from(error: PreviewError) -> Self {
         match error {
-            PreviewError::NoHosts => Self::new(StatusCode::CONFLICT, "no_preview_hosts", error),
+            PreviewError::Frontend(error) => error.into(),
+            PreviewError::NoHosts | PreviewError::NoDesktopHosts => {
+                Self::new(StatusCode::CONFLICT, "no_preview_hosts", error)
+            }
             PreviewError::BadPort | PreviewError::BadPath => {
                 Self::bad_request("invalid_request", error)
             }
         }
+    }
+}
+
+impl From<FrontendError> for ApiError {
+    fn from(error: FrontendError) -> Self {
+        let (status, code) = match error {
+            FrontendError::Workspace(error) => return error.into(),
+            FrontendError::Store(error) => return error.into(),
+            FrontendError::NotFound | FrontendError::NoDesktop => {
+                (StatusCode::NOT_FOUND, "not_found")
+            }
+            FrontendError::Promoting => (StatusCode::CONFLICT, "promoting"),
+            FrontendError::NotLive => (StatusCode::CONFLICT, "not_live"),
+            FrontendError::NeedsPerson => (StatusCode::FORBIDDEN, "insufficient_scope"),
+            FrontendError::Mistake(_) => (StatusCode::UNPROCESSABLE_ENTITY, "bad_manifest"),
+            FrontendError::Trouble(_) => (StatusCode::BAD_GATEWAY, "not_serving"),
+        };
+        Self::new(status, code, error)
     }
 }
 

@@ -33,6 +33,10 @@ pub struct OwnRun(pub Run);
 pub struct OwnApproval(pub choir_api::Approval);
 /// The caller's feed named by `/feeds/{feed}`.
 pub struct OwnFeed(pub choir_api::Feed);
+/// What `/workspaces/{id}/work-items/{item}` names.
+pub struct OwnWorkItem(pub choir_api::WorkItem);
+/// What `/workspaces/{id}/frontends/{frontend}` names.
+pub struct OwnFrontend(pub Arc<choir_frontends::Frontend>);
 /// The `{path}` of `/workspaces/{id}/files/{path}`, as bytes.
 pub struct FilePath(pub WsPath);
 
@@ -84,6 +88,14 @@ from_parts!(OwnApproval, |parts, app| app
     .get(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
 from_parts!(OwnFeed, |parts, app| app.feeds.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
+from_parts!(OwnWorkItem, |parts, app| {
+    let OwnWorkspace(workspace) = OwnWorkspace::from_request_parts(parts, app).await?;
+    app.runs.work_item(&workspace, &id_at(parts, 3)).await?
+});
+from_parts!(OwnFrontend, |parts, app| {
+    let OwnWorkspace(workspace) = OwnWorkspace::from_request_parts(parts, app).await?;
+    app.frontends.get(workspace, &id_at::<String>(parts, 3)).await?
+});
 from_parts!(PastPath, |parts, _| WsPath::decode(segments_from(parts, 5))?);
 from_parts!(FilePath, |parts, _| WsPath::decode(segments_from(parts, 3))?);
 from_parts!(Query, |parts, _| parts.uri.query().unwrap_or_default().replace('+', " "));

@@ -1,7 +1,7 @@
 //! What every request passes through. The routes themselves are in `crate::routes`.
 
 pub mod access;
-mod assets;
+pub mod assets;
 pub mod cookie;
 mod dav;
 mod error;
@@ -9,6 +9,7 @@ pub mod extract;
 mod installable;
 mod pages;
 mod previews;
+pub mod reach;
 mod site;
 
 use std::sync::Arc;
@@ -41,11 +42,46 @@ pub struct App {
     pub models: Arc<Models>,
     pub runs: Arc<Runs>,
     pub gate: Arc<choir_gate::Gate>,
+    pub frontends: Arc<choir_frontends::Frontends>,
     pub previews: choir_previews::Previews,
     pub drives: choir_drive::Drives,
     pub feeds: choir_connect::Feeds,
     pub push: Arc<choir_connect::Push>,
     pub approvals: Arc<choir_approvals::Approvals>,
+}
+
+impl App {
+    pub async fn session(&self, grant: &choir_auth::Grant) -> ApiResult<choir_api::Session> {
+        let user = grant.user.clone();
+        Ok(choir_api::Session {
+            // Read first: an event that the state below already shows does no harm, a missed one does.
+            cursor: self.store.event_cursor(&user.id).await?,
+            workspaces: self.workspaces_of(grant).await?,
+            model: self.models.settings(&user.id).await?,
+            appearance: self.store.appearance(&user.id).await?,
+            isolation: self.workspaces.isolation().await,
+            custom: if grant.reach.is_some() {
+                None
+            } else {
+                self.frontends.desktop(&user.id).await?
+            },
+            origin: self.site.origin.clone(),
+            user,
+        })
+    }
+
+    pub async fn workspaces_of(
+        &self,
+        grant: &choir_auth::Grant,
+    ) -> ApiResult<Vec<choir_api::Workspace>> {
+        Ok(self
+            .workspaces
+            .list(&grant.user.id)
+            .await?
+            .into_iter()
+            .filter(|one| grant.reaches(&one.id))
+            .collect())
+    }
 }
 
 pub type AppState = axum::extract::State<Arc<App>>;
@@ -60,6 +96,8 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/", get(pages::desktop).options(dav::advertise))
         .route("/dav/{*rest}", any(dav::serve))
+        .route("/safe", get(pages::desktop))
+        .route("/dev", get(pages::desktop))
         .route("/join", get(pages::join))
         .route("/offline", get(pages::offline))
         .route("/assets/{build}/{name}", get(assets::serve))

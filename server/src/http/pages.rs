@@ -5,14 +5,15 @@ use std::sync::Arc;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
-use choir_app::{Boot, Document, NoticePage, OfflinePage, Screen, Session};
+use choir_api::FrontendRole;
+use choir_app::{Boot, Document, NoticePage, OfflinePage, Place, Screen};
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
 
 use super::{ApiResult, App, AppState, access, assets};
 
 pub async fn desktop(app: AppState, request: Request) -> Response {
-    match screen_for(&app, request.headers()).await {
+    match screen_for(&app, request.uri().path(), request.headers()).await {
         Ok(screen) => render(&app, screen, request).await,
         Err(error) => {
             notice(StatusCode::INTERNAL_SERVER_ERROR, "Choir could not load", error.to_string())
@@ -51,20 +52,18 @@ pub fn notice(status: StatusCode, title: &'static str, message: String) -> Respo
         .into_response()
 }
 
-async fn screen_for(app: &App, headers: &header::HeaderMap) -> ApiResult<Screen> {
+async fn screen_for(app: &App, path: &str, headers: &header::HeaderMap) -> ApiResult<Screen> {
     let Some(grant) = access::authenticate(app, headers).await? else {
         return Ok(Screen::SignIn { needs_setup: !app.store.has_users().await? });
     };
-    let user = grant.user;
-    Ok(Screen::Desktop(Box::new(Session {
-        // Read first: an event that the state below already shows does no harm, a missed one does.
-        cursor: app.store.event_cursor(&user.id).await?,
-        workspaces: app.workspaces.list(&user.id).await?,
-        model: app.models.settings(&user.id).await?,
-        appearance: app.store.appearance(&user.id).await?,
-        isolation: app.workspaces.isolation().await,
-        user,
-    })))
+    let session = app.session(&grant).await?;
+    let place = match (path, &session.custom) {
+        ("/safe", _) => Place::Safe,
+        ("/dev", Some(_)) => Place::Frame(FrontendRole::Dev),
+        (_, Some(custom)) if custom.live.is_some() => Place::Frame(FrontendRole::Live),
+        _ => Place::Home,
+    };
+    Ok(Screen::Desktop(Box::new(session), place))
 }
 
 async fn render(app: &Arc<App>, screen: Screen, request: Request) -> Response {

@@ -1,39 +1,54 @@
-//! Requests to a preview's host. None of them reaches the desktop's routes.
+//! Requests to a preview's host. Only a customised desktop's reach the API, and with its own grant.
 
 use axum::extract::Request;
-use axum::http::{HeaderName, header};
+use axum::http::{HeaderName, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, Html, IntoResponse, Response};
 use choir_app::DiagnosisPage;
-use choir_previews::Failure;
+use choir_previews::{DesktopCall, Failure, Unserved};
 use leptos::prelude::*;
 
-use super::AppState;
 use super::site::host_of;
+use super::{API, ApiError, AppState, assets};
 
-pub async fn divert(app: AppState, request: Request, next: Next) -> Response {
+pub async fn divert(app: AppState, mut request: Request, next: Next) -> Response {
     let host = host_of(request.headers());
     if !app.previews.answers_for(&host) {
         return next.run(request).await;
+    } else if request.uri().path().starts_with(assets::KIT) {
+        return assets::kit(request).await;
     }
-    let (Failure { status, diagnosis }, id) = match app.previews.serve(&host, request).await {
-        Ok(response) => return response,
-        Err(failure) => failure,
-    };
+    let is_call = request.uri().path().strip_prefix(API).is_some_and(|rest| rest.starts_with('/'));
+    if is_call && let Some(call) = app.previews.desktop_call(&host, request.headers()).await {
+        let (code, message) = match call {
+            DesktopCall::Granted(grant) => {
+                request.extensions_mut().insert(*grant);
+                return next.run(request).await;
+            }
+            DesktopCall::FromElsewhere => {
+                ("wrong_origin", "Only the desktop’s own pages can call the API here.")
+            }
+            DesktopCall::Lapsed => {
+                ("desktop_replaced", "This desktop is no longer the live one. Reload the page.")
+            }
+        };
+        return ApiError::new(StatusCode::FORBIDDEN, code, message).into_response();
+    }
+    app.previews.serve(&host, request).await.unwrap_or_else(diagnosis_page)
+}
+
+fn diagnosis_page(
+    Unserved { failure: Failure { status, diagnosis }, request, framing }: Unserved,
+) -> Response {
     let headers = [
         (header::CACHE_CONTROL, "no-store".into()),
         (
             header::CONTENT_SECURITY_POLICY,
             "default-src 'none'; img-src data:; style-src 'unsafe-inline'".into(),
         ),
-        (HeaderName::from_static("x-request-id"), id.clone()),
+        (HeaderName::from_static("x-request-id"), request.clone()),
     ];
-    let page = Owner::new().with(|| view! { <DiagnosisPage diagnosis request=id /> }.to_html());
-    (
-        status,
-        headers,
-        AppendHeaders([(header::CONTENT_SECURITY_POLICY, app.previews.framing())]),
-        Html(page),
-    )
+    let page = Owner::new().with(|| view! { <DiagnosisPage diagnosis request /> }.to_html());
+    (status, headers, AppendHeaders([(header::CONTENT_SECURITY_POLICY, framing)]), Html(page))
         .into_response()
 }

@@ -73,12 +73,14 @@ pub async fn check_host(app: AppState, request: Request, next: Next) -> Response
         host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
     let path = request.uri().path();
     if loopback_address
-        && ["/", "/join"].contains(&path)
+        && ["/", "/join", "/safe", "/dev"].contains(&path)
         && app.site.url.host_str() == Some("localhost")
     {
         return Redirect::temporary(&format!("{}{path}", app.site.origin)).into_response();
     }
-    if loopback_address || host == "localhost" || app.site.hosts.contains(&host) {
+    // Only a customised desktop's call has a grant this early.
+    let is_desktops = request.extensions().get::<choir_auth::Grant>().is_some();
+    if is_desktops || loopback_address || host == "localhost" || app.site.hosts.contains(&host) {
         return next.run(request).await;
     }
     let (origin, port) = (&app.site.origin, app.site.url.port().unwrap_or(9090));

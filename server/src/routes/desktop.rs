@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use choir_api::{Appearance, Event, PushStatus, PushTarget, SavedLayout};
+use choir_api::{Appearance, Event, PushStatus, PushTarget, SavedLayout, Session};
 use utoipa_axum::routes;
 
 use super::workspaces::Id;
@@ -11,11 +11,18 @@ use crate::http::extract::{Caller, Input, OwnWorkspace, Query};
 use crate::http::{ApiError, ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(get_appearance))
+    api.observer(routes!(get_session))
+        .observer(routes!(get_appearance))
         .control(routes!(set_appearance))
         .observer(routes!(get_layout))
         .control(routes!(set_layout))
         .session(routes!(get_push, subscribe, unsubscribe))
+}
+
+/// All that a desktop needs to start.
+#[utoipa::path(get, path = "/session", responses((status = OK, body = Session)))]
+async fn get_session(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Session>> {
+    Ok(Json(app.session(&grant).await?))
 }
 
 #[utoipa::path(get, path = "/settings/appearance", responses((status = OK, body = Appearance)))]

@@ -1,18 +1,22 @@
 //! The caller's event log, as server-sent events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, Sse};
+use choir_auth::Grant;
 use choir_events::Subscription;
 use futures::{StreamExt, stream};
 use serde_json::json;
+use tokio::time::{Instant, timeout_at};
 use utoipa_axum::routes;
 
 use crate::http::access::Api;
 use crate::http::extract::{Caller, Query, parse_cursor};
-use crate::http::{ApiResult, AppState};
+use crate::http::reach::Earshot;
+use crate::http::{ApiResult, App, AppState};
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(15);
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
@@ -39,18 +43,22 @@ async fn stream_events(
     let follow = matches!(&query.bytes("follow")[..], b"1" | b"true");
     let subscription =
         app.events.subscribe(&grant.user.id, resumed.or(query.cursor()?).unwrap_or(0));
-    let events = stream::try_unfold(subscription, move |mut subscription| async move {
-        Ok::<_, axum::BoxError>(
-            next(&mut subscription, follow).await?.map(|event| (event, subscription)),
-        )
+    let listener = Listener {
+        app: app.0.clone(),
+        grant: grant.clone(),
+        subscription,
+        earshot: Earshot::default(),
+    };
+    let events = stream::try_unfold(listener, move |mut listener| async move {
+        Ok::<_, axum::BoxError>(listener.next(follow).await?.map(|event| (event, listener)))
     });
     let stirrings =
         stream::unfold(app.events.stirrings(), async |mut all| Some((all.recv().await.ok(), all)));
-    let (user, wants_files) =
-        (grant.user.id.clone(), follow && query.parsed("files")? == Some(true));
+    let (hearer, wants_files) = (grant.clone(), follow && query.parsed("files")? == Some(true));
     let own = stirrings.filter_map(move |stirring| {
-        let workspace =
-            stirring.filter(|(owner, _)| *owner == user).map(|(_, workspace)| workspace);
+        let workspace = stirring
+            .filter(|(owner, workspace)| *owner == hearer.user.id && hearer.reaches(workspace))
+            .map(|(_, workspace)| workspace);
         std::future::ready(
             workspace.map(|workspace| Ok(Event::default().event("files").data(workspace.0))),
         )
@@ -64,23 +72,35 @@ async fn stream_events(
     Ok(([("x-accel-buffering", "no")], Sse::new(events)))
 }
 
-async fn next(
-    subscription: &mut Subscription,
-    follow: bool,
-) -> Result<Option<Event>, axum::BoxError> {
-    let envelope = if !follow {
-        subscription.next_stored().await?
-    } else if let Ok(envelope) = tokio::time::timeout(HEARTBEAT_EVERY, subscription.next()).await {
-        Some(envelope?)
-    } else {
-        subscription.recheck();
-        return Ok(Some(
-            Event::default()
-                .event("heartbeat")
-                .json_data(json!({"cursor": subscription.cursor()}))?,
-        ));
-    };
-    Ok(envelope
-        .map(|envelope| Event::default().id(envelope.cursor.to_string()).json_data(&*envelope))
-        .transpose()?)
+struct Listener {
+    app: Arc<App>,
+    grant: Grant,
+    subscription: Subscription,
+    earshot: Earshot,
+}
+
+impl Listener {
+    async fn next(&mut self, follow: bool) -> Result<Option<Event>, axum::BoxError> {
+        let heartbeat_at = Instant::now() + HEARTBEAT_EVERY;
+        loop {
+            let envelope = if !follow {
+                self.subscription.next_stored().await?
+            } else if let Ok(envelope) = timeout_at(heartbeat_at, self.subscription.next()).await {
+                Some(envelope?)
+            } else {
+                self.subscription.recheck();
+                return Ok(Some(
+                    Event::default()
+                        .event("heartbeat")
+                        .json_data(json!({"cursor": self.subscription.cursor()}))?,
+                ));
+            };
+            let Some(envelope) = envelope else { return Ok(None) };
+            if self.earshot.includes(&self.app, &self.grant, &envelope.event).await {
+                return Ok(Some(
+                    Event::default().id(envelope.cursor.to_string()).json_data(&*envelope)?,
+                ));
+            }
+        }
+    }
 }

@@ -9,6 +9,7 @@ mod drive;
 mod events;
 mod feeds;
 mod files;
+mod frontends;
 mod history;
 mod manage;
 mod past;
@@ -20,6 +21,7 @@ mod settings;
 mod sign_in;
 mod terminals;
 mod uploads;
+mod verification;
 mod workspaces;
 
 use std::sync::Arc;
@@ -56,6 +58,8 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         past::routes,
         drive::routes,
         previews::routes,
+        verification::routes,
+        frontends::routes,
         uploads::routes,
         desktop::routes,
         feeds::routes,

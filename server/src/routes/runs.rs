@@ -22,13 +22,17 @@ pub fn routes(api: Api) -> Api {
 }
 
 /// Newest first.
-#[utoipa::path(get, path = "/workspaces/{id}/runs", params(Id, ("cursor" = Option<String>, Query)), responses((status = OK, body = Page<Run>)))]
+#[utoipa::path(get, path = "/workspaces/{id}/runs", params(Id, ("cursor" = Option<String>, Query), ("work_item" = Option<String>, Query)), responses((status = OK, body = Page<Run>)))]
 async fn list_runs(
     app: AppState,
     OwnWorkspace(workspace): OwnWorkspace,
     query: Query,
 ) -> ApiResult<Json<Page<Run>>> {
-    Ok(Json(app.runs.list(&workspace, query.cursor()?).await?))
+    Ok(Json(
+        app.runs
+            .list(&workspace, query.text("work_item").map(Into::into).as_ref(), query.cursor()?)
+            .await?,
+    ))
 }
 
 /// Give the agent a prompt, or run a shell line so that it can be undone.

@@ -27,7 +27,7 @@ pub fn routes(api: Api) -> Api {
 
 #[utoipa::path(get, path = "/workspaces", responses((status = OK, body = Page<Workspace>)))]
 async fn list_workspaces(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<Workspace>>> {
-    Ok(Json(Page::whole(app.workspaces.list(&grant.user.id).await?)))
+    Ok(Json(Page::whole(app.workspaces_of(&grant).await?)))
 }
 
 /// Empty, cloned from a repository, or from a snapshot. It answers once the files are there.

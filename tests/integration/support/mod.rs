@@ -1,5 +1,6 @@
 mod client;
 mod drive;
+mod frontend;
 mod model;
 mod outside;
 mod passkey;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
 pub use drive::{Drive, drive};
+pub use frontend::{Frontend, customised};
 pub use model::{MODEL_KEY, ModelServer, call, shell};
 pub use outside::{GIT_TOKEN, Outside};
 pub use passkey::Authenticator;

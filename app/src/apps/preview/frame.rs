@@ -4,13 +4,12 @@ use choir_api::{NewPreview, Page, PreviewLink, PreviewVisit};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use super::SANDBOX;
 use crate::browser::api;
 use crate::browser::tasks::{Tasks, effect, sleep};
 use crate::shell::WindowHandle;
 use crate::ui::{Alert, IconButton};
 
-/// It cannot move the desktop's page, and what it opens stays under the same rules.
-const SANDBOX: &str = "allow-scripts allow-same-origin allow-forms allow-popups allow-modals allow-downloads allow-pointer-lock";
 /// A frame that is sent a download never loads.
 const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(31);
 const DEVICES: [(&str, &str); 4] = [
@@ -84,11 +83,7 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
     let in_a_tab = move |_| {
         tasks.spawn(async move {
             if let Some(PreviewLink { url }) = desktop.dialogs.report(ask().await) {
-                let _ = leptos::prelude::window().open_with_url_and_target_and_features(
-                    &url,
-                    "_blank",
-                    "noreferrer",
-                );
+                crate::browser::open_tab(&url);
             }
         });
     };

@@ -10,6 +10,9 @@ use super::{App, Instances};
 use crate::shell::WindowHandle;
 use crate::ui::{Empty, Icon};
 
+/// A page cannot move the desktop's page, and what it opens stays under the same rules.
+pub const SANDBOX: &str = "allow-scripts allow-same-origin allow-forms allow-popups allow-modals allow-downloads allow-pointer-lock";
+
 pub static APP: App = App {
     id: "preview",
     name: "Preview",

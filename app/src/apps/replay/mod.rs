@@ -185,7 +185,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
         let page = leptos::prelude::window();
         let link = format!(
             "{}/#{}/{}/{}",
-            page.location().origin().unwrap_or_default(),
+            window.desktop.origin.get_value(),
             space.id.get_value(),
             run.get_value(),
             cursor.get_untracked().unwrap_or(0)

@@ -35,11 +35,14 @@ enum Tab {
     Receipt,
 }
 
-fn look_of(run: &Run) -> (&'static str, icondata_core::Icon, &'static str) {
+pub fn look_of(run: &Run) -> (&'static str, icondata_core::Icon, &'static str) {
     let (tone, icon) = match run.status {
+        RunStatus::Failed if run.undone_at.is_some() => {
+            return ("danger", icons::LuUndo2, "Failed, undone");
+        }
         _ if run.undone_at.is_some() => return ("neutral", icons::LuUndo2, "Undone"),
         RunStatus::Queued => ("neutral", icons::LuClock),
-        RunStatus::Running => ("accent spinning", icons::LuLoaderCircle),
+        RunStatus::Running | RunStatus::Verifying => ("accent spinning", icons::LuLoaderCircle),
         RunStatus::Waiting => ("warning", icons::LuHand),
         RunStatus::Succeeded => ("success", icons::LuCircleCheck),
         RunStatus::Failed => ("danger", icons::LuCircleX),

@@ -7,6 +7,7 @@ use leptos::prelude::*;
 
 use crate::browser::api;
 use crate::browser::tasks::Fetched;
+use crate::ui::checks::Checks;
 use crate::ui::{ChangeList, LimitList, Loaded, Prose, format};
 
 #[component]
@@ -47,6 +48,7 @@ fn sheet(receipt: Receipt) -> impl IntoView {
     view! {
         <div class="receipt">
             <dl class="figures">{figure("Time", format::duration(receipt.duration_ms))} {usage}</dl>
+            {(!receipt.checks.is_empty()).then(|| part("Verifiers", Some(view! { <Checks checks=receipt.checks /> }.into_any())))}
             {part("Files", files)}
             {part("Commands", list(receipt.commands, command))}
             {part("Hosts", list(receipt.hosts, host))}

@@ -51,7 +51,8 @@ pub fn step_view(step: Step, run_is_over: bool) -> AnyView {
             <div class="notice warning"><Icon icon=icons::LuRefreshCw /> <p><Prose text=format!("{reason}. Trying again.") /></p></div>
         }
         .into_any(),
-        Step::Tool(step) => tool_view(step, run_is_over).into_any(),
+        Step::Check(name, check) => crate::ui::checks::check_view(name, check, run_is_over),
+Step::Tool(step) => tool_view(step, run_is_over).into_any(),
     }
 }
 

@@ -65,6 +65,10 @@ pub fn AppearanceView(desktop: Desktop) -> impl IntoView {
             </section>
             <section><h4>"Wallpaper"</h4> <fieldset class="wallpapers" aria-label="Wallpaper">{WALLPAPERS.map(swatch)}</fieldset></section>
             <section>
+                <h4>"Your own desktop"</h4>
+                <header><p class="muted">"Keep the desktop in a workspace, where you or an agent can restyle it and add apps."</p> <button class="button" on:click=move |_| desktop.customise()>"Customise desktop"</button></header>
+            </section>
+            <section>
                 <h4>"Notifications"</h4>
                 <header><p class="muted">"Tell this device of a waiting approval or a finished run, even while Choir is closed."</p> {move || push.read(Clone::clone).map(button)}</header>
                 <Alert problem=failure />

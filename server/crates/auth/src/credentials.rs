@@ -47,17 +47,21 @@ impl Accounts {
             return Err(AuthError::NotFound);
         }
         tx.commit().await?;
-        self.revocations.notify_waiters();
+        self.recheck();
         Ok(())
+    }
+
+    /// Has every open stream look again at whether its grant holds.
+    pub fn recheck(&self) {
+        self.revocations.notify_waiters();
     }
 
     /// Returns once `grant` no longer holds, so that a stream opened with it can end.
     pub async fn lapsed(&self, grant: &Grant) {
         loop {
             let revocation = self.revocations.notified();
-            match self.store.credentials(grant).await {
-                Ok(live) if live.iter().any(|credential| credential.current) => {}
-                _ => return,
+            if !matches!(self.store.grant_of(&grant.credential).await, Ok(Some(_))) {
+                return;
             }
             let _ = tokio::time::timeout(RECHECK_EVERY, revocation).await;
         }

@@ -14,7 +14,7 @@ use tokio::net::unix::pipe;
 use crate::Daemon;
 use crate::channel::{CHUNK_BYTES, Channel, Sender};
 use crate::processes::{Job, Processes};
-use crate::protocol::{ExecEvent, ExecSpec, Fault};
+use crate::protocol::{ExecEvent, ExecSpec, Fault, OWN_PROGRAM};
 
 /// The most that a pipe can hold, and so the most that an ended command can have left in one.
 const PIPE_CAPACITY: usize = 1024 * 1024;
@@ -40,9 +40,12 @@ pub async fn serve(
     let stderr_end = if spec.merge_output { stdout_end.try_clone()? } else { stderr_end };
 
     let started = processes.spawn(|| {
-        let mut command = Command::new(&spec.program);
+        let is_own = spec.program == OWN_PROGRAM;
+        let mut command =
+            Command::new(if is_own { std::env::current_exe()? } else { (&spec.program).into() });
         command.args(&spec.args).env("PWD", &cwd).current_dir(&cwd);
         processes.confine(&mut command, job);
+        command.envs(spec.variables.iter().cloned());
         command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end).process_group(0).spawn()
     });
     let mut process = match started {

@@ -70,7 +70,8 @@ impl Drives {
                 head.uri = uri;
             }
         }
-        if let Some(given) = head.headers.get_mut("destination")
+        if matches!(method.as_str(), "COPY" | "MOVE")
+            && let Some(given) = head.headers.get_mut("destination")
             && let Ok(uri) = Uri::try_from(percent_encode(given.as_bytes(), SENT_RAW).to_string())
             && let Some((path, uri)) = fs.respell(&uri, &prefix).await
             && let Ok(respelt) = uri.to_string().parse()

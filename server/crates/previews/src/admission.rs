@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
-use choir_api::{CredentialId, NewPreview, PreviewLink, WorkspaceId};
+use choir_api::{CredentialId, FrontendRole, WorkspaceId};
 use choir_auth::{Grant, SESSION_LIFETIME};
+use choir_frontends::Frontend;
 use choir_store::new_id;
 use choir_workspaces::Workspace;
 use parking_lot::Mutex;
@@ -30,9 +31,34 @@ const FORGET_VISITOR_AFTER: Duration = Duration::from_secs(600);
 pub struct Pass {
     credential: CredentialId,
     pub workspace: WorkspaceId,
-    pub port: u16,
+    target: Target,
+    /// What a customised desktop may use the API with.
+    pub desktop: Option<CredentialId>,
     /// In a frame of another site, where a browser keeps only partitioned cookies.
     pub is_third_party: bool,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub enum Target {
+    Port(u16),
+    Frontend(String, FrontendRole),
+}
+
+pub enum Destination {
+    Port(u16),
+    Frontend(Arc<Frontend>, FrontendRole),
+}
+
+impl Pass {
+    pub fn new(grant: &Grant, workspace: &WorkspaceId, target: Target) -> Self {
+        Self {
+            credential: grant.credential.clone(),
+            workspace: workspace.clone(),
+            target,
+            desktop: None,
+            is_third_party: false,
+        }
+    }
 }
 
 struct Ticket {
@@ -46,7 +72,11 @@ struct Ticket {
 pub struct Visitor {
     pub pass: Pass,
     pub workspace: Arc<Workspace>,
+    pub destination: Destination,
     pub origin: String,
+    /// The built-in desktop, and the customised one if that opened it.
+    pub framers: Vec<String>,
+    pub framing: HeaderValue,
     pub signed_out: CancellationToken,
     host: String,
 }
@@ -63,23 +93,17 @@ fn purpose(host: &str) -> String {
 }
 
 impl Previews {
-    pub fn open(
+    /// Returns the link.
+    pub(crate) fn issue(
         &self,
-        grant: &Grant,
-        workspace: &WorkspaceId,
-        NewPreview { port, path }: NewPreview,
-    ) -> Result<PreviewLink, PreviewError> {
+        host: String,
+        pass: Pass,
+        path: Option<String>,
+    ) -> Result<String, PreviewError> {
         let path = path.unwrap_or("/".into());
-        if port == 0 {
-            return Err(PreviewError::BadPort);
-        } else if !path.starts_with('/') || path.len() > PATH_BYTES {
+        if !path.starts_with('/') || path.len() > PATH_BYTES {
             return Err(PreviewError::BadPath);
         }
-        let host = self
-            .services
-            .hosts
-            .choose(&grant.user.id, workspace, port)
-            .ok_or(PreviewError::NoHosts)?;
         let origin = self.services.hosts.origin(&host);
         let page = url::Url::parse(&format!("{origin}{path}")).or(Err(PreviewError::BadPath))?;
         // Two slashes would name another host.
@@ -88,7 +112,7 @@ impl Previews {
         let url = format!("{origin}{ENTRANCE}?{secret}");
 
         let mut tickets = self.admissions.tickets.lock();
-        let is_own = |ticket: &Ticket| ticket.pass.credential == grant.credential;
+        let is_own = |ticket: &Ticket| ticket.pass.credential == pass.credential;
         let mut excess = (tickets.iter().filter(|ticket| is_own(ticket)).count() + 1)
             .saturating_sub(TICKETS_A_CREDENTIAL);
         tickets.retain(|ticket| {
@@ -96,14 +120,9 @@ impl Previews {
             excess -= usize::from(gives_way);
             !gives_way && ticket.issued.elapsed() < TICKET_LIFETIME
         });
-        let pass = Pass {
-            credential: grant.credential.clone(),
-            workspace: workspace.clone(),
-            port,
-            is_third_party: false,
-        };
+
         tickets.push(Ticket { secret, host, pass, path, issued: Instant::now() });
-        Ok(PreviewLink { url })
+        Ok(url)
     }
 
     pub(crate) async fn enter(&self, host: &str, request: Parts) -> Result<Response, Failure> {
@@ -123,7 +142,7 @@ impl Previews {
             headers::pass_in(&request.headers).and_then(|cookie| self.unseal(host, cookie));
         if self.services.hosts.take_turns()
             && earlier.is_none_or(|earlier| {
-                (&earlier.workspace, earlier.port) != (&pass.workspace, pass.port)
+                (&earlier.workspace, &earlier.target) != (&pass.workspace, &pass.target)
             })
         {
             // Not "cookies", which would clear the whole domain's, the desktop's among them.
@@ -179,7 +198,21 @@ impl Previews {
             .get(&grant.user.id, &pass.workspace)
             .await
             .map_err(Failure::sandbox)?;
+        let destination = match &pass.target {
+            Target::Port(port) => Destination::Port(*port),
+            Target::Frontend(name, role) => Destination::Frontend(
+                services.frontends.get(workspace.clone(), name).await.map_err(Failure::sandbox)?,
+                *role,
+            ),
+        };
+        let framers: Vec<String> = [services.hosts.desktop()]
+            .into_iter()
+            .chain(grant.reach.as_ref().map(|reach| reach.origin.clone()))
+            .collect();
         let visitor = Arc::new(Visitor {
+            destination,
+            framing: headers::framing(&framers),
+            framers,
             pass,
             workspace,
             origin: services.hosts.origin(host),

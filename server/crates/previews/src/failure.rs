@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use choir_api::{Diagnosis, Hop, format};
+use choir_api::{Diagnosis, FrontendRole, Hop, format};
 use choir_daemon::protocol::Request;
+use choir_frontends::Trouble;
 use choir_workspaces::Workspace;
 
 const OUTPUT_WITHIN: Duration = Duration::from_secs(2);
@@ -62,6 +63,36 @@ impl Failure {
             "Another site cannot use this preview",
             "Have the app’s own server pass the request on, as a dev server’s proxy setting does.",
         )
+    }
+
+    pub(crate) fn unframed() -> Self {
+        Self::new(
+            StatusCode::FORBIDDEN,
+            Hop::SignIn,
+            "A customised desktop runs only in its frame",
+            "Open Choir at its own address.",
+        )
+    }
+
+    pub(crate) fn not_serving(
+        frontend: &str,
+        role: FrontendRole,
+        Trouble { hop, reason, output }: Trouble,
+    ) -> Self {
+        let status = if hop == Hop::Sandbox {
+            StatusCode::SERVICE_UNAVAILABLE
+        } else {
+            StatusCode::BAD_GATEWAY
+        };
+        Self {
+            status,
+            diagnosis: Diagnosis {
+                hop,
+                title: format!("The {} role of {frontend} is not serving", role.name()),
+                advice: reason,
+                output,
+            },
+        }
     }
 
     pub(crate) fn service_worker() -> Self {

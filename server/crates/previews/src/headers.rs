@@ -61,25 +61,25 @@ pub fn expiries(request: &HeaderMap) -> impl Iterator<Item = String> {
 
 /// Every frame in the desktop shares one partition of cookies, so the pass alone proves too little.
 /// As with `SameSite=Lax`, another site can only link to a page.
-pub fn is_from_elsewhere(
-    request: &HeaderMap,
-    method: &Method,
-    origin: &str,
-    desktop: impl FnOnce() -> String,
-) -> bool {
+pub fn is_from_elsewhere(request: &HeaderMap, method: &Method, visitor: &Visitor) -> bool {
     let is_from_desktop = || {
-        request
-            .get(header::REFERER)
-            .and_then(|url| rebased(url.as_bytes(), &desktop(), ""))
-            .is_some()
+        let referer = request.get(header::REFERER).map_or(&b""[..], HeaderValue::as_bytes);
+        visitor.framers.iter().any(|desktop| rebased(referer, desktop, "").is_some())
     };
     match text(request, "sec-fetch-site") {
         Some("same-origin" | "none") => false,
         Some(_) if method != Method::GET => true,
         Some(_) if is_framed(request) => !is_from_desktop(),
         Some(_) => text(request, "sec-fetch-dest") != Some("document"),
-        None => request.get(header::ORIGIN).is_some_and(|given| given != origin),
+        None => request.get(header::ORIGIN).is_some_and(|given| *given != visitor.origin),
     }
+}
+
+/// A policy that lets only these, and the app itself, put a preview in a frame.
+pub fn framing(framers: &[String]) -> HeaderValue {
+    format!("frame-ancestors 'self' {}", framers.join(" "))
+        .parse()
+        .unwrap_or(HeaderValue::from_static("frame-ancestors 'self'"))
 }
 
 /// `None` drops a value.
@@ -128,15 +128,14 @@ pub fn inward(request: &mut HeaderMap, visitor: &Visitor, local_origin: &str) {
     }
 }
 
-pub fn outward(reply: &mut HeaderMap, visitor: &Visitor, framing: &HeaderValue) {
+pub fn outward(reply: &mut HeaderMap, visitor: &Visitor, port: u16) {
     drop_one_hop(reply, WITHHELD);
     if !reply.contains_key(header::EXPIRES) {
         // Left to guess, a browser would show an old file long after it was edited.
         reply.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
     }
     rewrite(reply, header::LOCATION, |url| {
-        let from =
-            |host| rebased(url, &format!("http://{host}:{}", visitor.pass.port), &visitor.origin);
+        let from = |host| rebased(url, &format!("http://{host}:{port}"), &visitor.origin);
         LOOPBACK.into_iter().find_map(from).or(Some(url.into()))
     });
     rewrite(reply, header::SET_COOKIE, |cookie| {
@@ -151,7 +150,7 @@ pub fn outward(reply: &mut HeaderMap, visitor: &Visitor, framing: &HeaderValue) 
         )
         .filter(|rest| !rest.is_empty())
     });
-    reply.append(header::CONTENT_SECURITY_POLICY, framing.clone());
+    reply.append(header::CONTENT_SECURITY_POLICY, visitor.framing.clone());
 }
 
 fn kept_to_its_host(cookie: &[u8], is_third_party: bool) -> Option<Vec<u8>> {

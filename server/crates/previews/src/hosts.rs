@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
-use choir_api::{UserId, WorkspaceId};
+use choir_api::UserId;
 use parking_lot::Mutex;
 use url::Url;
+
+use crate::PreviewError;
+
+const ID_CHARS: usize = 32;
 
 #[derive(Clone)]
 pub enum Naming {
@@ -14,8 +18,8 @@ pub enum Naming {
     Fixed(Vec<String>),
 }
 
-/// A fixed name, and the port that it was last opened for.
-type Turn = (String, Option<(WorkspaceId, u16)>);
+/// A fixed name, and the label of what it was last opened for.
+type Turn = (String, Option<String>);
 
 pub struct Hosts {
     desktop: Url,
@@ -35,9 +39,13 @@ impl Hosts {
 
     pub(crate) fn includes(&self, host: &str) -> bool {
         let is_label = |label: &str| {
-            label.split_once('-').is_some_and(|(port, id)| {
-                port.parse::<u16>().is_ok() && id.bytes().all(|byte| byte.is_ascii_hexdigit())
-            })
+            let is_kind = |kind: &str| {
+                kind.parse::<u16>().is_ok() || ["dev", "live", "desktop"].contains(&kind)
+            };
+            let is_id =
+                |id: &str| id.len() == ID_CHARS && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            label.split('-').next().is_some_and(is_kind)
+                && label.rsplit('-').next().is_some_and(is_id)
         };
         self.desktop.host_str() != Some(host)
             && match &self.naming {
@@ -53,23 +61,22 @@ impl Hosts {
         matches!(self.naming, Some(Naming::Fixed(_)))
     }
 
-    pub(crate) fn choose(
-        &self,
-        user: &UserId,
-        workspace: &WorkspaceId,
-        port: u16,
-    ) -> Option<String> {
-        match self.naming.as_ref()? {
-            Naming::Beneath(domain) => Some(format!("{port}-{workspace}.{domain}")),
+    pub(crate) fn are_unlimited(&self) -> bool {
+        matches!(self.naming, Some(Naming::Beneath(_)))
+    }
+
+    pub(crate) fn choose(&self, user: &UserId, label: String) -> Result<String, PreviewError> {
+        match self.naming.as_ref().ok_or(PreviewError::NoHosts)? {
+            Naming::Beneath(domain) => Ok(format!("{label}.{domain}")),
             Naming::Fixed(names) => {
-                let (target, mut all) = (Some((workspace.clone(), port)), self.turns.lock());
+                let (target, mut all) = (Some(label), self.turns.lock());
                 let turns = all
                     .entry(user.clone())
                     .or_insert_with(|| names.iter().map(|name| (name.clone(), None)).collect());
                 let (name, _) =
                     turns.remove(turns.iter().position(|(_, other)| *other == target).unwrap_or(0));
                 turns.push((name.clone(), target));
-                Some(name)
+                Ok(name)
             }
         }
     }

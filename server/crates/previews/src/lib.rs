@@ -1,9 +1,12 @@
-//! A port in a sandbox, on a host name of its own and behind the sign-in.
+//! A port in a sandbox or a frontend, on a host name of its own and behind the sign-in.
 
 mod admission;
+mod desktop;
+mod dialling;
 mod failure;
 mod headers;
 mod hosts;
+mod links;
 mod upstream;
 
 use std::collections::HashMap;
@@ -14,20 +17,18 @@ use std::time::{Duration, Instant};
 use axum::extract::Request;
 
 use axum::response::Response;
-use choir_api::{PreviewVisit, WorkspaceId, limits};
+use choir_api::{FrontendRole, PreviewVisit, WorkspaceId, limits};
 use choir_auth::Accounts;
 use choir_models::Vault;
 use choir_store::{Store, random_bytes};
 use choir_workspaces::Workspaces;
 use parking_lot::Mutex;
 
-use crate::admission::{Admissions, ENTRANCE, Visitor};
+use crate::admission::{Admissions, Destination, ENTRANCE, Visitor};
+pub use crate::desktop::DesktopCall;
+use crate::dialling::Pools;
 pub use crate::failure::Failure;
 pub use crate::hosts::{Hosts, Naming};
-use crate::upstream::Pools;
-
-/// What a port in a workspace's own sandbox is: it follows the working files.
-const ROLE: &str = "dev";
 
 #[derive(Debug, thiserror::Error)]
 pub enum PreviewError {
@@ -39,12 +40,28 @@ pub enum PreviewError {
     BadPort,
     #[error("A preview's path starts with `/`, and is at most 2,000 bytes.")]
     BadPath,
+    #[error(
+        "A customised desktop needs a fresh host name for each release. Set `preview_domain` on the server."
+    )]
+    NoDesktopHosts,
+    #[error(transparent)]
+    Frontend(#[from] choir_frontends::FrontendError),
+}
+
+/// A request that got no answer from its app.
+pub struct Unserved {
+    pub failure: Failure,
+    /// Its id in the log.
+    pub request: String,
+    /// The policy on who may frame the page that says so.
+    pub framing: axum::http::HeaderValue,
 }
 
 pub struct Services {
     pub store: Store,
     pub accounts: Accounts,
     pub workspaces: Arc<Workspaces>,
+    pub frontends: Arc<choir_frontends::Frontends>,
     pub vault: Arc<Vault>,
     pub hosts: Hosts,
     /// How long an app has to begin a page.
@@ -80,25 +97,23 @@ impl Previews {
         self.visits.lock().get(workspace).cloned().unwrap_or_default()
     }
 
-    /// The failure comes with the request's id.
-    pub async fn serve(&self, host: &str, request: Request) -> Result<Response, (Failure, String)> {
+    pub async fn serve(&self, host: &str, request: Request) -> Result<Response, Unserved> {
         let (id, began, method, uri) = (
             self.next_request.fetch_add(1, Ordering::Relaxed),
             Instant::now(),
             request.method().clone(),
             request.uri().clone(),
         );
-        let mut port = None;
+        let (mut port, mut admitted) = (None, None);
         let outcome = async {
             if uri.path() == ENTRANCE {
                 return self.enter(host, request.into_parts().0).await;
             }
-            let visitor = self.admit(host, request.headers()).await?;
-            port = Some(visitor.pass.port);
+            let visitor = admitted.insert(self.admit(host, request.headers()).await?);
             let is_framed_page = headers::is_framed(request.headers()) && method == "GET";
-            let outcome = self.forward(&visitor, request).await;
-            if is_framed_page {
-                self.note_visit(&visitor, uri.to_string(), &outcome);
+            let outcome = self.forward(visitor, request, &mut port).await;
+            if is_framed_page && let Destination::Port(port) = visitor.destination {
+                self.note_visit(visitor, port, uri.to_string(), &outcome);
             }
             outcome
         }
@@ -106,11 +121,28 @@ impl Previews {
         let status =
             outcome.as_ref().map_or_else(|failure| failure.status, Response::status).as_u16();
         let (id, took) = (format!("{id:016x}"), began.elapsed());
-        tracing::info!(request = %id, role = %ROLE, port, status, ?took, %method, path = uri.path(), "preview");
-        outcome.map_err(|failure| (failure, id))
+        // A bare port follows the working files.
+        let role = match admitted.as_ref().map(|visitor| &visitor.destination) {
+            Some(Destination::Frontend(_, role)) => *role,
+            _ => FrontendRole::Dev,
+        };
+        tracing::info!(request = %id, role = %role.name(), port, status, ?took, %method, path = uri.path(), "preview");
+        let framing = || {
+            admitted.map_or_else(
+                || headers::framing(&[self.services.hosts.desktop()]),
+                |visitor| visitor.framing.clone(),
+            )
+        };
+        outcome.map_err(|failure| Unserved { failure, request: id, framing: framing() })
     }
 
-    fn note_visit(&self, visitor: &Visitor, path: String, outcome: &Result<Response, Failure>) {
+    fn note_visit(
+        &self,
+        visitor: &Visitor,
+        port: u16,
+        path: String,
+        outcome: &Result<Response, Failure>,
+    ) {
         let is_download = |reply: &Response| {
             headers::text(reply.headers(), "content-disposition")
                 .is_some_and(|kind| kind.starts_with("attachment"))
@@ -118,7 +150,7 @@ impl Previews {
         if outcome.as_ref().is_ok_and(is_download) {
             return;
         }
-        let (port, mut all) = (visitor.pass.port, self.visits.lock());
+        let mut all = self.visits.lock();
         let visits = all.entry(visitor.pass.workspace.clone()).or_default();
         visits.retain(|visit| visit.port != port);
         visits.insert(

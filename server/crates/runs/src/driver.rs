@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use choir_api::{AuthorKind, Event, ExecRequest, Run, RunStatus, format};
+use choir_api::{AuthorKind, Check, Event, ExecRequest, Run, RunStatus, format};
 use choir_daemon::protocol::{Request, Rescan};
 use choir_models::ModelClient;
 use choir_sandbox::{Launched, Role, SandboxError};
@@ -13,11 +13,13 @@ use futures::future::maybe_done;
 use crate::broker::{self, BrokerError};
 use crate::host::AgentHost;
 use crate::tools::{Tool, Toolbox};
+use crate::verifying::Standard;
 use crate::{Budget, Control, Result, RunError, Runs, memory};
 
 pub enum Work {
     Command(ExecRequest),
     Prompt(Box<ModelClient>),
+    Verify,
 }
 
 pub struct Job {
@@ -87,28 +89,41 @@ impl Job {
             })
             .await?;
 
-        let mut work = std::pin::pin!(async {
-            match &self.work {
-                Work::Command(command) => self.run_command(&tools, command).await,
-                Work::Prompt(model) => self.run_brain(&tools, model, self.budget).await,
-            }
-        });
-        let outcome = match tokio::time::timeout(self.budget.time, &mut work).await {
-            Ok(outcome) => outcome,
-            Err(_) => {
-                self.control.stop.cancel();
-                work.await.or(Err(RunError::OutOfTime(format::span(self.budget.time.as_secs()))))
-            }
-        };
+        let standard =
+            Standard::before(self.runs.clone(), self.workspace.clone(), self.run.clone()).await?;
+        let outcome = self.within_time(self.attempt(&tools, &standard)).await;
         if self.control.stop.is_cancelled() {
             let _ = sandbox.call::<()>(Request::EndJob(self.run.id.to_string())).await;
         }
         let checkpointed = tools.end_turn().await;
-        if sandbox.is_running() {
-            outcome.and(checkpointed)
-        } else {
-            Err(SandboxError::Lost.into())
+        if !sandbox.is_running() {
+            return Err(SandboxError::Lost.into());
         }
+        let checks = outcome?;
+        checkpointed?;
+        let Some(failures) = Check::failures(&checks) else { return Ok(()) };
+        let (upshot, is_undone) = standard.settle().await?;
+        self.run.undone_at = is_undone.then(now_ms);
+        Err(RunError::Unverified(format!("{failures} {upshot}")))
+    }
+
+    async fn within_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut work = std::pin::pin!(work);
+        if let Ok(outcome) = tokio::time::timeout(self.budget.time, &mut work).await {
+            return outcome;
+        }
+        self.control.stop.cancel();
+        work.await.or(Err(RunError::OutOfTime(format::span(self.budget.time.as_secs()))))
+    }
+
+    /// Does the work, and returns what the verifiers found at the last.
+    async fn attempt(&self, tools: &Toolbox, standard: &Standard) -> Result<Vec<Check>> {
+        match &self.work {
+            Work::Prompt(model) => return self.run_agent(tools, model, standard).await,
+            Work::Command(command) => self.run_command(tools, command).await?,
+            Work::Verify => {}
+        }
+        standard.verify(tools, false).await
     }
 
     async fn run_command(&self, tools: &Toolbox, command: &ExecRequest) -> Result<()> {
@@ -117,13 +132,35 @@ impl Job {
         outcome.failure.map_or(Ok(()), |failure| Err(RunError::Failed(failure)))
     }
 
-    async fn run_brain(&self, tools: &Toolbox, model: &ModelClient, budget: Budget) -> Result<()> {
+    async fn run_agent(
+        &self,
+        tools: &Toolbox,
+        model: &ModelClient,
+        standard: &Standard,
+    ) -> Result<Vec<Check>> {
         let prompt = tools
             .sketch
             .as_ref()
             .map_or(self.run.input.clone(), |sketch| sketch.briefing(&self.run.input));
         let messages = memory::opening(&self.runs, &self.control.owner, &self.run, &prompt).await?;
-        let host = AgentHost::new(tools, model, budget, &self.run, messages);
+        let (mut host, mut failures) =
+            (AgentHost::new(tools, model, self.budget, &self.run, messages.clone()), 0);
+        loop {
+            self.run_brain(tools, &host).await?;
+            if tools.sketch.is_some() {
+                return tools.propose().await.map(|()| Vec::new());
+            }
+            let checks = standard.verify(tools, failures > 0).await?;
+            if Check::failures(&checks).is_none() || failures == standard.retries() {
+                return Ok(checks);
+            }
+            failures += 1;
+            self.runs.save(&self.control.owner, &self.run).await?;
+            host.opening = memory::after_failure(&self.runs, &self.run, &messages).await?;
+        }
+    }
+
+    async fn run_brain(&self, tools: &Toolbox, host: &AgentHost<'_>) -> Result<()> {
         let token: String = new_id();
         let role = Role::Brain { token: token.clone() };
         let Launched { pipe, process } = self.runs.services.provider.launch(role).await?;
@@ -132,8 +169,7 @@ impl Job {
                 let cause = process.post_mortem().await;
                 Err(RunError::Failed(format!("The agent's process stopped. {cause}")))
             }
-            Ok(()) => tools.propose().await,
-            failure => failure,
+            outcome => outcome,
         }
     }
 }

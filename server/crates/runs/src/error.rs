@@ -23,6 +23,8 @@ pub enum RunError {
     OverBudget(String),
     #[error("The run reached its time limit of {0}. Its work is kept; send a follow-up to go on.")]
     OutOfTime(String),
+    #[error("Verification failed. {0}")]
+    Unverified(String),
     /// Holds the cause, in the words of the agent or the command.
     #[error("{0}")]
     Failed(String),

@@ -19,7 +19,8 @@ pub struct AgentHost<'a> {
     model: &'a ModelClient,
     budget: Budget,
     run: &'a Run,
-    opening: Vec<Message>,
+    /// What the next brain is told.
+    pub opening: Vec<Message>,
     /// Turns and tokens so far.
     spent: Mutex<(u32, Tokens)>,
 }

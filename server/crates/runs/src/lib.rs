@@ -13,6 +13,8 @@ mod output;
 mod receipt;
 mod scanner;
 mod tools;
+mod verifying;
+mod work;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -111,21 +113,34 @@ impl Runs {
         self: &Arc<Self>,
         user: &User,
         workspace: Arc<Workspace>,
-        request: NewRun,
+        mut request: NewRun,
     ) -> Result<Run> {
+        if let Some(id) = &request.work_item_id {
+            let item = self.work_item(&workspace, id).await?;
+            if request.command.is_none() && !request.verify {
+                request.prompt.get_or_insert_with(|| item.brief.prompt());
+            }
+        }
         let (budget, (work, input)) =
             (self.budget_for(&request)?, self.work_for(user, &request).await?);
-        if let Some(earlier) = &request.follows
-            && self.get(&user.id, earlier).await?.workspace_id != workspace.info.id
-        {
-            return Err(RunError::BadRequest(
-                "A follow-up stays in the workspace of the run that it follows.".into(),
-            ));
+        if let Some(earlier) = &request.follows {
+            let earlier = self.get(&user.id, earlier).await?;
+            if earlier.workspace_id != workspace.info.id {
+                return Err(RunError::BadRequest(
+                    "A follow-up stays in the workspace of the run that it follows.".into(),
+                ));
+            }
+            request.work_item_id = request.work_item_id.or(earlier.work_item_id);
         }
         let run = Run {
             id: new_id(),
             workspace_id: workspace.info.id.clone(),
-            driver: if matches!(work, Work::Command(_)) { Driver::Command } else { Driver::Brain },
+            driver: match work {
+                Work::Prompt(_) => Driver::Brain,
+                Work::Command(_) => Driver::Command,
+                Work::Verify => Driver::Verifiers,
+            },
+            work_item_id: request.work_item_id,
             input,
             follows: request.follows,
             status: RunStatus::Queued,
@@ -158,8 +173,13 @@ impl Runs {
         self.services.store.run(user, id).await?.ok_or(RunError::NotFound)
     }
 
-    pub async fn list(&self, workspace: &Workspace, before: Option<i64>) -> Result<Page<Run>> {
-        Ok(self.services.store.runs(&workspace.info.id, before).await?)
+    pub async fn list(
+        &self,
+        workspace: &Workspace,
+        item: Option<&choir_api::WorkItemId>,
+        before: Option<i64>,
+    ) -> Result<Page<Run>> {
+        Ok(self.services.store.runs(&workspace.info.id, item, before).await?)
     }
 
     pub async fn events(&self, run: &Run, after: i64) -> Result<Page<Envelope>> {
@@ -241,7 +261,9 @@ impl Runs {
     async fn work_for(&self, user: &User, request: &NewRun) -> Result<(Work, String)> {
         let refuse = |why: &str| Err(RunError::BadRequest(why.into()));
         match (&request.prompt, &request.command) {
-            (None, Some(_)) if request.draft.is_some() => refuse("A `draft` goes with a `prompt`."),
+            (None, _) if request.draft.is_some() => refuse("A `draft` goes with a `prompt`."),
+            (None, None) if request.verify => Ok((Work::Verify, "Verify the workspace".into())),
+            _ if request.verify => refuse("`verify` goes with no `prompt` and no `command`."),
             (None, Some(line)) => {
                 let timeout_ms = Some(limits::EXEC_MAX_TIMEOUT_MS);
                 let command = ExecRequest { timeout_ms, ..ExecRequest::shell(line) };

@@ -6,6 +6,8 @@ use choir_models::{Message, Said};
 use crate::output::ends_of;
 use crate::{Result, Runs};
 
+const MEND: &str = "Verification failed. Mend the cause. The verifiers run as they were declared \
+before this run, so editing them changes nothing.";
 const REMEMBERED_RUNS: usize = 20;
 const REMEMBERED_STEPS: usize = 60;
 const COMMAND_OUTPUT_BYTES: usize = 2000;
@@ -34,6 +36,13 @@ pub async fn opening(runs: &Runs, owner: &UserId, run: &Run, prompt: &str) -> Re
     }
     messages.push(Message::User(notes + prompt));
     Ok(messages)
+}
+
+/// After `opening`, what the agent did about it and what the verifiers then found.
+pub async fn after_failure(runs: &Runs, run: &Run, opening: &[Message]) -> Result<Vec<Message>> {
+    let transcript = runs.transcript(run).await?;
+    let said = Message::Assistant(Said { text: replies(&transcript), ..Said::default() });
+    Ok([opening, &[said, Message::User(record_of(run, &transcript) + MEND)]].concat())
 }
 
 fn replies(transcript: &Transcript) -> String {
@@ -67,6 +76,7 @@ fn record_of(run: &Run, transcript: &Transcript) -> String {
         })
         .collect();
     lines.drain(..lines.len().saturating_sub(REMEMBERED_STEPS));
+    lines.extend(crate::verifying::complaint(&transcript.checks()));
     lines.extend(run.error.clone());
     lines.extend((run.status == RunStatus::Cancelled).then(|| "The person cancelled it.".into()));
     lines.extend(run.undone_at.map(|_| "The person then undid its changes to files.".into()));

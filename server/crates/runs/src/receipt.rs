@@ -19,6 +19,7 @@ impl Runs {
             status: run.status,
             files: self.workspace_of(user, run).await?.run_changes(&run.id).await?,
             commands: transcript.commands(),
+            checks: transcript.checks(),
             denied: transcript.denied(),
             irreversible: transcript.irreversible(),
             turns: transcript.turns,

@@ -117,7 +117,7 @@ impl Sandbox {
         use choir_daemon::protocol::{FileRequest, ManageRequest, TerminalRequest};
         let lane = match &request {
             Request::Exec(_) => &self.lanes.commands,
-            Request::Connect(_) => &self.lanes.ports,
+
             Request::Terminal(TerminalRequest::Attach(_)) => &self.lanes.terminals,
             Request::Files(
                 FileRequest::Read(_)
@@ -131,6 +131,10 @@ impl Sandbox {
             ) => &self.lanes.files,
             _ => &self.lanes.control,
         };
+        self.open_in(lane, request).await
+    }
+
+    async fn open_in(&self, lane: &Arc<Semaphore>, request: Request) -> Result<Exchange> {
         let place = timeout(QUEUE_FOR, lane.clone().acquire_owned()).await;
         let _lane = place.ok().and_then(|place| place.ok()).ok_or(SandboxError::Busy)?;
         let Channel { tx, rx } = Channel::new(self.opener.open().await.ok_or(SandboxError::Lost)?);
@@ -145,7 +149,16 @@ impl Sandbox {
     }
 
     pub async fn connect(&self, port: u16) -> Result<PortStream> {
-        let Exchange { requests, mut replies } = self.open(Request::Connect(port)).await?;
+        self.connect_in(&self.lanes.ports, port).await
+    }
+
+    /// For asking whether an app is well, which must not queue behind its visitors.
+    pub async fn connect_ahead(&self, port: u16) -> Result<PortStream> {
+        self.connect_in(&self.lanes.control, port).await
+    }
+
+    async fn connect_in(&self, lane: &Arc<Semaphore>, port: u16) -> Result<PortStream> {
+        let Exchange { requests, mut replies } = self.open_in(lane, Request::Connect(port)).await?;
         replies.next::<()>().await?;
         let Replies { receiver, _lane } = replies;
         Ok(PortStream { stream: Channel { tx: requests.0, rx: receiver }.into_stream(), _lane })

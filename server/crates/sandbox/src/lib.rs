@@ -11,7 +11,7 @@ mod limits;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use choir_api::{Limit, WorkspaceId};
+use choir_api::{Limit, ReleaseId, WorkspaceId};
 use choir_daemon::protocol::Fault;
 use futures::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -42,10 +42,17 @@ pub enum SandboxError {
 pub enum Role {
     /// The daemon, with the workspace's files and home.
     Workspace { id: WorkspaceId, linked_folder: Option<PathBuf> },
+    /// The daemon, with the files and home of one release of a frontend.
+    Stage { workspace: WorkspaceId, release: ReleaseId },
     /// The daemon with nothing to keep, to learn whether sandboxes work here.
     Trial,
     /// The agent loop, with no files.
     Brain { token: String },
+}
+
+/// Beneath the folder that holds a folder for each workspace.
+pub fn stage_folder(workspace: &WorkspaceId, release: &ReleaseId) -> String {
+    format!("{workspace}/releases/{release}")
 }
 
 /// Where the brain finds the token that it must say hello with.

@@ -14,6 +14,8 @@ pub struct Grant {
     pub user: User,
     pub credential: CredentialId,
     pub scope: Scope,
+    /// Only a customised desktop has one.
+    pub reach: Option<crate::Reach>,
 }
 
 impl Store {
@@ -27,7 +29,7 @@ impl Store {
 
     async fn live_grant(&self, secret_hash: &str, id: &str) -> Result<Option<Grant>> {
         let row = query(
-            "SELECT users.id, users.name, users.admin, credentials.id AS credential, scope
+            "SELECT users.id, users.name, users.admin, credentials.id AS credential, scope, reach
              FROM credentials JOIN users ON users.id = user_id
              WHERE (secret_hash = $1 OR credentials.id = $2) AND (expires_at IS NULL OR expires_at > $3)",
         )
@@ -38,7 +40,7 @@ impl Store {
         .await?;
         let read = |row: AnyRow| {
             let (credential, scope) = (row.id("credential")?, row.variant("scope")?);
-            Ok(Grant { user: read_user(&row)?, credential, scope })
+            Ok(Grant { user: read_user(&row)?, credential, scope, reach: row.json("reach")? })
         };
         row.map(read).transpose()
     }
@@ -47,7 +49,7 @@ impl Store {
     pub async fn credentials(&self, grant: &Grant) -> Result<Vec<Credential>> {
         let rows = query(
             "SELECT * FROM credentials
-             WHERE user_id = $1 AND (expires_at IS NULL OR expires_at > $2) ORDER BY created_at DESC",
+             WHERE user_id = $1 AND parent_id IS NULL AND (expires_at IS NULL OR expires_at > $2) ORDER BY created_at DESC",
         )
         .bind(grant.user.id.as_str())
         .bind(now_ms())
@@ -95,11 +97,12 @@ impl Tx {
 
     /// False if it is not this user's.
     pub async fn delete_credential(&mut self, user: &UserId, id: &CredentialId) -> Result<bool> {
-        let deleted = query("DELETE FROM credentials WHERE id = $1 AND user_id = $2")
-            .bind(id.as_str())
-            .bind(user.as_str())
-            .execute(&mut *self.0)
-            .await?;
-        Ok(deleted.rows_affected() == 1)
+        let deleted =
+            query("DELETE FROM credentials WHERE (id = $1 OR parent_id = $1) AND user_id = $2")
+                .bind(id.as_str())
+                .bind(user.as_str())
+                .execute(&mut *self.0)
+                .await?;
+        Ok(deleted.rows_affected() > 0)
     }
 }

@@ -12,12 +12,15 @@ mod desktop;
 mod drive;
 mod events;
 mod feeds;
+mod frontends;
 mod journal;
 mod passkeys;
+mod reach;
 mod runs;
 mod settings;
 mod snapshots;
 mod users;
+mod work;
 mod workspaces;
 
 use std::path::Path;
@@ -31,8 +34,10 @@ use sqlx::{Any, AnyPool, Transaction};
 pub use audit::AuditFilter;
 pub use checkpoints::{CheckpointFilter, StoredCheckpoint};
 pub use credentials::Grant;
+pub use frontends::StoredDesktop;
 pub use journal::{OpenTurn, PendingRewind};
 pub use passkeys::StoredPasskey;
+pub use reach::Reach;
 pub use settings::StoredModel;
 pub use workspaces::StoredWorkspace;
 

@@ -1,19 +1,20 @@
 //! Runs.
 
-use choir_api::{Page, Run, RunId, UserId, WorkspaceId};
+use choir_api::{Page, Run, RunId, UserId, WorkItemId, WorkspaceId};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
 use crate::columns::{Columns, PAGE_FETCH, page, variant_name};
 use crate::{Result, Store, Tx};
 
-fn read_run(row: &AnyRow) -> Result<Run> {
+pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
     Ok(Run {
         id: row.id("id")?,
         workspace_id: row.id("workspace_id")?,
         driver: row.variant("driver")?,
         input: row.try_get("input")?,
         follows: row.optional_id("follows")?,
+        work_item_id: row.optional_id("work_item_id")?,
         status: row.variant("status")?,
         error: row.try_get("error")?,
         created_at: row.try_get("created_at")?,
@@ -34,14 +35,19 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn runs(&self, workspace: &WorkspaceId, before: Option<i64>) -> Result<Page<Run>> {
+    pub async fn runs(
+        &self,
+        workspace: &WorkspaceId,
+        item: Option<&WorkItemId>,
+        before: Option<i64>,
+    ) -> Result<Page<Run>> {
         let rows = query(
-            "SELECT * FROM runs WHERE workspace_id = $1 AND position < $2
+            "SELECT * FROM runs WHERE workspace_id = $1 AND position < $2 AND ($4 = '' OR work_item_id = $4)
              ORDER BY position DESC LIMIT $3",
         )
         .bind(workspace.as_str())
         .bind(before.unwrap_or(i64::MAX))
-        .bind(PAGE_FETCH)
+        .bind(PAGE_FETCH).bind(item.map_or("", WorkItemId::as_str))
         .fetch_all(&self.readers)
         .await?;
         page(&rows, read_run)
@@ -59,8 +65,8 @@ impl Tx {
     pub async fn save_run(&mut self, user: &UserId, position: i64, run: &Run) -> Result<()> {
         query(
             "INSERT INTO runs (id, user_id, workspace_id, position, driver, input, follows, status,
-                               error, created_at, started_at, ended_at, undone_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+                               error, created_at, started_at, ended_at, undone_at, work_item_id)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
              ON CONFLICT (id) DO UPDATE SET status = excluded.status, error = excluded.error,
                  started_at = excluded.started_at, ended_at = excluded.ended_at,
                  undone_at = excluded.undone_at",
@@ -78,6 +84,7 @@ impl Tx {
         .bind(run.started_at)
         .bind(run.ended_at)
         .bind(run.undone_at)
+        .bind(run.work_item_id.as_ref().map(WorkItemId::as_str))
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -55,7 +55,6 @@ impl Store {
         row.map(read).transpose()
     }
 
-    /// Of every user.
     /// Of every user, for the command line.
     pub async fn all_workspaces(&self) -> Result<Vec<Workspace>> {
         let all = query("SELECT * FROM workspaces WHERE destroyed_at IS NULL ORDER BY created_at");

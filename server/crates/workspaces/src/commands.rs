@@ -46,7 +46,16 @@ pub fn exec_spec(request: &ExecRequest, job: String) -> Result<ExecSpec> {
         }
     };
     let cwd = WsPath::parse_mounted(request.cwd.as_deref().unwrap_or_default())?;
-    Ok(ExecSpec { program, args, cwd, timeout_ms, merge_output: false, job, by_agent: false })
+    Ok(ExecSpec {
+        program,
+        args,
+        cwd,
+        variables: Vec::new(),
+        timeout_ms,
+        merge_output: false,
+        job,
+        by_agent: false,
+    })
 }
 
 impl Execution {

@@ -14,6 +14,10 @@ pub enum WorkspaceError {
         "A user can have {0} sandboxes running, and all of yours are in use. Stop one in Sandboxes."
     )]
     TooManyRunning(usize),
+    #[error(
+        "A user can have {0} releases running. Each stops once it has been idle for a while; try again then."
+    )]
+    TooManyStages(usize),
     #[error("{0}")]
     BadRequest(String),
     #[error("The repository could not be cloned, so no workspace was made. {0}")]

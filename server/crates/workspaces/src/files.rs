@@ -98,6 +98,19 @@ impl Workspace {
         .await
     }
 
+    /// New files, as one checkpoint.
+    pub async fn fill(self: &Arc<Self>, label: &str, files: Vec<(&str, String)>) -> Result<()> {
+        self.as_person(label, vec![WsPath::root()], async move |sandbox| {
+            for (path, text) in files {
+                let mut upload = Upload::open(&sandbox, &WsPath::parse_mounted(path)?).await?;
+                upload.push(text.into()).await?;
+                upload.commit(Precondition::Absent).await?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
     /// For a while, changes to the file stir the owner's desktops.
     pub async fn watch_around(self: &Arc<Self>, path: &WsPath) -> Result<()> {
         Ok(self

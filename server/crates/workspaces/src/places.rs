@@ -5,18 +5,23 @@ use std::sync::{Arc, Weak};
 
 use choir_api::{UserId, WorkspaceId};
 use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{Result, Workspace, WorkspaceError};
 
 #[derive(Default)]
-pub struct Places(Mutex<HashMap<UserId, HashMap<WorkspaceId, Weak<Workspace>>>>);
+pub struct Places {
+    workspaces: Mutex<HashMap<UserId, HashMap<WorkspaceId, Weak<Workspace>>>>,
+    /// Counted apart, so that releases never keep a workspace from starting.
+    stages: Mutex<HashMap<UserId, Arc<Semaphore>>>,
+}
 
 /// Held while a sandbox runs.
 pub struct Place(Arc<Places>, UserId, WorkspaceId);
 
 impl Places {
     pub fn of(&self, owner: &UserId) -> Vec<Arc<Workspace>> {
-        self.0
+        self.workspaces
             .lock()
             .get(owner)
             .into_iter()
@@ -41,8 +46,18 @@ impl Places {
         Err(WorkspaceError::TooManyRunning(workspace.services.sandboxes_a_user))
     }
 
+    pub fn take_stage(&self, owner: &UserId, most: usize) -> Result<OwnedSemaphorePermit> {
+        let own = self
+            .stages
+            .lock()
+            .entry(owner.clone())
+            .or_insert_with(|| Arc::new(Semaphore::new(most)))
+            .clone();
+        own.try_acquire_owned().or(Err(WorkspaceError::TooManyStages(most)))
+    }
+
     fn take_free(self: &Arc<Self>, workspace: &Arc<Workspace>) -> Option<Place> {
-        let mut all = self.0.lock();
+        let mut all = self.workspaces.lock();
         let own = all.entry(workspace.owner.clone()).or_default();
         (own.len() < workspace.services.sandboxes_a_user).then(|| {
             own.insert(workspace.info.id.clone(), Arc::downgrade(workspace));
@@ -53,6 +68,6 @@ impl Places {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.0.0.lock().entry(self.1.clone()).or_default().remove(&self.2);
+        self.0.workspaces.lock().entry(self.1.clone()).or_default().remove(&self.2);
     }
 }

@@ -17,8 +17,15 @@ impl Workspace {
         let Ok(mut watch) = sandbox.open(Request::WatchPorts).await else { return };
         while let Ok(ports) = watch.replies.wait::<Vec<OpenPort>>().await {
             let short = |one: OpenPort| OpenPort { command: headline(&one.command), ..one };
-            self.set_ports(ports.into_iter().take(limits::OFFERED_PORTS).map(short).collect())
-                .await;
+            self.set_ports(
+                ports
+                    .into_iter()
+                    .filter(|one| !limits::FRONTEND_PORTS.contains(&one.port))
+                    .take(limits::OFFERED_PORTS)
+                    .map(short)
+                    .collect(),
+            )
+            .await;
             // The daemon keeps a slower pace than this, but is not trusted to.
             tokio::time::sleep(Duration::from_millis(400)).await;
         }

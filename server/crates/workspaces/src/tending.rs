@@ -61,7 +61,7 @@ impl Workspace {
         }
     }
 
-    async fn serve_gate(&self, sandbox: &Sandbox, keeper: &Arc<SandboxKeeper>) {
+    pub(crate) async fn serve_gate(&self, sandbox: &Sandbox, keeper: &Arc<SandboxKeeper>) {
         while let Some(Outbound { stream, place }) = sandbox.next_outbound().await {
             let (services, keeper) = (self.services.clone(), keeper.clone());
             tokio::spawn(async move {

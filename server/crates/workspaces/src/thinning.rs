@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use choir_api::{AuthorKind, HistoryUsage};
+use choir_api::{AuthorKind, CheckpointId, HistoryUsage};
 use choir_sandbox::Sandbox;
 use choir_store::{StoredCheckpoint, now_ms};
 
@@ -16,7 +16,7 @@ const REWIND_KEPT_MS: i64 = 24 * 60 * 60 * 1000;
 const LISTED_SKIPS: usize = 200;
 
 /// `all` is newest first.
-fn protected_places(all: &[StoredCheckpoint]) -> Vec<bool> {
+fn protected_places(all: &[StoredCheckpoint], needed: &[CheckpointId]) -> Vec<bool> {
     let rewind = all.iter().position(|one| {
         one.info.author.kind == AuthorKind::Restore
             && now_ms() - one.info.created_at < REWIND_KEPT_MS
@@ -27,6 +27,7 @@ fn protected_places(all: &[StoredCheckpoint]) -> Vec<bool> {
     let is_protected = |(place, one): (usize, &StoredCheckpoint)| {
         place == 0
             || one.info.named
+            || needed.contains(&one.info.id)
             || rewind.as_ref().is_some_and(|rewind| rewind.contains(&place))
     };
     all.iter().enumerate().map(is_protected).collect()
@@ -60,7 +61,8 @@ impl Workspace {
             (&self.services.store, self.services.history_budget, self.ledger.lock().await);
         let all = store.checkpoints(&self.info.id, &Default::default(), usize::MAX).await?;
         let (mut protected, mut optional, mut optional_ids) = (Vec::new(), Vec::new(), Vec::new());
-        for (one, is_protected) in all.iter().zip(protected_places(&all)) {
+        let needed = store.needed_checkpoints(&self.info.id).await?;
+        for (one, is_protected) in all.iter().zip(protected_places(&all, &needed)) {
             if is_protected { &mut protected } else { &mut optional }.push(span(one)?);
             optional_ids.extend((!is_protected).then_some(&one.info.id));
         }

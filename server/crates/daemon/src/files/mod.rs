@@ -4,6 +4,7 @@ mod apply;
 mod archive;
 mod browse;
 mod change;
+mod evidence;
 mod fetch;
 mod find;
 mod inspect;
@@ -54,6 +55,7 @@ pub fn serve(
                 change::real_parent(root, &path).and_then(|parent| Ok(parent.join(path.name())?));
             return channel.reply(&[itself.ok(), root.resolve(&path).ok()]);
         }
+        FileRequest::GatherEvidence => return evidence::serve(channel),
         FileRequest::Apply => return apply::serve(root, channel),
         FileRequest::Inspect(queries) => return inspect::serve(root, &queries, channel),
         FileRequest::Pack(part) => return archive::pack(root, part, channel),

@@ -15,10 +15,12 @@ pub use self::history::{BlobId, Fetched, Found, Rescan, Scanned, Step, TouchQuer
 pub use self::manage::{Browse, ManageRequest};
 
 /// Raise it with any change to these messages: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 5;
+pub const PROTOCOL_VERSION: u32 = 6;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
+/// As the `program` of an [`ExecSpec`], stands for the daemon's own binary.
+pub const OWN_PROGRAM: &str = "{choir}";
 /// Holds a [`Start`] as JSON.
 pub const START_VARIABLE: &str = "SANDBOX_START";
 
@@ -86,6 +88,7 @@ pub struct ExecSpec {
     pub program: String,
     pub args: Vec<String>,
     pub cwd: WsPath,
+    pub variables: Vec<(String, String)>,
     pub timeout_ms: u64,
     /// Sends both outputs as `Stdout`, in the order that they were written.
     pub merge_output: bool,
@@ -179,6 +182,16 @@ pub enum FileRequest {
     Manage(ManageRequest),
     /// Watches the folder that this file is in.
     WatchAround(WsPath),
+    /// Replies with the path of a new folder, takes `()`, and replies with the [`Evidence`] in it.
+    GatherEvidence,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Evidence {
+    /// Of the picture whose caption follows.
+    Chunk(Bytes),
+    Caption(String),
+    Done,
 }
 
 #[derive(Serialize, Deserialize)]

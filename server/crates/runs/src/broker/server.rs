@@ -62,7 +62,10 @@ pub async fn serve<F: Future<Output = Result<Answer>>>(
         }
     };
     let outcome = stop.run_until_cancelled(converse).await.unwrap_or(Err(RunError::Stopped));
-    stop.cancel();
+    // After a clean finish the run goes on, to verification.
+    if outcome.is_err() || !under_way.is_empty() {
+        stop.cancel();
+    }
     while under_way.next().await.is_some() {}
     outcome
 }

@@ -193,7 +193,7 @@ impl Toolbox {
         Ok(Outcome { output: output?, ..Outcome::default() })
     }
 
-    async fn begin_turn(&self) -> Result<()> {
+    pub async fn begin_turn(&self) -> Result<()> {
         let mut turn = self.turn.lock().await;
         if !std::mem::replace(&mut turn.begun, true) {
             self.workspace

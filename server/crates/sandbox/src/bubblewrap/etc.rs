@@ -40,6 +40,8 @@ pub fn mounts() -> Vec<Mount> {
         ("group", format!("choir:x:{INNER_ID}:\nnogroup:x:65534:\n")),
         ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
         ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
+        // Debian's `chromium` fails if this folder is empty.
+        ("chromium.d/README", String::new()),
         ("bash.bashrc", BASHRC.into()),
         ("gitconfig", "[init]\n\tdefaultBranch = main\n".into()),
     ];

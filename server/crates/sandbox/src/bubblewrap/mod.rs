@@ -93,23 +93,23 @@ impl Bubblewrap {
         let Options { uid, ref caps, ref shared, .. } = self.options;
         let nobody = is_root().then_some(Owner { uid, gid: uid });
         let plan = Plan::new(&self.options.program, &self.binary, nobody);
-        Ok(match role {
-            Role::Brain { token } => plan.brain(token),
-            Role::Trial => plan.daemon(&self.tools, caps, shared, None),
-            Role::Workspace { id, linked_folder } => {
-                let folder = self.options.workspaces.join(id.as_str());
-                let files = match linked_folder {
-                    Some(linked) => checked_link(&linked, &self.options.data)?,
-                    None => owned_folder(&folder.join("files"), nobody)?,
-                };
-                // As its owner, so that what it makes there belongs to the same person.
-                let found = files.metadata()?;
-                let group = if found.gid() == 0 { uid } else { found.gid() };
-                let owner = nobody.map(|_| Owner { uid: found.uid(), gid: group });
-                let home = owned_folder(&folder.join("home"), owner)?;
-                Plan { owner, ..plan }.daemon(&self.tools, caps, shared, Some((&files, &home)))
-            }
-        })
+        let (folder, linked_folder) = match role {
+            Role::Brain { token } => return Ok(plan.brain(token)),
+            Role::Trial => return Ok(plan.daemon(&self.tools, caps, shared, None)),
+            Role::Workspace { id, linked_folder } => (id.0, linked_folder),
+            Role::Stage { workspace, release } => (crate::stage_folder(&workspace, &release), None),
+        };
+        let folder = self.options.workspaces.join(folder);
+        let files = match linked_folder {
+            Some(linked) => checked_link(&linked, &self.options.data)?,
+            None => owned_folder(&folder.join("files"), nobody)?,
+        };
+        // As its owner, so that what it makes there belongs to the same person.
+        let found = files.metadata()?;
+        let group = if found.gid() == 0 { uid } else { found.gid() };
+        let owner = nobody.map(|_| Owner { uid: found.uid(), gid: group });
+        let home = owned_folder(&folder.join("home"), owner)?;
+        Ok(Plan { owner, ..plan }.daemon(&self.tools, caps, shared, Some((&files, &home))))
     }
 
     async fn start(&self, role: Role) -> io::Result<Launched> {

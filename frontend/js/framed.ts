@@ -1,0 +1,36 @@
+// A customised desktop's side of its frame, which keeps its drafts and opens its links.
+import { borrowStorage } from "./storage";
+
+function tell(message: object): void {
+  parent.postMessage(message, "*");
+}
+
+function recall(): Promise<[string, string][]> {
+  return new Promise((done) => {
+    addEventListener(
+      "message",
+      ({ source, data }) => source === parent && data?.choir === "kept" && done(data.kept),
+    );
+    tell({ choir: "recall" });
+  });
+}
+
+export async function joinFrame(): Promise<void> {
+  if (parent === window) return;
+  window.open = (url) => {
+    tell({ choir: "open", url: String(url) });
+    return null;
+  };
+  addEventListener("click", (event) => {
+    const link = (event.target as Element).closest<HTMLAnchorElement>("a[target=_blank]");
+    if (!link) return;
+    event.preventDefault();
+    window.open(link.href);
+  });
+  addEventListener(
+    "keydown",
+    (event) => event.altKey && event.shiftKey && event.code === "KeyY" && tell({ choir: "approval" }),
+    true,
+  );
+  borrowStorage(await recall(), (key, value) => tell({ choir: "keep", key, value }));
+}

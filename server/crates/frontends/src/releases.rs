@@ -1,0 +1,181 @@
+//! Which release is live, and going back to an earlier one.
+
+use std::sync::Arc;
+
+use choir_api::{Event, FrontendRole, Release, ReleaseStatus, RollBack, Serving};
+use choir_store::{Grant, now_ms};
+use choir_verify::Trouble;
+
+use crate::serving::Occupant;
+use crate::{Frontend, FrontendError, Result};
+
+/// Each keeps its built files on disk.
+const KEPT_FOR_ROLL_BACK: usize = 3;
+const REPORT_CHARS: usize = 500;
+
+impl Frontend {
+    /// Newest first.
+    pub(crate) async fn releases(&self) -> Result<Vec<Release>> {
+        Ok(self.services.store.releases(&self.workspace.info.id, &self.name).await?)
+    }
+
+    /// Returns what is live afterwards.
+    pub async fn roll_back(
+        self: &Arc<Self>,
+        grant: &Grant,
+        request: RollBack,
+    ) -> Result<Option<Release>> {
+        if self.is_desktop && grant.reach.is_some() {
+            return Err(FrontendError::NeedsPerson);
+        }
+        let mut seat = self.live.occupant.lock().await;
+        self.live_release()
+            .await?
+            .filter(|live| request.release_id.as_ref().is_none_or(|id| *id == live.id))
+            .ok_or(FrontendError::NotLive)?;
+        let trouble = request.boot_failure.map(|seen| Trouble {
+            output: seat.output(),
+            ..Trouble::app(format!(
+                "It failed to boot in a browser. {}",
+                seen.chars().take(REPORT_CHARS).collect::<String>()
+            ))
+        });
+        self.fall_back(&mut seat, trouble.as_ref()).await?;
+        drop(seat);
+        self.prune().await;
+        self.live_release().await
+    }
+
+    /// With `trouble`, nobody asked. An app with nothing before it then stays, since a page of
+    /// diagnosis says more than none. Returns whether it went.
+    pub(crate) async fn fall_back(
+        &self,
+        seat: &mut Occupant,
+        trouble: Option<&Trouble>,
+    ) -> Result<bool> {
+        let all = self.releases().await?;
+        let with = |status| all.iter().find(|release| release.status == status).cloned();
+        let (Some(mut live), earlier) = (with(ReleaseStatus::Live), with(ReleaseStatus::Replaced))
+        else {
+            return Ok(false);
+        };
+        if let Some(Trouble { reason, output, .. }) = trouble {
+            if earlier.is_none() && !self.is_desktop {
+                return Ok(false);
+            }
+            let upgrade = if self.is_desktop && live.build != self.services.build {
+                " Choir has been upgraded since it was promoted."
+            } else {
+                ""
+            };
+            (live.reason, live.output) = (Some(format!("{reason}{upgrade}")), output.clone());
+            tracing::warn!(frontend = self.name, release = live.number, ?reason, "rolled back");
+        }
+        let changes = [(live, ReleaseStatus::RolledBack)]
+            .into_iter()
+            .chain(earlier.map(|earlier| (earlier, ReleaseStatus::Live)));
+        self.switch(seat, changes.collect()).await?;
+        self.show(FrontendRole::Live, Serving::Stopped).await;
+        Ok(true)
+    }
+
+    pub(crate) async fn go_live(&self, seat: &mut Occupant, release: Release) -> Result<()> {
+        let earlier = self
+            .releases()
+            .await?
+            .into_iter()
+            .filter(|one| matches!(one.status, ReleaseStatus::Live | ReleaseStatus::Replaced));
+        let demoted = |(place, one): (usize, Release)| {
+            let status = if place < KEPT_FOR_ROLL_BACK {
+                ReleaseStatus::Replaced
+            } else {
+                ReleaseStatus::Retired
+            };
+            (one.status != status).then_some((one, status))
+        };
+        self.switch(
+            seat,
+            [(release, ReleaseStatus::Live)]
+                .into_iter()
+                .chain(earlier.enumerate().filter_map(demoted))
+                .collect(),
+        )
+        .await
+    }
+
+    pub(crate) async fn set_status(
+        &self,
+        release: Release,
+        status: ReleaseStatus,
+    ) -> Result<Release> {
+        let release = Release { status, changed_at: now_ms(), ..release };
+        let mut changed = self
+            .services
+            .events
+            .begin(&self.workspace.owner, Event::ReleaseChanged { release: release.clone() })
+            .await?;
+        changed.tx.save_release(&release).await?;
+        changed.commit().await?;
+        Ok(release)
+    }
+
+    pub(crate) async fn refuse(
+        &self,
+        release: Release,
+        Trouble { reason, output, .. }: Trouble,
+    ) -> Result<()> {
+        self.set_status(
+            Release { reason: Some(reason), output, ..release },
+            ReleaseStatus::Refused,
+        )
+        .await?;
+        self.prune().await;
+        Ok(())
+    }
+
+    /// All at once, so that a crash leaves exactly one live. The first is the news.
+    async fn switch(
+        &self,
+        seat: &mut Occupant,
+        changes: Vec<(Release, ReleaseStatus)>,
+    ) -> Result<()> {
+        let (owner, events, changed_at) = (&self.workspace.owner, &self.services.events, now_ms());
+        let all: Vec<Release> = changes
+            .into_iter()
+            .map(|(release, status)| Release { status, changed_at, ..release })
+            .collect();
+        let mut changed =
+            events.begin(owner, Event::ReleaseChanged { release: all[0].clone() }).await?;
+        for release in &all {
+            changed.tx.save_release(release).await?;
+        }
+        if self.is_desktop {
+            changed.tx.revoke_live_desktops(owner).await?;
+        }
+        changed.commit().await?;
+        seat.retire();
+        self.services.accounts.recheck();
+        for release in all.into_iter().skip(1) {
+            events.emit(owner, Event::ReleaseChanged { release }).await?;
+        }
+        Ok(())
+    }
+
+    /// Removes the files of releases that will never serve again.
+    pub(crate) async fn prune(&self) {
+        let is_over = |release: &Release| {
+            matches!(
+                release.status,
+                ReleaseStatus::Refused | ReleaseStatus::RolledBack | ReleaseStatus::Retired
+            )
+        };
+        for release in self.releases().await.unwrap_or_default().into_iter().filter(is_over) {
+            self.staged.lock().retain(|(_, sandbox)| {
+                sandbox.upgrade().is_some_and(|sandbox| sandbox.is_running())
+            });
+            if self.staged.lock().iter().all(|(id, _)| *id != release.id) {
+                self.workspace.remove_stage(&release.id).await;
+            }
+        }
+    }
+}

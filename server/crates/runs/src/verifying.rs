@@ -1,0 +1,179 @@
+//! Verifying a run's work, by the verifiers that were declared before it began.
+
+use std::sync::Arc;
+
+use choir_api::{
+    AuthorKind, Check, Driver, Event, OnFailure, RewindRequest, Run, RunStatus, headline,
+};
+use choir_verify::{Address, Manifest, Verifier};
+use choir_workspaces::{Rewind, Workspace, WorkspaceError};
+
+use crate::output::ends_of;
+use crate::tools::Toolbox;
+use crate::{Result, RunError, Runs};
+
+const LOG_BYTES_FOR_MODEL: usize = 8 * 1024;
+
+pub struct Standard {
+    runs: Arc<Runs>,
+    workspace: Arc<Workspace>,
+    run: Run,
+    declared: Manifest,
+    /// By the run's work item.
+    required: Vec<String>,
+}
+
+impl Standard {
+    /// While the file has a mistake, what last passed stands, so that the agent can be asked to mend it.
+    pub async fn before(runs: Arc<Runs>, workspace: Arc<Workspace>, run: Run) -> Result<Self> {
+        let declared = match Manifest::newest(&workspace).await? {
+            Ok(declared) => declared,
+            Err(_) => {
+                Manifest::at(&workspace, workspace.last_good().await?.map(|good| good.id).as_ref())
+                    .await?
+                    .unwrap_or_default()
+            }
+        };
+        let item = match &run.work_item_id {
+            Some(id) => runs.services.store.work_item(&run.workspace_id, id).await?,
+            None => None,
+        };
+        let required = item.map(|item| item.brief.verifiers).unwrap_or_default();
+        if let Some(missing) = required
+            .iter()
+            .find(|name| declared.verifiers.iter().all(|one| one.info.name != **name))
+        {
+            return Err(RunError::Failed(format!(
+                "The work item requires the verifier `{missing}`, which choir.toml does not declare. Declare it, or edit the item."
+            )));
+        }
+        Ok(Self { runs, workspace, run, declared, required })
+    }
+
+    pub fn retries(&self) -> u32 {
+        if self.declared.on_failure == OnFailure::Retry { self.declared.retries } else { 0 }
+    }
+
+    /// Returns what each verifier found. `has_failed` is for a later attempt, which is always verified.
+    pub async fn verify(&self, tools: &Toolbox, has_failed: bool) -> Result<Vec<Check>> {
+        let (workspace, is_asked) = (&self.workspace, self.run.driver == Driver::Verifiers);
+        tools.end_turn().await?;
+        if !is_asked
+            && !has_failed
+            && self.required.is_empty()
+            && workspace.run_changes(&self.run.id).await?.is_empty()
+        {
+            return Ok(Vec::new());
+        }
+        let now = if self.declared.verifiers.is_empty() {
+            workspace.newest_checkpoint().await?
+        } else {
+            Some(workspace.checkpoint(None).await?)
+        };
+        let written = match Manifest::at(workspace, now.as_ref().map(|now| &now.id)).await? {
+            Ok(written) => written,
+            Err(mistake) => {
+                return Ok(vec![
+                    self.report(tools, Check::failed(choir_verify::FILE, mistake, String::new()))
+                        .await?,
+                ]);
+            }
+        };
+        let Some(now) = now.filter(|_| !self.declared.verifiers.is_empty()) else {
+            let none = || {
+                RunError::Failed("choir.toml declares no verifier. Add a `[verifiers.NAME]` table with a `command`.".into())
+            };
+            return if is_asked { Err(none()) } else { Ok(Vec::new()) };
+        };
+        // Not only this run's changes: last good must hold nothing that went unchecked.
+        let changes = workspace.changes_since_good(&now.id).await?;
+        let is_due = |one: &&Verifier| {
+            is_asked || self.required.contains(&one.info.name) || one.covers(&changes)
+        };
+        let due: Vec<&Verifier> = self.declared.verifiers.iter().filter(is_due).collect();
+        if due.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        self.runs
+            .save(&workspace.owner, &Run { status: RunStatus::Verifying, ..self.run.clone() })
+            .await?;
+        let author =
+            if self.run.driver == Driver::Brain { AuthorKind::Agent } else { AuthorKind::User };
+        tools.name_turn(author, None, format!("Verifiers: {}", self.run.title())).await?;
+        tools.begin_turn().await?;
+        let mut checks = Vec::new();
+        for verifier in due {
+            tools
+                .emit(Event::VerifierStarted {
+                    run_id: self.run.id.clone(),
+                    name: verifier.info.name.clone(),
+                })
+                .await?;
+            let check = choir_verify::check(
+                workspace,
+                &tools.sandbox,
+                verifier,
+                Address::Declared(&written),
+            );
+            checks.push(
+                self.report(
+                    tools,
+                    tools.stop.run_until_cancelled(check).await.ok_or(RunError::Stopped)??,
+                )
+                .await?,
+            );
+        }
+        tools.end_turn().await?;
+        if Check::failures(&checks).is_none() {
+            workspace.mark_good(&now.id).await?;
+        }
+        Ok(checks)
+    }
+
+    async fn report(&self, tools: &Toolbox, check: Check) -> Result<Check> {
+        tools
+            .emit(Event::VerifierFinished { run_id: self.run.id.clone(), check: check.clone() })
+            .await
+            .map(|()| check)
+    }
+
+    /// After the last failure. Returns what to tell the person, and whether the run was undone.
+    pub async fn settle(&self) -> Result<(&'static str, bool)> {
+        let (workspace, title) = (&self.workspace, self.run.title());
+        if self.declared.on_failure != OnFailure::RollBack
+            || self.run.driver == Driver::Verifiers
+            || workspace.run_changes(&self.run.id).await?.is_empty()
+        {
+            return Ok(("The files are as the run left them.", false));
+        }
+        workspace.checkpoint(Some(&headline(&format!("Failed attempt: {title}")))).await?;
+        match workspace
+            .rewind(Rewind::UndoRun { run: &self.run.id, title: &title }, RewindRequest::default())
+            .await
+        {
+            Ok(_) => Ok((
+                "The run was rolled back. History keeps the attempt as a named checkpoint.",
+                true,
+            )),
+            Err(WorkspaceError::Conflicts(_)) => Ok((
+                "Later edits overlap the run’s, so it was not rolled back. Use Undo to settle them.",
+                false,
+            )),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+/// For the model. `None` if nothing failed.
+pub fn complaint(checks: &[Check]) -> Option<String> {
+    let part = |check: &Check| {
+        Some(format!(
+            "<verifier name=\"{}\">\n{}\n{}\n</verifier>\n",
+            check.name,
+            check.failure.as_ref()?,
+            ends_of(&check.log, LOG_BYTES_FOR_MODEL)
+        ))
+    };
+    Some(checks.iter().filter_map(part).collect::<String>()).filter(|all| !all.is_empty())
+}

@@ -1,0 +1,166 @@
+//! One running copy of a frontend.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use choir_api::{FrontendRole, Hop, format, limits};
+use choir_sandbox::Sandbox;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::time::{sleep, timeout};
+
+use crate::process::{End, Line, Process};
+use crate::{FrontendSpec, PORT_VARIABLE};
+
+const FOR_EVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
+const ASK_EVERY: Duration = Duration::from_secs(2);
+
+/// Why a frontend is not serving.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct Trouble {
+    pub hop: Hop,
+    pub reason: String,
+    pub output: String,
+}
+
+impl Trouble {
+    /// One that is not the app's own fault.
+    pub fn sandbox(cause: impl ToString) -> Self {
+        Self { hop: Hop::Sandbox, reason: cause.to_string(), output: String::new() }
+    }
+
+    pub fn app(reason: impl ToString) -> Self {
+        Self { hop: Hop::App, ..Self::sandbox(reason) }
+    }
+}
+
+/// Dropping it ends it.
+pub struct App {
+    pub sandbox: Arc<Sandbox>,
+    pub port: u16,
+    pub spec: FrontendSpec,
+    process: Process,
+}
+
+pub async fn build(sandbox: &Arc<Sandbox>, spec: &FrontendSpec) -> Result<(), Trouble> {
+    let Some(line) = &spec.build else { return Ok(()) };
+    let process = Process::start(sandbox, Line::Shell(line), Vec::new(), spec.build_within)
+        .await
+        .map_err(Trouble::sandbox)?;
+    match process.ended().await {
+        End::Exit(0) => Ok(()),
+        end => Err(ended("The build", &end, &process)),
+    }
+}
+
+fn ended(what: &str, end: &End, process: &Process) -> Trouble {
+    let hop = if *end == End::Lost { Hop::Sandbox } else { Hop::App };
+    Trouble { hop, reason: format!("{what} {end}."), output: process.output() }
+}
+
+async fn free_port(sandbox: &Sandbox) -> Result<u16, Trouble> {
+    static GIVEN: AtomicUsize = AtomicUsize::new(0);
+    let ports = limits::FRONTEND_PORTS;
+    for _ in ports.clone() {
+        // In host mode, servers share the machine's ports.
+        let place = GIVEN.fetch_add(1, Ordering::Relaxed) + std::process::id() as usize * 31;
+        let port = ports.start + (place % ports.len()) as u16;
+        if sandbox.connect_ahead(port).await.is_err() {
+            return Ok(port);
+        }
+    }
+    Err(Trouble::sandbox("Every port for frontends is taken. Stop the sandbox, then try again."))
+}
+
+impl App {
+    /// Returns once it answers.
+    pub async fn start(
+        sandbox: Arc<Sandbox>,
+        spec: &FrontendSpec,
+        role: FrontendRole,
+    ) -> Result<Self, Trouble> {
+        let port = free_port(&sandbox).await?;
+        let command =
+            spec.dev.as_ref().filter(|_| role == FrontendRole::Dev).or(spec.command.as_ref());
+        let line = command.map_or_else(
+            || Line::Own("serve-folder", format!("./{}", spec.folder)),
+            |line| Line::Shell(line),
+        );
+        let process =
+            Process::start(&sandbox, line, vec![(PORT_VARIABLE, port.to_string())], FOR_EVER)
+                .await
+                .map_err(Trouble::sandbox)?;
+        let app = Self { sandbox, port, spec: spec.clone(), process };
+        tokio::select! {
+            biased;
+            trouble = app.exited() => Err(trouble),
+            answered = app.answers_within(spec.start_within) => answered,
+        }?;
+        Ok(app)
+    }
+
+    pub async fn exited(&self) -> Trouble {
+        ended("The server", &self.process.ended().await, &self.process)
+    }
+
+    /// Returns once it has given no good answer for its `answer_seconds`.
+    pub async fn fell_silent(&self) -> Trouble {
+        loop {
+            sleep(ASK_EVERY).await;
+            if let Err(trouble) = self.answers_within(self.spec.answer_within).await {
+                return trouble;
+            }
+        }
+    }
+
+    pub async fn stop(&self) {
+        self.process.stop().await;
+    }
+
+    pub fn output(&self) -> String {
+        self.process.output()
+    }
+
+    async fn answers_within(&self, limit: Duration) -> Result<(), Trouble> {
+        let (path, mut last) = (&self.spec.health, (Hop::App, String::new()));
+        let keep_asking = async {
+            loop {
+                let Ok(mut connection) = self.sandbox.connect_ahead(self.port).await else {
+                    last = (Hop::Port, "did not listen on `$PORT`".into());
+                    sleep(ASK_AGAIN_AFTER).await;
+                    continue;
+                };
+                if last.0 == Hop::Port || last.1.is_empty() {
+                    last = (Hop::App, format!("did not answer `{path}`"));
+                }
+                match self.status(&mut connection.stream).await {
+                    // An app's own sign-in may turn the question away.
+                    Some(..=399 | 401 | 403) => return,
+                    Some(status) => last.1 = format!("answered `{path}` with {status}"),
+                    None => last.1 = format!("answered `{path}` with no HTTP"),
+                }
+                sleep(ASK_AGAIN_AFTER).await;
+            }
+        };
+        let outcome = timeout(limit, keep_asking).await;
+        outcome.map_err(|_| Trouble {
+            hop: last.0,
+            reason: format!("For {}, the server {}.", format::span(limit.as_secs()), last.1),
+            output: self.output(),
+        })
+    }
+
+    async fn status(&self, stream: &mut choir_daemon::mux::Stream) -> Option<u16> {
+        let (path, port, mut start) = (&self.spec.health, self.port, *b"HTTP/1.1 200");
+        let request = format!(
+            "GET {path} HTTP/1.1\r\nHost: localhost:{port}\r\nAccept: text/html, */*\r\nUser-Agent: Choir\r\nConnection: close\r\n\r\n"
+        );
+        stream.write_all(request.as_bytes()).await.and(stream.flush().await).ok()?;
+        stream.read_exact(&mut start).await.ok()?;
+        // Some servers print an error if they are cut off in mid-answer.
+        let _ = timeout(ASK_AGAIN_AFTER, tokio::io::copy(stream, &mut tokio::io::sink())).await;
+        str::from_utf8(&start).ok()?.strip_prefix("HTTP/")?.rsplit(' ').next()?.parse().ok()
+    }
+}

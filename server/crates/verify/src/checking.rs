@@ -1,0 +1,102 @@
+//! Running one verifier.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use choir_api::{Check, FrontendRole};
+use choir_sandbox::{Sandbox, SandboxError};
+use choir_workspaces::{Result, Workspace};
+
+use crate::evidence::EvidenceFolder;
+use crate::process::{End, Line, Process};
+use crate::{
+    Action, App, EVIDENCE_VARIABLE, Manifest, Step, Tour, URL_VARIABLE, VERDICT, Verifier,
+};
+
+const VERDICT_CHARS: usize = 500;
+
+/// Where a verifier's frontend comes from.
+pub enum Address<'a> {
+    Running(&'a App),
+    /// A copy is started for it alone, as this declares it.
+    Declared(&'a Manifest),
+}
+
+pub async fn check(
+    workspace: &Workspace,
+    sandbox: &Arc<Sandbox>,
+    verifier: &Verifier,
+    address: Address<'_>,
+) -> Result<Check> {
+    let (began, name) = (Instant::now(), &verifier.info.name);
+    let check = match (&verifier.info.frontend, address) {
+        (None, _) => run(workspace, sandbox, verifier, None).await?,
+        (Some(_), Address::Running(app)) => run(workspace, sandbox, verifier, Some(app)).await?,
+        (Some(frontend), Address::Declared(manifest)) => match manifest.frontend(frontend) {
+            None => Check::failed(
+                name,
+                format!("The frontend `{frontend}` is no longer declared."),
+                String::new(),
+            ),
+            Some(spec) => match App::start(sandbox.clone(), spec, FrontendRole::Dev).await {
+                Err(trouble) => Check::failed(name, trouble.reason, trouble.output),
+                Ok(app) => {
+                    let check = run(workspace, sandbox, verifier, Some(&app)).await;
+                    app.stop().await;
+                    check?
+                }
+            },
+        },
+    };
+    Ok(Check { duration_ms: began.elapsed().as_millis() as i64, ..check })
+}
+
+async fn run(
+    workspace: &Workspace,
+    sandbox: &Arc<Sandbox>,
+    verifier: &Verifier,
+    app: Option<&App>,
+) -> Result<Check> {
+    let (info, evidence) = (&verifier.info, EvidenceFolder::open(sandbox).await?);
+    let mut variables = vec![(EVIDENCE_VARIABLE, evidence.path.clone()), ("CI", "true".into())];
+    variables.extend(app.map(|app| (URL_VARIABLE, format!("http://localhost:{}", app.port))));
+    let line = match &info.command {
+        Some(line) => Line::Shell(line),
+        None => {
+            let mut steps = verifier.steps.clone();
+            if !matches!(steps.first(), Some(Step { action: Action::Visit(_), .. })) {
+                steps.insert(0, Step::first_page());
+            }
+            let is_desktop =
+                workspace.holds_desktop(info.frontend.as_deref().unwrap_or_default()).await?;
+            Line::Own(
+                "browse",
+                serde_json::to_string(&Tour { steps, is_desktop }).unwrap_or_default(),
+            )
+        }
+    };
+    let process =
+        Process::start(sandbox, line, variables, Duration::from_secs(info.timeout_seconds)).await?;
+    let (end, mut log) = (process.ended().await, process.output());
+    let failure = match end {
+        End::Lost => return Err(SandboxError::Lost.into()),
+        End::Exit(0) => None,
+        end => verdict_in(&log).filter(|_| info.command.is_none()).or(Some(format!("It {end}."))),
+    };
+    if let Some(said) = app.map(App::output).filter(|said| failure.is_some() && !said.is_empty()) {
+        log += &format!("\n\nThe frontend printed:\n{said}");
+    }
+    let slides = evidence.gather(workspace, &mut log).await?;
+    Ok(Check { name: info.name.clone(), failure, log, slides, duration_ms: 0 })
+}
+
+fn verdict_in(log: &str) -> Option<String> {
+    Some(
+        log.lines()
+            .rev()
+            .find_map(|line| line.strip_prefix(VERDICT))?
+            .chars()
+            .take(VERDICT_CHARS)
+            .collect(),
+    )
+}

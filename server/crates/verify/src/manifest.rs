@@ -1,0 +1,421 @@
+//! Reading `choir.toml`. It comes from history, so a running program cannot change it under us.
+
+use std::collections::BTreeMap;
+use std::ops::{Range, RangeInclusive};
+use std::time::Duration;
+
+use choir_api::{
+    CheckpointId, FileChange, Moment, OnFailure, Verification, VerifierInfo, WsPath, limits,
+};
+use choir_workspaces::{Workspace, WorkspaceError};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::steps::{Step, WrittenStep};
+
+pub const FILE: &str = "choir.toml";
+/// A frontend's name goes into a host name, beside its role and its workspace's id.
+const NAME_CHARS: usize = 24;
+const HOUR: u64 = 3600;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{FILE}, line {line}: {why}")]
+pub struct Mistake {
+    line: usize,
+    why: String,
+}
+
+#[derive(Clone)]
+pub struct Manifest {
+    pub on_failure: OnFailure,
+    pub retries: u32,
+    /// Both in the order of the file.
+    pub verifiers: Vec<Verifier>,
+    pub frontends: Vec<FrontendSpec>,
+}
+
+#[derive(Clone)]
+pub struct Verifier {
+    pub info: VerifierInfo,
+    pub(crate) steps: Vec<Step>,
+    covered: GlobSet,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct FrontendSpec {
+    pub name: String,
+    /// With none, Choir serves `folder`.
+    pub(crate) command: Option<String>,
+    pub(crate) folder: WsPath,
+    pub(crate) dev: Option<String>,
+    pub(crate) build: Option<String>,
+    pub(crate) health: String,
+    pub(crate) build_within: Duration,
+    pub(crate) start_within: Duration,
+    pub(crate) answer_within: Duration,
+}
+
+type Tables<T> = BTreeMap<Spanned<String>, T>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    on_failure: Option<OnFailure>,
+    retries: Option<Spanned<u64>>,
+    #[serde(default)]
+    verifiers: Tables<WrittenVerifier>,
+    #[serde(default)]
+    frontends: Tables<WrittenFrontend>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenVerifier {
+    command: Option<Spanned<String>>,
+    frontend: Option<Spanned<String>>,
+    #[serde(default)]
+    steps: Vec<Spanned<WrittenStep>>,
+    #[serde(default)]
+    paths: Vec<Spanned<String>>,
+    timeout_seconds: Option<Spanned<u64>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenFrontend {
+    command: Option<Spanned<String>>,
+    folder: Option<Spanned<String>>,
+    dev: Option<Spanned<String>>,
+    build: Option<Spanned<String>>,
+    health: Option<Spanned<String>>,
+    build_seconds: Option<Spanned<u64>>,
+    start_seconds: Option<Spanned<u64>>,
+    answer_seconds: Option<Spanned<u64>>,
+}
+
+/// The file's text, which turns a place into a line.
+struct Source<'a>(&'a str);
+
+impl Default for Manifest {
+    fn default() -> Self {
+        Self {
+            on_failure: OnFailure::Retry,
+            retries: 2,
+            verifiers: Vec::new(),
+            frontends: Vec::new(),
+        }
+    }
+}
+
+impl Manifest {
+    /// With no checkpoint or no file, nothing is declared.
+    pub async fn at(
+        workspace: &Workspace,
+        checkpoint: Option<&CheckpointId>,
+    ) -> choir_workspaces::Result<Result<Self, Mistake>> {
+        let Some(checkpoint) = checkpoint else { return Ok(Ok(Self::default())) };
+        let moment = Moment { checkpoint_id: checkpoint.clone(), before: false };
+        match workspace.file_at(&moment, WsPath::parse_mounted(FILE)?).await {
+            Err(WorkspaceError::NotFound(_)) => Ok(Ok(Self::default())),
+            content => Ok(Self::parse(&content?)),
+        }
+    }
+
+    pub async fn newest(workspace: &Workspace) -> choir_workspaces::Result<Result<Self, Mistake>> {
+        Self::at(workspace, workspace.newest_checkpoint().await?.map(|newest| newest.id).as_ref())
+            .await
+    }
+
+    pub async fn describe(workspace: &Workspace) -> choir_workspaces::Result<Verification> {
+        let read = Self::newest(workspace).await?;
+        let problem = read.as_ref().err().map(Mistake::to_string);
+        let Self { on_failure, retries, verifiers, .. } = read.unwrap_or_default();
+        let verifiers = verifiers.into_iter().map(|one| one.info).collect();
+        Ok(Verification {
+            verifiers,
+            on_failure,
+            retries,
+            problem,
+            last_good: workspace.last_good().await?,
+        })
+    }
+
+    pub fn frontend(&self, name: &str) -> Option<&FrontendSpec> {
+        self.frontends.iter().find(|frontend| frontend.name == name)
+    }
+
+    fn parse(content: &[u8]) -> Result<Self, Mistake> {
+        if content.len() > limits::MANIFEST_BYTES {
+            return Err(Mistake {
+                line: 1,
+                why: "The file is over 64 KiB. Move long commands into scripts.".into(),
+            });
+        }
+        let text = str::from_utf8(content).map_err(|error| Mistake {
+            line: line_of(content, error.valid_up_to()),
+            why: "This is not UTF-8. Save the file as UTF-8.".into(),
+        })?;
+        let source = Source(text.trim_start_matches('\u{feff}'));
+        let written: Written = toml::from_str(source.0).map_err(|error| {
+            source.mistake(error.span().unwrap_or_default(), format!("{}.", error.message().trim()))
+        })?;
+        let frontends = source.tables(written.frontends, limits::FRONTENDS, |name, table| {
+            source.frontend(name, table)
+        })?;
+        let verifiers = source.tables(written.verifiers, limits::VERIFIERS, |name, table| {
+            source.verifier(name, table, &frontends)
+        })?;
+        let usual = Self::default();
+        let retries = source.number(written.retries, usual.retries.into(), 0..=10)? as u32;
+        Ok(Self {
+            on_failure: written.on_failure.unwrap_or(usual.on_failure),
+            retries,
+            verifiers,
+            frontends,
+        })
+    }
+}
+
+impl Verifier {
+    pub fn covers(&self, changes: &[FileChange]) -> bool {
+        changes
+            .iter()
+            .any(|change| self.info.paths.is_empty() || self.covered.is_match(&change.path))
+    }
+}
+
+fn line_of(content: &[u8], place: usize) -> usize {
+    content.iter().take(place).filter(|byte| **byte == b'\n').count() + 1
+}
+
+impl Source<'_> {
+    fn mistake(&self, span: Range<usize>, why: impl ToString) -> Mistake {
+        Mistake { line: line_of(self.0.as_bytes(), span.start), why: why.to_string() }
+    }
+
+    fn tables<W, T>(
+        &self,
+        tables: Tables<W>,
+        most: usize,
+        check: impl Fn(Spanned<String>, W) -> Result<T, Mistake>,
+    ) -> Result<Vec<T>, Mistake> {
+        let mut tables: Vec<_> = tables.into_iter().collect();
+        tables.sort_by_key(|(name, _)| name.span().start);
+        if let Some((extra, _)) = tables.get(most) {
+            return Err(self.mistake(
+                extra.span(),
+                format!("There can be {most} of these. Join some, or remove some."),
+            ));
+        }
+        let is_name = |name: &str| {
+            (1..=NAME_CHARS).contains(&name.len())
+                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+        };
+        let named = |(name, table): (Spanned<String>, W)| match is_name(name.get_ref()) {
+            true => check(name, table),
+            false => Err(self.mistake(
+                name.span(),
+                format!(
+                    "A name is up to {NAME_CHARS} small letters, digits, hyphens and underscores."
+                ),
+            )),
+        };
+        tables.into_iter().map(named).collect()
+    }
+
+    fn number(
+        &self,
+        given: Option<Spanned<u64>>,
+        usual: u64,
+        range: RangeInclusive<u64>,
+    ) -> Result<u64, Mistake> {
+        match given {
+            Some(given) if !range.contains(given.get_ref()) => Err(self.mistake(
+                given.span(),
+                format!("This must be from {} to {}.", range.start(), range.end()),
+            )),
+            given => Ok(given.map_or(usual, Spanned::into_inner)),
+        }
+    }
+
+    fn command(&self, given: Option<Spanned<String>>) -> Result<Option<String>, Mistake> {
+        match given {
+            Some(line) if line.get_ref().trim().is_empty() || line.get_ref().contains('\0') => {
+                Err(self.mistake(
+                    line.span(),
+                    "A command is a shell line. It cannot be empty or hold a NUL byte.",
+                ))
+            }
+            line => Ok(line.map(Spanned::into_inner)),
+        }
+    }
+
+    fn verifier(
+        &self,
+        name: Spanned<String>,
+        table: WrittenVerifier,
+        frontends: &[FrontendSpec],
+    ) -> Result<Verifier, Mistake> {
+        if table.command.is_none() && table.frontend.is_none() {
+            return Err(self.mistake(
+                name.span(),
+                "A verifier needs a `command`, or a `frontend` to open in a browser.",
+            ));
+        } else if let Some(step) = table.steps.first().filter(|_| table.command.is_some()) {
+            return Err(self.mistake(
+                step.span(),
+                "`steps` are for the browser verifier, which has no `command`.",
+            ));
+        } else if let Some(extra) = table.steps.get(limits::SLIDES_A_CHECK - 1) {
+            return Err(self.mistake(
+                extra.span(),
+                format!(
+                    "A verifier can have {} steps. Split it in two.",
+                    limits::SLIDES_A_CHECK - 1
+                ),
+            ));
+        } else if let Some(unknown) = table
+            .frontend
+            .as_ref()
+            .filter(|name| frontends.iter().all(|one| one.name != *name.get_ref()))
+        {
+            return Err(self.mistake(
+                unknown.span(),
+                format!("There is no `[frontends.{unknown}]`. Declare it, or check the name."),
+            ));
+        }
+        let mut covered = GlobSetBuilder::new();
+        for path in &table.paths {
+            let pattern = path.get_ref().trim_start_matches("./").trim_matches('/');
+            // A folder covers what is in it, and a bare name is found at any depth.
+            let top = match pattern {
+                "" | "." => "*".into(),
+                _ if path.get_ref().contains('/') => pattern.into(),
+                _ => format!("**/{pattern}"),
+            };
+            for pattern in [format!("{top}/**"), top] {
+                let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+                covered.add(
+                    glob.map_err(|error| self.mistake(path.span(), format!("{}.", error.kind())))?,
+                );
+            }
+        }
+        let step = |step: Spanned<WrittenStep>| {
+            let span = step.span();
+            step.into_inner().checked().map_err(|why| self.mistake(span, why))
+        };
+        Ok(Verifier {
+            covered: covered.build().map_err(|error| self.mistake(name.span(), error))?,
+            steps: table.steps.into_iter().map(step).collect::<Result<_, _>>()?,
+            info: VerifierInfo {
+                name: name.into_inner(),
+                command: self.command(table.command)?,
+                frontend: table.frontend.map(Spanned::into_inner),
+                paths: table.paths.into_iter().map(Spanned::into_inner).collect(),
+                timeout_seconds: self.number(table.timeout_seconds, 300, 1..=HOUR)?,
+            },
+        })
+    }
+
+    fn frontend(
+        &self,
+        name: Spanned<String>,
+        table: WrittenFrontend,
+    ) -> Result<FrontendSpec, Mistake> {
+        let is_path =
+            |path: &str| path.starts_with('/') && path.bytes().all(|byte| byte.is_ascii_graphic());
+        if table.command.is_some() == table.folder.is_some() {
+            return Err(self.mistake(name.span(), "A frontend has either a `command` that listens on `$PORT`, or a `folder` to serve."));
+        } else if let Some(health) = table.health.as_ref().filter(|path| !is_path(path.get_ref())) {
+            return Err(self.mistake(
+                health.span(),
+                "`health` is a path that starts with `/`, written as in a URL.",
+            ));
+        }
+        let folder = |folder: Spanned<String>| {
+            WsPath::parse_mounted(folder.get_ref())
+                .map_err(|error| self.mistake(folder.span(), error))
+        };
+        let seconds = |given, usual| self.number(given, usual, 1..=HOUR).map(Duration::from_secs);
+        Ok(FrontendSpec {
+            name: name.into_inner(),
+            command: self.command(table.command)?,
+            folder: table.folder.map(folder).transpose()?.unwrap_or_default(),
+            dev: self.command(table.dev)?,
+            build: self.command(table.build)?,
+            health: table.health.map_or("/".into(), Spanned::into_inner),
+            build_within: seconds(table.build_seconds, 600)?,
+            start_within: seconds(table.start_seconds, 30)?,
+            answer_within: seconds(table.answer_seconds, 6)?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mistake_is_reported_with_its_line() {
+        let site = "[frontends.site]\nfolder = 'public'\n";
+        for (text, line, part) in [
+            ("\n\n[verifiers.a\n".to_owned(), 3, "]"),
+            ("[verifiers.a]\ncomand = 'x'".into(), 2, "unknown field `comand`"),
+            ("\non_failure = 'undo'".into(), 2, "`retry` or `roll_back`"),
+            ("\r\n[verifiers.a]\r\ncommand = ' '\r\n".into(), 3, "cannot be empty"),
+            ("\u{feff}\n[verifiers.a]\npaths = []".into(), 2, "needs a `command`"),
+            ("[verifiers.a]\ncommand = 'x'\ntimeout_seconds = 0".into(), 3, "from 1 to 3600"),
+            ("[verifiers.a]\ncommand = 'x'\npaths = [\n'ok',\n'[a']".into(), 5, "unclosed"),
+            ("\n[verifiers.'A b']\ncommand = 'x'".into(), 2, "small letters"),
+            ("[frontends.a]\nfolder = '../up'".into(), 2, "workspace"),
+            ("[frontends.a]\nfolder = '.'\nhealth = \"/ HTTP\\r\\n\"".into(), 3, "`health`"),
+            ("\n[frontends.a]\nbuild = 'x'".into(), 2, "either a `command`"),
+            (format!("{site}[verifiers.a]\nfrontend = 'sight'"), 4, "[frontends.sight]"),
+            (
+                format!("{site}[verifiers.a]\nfrontend = 'site'\nsteps = [\n{{ fill = 'Name' }}]"),
+                6,
+                "`fill` and `with`",
+            ),
+            (format!("a = {}", "[".repeat(50_000)), 1, ""),
+            (
+                (0..11).map(|n| format!("[frontends.a{n}]\nfolder = '.'\n")).collect(),
+                21,
+                "10 of these",
+            ),
+        ] {
+            let mistake = Manifest::parse(text.as_bytes()).err().expect(&text);
+            assert!(mistake.line == line && mistake.why.contains(part), "{mistake}");
+        }
+        assert!(
+            Manifest::parse(b"\xff\xfe[\0")
+                .err()
+                .is_some_and(|mistake| mistake.why.contains("UTF-8"))
+        );
+    }
+
+    #[test]
+    fn paths_cover_as_they_would_in_an_ignore_file() {
+        for (pattern, path, is_covered) in [
+            ("src", "src/a/b.rs", true),
+            ("./src/", "src/a.rs", true),
+            ("src", "srcs/a.rs", false),
+            ("*.rs", "deep/down/a.rs", true),
+            ("src/*.rs", "src/a/b.rs", false),
+            ("src/**/*.rs", "src/b.rs", true),
+            ("/a.txt", "in/a.txt", false),
+            (".", "in/a.txt", true),
+        ] {
+            let manifest = Manifest::parse(
+                format!("[verifiers.a]\ncommand = 'x'\npaths = ['{pattern}']").as_bytes(),
+            )
+            .unwrap();
+            let change = FileChange {
+                path: path.into(),
+                encoded_path: WsPath::root(),
+                change: choir_api::Change::Added,
+            };
+            assert_eq!(manifest.verifiers[0].covers(&[change]), is_covered, "{pattern} {path}");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A stage is a sandbox beside the workspace's own, with the files of one checkpoint. It goes
+//! through the gate under the workspace's rules, and nothing that it writes comes back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use choir_api::{Moment, Release, ReleaseId};
+use choir_history::Tree;
+use choir_sandbox::{Role, Sandbox, SandboxError, stage_folder};
+
+use crate::creation::remove_folder;
+use crate::keeper::SandboxKeeper;
+use crate::{Result, Workspace, WorkspaceError};
+
+/// Beside the stage's files, where its sandbox cannot see it.
+const BUILT_MARK: &str = "built";
+
+/// Dropping it ends its sandbox.
+pub struct Stage {
+    pub sandbox: Arc<Sandbox>,
+    /// Whether an earlier start left it ready to serve.
+    pub is_built: bool,
+    folder: PathBuf,
+}
+
+impl Workspace {
+    pub async fn stage(self: &Arc<Self>, release: &Release) -> Result<Stage> {
+        let services = &self.services;
+        if self.destroyed.is_cancelled() {
+            return Err(WorkspaceError::NotFound("workspace"));
+        }
+        let place = self.places.take_stage(&self.owner, services.sandboxes_a_user)?;
+        let folder = services.folder.join(stage_folder(&self.info.id, &release.id));
+        let is_built = folder.join(BUILT_MARK).exists();
+        if !is_built {
+            remove_folder(folder.clone()).await;
+        }
+        let role = Role::Stage { workspace: self.info.id.clone(), release: release.id.clone() };
+        let sandbox = Arc::new(Sandbox::start(&*services.provider, role).await?);
+        let (stage, keeper) = (
+            Stage { sandbox: sandbox.clone(), is_built, folder },
+            Arc::new(SandboxKeeper::new(self.clone(), &sandbox)),
+        );
+        keeper.set_environment(&sandbox).await?;
+        let workspace = self.clone();
+        tokio::spawn(async move {
+            workspace.destroyed.run_until_cancelled(workspace.serve_gate(&sandbox, &keeper)).await;
+            keeper.ended.cancel();
+            sandbox.stop();
+            drop(place);
+        });
+        if !is_built {
+            let tree = self
+                .tree_at(&Moment { checkpoint_id: release.checkpoint_id.clone(), before: false })
+                .await?;
+            let sandbox = stage.sandbox.clone();
+            self.with_history(move |history| history.apply(&sandbox, Tree::empty(), tree)).await?;
+        }
+        Ok(stage)
+    }
+
+    pub async fn remove_stage(&self, release: &ReleaseId) {
+        remove_folder(self.services.folder.join(stage_folder(&self.info.id, release))).await;
+    }
+
+    /// Returns once the workspace has been destroyed.
+    pub async fn gone(&self) {
+        self.destroyed.cancelled().await;
+    }
+}
+
+impl Stage {
+    /// Once what the build wrote is on disk.
+    pub async fn mark_built(&self) -> Result<()> {
+        let folder = self.folder.clone();
+        let mark = move || {
+            rustix::fs::syncfs(std::fs::File::open(&folder)?)?;
+            std::fs::write(folder.join(BUILT_MARK), "")
+        };
+        let marked = crate::ledger::joined(tokio::task::spawn_blocking(mark).await);
+        Ok(marked.map_err(|error| SandboxError::Fault(error.into()))?)
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        self.sandbox.stop();
+    }
+}

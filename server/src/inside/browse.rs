@@ -1,0 +1,133 @@
+//! The ready browser verifier. It takes each step, and leaves a captioned picture of how it ended.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use base64::Engine;
+use choir_api::headline;
+use choir_verify::{Action, EVIDENCE_VARIABLE, Tour, URL_VARIABLE, VERDICT};
+use serde_json::{Value, json};
+
+use super::devtools::Browser;
+use super::{rehearsal, variable};
+use crate::http::{API, assets};
+
+const BOOT_WITHIN: Duration = Duration::from_secs(60);
+const FIND_WITHIN: Duration = Duration::from_secs(10);
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+/// For what a step sets off to show, or to throw.
+const SETTLE_FOR: Duration = Duration::from_millis(500);
+/// A page with no watcher has no verdict to wait for.
+const BOOT: &str =
+    "globalThis.choirBoot ?? (document.readyState === 'complete' && { state: 'unwatched' })";
+
+pub async fn browse(tour: String) -> Result<()> {
+    follow(serde_json::from_str(&tour)?).await.map_err(|error| {
+        println!("{VERDICT}{error}");
+        anyhow!("the browser verifier failed.")
+    })
+}
+
+async fn follow(Tour { steps, is_desktop }: Tour) -> Result<()> {
+    let (site, evidence) = (variable(URL_VARIABLE)?, PathBuf::from(variable(EVIDENCE_VARIABLE)?));
+    let mut browser = Browser::open().await?;
+    // The desktop must bring its own watcher, as its frame will expect.
+    for script in ["finder.js"].into_iter().chain((!is_desktop).then_some("watch.js")) {
+        let source = String::from_utf8_lossy(assets::plain(script).unwrap_or_default());
+        browser.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": source})).await?;
+    }
+    browser.detour = Some(rehearsal::start().await?);
+    let ours = [assets::KIT].into_iter().chain(is_desktop.then_some(API));
+    let patterns: Vec<Value> =
+        ours.map(|path| json!({"urlPattern": format!("{site}{path}*")})).collect();
+    browser.call("Fetch.enable", json!({"patterns": patterns})).await?;
+    for (number, step) in steps.iter().enumerate() {
+        let outcome = take(&mut browser, &site, &step.action).await;
+        let caption = if outcome.is_ok() {
+            step.caption.clone()
+        } else {
+            format!("Failed: {}", step.caption)
+        };
+        println!("{caption}");
+        if let Ok(shot) =
+            browser.call("Page.captureScreenshot", json!({"format": "jpeg", "quality": 85})).await
+        {
+            let picture = base64::engine::general_purpose::STANDARD
+                .decode(shot["data"].as_str().unwrap_or_default())?;
+            std::fs::write(evidence.join(format!("{number}.jpg")), picture)?;
+            std::fs::write(evidence.join(format!("{number}.txt")), caption)?;
+        }
+        outcome?;
+    }
+    Ok(())
+}
+
+async fn take(browser: &mut Browser, site: &str, action: &Action) -> Result<()> {
+    match action {
+        Action::Visit(path) => visit(browser, &format!("{site}{path}")).await?,
+        Action::Expect(text) => drop(find(browser, "text", text).await?),
+        Action::Click(name) => click(browser, "control", name).await?,
+        Action::Fill { field, text } => {
+            click(browser, "field", field).await?;
+            browser.evaluate("document.execCommand('selectAll')").await?;
+            browser.call("Input.insertText", json!({"text": text})).await?;
+        }
+    }
+    wait_for(browser, "false", SETTLE_FOR).await?;
+    browser.errors.first().map_or(Ok(()), |error| {
+        Err(anyhow!("A script threw: {}", headline(error.lines().next().unwrap_or_default())))
+    })
+}
+
+async fn visit(browser: &mut Browser, url: &str) -> Result<()> {
+    if let Some(error) =
+        browser.call("Page.navigate", json!({"url": url})).await?["errorText"].as_str()
+    {
+        bail!("The page did not open: {error}.");
+    }
+    let verdict = format!("[{BOOT}].find((boot) => boot && boot.state !== 'starting')");
+    let boot = wait_for(browser, &verdict, BOOT_WITHIN)
+        .await?
+        .context("The page never finished starting.")?;
+    let status =
+        browser.evaluate("performance.getEntriesByType('navigation')[0].responseStatus").await?;
+    match boot["state"].as_str() {
+        _ if status.as_u64() >= Some(400) => bail!("The server answered with {status}."),
+        Some("ready") => Ok(()),
+        Some("unwatched") => bail!("The page is blank, or has lost its `watch.js` script."),
+        _ => bail!("{}", boot["reason"].as_str().unwrap_or_default().replace('\n', " ")),
+    }
+}
+
+async fn click(browser: &mut Browser, kind: &str, name: &str) -> Result<()> {
+    let place = find(browser, kind, name).await?;
+    for motion in ["mousePressed", "mouseReleased"] {
+        browser.call("Input.dispatchMouseEvent", json!({"type": motion, "x": place["x"], "y": place["y"], "button": "left", "clickCount": 1})).await?;
+    }
+    Ok(())
+}
+
+async fn find(browser: &mut Browser, kind: &str, name: &str) -> Result<Value> {
+    let search = format!("globalThis.choirFind?.({}, {})", json!(kind), json!(name));
+    wait_for(browser, &search, FIND_WITHIN)
+        .await?
+        .with_context(|| format!("The page shows no {kind} “{}”.", headline(name)))
+}
+
+/// Until `expression` gives an object.
+async fn wait_for(
+    browser: &mut Browser,
+    expression: &str,
+    within: Duration,
+) -> Result<Option<Value>> {
+    let began = Instant::now();
+    while began.elapsed() < within {
+        let value = browser.evaluate(expression).await?;
+        if value.is_object() {
+            return Ok(Some(value));
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+    Ok(None)
+}
