@@ -1,13 +1,9 @@
-import { Desktop } from "../support/desktop";
-import { expect, LOST_CONNECTION, test } from "../support/fixtures";
+import { approve, BAD_CHANGES, customise, SLOW, within } from "../support/customised";
+import { expect, LOST_CONNECTION, ONE_PROCESS, test } from "../support/fixtures";
 import { MODEL_KEY } from "../support/processes";
 
-// Playwright can lose a frame that has a process of its own. The rules on origins and cookies are the same.
-test.use({
-  launchOptions: { executablePath: process.env.E2E_BROWSER, args: ["--disable-site-isolation-trials"] },
-});
+test.use(ONE_PROCESS);
 
-const SLOW = { timeout: 40_000 };
 /** What a desktop that has just been replaced is told. */
 const REPLACED = /status of 403|WebSocket/;
 const THEME = `:root {
@@ -31,49 +27,7 @@ await start({
   apps: [{ id: "tides", name: "Tides", purpose: "When the water is high", page: "/apps/tides.html", hue: 190, size: [420, 260], icon: '<path d="M2 9q5-5 10 0t10 0M2 16q5-5 10 0t10 0"/>' }],
 });
 `;
-const BAD_CHANGES = [
-  [
-    "A server that will not start",
-    `echo 'require("exprss")' > server.cjs; sed -i 's/^folder.*/command = "node server.cjs"/' choir.toml`,
-    "The server exited with status 1.",
-  ],
-  [
-    "A script that throws at boot",
-    "sed -i 's/await start/await strat/' public/desktop.js",
-    "strat is not defined",
-  ],
-  ["A blank page", "echo 'body { opacity: 0 }' >> public/theme.css", "The page is blank."],
-];
-
 const call = (name, input) => ({ name, arguments: input });
-
-/** The desktop inside the frame. It follows the frame from release to release. */
-function within(desktop) {
-  const frame = desktop.page.frameLocator(".framed iframe");
-  const page = {
-    locator: (...query) => frame.locator(...query),
-    getByRole: (...query) => frame.getByRole(...query),
-    keyboard: desktop.page.keyboard,
-  };
-  return new Desktop(page, desktop.server);
-}
-
-async function approve(desktop) {
-  await desktop.button("Approve with passkey", desktop.card("Make this your desktop?")).click(SLOW);
-}
-
-/** Makes the desktop's workspace, with no browser verifier, and promotes it as `change` leaves it. */
-async function customise(desktop, change = "true") {
-  const project = desktop.id;
-  desktop.id = (await (await desktop.api("POST", "/desktop", {})).json()).workspace_id;
-  await desktop.sh(`sed -i '/^\\[verifiers/,$d' choir.toml; ${change}`);
-  await desktop.api("POST", `/workspaces/${desktop.id}/frontends/desktop/promote`, {});
-  await approve(desktop);
-  const inner = within(desktop);
-  await expect(inner.button("Launcher")).toBeVisible(SLOW);
-  await inner.ready();
-  return [inner, project];
-}
 
 test("an agent restyles the desktop, and it survives three bad changes", async ({
   page,
@@ -273,6 +227,13 @@ test("a customised desktop cannot approve, read a key or cover the frame", async
   });
   await inner.button("Preview port 3000").click();
   await expect(inner.window("Preview").frameLocator("iframe").getByRole("link")).toHaveText("notes.txt");
+  const run = await (
+    await desktop.api("POST", `/workspaces/${project}/runs`, { command: "echo followed" })
+  ).json();
+  await body.evaluate((element) => element.classList.add("same-page"));
+  await page.evaluate((hash) => (location.hash = hash), `${project}/${run.id}`);
+  await expect(inner.window("Runs")).toContainText("followed");
+  await expect(body).toHaveClass("same-page");
   await slide("The account’s own apps are in the built-in desktop", async () =>
     expect(await inner.open("Settings")).toContainText("This is in the built-in desktop"),
   );
@@ -298,7 +259,16 @@ test("drafts follow a promotion, dev and /safe work, and an upgrade keeps it or 
   await upgrade("a17e5c90b3d2f468");
   await expect(prompt(inner)).toHaveValue("half a prompt", SLOW);
 
-  await page.getByRole("link", { name: "Built-in desktop" }).click();
+  await page.route(/\/\/desktop-/, (route) => route.abort());
+  await page.reload();
+  await slide("A browser that cannot reach it rolls nothing back", () =>
+    expect(page.getByText("did not reach this browser")).toBeVisible(),
+  );
+  await page.unrouteAll();
+  await desktop.button("Try again").click();
+  await expect(prompt(inner)).toHaveValue("half a prompt", SLOW);
+
+  await page.getByRole("link", { name: "Built-in desktop", exact: true }).click();
   await desktop.button("Workspaces").or(page.getByTitle("Workspaces")).click();
   await desktop.button("Desktop").click();
   await slide("The built-in desktop is always at /safe", () =>
@@ -328,7 +298,7 @@ test("drafts follow a promotion, dev and /safe work, and an upgrade keeps it or 
   await slide("After an upgrade that breaks it, the built-in desktop says why", async () => {
     await expect(desktop.button("Launcher")).toBeVisible(SLOW);
     await expect(page.locator(".setback")).toContainText(
-      /to the built-in one.*made for another build.*Choir has been upgraded/,
+      /to the built-in one.*Choir has been upgraded.*made for another build/,
     );
   });
 });

@@ -1,9 +1,8 @@
-import { expect, test } from "../support/fixtures";
+import { expect, ONE_PROCESS, test } from "../support/fixtures";
 
 test.use({
   settings: { CHOIR_DEFAULT_ALLOW: "npm" },
-  // Playwright can lose a frame that has a process of its own. The rules on origins and cookies are the same.
-  launchOptions: { executablePath: process.env.E2E_BROWSER, args: ["--disable-site-isolation-trials"] },
+  ...ONE_PROCESS,
 });
 
 const SIGN_IN_APP = `require("http").createServer((request, reply) => {

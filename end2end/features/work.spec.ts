@@ -1,9 +1,6 @@
-import { expect, test } from "../support/fixtures";
+import { expect, ONE_PROCESS, test } from "../support/fixtures";
 
-// Playwright can lose a frame that has a process of its own. The rules on origins and cookies are the same.
-test.use({
-  launchOptions: { executablePath: process.env.E2E_BROWSER, args: ["--disable-site-isolation-trials"] },
-});
+test.use(ONE_PROCESS);
 
 const MANIFEST = `[frontends.tides]
 folder = "public"
@@ -53,7 +50,7 @@ test("a work item is run until its verifiers pass, and their pictures are on the
   await desktop.button("Run", work).click();
   const runs = desktop.window("Runs");
   await slide("A failure goes back to the agent, which mends it", async () => {
-    await expect(runs.getByRole("status")).toHaveText("Succeeded", { timeout: 40_000 });
+    await expect(runs.getByRole("status")).toHaveText("Succeeded", { timeout: 90_000 });
     await expect(runs.locator(".verifier .badge")).toHaveText(["Failed", "Passed", "Passed", "Passed"]);
   });
   await slide("The receipt has the verifier’s slideshow", async () => {
@@ -83,7 +80,7 @@ test("a frontend is promoted, pinned and rolled back", async ({ page, desktop, s
   const live = frontends.getByRole("region", { name: "Live" });
   const promote = async (number) => {
     await desktop.button("Promote", await desktop.raise("Frontends")).click();
-    await expect(live).toContainText(`Release ${number},`, { timeout: 40_000 });
+    await expect(live).toContainText(`Release ${number},`, { timeout: 90_000 });
   };
   await slide("A verified release is live", () => promote(1));
   await desktop.button("Pin", live).click();

@@ -96,3 +96,8 @@ export const test = base.extend({
 
 export const LOST_CONNECTION =
   /ERR_CONNECTION_|ERR_INCOMPLETE_CHUNKED|ERR_INTERNET_DISCONNECTED|ERR_EMPTY_RESPONSE|WebSocket/;
+
+/** Playwright can lose a frame that has a process of its own. The rules on origins and cookies are the same. */
+export const ONE_PROCESS = {
+  launchOptions: { executablePath: process.env.E2E_BROWSER, args: ["--disable-site-isolation-trials"] },
+};

@@ -7,9 +7,15 @@ const TICK_MS = 250;
 const UNWATCHED_TICKS = 8;
 const SILENT_TICKS = 24;
 const STARTING_TICKS = 480;
-/** Shared with a desktop, unless the first id in the key is of something that it was not granted. */
-const SHARED_KEY = /^choir\.(?:draft|prompt|layout|workspace|files|history)\.(?:.*?([0-9a-f]{32}))?/;
+/** A key of this kind is shared with a desktop if its first id is one that was granted. */
+const OWNED_KEY = /^choir\.(?:draft|prompt|layout|workspace)\..*?([0-9a-f]{32})/;
+const PREFERENCES = ["choir.files.view", "choir.history.side-by-side"];
 
+/** app/src/shell/frame.rs reads these. */
+type News =
+  | { kind: "failed"; reason: string; may_pass: boolean }
+  | { kind: "busy"; is_busy: boolean }
+  | { kind: "unheard" | "unkept" };
 type Hear = (message: Record<string, unknown>) => void;
 
 function listen(frame: HTMLIFrameElement, hear: Hear): void {
@@ -28,44 +34,54 @@ export function hearBootFailure(frame: HTMLIFrameElement, failed: (reason: strin
   );
 }
 
-/** `ended` gets a verdict as JSON. A desktop that says nothing has failed too. */
-function judgeBoot(frame: HTMLIFrameElement, ended: (verdict: string) => void): void {
+function judgeBoot(frame: HTMLIFrameElement, report: (news: News) => void): void {
   let [isLoaded, isHeard, silent, all] = [false, false, 0, 0];
-  const end = (verdict: BootVerdict): void => {
+  const end = (news: News): void => {
     clearInterval(ticks);
-    if (frame.isConnected) ended(JSON.stringify(verdict));
+    report(news);
   };
-  const fail = (reason: string): void => end({ state: "failed", reason });
+  const fail = (reason: string, may_pass: boolean): void => end({ kind: "failed", reason, may_pass });
   const ticks = setInterval(() => {
     if (!frame.isConnected) return clearInterval(ticks);
     if (document.hidden) return;
     [silent, all] = [isLoaded || isHeard ? silent + 1 : 0, all + 1];
-    if (!isHeard && silent > UNWATCHED_TICKS) fail("The page is blank, or has lost its `watch.js` script.");
-    else if (silent > SILENT_TICKS) fail("The page stopped responding.");
-    else if (all > STARTING_TICKS)
-      end({ state: "failed", reason: "The page never finished starting.", mayPass: true });
+    // The server has seen that the page has its watcher, so silence is this browser's own trouble.
+    if (!isHeard && (silent > UNWATCHED_TICKS || all > STARTING_TICKS)) end({ kind: "unheard" });
+    else if (silent > SILENT_TICKS) fail("The page stopped responding.", false);
+    else if (all > STARTING_TICKS) fail("The page never finished starting.", true);
   }, TICK_MS);
   frame.addEventListener("load", () => (isLoaded = true));
   listen(frame, ({ choir, state, reason, mayPass }) => {
     if (choir !== "boot") return;
     [isHeard, silent] = [true, 0];
-    if (state === "ready") end({ state });
-    if (state === "failed") end({ state, reason: String(reason), mayPass: mayPass === true });
+    if (state === "ready") clearInterval(ticks);
+    if (state === "failed") fail(String(reason), mayPass === true);
   });
 }
 
-export function hostDesktop(frame: HTMLIFrameElement, ids: string[], ended: (verdict: string) => void): void {
-  const isShared = (key: string): boolean => {
-    const match = SHARED_KEY.exec(key);
-    return match !== null && (match[1] === undefined || ids.includes(match[1]));
-  };
-  judgeBoot(frame, ended);
-  listen(frame, ({ choir, key, value, url }) => {
-    if (choir === "recall") {
-      const kept = storedItems().filter(([name]) => isShared(name));
+export function sendLink(hash: string): void {
+  const frame = document.querySelector<HTMLIFrameElement>(".framed iframe");
+  if (hash) frame?.contentWindow?.postMessage({ choir: "go", hash }, new URL(frame.src).origin);
+}
+
+export function hostDesktop(frame: HTMLIFrameElement, ids: string[], onNews: (json: string) => void): void {
+  const report = (news: News): void => onNews(JSON.stringify(news));
+  const isShared = (key: string): boolean =>
+    PREFERENCES.includes(key) || ids.includes(OWNED_KEY.exec(key)?.[1] ?? "");
+  const namesAnother = (key: string, value: string): boolean =>
+    key.startsWith("choir.workspace.") && !ids.includes(value.slice(1, -1));
+  judgeBoot(frame, report);
+  listen(frame, ({ choir, key, value, url, isBusy }) => {
+    if (choir === "busy") {
+      report({ kind: "busy", is_busy: isBusy === true });
+    } else if (choir === "recall") {
+      const kept = storedItems().filter(([name, text]) => isShared(name) && !namesAnother(name, text));
       frame.contentWindow?.postMessage({ choir: "kept", kept }, new URL(frame.src).origin);
     } else if (choir === "keep" && typeof key === "string" && isShared(key)) {
-      keep(key, typeof value === "string" ? value : undefined);
+      if (keep(key, typeof value === "string" ? value : undefined)) return;
+      // Or an older draft would come back.
+      keep(key);
+      report({ kind: "unkept" });
     } else if (
       choir === "open" &&
       typeof url === "string" &&

@@ -5,6 +5,10 @@ function tell(message: object): void {
   parent.postMessage(message, "*");
 }
 
+export function tellFrameBusy(isBusy: boolean): void {
+  tell({ choir: "busy", isBusy });
+}
+
 function recall(): Promise<[string, string][]> {
   return new Promise((done) => {
     addEventListener(
@@ -32,5 +36,8 @@ export async function joinFrame(): Promise<void> {
     (event) => event.altKey && event.shiftKey && event.code === "KeyY" && tell({ choir: "approval" }),
     true,
   );
+  addEventListener("message", ({ source, data }) => {
+    if (source === parent && data?.choir === "go") location.replace(data.hash);
+  });
   borrowStorage(await recall(), (key, value) => tell({ choir: "keep", key, value }));
 }

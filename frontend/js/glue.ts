@@ -3,7 +3,8 @@ import type { Editor, EditorOptions } from "./editor";
 import type { Pdf } from "./pdf";
 import type { Picked } from "./picking";
 
-export { hearBootFailure, hostDesktop } from "./frame";
+export { hearBootFailure, hostDesktop, sendLink } from "./frame";
+export { tellFrameBusy } from "./framed";
 export { keep, recall } from "./storage";
 export { notify, subscribeToPush } from "./installed";
 export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";

@@ -13,7 +13,9 @@ const server = createServer((request, reply) => {
   if (request.url === "/hang") for (;;);
 
   if (request.url.startsWith("/file/")) return reply.end(String(existsSync(request.url.slice(5))));
-  if (fault === "errs") reply.statusCode = 500;
+  if (request.url === "/port") return reply.end(process.env.PORT);
+  if (request.url === "/stream") return reply.write("open");
+  if (fault === "errs" || existsSync("outage")) reply.statusCode = 500;
   // In two parts, so that a switch always finds answers under way.
   reply.write(version);
   setTimeout(() => reply.end("."), 40);

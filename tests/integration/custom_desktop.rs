@@ -94,6 +94,13 @@ async fn all_that_it_holds_ends_with_its_release_or_its_session() {
 }
 
 #[tokio::test]
+async fn an_empty_page_is_refused_with_no_browser_at_all() {
+    let (_server, desktop, _) = customised(&[]).await;
+    desktop.workspace.write("public/index.html", "").await.ok();
+    assert_has(&desktop.promote(false, "refused").await["reason"], "The page is blank");
+}
+
+#[tokio::test]
 async fn shared_host_names_cannot_hold_a_desktop() {
     let server = Server::start(&[("CHOIR_PREVIEW_HOSTS", "a.example.test".into())]);
     assert_has(

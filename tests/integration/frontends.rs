@@ -158,6 +158,40 @@ async fn a_live_release_that_crashes_in_a_loop_or_hangs_is_rolled_back_with_nobo
 }
 
 #[tokio::test]
+async fn a_release_that_is_still_draining_is_seated_again_and_never_run_twice() {
+    let (_server, site, live) = live_site(&[], "").await;
+    let (port, _stream) = (
+        live.get("/port").await.text(),
+        live.client.request(Method::GET, "/stream").send().await.unwrap(),
+    );
+    site.promote(false, "live").await;
+    assert_ne!(live.get("/port").await.text(), port);
+    site.post("/roll-back", json!({})).await.ok();
+    assert_eq!(live.get("/port").await.text(), port);
+}
+
+#[tokio::test]
+async fn an_outage_that_stops_every_release_costs_none_of_them() {
+    let (server, site, live) = live_site(&[], "answer_seconds = 1\nstart_seconds = 5").await;
+    site.workspace.write("version", "2").await.ok();
+    site.promote(false, "live").await;
+    let folders = server.files_of(&site.workspace).with_file_name("releases").read_dir().unwrap();
+    let signs: Vec<_> = folders.map(|folder| folder.unwrap().path().join("files/outage")).collect();
+    signs.iter().for_each(|sign| std::fs::write(sign, "").unwrap());
+    eventually("live fails", async || {
+        (site.state().await["live"]["state"] == "failed").then_some(())
+    })
+    .await;
+    assert_has(
+        site.post("/roll-back", json!({})).await.error(502, "not_serving"),
+        "Release 1 would not start",
+    );
+    assert_eq!(site.statuses().await, ["live", "replaced"]);
+    signs.iter().for_each(|sign| std::fs::remove_file(sign).unwrap());
+    says(&live, "2").await;
+}
+
+#[tokio::test]
 async fn a_browsers_report_rolls_back_only_the_release_that_it_saw() {
     let (_server, site, live) = live_site(&[], "").await;
     site.workspace.write("version", "2").await.ok();

@@ -98,6 +98,32 @@ async fn a_roll_back_keeps_the_attempt_and_the_persons_own_edit() {
 }
 
 #[tokio::test]
+async fn what_the_persons_commands_may_have_written_is_neither_rolled_back_nor_marked_good() {
+    let (_server, workspace) = workspace().await;
+    let waits =
+        "command = 'touch begun; until [ -e go ]; do sleep 0.05; done; rm begun; grep -q pass go'";
+    declare(&workspace, &format!("on_failure = 'roll_back'\n[verifiers.tests]\n{waits}")).await;
+    for (word, status) in [("fail", "failed"), ("pass", "succeeded")] {
+        let run = workspace.start(command("rm -f go; date +%N > src/answer")).await;
+        workspace.wait_for_file("begun").await;
+        workspace.sh(&format!("echo {word} > part; mv part go")).await;
+        assert_eq!(run.ends(status).await.contains("not rolled back"), word == "fail");
+        assert!(workspace.has("go").await && last_good(&workspace).await.is_null());
+    }
+}
+
+#[tokio::test]
+async fn a_frontend_with_no_dev_command_is_built_before_it_is_checked() {
+    let (_server, workspace) = workspace().await;
+    let site =
+        "[frontends.site]\nfolder = 'dist'\nbuild = 'mkdir -p dist; cp src/answer dist/index.html'";
+    declare(&workspace, &format!("{site}\n[verifiers.page]\nfrontend = 'site'\ncommand = 'curl -s $FRONTEND_URL | grep 42'")).await;
+    workspace.run(json!({"verify": true})).await;
+    assert_eq!(last_good(&workspace).await, workspace.checkpoint().await);
+    workspace.start(command("echo 41 > src/answer")).await.ends("failed").await;
+}
+
+#[tokio::test]
 async fn a_verifier_is_ended_whole_by_its_time_limit_or_a_cancel() {
     let (_server, workspace) = workspace().await;
     let hangs = "[verifiers.slow]\ncommand = 'setsid sleep 987 & touch begun; wait'\n";
@@ -230,6 +256,7 @@ async fn the_browser_verifier_takes_its_steps_and_says_what_went_wrong() {
     assert_eq!(workspace.client.items("/approvals").await, json!([]), "Chromium asked for a host");
 
     for (broken, reason) in [
+        (page("location = 'missing.html'"), "The server answered with 404."),
         (page("greet()"), "A script threw: ReferenceError: greet is not defined"),
         ("<p hidden>Gone".into(), "The page is blank."),
     ] {

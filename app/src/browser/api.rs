@@ -30,7 +30,15 @@ pub fn encoded(text: &str) -> String {
 }
 
 pub fn request(method: Method, path: &str) -> RequestBuilder {
-    RequestBuilder::new(&format!("{BASE}{path}")).method(method)
+    RequestBuilder::new(&format!("{BASE}{}", if stays_in_place(path) { path } else { "/" }))
+        .method(method)
+}
+
+/// A saved window's subject goes into paths, and a customised desktop can write any subject.
+fn stays_in_place(path: &str) -> bool {
+    let before_query = path.split('?').next().unwrap_or_default();
+    !before_query.contains(|c: char| c == '\\' || c.is_ascii_control() || c == ' ')
+        && before_query.split('/').all(|part| part.to_ascii_lowercase().replace("%2e", ".") != "..")
 }
 
 pub async fn send(request: Result<Request, gloo_net::Error>) -> Outcome<Response> {
@@ -96,4 +104,21 @@ async fn read<T: DeserializeOwned>(response: Response) -> Outcome<T> {
             "The server's answer could not be read. Choir may have been updated; reload the page.",
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_subject_can_lead_a_request_to_another_route() {
+        for path in [
+            "/runs/../sign-out",
+            "/runs/..\\sign-out?",
+            "/runs/.%2E/x",
+            "/runs/.\t./x",
+            "/runs/.. ",
+        ] {
+            assert!(!super::stays_in_place(path), "{path}");
+        }
+        assert!(super::stays_in_place("/workspaces/a/files/a..b/...?q=../ x"));
+    }
 }

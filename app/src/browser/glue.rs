@@ -29,7 +29,11 @@ extern "C" {
     pub async fn use_passkey(options: &str) -> Result<JsValue, JsValue>;
 
     #[wasm_bindgen(js_name = hostDesktop)]
-    pub fn host_desktop(frame: &HtmlElement, ids: Vec<String>, on_verdict: JsValue);
+    pub fn host_desktop(frame: &HtmlElement, ids: Vec<String>, on_news: JsValue);
+    #[wasm_bindgen(js_name = sendLink)]
+    pub fn send_link(hash: &str);
+    #[wasm_bindgen(js_name = tellFrameBusy)]
+    pub fn tell_frame_busy(is_busy: bool);
     #[wasm_bindgen(js_name = hearBootFailure)]
     pub fn hear_boot_failure(frame: &HtmlElement, on_failure: JsValue);
     pub fn recall(key: &str) -> Option<String>;

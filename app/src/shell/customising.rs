@@ -38,6 +38,15 @@ impl Desktop {
         });
     }
 
+    /// Whether this page is a frame, and the desktop in it can see this workspace.
+    pub(super) fn frames(self, workspace: &choir_api::WorkspaceId) -> bool {
+        self.custom.read_untracked().as_ref().is_some_and(|custom| match self.place {
+            Place::Frame(FrontendRole::Live) => custom.granted.contains(workspace),
+            Place::Frame(FrontendRole::Dev) => custom.workspace_id == *workspace,
+            _ => false,
+        })
+    }
+
     /// Whether `/` would now be another page than this one.
     pub(super) fn is_misplaced(self) -> bool {
         let is_live =

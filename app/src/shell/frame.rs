@@ -24,15 +24,32 @@ const SANDBOX: &str = "allow-scripts allow-same-origin allow-forms allow-downloa
 const FEATURES: &str =
     "autoplay *; clipboard-read; clipboard-write *; fullscreen 'none'; picture-in-picture 'none'";
 
+const UNHEARD: &str = "Your desktop’s page did not reach this browser. Check that it can reach the server’s preview host names and allows cookies in frames, or use the built-in desktop.";
+const UNKEPT: &str =
+    "This browser has no room to keep your draft, so a reload would lose it. Save soon.";
+
+/// From frontend/js/frame.ts.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Verdict {
-    reason: Option<String>,
-    #[serde(default)]
-    may_pass: bool,
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum News {
+    Failed { reason: String, may_pass: bool },
+    Unheard,
+    Unkept,
+    Busy { is_busy: bool },
 }
 
 impl Desktop {
+    /// The hash of a link to a run. One that the framed desktop cannot see is followed in the built-in one.
+    fn take_link(self) -> String {
+        let hash = crate::browser::take_hash();
+        match hash.trim_start_matches('#').split_once('/') {
+            Some((workspace, _)) if !self.frames(&choir_api::WorkspaceId(workspace.into())) => {
+                let _ = window().location().assign(&format!("/safe{hash}"));
+                String::new()
+            }
+            _ => hash,
+        }
+    }
     fn desktop_route(self, rest: &str) -> String {
         let workspace =
             self.custom.get_untracked().map(|custom| custom.workspace_id.0).unwrap_or_default();
@@ -142,14 +159,13 @@ fn Framed(role: FrontendRole) -> impl IntoView {
     });
     let newest = StoredValue::new(0_u32);
     effect(move || {
-        (
-            again.track(),
-            link.set(None),
-            failure.set(None),
-            newest.update_value(|number| *number += 1),
-        );
+        again.track();
+        link.set(None);
+        failure.set(None);
+        desktop.is_framed_busy.set(false);
+        *newest.write_value() += 1;
         let (number, _) = (newest.get_value(), terms.get()?);
-        let visit = FrontendVisit { role, path: Some(format!("/{}", crate::browser::take_hash())) };
+        let visit = FrontendVisit { role, path: Some(format!("/{}", desktop.take_link())) };
         tasks.spawn(async move {
             let asked = api::post(&desktop.desktop_route("/links"), &visit).await;
             (number == newest.get_value()).then(|| link.set(Some(asked)));
@@ -160,11 +176,19 @@ fn Framed(role: FrontendRole) -> impl IntoView {
         (desktop.live.online.get() && matches!(*link.read_untracked(), Some(Err(_))))
             .then(|| again.notify())
     });
-    effect(move || window_event_listener(leptos::ev::hashchange, move |_| again.notify()));
+    effect(move || {
+        window_event_listener(leptos::ev::hashchange, move |_| {
+            glue::send_link(&desktop.take_link())
+        })
+    });
 
-    let judge = move |release: Option<ReleaseId>, verdict: String| {
-        let Ok(Verdict { reason: Some(reason), may_pass }) = serde_json::from_str(&verdict) else {
-            return;
+    let judge = move |release: Option<ReleaseId>, news: String| {
+        let (reason, may_pass) = match serde_json::from_str(&news) {
+            Ok(News::Failed { reason, may_pass }) => (reason, may_pass),
+            Ok(News::Unheard) => return link.set(Some(Err(api::problem(UNHEARD)))),
+            Ok(News::Unkept) => return desktop.dialogs.warn(UNKEPT.into()),
+            Ok(News::Busy { is_busy }) => return desktop.is_framed_busy.set(is_busy),
+            Err(_) => return,
         };
         if release.is_none() {
             return failure.set(Some(api::problem(format!("It failed to boot. {reason}"))));
@@ -196,7 +220,7 @@ fn Framed(role: FrontendRole) -> impl IntoView {
             let granted = terms.get_untracked().into_iter().flat_map(|(_, granted)| granted).map(|id| id.0);
             let ids = granted.chain([desktop.user.read_value().id.0.clone()]).collect();
             element.on_load(move |frame| {
-                glue::host_desktop(&frame, ids, glue::callback(move |verdict| judge(release_id.clone(), verdict)));
+                glue::host_desktop(&frame, ids, glue::callback(move |news| judge(release_id.clone(), news)));
                 let _ = frame.focus();
             });
             view! { <iframe title="Your desktop" sandbox=SANDBOX allow=FEATURES referrerpolicy="origin" src=url node_ref=element></iframe> }.into_any()

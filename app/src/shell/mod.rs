@@ -59,6 +59,8 @@ pub struct Desktop {
     place: Place,
     custom: RwSignal<Option<CustomDesktop>>,
     pins: RwSignal<Vec<Pin>>,
+    /// Whether the desktop in this page's frame has an upload or a question open.
+    is_framed_busy: RwSignal<bool>,
     draft: new_workspace::Draft,
     notifications: notifications::Notifications,
     /// A window to open, with its subject, once its workspace is on screen.
@@ -159,6 +161,7 @@ pub fn Shell(session: Session, place: Place) -> impl IntoView {
         origin: StoredValue::new(session.origin),
         custom: RwSignal::new(session.custom),
         pins: RwSignal::default(),
+        is_framed_busy: RwSignal::new(false),
         user: StoredValue::new(session.user),
         model: RwSignal::new(session.model),
         isolation: RwSignal::new(session.isolation),
@@ -188,10 +191,15 @@ pub fn Shell(session: Session, place: Place) -> impl IntoView {
     });
     // Drafts, prompts and the layout outlive a reload. An upload or a half-answered question would not.
     effect(move || {
-        (((desktop.live.is_outdated.get() && !desktop.is_customised()) || desktop.is_misplaced())
-            && !desktop.uploads.are_running()
-            && !desktop.dialogs.is_asking())
-        .then(crate::browser::go_home)
+        let is_busy = desktop.uploads.are_running() || desktop.dialogs.is_asking();
+        if desktop.is_customised() {
+            crate::browser::glue::tell_frame_busy(is_busy);
+        } else if !is_busy
+            && (desktop.is_misplaced()
+                || (desktop.live.is_outdated.get() && !desktop.is_framed_busy.get()))
+        {
+            crate::browser::go_home();
+        }
     });
     let hydrated = RwSignal::new(false);
     Effect::new(move || {

@@ -30,7 +30,7 @@ impl Desktop {
         if document().hidden() {
             glue::notify(&serde_json::to_string(&notice).unwrap_or_default());
         }
-        if matches!(self.place, crate::Place::Frame(_)) {
+        if self.frames(&notice.workspace_id) {
             return;
         }
         // An approval has a card of its own.

@@ -188,7 +188,7 @@ pub fn Palette(mode: PaletteMode) -> impl IntoView {
                 )
             });
             // Files come last, because they arrive late and must not move what is under the cursor.
-            let mut all: Vec<Choice> = matching(apps.into(), EACH_KIND)
+            let mut all: Vec<Choice> = matching(apps, EACH_KIND)
                 .chain(matching(actions(desktop, space), EACH_KIND))
                 .chain(matching(runs, EACH_KIND))
                 .collect();

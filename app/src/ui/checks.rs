@@ -67,8 +67,7 @@ fn Slideshow(slides: Vec<Slide>) -> impl IntoView {
     };
     view! {
         <figure class="slideshow" role="group" aria-roledescription="slideshow" aria-label="Evidence" tabindex="0" on:keydown=on_key>
-            <img alt="" hidden=is_gone src=move || format!("{}{}", api::BASE, space.route(&format!("/slides/{}", slide.read().id))) on:error=move |_| is_gone.set(true) />
-            <Show when=move || is_gone.get()><p class="muted">"This picture is no longer kept."</p></Show>
+
             <figcaption>
                 <span aria-live="polite">{move || slide.get().caption}</span>
                 {(count > 1).then(|| view! {
@@ -77,6 +76,8 @@ fn Slideshow(slides: Vec<Slide>) -> impl IntoView {
                     <IconButton icon=icons::LuChevronRight label="Next slide" on:click=move |_| step(1) />
                 })}
             </figcaption>
+            <img alt="" hidden=is_gone src=move || format!("{}{}", api::BASE, space.route(&format!("/slides/{}", slide.read().id))) on:error=move |_| is_gone.set(true) />
+            <Show when=move || is_gone.get()><p class="muted">"This picture is no longer kept."</p></Show>
         </figure>
     }
 }

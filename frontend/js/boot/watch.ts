@@ -5,6 +5,8 @@ import { isShown, ownText } from "./visible";
 const TICK_MS = 250;
 const STEADY_TICKS = 2;
 const BLANK_TICKS = 12;
+/** A hidden page is not judged until it shows, and what it throws by then is no part of its boot. */
+const BOOT_ENDS_AFTER_MS = 3000;
 
 function showsSomething(): boolean {
   const isInView = ({ top, left, bottom, right }: DOMRect): boolean =>
@@ -25,7 +27,12 @@ function tell(verdict: BootVerdict): void {
 }
 
 function watch(): void {
-  const threw = (error: unknown): void => tell({ state: "failed", reason: `A script threw: ${error}` });
+  let loadedAt = Infinity;
+  const threw = (error: unknown): void => {
+    if (performance.now() > loadedAt + BOOT_ENDS_AFTER_MS || String(error).startsWith("ResizeObserver loop"))
+      return;
+    tell({ state: "failed", reason: `A script threw: ${error}` });
+  };
   const failed = (event: Event): void => {
     if (event instanceof ErrorEvent) threw(event.error ?? event.message);
     else if (event.target instanceof HTMLScriptElement)
@@ -41,6 +48,7 @@ function watch(): void {
   const ticks = setInterval(() => {
     if (globalThis.choirBoot?.state !== "starting") return clearInterval(ticks);
     const isLoaded = document.readyState === "complete" && !("starting" in document.documentElement.dataset);
+    if (isLoaded) loadedAt = Math.min(loadedAt, performance.now());
     if (isLoaded && !document.hidden && innerHeight > 0)
       [steady, blank] = showsSomething() ? [steady + 1, 0] : [0, blank + 1];
     if (blank >= BLANK_TICKS) tell({ state: "failed", reason: "The page is blank." });

@@ -23,10 +23,11 @@ const BOOT: &str =
     "globalThis.choirBoot ?? (document.readyState === 'complete' && { state: 'unwatched' })";
 
 pub async fn browse(tour: String) -> Result<()> {
-    follow(serde_json::from_str(&tour)?).await.map_err(|error| {
+    if let Err(error) = follow(serde_json::from_str(&tour)?).await {
         println!("{VERDICT}{error}");
-        anyhow!("the browser verifier failed.")
-    })
+        std::process::exit(1);
+    }
+    Ok(())
 }
 
 async fn follow(Tour { steps, is_desktop }: Tour) -> Result<()> {
@@ -75,6 +76,8 @@ async fn take(browser: &mut Browser, site: &str, action: &Action) -> Result<()> 
         }
     }
     wait_for(browser, "false", SETTLE_FOR).await?;
+    // Any step may have led to another page.
+    judge_page(browser).await?;
     browser.errors.first().map_or(Ok(()), |error| {
         Err(anyhow!("A script threw: {}", headline(error.lines().next().unwrap_or_default())))
     })
@@ -86,6 +89,10 @@ async fn visit(browser: &mut Browser, url: &str) -> Result<()> {
     {
         bail!("The page did not open: {error}.");
     }
+    judge_page(browser).await
+}
+
+async fn judge_page(browser: &mut Browser) -> Result<()> {
     let verdict = format!("[{BOOT}].find((boot) => boot && boot.state !== 'starting')");
     let boot = wait_for(browser, &verdict, BOOT_WITHIN)
         .await?

@@ -181,7 +181,7 @@ pub fn Files(window: WindowHandle) -> impl IntoView {
             <IconButton icon=icons::LuArrowUpDown label="Sort" on:click=sort_menu />
             <IconButton icon=icons::LuLayoutGrid label="Grid" attr:aria-pressed=move || arrangement.get().is_grid.to_string() on:click=move |_| arrangement.write().is_grid ^= true />
             <IconButton icon=icons::LuTrash2 label="Trash" attr:aria-pressed=move || in_trash.get().to_string() on:click=move |_| *in_trash.write() ^= true />
-            <IconButton icon=icons::LuHardDrive label="Drive" on:click=move |_| drive::show(desktop, space) />
+            <IconButton icon=icons::LuHardDrive label="Drive" attr:hidden=desktop.is_customised() on:click=move |_| drive::show(desktop, space) />
             <input type="file" multiple hidden node_ref=pickers[0] on:change=picked />
             <input type="file" hidden node_ref=pickers[1] prop:webkitdirectory=true on:change=picked />
         </div>

@@ -19,7 +19,7 @@ pub static APP: App = App {
     name: "Frontends",
     purpose: "Promote and roll back apps",
     icon: icons::LuRocket,
-    hue: 160,
+    hue: 265,
     size: (860, 680),
     instances: Instances::One,
 };

@@ -1,11 +1,11 @@
 //! A frontend's history.
 
-use choir_api::{Frontend, Release, ReleaseStatus};
+use choir_api::{Check, Frontend, Release, ReleaseStatus};
 use leptos::prelude::*;
 
 use crate::browser::glue;
-use crate::ui::Prose;
 use crate::ui::checks::{Checks, Log};
+use crate::ui::{Empty, Prose};
 
 #[component]
 pub fn Releases(frontend: Memo<Frontend>) -> impl IntoView {
@@ -29,7 +29,10 @@ pub fn Releases(frontend: Memo<Frontend>) -> impl IntoView {
             (false, true) => "It is being tried in a sandbox of its own.",
             (false, false) => "It started and answered. No verifier is declared for it.",
         };
-        let text = reason.or_else(|| checks.is_empty().then(|| plain.into()));
+        // A check that failed says why itself.
+        let text = reason
+            .filter(|_| Check::failures(&checks).is_none())
+            .or_else(|| checks.is_empty().then(|| plain.into()));
         view! {
             <details class="fold release" open=is_newest>
                 <summary>
@@ -42,8 +45,17 @@ pub fn Releases(frontend: Memo<Frontend>) -> impl IntoView {
             </details>
         }
     };
+    let nothing = move || {
+        let text = match frontend.read().is_desktop {
+            true => {
+                "Ask the agent for a theme, a layout or a new app. Look at it in Dev, and promote it when you like it."
+            }
+            false => "Each promotion shows here, with what its verifiers found.",
+        };
+        view! { <Empty icon=super::APP.icon title="No releases yet" text /> }
+    };
     view! {
-        <Show when=move || !frontend.read().releases.is_empty()>
+        <Show when=move || !frontend.read().releases.is_empty() fallback=nothing>
             <section aria-label="Releases">
                 <h4>"Releases"</h4>
                 <For each=move || frontend.get().releases key=|one| (one.number, one.status.name()) children=row />

@@ -32,6 +32,9 @@ pub fn open(space: Space, workspace: &WorkspaceId, frontend: &str, role: Fronten
 pub fn Hosted(window: WindowHandle) -> impl IntoView {
     let subject = window.subject.get_untracked().unwrap_or_default();
     let [workspace, name, role] = subject.split('/').collect::<Vec<_>>()[..] else { return None };
+    let is_plain =
+        |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    (is_plain(workspace) && is_plain(name)).then_some(())?;
     let role =
         if role == FrontendRole::Dev.name() { FrontendRole::Dev } else { FrontendRole::Live };
     let (route, title) = (

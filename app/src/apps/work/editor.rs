@@ -74,8 +74,8 @@ pub fn Editor(
         <form class="form scroll padded work-form" on:submit=submit>
             <label class="field">"Description" <textarea required rows="5" data-focus placeholder="What is to be done. The first line is the title." bind:value=description></textarea></label>
             <label class="field">"Acceptance criteria" <textarea rows="4" placeholder="One to a line" bind:value=criteria></textarea></label>
-            <div class="field" role="group" aria-label="Required verifiers">
-                "Required verifiers"
+            <div class="choices" role="group" aria-label="Required verifiers">
+                <span>"Required verifiers"</span>
                 <div class="chips">{move || names.get().into_iter().map(choice).collect_view()}</div>
                 <small>{move || if names.read().is_empty() { "This workspace declares none yet. See Verifiers." } else { "These run whatever the agent changes." }}</small>
             </div>

@@ -20,7 +20,7 @@ pub static APP: App = App {
     name: "Work",
     purpose: "Work items and verifiers",
     icon: icons::LuListChecks,
-    hue: 95,
+    hue: 35,
     size: (860, 620),
     instances: Instances::One,
 };
@@ -49,7 +49,8 @@ pub fn Work(window: WindowHandle) -> impl IntoView {
         async move { api::list::<WorkItem>(&route, pages).await }
     });
     let declared = Fetched::new(move || {
-        (space.checkpointed.track(), changed.track());
+        space.checkpointed.track();
+        changed.track();
         async move { api::get::<Verification>(&space.route("/verification")).await }
     });
     window.desktop.live.listen(move |envelope| {

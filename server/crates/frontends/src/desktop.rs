@@ -29,9 +29,10 @@ impl Frontends {
         let has_been_live = all
             .iter()
             .filter(|one| matches!(one.status, ReleaseStatus::Live | ReleaseStatus::RolledBack));
-        // A roll-back stamps both of its releases alike.
-        let latest = has_been_live
-            .max_by_key(|one| (one.changed_at, one.status == ReleaseStatus::RolledBack));
+        // A roll-back stamps all of its releases alike.
+        let latest = has_been_live.max_by_key(|one| {
+            (one.changed_at, one.status == ReleaseStatus::RolledBack, one.number)
+        });
         let setback = latest.filter(|one| one.reason.is_some()).cloned();
         let live = all.iter().find(|one| one.status == ReleaseStatus::Live).cloned();
         Ok(Some(CustomDesktop { workspace_id: workspace, granted, live, setback }))

@@ -1,28 +1,41 @@
 //! One copy of a frontend that takes requests. A request holds it until its answer has ended.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use choir_api::Release;
 use choir_verify::App;
 use choir_workspaces::Stage;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 /// Streams and sockets never end by themselves.
 const DRAIN_FOR: Duration = Duration::from_secs(60);
 
+/// Requests wait meanwhile, and a sandbox that has failed may not answer.
+const STOP_WITHIN: Duration = Duration::from_secs(1);
+
 pub struct Instance {
     pub app: App,
     /// With none, it is the dev role.
     pub release: Option<Release>,
-    /// Once it has failed and has left its seat. Ask for the next.
+    /// Once it has left its seat and will answer nothing more. Ask for the next.
     pub failed: CancellationToken,
-    /// Once another has taken its seat.
-    pub(crate) retired: CancellationToken,
+    pub(crate) is_watched: AtomicBool,
+    phase: watch::Sender<Phase>,
     last_used: Mutex<Instant>,
     stage: Option<Stage>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Phase {
+    Seated,
+    /// It finishes the requests that it has, and can still be seated again.
+    Draining,
+    Ended,
 }
 
 impl Instance {
@@ -33,9 +46,23 @@ impl Instance {
             release,
             stage,
             failed: CancellationToken::new(),
-            retired: CancellationToken::new(),
+            is_watched: false.into(),
+            phase: watch::Sender::new(Phase::Seated),
             last_used: Instant::now().into(),
         })
+    }
+
+    /// Whether it was in `from`.
+    pub(crate) fn shift(&self, from: Phase, to: Phase) -> bool {
+        self.phase.send_if_modified(|phase| (*phase == from).then(|| *phase = to).is_some())
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        *self.phase.borrow() == Phase::Ended
+    }
+
+    pub(crate) async fn becomes(&self, wanted: Phase) {
+        let _ = self.phase.subscribe().wait_for(|phase| *phase == wanted).await;
     }
 
     pub(crate) fn note_use(&self) {
@@ -50,7 +77,6 @@ impl Instance {
         }
     }
 
-    /// After it has left its seat.
     pub(crate) async fn drain(self: &Arc<Self>) {
         let _ = timeout(DRAIN_FOR, async {
             while Arc::strong_count(self) > 1 {
@@ -60,8 +86,10 @@ impl Instance {
         .await;
     }
 
+    /// Returns once its processes have gone.
     pub(crate) async fn stop(&self) {
+        self.phase.send_replace(Phase::Ended);
+        let _ = timeout(STOP_WITHIN, self.app.stop()).await;
         self.stage.iter().for_each(|stage| stage.sandbox.stop());
-        self.app.stop().await;
     }
 }

@@ -7,6 +7,7 @@ mod instance;
 mod promotion;
 mod releases;
 mod serving;
+mod watching;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -80,8 +81,8 @@ pub struct Frontend {
     /// Its lock is held across every change of which release is live.
     live: Seat,
     promoting: Arc<tokio::sync::Mutex<()>>,
-    /// The releases whose sandboxes may still be finishing requests.
-    staged: Mutex<Vec<(choir_api::ReleaseId, std::sync::Weak<choir_sandbox::Sandbox>)>>,
+    /// With those that are still finishing requests.
+    copies: Mutex<Vec<(choir_api::ReleaseId, std::sync::Weak<Instance>)>>,
     closing: CancellationToken,
 }
 
@@ -171,7 +172,7 @@ impl Frontends {
                 dev: Seat::default(),
                 live: Seat::default(),
                 promoting: Arc::default(),
-                staged: Mutex::default(),
+                copies: Mutex::default(),
                 closing: self.closing.clone(),
             })
         };

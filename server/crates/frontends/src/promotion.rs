@@ -71,15 +71,15 @@ impl Frontend {
             }
             started => started,
         };
-        if let Ok((app, _)) = &started
+        if let Ok(instance) = &started
             && !release.forced
         {
-            self.verify(release, declared, app).await?;
+            self.verify(release, declared, &instance.app).await?;
         }
         if self.is_desktop {
             self.ask(release).await?;
         }
-        Ok(started.map(|(app, stage)| Instance::new(app, Some((release.clone(), stage)))))
+        Ok(started)
     }
 
     async fn verify(&self, release: &mut Release, declared: &Manifest, app: &App) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Which release is live, and going back to an earlier one.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use choir_api::{Event, FrontendRole, Release, ReleaseStatus, RollBack, Serving};
 use choir_store::{Grant, now_ms};
@@ -11,6 +12,8 @@ use crate::{Frontend, FrontendError, Result};
 
 /// Each keeps its built files on disk.
 const KEPT_FOR_ROLL_BACK: usize = 3;
+/// So that each request for a failing app does not wait for every earlier release to fail again.
+const STRANDED_FOR: Duration = Duration::from_secs(300);
 const REPORT_CHARS: usize = 500;
 
 impl Frontend {
@@ -46,37 +49,68 @@ impl Frontend {
         self.live_release().await
     }
 
-    /// With `trouble`, nobody asked. An app with nothing before it then stays, since a page of
-    /// diagnosis says more than none. Returns whether it went.
+    /// To the newest earlier release that starts. With `trouble`, nobody asked.
+    ///
+    /// If none starts, the cause may lie outside them all, so an app stays as it is and none is
+    /// given up. A desktop gives way to the built-in one. Returns whether the live one went.
     pub(crate) async fn fall_back(
-        &self,
+        self: &Arc<Self>,
         seat: &mut Occupant,
         trouble: Option<&Trouble>,
     ) -> Result<bool> {
         let all = self.releases().await?;
-        let with = |status| all.iter().find(|release| release.status == status).cloned();
-        let (Some(mut live), earlier) = (with(ReleaseStatus::Live), with(ReleaseStatus::Replaced))
-        else {
+        let Some(live) = all.iter().find(|release| release.status == ReleaseStatus::Live) else {
             return Ok(false);
         };
-        if let Some(Trouble { reason, output, .. }) = trouble {
-            if earlier.is_none() && !self.is_desktop {
-                return Ok(false);
-            }
-            let upgrade = if self.is_desktop && live.build != self.services.build {
-                " Choir has been upgraded since it was promoted."
-            } else {
-                ""
-            };
-            (live.reason, live.output) = (Some(format!("{reason}{upgrade}")), output.clone());
-            tracing::warn!(frontend = self.name, release = live.number, ?reason, "rolled back");
+        if trouble.is_some() && seat.stranded_at.is_some_and(|at| at.elapsed() < STRANDED_FOR) {
+            return Ok(false);
         }
-        let changes = [(live, ReleaseStatus::RolledBack)]
-            .into_iter()
-            .chain(earlier.map(|earlier| (earlier, ReleaseStatus::Live)));
-        self.switch(seat, changes.collect()).await?;
-        self.show(FrontendRole::Live, Serving::Stopped).await;
+        let (mut changes, mut successor, mut refusal) =
+            (vec![self.given_up(live, trouble)], None, None);
+        for earlier in all.iter().filter(|release| release.status == ReleaseStatus::Replaced) {
+            match self.start_release(earlier).await.map_err(Trouble::from) {
+                Ok(instance) => {
+                    changes.push((earlier.clone(), ReleaseStatus::Live));
+                    successor = Some(instance);
+                    break;
+                }
+                Err(trouble) => {
+                    changes.push(self.given_up(earlier, Some(&trouble)));
+                    refusal.get_or_insert(format!(
+                        "Release {} would not start, so nothing was rolled back. {trouble}",
+                        earlier.number
+                    ));
+                }
+            }
+        }
+        if successor.is_none() {
+            changes.truncate(1);
+            match (self.is_desktop, trouble, refusal) {
+                (false, Some(_), _) => {
+                    seat.stranded_at = Some(Instant::now());
+                    return Ok(false);
+                }
+                (false, None, Some(refusal)) => return Err(Trouble::app(refusal).into()),
+                _ => {}
+            }
+        }
+        self.switch(seat, changes).await?;
+        match successor {
+            Some(instance) => self.settle(FrontendRole::Live, seat, Ok(instance)).await,
+            None => self.show(FrontendRole::Live, Serving::Stopped).await,
+        }
         Ok(true)
+    }
+
+    fn given_up(&self, release: &Release, trouble: Option<&Trouble>) -> (Release, ReleaseStatus) {
+        let mut release = release.clone();
+        if let Some(Trouble { reason, output, .. }) = trouble {
+            let is_upgraded = self.is_desktop && release.build != self.services.build;
+            let upgrade =
+                if is_upgraded { "Choir has been upgraded since it was promoted. " } else { "" };
+            (release.reason, release.output) = (Some(format!("{upgrade}{reason}")), output.clone());
+        }
+        (release, ReleaseStatus::RolledBack)
     }
 
     pub(crate) async fn go_live(&self, seat: &mut Occupant, release: Release) -> Result<()> {
@@ -170,10 +204,7 @@ impl Frontend {
             )
         };
         for release in self.releases().await.unwrap_or_default().into_iter().filter(is_over) {
-            self.staged.lock().retain(|(_, sandbox)| {
-                sandbox.upgrade().is_some_and(|sandbox| sandbox.is_running())
-            });
-            if self.staged.lock().iter().all(|(id, _)| *id != release.id) {
+            if self.running_copy(&release.id).is_none_or(|copy| copy.has_ended()) {
                 self.workspace.remove_stage(&release.id).await;
             }
         }

@@ -1,20 +1,19 @@
-//! Keeping each role served: starting it on demand, watching it, and acting when it fails.
+//! Keeping each role served, by starting it on demand.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use choir_api::{FrontendRole, Hop, Release, ReleaseId, Serving};
 use choir_verify::{App, Manifest, Trouble};
-use choir_workspaces::Stage;
-use futures::future::BoxFuture;
-use tokio::sync::MutexGuard;
 
+use futures::future::BoxFuture;
+
+use crate::instance::Phase;
 use crate::{Frontend, FrontendError, Instance, Result};
 
 /// So that the requests that waited for one failed start do not each try another.
 const FAILURE_STANDS_FOR: Duration = Duration::from_secs(2);
-/// A second crash this soon is a loop.
-const CRASH_LOOP_WITHIN: Duration = Duration::from_secs(60);
+const WATCHER: &str = "/.choir/kit/watch.js";
 
 #[derive(Default)]
 pub struct Seat {
@@ -25,15 +24,11 @@ pub struct Seat {
 
 #[derive(Default)]
 pub struct Occupant {
-    instance: Option<Arc<Instance>>,
+    pub instance: Option<Arc<Instance>>,
     failure: Option<(Instant, Trouble)>,
-    crashed_at: Option<Instant>,
-}
-
-enum Ending {
-    Crashed(Trouble),
-    Silent(Trouble),
-    Unwanted,
+    pub crashed_at: Option<Instant>,
+    /// When a roll-back last found no earlier release that would start.
+    pub stranded_at: Option<Instant>,
 }
 
 impl Seat {
@@ -45,7 +40,7 @@ impl Seat {
 impl Occupant {
     /// It finishes the requests that it has.
     pub fn retire(&mut self) {
-        std::mem::take(self).instance.inspect(|old| old.retired.cancel());
+        std::mem::take(self).instance.inspect(|old| _ = old.shift(Phase::Seated, Phase::Draining));
     }
 
     pub fn output(&self) -> String {
@@ -118,9 +113,16 @@ impl Frontend {
             }
             let started = match role {
                 FrontendRole::Dev => self.start_dev().await,
-                FrontendRole::Live => self.start_live(&mut seat).await,
+                FrontendRole::Live => self.start_live().await,
             };
             let started = started.map_err(Trouble::from);
+            if let Err(trouble) = &started
+                && role == FrontendRole::Live
+                && trouble.hop != Hop::Sandbox
+                && self.fall_back(&mut seat, Some(trouble)).await?
+            {
+                return seat.known().unwrap_or(started);
+            }
             self.settle(role, &mut seat, started.clone()).await;
             started
         })
@@ -129,13 +131,15 @@ impl Frontend {
     pub(crate) async fn settle(
         self: &Arc<Self>,
         role: FrontendRole,
-        seat: &mut MutexGuard<'_, Occupant>,
+        seat: &mut Occupant,
         started: std::result::Result<Arc<Instance>, Trouble>,
     ) {
         let state = match started {
             Ok(instance) => {
                 (seat.instance, seat.failure) = (Some(instance.clone()), None);
-                tokio::spawn(self.clone().watch(role, instance));
+                if !instance.is_watched.swap(true, std::sync::atomic::Ordering::Relaxed) {
+                    tokio::spawn(self.clone().watch(role, instance));
+                }
                 Serving::Running
             }
             Err(trouble) => {
@@ -162,106 +166,50 @@ impl Frontend {
         Ok(Instance::new(App::start(sandbox, spec, FrontendRole::Dev).await?, None))
     }
 
-    /// One that will not start gives way to the one before it.
-    async fn start_live(&self, seat: &mut Occupant) -> Result<Arc<Instance>> {
-        loop {
-            let release = self
-                .live_release()
-                .await?
-                .ok_or_else(|| Trouble::sandbox("No release is live. Promote one in Frontends."))?;
-            self.show(FrontendRole::Live, Serving::Starting).await;
-            match self.start_release(&release).await.map_err(Trouble::from) {
-                Ok((app, stage)) => return Ok(Instance::new(app, Some((release, stage)))),
-                Err(trouble)
-                    if trouble.hop != Hop::Sandbox
-                        && self.fall_back(seat, Some(&trouble)).await? => {}
-                Err(trouble) => return Err(trouble.into()),
-            }
-        }
+    async fn start_live(&self) -> Result<Arc<Instance>> {
+        let release = self
+            .live_release()
+            .await?
+            .ok_or_else(|| Trouble::sandbox("No release is live. Promote one in Frontends."))?;
+        self.show(FrontendRole::Live, Serving::Starting).await;
+        self.start_release(&release).await
     }
 
-    pub(crate) async fn start_release(&self, release: &Release) -> Result<(App, Stage)> {
+    pub(crate) async fn start_release(&self, release: &Release) -> Result<Arc<Instance>> {
+        // Two copies must never share its files.
+        if let Some(earlier) = self.running_copy(&release.id) {
+            if earlier.shift(Phase::Draining, Phase::Seated) {
+                earlier.note_use();
+                return Ok(earlier);
+            }
+            earlier.stop().await;
+        }
         let declared = Manifest::at(&self.workspace, Some(&release.checkpoint_id)).await??;
         let (spec, stage) = (
             declared.frontend(&self.name).ok_or(FrontendError::NotFound)?,
             self.workspace.stage(release).await?,
         );
-        self.staged.lock().push((release.id.clone(), Arc::downgrade(&stage.sandbox)));
         if !stage.is_built {
             choir_verify::build(&stage.sandbox, spec).await?;
             stage.mark_built().await?;
         }
-        Ok((App::start(stage.sandbox.clone(), spec, FrontendRole::Live).await?, stage))
+        let app = App::start(stage.sandbox.clone(), spec, FrontendRole::Live).await?;
+        // A frame that hears nothing cannot tell this from a page that never reached its browser.
+        if self.is_desktop && !app.first_page().await.contains(WATCHER) {
+            return Err(Trouble {
+                output: app.output(),
+                ..Trouble::app("The page is blank, or has lost its `watch.js` script.")
+            }
+            .into());
+        }
+        let instance = Instance::new(app, Some((release.clone(), stage)));
+        self.copies.lock().push((release.id.clone(), Arc::downgrade(&instance)));
+        Ok(instance)
     }
 
-    fn watch(
-        self: Arc<Self>,
-        role: FrontendRole,
-        instance: Arc<Instance>,
-    ) -> BoxFuture<'static, ()> {
-        Box::pin(async move {
-            let ending = tokio::select! {
-                biased;
-                () = self.closed() => return instance.stop().await,
-                () = instance.retired.cancelled() => Ending::Unwanted,
-                trouble = instance.app.exited() => Ending::Crashed(trouble),
-                trouble = instance.app.fell_silent(), if role == FrontendRole::Live => Ending::Silent(trouble),
-                () = instance.idle_for(self.services.idle_after) => Ending::Unwanted,
-            };
-            let has_failed = !matches!(ending, Ending::Unwanted);
-            let starts_again = self.vacate(role, &instance, ending).await.unwrap_or_else(|error| {
-                tracing::error!(
-                    frontend = self.name,
-                    "a failed release was not rolled back: {error}"
-                );
-                false
-            });
-            if has_failed {
-                instance.failed.cancel();
-            } else {
-                self.closing.run_until_cancelled(instance.drain()).await;
-            }
-            instance.stop().await;
-            self.prune().await;
-            if starts_again {
-                let _ = self.reach(role).await;
-            }
-        })
-    }
-
-    /// Returns whether to start the role again without waiting for a request.
-    async fn vacate(
-        self: &Arc<Self>,
-        role: FrontendRole,
-        instance: &Arc<Instance>,
-        ending: Ending,
-    ) -> Result<bool> {
-        let mut seat = self.seat(role).occupant.lock().await;
-        if seat.instance.take_if(|seated| Arc::ptr_eq(seated, instance)).is_none() {
-            return Ok(false);
-        }
-        let is_first = seat.crashed_at.is_none_or(|at| at.elapsed() > CRASH_LOOP_WITHIN);
-        let is_forced = instance.release.as_ref().is_some_and(|release| release.forced);
-        let trouble = match ending {
-            Ending::Crashed(_) if role == FrontendRole::Live && is_first && !is_forced => {
-                seat.crashed_at = Some(Instant::now());
-                return Ok(true);
-            }
-            Ending::Crashed(trouble)
-                if role == FrontendRole::Live || trouble.hop != Hop::Sandbox =>
-            {
-                trouble
-            }
-            Ending::Silent(trouble) => trouble,
-            _ => {
-                self.show(role, Serving::Stopped).await;
-                return Ok(false);
-            }
-        };
-        if role == FrontendRole::Live && self.fall_back(&mut seat, Some(&trouble)).await? {
-            return Ok(self.live_release().await?.is_some());
-        }
-        self.settle(role, &mut seat, Err(trouble)).await;
-        Ok(false)
+    pub(crate) fn running_copy(&self, release: &ReleaseId) -> Option<Arc<Instance>> {
+        let mut copies = self.copies.lock();
+        copies.retain(|(_, copy)| copy.strong_count() > 0);
+        copies.iter().rfind(|(id, _)| id == release)?.1.upgrade()
     }
 }

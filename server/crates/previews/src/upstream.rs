@@ -85,10 +85,11 @@ impl Previews {
                 Some(Err(failure)) => failure,
                 None => Failure::cut_off(number),
             };
+            // A server can stop listening while its wrapper lives on.
+            let is_deaf = role == FrontendRole::Live && failure.diagnosis.hop == Hop::Port;
+            let wait = if is_deaf { instance.app.noticed_within() } else { FAILURE_KNOWN_WITHIN };
             match spare {
-                Some(head)
-                    if timeout(FAILURE_KNOWN_WITHIN, instance.failed.cancelled()).await.is_ok() =>
-                {
+                Some(head) if timeout(wait, instance.failed.cancelled()).await.is_ok() => {
                     request = Request::from_parts(head, Body::empty())
                 }
                 _ => {

@@ -140,7 +140,8 @@ impl Runs {
                 Work::Command(_) => Driver::Command,
                 Work::Verify => Driver::Verifiers,
             },
-            work_item_id: request.work_item_id,
+            // A proposal is not verified, so it cannot finish an item.
+            work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),
             input,
             follows: request.follows,
             status: RunStatus::Queued,

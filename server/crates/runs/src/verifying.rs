@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use choir_api::{
-    AuthorKind, Check, Driver, Event, OnFailure, RewindRequest, Run, RunStatus, headline,
+    AuthorKind, Check, Checkpoint, CheckpointId, Driver, Event, OnFailure, RewindRequest, Run,
+    RunStatus, headline,
 };
 use choir_verify::{Address, Manifest, Verifier};
 use choir_workspaces::{Rewind, Workspace, WorkspaceError};
@@ -126,9 +127,25 @@ impl Standard {
         }
         tools.end_turn().await?;
         if Check::failures(&checks).is_none() {
-            workspace.mark_good(&now.id).await?;
+            self.mark_good(&now.id).await?;
         }
         Ok(checks)
+    }
+
+    /// A verifier may mend or build files, so what passed is what they left. If anyone else wrote
+    /// meanwhile, there is no telling what passed.
+    async fn mark_good(&self, before: &CheckpointId) -> Result<()> {
+        let newest_first = self.workspace.checkpoints(&Default::default(), None, 2).await?.items;
+        let is_verifiers = |one: &Checkpoint| {
+            one.run_id.as_ref() == Some(&self.run.id) && one.author.kind != AuthorKind::Mixed
+        };
+        match &newest_first[..] {
+            [newest, ..] if newest.id == *before => Ok(self.workspace.mark_good(before).await?),
+            [newest, earlier] if earlier.id == *before && is_verifiers(newest) => {
+                Ok(self.workspace.mark_good(&newest.id).await?)
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn report(&self, tools: &Toolbox, check: Check) -> Result<Check> {
@@ -147,11 +164,20 @@ impl Standard {
         {
             return Ok(("The files are as the run left them.", false));
         }
+        let undo = |dry_run| {
+            workspace.rewind(
+                Rewind::UndoRun { run: &self.run.id, title: &title },
+                RewindRequest { dry_run, ..Default::default() },
+            )
+        };
+        if undo(true).await.is_ok_and(|plan| plan.mixed) {
+            return Ok((
+                "Your own commands ran meanwhile and may have written too, so it was not rolled back. Undo shows what would go.",
+                false,
+            ));
+        }
         workspace.checkpoint(Some(&headline(&format!("Failed attempt: {title}")))).await?;
-        match workspace
-            .rewind(Rewind::UndoRun { run: &self.run.id, title: &title }, RewindRequest::default())
-            .await
-        {
+        match undo(false).await {
             Ok(_) => Ok((
                 "The run was rolled back. History keeps the attempt as a named checkpoint.",
                 true,

@@ -14,6 +14,7 @@ use crate::{FrontendSpec, PORT_VARIABLE};
 
 const FOR_EVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
+const ANSWER_BYTES: u64 = 1024 * 1024;
 const ASK_EVERY: Duration = Duration::from_secs(2);
 
 /// Why a frontend is not serving.
@@ -119,6 +120,21 @@ impl App {
         self.process.stop().await;
     }
 
+    /// Empty if it gives none in time.
+    pub async fn first_page(&self) -> String {
+        let (within, Ok(mut connection)) =
+            (self.spec.start_within, self.sandbox.connect_ahead(self.port).await)
+        else {
+            return String::new();
+        };
+        timeout(within, self.ask(&mut connection.stream, "/", within / 2)).await.unwrap_or_default()
+    }
+
+    /// The longest that it can be unwell before `fell_silent` returns.
+    pub fn noticed_within(&self) -> Duration {
+        ASK_EVERY + self.spec.answer_within
+    }
+
     pub fn output(&self) -> String {
         self.process.output()
     }
@@ -135,7 +151,7 @@ impl App {
                 if last.0 == Hop::Port || last.1.is_empty() {
                     last = (Hop::App, format!("did not answer `{path}`"));
                 }
-                match self.status(&mut connection.stream).await {
+                match status_in(&self.ask(&mut connection.stream, path, ASK_AGAIN_AFTER).await) {
                     // An app's own sign-in may turn the question away.
                     Some(..=399 | 401 | 403) => return,
                     Some(status) => last.1 = format!("answered `{path}` with {status}"),
@@ -152,15 +168,26 @@ impl App {
         })
     }
 
-    async fn status(&self, stream: &mut choir_daemon::mux::Stream) -> Option<u16> {
-        let (path, port, mut start) = (&self.spec.health, self.port, *b"HTTP/1.1 200");
+    /// The start of the answer, head and all. `rest_within` counts from its first bytes.
+    async fn ask(
+        &self,
+        stream: &mut choir_daemon::mux::Stream,
+        path: &str,
+        rest_within: Duration,
+    ) -> String {
+        let (port, mut answer) = (self.port, vec![0; "HTTP/1.1 200".len()]);
         let request = format!(
             "GET {path} HTTP/1.1\r\nHost: localhost:{port}\r\nAccept: text/html, */*\r\nUser-Agent: Choir\r\nConnection: close\r\n\r\n"
         );
-        stream.write_all(request.as_bytes()).await.and(stream.flush().await).ok()?;
-        stream.read_exact(&mut start).await.ok()?;
-        // Some servers print an error if they are cut off in mid-answer.
-        let _ = timeout(ASK_AGAIN_AFTER, tokio::io::copy(stream, &mut tokio::io::sink())).await;
-        str::from_utf8(&start).ok()?.strip_prefix("HTTP/")?.rsplit(' ').next()?.parse().ok()
+        let _ = stream.write_all(request.as_bytes()).await.and(stream.flush().await);
+        if stream.read_exact(&mut answer).await.is_ok() {
+            // Also because some servers print an error if they are cut off in mid-answer.
+            let _ = timeout(rest_within, stream.take(ANSWER_BYTES).read_to_end(&mut answer)).await;
+        }
+        String::from_utf8_lossy(&answer).into()
     }
+}
+
+fn status_in(answer: &str) -> Option<u16> {
+    answer.strip_prefix("HTTP/")?.get(4..7)?.parse().ok()
 }

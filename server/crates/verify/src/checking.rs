@@ -38,7 +38,7 @@ pub async fn check(
                 format!("The frontend `{frontend}` is no longer declared."),
                 String::new(),
             ),
-            Some(spec) => match App::start(sandbox.clone(), spec, FrontendRole::Dev).await {
+            Some(spec) => match start_copy(sandbox, spec).await {
                 Err(trouble) => Check::failed(name, trouble.reason, trouble.output),
                 Ok(app) => {
                     let check = run(workspace, sandbox, verifier, Some(&app)).await;
@@ -88,6 +88,17 @@ async fn run(
     }
     let slides = evidence.gather(workspace, &mut log).await?;
     Ok(Check { name: info.name.clone(), failure, log, slides, duration_ms: 0 })
+}
+
+/// With no command of its own, dev serves what was built.
+async fn start_copy(
+    sandbox: &Arc<Sandbox>,
+    spec: &crate::FrontendSpec,
+) -> std::result::Result<App, crate::Trouble> {
+    if spec.dev.is_none() {
+        crate::build(sandbox, spec).await?;
+    }
+    App::start(sandbox.clone(), spec, FrontendRole::Dev).await
 }
 
 fn verdict_in(log: &str) -> Option<String> {
