@@ -22,7 +22,7 @@ test("browser-roll-back", async ({ page, desktop, consoleErrors }) => {
       await page.locator(".setback", { hasText: `Release ${number} of` }).waitFor();
       await inner.page.locator("body:not(.earlier) .dock:not([inert])").waitFor();
       samples.push((performance.now() - began) / 1000);
-      await expect(page.locator(".trusted .badge")).toHaveText("Release 1");
+      await expect(page.locator(".trusted > .badge")).toHaveText("Release 1");
     }
     row(`${title}, forced live, until the desktop is back`, "s", Math.max(...samples), [], "under 10 s");
     await desktop.api("POST", `${route}/checkpoints/${good}/restore`, {});
