@@ -76,6 +76,14 @@ need_npm_packages() {
   npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund >&2
 }
 
+# pi needs a newer Node than Choir does. Sets AGENT_NODE_FOLDER if the one on PATH is too old.
+need_agent_node() {
+  node -e 'const [major, minor] = process.versions.node.split(".").map(Number)
+    process.exit(major * 100 + minor < 2219 ? 1 : 0)' && return
+  (need_conda node nodejs=24) || fail "The tests of pi need Node 22.19 or later, or micromamba to fetch it."
+  export AGENT_NODE_FOLDER="$cache/node/bin"
+}
+
 # Sets E2E_BROWSER, or else leaves Playwright to use its own.
 need_browser() {
   [ -z "${E2E_BROWSER:-}" ] || return 0

@@ -96,7 +96,13 @@ impl TokenCommand {
         let accounts = Accounts::new(DataFolder::existing(&settings.data)?.store().await?);
         println!(
             "{}",
-            accounts.create_token(&accounts.named(&user).await?.id, &name, scope).await?.token
+            accounts
+                .create_token(
+                    &accounts.named(&user).await?.id,
+                    choir_api::NewToken { name, scope, mcp: None }
+                )
+                .await?
+                .token
         );
         Ok(())
     }

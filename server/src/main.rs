@@ -5,7 +5,9 @@ mod data;
 mod doctor;
 mod http;
 mod inside;
+mod mcp;
 mod mount;
+mod remote;
 mod routes;
 mod serve;
 mod settings;
@@ -15,9 +17,10 @@ mod wiring;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::admin::{TokenCommand, UserCommand, WorkspaceCommand};
+use crate::remote::{Remote, RemoteCommand};
 use crate::settings::Settings;
 
 /// A desktop in the browser where you and coding agents share a sandboxed workspace.
@@ -66,9 +69,20 @@ enum Command {
     /// Make a workspace of a folder on this machine
     #[command(subcommand)]
     Workspace(WorkspaceCommand),
-    /// Check the history store
-    #[command(subcommand)]
-    History(HistoryCommand),
+    #[command(flatten)]
+    Remote(RemoteCommand),
+    /// List a workspace's checkpoints on a running server
+    #[command(args_conflicts_with_subcommands = true)]
+    History {
+        #[command(subcommand)]
+        command: Option<HistoryCommand>,
+        #[command(flatten)]
+        list: remote::List,
+    },
+    /// Run pi behind Protocol 0, as the SANDBOX_DAEMON_* variables say. It is no sandbox itself
+    Daemon,
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Mount a workspace's drive on this machine, which need not be the server
     Mount {
         /// As Drive in Files gives it
@@ -102,7 +116,7 @@ enum Internal {
 
 fn main() -> ExitCode {
     match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             // Our errors already quote their causes.
             eprintln!("choir: {error}");
@@ -111,12 +125,20 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, flags }: Cli) -> anyhow::Result<()> {
+fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
     let settings = |listen| {
         let given = [("data", flags.data), ("public_url", flags.public_url), ("listen", listen)];
         Settings::load(given, std::env::vars_os(), flags.config)
     };
-    match command {
+    let done = match command {
+        Command::Remote(command) => return block_on(Remote::Command(command).run()),
+        Command::History { command: None, list } => return block_on(Remote::History(list).run()),
+        Command::Daemon => block_on(async { Ok(choir_protocol0::serve().await?) }),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "choir", &mut script);
+            Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
+        }
         Command::Internal(Internal::Launch) => match choir_sandbox::bubblewrap::launch()? {},
         Command::Internal(Internal::Daemon) => Ok(choir_daemon::run()?),
         Command::Internal(Internal::Brain) => Ok(choir_runs::brain::run()?),
@@ -129,16 +151,17 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<()> {
         Command::Serve { listen } => block_on(serve::serve(settings(listen)?)),
         Command::Doctor { json } => block_on(doctor::run(settings(None), json)),
         Command::Mount { url, folder } => mount::mount(&url, &folder),
-        Command::History(HistoryCommand::Verify { workspace }) => {
+        Command::History { command: Some(HistoryCommand::Verify { workspace }), .. } => {
             block_on(verify::verify(settings(None)?, workspace))
         }
         Command::User(command) => block_on(command.run(settings(None)?)),
         Command::Token(command) => block_on(command.run(settings(None)?)),
         Command::Workspace(command) => block_on(command.run(settings(None)?)),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
-fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();

@@ -3,9 +3,12 @@
 
 mod approvals;
 mod audit;
+mod command_line;
 mod commands;
 mod crashes;
 mod custom_desktop;
+mod daemon;
+mod daemon_access;
 mod desktop;
 mod doctor;
 mod drive;
@@ -21,6 +24,7 @@ mod history;
 mod isolation;
 mod limits;
 mod managing;
+mod mcp;
 mod models;
 mod past;
 mod policy;

@@ -32,6 +32,8 @@ pub struct User {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
+    /// Works only at `/mcp`.
+    Mcp,
     /// Reads.
     Observer,
     /// Reads and changes workspaces, runs and settings.
@@ -60,6 +62,7 @@ pub struct Credential {
     pub expires_at: Option<i64>,
     /// Whether this request was made with it.
     pub current: bool,
+    pub mcp: Option<crate::McpAccess>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +70,8 @@ pub struct Credential {
 pub struct NewToken {
     pub name: String,
     pub scope: Scope,
+    /// For the scope `mcp`.
+    pub mcp: Option<crate::McpAccess>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -88,6 +88,19 @@ impl AuditNote {
                 Self::new(Kind::Command, Some(workspace_id), command, &format!("Exit {exit_code}"))
                     .with(*exit_code != 0, "")
             }
+            Event::McpCalled { workspace_id, token, call, refusal } => Self::new(
+                Kind::Command,
+                workspace_id.as_ref(),
+                call,
+                if refusal.is_some() { "Refused" } else { "Done" },
+            )
+            .with(
+                refusal.is_some(),
+                format!(
+                    "Over MCP, with the token {token}. {}",
+                    refusal.as_deref().unwrap_or_default()
+                ),
+            ),
             Event::PolicyDecided { workspace_id, action, decision, .. } => {
                 let detail = format!(
                     "{}\nFactors: {}\nZones: {}",

@@ -108,6 +108,13 @@ pub enum Event {
         command: String,
         exit_code: i32,
     },
+    /// One that was refused, or that is no part of a run.
+    McpCalled {
+        workspace_id: Option<WorkspaceId>,
+        token: String,
+        call: String,
+        refusal: Option<String>,
+    },
     ModelChanged {
         settings: ModelSettings,
     },
@@ -223,6 +230,7 @@ impl Event {
             | Self::CommandExecuted { workspace_id, .. }
             | Self::PolicyDecided { workspace_id, .. } => Some(workspace_id),
             Self::ApprovalChanged { approval } => Some(&approval.workspace_id),
+            Self::McpCalled { workspace_id, .. } => workspace_id.as_ref(),
             Self::ReleaseChanged { release } => Some(&release.workspace_id),
             Self::RunChanged { run, .. } | Self::RunReported { run, .. } => Some(&run.workspace_id),
             _ => None,

@@ -51,6 +51,8 @@ pub enum Driver {
     Command,
     /// Only the workspace's verifiers.
     Verifiers,
+    /// An MCP client's calls.
+    Mcp,
 }
 
 /// Give `prompt`, `command`, `work_item_id` or `verify`.
@@ -114,10 +116,16 @@ pub struct Run {
     pub undone_at: Option<i64>,
 }
 
+impl Driver {
+    pub fn is_agent(self) -> bool {
+        matches!(self, Self::Brain | Self::Mcp)
+    }
+}
+
 impl Run {
     pub fn title(&self) -> String {
         match self.driver {
-            Driver::Brain | Driver::Verifiers => crate::headline(&self.input),
+            Driver::Brain | Driver::Verifiers | Driver::Mcp => crate::headline(&self.input),
             Driver::Command => crate::headline(&format!("$ {}", self.input.trim())),
         }
     }

@@ -49,7 +49,7 @@ impl Api {
         let session = SecurityRequirement::new::<_, [&str; 0], _>(SESSION_SCHEME, []);
         let security = match needs {
             None => vec![],
-            Some(Scope::Observer) => {
+            Some(Scope::Mcp | Scope::Observer) => {
                 vec![SecurityRequirement::new(TOKEN_SCHEME, ["observer"]), session]
             }
             Some(Scope::Control) => {
@@ -104,6 +104,7 @@ async fn guard(
     }
     if grant.scope < needs {
         let message = match needs {
+            _ if grant.scope == Scope::Mcp => "An MCP token works only at /mcp.",
             Scope::Session => "No token can do this. Sign in to the desktop with a passkey.",
             _ => "An observer token can only read. Use a control token.",
         };

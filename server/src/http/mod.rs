@@ -96,6 +96,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/", get(pages::desktop).options(dav::advertise))
         .route("/dav/{*rest}", any(dav::serve))
+        .route("/mcp", any(crate::mcp::serve))
         .route("/safe", get(pages::desktop))
         .route("/dev", get(pages::desktop))
         .route("/join", get(pages::join))

@@ -77,10 +77,7 @@ async fn create_token(
     Caller(grant): Caller,
     Input(new): Input<NewToken>,
 ) -> ApiResult<(StatusCode, Json<IssuedToken>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(app.accounts.create_token(&grant.user.id, &new.name, new.scope).await?),
-    ))
+    Ok((StatusCode::CREATED, Json(app.accounts.create_token(&grant.user.id, new).await?)))
 }
 
 /// Revoke a session or a token. Its open streams end too.

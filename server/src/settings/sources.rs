@@ -80,6 +80,7 @@ impl Sources {
                 Some(key) if key == "config" => {
                     file = file.or((!text.is_empty()).then(|| value.into()))
                 }
+                Some(_) if crate::remote::VARIABLES.contains(&&*name) => {}
                 Some(key) if KEYS.contains(&key.as_str()) => sources.add(&key, text, name.into()),
                 Some(key) => bail!(
                     "{name} is not a setting. The nearest is {PREFIX}{}.",

@@ -1,4 +1,5 @@
 mod client;
+mod daemon;
 mod drive;
 mod frontend;
 mod model;
@@ -12,6 +13,7 @@ mod workspace;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
+pub use daemon::{Daemon, JWT_SECRET, daemon_command, frames_in, jwt};
 pub use drive::{Drive, drive};
 pub use frontend::{Frontend, customised};
 pub use model::{MODEL_KEY, ModelServer, call, shell};

@@ -1,5 +1,6 @@
 //! Auth: the ways into this account.
 
+mod issuing;
 mod tokens;
 
 use choir_api::{Credential, Page, Passkey};

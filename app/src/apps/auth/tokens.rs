@@ -1,9 +1,10 @@
 //! Bearer tokens for scripts.
 
-use choir_api::{Credential, IssuedToken, NewToken, Page, Scope};
+use choir_api::{Credential, Page, Scope, wire_name};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use super::issuing::Choices;
 use super::{removal, row};
 use crate::browser::tasks::Fetched;
 use crate::browser::{api, glue};
@@ -13,16 +14,30 @@ use crate::ui::{Icon, Loaded, Question};
 #[component]
 pub fn Tokens(desktop: Desktop) -> impl IntoView {
     let tokens = Fetched::new(|| api::get::<Page<Credential>>("/tokens"));
+
     let create = move |_| {
         desktop.tasks.spawn(async move {
-            if let Some(issued) = issue(desktop).await {
+            if let Some((scope, secret)) = Choices::new().issue(desktop).await {
                 tokens.refresh();
-                reveal(desktop, issued.token).await;
+                reveal(desktop, scope, secret).await;
             }
         });
     };
     let token_row = move |token: &Credential| {
-        let scope = if token.scope == Scope::Observer { "Observer" } else { "Control" };
+        let scope = match &token.mcp {
+            Some(access) => {
+                let (can, places) = (
+                    access.capabilities.iter().map(wire_name),
+                    access.workspaces.iter().map(|id| desktop.name_of(id)),
+                );
+                format!(
+                    "MCP: {} in {}",
+                    can.collect::<Vec<_>>().join(", "),
+                    places.collect::<Vec<_>>().join(", ")
+                )
+            }
+            None => (if token.scope == Scope::Observer { "Observer" } else { "Control" }).into(),
+        };
         let question = Question::danger(
             format!("Revoke {}?", token.name),
             "Scripts that use it stop working at once.",
@@ -44,45 +59,20 @@ pub fn Tokens(desktop: Desktop) -> impl IntoView {
             <Loaded from=tokens>
                 <ul class="records">{move || tokens.read(|page| page.items.iter().map(token_row).collect_view())}</ul>
             </Loaded>
-            <p class="muted">"A token lets a script use the API as you. It cannot add passkeys or other tokens."</p>
+            <p class="muted">"A token lets a script use the API as you, or an agent use Choir over MCP. It cannot add passkeys or other tokens."</p>
         </section>
     }
 }
 
-async fn issue(desktop: Desktop) -> Option<IssuedToken> {
-    let scope = ArcRwSignal::new(Scope::Observer);
-    let chosen = scope.clone();
-    let body = ViewFn::from(move || {
-        let scope = scope.clone();
-        let choose = move |event| {
-            scope.set(if event_target_value(&event) == "control" {
-                Scope::Control
-            } else {
-                Scope::Observer
-            })
-        };
-        view! {
-            <label class="field">
-                "Scope"
-                <select on:change=choose>
-                    <option value="observer">"Observer: can only read"</option>
-                    <option value="control">"Control: can change files and start runs"</option>
-                </select>
-            </label>
-        }
-    });
-    let name =
-        desktop.dialogs.ask(Question { body, ..Question::name("New token", "", "Create") }).await?;
-    desktop
-        .dialogs
-        .report(api::post("/tokens", &NewToken { name, scope: chosen.get_untracked() }).await)
-}
-
-async fn reveal(desktop: Desktop, token: String) {
+async fn reveal(desktop: Desktop, scope: Scope, token: String) {
     let shown = token.clone();
-    let body = ViewFn::from(
-        move || view! { <p>"It is shown only this once."</p> <code class="secret">{shown.clone()}</code> },
-    );
+    let text = if scope == Scope::Mcp {
+        "Add this to your MCP client’s config. It is shown only this once."
+    } else {
+        "It is shown only this once."
+    };
+    let body =
+        ViewFn::from(move || view! { <p>{text}</p> <code class="secret">{shown.clone()}</code> });
     let question = Question {
         title: "Your new token".into(),
         body,

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use choir_api::{Credential, CredentialId, IssuedToken, Scope, UserId, checked_name};
+use choir_api::{
+    Credential, CredentialId, IssuedToken, McpAccess, NewToken, Scope, UserId, checked_name,
+};
 use choir_store::{Grant, Tx, new_id, now_ms};
 
 use crate::{Accounts, AuthError, Result, secret};
@@ -15,14 +17,25 @@ impl Accounts {
     pub async fn create_token(
         &self,
         user: &UserId,
-        name: &str,
-        scope: Scope,
+        NewToken { name, scope, mcp }: NewToken,
     ) -> Result<IssuedToken> {
-        if scope == Scope::Session {
+        let own = self.store.workspaces(user).await?;
+        let is_own = |id: &_| own.iter().any(|workspace| workspace.id == *id);
+        let is_usable = |access: &McpAccess| {
+            !access.capabilities.is_empty()
+                && !access.workspaces.is_empty()
+                && access.workspaces.iter().all(is_own)
+        };
+        if scope == Scope::Session
+            || mcp.as_ref().map(is_usable) != (scope == Scope::Mcp).then_some(true)
+        {
             return Err(AuthError::BadScope);
         }
         let mut tx = self.store.write().await?;
-        let token = issue(&mut tx, user, checked_name(name)?, scope, None).await?;
+        let token = issue(&mut tx, user, checked_name(&name)?, scope, None).await?;
+        if let Some(access) = &mcp {
+            tx.set_mcp_access(&token.id, access).await?;
+        }
         tx.commit().await?;
         Ok(token)
     }
@@ -84,6 +97,7 @@ pub(crate) async fn issue(
         created_at,
         expires_at: lifetime.map(|lifetime| created_at + lifetime.as_millis() as i64),
         current: false,
+        mcp: None,
     };
     tx.insert_credential(user, &credential, &secret::hash(&token)).await?;
     Ok(IssuedToken { id: credential.id, token })

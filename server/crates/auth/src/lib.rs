@@ -34,7 +34,9 @@ pub enum AuthError {
     NameTaken(String),
     #[error("There is no user named {0:?}. Add one with `choir user add`.")]
     NoSuchUser(String),
-    #[error("A token's scope is `control` or `observer`.")]
+    #[error(
+        "A token's scope is `control`, `observer` or `mcp`. One for MCP needs a capability and a workspace of yours, in `mcp`."
+    )]
     BadScope,
     #[error("There is no such passkey, session or token.")]
     NotFound,

@@ -20,6 +20,7 @@ pub enum Work {
     Command(ExecRequest),
     Prompt(Box<ModelClient>),
     Verify,
+    Visits(tokio::sync::Mutex<tokio::sync::mpsc::Receiver<crate::visits::Visit>>),
 }
 
 pub struct Job {
@@ -121,6 +122,7 @@ impl Job {
         match &self.work {
             Work::Prompt(model) => return self.run_agent(tools, model, standard).await,
             Work::Command(command) => self.run_command(tools, command).await?,
+            Work::Visits(arrivals) => self.serve_visits(tools, &mut *arrivals.lock().await).await?,
             Work::Verify => {}
         }
         standard.verify(tools, false).await

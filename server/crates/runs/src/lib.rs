@@ -14,6 +14,7 @@ mod receipt;
 mod scanner;
 mod tools;
 mod verifying;
+mod visits;
 mod work;
 
 use std::collections::HashMap;
@@ -35,6 +36,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use error::{Result, RunError};
 pub use scanner::{Clamd, Scanner};
+pub use tools::{only_reads, specs};
+pub use visits::Visitor;
 
 use crate::driver::{Job, Work};
 
@@ -66,6 +69,7 @@ pub struct Services {
 pub struct Runs {
     services: Services,
     unfinished: Mutex<HashMap<RunId, Arc<Control>>>,
+    visits: visits::Visits,
 }
 
 /// How others steer a run that has not ended.
@@ -80,9 +84,13 @@ struct Control {
 }
 
 impl Control {
-    async fn stop_as(&self, status: RunStatus) {
+    fn ask_to_stop(&self, status: RunStatus) {
         let _ = self.stopped_as.set(status);
         self.stop.cancel();
+    }
+
+    async fn stop_as(&self, status: RunStatus) {
+        self.ask_to_stop(status);
         self.ended.cancelled().await;
     }
 }
@@ -90,7 +98,7 @@ impl Control {
 impl Runs {
     /// Also closes the runs that an earlier server left unfinished.
     pub async fn open(services: Services) -> Result<Arc<Self>> {
-        let runs = Self { services, unfinished: Mutex::default() };
+        let runs = Self { services, unfinished: Mutex::default(), visits: Default::default() };
         for (owner, run) in runs.services.store.unfinished_runs().await? {
             // Starting its sandbox gives the turn that was cut short its checkpoint.
             if run.status != RunStatus::Queued
@@ -121,8 +129,18 @@ impl Runs {
                 request.prompt.get_or_insert_with(|| item.brief.prompt());
             }
         }
-        let (budget, (work, input)) =
-            (self.budget_for(&request)?, self.work_for(user, &request).await?);
+        let work = self.work_for(user, &request).await?;
+        self.begin(user, workspace, request, work).await
+    }
+
+    async fn begin(
+        self: &Arc<Self>,
+        user: &User,
+        workspace: Arc<Workspace>,
+        mut request: NewRun,
+        (work, input): (Work, String),
+    ) -> Result<Run> {
+        let budget = self.budget_for(&request)?;
         if let Some(earlier) = &request.follows {
             let earlier = self.get(&user.id, earlier).await?;
             if earlier.workspace_id != workspace.info.id {
@@ -139,6 +157,7 @@ impl Runs {
                 Work::Prompt(_) => Driver::Brain,
                 Work::Command(_) => Driver::Command,
                 Work::Verify => Driver::Verifiers,
+                Work::Visits(_) => Driver::Mcp,
             },
             // A proposal is not verified, so it cannot finish an item.
             work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),

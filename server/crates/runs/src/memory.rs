@@ -80,7 +80,11 @@ fn record_of(run: &Run, transcript: &Transcript) -> String {
     lines.extend(run.error.clone());
     lines.extend((run.status == RunStatus::Cancelled).then(|| "The person cancelled it.".into()));
     lines.extend(run.undone_at.map(|_| "The person then undid its changes to files.".into()));
-    let who = if run.driver == Driver::Brain { "you" } else { "the person" };
+    let who = match run.driver {
+        Driver::Brain => "you",
+        Driver::Mcp => "another agent",
+        Driver::Command | Driver::Verifiers => "the person",
+    };
     if lines.is_empty() {
         return String::new();
     }

@@ -59,7 +59,7 @@ impl Runs {
         Ok(self.services.events.emit(owner, event).await?)
     }
 
-    pub(crate) async fn transcript(&self, run: &Run) -> Result<Transcript> {
+    pub async fn transcript(&self, run: &Run) -> Result<Transcript> {
         let (mut transcript, mut cursor) = (Transcript::default(), 0);
         loop {
             let page = self.events(run, cursor).await?;

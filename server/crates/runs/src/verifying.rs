@@ -99,8 +99,7 @@ impl Standard {
         self.runs
             .save(&workspace.owner, &Run { status: RunStatus::Verifying, ..self.run.clone() })
             .await?;
-        let author =
-            if self.run.driver == Driver::Brain { AuthorKind::Agent } else { AuthorKind::User };
+        let author = if self.run.driver.is_agent() { AuthorKind::Agent } else { AuthorKind::User };
         tools.name_turn(author, None, format!("Verifiers: {}", self.run.title())).await?;
         tools.begin_turn().await?;
         let mut checks = Vec::new();

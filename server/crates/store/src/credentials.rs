@@ -1,6 +1,6 @@
 //! Sessions and bearer tokens, kept by hash.
 
-use choir_api::{Credential, CredentialId, Scope, User, UserId};
+use choir_api::{Credential, CredentialId, McpAccess, Scope, User, UserId};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
@@ -13,7 +13,10 @@ use crate::{Result, Store, Tx, now_ms};
 pub struct Grant {
     pub user: User,
     pub credential: CredentialId,
+    /// The token's, or the device's.
+    pub name: String,
     pub scope: Scope,
+    pub mcp: Option<McpAccess>,
     /// Only a customised desktop has one.
     pub reach: Option<crate::Reach>,
 }
@@ -29,7 +32,7 @@ impl Store {
 
     async fn live_grant(&self, secret_hash: &str, id: &str) -> Result<Option<Grant>> {
         let row = query(
-            "SELECT users.id, users.name, users.admin, credentials.id AS credential, scope, reach
+            "SELECT users.id, users.name, users.admin, credentials.id AS credential, scope, reach, mcp, credentials.name AS credential_name
              FROM credentials JOIN users ON users.id = user_id
              WHERE (secret_hash = $1 OR credentials.id = $2) AND (expires_at IS NULL OR expires_at > $3)",
         )
@@ -40,7 +43,14 @@ impl Store {
         .await?;
         let read = |row: AnyRow| {
             let (credential, scope) = (row.id("credential")?, row.variant("scope")?);
-            Ok(Grant { user: read_user(&row)?, credential, scope, reach: row.json("reach")? })
+            Ok(Grant {
+                user: read_user(&row)?,
+                credential,
+                scope,
+                reach: row.json("reach")?,
+                mcp: row.json("mcp")?,
+                name: row.try_get("credential_name")?,
+            })
         };
         row.map(read).transpose()
     }
@@ -58,6 +68,7 @@ impl Store {
         let read = |row: &AnyRow| {
             let id = row.id("id")?;
             Ok(Credential {
+                mcp: row.json("mcp")?,
                 current: id == grant.credential,
                 id,
                 name: row.try_get("name")?,
@@ -92,6 +103,15 @@ impl Tx {
         .bind(credential.expires_at)
         .execute(&mut *self.0)
         .await?;
+        Ok(())
+    }
+
+    pub async fn set_mcp_access(&mut self, id: &CredentialId, access: &McpAccess) -> Result<()> {
+        query("UPDATE credentials SET mcp = $1 WHERE id = $2")
+            .bind(serde_json::to_string(access)?)
+            .bind(id.as_str())
+            .execute(&mut *self.0)
+            .await?;
         Ok(())
     }
 

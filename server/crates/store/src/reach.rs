@@ -18,6 +18,7 @@ pub struct Reach {
 impl Grant {
     pub fn reaches(&self, workspace: &WorkspaceId) -> bool {
         self.reach.as_ref().is_none_or(|reach| reach.workspaces.contains(workspace))
+            && self.mcp.as_ref().is_none_or(|access| access.workspaces.contains(workspace))
     }
 }
 

@@ -17,7 +17,7 @@ impl Toolbox {
     pub(super) async fn execute(&self, request: &ExecRequest, call: u32) -> Result<Outcome> {
         let spec = ExecSpec {
             merge_output: true,
-            by_agent: self.run.driver == choir_api::Driver::Brain,
+            by_agent: self.run.driver.is_agent(),
             ..exec_spec(request, format!("{}/{call}", self.run.id))?
         };
         let allowed = Duration::from_millis(spec.timeout_ms);

@@ -1,0 +1,199 @@
+//! Carrying out an MCP call, within what its token names.
+
+use std::sync::Arc;
+
+use choir_api::{Capability, Event, NewRun, RewindRequest, Run, Step, headline, wire_name};
+use choir_auth::Grant;
+use choir_models::ToolCall;
+use choir_runs::{RunError, Visitor};
+use choir_workspaces::{Rewind, Workspace};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::http::App;
+
+const LISTED_CHECKPOINTS: usize = 50;
+
+#[derive(Clone)]
+pub struct Caller {
+    pub app: Arc<App>,
+    pub grant: Grant,
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    workspace: Option<String>,
+    prompt: Option<String>,
+    follows: Option<String>,
+    run: Option<String>,
+    checkpoint: Option<String>,
+    label: Option<String>,
+}
+
+fn mistake<T>(why: &str) -> choir_runs::Result<T> {
+    Err(RunError::BadRequest(why.into()))
+}
+
+impl Caller {
+    /// A control token can do all.
+    pub fn can(&self, needs: Option<Capability>) -> bool {
+        needs
+            .zip(self.grant.mcp.as_ref())
+            .is_none_or(|(needs, access)| access.capabilities.contains(&needs))
+    }
+
+    /// Both the answer and the error are for the client's model.
+    pub async fn call(
+        &self,
+        tool: &str,
+        needs: Option<Capability>,
+        given: Value,
+    ) -> Result<String, String> {
+        let arguments: Arguments = serde_json::from_value(given.clone())
+            .map_err(|error| format!("The arguments are not valid: {error}."))?;
+        let all = self.app.workspaces_of(&self.grant).await.map_err(|error| error.to_string())?;
+        let Some(needs) = needs else {
+            return Ok(Value::from_iter(
+                all.iter().map(|one| json!({"id": one.id, "name": one.name})),
+            )
+            .to_string());
+        };
+        let is_meant = |one: &&choir_api::Workspace| {
+            arguments
+                .workspace
+                .as_ref()
+                .is_none_or(|wanted| one.id.0 == *wanted || one.name == *wanted)
+        };
+        let workspace = match all.iter().filter(is_meant).collect::<Vec<_>>()[..] {
+            [only] => self
+                .app
+                .workspaces
+                .get(&self.grant.user.id, &only.id)
+                .await
+                .map_err(|error| error.to_string()),
+            [] => Err(
+                "This token has no such workspace. The `workspaces` tool lists those that it has."
+                    .into(),
+            ),
+            _ => Err("Give `workspace`, as an id from the `workspaces` tool.".into()),
+        };
+        let outcome = match (&workspace, needs) {
+            _ if !self.can(Some(needs)) => Err(format!(
+                "This token lacks the capability `{}`. The person can make another in Auth.",
+                wire_name(&needs)
+            )),
+            (Err(why), _) => Err(why.clone()),
+            // These are audited as the run's that they make up.
+            (Ok(workspace), Capability::Read | Capability::Write | Capability::Exec) => {
+                return self.act(workspace, tool, given).await;
+            }
+            (Ok(workspace), _) => {
+                let (caller, workspace, tool) = (self.clone(), workspace.clone(), tool.to_owned());
+                // On its own task, so that a client that hangs up leaves no restore half recorded.
+                let managed =
+                    tokio::spawn(async move { caller.manage(&workspace, &tool, arguments).await });
+                managed
+                    .await
+                    .unwrap_or(Err(RunError::Stopped))
+                    .map(|value| value.to_string())
+                    .map_err(|error| error.to_string())
+            }
+        };
+        let event = Event::McpCalled {
+            workspace_id: workspace.ok().map(|workspace| workspace.info.id.clone()),
+            token: self.grant.name.clone(),
+            call: headline(&format!("{tool} {given}")),
+            refusal: outcome.as_ref().err().cloned(),
+        };
+        self.app
+            .events
+            .emit(&self.grant.user.id, event)
+            .await
+            .map_err(|error| error.to_string())?;
+        outcome
+    }
+
+    async fn act(
+        &self,
+        workspace: &Arc<Workspace>,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<String, String> {
+        let Grant { user, credential, name, .. } = &self.grant;
+        let call =
+            ToolCall { id: String::new(), name: tool.into(), arguments: arguments.to_string() };
+        let result = self
+            .app
+            .runs
+            .call_tool(Visitor { user, credential, name }, workspace, call)
+            .await
+            .map_err(|error| error.to_string())?;
+        if result.failed { Err(result.text) } else { Ok(result.text) }
+    }
+
+    async fn manage(
+        &self,
+        workspace: &Arc<Workspace>,
+        tool: &str,
+        arguments: Arguments,
+    ) -> choir_runs::Result<Value> {
+        let (runs, user) = (&self.app.runs, &self.grant.user);
+        let run = match arguments.run {
+            Some(id) => Some(
+                runs.get(&user.id, &id.into())
+                    .await
+                    .ok()
+                    .filter(|run| run.workspace_id == workspace.info.id)
+                    .ok_or(RunError::NotFound)?,
+            ),
+            None => None,
+        };
+        Ok(match (tool, run, arguments.checkpoint.map(Into::into)) {
+            // Never a `command`, which is the person's own and needs no approval.
+            ("start_run", ..) => json!(
+                runs.start(
+                    user,
+                    workspace.clone(),
+                    NewRun {
+                        prompt: arguments.prompt.or(Some(String::new())),
+                        follows: arguments.follows.map(Into::into),
+                        ..NewRun::default()
+                    }
+                )
+                .await?
+            ),
+            ("get_run", Some(run), _) => self.report(run).await?,
+            ("cancel_run", Some(run), _) => json!(runs.cancel(&user.id, &run).await?),
+            ("checkpoints", ..) => json!(
+                workspace.checkpoints(&Default::default(), None, LISTED_CHECKPOINTS).await?.items
+            ),
+            ("checkpoint", ..) => json!(workspace.checkpoint(arguments.label.as_deref()).await?),
+            ("restore", _, Some(id)) => {
+                json!(workspace.rewind(Rewind::Restore(&id), RewindRequest::default()).await?)
+            }
+            ("undo", None, Some(id)) => {
+                json!(workspace.rewind(Rewind::Undo(&id), RewindRequest::default()).await?)
+            }
+            ("undo", Some(run), None) => {
+                json!(runs.undo(&user.id, run, RewindRequest::default()).await?)
+            }
+            ("undo", ..) => return mistake("Give either `checkpoint` or `run`."),
+            ("restore", ..) => return mistake("Give `checkpoint`."),
+            _ => return mistake("Give `run`."),
+        })
+    }
+
+    async fn report(&self, run: Run) -> choir_runs::Result<Value> {
+        let (receipt, steps) = (
+            self.app.runs.receipt(&self.grant.user.id, &run).await?,
+            self.app.runs.transcript(&run).await?.steps,
+        );
+        let reply = steps
+            .into_iter()
+            .rev()
+            .find_map(|step| if let Step::Reply(text) = step { Some(text) } else { None });
+        Ok(
+            json!({"status": run.status, "error": run.error, "reply": reply, "files": receipt.files, "commands": receipt.commands, "checks": receipt.checks, "cost_usd": receipt.cost_usd}),
+        )
+    }
+}

@@ -1,0 +1,111 @@
+//! Calls to a running server, and finding the workspace that is meant.
+
+use anyhow::{Context, Result, anyhow, bail};
+use choir_api::{ErrorReply, Page, Workspace};
+use reqwest::{Method, RequestBuilder, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{TOKEN_VARIABLE, Target};
+use crate::http::API;
+
+pub struct Client {
+    http: reqwest::Client,
+    origin: String,
+    token: String,
+    /// The path of the workspace, beneath the API.
+    pub workspace: String,
+    pub json: bool,
+}
+
+impl Client {
+    pub async fn open(target: Target) -> Result<Self> {
+        let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty());
+        let token = token.with_context(|| format!("Set {TOKEN_VARIABLE}. Make a token in Auth, or with `choir token create --user NAME --scope control`."))?;
+        let mut http =
+            reqwest::Client::builder().connect_timeout(std::time::Duration::from_secs(10));
+        if target
+            .url
+            .host_str()
+            .is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host))
+        {
+            http = http.no_proxy();
+        }
+        let mut client = Self {
+            http: http.build()?,
+            origin: target.url.origin().ascii_serialization(),
+            token: token.trim().into(),
+            workspace: String::new(),
+            json: target.json,
+        };
+        let all: Page<Workspace> = client.get("/workspaces").await?;
+        client.workspace =
+            format!("/workspaces/{}", choose(&all.items, target.workspace.as_deref())?.id);
+        Ok(client)
+    }
+
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.read(self.stream(path).await?).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.read(self.send(self.request(Method::POST, path).json(body)).await?).await
+    }
+
+    pub async fn stream(&self, path: &str) -> Result<Response> {
+        self.send(self.request(Method::GET, path)).await
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{API}{path}", self.origin)).bearer_auth(&self.token)
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let response = request.send().await.with_context(|| {
+            format!(
+                "Choir cannot be reached at {}. Check that it runs, or set CHOIR_URL.",
+                self.origin
+            )
+        })?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let ErrorReply { error } = self.read(response).await?;
+        let conflicts: String =
+            error.conflicts.iter().map(|conflict| format!("\n  {}", conflict.path)).collect();
+        bail!("{}{conflicts}", error.message)
+    }
+
+    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
+        let status = response.status();
+        response.json().await.with_context(|| {
+            format!(
+                "{} answered {status}, but not as Choir would. Check CHOIR_URL, and any proxy.",
+                self.origin
+            )
+        })
+    }
+}
+
+fn choose<'a>(all: &'a [Workspace], wanted: Option<&str>) -> Result<&'a Workspace> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let fits = |one: &&Workspace| match wanted {
+        Some(wanted) => one.id.0 == wanted || one.name.to_lowercase() == wanted.to_lowercase(),
+        None => {
+            all.len() == 1
+                || one.linked_folder.as_ref().is_some_and(|folder| here.starts_with(folder))
+        }
+    };
+    match all.iter().filter(fits).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        _ if all.is_empty() => bail!("You have no workspace. Make one in the desktop."),
+        _ => Err(anyhow!(
+            "Say which workspace, with --workspace and one of these:{}",
+            all.iter().map(|one| format!("\n  {}  {}", one.id, one.name)).collect::<String>()
+        )),
+    }
+}
