@@ -109,6 +109,13 @@ export class ModelServer {
     return fetch(`${this.url}/script`, { method: "POST", body: JSON.stringify({ replies }) });
   }
 
+  setAsidesApart() {
+    return fetch(`${this.url}/script`, {
+      method: "POST",
+      body: JSON.stringify({ replies: [], asides: true }),
+    });
+  }
+
   release() {
     return fetch(`${this.url}/release`, { method: "POST" });
   }

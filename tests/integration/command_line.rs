@@ -37,6 +37,7 @@ async fn a_run_streams_and_can_be_listed_and_undone() {
         assert_has(&account, part);
     }
     workspace.write("b.txt", "mine").await.ok();
+    assert_has(ended(choir(&workspace, &["undo"]).output().await, 125).1, "add --yes");
     let listed = ended(choir(&workspace, &["history"]).output().await, 0).0;
     let turn = listed.lines().nth(1).unwrap();
     assert_has(turn, "1 file  Turn 1: Make a file");

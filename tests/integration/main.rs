@@ -1,6 +1,7 @@
 //! Drives the real binary, with real sandboxes, as a client would.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod agents;
 mod approvals;
 mod audit;
 mod command_line;
@@ -44,4 +45,5 @@ mod terminals;
 mod thinning;
 mod undo;
 mod uploads;
+mod vendors;
 mod verifiers;

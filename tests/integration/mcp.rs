@@ -126,6 +126,41 @@ async fn calls_pass_the_policy_and_make_one_run_that_can_be_undone() {
 }
 
 #[tokio::test]
+async fn cancel_stops_waiting_calls_too_and_the_client_hears_of_an_undo() {
+    let (server, workspace) = workspace().await;
+    let execute = async |line: &str| {
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "execute", "arguments": {"command": line}}});
+        let request = server
+            .token("first", "control")
+            .request(Method::POST, "/mcp")
+            .headers(workspace.client.headers.clone());
+        request
+            .header("accept", "application/json, text/event-stream")
+            .json(&call)
+            .send()
+            .await
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
+    };
+    let (second, cancel) = (
+        async { (workspace.wait_for_file("begun").await, execute("touch second").await).1 },
+        async {
+            workspace.wait_for_file("later").await;
+            let run = workspace.items("/runs").await[0]["id"].as_str().unwrap().to_owned();
+            workspace.client.post(&format!("/runs/{run}/cancel"), json!({})).await.ok();
+            run
+        },
+    );
+    let (_, refused, run) =
+        tokio::join!(execute("touch begun; sleep 3; touch later; sleep 600"), second, cancel);
+    assert_has(refused, "The run was stopped.");
+    workspace.client.post(&format!("/runs/{run}/undo"), json!({})).await.ok();
+    assert_has(execute("ls").await, "(No output.)\\n\\n<reversed");
+}
+
+#[tokio::test]
 async fn revoking_a_token_withdraws_its_waiting_call() {
     let (server, workspace, ..) = supervised(Vec::new(), &[]).await;
     let (token, session) = (token(&workspace, &["exec"]).await, &workspace.client);
@@ -152,6 +187,7 @@ async fn an_mcp_token_works_only_at_mcp_and_only_from_our_host_and_origin() {
     let client = server.anonymous().with("authorization", &format!("Bearer {secret}"));
     assert_has(client.get("/workspaces").await.error(403, "insufficient_scope"), "only at /mcp");
     assert_eq!(Drive::new(&workspace, &secret).ask("PROPFIND", "", "").await.status, 401);
+    assert!(!client.page("/").await.text().contains(&workspace.id));
     let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"});
     for (caller, status) in [
         (client.clone(), 200),

@@ -48,8 +48,12 @@ export const anthropic = {
   stream({ model }, { text, calls, too_long }, usage) {
     const message = {
       id: "msg_1",
+      type: "message",
       role: "assistant",
       model,
+      content: [],
+      stop_reason: null,
+      stop_sequence: null,
       usage: { input_tokens: usage.input, output_tokens: 1 },
     };
     const words = pieces(text).map((piece) => ({ type: "text_delta", text: piece }));
@@ -74,7 +78,8 @@ export const anthropic = {
   },
 };
 
-const chunk = (rest) => `data: ${JSON.stringify({ object: "chat.completion.chunk", ...rest })}\n\n`;
+const EVERY_CHUNK = { id: "chatcmpl-1", object: "chat.completion.chunk", created: 1, model: "scripted" };
+const chunk = (rest) => `data: ${JSON.stringify({ ...EVERY_CHUNK, ...rest })}\n\n`;
 const choice = (delta, finish_reason = null) => chunk({ choices: [{ index: 0, delta, finish_reason }] });
 
 export const openai = {

@@ -1,9 +1,10 @@
 // Stands in for Anthropic's Messages API and for OpenAI's chat completions. It refuses what they
 // document as refused, and otherwise streams the next reply of a script.
 //
-//   POST /script    {replies, context_tokens?} adds replies, each one of:
+//   POST /script    {replies, context_tokens?, asides?} adds replies, each one of:
 //                     {text?, calls?: [{name, arguments}], cut?, hold?, too_long?}
 //                     {status, message?, headers?}
+//                   With `asides`, a request that offers no tools takes none of them.
 //   POST /release   lets a reply that is held go on
 //   GET  /requests  every model request so far, as {headers, body}
 //
@@ -19,6 +20,7 @@ const replies = [];
 const requests = [];
 const holds = [];
 let releases = 0;
+let setsAside = false;
 let contextTokens = 200_000;
 
 function send(response, status, body, headers = {}) {
@@ -43,7 +45,10 @@ async function complete(dialect, request, response) {
   const input = Math.ceil(JSON.stringify(body).length / 4);
   if (input > contextTokens) return refuse(400, dialect.overflow(input, contextTokens));
 
-  const reply = replies.shift() ?? { status: 400, message: "the script has no more replies" };
+  // An agent asks for a title and the like on the side, whenever it pleases.
+  const aside = body.tools?.length ? undefined : { text: "Untitled" };
+  const reply = (setsAside && aside) ||
+    replies.shift() || { status: 400, message: "the script has no more replies" };
   if (reply.status) return refuse(reply.status, reply.message ?? "scripted failure", reply.headers);
   const calls = (reply.calls ?? []).map((call, index) => ({
     id: `call_${requests.length}_${index}`,
@@ -64,6 +69,7 @@ const server = createServer(async (request, response) => {
   if (pathname === "/script") {
     const script = await json(request);
     replies.push(...script.replies);
+    setsAside = script.asides ?? setsAside;
     contextTokens = script.context_tokens ?? contextTokens;
   } else if (pathname === "/release") {
     if (holds.length > 0) holds.shift()();

@@ -101,7 +101,7 @@ impl Notice {
             Event::RunReported { run, duration_ms, .. }
                 if run.status != RunStatus::Cancelled
                     && (run.driver, run.status) != (Driver::Mcp, RunStatus::Succeeded)
-                    && (run.driver == Driver::Brain || *duration_ms >= NOTABLE_COMMAND_MS) =>
+                    && (run.driver.takes_prompts() || *duration_ms >= NOTABLE_COMMAND_MS) =>
             {
                 Some(Self {
                     tag: run.id.to_string(),

@@ -196,6 +196,11 @@ pub enum Event {
         failed: bool,
         exit_code: Option<i32>,
     },
+    /// The person said this to the agent while it was at work.
+    Steered {
+        run_id: RunId,
+        message: String,
+    },
     VerifierStarted {
         run_id: RunId,
         name: String,
@@ -251,6 +256,7 @@ impl Event {
             | Self::ModelReplied { run_id, .. }
             | Self::ToolStarted { run_id, .. }
             | Self::ToolOutput { run_id, .. }
+            | Self::Steered { run_id, .. }
             | Self::VerifierStarted { run_id, .. }
             | Self::VerifierFinished { run_id, .. }
             | Self::ToolFinished { run_id, .. } => Some(run_id),

@@ -3,6 +3,7 @@
 //! Times are milliseconds since the Unix epoch.
 
 mod account;
+mod agent;
 mod approval;
 mod audit;
 mod desktop;
@@ -29,6 +30,7 @@ mod verification;
 mod workspace;
 
 pub use account::*;
+pub use agent::*;
 pub use approval::*;
 pub use audit::*;
 pub use desktop::*;

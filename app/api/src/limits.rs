@@ -28,6 +28,7 @@ pub const HISTORY_FILE_BYTES: u64 = 50 * MIB as u64;
 pub const MANIFEST_BYTES: usize = 64 * 1024;
 pub const VERIFIERS: usize = 50;
 pub const FRONTENDS: usize = 10;
+pub const AGENTS: usize = 10;
 pub const LISTED_RELEASES: usize = 30;
 pub const CRITERIA: usize = 50;
 pub const SLIDES_A_CHECK: usize = 50;

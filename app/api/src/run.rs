@@ -53,6 +53,8 @@ pub enum Driver {
     Verifiers,
     /// An MCP client's calls.
     Mcp,
+    /// pi or an ACP agent, in the sandbox.
+    Agent,
 }
 
 /// Give `prompt`, `command`, `work_item_id` or `verify`.
@@ -61,6 +63,9 @@ pub enum Driver {
 pub struct NewRun {
     pub prompt: Option<String>,
     pub command: Option<String>,
+    /// For a prompt: `pi`, `claude`, `codex`, `gemini`, or one that choir.toml declares. By default
+    /// that of the run that it follows, or else the built-in one.
+    pub agent: Option<String>,
     /// The run whose conversation this prompt continues.
     pub follows: Option<RunId>,
     /// Lowers the server's budget for this run.
@@ -103,6 +108,7 @@ pub struct Run {
     pub id: RunId,
     pub workspace_id: WorkspaceId,
     pub driver: Driver,
+    pub agent: Option<String>,
     /// The prompt, or the command.
     pub input: String,
     pub follows: Option<RunId>,
@@ -118,14 +124,20 @@ pub struct Run {
 
 impl Driver {
     pub fn is_agent(self) -> bool {
-        matches!(self, Self::Brain | Self::Mcp)
+        self.takes_prompts() || self == Self::Mcp
+    }
+
+    pub fn takes_prompts(self) -> bool {
+        matches!(self, Self::Brain | Self::Agent)
     }
 }
 
 impl Run {
     pub fn title(&self) -> String {
         match self.driver {
-            Driver::Brain | Driver::Verifiers | Driver::Mcp => crate::headline(&self.input),
+            Driver::Brain | Driver::Verifiers | Driver::Mcp | Driver::Agent => {
+                crate::headline(&self.input)
+            }
             Driver::Command => crate::headline(&format!("$ {}", self.input.trim())),
         }
     }

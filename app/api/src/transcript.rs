@@ -26,6 +26,7 @@ pub struct Transcript {
 pub enum Step {
     Reply(String),
     Retry(String),
+    Steered(String),
     Tool(ToolStep),
     /// A verifier, and its result once it has one.
     Check(String, Option<Check>),
@@ -56,6 +57,7 @@ impl Transcript {
         match event {
             Event::TurnStarted { turn, model, .. } => {
                 self.turns = *turn;
+                self.reply_open = false;
                 self.model = Some(model.clone());
             }
             Event::ModelText { text, .. } => match self.steps.last_mut() {
@@ -67,7 +69,7 @@ impl Transcript {
             },
             Event::ModelRetry { reason, .. } => {
                 if std::mem::take(&mut self.reply_open) {
-                    self.steps.pop();
+                    self.steps.pop_if(|step| matches!(step, Step::Reply(_)));
                 }
                 self.steps.push(Step::Retry(reason.clone()));
             }
@@ -92,6 +94,7 @@ impl Transcript {
                 self.steps.pop_if(|step| matches!(step, Step::Check(_, None)));
                 self.steps.push(Step::Check(check.name.clone(), Some(check.clone())));
             }
+            Event::Steered { message, .. } => self.steps.push(Step::Steered(message.clone())),
             Event::Proposed { proposal, .. } => self.proposal = Some(proposal.clone()),
             Event::ApprovalChanged { approval } => self.note_approval(approval),
             Event::ToolStarted { call, tool, subject, .. } => {
@@ -174,12 +177,14 @@ impl Transcript {
         })
     }
 
-    /// A call that can need approval never runs beside another, so it is the last step.
+    /// One call asks at a time, so it is the last that is held.
     fn note_approval(&mut self, approval: &Approval) {
-        if let Some(Step::Tool(step)) = self.steps.last_mut()
+        if let Some(Step::Tool(step)) = self
+            .steps
+            .iter_mut()
+            .rfind(|step| matches!(step, Step::Tool(step) if step.held && !step.finished))
             && approval.kind == ApprovalKind::Action
             && approval.status.allows()
-            && !step.finished
         {
             step.held = false;
         }

@@ -61,6 +61,8 @@ pub struct Verification {
     pub verifiers: Vec<VerifierInfo>,
     pub on_failure: OnFailure,
     pub retries: u32,
+    /// The names of the ACP agents that it adds to the presets.
+    pub agents: Vec<String>,
     /// The mistake in the file, with its line.
     pub problem: Option<String>,
     pub last_good: Option<Checkpoint>,

@@ -1,5 +1,6 @@
 //! The desktop around the apps: top bar, windows, taskbar, launcher and prompt bar.
 
+mod agent_choice;
 mod approvals;
 mod banner;
 mod customising;

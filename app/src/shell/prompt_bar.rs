@@ -1,10 +1,11 @@
 //! Where a run starts: a prompt for the agent, or `$` and a command.
 
-use choir_api::{NewRun, Run, RunId};
+use choir_api::{NewRun, Run, RunId, Steering};
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;
 
+use super::agent_choice::AgentChoice;
 use super::{Desktop, Space};
 use crate::apps::{runs, settings};
 use crate::browser::tasks::Tasks;
@@ -19,11 +20,24 @@ impl Space {
     }
 }
 
+/// False if it has to be a run of its own.
+async fn steer(request: &NewRun, is_at_work: Signal<bool>) -> bool {
+    let (Some(run), Some(message), true) =
+        (&request.follows, request.prompt.clone(), is_at_work.get_untracked())
+    else {
+        return false;
+    };
+    api::post::<()>(&format!("/runs/{run}/steer"), &Steering { message }).await.is_ok()
+}
+
 #[component]
 pub fn PromptForm(
     label: &'static str,
     placeholder: &'static str,
     #[prop(optional)] follows: Option<RunId>,
+    /// Whether the run that it follows can be steered.
+    #[prop(optional, into)]
+    is_at_work: Signal<bool>,
 ) -> impl IntoView {
     let (desktop, space, tasks) =
         (expect_context::<Desktop>(), expect_context::<Space>(), Tasks::new());
@@ -51,19 +65,25 @@ pub fn PromptForm(
             return;
         }
         let (typed, follows) = (text.get_untracked(), follows.get_value());
+        let agent = space.chosen_agent().filter(|_| follows.is_none());
         let request = match typed.trim().strip_prefix('$') {
             Some(command) => {
                 NewRun { command: Some(command.trim().into()), follows, ..NewRun::default() }
             }
             // The prompt stays in the field, ready for when there is a model.
-            None if desktop.model.with_untracked(|model| model.current.is_none()) => {
+            None if follows.is_none()
+                && agent.is_none()
+                && desktop.model.with_untracked(|model| model.current.is_none()) =>
+            {
                 return space.open(&settings::APP, Some(settings::MODEL.into()));
             }
-            None => NewRun { prompt: Some(typed.trim().into()), follows, ..NewRun::default() },
+            None => {
+                NewRun { prompt: Some(typed.trim().into()), follows, agent, ..NewRun::default() }
+            }
         };
         busy.set(true);
         tasks.spawn(async move {
-            if space.start_run(desktop, &request).await {
+            if steer(&request, is_at_work).await || space.start_run(desktop, &request).await {
                 text.update(|text| *text = text.strip_prefix(&typed).unwrap_or(text).into());
             }
             busy.set(false);
@@ -83,6 +103,7 @@ pub fn PromptForm(
         <form class="prompt" class:command=is_command on:submit=submit on:drop=dropped on:dragover=|event| if drag::has_paths(&event) { event.prevent_default() }>
             {move || view! { <Icon icon=if is_command.get() { icons::LuTerminal } else { icons::LuSparkles } /> }}
             <textarea rows="1" spellcheck="false" aria-label=label placeholder=placeholder bind:value=text on:keydown=on_key></textarea>
+            {follows.read_value().is_none().then(|| view! { <AgentChoice space /> })}
             <button class="send" aria-label="Send" disabled=cannot_send>
                 <Icon icon=icons::LuArrowUp />
             </button>

@@ -37,6 +37,7 @@ pub struct Space {
     pub wanted_line: RwSignal<Option<(WsPath, u64)>>,
     /// For work that should outlive the window that started it.
     pub tasks: Tasks,
+    pub(super) agent: RwSignal<Option<String>>,
     pub(super) layout: RwSignal<Layout>,
     pub(super) area: RwSignal<Size>,
     pub(super) snap_preview: RwSignal<Option<Snap>>,
@@ -129,6 +130,7 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
         ports: RwSignal::default(),
         is_stopped: RwSignal::new(false),
         clipboard: RwSignal::new(None),
+        agent: RwSignal::new(None),
         wanted_line: RwSignal::new(None),
         tasks: Tasks::new(),
         layout: RwSignal::new(Layout::default()),

@@ -232,6 +232,7 @@ impl From<RunError> for ApiError {
             RunError::TooMany(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "limit_reached", error)
             }
+            RunError::NotListening => Self::new(StatusCode::CONFLICT, "not_listening", error),
             RunError::StillRunning => Self::new(StatusCode::CONFLICT, "still_running", error),
             _ => Self::internal(error),
         }

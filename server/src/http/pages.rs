@@ -53,7 +53,10 @@ pub fn notice(status: StatusCode, title: &'static str, message: String) -> Respo
 }
 
 async fn screen_for(app: &App, path: &str, headers: &header::HeaderMap) -> ApiResult<Screen> {
-    let Some(grant) = access::authenticate(app, headers).await? else {
+    let Some(grant) = access::authenticate(app, headers)
+        .await?
+        .filter(|grant| grant.scope != choir_api::Scope::Mcp)
+    else {
         return Ok(Screen::SignIn { needs_setup: !app.store.has_users().await? });
     };
     let session = app.session(&grant).await?;

@@ -77,40 +77,43 @@ impl Caller {
             ),
             _ => Err("Give `workspace`, as an id from the `workspaces` tool.".into()),
         };
-        let outcome = match (&workspace, needs) {
-            _ if !self.can(Some(needs)) => Err(format!(
-                "This token lacks the capability `{}`. The person can make another in Auth.",
-                wire_name(&needs)
-            )),
-            (Err(why), _) => Err(why.clone()),
-            // These are audited as the run's that they make up.
-            (Ok(workspace), Capability::Read | Capability::Write | Capability::Exec) => {
-                return self.act(workspace, tool, given).await;
-            }
-            (Ok(workspace), _) => {
-                let (caller, workspace, tool) = (self.clone(), workspace.clone(), tool.to_owned());
-                // On its own task, so that a client that hangs up leaves no restore half recorded.
-                let managed =
-                    tokio::spawn(async move { caller.manage(&workspace, &tool, arguments).await });
-                managed
+        let is_allowed = self.can(Some(needs));
+        if let (Ok(workspace), true, Capability::Read | Capability::Write | Capability::Exec) =
+            (&workspace, is_allowed, needs)
+        {
+            // These are audited as part of the run that they make up.
+            return self.act(workspace, tool, given).await;
+        }
+        let (caller, tool) = (self.clone(), tool.to_owned());
+        // On its own task, so that a client that hangs up leaves nothing half done or unrecorded.
+        let managed = tokio::spawn(async move {
+            let outcome = match &workspace {
+                _ if !is_allowed => Err(format!(
+                    "This token lacks the capability `{}`. The person can make another in Auth.",
+                    wire_name(&needs)
+                )),
+                Err(why) => Err(why.clone()),
+                Ok(workspace) => caller
+                    .manage(workspace, &tool, arguments)
                     .await
-                    .unwrap_or(Err(RunError::Stopped))
                     .map(|value| value.to_string())
-                    .map_err(|error| error.to_string())
-            }
-        };
-        let event = Event::McpCalled {
-            workspace_id: workspace.ok().map(|workspace| workspace.info.id.clone()),
-            token: self.grant.name.clone(),
-            call: headline(&format!("{tool} {given}")),
-            refusal: outcome.as_ref().err().cloned(),
-        };
-        self.app
-            .events
-            .emit(&self.grant.user.id, event)
-            .await
-            .map_err(|error| error.to_string())?;
-        outcome
+                    .map_err(|error| error.to_string()),
+            };
+            let event = Event::McpCalled {
+                workspace_id: workspace.ok().map(|workspace| workspace.info.id.clone()),
+                token: caller.grant.name,
+                call: headline(&format!("{tool} {given}")),
+                refusal: outcome.as_ref().err().cloned(),
+            };
+            caller
+                .app
+                .events
+                .emit(&caller.grant.user.id, event)
+                .await
+                .map_err(|error| error.to_string())
+                .and(outcome)
+        });
+        managed.await.map_err(|panic| panic.to_string())?
     }
 
     async fn act(

@@ -80,12 +80,12 @@ impl List {
 impl Undo {
     pub async fn run(self) -> Result<ExitCode> {
         let client = Client::open(self.target).await?;
-        let route = route_of(&client, self.id.as_deref()).await?;
+        let (route, is_guess) = route_of(&client, self.id.as_deref()).await?;
         let mut outcome: Rewound =
             client.post(&route, &RewindRequest { dry_run: true, ..Default::default() }).await?;
         if !self.dry_run {
             ensure!(
-                self.yes || !outcome.mixed,
+                self.yes || !(outcome.mixed || is_guess),
                 "This change may include your own work. See what would go with --dry-run, then add --yes."
             );
             outcome = client.post(&route, &RewindRequest::default()).await?;
@@ -108,7 +108,8 @@ impl Undo {
     }
 }
 
-async fn route_of(client: &Client, id: Option<&str>) -> Result<String> {
+/// Also whether it is a change that the person did not name, and that was made outside any run.
+async fn route_of(client: &Client, id: Option<&str>) -> Result<(String, bool)> {
     let of_checkpoint =
         |one: &Checkpoint| format!("{}/checkpoints/{}/undo", client.workspace, one.id);
     let of_run = |one: &Checkpoint| one.run_id.as_ref().map(|run| format!("/runs/{run}/undo"));
@@ -117,7 +118,9 @@ async fn route_of(client: &Client, id: Option<&str>) -> Result<String> {
         let all = checkpoints(client, |all| all.iter().any(|one| is_change(&one))).await?;
         let newest =
             all.iter().find(is_change).context("Nothing has changed in this workspace yet.")?;
-        return Ok(of_run(newest).unwrap_or_else(|| of_checkpoint(newest)));
+        let is_guess =
+            newest.run_id.is_none() && newest.author.kind != choir_api::AuthorKind::Restore;
+        return Ok((of_run(newest).unwrap_or_else(|| of_checkpoint(newest)), is_guess));
     };
     ensure!(id.len() >= LEAST_PREFIX, "Give at least {LEAST_PREFIX} characters of the id.");
     let named = |one: &Checkpoint| match &one.run_id {
@@ -128,7 +131,7 @@ async fn route_of(client: &Client, id: Option<&str>) -> Result<String> {
     let mut routes: std::collections::BTreeSet<String> =
         checkpoints(client, |_| false).await?.iter().filter_map(named).collect();
     match (routes.pop_first(), routes.is_empty()) {
-        (Some(route), true) => Ok(route),
+        (Some(route), true) => Ok((route, false)),
         (Some(_), false) => bail!("Several ids start with {id:?}. Give more of it."),
         (None, _) => bail!(
             "No checkpoint, and no run that changed files, has the id {id:?}. `choir history` lists them."

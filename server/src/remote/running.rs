@@ -24,6 +24,9 @@ const RECONNECTIONS: u32 = 60;
 pub struct Run {
     /// With `$ ` in front it is a shell line of your own. `-` reads it from standard input
     prompt: String,
+    /// pi, claude, codex, gemini, or one that choir.toml declares [default: the built-in one]
+    #[arg(long)]
+    agent: Option<String>,
     /// Continue the conversation of this run
     #[arg(long, value_name = "RUN")]
     follows: Option<String>,
@@ -54,6 +57,7 @@ impl Run {
         let request = NewRun {
             prompt: command.is_none().then_some(text),
             command,
+            agent: self.agent,
             follows: self.follows.map(RunId),
             ..NewRun::default()
         };

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use choir_api::{Diff, Envelope, NewRun, Page, Receipt, RewindRequest, Rewound, Run};
+use choir_api::{Diff, Envelope, NewRun, Page, Receipt, RewindRequest, Rewound, Run, Steering};
 use utoipa_axum::routes;
 
 use super::workspaces::Id;
@@ -17,6 +17,7 @@ pub fn routes(api: Api) -> Api {
         .observer(routes!(run_events))
         .observer(routes!(run_diff))
         .observer(routes!(run_receipt))
+        .control(routes!(steer_run))
         .control(routes!(cancel_run))
         .control(routes!(undo_run))
 }
@@ -79,6 +80,18 @@ async fn run_receipt(
     OwnRun(run): OwnRun,
 ) -> ApiResult<Json<Receipt>> {
     Ok(Json(app.runs.receipt(&grant.user.id, &run).await?))
+}
+
+/// Say something to the agent while it works. An ACP agent hears it once it has finished its prompt.
+#[utoipa::path(post, path = "/runs/{id}/steer", params(Id), request_body = Steering, responses((status = NO_CONTENT)))]
+async fn steer_run(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnRun(run): OwnRun,
+    Input(steering): Input<Steering>,
+) -> ApiResult<StatusCode> {
+    app.runs.steer(&grant.user.id, &run, steering.message).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Stop the run and its processes. Answers once it has ended.

@@ -72,7 +72,7 @@ pub fn Runs(window: WindowHandle) -> impl IntoView {
             <button class="entry" aria-current=move || (selected.get() == Some(id.get_value())).to_string() on:click=move |_| window.set_subject(Some(id.get_value().0))>
                 <span class=format!("mark {tone}")><Icon icon /></span>
                 <strong>{run.title()}</strong>
-                <small>{status} " · " <time>{glue::time(run.created_at)}</time></small>
+                <small>{run.agent.clone().map(|agent| agent + " · ")} {status} " · " <time>{glue::time(run.created_at)}</time></small>
             </button>
         }
     };
@@ -103,6 +103,12 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
     let fetched = Fetched::new(move || async move { api::get::<Run>(&route("")).await });
     let run = Memo::new(move |_| fetched.read(Run::clone));
     let progressed = Trigger::new();
+    let is_at_work = Signal::derive(move || {
+        run.get().is_some_and(|run| {
+            run.driver.takes_prompts()
+                && matches!(run.status, RunStatus::Running | RunStatus::Waiting)
+        })
+    });
     window.desktop.live.listen(move |envelope| match &envelope.event {
         event if event.run_id() != Some(&id.get_value()) => {}
         Event::ModelText { .. } | Event::ToolOutput { .. } => {}
@@ -155,7 +161,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
                     Tab::Changes => changes().into_any(),
                     Tab::Receipt => view! { <ReceiptView id=id.get_value() progressed /> }.into_any(),
                 }}
-                <PromptForm label="Follow-up" placeholder="Follow up on this run" follows=id.get_value() />
+                <PromptForm label="Follow-up" placeholder="Steer this run, or follow up on it" follows=id.get_value() is_at_work />
             </Loaded>
         </div>
     }

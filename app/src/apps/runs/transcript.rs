@@ -1,6 +1,6 @@
 //! A run's steps, from its stored events and then live.
 
-use choir_api::{Driver, Event, Level, Run, RunId, Step, ToolStep, Transcript};
+use choir_api::{Event, Level, Run, RunId, Step, ToolStep, Transcript};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -19,7 +19,7 @@ pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
         Memo::new(move |_| run.with(|run| run.as_ref().is_none_or(|run| run.status.is_over())));
     let prompt = move || {
         run.get()
-            .filter(|run| run.driver == Driver::Brain)
+            .filter(|run| run.driver.takes_prompts())
             .map(|run| view! { <p class="asked">{run.input}</p> })
     };
     let failure = Signal::derive(move || run.get()?.error.map(problem));
@@ -52,6 +52,7 @@ pub fn step_view(step: Step, run_is_over: bool) -> AnyView {
         }
         .into_any(),
         Step::Check(name, check) => crate::ui::checks::check_view(name, check, run_is_over),
+Step::Steered(text) => view! { <p class="asked">{text}</p> }.into_any(),
 Step::Tool(step) => tool_view(step, run_is_over).into_any(),
     }
 }

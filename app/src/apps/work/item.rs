@@ -29,7 +29,11 @@ pub fn ItemView(
         }
     });
     let start = move |_| {
-        let request = NewRun { work_item_id: Some(id.get_value()), ..NewRun::default() };
+        let request = NewRun {
+            work_item_id: Some(id.get_value()),
+            agent: space.chosen_agent(),
+            ..NewRun::default()
+        };
         space.tasks.spawn(async move { _ = space.start_run(desktop, &request).await });
     };
     let delete = move |_| {

@@ -1,21 +1,20 @@
-//! pi's RPC mode: one JSON object a line, each way.
+//! pi's RPC mode.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use futures::{Stream, StreamExt};
+use futures::StreamExt;
+use futures::stream::BoxStream;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
-use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
-use crate::LINE_BYTES;
+use crate::{Input, Output, OutputPipe, lines};
 
-/// Commands that pi has not read yet.
-const UNSENT_COMMANDS: usize = 16;
+/// Of the questions that our own extension asks.
+pub(crate) const GATE_TITLE: &str = "choir";
 
 #[derive(Debug, thiserror::Error)]
 pub enum PiError {
@@ -47,55 +46,32 @@ pub enum Delivery {
     FollowUp,
 }
 
-/// What pi prints, less its answers to commands.
-pub enum Output {
-    /// It has a `type`.
-    Event(Value),
-    Junk(String),
-    /// Nothing follows this.
-    HugeLine,
-}
-
 /// `None` once pi's output has ended.
 type Waiting = Arc<Mutex<Option<HashMap<String, oneshot::Sender<Result<(), PiError>>>>>>;
 
 pub struct Pi {
-    commands: mpsc::Sender<String>,
+    commands: mpsc::Sender<Value>,
     waiting: Waiting,
     last_id: AtomicU64,
 }
 
 impl Pi {
-    /// Commands are answered only while the stream is being read.
-    pub fn connect(
-        mut input: impl AsyncWrite + Send + Unpin + 'static,
-        output: impl AsyncRead + Send + Unpin,
-    ) -> (Self, impl Stream<Item = Output>) {
-        let (commands, mut unsent) = mpsc::channel::<String>(UNSENT_COMMANDS);
-        tokio::spawn(async move {
-            while let Some(line) = unsent.recv().await
-                && input.write_all(line.as_bytes()).await.and(input.flush().await).is_ok()
-            {
-            }
-        });
+    /// The stream has what pi prints, less its answers to commands. Those come only while it is read.
+    pub fn connect(input: Input, output: OutputPipe) -> (Self, BoxStream<'static, Output>) {
+        let (commands, output) = lines::connect(input, output);
         let pi = Self {
             commands,
             waiting: Arc::new(Mutex::new(Some(HashMap::new()))),
             last_id: 0.into(),
         };
         let reader = Reader { commands: pi.commands.downgrade(), waiting: pi.waiting.clone() };
-        let lines = FramedRead::new(
-            output,
-            AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES),
-        );
-        let output = lines.filter_map(move |line| {
-            std::future::ready(match line {
-                Ok(line) => reader.read(&line),
-                Err(AnyDelimiterCodecError::MaxChunkLengthExceeded) => Some(Output::HugeLine),
-                Err(AnyDelimiterCodecError::Io(_)) => None,
-            })
-        });
-        (pi, output)
+        (pi, output.filter_map(move |output| std::future::ready(reader.read(output))).boxed())
+    }
+
+    pub(crate) fn answer(&self, question: &Value, value: &str) {
+        let _ = self
+            .commands
+            .try_send(json!({"type": "extension_ui_response", "id": question, "value": value}));
     }
 
     /// It is on its way when this returns. The future says whether pi took it.
@@ -120,7 +96,7 @@ impl Pi {
         (command["type"], command["id"]) = (json!(kind), json!(id));
         if let Some(waiting) = &mut *self.waiting.lock() {
             waiting.retain(|_, other| !other.is_closed());
-            match self.commands.try_send(format!("{command}\n")) {
+            match self.commands.try_send(command) {
                 Ok(()) => drop(waiting.insert(id, answer)),
                 Err(mpsc::error::TrySendError::Full(_)) => drop(answer.send(Err(PiError::Stuck))),
                 Err(mpsc::error::TrySendError::Closed(_)) => {}
@@ -131,15 +107,15 @@ impl Pi {
 }
 
 struct Reader {
-    commands: mpsc::WeakSender<String>,
+    commands: mpsc::WeakSender<Value>,
     waiting: Waiting,
 }
 
 impl Reader {
-    fn read(&self, line: &[u8]) -> Option<Output> {
-        let record: Value = serde_json::from_slice(line).unwrap_or_default();
+    fn read(&self, output: Output) -> Option<Output> {
+        let Output::Object(record) = output else { return Some(output) };
         match record["type"].as_str() {
-            None => return Some(Output::Junk(String::from_utf8_lossy(line).into())),
+            None => return Some(Output::Junk(record.to_string())),
             Some("response") => {
                 let refusal = || {
                     PiError::Refused(
@@ -153,20 +129,18 @@ impl Reader {
             }
             // An extension's question would hold pi for ever, since nobody is there to answer.
             Some("extension_ui_request")
-                if ["select", "confirm", "input", "editor"]
-                    .iter()
-                    .any(|method| record["method"] == *method) =>
+                if record["title"] != GATE_TITLE
+                    && ["select", "confirm", "input", "editor"]
+                        .iter()
+                        .any(|method| record["method"] == *method) =>
             {
                 let answer =
                     json!({"type": "extension_ui_response", "id": record["id"], "cancelled": true});
-                let _ = self
-                    .commands
-                    .upgrade()
-                    .map(|commands| commands.try_send(format!("{answer}\n")));
+                let _ = self.commands.upgrade().map(|commands| commands.try_send(answer));
             }
             Some(_) => {}
         }
-        Some(Output::Event(record))
+        Some(Output::Object(record))
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use rustix::process::{Signal, kill_process_group};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
 use crate::Daemon;
@@ -39,6 +39,16 @@ pub async fn serve(
     let (mut stderr, stderr_end) = Output::new(ExecEvent::Stderr, processes.clone(), job)?;
     let stderr_end = if spec.merge_output { stdout_end.try_clone()? } else { stderr_end };
 
+    let (input_end, input) = io::pipe()?;
+    let mut input =
+        spec.takes_input.then(|| pipe::Sender::from_owned_fd(input.into())).transpose()?;
+    let input_end = if spec.takes_input { input_end.into() } else { Stdio::null() };
+    let feed = async {
+        while let (Ok(chunk), Some(input)) = (rx.recv::<Bytes>().await, &mut input) {
+            let _ = input.write_all(&chunk).await;
+        }
+    };
+
     let started = processes.spawn(|| {
         let is_own = spec.program == OWN_PROGRAM;
         let mut command =
@@ -46,7 +56,7 @@ pub async fn serve(
         command.args(&spec.args).env("PWD", &cwd).current_dir(&cwd);
         processes.confine(&mut command, job);
         command.envs(spec.variables.iter().cloned());
-        command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end).process_group(0).spawn()
+        command.stdin(input_end).stdout(stdout_end).stderr(stderr_end).process_group(0).spawn()
     });
     let mut process = match started {
         Ok(process) => process,
@@ -59,7 +69,7 @@ pub async fn serve(
         let timed_out = tokio::select! {
             code = &mut process.exit_code => return (code.unwrap_or(-1), false),
             () = tokio::time::sleep(Duration::from_millis(spec.timeout_ms)) => true,
-            _ = rx.recv::<()>() => false,
+            () = feed => false,
             () = flooded.notified() => false,
         };
         let _ = kill_process_group(process.pid, Signal::KILL);

@@ -25,7 +25,9 @@ const KEEP_IDLE: Duration = Duration::from_millis(1500);
 
 /// By the address of what is dialled, which its dialler keeps from being used again.
 #[derive(Default)]
-pub struct Pools(Mutex<HashMap<usize, (Dialler, Client<Dialler, Body>)>>);
+pub struct Pools(Mutex<HashMap<usize, Pool>>);
+
+type Pool = (Dialler, Client<Dialler, Body>);
 
 #[derive(Clone)]
 pub enum Dialler {

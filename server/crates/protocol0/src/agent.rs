@@ -4,7 +4,8 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_agents::pi::{Output, Pi, Prompt};
+use choir_agents::Output;
+use choir_agents::pi::{Pi, Prompt};
 use futures::{Stream, StreamExt};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -135,7 +136,7 @@ impl Daemon {
             .zip(child.stdout.take())
             .zip(child.stderr.take())
             .ok_or("pi has no pipes.")?;
-        let (pi, output) = Pi::connect(input, output);
+        let (pi, output) = Pi::connect(Box::new(input), Box::new(output));
         let agent = Agent {
             pi: Arc::new(pi),
             stop: CancellationToken::new(),
@@ -162,12 +163,14 @@ impl Daemon {
                 listener.note(&chunk[..length]);
             }
         });
-        let mut is_huge = false;
+        let (mut is_huge, mut is_at_work) = (false, false);
         let relay = async {
             while let Some(output) = output.next().await {
                 match output {
-                    Output::Event(record) => {
+                    Output::Object(record) => {
                         let ends_turn = record["type"] == "turn_end";
+                        is_at_work = (is_at_work || record["type"] == "agent_start")
+                            && record["type"] != "agent_settled";
                         self.log.agent_event(record);
                         if ends_turn {
                             self.queue_commits(true).await;
@@ -202,6 +205,9 @@ impl Daemon {
                 format!("pi stopped, with {status}.")
             };
             self.log.error("agent_exited", format!("{why} {}", agent.last_words(&self)).trim());
+            self.queue_commits(false).await;
+        } else if is_at_work {
+            self.log.error("agent_stopped", "pi was stopped before it had finished its prompt.");
             self.queue_commits(false).await;
         }
     }

@@ -26,7 +26,7 @@ const INHERITED: [&str; 18] = [
     "NODE_EXTRA_CA_CERTS",
     "GIT_SSL_",
 ];
-/// A shorter value of `extra.env` is taken for a setting.
+/// A shorter value is a setting or a dummy, and masking it would mangle ordinary words.
 const LEAST_SECRET_BYTES: usize = 8;
 
 #[derive(Deserialize)]
@@ -105,7 +105,7 @@ impl Environment {
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let is_secret = |(name, value): &(&String, &String)| match name.as_str() {
             "GITHUB_USERNAME" | "GITHUB_EMAIL" => false,
-            "ANTHROPIC_API_KEY" | "OPENAI_API_KEY" | "GITHUB_TOKEN" => true,
+
             _ => value.len() >= LEAST_SECRET_BYTES && !std::path::Path::new(value).exists(),
         };
         self.0.iter().filter(is_secret).map(|(_, value)| value.clone())

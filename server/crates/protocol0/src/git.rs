@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use futures::future::maybe_done;
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,6 +13,7 @@ use crate::Daemon;
 use crate::credentials::Environment;
 
 const GIT_WITHIN: Duration = Duration::from_secs(600);
+const TIDY_WITHIN: Duration = Duration::from_secs(10);
 /// From the environment, so that the token is on no command line and in no file.
 const GITHUB_LOGIN: &str = r#"credential.https://github.com.helper=!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f"#;
 
@@ -85,10 +87,24 @@ impl Git<'_> {
             .stdin(Stdio::null());
         // Or a folder that has lost its `.git` would be taken for a part of the one above.
         command.env("GIT_CEILING_DIRECTORIES", self.folder.parent().unwrap_or(self.folder));
-        let output = tokio::time::timeout(GIT_WITHIN, command.output())
-            .await
-            .or(Err("git took over 10 minutes, and was stopped."))?;
-        let output = output.map_err(|error| format!("git did not start: {error}."))?;
+        let failed = |error| format!("git did not start: {error}.");
+        let child =
+            command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+        let (group, mut ended) = (
+            child.id().and_then(|id| Pid::from_raw(id as i32)),
+            std::pin::pin!(child.wait_with_output()),
+        );
+        let Ok(output) = tokio::time::timeout(GIT_WITHIN, &mut ended).await else {
+            // Asked nicely, it removes its locks and a half-made clone.
+            for signal in [Signal::TERM, Signal::KILL] {
+                let _ = group.map(|group| kill_process_group(group, signal));
+                if tokio::time::timeout(TIDY_WITHIN, &mut ended).await.is_ok() {
+                    break;
+                }
+            }
+            return Err("git took over 10 minutes, and was stopped.".into());
+        };
+        let output = output.map_err(failed)?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
         if output.status.success() {
             Ok(text(&output.stdout))

@@ -67,7 +67,9 @@ impl Log {
         let text_of =
             |record: &Value| record.pointer(DELTA).and_then(Value::as_str).map(String::from);
         let Some(piece) = text_of(&record) else {
-            return held.take().into_iter().chain([record]).for_each(append);
+            // Another kind of record can fall between two pieces.
+            let ends_text = record["type"] == "message_update" || record["type"] == "message_end";
+            return held.take_if(|_| ends_text).into_iter().chain([record]).for_each(append);
         };
         let (shown, rest) =
             secrets.split(&(held.take().as_ref().and_then(text_of).unwrap_or_default() + &piece));

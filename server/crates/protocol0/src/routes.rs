@@ -201,7 +201,10 @@ async fn prompt(State(daemon): Shared, body: Body) -> Reply {
 }
 
 async fn abort(State(daemon): Shared) -> Reply {
-    answer(&daemon, "abort", daemon.abort().await)
+    // On its own task, so that a hung agent is ended even if the caller gives up first.
+    let aborting = daemon.clone();
+    let outcome = tokio::spawn(async move { aborting.abort().await }).await;
+    answer(&daemon, "abort", outcome.unwrap_or_else(|panic| Err(panic.to_string())))
 }
 
 fn answer(daemon: &Daemon, command: &str, outcome: Result<(), String>) -> Reply {

@@ -19,8 +19,12 @@ use crate::{Budget, Control, Result, RunError, Runs, memory};
 pub enum Work {
     Command(ExecRequest),
     Prompt(Box<ModelClient>),
+    Guest(Box<crate::guests::Guest>),
     Verify,
-    Visits(tokio::sync::Mutex<tokio::sync::mpsc::Receiver<crate::visits::Visit>>),
+    Visits(
+        tokio::sync::Mutex<tokio::sync::mpsc::Receiver<crate::visits::Visit>>,
+        Arc<crate::tools::Knowledge>,
+    ),
 }
 
 pub struct Job {
@@ -44,6 +48,9 @@ impl Job {
                 Some(()) => self.work().await,
                 None => Err(RunError::Stopped),
             };
+            if let (Work::Visits(arrivals, _), Err(error)) = (&self.work, &outcome) {
+                crate::visits::turn_away(&mut *arrivals.lock().await, error);
+            }
             let (status, error) = self.verdict(outcome);
             if let Err(error) =
                 self.runs.end(&self.control.owner, self.run.clone(), status, error).await
@@ -74,7 +81,7 @@ impl Job {
         // A replay starts from the newest checkpoint, even if the first turns only read.
         self.workspace.checkpoint_quietly(&sandbox, Rescan::Never).await;
         let (run, stop) = (self.run.clone(), self.control.stop.child_token());
-        let tools = Toolbox::new(
+        let mut tools = Toolbox::new(
             self.workspace.clone(),
             sandbox.clone(),
             self.runs.clone(),
@@ -83,6 +90,9 @@ impl Job {
             self.draft.take(),
             stop,
         );
+        if let Work::Visits(_, knowledge) = &self.work {
+            tools.knowledge = knowledge.clone();
+        }
         tools
             .emit(Event::RunConfined {
                 run_id: self.run.id.clone(),
@@ -121,8 +131,11 @@ impl Job {
     async fn attempt(&self, tools: &Toolbox, standard: &Standard) -> Result<Vec<Check>> {
         match &self.work {
             Work::Prompt(model) => return self.run_agent(tools, model, standard).await,
+            Work::Guest(guest) => return self.run_guest(tools, guest, standard).await,
             Work::Command(command) => self.run_command(tools, command).await?,
-            Work::Visits(arrivals) => self.serve_visits(tools, &mut *arrivals.lock().await).await?,
+            Work::Visits(arrivals, _) => {
+                self.serve_visits(tools, &mut *arrivals.lock().await).await?
+            }
             Work::Verify => {}
         }
         standard.verify(tools, false).await
@@ -145,10 +158,25 @@ impl Job {
             .as_ref()
             .map_or(self.run.input.clone(), |sketch| sketch.briefing(&self.run.input));
         let messages = memory::opening(&self.runs, &self.control.owner, &self.run, &prompt).await?;
-        let (mut host, mut failures) =
-            (AgentHost::new(tools, model, self.budget, &self.run, messages.clone()), 0);
+        let (mut host, mut failures) = (
+            AgentHost::new(
+                tools,
+                model,
+                self.budget,
+                &self.run,
+                &self.control.inbox,
+                messages.clone(),
+            ),
+            0,
+        );
         loop {
+            self.control.inbox.open();
             self.run_brain(tools, &host).await?;
+            if let notes @ [_, ..] = &self.control.inbox.close_if_empty()[..] {
+                host.opening =
+                    memory::going_on(&self.runs, &self.run, &messages, &notes.join("\n\n")).await?;
+                continue;
+            }
             if tools.sketch.is_some() {
                 return tools.propose().await.map(|()| Vec::new());
             }
@@ -158,7 +186,7 @@ impl Job {
             }
             failures += 1;
             self.runs.save(&self.control.owner, &self.run).await?;
-            host.opening = memory::after_failure(&self.runs, &self.run, &messages).await?;
+            host.opening = memory::going_on(&self.runs, &self.run, &messages, memory::MEND).await?;
         }
     }
 

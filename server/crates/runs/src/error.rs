@@ -13,6 +13,8 @@ pub enum RunError {
     TooMany(usize),
     #[error("This run has not ended. Cancel it first, then undo it.")]
     StillRunning,
+    #[error("No agent is listening in this run just now. Send this as a follow-up.")]
+    NotListening,
     #[error("The run was stopped.")]
     Stopped,
     #[error("The server stopped during this run. What it had changed is in History.")]

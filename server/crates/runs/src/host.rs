@@ -19,6 +19,7 @@ pub struct AgentHost<'a> {
     model: &'a ModelClient,
     budget: Budget,
     run: &'a Run,
+    inbox: &'a crate::steering::Inbox,
     /// What the next brain is told.
     pub opening: Vec<Message>,
     /// Turns and tokens so far.
@@ -31,9 +32,10 @@ impl<'a> AgentHost<'a> {
         model: &'a ModelClient,
         budget: Budget,
         run: &'a Run,
+        inbox: &'a crate::steering::Inbox,
         opening: Vec<Message>,
     ) -> Self {
-        Self { tools, model, budget, run, opening, spent: Mutex::default() }
+        Self { tools, model, budget, run, inbox, opening, spent: Mutex::default() }
     }
 
     pub async fn answer(&self, call: Call) -> Result<Answer> {
@@ -47,7 +49,13 @@ impl<'a> AgentHost<'a> {
             Call::Tool(call) => {
                 let outcome = self.tools.run(Tool::parse(&call), &call.name).await?;
                 let failed = outcome.failure.is_some();
-                let text = outcome.for_model() + &self.tools.news_of_rewinds().await?;
+                let mut text = outcome.for_model() + &self.tools.news_of_rewinds().await?;
+                text.extend(
+                    self.inbox
+                        .take()
+                        .iter()
+                        .map(|note| format!("\n\n<from_the_person>\n{note}\n</from_the_person>")),
+                );
                 Ok(Answer::Tool(ToolResult { call_id: call.id, text, failed }))
             }
         }

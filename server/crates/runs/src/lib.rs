@@ -7,11 +7,13 @@ pub mod brain;
 mod broker;
 mod driver;
 mod error;
+mod guests;
 mod host;
 mod memory;
 mod output;
 mod receipt;
 mod scanner;
+mod steering;
 mod tools;
 mod verifying;
 mod visits;
@@ -80,6 +82,7 @@ struct Control {
     queue: Arc<tokio::sync::Mutex<()>>,
     stop: CancellationToken,
     stopped_as: OnceLock<RunStatus>,
+    inbox: steering::Inbox,
     ended: CancellationToken,
 }
 
@@ -129,18 +132,6 @@ impl Runs {
                 request.prompt.get_or_insert_with(|| item.brief.prompt());
             }
         }
-        let work = self.work_for(user, &request).await?;
-        self.begin(user, workspace, request, work).await
-    }
-
-    async fn begin(
-        self: &Arc<Self>,
-        user: &User,
-        workspace: Arc<Workspace>,
-        mut request: NewRun,
-        (work, input): (Work, String),
-    ) -> Result<Run> {
-        let budget = self.budget_for(&request)?;
         if let Some(earlier) = &request.follows {
             let earlier = self.get(&user.id, earlier).await?;
             if earlier.workspace_id != workspace.info.id {
@@ -149,15 +140,32 @@ impl Runs {
                 ));
             }
             request.work_item_id = request.work_item_id.or(earlier.work_item_id);
+            request.agent = request
+                .agent
+                .or(earlier.agent.filter(|_| request.prompt.is_some() && request.draft.is_none()));
         }
+        let work = self.work_for(user, &workspace, &request).await?;
+        self.begin(user, workspace, request, work).await
+    }
+
+    async fn begin(
+        self: &Arc<Self>,
+        user: &User,
+        workspace: Arc<Workspace>,
+        request: NewRun,
+        (work, input): (Work, String),
+    ) -> Result<Run> {
+        let budget = self.budget_for(&request)?;
         let run = Run {
+            agent: request.agent,
             id: new_id(),
             workspace_id: workspace.info.id.clone(),
             driver: match work {
                 Work::Prompt(_) => Driver::Brain,
                 Work::Command(_) => Driver::Command,
                 Work::Verify => Driver::Verifiers,
-                Work::Visits(_) => Driver::Mcp,
+                Work::Guest(_) => Driver::Agent,
+                Work::Visits(..) => Driver::Mcp,
             },
             // A proposal is not verified, so it cannot finish an item.
             work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),
@@ -278,10 +286,20 @@ impl Runs {
         futures::future::join_all(all.iter().map(|run| run.stop_as(RunStatus::Interrupted))).await;
     }
 
-    async fn work_for(&self, user: &User, request: &NewRun) -> Result<(Work, String)> {
+    async fn work_for(
+        &self,
+        user: &User,
+        workspace: &Workspace,
+        request: &NewRun,
+    ) -> Result<(Work, String)> {
         let refuse = |why: &str| Err(RunError::BadRequest(why.into()));
         match (&request.prompt, &request.command) {
             (None, _) if request.draft.is_some() => refuse("A `draft` goes with a `prompt`."),
+            (prompt, _)
+                if request.agent.is_some() && (prompt.is_none() || request.draft.is_some()) =>
+            {
+                refuse("An `agent` goes with a `prompt`, and with no `draft`.")
+            }
             (None, None) if request.verify => Ok((Work::Verify, "Verify the workspace".into())),
             _ if request.verify => refuse("`verify` goes with no `prompt` and no `command`."),
             (None, Some(line)) => {
@@ -297,10 +315,21 @@ impl Runs {
                 "A prompt can be {} bytes. Put the rest in a file.",
                 limits::PROMPT_BYTES
             )),
-            (Some(prompt), None) => Ok((
-                Work::Prompt(Box::new(self.services.models.client(user).await?)),
-                prompt.clone(),
-            )),
+            (Some(prompt), None) => {
+                let models = &self.services.models;
+                let work = match &request.agent {
+                    Some(name) => Work::Guest(Box::new(
+                        guests::Guest::find(
+                            workspace,
+                            name,
+                            models.settings(&user.id).await?.current,
+                        )
+                        .await?,
+                    )),
+                    None => Work::Prompt(Box::new(models.client(user).await?)),
+                };
+                Ok((work, prompt.clone()))
+            }
             _ => refuse("Give either `prompt` or `command`."),
         }
     }
@@ -332,6 +361,7 @@ impl Runs {
             queue: neighbour.map(|other| other.queue.clone()).unwrap_or_default(),
             stop: CancellationToken::new(),
             stopped_as: OnceLock::new(),
+            inbox: Default::default(),
             ended: CancellationToken::new(),
         });
         unfinished.insert(run.id.clone(), control.clone());

@@ -6,7 +6,7 @@ use choir_models::{Message, Said};
 use crate::output::ends_of;
 use crate::{Result, Runs};
 
-const MEND: &str = "Verification failed. Mend the cause. The verifiers run as they were declared \
+pub const MEND: &str = "Verification failed. Mend the cause. The verifiers run as they were declared \
 before this run, so editing them changes nothing.";
 const REMEMBERED_RUNS: usize = 20;
 const REMEMBERED_STEPS: usize = 60;
@@ -23,7 +23,7 @@ pub async fn opening(runs: &Runs, owner: &UserId, run: &Run, prompt: &str) -> Re
     let (mut messages, mut notes) = (Vec::new(), String::new());
     for past in earlier.iter().rev() {
         let transcript = runs.transcript(past).await?;
-        if past.driver == Driver::Brain {
+        if past.driver.takes_prompts() {
             messages.push(Message::User(std::mem::take(&mut notes) + &past.input));
             messages
                 .push(Message::Assistant(Said { text: replies(&transcript), ..Said::default() }));
@@ -38,11 +38,27 @@ pub async fn opening(runs: &Runs, owner: &UserId, run: &Run, prompt: &str) -> Re
     Ok(messages)
 }
 
-/// After `opening`, what the agent did about it and what the verifiers then found.
-pub async fn after_failure(runs: &Runs, run: &Run, opening: &[Message]) -> Result<Vec<Message>> {
+/// For an agent that starts each run with no memory, and takes only text.
+pub fn as_one_prompt(mut messages: Vec<Message>) -> String {
+    let Some(Message::User(prompt)) = messages.pop() else { return String::new() };
+    let earlier = messages.into_iter().map(|message| match message {
+        Message::User(text) => format!("<earlier_prompt>\n{text}\n</earlier_prompt>\n"),
+        Message::Assistant(said) => format!("<your_reply>\n{}\n</your_reply>\n", said.text),
+        Message::ToolResults(_) => String::new(),
+    });
+    earlier.chain([prompt]).collect()
+}
+
+/// After `opening`, what the agent did about it, and then `news`.
+pub async fn going_on(
+    runs: &Runs,
+    run: &Run,
+    opening: &[Message],
+    news: &str,
+) -> Result<Vec<Message>> {
     let transcript = runs.transcript(run).await?;
     let said = Message::Assistant(Said { text: replies(&transcript), ..Said::default() });
-    Ok([opening, &[said, Message::User(record_of(run, &transcript) + MEND)]].concat())
+    Ok([opening, &[said, Message::User(record_of(run, &transcript) + news)]].concat())
 }
 
 fn replies(transcript: &Transcript) -> String {
@@ -76,12 +92,19 @@ fn record_of(run: &Run, transcript: &Transcript) -> String {
         })
         .collect();
     lines.drain(..lines.len().saturating_sub(REMEMBERED_STEPS));
+    lines.extend(transcript.steps.iter().filter_map(|step| {
+        if let Step::Steered(said) = step {
+            Some(format!("The person added: {said}"))
+        } else {
+            None
+        }
+    }));
     lines.extend(crate::verifying::complaint(&transcript.checks()));
     lines.extend(run.error.clone());
     lines.extend((run.status == RunStatus::Cancelled).then(|| "The person cancelled it.".into()));
     lines.extend(run.undone_at.map(|_| "The person then undid its changes to files.".into()));
     let who = match run.driver {
-        Driver::Brain => "you",
+        Driver::Brain | Driver::Agent => "you",
         Driver::Mcp => "another agent",
         Driver::Command | Driver::Verifiers => "the person",
     };

@@ -14,17 +14,23 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use crate::driver::{Job, Work};
-use crate::tools::{Tool, Toolbox};
+use crate::tools::{Knowledge, Tool, Toolbox};
 use crate::{Result, RunError, Runs};
 
 /// A run ends when its client has been quiet this long, or at once if another run is waiting.
 const QUIET_FOR: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+const REMEMBERED_VISITORS: usize = 1000;
 const WAITING_CALLS: usize = 64;
 /// A call can arrive just as its run ends, and then goes to the next.
 const ATTEMPTS: usize = 3;
 
-pub type Visits = tokio::sync::Mutex<HashMap<(CredentialId, WorkspaceId), mpsc::Sender<Visit>>>;
+pub type Visits = tokio::sync::Mutex<HashMap<(CredentialId, WorkspaceId), Acquaintance>>;
+
+pub struct Acquaintance {
+    visits: mpsc::Sender<Visit>,
+    knowledge: Arc<Knowledge>,
+}
 
 pub struct Visit {
     call: ToolCall,
@@ -60,8 +66,7 @@ impl Runs {
                 return outcome.map_err(RunError::Failed);
             }
         }
-        // The cause is most likely a sandbox that will not start.
-        workspace.sandbox().await?;
+
         Err(RunError::Stopped)
     }
 
@@ -72,20 +77,35 @@ impl Runs {
     ) -> Result<mpsc::Sender<Visit>> {
         let (key, mut all) =
             ((visitor.credential.clone(), workspace.info.id.clone()), self.visits.lock().await);
-        all.retain(|_, visits| !visits.is_closed());
-        if let Some(visits) = all.get(&key) {
-            return Ok(visits.clone());
+        if all.len() >= REMEMBERED_VISITORS {
+            all.retain(|_, known| !known.visits.is_closed());
         }
+        let knowledge = match all.get(&key) {
+            Some(known) if !known.visits.is_closed() => return Ok(known.visits.clone()),
+            known => known.map(|known| known.knowledge.clone()).unwrap_or_default(),
+        };
         let (visits, arrivals) = mpsc::channel(WAITING_CALLS);
         let (runs, user, workspace) = (self.clone(), visitor.user.clone(), workspace.clone());
-        let work = (Work::Visits(arrivals.into()), format!("{}, over MCP", visitor.name));
+        let work = (
+            Work::Visits(arrivals.into(), knowledge.clone()),
+            format!("{}, over MCP", visitor.name),
+        );
         // On its own task, so that a caller who gives up cannot leave a run half made.
         let begun =
             tokio::spawn(
                 async move { runs.begin(&user, workspace, NewRun::default(), work).await },
             );
         begun.await.or(Err(RunError::Stopped))??;
-        Ok(all.entry(key).or_insert(visits).clone())
+        all.insert(key, Acquaintance { visits: visits.clone(), knowledge });
+        Ok(visits)
+    }
+}
+
+/// Or they would be carried out in a new run, although the person has stopped this one.
+pub fn turn_away(arrivals: &mut mpsc::Receiver<Visit>, why: &RunError) {
+    arrivals.close();
+    while let Ok(visit) = arrivals.try_recv() {
+        let _ = visit.answer.send(Err(why.to_string()));
     }
 }
 
@@ -151,7 +171,7 @@ impl Job {
             Ok(ToolResult {
                 call_id: call.id.clone(),
                 failed: outcome.failure.is_some(),
-                text: outcome.for_model(),
+                text: outcome.for_model() + &tools.news_of_rewinds().await?,
             })
         });
         let outcome: Result<ToolResult> = tokio::select! {

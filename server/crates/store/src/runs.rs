@@ -12,6 +12,7 @@ pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
         id: row.id("id")?,
         workspace_id: row.id("workspace_id")?,
         driver: row.variant("driver")?,
+        agent: row.try_get("agent")?,
         input: row.try_get("input")?,
         follows: row.optional_id("follows")?,
         work_item_id: row.optional_id("work_item_id")?,
@@ -65,8 +66,8 @@ impl Tx {
     pub async fn save_run(&mut self, user: &UserId, position: i64, run: &Run) -> Result<()> {
         query(
             "INSERT INTO runs (id, user_id, workspace_id, position, driver, input, follows, status,
-                               error, created_at, started_at, ended_at, undone_at, work_item_id)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+                               error, created_at, started_at, ended_at, undone_at, work_item_id, agent)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
              ON CONFLICT (id) DO UPDATE SET status = excluded.status, error = excluded.error,
                  started_at = excluded.started_at, ended_at = excluded.ended_at,
                  undone_at = excluded.undone_at",
@@ -84,7 +85,7 @@ impl Tx {
         .bind(run.started_at)
         .bind(run.ended_at)
         .bind(run.undone_at)
-        .bind(run.work_item_id.as_ref().map(WorkItemId::as_str))
+        .bind(run.work_item_id.as_ref().map(WorkItemId::as_str)).bind(run.agent.as_deref())
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use choir_api::{
-    CheckpointId, FileChange, Moment, OnFailure, Verification, VerifierInfo, WsPath, limits,
+    AGENTS, CheckpointId, FileChange, Moment, OnFailure, Verification, VerifierInfo, WsPath, limits,
 };
 use choir_workspaces::{Workspace, WorkspaceError};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -33,6 +33,8 @@ pub struct Manifest {
     /// Both in the order of the file.
     pub verifiers: Vec<Verifier>,
     pub frontends: Vec<FrontendSpec>,
+    /// The name and the command of each ACP agent.
+    pub agents: Vec<(String, String)>,
 }
 
 #[derive(Clone)]
@@ -67,6 +69,14 @@ struct Written {
     verifiers: Tables<WrittenVerifier>,
     #[serde(default)]
     frontends: Tables<WrittenFrontend>,
+    #[serde(default)]
+    agents: Tables<WrittenAgent>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenAgent {
+    command: Spanned<String>,
 }
 
 #[derive(Deserialize)]
@@ -104,6 +114,7 @@ impl Default for Manifest {
             retries: 2,
             verifiers: Vec::new(),
             frontends: Vec::new(),
+            agents: Vec::new(),
         }
     }
 }
@@ -130,12 +141,13 @@ impl Manifest {
     pub async fn describe(workspace: &Workspace) -> choir_workspaces::Result<Verification> {
         let read = Self::newest(workspace).await?;
         let problem = read.as_ref().err().map(Mistake::to_string);
-        let Self { on_failure, retries, verifiers, .. } = read.unwrap_or_default();
+        let Self { on_failure, retries, verifiers, agents, .. } = read.unwrap_or_default();
         let verifiers = verifiers.into_iter().map(|one| one.info).collect();
         Ok(Verification {
             verifiers,
             on_failure,
             retries,
+            agents: agents.into_iter().map(|(name, _)| name).collect(),
             problem,
             last_good: workspace.last_good().await?,
         })
@@ -166,6 +178,17 @@ impl Manifest {
         let verifiers = source.tables(written.verifiers, limits::VERIFIERS, |name, table| {
             source.verifier(name, table, &frontends)
         })?;
+        let agents =
+            source.tables(written.agents, limits::AGENTS, |name, table| {
+                match AGENTS.iter().any(|preset| preset.name == name.get_ref()) {
+                    true => Err(source
+                        .mistake(name.span(), "That is the name of a preset. Choose another.")),
+                    false => Ok((
+                        name.into_inner(),
+                        source.command(Some(table.command))?.unwrap_or_default(),
+                    )),
+                }
+            })?;
         let usual = Self::default();
         let retries = source.number(written.retries, usual.retries.into(), 0..=10)? as u32;
         Ok(Self {
@@ -173,6 +196,7 @@ impl Manifest {
             retries,
             verifiers,
             frontends,
+            agents,
         })
     }
 }

@@ -58,6 +58,7 @@ impl Process {
             variables: variables.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             timeout_ms: within.as_millis() as u64,
             merge_output: true,
+            takes_input: false,
             job: job.clone(),
             // An agent may have written the line, so the gate must ask about a push.
             by_agent: true,

@@ -53,6 +53,7 @@ pub fn exec_spec(request: &ExecRequest, job: String) -> Result<ExecSpec> {
         variables: Vec::new(),
         timeout_ms,
         merge_output: false,
+        takes_input: false,
         job,
         by_agent: false,
     })
@@ -65,7 +66,7 @@ impl Execution {
         Ok(Self { exchange, deadline: Instant::now() + allowed })
     }
 
-    pub(crate) async fn reply(mut self) -> Result<ExecReply> {
+    pub async fn reply(mut self) -> Result<ExecReply> {
         let (mut stdout, mut stderr, mut truncated) = (Vec::new(), Vec::new(), false);
         let (exit_code, timed_out) = loop {
             let (kept, chunk) = match self.next().await? {

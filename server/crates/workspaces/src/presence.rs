@@ -85,7 +85,7 @@ impl Attendance {
         LeaveToPush(self)
     }
 
-    fn set_may_push(&self, may_push: bool) {
+    pub fn set_may_push(&self, may_push: bool) {
         self.0.company.0.lock().run.iter_mut().for_each(|run| run.may_push = may_push);
     }
 }

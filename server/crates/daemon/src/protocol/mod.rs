@@ -62,7 +62,7 @@ pub enum Request {
     Connect(u16),
     /// Replies with the last lines of what listened on this port, or else of whatever printed last.
     LastOutput(u16),
-    /// Replies with [`ExecEvent`]s. Any message back, or closing the stream, ends the command.
+    /// Replies with [`ExecEvent`]s. Takes chunks of input if the spec says so. Closing the stream ends the command.
     Exec(ExecSpec),
     /// Ends every process that was started under this job name.
     EndJob(String),
@@ -92,6 +92,7 @@ pub struct ExecSpec {
     pub timeout_ms: u64,
     /// Sends both outputs as `Stdout`, in the order that they were written.
     pub merge_output: bool,
+    pub takes_input: bool,
     /// Job names are paths, so that ending `run` also ends `run/2`.
     pub job: String,
     pub by_agent: bool,

@@ -33,7 +33,7 @@ impl Toolbox {
     pub(super) async fn read(&self, read: Read) -> Result<String> {
         let path = path_of(&read.path)?;
         let (content, etag) = self.content(&path).await?;
-        self.seen.lock().insert(path.clone(), etag);
+        self.knowledge.seen.lock().insert(path.clone(), etag);
         let text = String::from_utf8_lossy(&content);
         let (first, total) = (read.first_line.unwrap_or(1).max(1), text.lines().count());
         if first > total.max(1) {
@@ -96,7 +96,8 @@ impl Toolbox {
         let line = text.lines().zip(edited.lines()).take_while(|(old, new)| old == new).count() + 1;
         // If the person saves in between, this fails rather than losing their edit.
         let stored = self.store(&path, edited, Precondition::EtagIn(vec![etag.clone()])).await?;
-        self.seen
+        self.knowledge
+            .seen
             .lock()
             .entry(path.clone())
             .and_modify(|seen| *seen = if *seen == etag { stored } else { String::new() });
@@ -107,7 +108,7 @@ impl Toolbox {
     pub(super) async fn write(&self, write: Write) -> Result<String> {
         let (path, bytes) = (path_of(&write.path)?, write.content.len());
         // What the person saved after the agent read the file must not be written over unseen.
-        let seen = self.seen.lock().remove(&path);
+        let seen = self.knowledge.seen.lock().remove(&path);
         let stored = self
             .store(
                 &path,
@@ -116,7 +117,7 @@ impl Toolbox {
             )
             .await;
         let exists = stored.is_ok() || Download::open(&self.sandbox, &path).await.is_ok();
-        self.seen.lock().extend(
+        self.knowledge.seen.lock().extend(
             stored
                 .as_ref()
                 .ok()

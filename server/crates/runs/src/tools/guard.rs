@@ -54,27 +54,29 @@ fn action_of(tool: &Tool) -> Result<(Action, String)> {
 impl Toolbox {
     /// A refusal is a `BadRequest`, which goes back to the model.
     pub(super) async fn clear(&self, tool: &Tool, name: &str, call: u32) -> Result<Clearance> {
-        let refuse = |why: String| Err(RunError::BadRequest(why));
         let (action, exact) = action_of(tool)?;
+        let summary = if let Tool::Execute(_) = tool {
+            exact.clone()
+        } else {
+            format!("{name} {}", tool.subject())
+        };
+        self.clear_action(action, exact, &summary, call).await
+    }
+
+    /// `exact` is for the person who is asked, and `summary` for the audit log.
+    pub(super) async fn clear_action(
+        &self,
+        action: Action,
+        exact: String,
+        summary: &str,
+        call: u32,
+    ) -> Result<Clearance> {
+        let refuse = |why: String| Err(RunError::BadRequest(why));
         let assess =
             || self.runs.assess(&self.sandbox, self.workspace.rules().profile, action.clone());
         let verdict = assess().await?;
         let Decision { level, reason, factors, .. } = &verdict.decision;
-        self.emit(Event::PolicyDecided {
-            workspace_id: self.run.workspace_id.clone(),
-            run_id: self.run.id.clone(),
-            call,
-            action: ends_of(
-                &if let Tool::Execute(_) = tool {
-                    exact.clone()
-                } else {
-                    format!("{name} {}", tool.subject())
-                },
-                SUBJECT_BYTES,
-            ),
-            decision: verdict.decision.clone(),
-        })
-        .await?;
+        self.record_decision(call, summary, &verdict.decision).await?;
         match level {
             Level::A => return Ok(Clearance { pushes: false }),
             Level::Deny => {
@@ -99,7 +101,24 @@ impl Toolbox {
         }
     }
 
-    async fn ask(&self, subject: String, decision: &Decision) -> Result<ApprovalStatus> {
+    pub(super) async fn record_decision(
+        &self,
+        call: u32,
+        action: &str,
+        decision: &Decision,
+    ) -> Result<()> {
+        let (workspace_id, run_id) = (self.run.workspace_id.clone(), self.run.id.clone());
+        self.emit(Event::PolicyDecided {
+            workspace_id,
+            run_id,
+            call,
+            action: ends_of(action, SUBJECT_BYTES),
+            decision: decision.clone(),
+        })
+        .await
+    }
+
+    pub(super) async fn ask(&self, subject: String, decision: &Decision) -> Result<ApprovalStatus> {
         let owner = &self.workspace.owner;
         let question = Question {
             workspace_id: self.run.workspace_id.clone(),

@@ -4,6 +4,7 @@ mod catalog;
 mod execute;
 mod files;
 mod guard;
+mod guests;
 mod proposal;
 mod touching;
 
@@ -35,12 +36,23 @@ pub struct Toolbox {
     pub stop: CancellationToken,
     calls: AtomicU32,
     pub sketch: Option<proposal::Sketch>,
-    /// The ETag of each file as the agent last saw it.
-    seen: parking_lot::Mutex<std::collections::HashMap<choir_api::WsPath, String>>,
+    pub knowledge: Arc<Knowledge>,
     turn: tokio::sync::Mutex<Turn>,
     touch_watch: tokio::sync::Mutex<touching::TouchWatch>,
-    /// The agent knows of every restore and undo up to this time.
+}
+
+/// What an agent knows of the workspace. An MCP client's outlasts its runs.
+pub struct Knowledge {
+    /// The ETag of each file as it last saw it.
+    seen: parking_lot::Mutex<std::collections::HashMap<choir_api::WsPath, String>>,
+    /// It knows of every restore and undo up to this time.
     told_until: tokio::sync::Mutex<i64>,
+}
+
+impl Default for Knowledge {
+    fn default() -> Self {
+        Self { seen: Default::default(), told_until: choir_store::now_ms().into() }
+    }
 }
 
 /// A turn begins in history only at its first tool that can write. What the person does while
@@ -91,12 +103,11 @@ impl Toolbox {
             run,
             presence,
             sketch: draft.map(proposal::Sketch::new),
-            seen: Default::default(),
+            knowledge: Arc::default(),
             stop,
             calls: 0.into(),
             turn: Default::default(),
             touch_watch: Default::default(),
-            told_until: choir_store::now_ms().into(),
         }
     }
 
@@ -122,7 +133,7 @@ impl Toolbox {
 
     /// To go after a tool's output. Empty if nothing has been reversed since the last.
     pub async fn news_of_rewinds(&self) -> Result<String> {
-        let mut told_until = self.told_until.lock().await;
+        let mut told_until = self.knowledge.told_until.lock().await;
         let Some((note, time)) = self.workspace.rewinds_after(*told_until).await? else {
             return Ok(String::new());
         };

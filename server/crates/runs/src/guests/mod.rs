@@ -1,0 +1,244 @@
+//! Agents that are not ours. They run in the workspace's sandbox, and reach their model through
+//! the gate. Their events become ours, and what they ask leave for goes to the policy.
+
+mod process;
+mod roster;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use choir_agents::{Call, Happening, Session};
+use choir_api::{AuthorKind, Check, Event, ExecRequest, format, limits, plural};
+use tokio::time::{Instant, sleep_until};
+
+use self::process::Process;
+pub use self::roster::Guest;
+use crate::driver::Job;
+use crate::tools::{Tool, Toolbox};
+use crate::verifying::{Standard, complaint};
+use crate::{Result, RunError, memory};
+
+/// Longer than a model's silence, and than most commands.
+const SILENT_FOR: Duration = Duration::from_secs(15 * 60);
+/// Each event is a write to disk, so streamed text is gathered for this long.
+const TEXT_EVERY: Duration = Duration::from_millis(80);
+/// An agent that is no agent could otherwise fill the event log.
+const CALLS_A_TURN: u32 = 500;
+const TEXT_BYTES_A_TURN: usize = limits::MIB;
+
+struct Stay<'a> {
+    job: &'a Job,
+    tools: &'a Toolbox,
+    guest: &'a Guest,
+    process: Process,
+    session: Box<dyn Session>,
+    turn: u32,
+    /// In this turn.
+    calls: u32,
+    text_bytes: usize,
+    untold_text: String,
+    /// Our number for each call that has not returned.
+    open_calls: HashMap<String, u32>,
+    /// What the person said while the agent could not hear.
+    postponed: Vec<String>,
+}
+
+impl Job {
+    pub(crate) async fn run_guest(
+        &self,
+        tools: &Toolbox,
+        guest: &Guest,
+        standard: &Standard,
+    ) -> Result<Vec<Check>> {
+        tools
+            .name_turn(
+                AuthorKind::Agent,
+                None,
+                format!("Starting {}: {}", guest.title(), self.run.title()),
+            )
+            .await?;
+        self.install(tools, guest).await?;
+        // It can write at any time, so a turn is open for as long as it runs.
+        tools.begin_turn().await?;
+        let (process, input, output, folder) = Process::start(
+            &tools.sandbox,
+            guest,
+            format!("{}/agent", self.run.id),
+            self.budget.time,
+        )
+        .await?;
+        let session = guest.session(input, output, folder);
+        let mut stay = Stay {
+            job: self,
+            tools,
+            guest,
+            process,
+            session,
+            turn: 0,
+            calls: 0,
+            text_bytes: 0,
+            untold_text: String::new(),
+            open_calls: HashMap::new(),
+            postponed: Vec::new(),
+        };
+        let outcome = stay.work(standard).await;
+        stay.process.end(&tools.sandbox).await;
+        outcome
+    }
+
+    async fn install(&self, tools: &Toolbox, guest: &Guest) -> Result<()> {
+        let Some(line) = guest.missing(&tools.sandbox).await? else { return Ok(()) };
+        let command = ExecRequest {
+            timeout_ms: Some(limits::EXEC_MAX_TIMEOUT_MS),
+            ..ExecRequest::shell(&line)
+        };
+        let outcome = tools.run(Ok(Tool::Execute(command)), Event::EXECUTE_TOOL).await?;
+        let advice = match outcome.output.contains("EBADENGINE") {
+            true => "It needs a newer Node. Start the server with one first on its PATH.",
+            false => "It comes from npm, which this workspace must be allowed to reach.",
+        };
+        outcome.failure.map_or(Ok(()), |why| {
+            Err(RunError::Failed(format!(
+                "{} could not be installed. {why} {advice}",
+                guest.title()
+            )))
+        })
+    }
+}
+
+impl Stay<'_> {
+    async fn work(&mut self, standard: &Standard) -> Result<Vec<Check>> {
+        let (job, mut failures) = (self.job, 0);
+        let mut prompt = memory::as_one_prompt(
+            memory::opening(&job.runs, &job.control.owner, &job.run, &job.run.input).await?,
+        );
+        loop {
+            job.control.inbox.open();
+            self.session.prompt(&prompt);
+            let done = self.follow().await;
+            self.tell_text().await?;
+            done?;
+            self.postponed.extend(job.control.inbox.close_if_empty());
+            if !self.postponed.is_empty() {
+                prompt = std::mem::take(&mut self.postponed).join("\n\n");
+                continue;
+            }
+            let checks = standard.verify(self.tools, failures > 0).await?;
+            let Some(complaint) = complaint(&checks).filter(|_| failures < standard.retries())
+            else {
+                return Ok(checks);
+            };
+            (failures, prompt) = (failures + 1, complaint + memory::MEND);
+            job.runs.save(&job.control.owner, &job.run).await?;
+            self.tools.begin_turn().await?;
+        }
+    }
+
+    /// Until the prompt is done.
+    async fn follow(&mut self) -> Result<()> {
+        let (mut heard_at, mut told_at) = (Instant::now(), Instant::now());
+        loop {
+            let happening = tokio::select! {
+                biased;
+                () = self.tools.stop.cancelled() => return Err(RunError::Stopped),
+                () = sleep_until(told_at + TEXT_EVERY), if !self.untold_text.is_empty() => {
+                    told_at = Instant::now();
+                    self.tell_text().await?;
+                    continue;
+                }
+                notes = self.job.control.inbox.next() => {
+                    let session = &mut self.session;
+                    self.postponed.extend(notes.into_iter().filter(|note| !session.steer(note)));
+                    continue;
+                }
+                happening = self.session.next() => happening,
+                () = sleep_until(heard_at + SILENT_FOR) => return Err(self.failure(&format!("It said nothing for {}.", format::span(SILENT_FOR.as_secs())))),
+            };
+            match happening {
+                None => return Err(self.failure(&self.process.ending())),
+                Some(Happening::Done(outcome)) => return outcome.map_err(|why| self.failure(&why)),
+                Some(Happening::Junk(line)) => self.process.note(line.as_bytes()),
+                Some(happening) => {
+                    self.take(happening).await?;
+                    heard_at = Instant::now();
+                }
+            }
+        }
+    }
+
+    async fn take(&mut self, happening: Happening) -> Result<()> {
+        if let Happening::Text(text) = happening {
+            self.text_bytes += text.len();
+            self.untold_text.extend((self.text_bytes <= TEXT_BYTES_A_TURN).then_some(text));
+            return Ok(());
+        }
+        self.tell_text().await?;
+        match happening {
+            Happening::Turn => self.next_turn().await?,
+            Happening::Calls(call) => _ = self.number_of(&call).await?,
+            Happening::Asks(call, question) => {
+                let refusal = self.tools.judge_guest(&call, self.number_of(&call).await?).await?;
+                self.session.answer(&question, refusal.as_deref());
+            }
+            Happening::Returned { id, output, failed } => {
+                if let Some(number) = self.open_calls.remove(&id) {
+                    self.tools.guest_returned(number, &output, failed).await?;
+                }
+            }
+            Happening::Text(_) | Happening::Junk(_) | Happening::Done(_) => {}
+        }
+        Ok(())
+    }
+
+    async fn next_turn(&mut self) -> Result<()> {
+        let Job { run, budget, .. } = self.job;
+        if self.turn >= budget.turns {
+            return Err(RunError::OverBudget(plural(budget.turns as usize, "turn")));
+        } else if self.tools.presence.is_spent() {
+            return Err(RunError::OverBudget(format::dollars(budget.cost_usd)));
+        }
+        (self.turn, self.calls, self.text_bytes) = (self.turn + 1, 0, 0);
+        self.tools.roll_turn(self.turn, format!("Turn {}: {}", self.turn, run.title())).await?;
+        self.tools
+            .emit(Event::TurnStarted {
+                run_id: run.id.clone(),
+                turn: self.turn,
+                model: self.guest.model_name(),
+            })
+            .await
+    }
+
+    async fn number_of(&mut self, call: &Call) -> Result<u32> {
+        if let Some(number) = self.open_calls.get(&call.id) {
+            return Ok(*number);
+        }
+        self.calls += 1;
+        if self.calls > CALLS_A_TURN {
+            return Err(self.failure(&format!("It made over {CALLS_A_TURN} calls in one turn.")));
+        }
+        let number = self.tools.guest_calls(call).await?;
+        self.open_calls.insert(call.id.clone(), number);
+        Ok(number)
+    }
+
+    async fn tell_text(&mut self) -> Result<()> {
+        match std::mem::take(&mut self.untold_text) {
+            text if text.is_empty() => Ok(()),
+            text => {
+                self.tools.emit(Event::ModelText { run_id: self.job.run.id.clone(), text }).await
+            }
+        }
+    }
+
+    fn failure(&self, why: &str) -> RunError {
+        let last_words = Some(self.process.last_words())
+            .filter(|words| !words.is_empty())
+            .map(|words| format!("\nIts last output:\n{words}"));
+        RunError::Failed(format!(
+            "{} did not finish. {}{}",
+            self.guest.title(),
+            crate::output::ends_of(why, 2000),
+            last_words.unwrap_or_default()
+        ))
+    }
+}

@@ -1,0 +1,139 @@
+//! The calls of an agent that carries them out itself. They are recorded and judged as ours are.
+
+use std::sync::atomic::Ordering;
+
+use choir_agents::{Act, Call};
+use choir_api::{
+    ApprovalStatus, AuthorKind, Decision, Event, ExecRequest, Level, Profile, TouchKind, headline,
+};
+use choir_policy::Action;
+use choir_store::OpenTurn;
+
+use super::files::path_of;
+use super::{MODEL_OUTPUT_BYTES, SUBJECT_BYTES, Toolbox};
+use crate::output::ends_of;
+use crate::{Result, RunError};
+
+const UNKNOWN: &str = "The agent asks leave for a tool that the policy cannot judge.";
+
+fn parts_of(act: &Act) -> (&'static str, &str) {
+    match act {
+        Act::Read(path) => ("read", path),
+        Act::Search(path) => ("search", path),
+        Act::Edit(path) => ("edit", path),
+        Act::Write(path) => ("write", path),
+        Act::Shell(line) => (Event::EXECUTE_TOOL, line),
+        Act::Other(title) => ("Tool", title),
+    }
+}
+
+impl Toolbox {
+    /// Ends one turn and begins the next with no gap, in which a write would have no author.
+    pub async fn roll_turn(&self, number: u32, label: String) -> Result<()> {
+        let (next, mut turn) = (
+            OpenTurn {
+                run: self.run.id.clone(),
+                author: AuthorKind::Agent,
+                number: Some(number),
+                label,
+            },
+            self.turn.lock().await,
+        );
+        (turn.caption, turn.begun) = (Some(next.clone()), true);
+        Ok(self.workspace.begin_turn(next).await?)
+    }
+
+    /// Returns our number for it.
+    pub async fn guest_calls(&self, Call { act, .. }: &Call) -> Result<u32> {
+        let (call, (tool, subject)) =
+            (self.calls.fetch_add(1, Ordering::Relaxed) + 1, parts_of(act));
+        let touched = match act {
+            Act::Read(path) => Some((path, TouchKind::Read)),
+            Act::Search(path) => Some((path, TouchKind::Swept)),
+            Act::Edit(path) | Act::Write(path) => Some((path, TouchKind::Written)),
+            Act::Shell(_) | Act::Other(_) => None,
+        };
+        let touched = touched.and_then(|(path, kind)| Some((path_of(path).ok()?, kind)));
+        let subject = touched
+            .as_ref()
+            .map_or_else(|| ends_of(subject, SUBJECT_BYTES), |(path, _)| path.to_string());
+        self.emit(Event::ToolStarted {
+            run_id: self.run.id.clone(),
+            call,
+            tool: tool.into(),
+            subject,
+        })
+        .await?;
+        match touched {
+            Some((path, kind)) => self.touch(&path, kind, None).await?,
+            None => self.begin_watching().await,
+        }
+        Ok(call)
+    }
+
+    pub async fn guest_returned(&self, call: u32, output: &str, failed: bool) -> Result<()> {
+        self.presence.set_may_push(false);
+        self.report_touches().await?;
+        self.show(call, ends_of(output, MODEL_OUTPUT_BYTES)).await?;
+        self.emit(Event::ToolFinished {
+            run_id: self.run.id.clone(),
+            call,
+            failed,
+            exit_code: None,
+        })
+        .await
+    }
+
+    /// Returns the reason if it may not go ahead.
+    pub async fn judge_guest(
+        &self,
+        Call { act, details, .. }: &Call,
+        call: u32,
+    ) -> Result<Option<String>> {
+        let (tool, subject) = parts_of(act);
+        let (action, exact) = match act {
+            Act::Shell(line) => (Action::Execute(ExecRequest::shell(line)), line.clone()),
+            Act::Read(path) | Act::Search(path) => {
+                (Action::Read(path.clone()), format!("{tool} {path}"))
+            }
+            Act::Edit(path) => (Action::Edit(path.clone()), format!("edit {path}\n{details}")),
+            Act::Write(path) => (Action::Write(path.clone()), format!("write {path}\n{details}")),
+            Act::Other(title) => return self.ask_about_unknown(title, details, call).await,
+        };
+        let summary =
+            if let Act::Shell(line) = act { line.clone() } else { format!("{tool} {subject}") };
+        match self.clear_action(action, exact, &summary, call).await {
+            Ok(clearance) => {
+                // It lasts until a call returns, since we do not see this one run.
+                if clearance.pushes {
+                    self.presence.set_may_push(true);
+                }
+                Ok(None)
+            }
+            Err(RunError::BadRequest(refusal)) => Ok(Some(refusal)),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn ask_about_unknown(
+        &self,
+        title: &str,
+        details: &str,
+        call: u32,
+    ) -> Result<Option<String>> {
+        let is_unattended = self.workspace.rules().profile == Profile::Unattended;
+        let decision = Decision {
+            level: if is_unattended { Level::Deny } else { Level::B },
+            reason: UNKNOWN.into(),
+            factors: Vec::new(),
+            zones: Vec::new(),
+        };
+        self.record_decision(call, &headline(title), &decision).await?;
+        let status = if is_unattended {
+            ApprovalStatus::Refused
+        } else {
+            self.ask(ends_of(&format!("{title}\n{details}"), MODEL_OUTPUT_BYTES), &decision).await?
+        };
+        Ok((!status.allows()).then(|| "This was not approved.".into()))
+    }
+}

@@ -1,0 +1,175 @@
+//! pi and ACP agents in the sandbox, and steering. The browser tests have a real ACP agent.
+
+use crate::support::*;
+
+/// With a Node that is new enough for pi, and npm allowed.
+fn for_agents() -> Vec<(&'static str, String)> {
+    let path = [std::env::var("AGENT_NODE_FOLDER").ok(), std::env::var("PATH").ok()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(":");
+    vec![("PATH", path), ("CHOIR_DEFAULT_ALLOW", "npm".into())]
+}
+
+async fn declare(workspace: &Workspace, command: &str) -> Value {
+    workspace
+        .write("choir.toml", format!("[agents.mine]\ncommand = {}", json!(command)))
+        .await
+        .ok();
+    json!({"prompt": "Go", "agent": "mine"})
+}
+
+#[tokio::test]
+async fn pi_is_installed_judged_steered_verified_and_checkpointed_by_turn() {
+    let bash = |line: &str| call("bash", json!({"command": line}));
+    let replies = vec![
+        call("write", json!({"path": "answer", "content": "41"})),
+        bash("env > seen; dd if=/dev/zero of=/dev/sda"),
+        bash("env > seen; git push"),
+        json!({"text": "It is 41."}),
+        call("edit", json!({"path": "answer", "edits": [{"oldText": "41", "newText": "42"}]})),
+    ];
+    let (_server, workspace, model, _) = supervised(replies, &for_agents()).await;
+    workspace
+        .write(
+            "choir.toml",
+            "verifiers.tests.command = 'grep 42 answer || { echo not-42; false; }'",
+        )
+        .await
+        .ok();
+    let run = workspace.start(json!({"prompt": "Work it out", "agent": "pi"})).await;
+    assert_eq!(workspace.client.question().await["subject"], "env > seen; git push");
+    workspace
+        .client
+        .post(&format!("/runs/{}/steer", run.id), json!({"message": "Be brief"}))
+        .await
+        .ok();
+    workspace.client.choose("once").await;
+    run.ends("succeeded").await;
+
+    let (heard, receipt, seen) =
+        (model.last_heard().await, run.get("/receipt").await, workspace.read("seen").await);
+    ["The policy refused this.", "Be brief", "not-42"]
+        .into_iter()
+        .for_each(|part| assert_has(&heard, part));
+    assert!(seen.contains("sk-placeholder") && !seen.contains(MODEL_KEY));
+    assert_eq!(column(&receipt["files"], "path"), ["answer", "seen"]);
+    assert_has(&receipt["commands"][0]["command"], "npm install");
+    assert_eq!(
+        (
+            &receipt["turns"],
+            column(&receipt["denied"], "subject").len(),
+            &receipt["commands"][1]["command"]
+        ),
+        (&json!(6), 1, &json!("env > seen; git push"))
+    );
+    assert!(receipt["tokens"]["input"].as_u64() > Some(0));
+    assert_eq!(
+        column(&workspace.items("/checkpoints").await, "label")[..3],
+        [5, 3, 1].map(|turn| format!("Turn {turn}: Work it out"))
+    );
+    workspace
+        .client
+        .post(&format!("/runs/{}/steer", run.id), json!({"message": "Late"}))
+        .await
+        .error(409, "not_listening");
+
+    model.script(json!({"replies": [{"status": 400, "message": "no such model"}]})).await;
+    let follow_up = workspace.start(json!({"prompt": "And now?", "follows": run.id})).await;
+    assert_has(follow_up.ends("failed").await, "pi did not finish.");
+    assert_has(model.last_heard().await, "It is 41.");
+    assert_eq!(follow_up.get("/receipt").await["commands"], json!([]));
+}
+
+#[tokio::test]
+async fn an_approved_push_is_not_asked_about_twice_and_clears_no_later_one() {
+    let outside = Outside::start();
+    let (_server, first, _model, _) = supervised(vec![], &[]).await;
+    let workspace =
+        first.client.workspace_from(json!({"clone_url": outside.repository("open").await})).await;
+    let call = json!({"toolCallId": "1", "kind": "execute", "rawInput": {"command": "git push"}});
+    let options = json!([{"optionId": "yes", "kind": "allow_once"}]);
+    let returned =
+        json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "completed"});
+    let commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m";
+    let script = format!(
+        "read -r _; echo '{}'; read -r _; echo '{}'; read -r _; echo '{}'; read -r _
+        {commit} Approved; git push >&2; echo '{}'
+        until [ -e go ]; do sleep 0.05; done; {commit} Hidden; git push >&2",
+        json!({"id": 1, "result": {"protocolVersion": 1}}),
+        json!({"id": 2, "result": {"sessionId": "s"}}),
+        json!({"id": "q", "method": "session/request_permission", "params": {"toolCall": call, "options": options}}),
+        json!({"method": "session/update", "params": {"update": returned}}),
+    );
+    let run = workspace.start(declare(&workspace, &script).await).await;
+    assert_eq!(workspace.client.choose("once").await["kind"], "action");
+    eventually("the call returns", async || {
+        run.get("/events").await.to_string().contains("tool_finished").then_some(())
+    })
+    .await;
+    workspace.write("go", "").await.ok();
+    assert_eq!(workspace.client.choose("refuse").await["kind"], "push");
+    run.ends("failed").await;
+    assert_eq!(outside.commits("open"), "Approved\nFirst\n");
+}
+
+#[tokio::test]
+async fn an_agent_that_misbehaves_ends_its_run_with_its_last_output_and_its_edits_are_kept() {
+    let (_server, workspace) = workspace().await;
+    assert_has(
+        workspace
+            .post("/runs", json!({"prompt": "Go", "agent": "mine"}))
+            .await
+            .error(400, "invalid_request"),
+        "pi, claude, codex, gemini",
+    );
+    workspace.post("/runs", json!({"prompt": "Go", "agent": "pi"})).await.error(409, "no_model");
+    for (line, why, output) in [
+        ("no-such-agent", "was not found", "no-such-agent: command not found"),
+        ("echo junk; exit 3", "exited with status 3", "junk"),
+        ("echo oops >&2; head -c 40M /dev/zero; sleep 600", "over 32 MiB", "oops"),
+        (
+            r#"echo '{"id": 1, "result": {"protocolVersion": 9}}'; sleep 600"#,
+            "speaks version 9",
+            "",
+        ),
+        (r#"echo '{"id": 1, "error": {"code": -32000}}'; sleep 600"#, "needs a sign-in", ""),
+    ] {
+        let run =
+            workspace.start(declare(&workspace, &format!("date +%N > edited; {line}")).await).await;
+        let error = run.ends("failed").await;
+        [why, output].into_iter().for_each(|part| assert_has(&error, part));
+        assert_eq!(column(&run.get("/receipt").await["files"], "path"), ["edited"]);
+        assert_eq!(workspace.try_sh("pgrep -x sleep").await["exit_code"], 1);
+    }
+    let run = workspace.start(declare(&workspace, "touch hung; sleep 600").await).await;
+    workspace.wait_for_file("hung").await;
+    assert_eq!(run.post("/cancel").await.json()["status"], "cancelled");
+    assert_eq!(column(&run.get("/receipt").await["files"], "path"), ["hung"]);
+}
+
+#[tokio::test]
+async fn the_built_in_agent_hears_a_note_with_its_next_result_or_after_its_last_reply() {
+    let mut first = shell("true");
+    first["hold"] = json!(true);
+    let (_server, workspace, model) =
+        agent("anthropic", json!([first, {"text": "Done.", "hold": true}, {"text": "That too."}]))
+            .await;
+    let run = workspace.start(json!({"prompt": "Begin"})).await;
+    for (asked, message) in [(1, "Go north"), (2, "Then rest")] {
+        eventually("the model is asked", async || {
+            (model.requests().await.len() == asked).then_some(())
+        })
+        .await;
+        workspace
+            .client
+            .post(&format!("/runs/{}/steer", run.id), json!({"message": message}))
+            .await
+            .ok();
+        model.release().await;
+    }
+    run.ends("succeeded").await;
+    assert_has(&model.requests().await[1]["messages"], r"<from_the_person>\nGo north");
+    assert_has(model.last_heard().await, "Then rest");
+}
