@@ -1,3 +1,5 @@
+import { join } from "node:path";
+
 import { LOST_CONNECTION, expect, test } from "../support/fixtures";
 
 const buildOf = (page) => page.locator("html").getAttribute("data-build");

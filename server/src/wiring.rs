@@ -69,6 +69,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         models: models.clone(),
         provider,
         budget: settings.budget,
+        agents_at_once: settings.max_agents,
         approvals: approvals.clone(),
         scanners: guards
             .clamd

@@ -48,11 +48,11 @@ async fn pi_is_installed_judged_steered_verified_and_checkpointed_by_turn() {
     workspace.client.choose("once").await;
     run.ends("succeeded").await;
 
+    assert_has(&model.requests().await[3]["messages"], "The policy refused this.");
+    assert_has(&model.requests().await[3]["messages"], "Be brief");
     let (heard, receipt, seen) =
         (model.last_heard().await, run.get("/receipt").await, workspace.read("seen").await);
-    ["The policy refused this.", "Be brief", "not-42"]
-        .into_iter()
-        .for_each(|part| assert_has(&heard, part));
+    ["It is 41.", "Be brief", "not-42"].into_iter().for_each(|part| assert_has(&heard, part));
     assert!(seen.contains("sk-placeholder") && !seen.contains(MODEL_KEY));
     assert_eq!(column(&receipt["files"], "path"), ["answer", "seen"]);
     assert_has(&receipt["commands"][0]["command"], "npm install");
@@ -74,6 +74,21 @@ async fn pi_is_installed_judged_steered_verified_and_checkpointed_by_turn() {
         .post(&format!("/runs/{}/steer", run.id), json!({"message": "Late"}))
         .await
         .error(409, "not_listening");
+
+    let write = |path: &str, content: &str| json!({"name": "write", "arguments": {"path": path, "content": content}});
+    let calls = json!([
+        write("~/.bashrc", "true"),
+        write("@.git/hooks/pre-commit", "true"),
+        write("late.sh", "dd if=/dev/zero of=/dev/sda"),
+        {"name": "bash", "arguments": {"command": "sh late.sh"}},
+    ]);
+    model.script(json!({"replies": [{"calls": calls}, {"text": "Stopped."}]})).await;
+    let batch = workspace.start(json!({"prompt": "All at once", "agent": "pi"})).await;
+    for path in ["/.bashrc", "write .git/hooks/pre-commit"] {
+        assert_has(&workspace.client.choose("refuse").await["subject"], path);
+    }
+    batch.ends("succeeded").await;
+    assert_has(model.last_heard().await, "The policy refused this.");
 
     model.script(json!({"replies": [{"status": 400, "message": "no such model"}]})).await;
     let follow_up = workspace.start(json!({"prompt": "And now?", "follows": run.id})).await;
@@ -147,6 +162,25 @@ async fn an_agent_that_misbehaves_ends_its_run_with_its_last_output_and_its_edit
     workspace.wait_for_file("hung").await;
     assert_eq!(run.post("/cancel").await.json()["status"], "cancelled");
     assert_eq!(column(&run.get("/receipt").await["files"], "path"), ["hung"]);
+}
+
+#[tokio::test]
+async fn what_an_agent_left_running_is_ended_before_the_verifiers() {
+    let (_server, workspace) = workspace().await;
+    let script = format!(
+        "sleep 600 & touch edited; read -r _; echo '{}'; read -r _; echo '{}'; read -r _; echo '{}'; wait",
+        json!({"id": 1, "result": {"protocolVersion": 1}}),
+        json!({"id": 2, "result": {"sessionId": "s"}}),
+        json!({"id": 3, "result": {"stopReason": "end_turn"}}),
+    );
+    let declared = format!(
+        "verifiers.alone.command = '! pgrep -x sleep'\nagents.mine.command = {}",
+        json!(script)
+    );
+    workspace.write("choir.toml", declared).await.ok();
+    let run = workspace.start(json!({"prompt": "Go", "agent": "mine"})).await;
+    run.ends("succeeded").await;
+    assert_eq!(column(&run.get("/receipt").await["checks"], "name"), ["alone"]);
 }
 
 #[tokio::test]

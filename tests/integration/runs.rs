@@ -145,6 +145,27 @@ async fn runs_queue_in_order_and_cancel_ends_the_whole_process_tree() {
 }
 
 #[tokio::test]
+async fn agents_in_different_workspaces_work_side_by_side_up_to_the_limit() {
+    let replies = vec![shell("touch began; sleep 600"); 3];
+    let (_server, first, _model, _) =
+        supervised(replies, &[("CHOIR_MAX_AGENTS", "2".into())]).await;
+    let second = first.client.workspace_from(json!({})).await;
+    let third = first.client.workspace_from(json!({})).await;
+    let mut runs = Vec::new();
+    for workspace in [&first, &second] {
+        runs.push(workspace.start(json!({"prompt": "Work"})).await);
+        workspace.wait_for_file("began").await;
+    }
+    third.run(json!({"command": "true"})).await;
+    let late = third.start(json!({"prompt": "Work"})).await;
+    third.sh("true").await;
+    assert_eq!(late.get("").await["status"], "queued");
+    runs[0].post("/cancel").await.ok();
+    third.wait_for_file("began").await;
+    assert_eq!(runs[1].get("").await["status"], "running");
+}
+
+#[tokio::test]
 async fn a_run_that_the_server_stops_under_is_interrupted_and_can_be_undone() {
     for signal in [Signal::TERM, Signal::KILL] {
         let (mut server, workspace, _model) =

@@ -229,7 +229,7 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
         </main>
         <footer class="dock" inert=move || !restored.get()>
             <Taskbar />
-            <PromptForm label="Prompt" placeholder="Give the agent a task, or $ a command" />
+            <PromptForm label="Prompt" placeholder="Give a task, or $ a command" />
         </footer>
         {move || space.palette.get().map(|mode| view! { <Palette mode /> })}
     }

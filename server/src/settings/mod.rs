@@ -6,7 +6,7 @@ mod sources;
 
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -32,6 +32,7 @@ pub struct Settings {
     pub log: tracing::Level,
     pub model: Option<Model>,
     pub budget: Budget,
+    pub max_agents: u16,
     pub bubblewrap: PathBuf,
     pub sandbox_uid: u32,
     pub sandbox_idle: Duration,
@@ -62,6 +63,7 @@ impl Settings {
             rp_origin: given.read("webauthn_rp_origin", origin)?,
             log: given.parsed("log", "error, warn, info or debug")?.unwrap_or(tracing::Level::INFO),
             model: default_model(&given)?,
+            max_agents: given.parsed("max_agents", COUNT)?.map_or(8, NonZeroU16::get),
             budget: Budget {
                 turns: given.parsed("max_turns", COUNT)?.map_or(100, NonZeroU32::get),
                 tokens: given.parsed("max_tokens", COUNT)?.map_or(5_000_000, NonZeroU64::get),

@@ -23,6 +23,7 @@ const KEYS: &[&str] = &[
     "isolation",
     "listen",
     "log",
+    "max_agents",
     "max_cost_usd",
     "max_run_seconds",
     "max_tokens",

@@ -83,7 +83,10 @@ impl AcpSession {
     fn read(&mut self, mut message: Value) -> Option<()> {
         let (id, mut params) = (message["id"].take(), message["params"].take());
         match message["method"].as_str() {
-            Some("session/update") => self.read_update(params["update"].take())?,
+            Some("session/update") => {
+                self.untold.push_back(Happening::Progress);
+                self.read_update(params["update"].take())?;
+            }
             Some("session/request_permission") => {
                 let question = json!({"id": id, "options": params["options"]});
                 match self.merged(params["toolCall"].take()) {
@@ -199,10 +202,18 @@ fn call_in(known: &Value) -> Call {
         .as_array()
         .filter(|places| places.len() == 1)
         .and_then(|places| text_at(&places[0], "/path"));
+    let folder = text_at(known, "/rawInput/cwd").or_else(|| text_at(known, "/rawInput/workdir"));
+    // The protocol has one kind for changing a part of a file and for replacing all of it.
+    let is_whole_file = known["rawInput"]["content"].is_string()
+        || (known["content"][0]["type"] == "diff" && known["content"][0]["oldText"].is_null());
     let act = match (known["kind"].as_str(), only_place, text_at(known, "/rawInput/command")) {
-        (Some("execute"), _, Some(line)) => Act::Shell(line),
+        (Some("execute"), _, Some(line)) => Act::Shell(match folder {
+            Some(folder) => format!("cd '{}'\n{line}", folder.replace('\'', r"'\''")),
+            None => line,
+        }),
         (Some("read"), Some(path), _) => Act::Read(path),
         (Some("search"), Some(path), _) => Act::Search(path),
+        (Some("edit"), Some(path), _) if is_whole_file => Act::Write(path),
         (Some("edit"), Some(path), _) => Act::Edit(path),
         _ => Act::Other(title),
     };
@@ -256,5 +267,21 @@ impl Session for AcpSession {
             }
             self.untold.pop_front()
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_is_judged_by_its_folder_and_by_how_much_of_a_file_it_replaces() {
+        let act = |kind: &str, input: Value| {
+            call_in(&json!({"kind": kind, "locations": [{"path": "a"}], "rawInput": input})).act
+        };
+        let removal = act("execute", json!({"command": "rm -r data", "cwd": "it's"}));
+        assert!(matches!(removal, Act::Shell(line) if line == "cd 'it'\\''s'\nrm -r data"));
+        assert!(matches!(act("edit", json!({"content": ""})), Act::Write(_)));
+        assert!(matches!(act("edit", json!({"old_string": "x"})), Act::Edit(_)));
     }
 }

@@ -40,6 +40,8 @@ pub enum Happening {
         output: String,
         failed: bool,
     },
+    /// It is at work, on something that Choir does not show.
+    Progress,
     /// A line that is no part of the protocol.
     Junk(String),
     Done(Result<(), String>),

@@ -46,8 +46,13 @@ pub enum Delivery {
     FollowUp,
 }
 
+pub struct Taken {
+    /// pi was idle, so this gets an `agent_settled` of its own.
+    pub starts_work: bool,
+}
+
 /// `None` once pi's output has ended.
-type Waiting = Arc<Mutex<Option<HashMap<String, oneshot::Sender<Result<(), PiError>>>>>>;
+type Waiting = Arc<Mutex<Option<HashMap<String, oneshot::Sender<Result<Taken, PiError>>>>>>;
 
 pub struct Pi {
     commands: mpsc::Sender<Value>,
@@ -75,7 +80,7 @@ impl Pi {
     }
 
     /// It is on its way when this returns. The future says whether pi took it.
-    pub fn prompt(&self, prompt: &Prompt) -> impl Future<Output = Result<(), PiError>> + use<> {
+    pub fn prompt(&self, prompt: &Prompt) -> impl Future<Output = Result<Taken, PiError>> + use<> {
         self.ask("prompt", json!(prompt))
     }
 
@@ -83,14 +88,14 @@ impl Pi {
     pub async fn abort(&self) -> Result<(), PiError> {
         // Queued messages would start it again. An older pi does not know this command.
         drop(self.ask("clear_queue", json!({})));
-        self.ask("abort", json!({})).await
+        self.ask("abort", json!({})).await.map(drop)
     }
 
     fn ask(
         &self,
         kind: &str,
         mut command: Value,
-    ) -> impl Future<Output = Result<(), PiError>> + use<> {
+    ) -> impl Future<Output = Result<Taken, PiError>> + use<> {
         let (id, (answer, answered)) =
             (self.last_id.fetch_add(1, Ordering::Relaxed).to_string(), oneshot::channel());
         (command["type"], command["id"]) = (json!(kind), json!(id));
@@ -123,8 +128,12 @@ impl Reader {
                     )
                 };
                 let answer = self.waiting.lock().as_mut()?.remove(record["id"].as_str()?)?;
-                let _ =
-                    answer.send(if record["success"] == false { Err(refusal()) } else { Ok(()) });
+                let taken = Taken { starts_work: record["data"]["disposition"] == "started" };
+                let _ = answer.send(if record["success"] == false {
+                    Err(refusal())
+                } else {
+                    Ok(taken)
+                });
                 return None;
             }
             // An extension's question would hold pi for ever, since nobody is there to answer.

@@ -5,7 +5,7 @@ use futures::stream::{BoxStream, FuturesUnordered};
 use futures::{FutureExt, StreamExt};
 use serde_json::Value;
 
-use crate::pi::{Delivery, GATE_TITLE, Pi, PiError, Prompt};
+use crate::pi::{Delivery, GATE_TITLE, Pi, PiError, Prompt, Taken};
 use crate::{
     Act, Call, HUGE_LINE, Happening, Input, Output, OutputPipe, Session, text_at, texts_in,
 };
@@ -13,10 +13,15 @@ use crate::{
 /// pi must be started with this, or it never asks.
 pub const GATE_EXTENSION: &str = include_str!("gate.mjs");
 
+const UNREADABLE: &str = "Choir could not read this call. Its arguments must be valid Unicode.";
+
 pub struct PiSession {
     pi: Pi,
     output: BoxStream<'static, Output>,
-    untaken: FuturesUnordered<BoxFuture<'static, Result<(), PiError>>>,
+    untaken: FuturesUnordered<BoxFuture<'static, Result<Taken, PiError>>>,
+    /// A note can cross pi's word that it has finished, and start it again.
+    starts: u32,
+    settles: u32,
     /// Of the latest reply. A failed model call shows only there.
     failure: Option<String>,
 }
@@ -24,7 +29,7 @@ pub struct PiSession {
 impl PiSession {
     pub fn new(input: Input, output: OutputPipe) -> Self {
         let (pi, output) = Pi::connect(input, output);
-        Self { pi, output, untaken: FuturesUnordered::new(), failure: None }
+        Self { pi, output, untaken: FuturesUnordered::new(), starts: 0, settles: 0, failure: None }
     }
 
     fn send(&mut self, text: &str, delivery: Delivery) {
@@ -51,18 +56,34 @@ impl PiSession {
                 return None;
             }
             "tool_execution_start" => Happening::Calls(call_in(&record)?),
-            "extension_ui_request" if record["title"] == GATE_TITLE => Happening::Asks(
-                call_in(&record["placeholder"].as_str()?.parse().ok()?)?,
-                record["id"].clone(),
-            ),
+            "extension_ui_request" if record["title"] == GATE_TITLE => {
+                let asked = record["placeholder"].as_str().and_then(|text| text.parse().ok());
+                let Some(call) = asked.as_ref().and_then(call_in) else {
+                    self.pi.answer(&record["id"], UNREADABLE);
+                    return None;
+                };
+                Happening::Asks(call, record["id"].clone())
+            }
             "tool_execution_end" => Happening::Returned {
                 id: text_at(&record, "/toolCallId")?,
                 output: texts_in(&record["result"]["content"], "/text"),
                 failed: record["isError"] == true,
             },
-            "agent_settled" => Happening::Done(self.failure.take().map_or(Ok(()), Err)),
-            _ => return None,
+            "agent_settled" => {
+                self.settles += 1;
+                return None;
+            }
+            _ => Happening::Progress,
         })
+    }
+
+    fn note_answer(&mut self, answer: Result<Taken, PiError>) -> Option<Happening> {
+        match answer {
+            Ok(taken) => self.starts += u32::from(taken.starts_work),
+            Err(PiError::Gone) => {}
+            Err(error) => return Some(Happening::Done(Err(error.to_string()))),
+        }
+        None
     }
 }
 
@@ -100,9 +121,13 @@ impl Session for PiSession {
     fn next(&mut self) -> BoxFuture<'_, Option<Happening>> {
         Box::pin(async move {
             loop {
+                if self.untaken.is_empty() && self.settles >= self.starts.max(1) {
+                    (self.starts, self.settles) = (0, 0);
+                    return Some(Happening::Done(self.failure.take().map_or(Ok(()), Err)));
+                }
                 let happening = tokio::select! {
                     biased;
-                    Some(taken) = self.untaken.next() => taken.err().filter(|error| !matches!(error, PiError::Gone)).map(|error| Happening::Done(Err(error.to_string()))),
+                    Some(answer) = self.untaken.next() => self.note_answer(answer),
                     output = self.output.next() => match output? {
                         Output::Object(record) => self.read(record),
                         Output::Junk(line) => Some(Happening::Junk(line)),
@@ -114,5 +139,28 @@ impl Session for PiSession {
                 }
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tokio::io::AsyncWriteExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_note_that_crosses_the_end_is_waited_for() {
+        let ((input, _unread), (mut pi, output)) = (tokio::io::duplex(999), tokio::io::duplex(999));
+        let mut session = PiSession::new(Box::new(input), Box::new(output));
+        session.prompt("Work");
+        session.steer("One more thing");
+        let started =
+            |id| json!({"type": "response", "id": id, "data": {"disposition": "started"}});
+        let (settled, turn) = (json!({"type": "agent_settled"}), json!({"type": "turn_start"}));
+        let printed = format!("{}\n{settled}\n{}\n{turn}\n{settled}\n", started("0"), started("1"));
+        pi.write_all(printed.as_bytes()).await.unwrap();
+        assert!(matches!(session.next().await, Some(Happening::Turn)));
+        assert!(matches!(session.next().await, Some(Happening::Done(Ok(())))));
     }
 }

@@ -44,8 +44,13 @@ impl Job {
         let _ = futures::poll!(&mut place);
         tokio::spawn(async move {
             let _ended = self.control.ended.clone().drop_guard();
-            let outcome = match self.control.stop.run_until_cancelled(&mut place).await {
-                Some(()) => self.work().await,
+            let (seats, needs_seat) = (self.control.seats.clone(), self.run.driver.takes_prompts());
+            let wait = async {
+                (&mut place).await;
+                seats.acquire_many(needs_seat.into()).await
+            };
+            let outcome = match self.control.stop.run_until_cancelled(wait).await {
+                Some(_seat) => self.work().await,
                 None => Err(RunError::Stopped),
             };
             if let (Work::Visits(arrivals, _), Err(error)) = (&self.work, &outcome) {

@@ -34,6 +34,7 @@ use choir_sandbox::Provider;
 use choir_store::{Store, new_id, now_ms};
 use choir_workspaces::{Rewind, Workspace, Workspaces, exec_spec};
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use error::{Result, RunError};
@@ -63,6 +64,8 @@ pub struct Services {
     pub models: Arc<Models>,
     pub provider: Arc<dyn Provider>,
     pub budget: Budget,
+    /// For each user. Further runs of an agent queue.
+    pub agents_at_once: u16,
     pub approvals: Arc<Approvals>,
     /// Beside the policy's built-in check.
     pub scanners: Vec<Box<dyn Scanner>>,
@@ -80,6 +83,8 @@ struct Control {
     workspace: choir_api::WorkspaceId,
     /// Shared by the workspace's unfinished runs, and held by the one at work.
     queue: Arc<tokio::sync::Mutex<()>>,
+    /// Shared by the owner's unfinished runs. An agent at work holds one.
+    seats: Arc<Semaphore>,
     stop: CancellationToken,
     stopped_as: OnceLock<RunStatus>,
     inbox: steering::Inbox,
@@ -355,7 +360,12 @@ impl Runs {
             return Err(RunError::TooMany(UNFINISHED_RUNS_A_USER));
         }
         let neighbour = unfinished.values().find(|other| other.workspace == run.workspace_id);
+        let seats = match unfinished.values().find(|other| other.owner == *owner) {
+            Some(other) => other.seats.clone(),
+            None => Arc::new(Semaphore::new(self.services.agents_at_once.into())),
+        };
         let control = Arc::new(Control {
+            seats,
             owner: owner.clone(),
             workspace: run.workspace_id.clone(),
             queue: neighbour.map(|other| other.queue.clone()).unwrap_or_default(),

@@ -4,7 +4,7 @@
 mod process;
 mod roster;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use choir_agents::{Call, Happening, Session};
@@ -15,7 +15,7 @@ use self::process::Process;
 pub use self::roster::Guest;
 use crate::driver::Job;
 use crate::tools::{Tool, Toolbox};
-use crate::verifying::{Standard, complaint};
+use crate::verifying::Standard;
 use crate::{Result, RunError, memory};
 
 /// Longer than a model's silence, and than most commands.
@@ -35,10 +35,13 @@ struct Stay<'a> {
     turn: u32,
     /// In this turn.
     calls: u32,
+    questions: u32,
     text_bytes: usize,
     untold_text: String,
     /// Our number for each call that has not returned.
     open_calls: HashMap<String, u32>,
+    /// Those of them whose push the person approved.
+    pushing: HashSet<u32>,
     /// What the person said while the agent could not hear.
     postponed: Vec<String>,
 }
@@ -50,40 +53,52 @@ impl Job {
         guest: &Guest,
         standard: &Standard,
     ) -> Result<Vec<Check>> {
-        tools
-            .name_turn(
-                AuthorKind::Agent,
-                None,
-                format!("Starting {}: {}", guest.title(), self.run.title()),
-            )
-            .await?;
+        let label = format!("Installing {}: {}", guest.title(), self.run.title());
+        tools.name_turn(AuthorKind::Agent, None, label).await?;
         self.install(tools, guest).await?;
+        let opening =
+            memory::opening(&self.runs, &self.control.owner, &self.run, &self.run.input).await?;
+        let (mut conversation, mut turn, mut failures) = (opening.clone(), 0, 0);
+        loop {
+            turn = self.host(tools, guest, memory::as_one_prompt(conversation), turn).await?;
+            let checks = standard.verify(tools, failures > 0).await?;
+            if Check::failures(&checks).is_none() || failures >= standard.retries() {
+                return Ok(checks);
+            }
+            failures += 1;
+            self.runs.save(&self.control.owner, &self.run).await?;
+            conversation = memory::going_on(&self.runs, &self.run, &opening, memory::MEND).await?;
+        }
+    }
+
+    /// One life of its process, which is over before the verifiers begin. Returns its last turn.
+    async fn host(&self, tools: &Toolbox, guest: &Guest, prompt: String, turn: u32) -> Result<u32> {
+        let label = format!("Starting {}: {}", guest.title(), self.run.title());
+        tools.name_turn(AuthorKind::Agent, None, label).await?;
         // It can write at any time, so a turn is open for as long as it runs.
         tools.begin_turn().await?;
-        let (process, input, output, folder) = Process::start(
-            &tools.sandbox,
-            guest,
-            format!("{}/agent", self.run.id),
-            self.budget.time,
-        )
-        .await?;
-        let session = guest.session(input, output, folder);
+        let job = format!("{}/agent", self.run.id);
+        let (process, input, output, folder) =
+            Process::start(&tools.sandbox, guest, job, self.budget.time).await?;
         let mut stay = Stay {
             job: self,
             tools,
             guest,
             process,
-            session,
-            turn: 0,
+            session: guest.session(input, output, folder),
+            turn,
             calls: 0,
+            questions: 0,
             text_bytes: 0,
             untold_text: String::new(),
             open_calls: HashMap::new(),
+            pushing: HashSet::new(),
             postponed: Vec::new(),
         };
-        let outcome = stay.work(standard).await;
+        let outcome = stay.work(prompt).await;
         stay.process.end(&tools.sandbox).await;
-        outcome
+        tools.presence.set_may_push(false);
+        outcome.map(|()| stay.turn)
     }
 
     async fn install(&self, tools: &Toolbox, guest: &Guest) -> Result<()> {
@@ -107,30 +122,19 @@ impl Job {
 }
 
 impl Stay<'_> {
-    async fn work(&mut self, standard: &Standard) -> Result<Vec<Check>> {
-        let (job, mut failures) = (self.job, 0);
-        let mut prompt = memory::as_one_prompt(
-            memory::opening(&job.runs, &job.control.owner, &job.run, &job.run.input).await?,
-        );
+    async fn work(&mut self, mut prompt: String) -> Result<()> {
+        let inbox = &self.job.control.inbox;
         loop {
-            job.control.inbox.open();
+            inbox.open();
             self.session.prompt(&prompt);
             let done = self.follow().await;
             self.tell_text().await?;
             done?;
-            self.postponed.extend(job.control.inbox.close_if_empty());
-            if !self.postponed.is_empty() {
-                prompt = std::mem::take(&mut self.postponed).join("\n\n");
-                continue;
+            self.postponed.extend(inbox.close_if_empty());
+            if self.postponed.is_empty() {
+                return Ok(());
             }
-            let checks = standard.verify(self.tools, failures > 0).await?;
-            let Some(complaint) = complaint(&checks).filter(|_| failures < standard.retries())
-            else {
-                return Ok(checks);
-            };
-            (failures, prompt) = (failures + 1, complaint + memory::MEND);
-            job.runs.save(&job.control.owner, &job.run).await?;
-            self.tools.begin_turn().await?;
+            prompt = std::mem::take(&mut self.postponed).join("\n\n");
         }
     }
 
@@ -158,6 +162,7 @@ impl Stay<'_> {
                 None => return Err(self.failure(&self.process.ending())),
                 Some(Happening::Done(outcome)) => return outcome.map_err(|why| self.failure(&why)),
                 Some(Happening::Junk(line)) => self.process.note(line.as_bytes()),
+                Some(Happening::Progress) => heard_at = Instant::now(),
                 Some(happening) => {
                     self.take(happening).await?;
                     heard_at = Instant::now();
@@ -177,15 +182,24 @@ impl Stay<'_> {
             Happening::Turn => self.next_turn().await?,
             Happening::Calls(call) => _ = self.number_of(&call).await?,
             Happening::Asks(call, question) => {
-                let refusal = self.tools.judge_guest(&call, self.number_of(&call).await?).await?;
-                self.session.answer(&question, refusal.as_deref());
+                self.questions += 1;
+                self.check_count(self.questions)?;
+                let number = self.number_of(&call).await?;
+                let ruling = self.tools.judge_guest(&call, number).await?;
+                if ruling.as_ref().is_ok_and(|clearance| clearance.pushes) {
+                    self.pushing.insert(number);
+                    self.tools.presence.set_may_push(true);
+                }
+                self.session.answer(&question, ruling.err().as_deref());
             }
             Happening::Returned { id, output, failed } => {
                 if let Some(number) = self.open_calls.remove(&id) {
+                    self.pushing.remove(&number);
+                    self.tools.presence.set_may_push(!self.pushing.is_empty());
                     self.tools.guest_returned(number, &output, failed).await?;
                 }
             }
-            Happening::Text(_) | Happening::Junk(_) | Happening::Done(_) => {}
+            Happening::Text(_) | Happening::Progress | Happening::Junk(_) | Happening::Done(_) => {}
         }
         Ok(())
     }
@@ -197,7 +211,7 @@ impl Stay<'_> {
         } else if self.tools.presence.is_spent() {
             return Err(RunError::OverBudget(format::dollars(budget.cost_usd)));
         }
-        (self.turn, self.calls, self.text_bytes) = (self.turn + 1, 0, 0);
+        (self.turn, self.calls, self.questions, self.text_bytes) = (self.turn + 1, 0, 0, 0);
         self.tools.roll_turn(self.turn, format!("Turn {}: {}", self.turn, run.title())).await?;
         self.tools
             .emit(Event::TurnStarted {
@@ -213,12 +227,17 @@ impl Stay<'_> {
             return Ok(*number);
         }
         self.calls += 1;
-        if self.calls > CALLS_A_TURN {
-            return Err(self.failure(&format!("It made over {CALLS_A_TURN} calls in one turn.")));
-        }
+        self.check_count(self.calls)?;
         let number = self.tools.guest_calls(call).await?;
         self.open_calls.insert(call.id.clone(), number);
         Ok(number)
+    }
+
+    fn check_count(&self, calls: u32) -> Result<()> {
+        if calls > CALLS_A_TURN {
+            return Err(self.failure(&format!("It made over {CALLS_A_TURN} calls in one turn.")));
+        }
+        Ok(())
     }
 
     async fn tell_text(&mut self) -> Result<()> {

@@ -105,13 +105,13 @@ impl Guest {
                     .iter()
                     .filter(|model| model.api == ModelApi::Anthropic)
                     .map(|model| ("ANTHROPIC_MODEL", model.model.clone()));
-                // Or each run would ask the person about hosts for updates and statistics.
-                (
-                    self.command.as_str(),
-                    chosen
-                        .chain([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into())])
-                        .collect(),
-                )
+                let for_claude = [
+                    // Or each run would ask the person about hosts for updates and statistics.
+                    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+                    // The policy judges each command as if it began at the workspace's root.
+                    ("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1".into()),
+                ];
+                (self.command.as_str(), chosen.chain(for_claude).collect())
             }
         };
         (line.into(), variables.into_iter().map(|(name, value)| (name.into(), value)).collect())

@@ -10,11 +10,15 @@ use choir_policy::Action;
 use choir_store::OpenTurn;
 
 use super::files::path_of;
+use super::guard::Clearance;
 use super::{MODEL_OUTPUT_BYTES, SUBJECT_BYTES, Toolbox};
 use crate::output::ends_of;
 use crate::{Result, RunError};
 
 const UNKNOWN: &str = "The agent asks leave for a tool that the policy cannot judge.";
+
+/// The error is the reason that a call may not go ahead.
+type Ruling = std::result::Result<Clearance, String>;
 
 fn parts_of(act: &Act) -> (&'static str, &str) {
     match act {
@@ -72,7 +76,6 @@ impl Toolbox {
     }
 
     pub async fn guest_returned(&self, call: u32, output: &str, failed: bool) -> Result<()> {
-        self.presence.set_may_push(false);
         self.report_touches().await?;
         self.show(call, ends_of(output, MODEL_OUTPUT_BYTES)).await?;
         self.emit(Event::ToolFinished {
@@ -84,12 +87,7 @@ impl Toolbox {
         .await
     }
 
-    /// Returns the reason if it may not go ahead.
-    pub async fn judge_guest(
-        &self,
-        Call { act, details, .. }: &Call,
-        call: u32,
-    ) -> Result<Option<String>> {
+    pub async fn judge_guest(&self, Call { act, details, .. }: &Call, call: u32) -> Result<Ruling> {
         let (tool, subject) = parts_of(act);
         let (action, exact) = match act {
             Act::Shell(line) => (Action::Execute(ExecRequest::shell(line)), line.clone()),
@@ -103,24 +101,13 @@ impl Toolbox {
         let summary =
             if let Act::Shell(line) = act { line.clone() } else { format!("{tool} {subject}") };
         match self.clear_action(action, exact, &summary, call).await {
-            Ok(clearance) => {
-                // It lasts until a call returns, since we do not see this one run.
-                if clearance.pushes {
-                    self.presence.set_may_push(true);
-                }
-                Ok(None)
-            }
-            Err(RunError::BadRequest(refusal)) => Ok(Some(refusal)),
+            Ok(clearance) => Ok(Ok(clearance)),
+            Err(RunError::BadRequest(refusal)) => Ok(Err(refusal)),
             Err(error) => Err(error),
         }
     }
 
-    async fn ask_about_unknown(
-        &self,
-        title: &str,
-        details: &str,
-        call: u32,
-    ) -> Result<Option<String>> {
+    async fn ask_about_unknown(&self, title: &str, details: &str, call: u32) -> Result<Ruling> {
         let is_unattended = self.workspace.rules().profile == Profile::Unattended;
         let decision = Decision {
             level: if is_unattended { Level::Deny } else { Level::B },
@@ -134,6 +121,7 @@ impl Toolbox {
         } else {
             self.ask(ends_of(&format!("{title}\n{details}"), MODEL_OUTPUT_BYTES), &decision).await?
         };
-        Ok((!status.allows()).then(|| "This was not approved.".into()))
+        let clearance = status.allows().then_some(Clearance { pushes: false });
+        Ok(clearance.ok_or_else(|| "This was not approved.".into()))
     }
 }
