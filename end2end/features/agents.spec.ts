@@ -8,6 +8,8 @@ test.setTimeout(400_000);
 const SLOW = { timeout: 150_000 };
 const FILE = "/workspace/src/tides.js";
 const RISKY = "git push";
+const PICTURE =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
 /** Each agent has tools of its own. */
 const CALLS = {
   pi: [
@@ -40,6 +42,9 @@ for (const [agent, calls] of Object.entries(CALLS)) {
       { text: "It rounds up now, and all three tests pass." },
     );
     await page.getByLabel("Agent").selectOption(agent);
+    const screenshot = { name: "failure.png", mimeType: "image/png", buffer: Buffer.from(PICTURE, "base64") };
+    await page.locator(".prompt input[type=file]").setInputFiles(screenshot);
+    await expect(page.getByRole("list", { name: "Attached" })).toBeVisible();
     const runs = await desktop.prompt("The tests fail. Fix them.");
     await slide(`${agent} is installed by its first run`, async () => {
       await desktop.button("Always", desktop.card("Allow this host?")).click();
@@ -54,6 +59,7 @@ for (const [agent, calls] of Object.entries(CALLS)) {
       await expect(runs.locator(".step strong")).toHaveText(["Run", "Read", "Edit", "Run", "Run"]);
       await expect(runs).toContainText("pass  on the ebb");
     });
+    expect(JSON.stringify(await model.requests())).toContain('"media_type":"image/');
     await runs.getByRole("tab", { name: "Receipt" }).click();
     await expect(runs.getByRole("region", { name: "Files" }).locator("li")).toHaveText([/src\/tides.js/]);
     await expect(runs.getByRole("region", { name: "Approvals" })).toContainText(RISKY);
@@ -62,3 +68,48 @@ for (const [agent, calls] of Object.entries(CALLS)) {
     await expect.poll(async () => String(await desktop.read("src/tides.js"))).toContain("Math.floor");
   });
 }
+
+test("a task with a picture works in a copy, which is reviewed and merged", async ({
+  page,
+  desktop,
+  model,
+  slide,
+}) => {
+  await addProject(desktop);
+  await desktop.useModel(model);
+  const edit = { path: "src/tides.js", old_text: "Math.floor", new_text: "Math.ceil" };
+  await model.script(
+    { calls: [{ name: "edit", arguments: edit }] },
+    { text: "It rounds up now, as in the chart." },
+  );
+  const bar = page.locator(".dock .prompt");
+  await bar.locator("input[type=file]").setInputFiles([
+    { name: "chart.png", mimeType: "image/png", buffer: Buffer.from(PICTURE, "base64") },
+    { name: "tide table.csv", mimeType: "text/csv", buffer: Buffer.from("1,2\n") },
+    { name: "wrong.txt", mimeType: "text/plain", buffer: Buffer.from("no") },
+  ]);
+  await desktop.button("Remove wrong.txt").click();
+  await desktop.button("Work in a copy").click();
+  await slide("Files go with the prompt", () =>
+    expect(bar.getByRole("listitem")).toHaveText(["chart.png", "tide table.csv"]),
+  );
+  const runs = await desktop.prompt("Make the rounding match this chart.");
+  await slide("The work waits in a copy", () => expect(runs.getByRole("status")).toHaveText("To review"));
+  expect(JSON.stringify(await model.requests())).toContain(PICTURE);
+  expect(String(await desktop.read("src/tides.js"))).toContain("Math.floor");
+
+  await desktop.button("Open", runs).click();
+  await expect(page.getByTitle("Workspaces")).toContainText("Copy: Make the rounding");
+  await runs.getByRole("tab", { name: "Changes" }).click();
+  await slide("The copy is a workspace, with a terminal and previews of its own", () =>
+    expect(runs).toContainText("Math.ceil"),
+  );
+  await desktop.button("Merge", runs).click();
+  await slide("A merge says what it will change", () => expect(desktop.dialog).toContainText("src/tides.js"));
+  await desktop.answer("Merge");
+  await expect(page.getByTitle("Workspaces")).not.toContainText("Copy");
+  await slide("Merged, it can be undone like any run", () =>
+    expect(runs.getByRole("status")).toHaveText("Merged"),
+  );
+  expect(String(await desktop.read("src/tides.js"))).toContain("Math.ceil");
+});

@@ -116,6 +116,10 @@ export class ModelServer {
     });
   }
 
+  async requests() {
+    return (await fetch(`${this.url}/requests`)).json();
+  }
+
   release() {
     return fetch(`${this.url}/release`, { method: "POST" });
   }

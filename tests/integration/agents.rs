@@ -207,3 +207,57 @@ async fn the_built_in_agent_hears_a_note_with_its_next_result_or_after_its_last_
     assert_has(&model.requests().await[1]["messages"], r"<from_the_person>\nGo north");
     assert_has(model.last_heard().await, "Then rest");
 }
+
+#[tokio::test]
+async fn codex_works_through_the_gate() {
+    let replies = vec![call("exec_command", json!({"cmd": "echo 42 > answer"}))];
+    let (_server, workspace, model, _) = supervised(replies, &for_agents()).await;
+    let run = workspace.start(json!({"prompt": "Work it out", "agent": "codex"})).await;
+    run.ends("succeeded").await;
+    assert_has(&model.requests().await[1]["input"], "exited with code 0");
+    assert_eq!(workspace.read("answer").await, "42\n");
+    assert!(run.get("/receipt").await["tokens"]["input"].as_u64() > Some(0));
+}
+
+#[tokio::test]
+async fn a_sign_in_made_in_the_terminal_outlives_a_restore_and_a_restart() {
+    let outside = Outside::start();
+    let (mut server, workspace, _model, _) =
+        supervised(vec![], &[for_agents(), outside.settings()].concat()).await;
+    workspace.set_rules(json!({"allowed_hosts": [outside.host()]})).await;
+    let token = jwt("any", json!({"email": "first@example.com", "exp": 4_000_000_000_u64}))
+        .replace("Bearer ", "");
+    for (path, body) in [
+        (
+            "/api/accounts/deviceauth/usercode",
+            json!({"device_auth_id": "1", "user_code": "WXYZ-1234", "interval": "1"}),
+        ),
+        (
+            "/api/accounts/deviceauth/token",
+            json!({"authorization_code": "a", "code_challenge": "b", "code_verifier": "c"}),
+        ),
+        ("/oauth/token", json!({"id_token": token, "access_token": token, "refresh_token": "r"})),
+    ] {
+        outside
+            .publish(
+                path,
+                json!({"body": body.to_string(), "headers": {"content-type": "application/json"}}),
+            )
+            .await;
+    }
+    workspace.write("notes", "old").await.ok();
+    let (before, (_, mut terminal)) = (workspace.checkpoint().await, workspace.terminal().await);
+    terminal
+        .keys(format!("codex login --device-auth --experimental_issuer {}\n", outside.url))
+        .await;
+    terminal.until("[Y/n]").await;
+    terminal.keys("\n").await;
+    for said in ["kept in this sandbox's home", "WXYZ-1234", "Successfully logged in"] {
+        terminal.until(said).await;
+    }
+    workspace.restore(&before).await;
+    server.crash_and_restart();
+    let (_, mut terminal) = workspace.terminal().await;
+    terminal.keys("codex login status\n").await;
+    terminal.until("Logged in using ChatGPT").await;
+}

@@ -3,9 +3,11 @@
 
 mod agents;
 mod approvals;
+mod attachments;
 mod audit;
 mod command_line;
 mod commands;
+mod copies;
 mod crashes;
 mod custom_desktop;
 mod daemon;

@@ -1,4 +1,5 @@
-// Stands in for Anthropic's Messages API and for OpenAI's chat completions. It refuses what they
+// Stands in for Anthropic's Messages API and for OpenAI's chat completions and responses.
+// It refuses what they
 // document as refused, and otherwise streams the next reply of a script.
 //
 //   POST /script    {replies, context_tokens?, asides?} adds replies, each one of:
@@ -14,7 +15,9 @@ import { json } from "node:stream/consumers";
 
 import { anthropic, openai } from "./model-dialects.mjs";
 
-const DIALECTS = { "/v1/messages": anthropic, "/v1/chat/completions": openai };
+import { responses } from "./model-responses.mjs";
+
+const DIALECTS = { "/v1/responses": responses, "/v1/messages": anthropic, "/v1/chat/completions": openai };
 const key = process.argv[2];
 const replies = [];
 const requests = [];

@@ -57,6 +57,23 @@ pub enum Driver {
     Agent,
 }
 
+/// What has become of the throwaway copy in which a run worked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum CopyState {
+    /// It is the run's `workspace_id`. In the other two states, that is the original.
+    Open,
+    Merged,
+    Dropped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Attached {
+    pub encoded_path: WsPath,
+}
+
 /// Give `prompt`, `command`, `work_item_id` or `verify`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -66,6 +83,12 @@ pub struct NewRun {
     /// For a prompt: `pi`, `claude`, `codex`, `gemini`, or one that choir.toml declares. By default
     /// that of the run that it follows, or else the built-in one.
     pub agent: Option<String>,
+    /// Files of the workspace that go with the prompt, as encoded paths. The model is shown the pictures.
+    #[serde(default)]
+    pub attachments: Vec<WsPath>,
+    /// Work in a throwaway copy of the workspace, beside any other run.
+    #[serde(default)]
+    pub in_copy: bool,
     /// The run whose conversation this prompt continues.
     pub follows: Option<RunId>,
     /// Lowers the server's budget for this run.
@@ -111,6 +134,9 @@ pub struct Run {
     pub agent: Option<String>,
     /// The prompt, or the command.
     pub input: String,
+    #[serde(default)]
+    pub attachments: Vec<WsPath>,
+    pub copy: Option<CopyState>,
     pub follows: Option<RunId>,
     pub work_item_id: Option<WorkItemId>,
     pub status: RunStatus,

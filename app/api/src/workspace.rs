@@ -13,6 +13,8 @@ pub struct Workspace {
     pub linked_folder: Option<String>,
     /// The repository that it was cloned from.
     pub clone_url: Option<String>,
+    /// The workspace that this is a throwaway copy of.
+    pub copy_of: Option<WorkspaceId>,
     pub created_at: i64,
 }
 

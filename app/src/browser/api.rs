@@ -97,7 +97,7 @@ async fn call(method: Method, path: &str, json: Option<String>) -> Outcome<Respo
 }
 
 /// No content reads as `()`.
-async fn read<T: DeserializeOwned>(response: Response) -> Outcome<T> {
+pub async fn read<T: DeserializeOwned>(response: Response) -> Outcome<T> {
     let text = response.text().await.map_err(unreachable)?;
     serde_json::from_str(if text.is_empty() { "null" } else { &text }).map_err(|_| {
         problem(

@@ -2,6 +2,7 @@
 
 mod agent_choice;
 mod approvals;
+mod attaching;
 mod banner;
 mod customising;
 mod frame;
@@ -29,6 +30,7 @@ use choir_api::{
 };
 use leptos::prelude::*;
 
+pub use self::attaching::AttachedList;
 pub use self::handle::WindowHandle;
 pub use self::prompt_bar::PromptForm;
 pub use self::shortcuts::SHORTCUTS;
@@ -121,6 +123,11 @@ impl Desktop {
         match event {
             Event::WorkspaceCreated { workspace } => self.add(workspace),
             Event::WorkspaceDestroyed { workspace } => {
+                if let Some(original) = &workspace.copy_of
+                    && self.chosen.get_untracked().as_ref() == Some(&workspace.id)
+                {
+                    self.choose(original.clone());
+                }
                 self.workspaces.write().retain(|other| other.id != workspace.id)
             }
             Event::AppearanceChanged { appearance } => self.appearance.set(*appearance),

@@ -50,7 +50,7 @@ impl Desktop {
         });
     }
 
-    fn go_to(self, workspace: WorkspaceId, run: Option<String>) {
+    pub fn go_to(self, workspace: WorkspaceId, run: Option<String>) {
         self.wanted_window.set(run.map(|run| {
             (workspace.clone(), if run.contains('/') { &replay::APP } else { &runs::APP }, run)
         }));

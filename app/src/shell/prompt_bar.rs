@@ -6,11 +6,12 @@ use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;
 
 use super::agent_choice::AgentChoice;
+use super::attaching::{AttachButton, AttachedList, Attachments};
 use super::{Desktop, Space};
 use crate::apps::{runs, settings};
 use crate::browser::tasks::Tasks;
 use crate::browser::{api, drag, storage};
-use crate::ui::Icon;
+use crate::ui::{Icon, IconButton};
 
 impl Space {
     /// Whether it started. If so, Runs shows it.
@@ -22,9 +23,11 @@ impl Space {
 
 /// False if it has to be a run of its own.
 async fn steer(request: &NewRun, is_at_work: Signal<bool>) -> bool {
-    let (Some(run), Some(message), true) =
-        (&request.follows, request.prompt.clone(), is_at_work.get_untracked())
-    else {
+    let (Some(run), Some(message), true) = (
+        &request.follows,
+        request.prompt.clone(),
+        is_at_work.get_untracked() && request.attachments.is_empty(),
+    ) else {
         return false;
     };
     api::post::<()>(&format!("/runs/{run}/steer"), &Steering { message }).await.is_ok()
@@ -53,13 +56,32 @@ pub fn PromptForm(
         (_, key) if ran_before.is_some() => storage::forget(&key),
         (_, key) => storage::recall(&key).into_iter().for_each(|kept| text.set(kept)),
     });
+    let is_command = Memo::new(move |_| text.with(|text| text.trim_start().starts_with('$')));
+    let (attached, in_copy) = (Attachments::new(desktop, space), RwSignal::new(false));
     let dropped = move |event: leptos::ev::DragEvent| {
         event.prevent_default();
-        text.write().extend(drag::paths(&event).iter().map(|path| format!("{path} ")));
+        let paths = drag::paths(&event);
+        text.write().extend(paths.iter().map(|path| format!("{path} ")));
+        if drag::has_files(&event) {
+            attached.upload(event.data_transfer().and_then(|data| data.files()));
+        } else if !is_command.get_untracked() {
+            attached.add_pictures(paths);
+        }
     };
-    let is_command = Memo::new(move |_| text.with(|text| text.trim_start().starts_with('$')));
-    let cannot_send =
-        move || busy.get() || text.with(|text| text.trim().trim_start_matches('$').is_empty());
+    let pasted = move |event: leptos::ev::ClipboardEvent| {
+        // An office program offers a picture of the text that was copied, too.
+        let data =
+            event.clipboard_data().filter(|data| !data.types().includes(&"text/plain".into(), 0));
+        attached.upload(data.and_then(|data| data.files()));
+    };
+    let can_copy = follows.read_value().is_none()
+        && !desktop.is_customised()
+        && untrack(|| desktop.current()).is_some_and(|one| one.copy_of.is_none());
+    let cannot_send = move || {
+        busy.get()
+            || attached.are_arriving()
+            || text.with(|text| text.trim().trim_start_matches('$').is_empty())
+    };
     let send = move || {
         if untrack(cannot_send) {
             return;
@@ -77,14 +99,20 @@ pub fn PromptForm(
             {
                 return space.open(&settings::APP, Some(settings::MODEL.into()));
             }
-            None => {
-                NewRun { prompt: Some(typed.trim().into()), follows, agent, ..NewRun::default() }
-            }
+            None => NewRun {
+                prompt: Some(typed.trim().into()),
+                follows,
+                agent,
+                attachments: attached.paths.get_untracked(),
+                ..NewRun::default()
+            },
         };
+        let request = NewRun { in_copy: in_copy.get_untracked(), ..request };
         busy.set(true);
         tasks.spawn(async move {
             if steer(&request, is_at_work).await || space.start_run(desktop, &request).await {
                 text.update(|text| *text = text.strip_prefix(&typed).unwrap_or(text).into());
+                attached.paths.write().retain(|path| !request.attachments.contains(path));
             }
             busy.set(false);
         });
@@ -100,9 +128,14 @@ pub fn PromptForm(
         send();
     };
     view! {
-        <form class="prompt" class:command=is_command on:submit=submit on:drop=dropped on:dragover=|event| if drag::has_paths(&event) { event.prevent_default() }>
+        <form class="prompt" class:command=is_command on:submit=submit on:drop=dropped on:dragover=|event| if drag::has_paths(&event) || drag::has_files(&event) { event.prevent_default() }>
+            <AttachedList space paths=attached.paths on_remove=move |path| attached.paths.write().retain(|other| *other != path) />
             {move || view! { <Icon icon=if is_command.get() { icons::LuTerminal } else { icons::LuSparkles } /> }}
-            <textarea rows="1" spellcheck="false" aria-label=label placeholder=placeholder bind:value=text on:keydown=on_key></textarea>
+            <textarea rows="1" spellcheck="false" aria-label=label placeholder=placeholder bind:value=text on:keydown=on_key on:paste=pasted></textarea>
+            <AttachButton attached />
+            {can_copy.then(|| view! {
+                <IconButton icon=icons::LuGitBranch label="Work in a copy" attr:aria-pressed=move || in_copy.get().to_string() on:click=move |_| in_copy.update(|on| *on = !*on) />
+            })}
             {follows.read_value().is_none().then(|| view! { <AgentChoice space /> })}
             <button class="send" aria-label="Send" disabled=cannot_send>
                 <Icon icon=icons::LuArrowUp />

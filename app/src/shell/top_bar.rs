@@ -78,8 +78,11 @@ fn WorkspaceMenu() -> impl IntoView {
     let entry = move |workspace: Workspace| {
         let is_current =
             untrack(|| desktop.current()).is_some_and(|current| current.id == workspace.id);
-        let icon =
-            if workspace.linked_folder.is_some() { icons::LuFolderSymlink } else { icons::LuBox };
+        let icon = match (&workspace.copy_of, &workspace.linked_folder) {
+            (Some(_), _) => icons::LuGitBranch,
+            (_, Some(_)) => icons::LuFolderSymlink,
+            _ => icons::LuBox,
+        };
         view! {
             <button popovertarget="workspaces" aria-current=is_current.to_string() title=workspace.linked_folder on:click=move |_| desktop.choose(workspace.id.clone())>
                 <Icon icon /> <span>{workspace.name}</span>

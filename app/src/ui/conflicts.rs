@@ -1,4 +1,4 @@
-//! The merge view, for where an undo clashes with later edits.
+//! The merge view, for where an undo or a copy's work clashes with later edits.
 
 use choir_api::{Conflict, Resolution, Settlement};
 use leptos::html;
@@ -12,7 +12,12 @@ use crate::browser::tasks::{Tasks, effect};
 /// The rest are asked about afterwards.
 const AT_ONCE: usize = 20;
 
-pub async fn settle(dialogs: Dialogs, conflicts: Vec<Conflict>) -> Option<Vec<Resolution>> {
+/// `action` is the verb of what clashes.
+pub async fn settle(
+    dialogs: Dialogs,
+    action: &'static str,
+    conflicts: Vec<Conflict>,
+) -> Option<Vec<Resolution>> {
     let all: Vec<_> = conflicts
         .into_iter()
         .take(AT_ONCE)
@@ -20,9 +25,11 @@ pub async fn settle(dialogs: Dialogs, conflicts: Vec<Conflict>) -> Option<Vec<Re
         .collect();
     let shown = all.clone();
     let body = ViewFn::from(move || {
-        let each =
-            shown.iter().cloned().map(|(conflict, choice)| view! { <Clash conflict choice /> });
-        view! { <p>"Later edits overlap this change. Red is there now, and green is the undo. What you leave alone stays as it is, and nothing is written yet."</p> {each.collect_view()} }
+        let each = shown
+            .iter()
+            .cloned()
+            .map(|(conflict, choice)| view! { <Clash action conflict choice /> });
+        view! { <p>"Later edits overlap this change. Red is there now, and green is the " {action.to_lowercase()} ". What you leave alone stays as it is, and nothing is written yet."</p> {each.collect_view()} }
     });
     dialogs
         .ask(Question {
@@ -45,15 +52,19 @@ pub async fn settle(dialogs: Dialogs, conflicts: Vec<Conflict>) -> Option<Vec<Re
 }
 
 #[component]
-fn Clash(conflict: Conflict, choice: ArcRwSignal<Settlement>) -> impl IntoView {
+fn Clash(
+    action: &'static str,
+    conflict: Conflict,
+    choice: ArcRwSignal<Settlement>,
+) -> impl IntoView {
     let Conflict { path, reason, kept_text, undone_text, .. } = conflict;
     let choice = RwSignal::from(choice);
     let chooser = match kept_text.zip(undone_text) {
-        Some(texts) => view! { <Merging name=path.clone() texts choice /> }.into_any(),
+        Some(texts) => view! { <Merging action name=path.clone() texts choice /> }.into_any(),
         None => view! {
             // Its own form owner would be the dialog's, where all the groups would be one.
             <form>
-                <Segments label="Which version" choices=[(false, "Keep what is there now"), (true, "Undo it anyway")] chosen=Signal::derive(move || choice.get() == Settlement::Undo)
+                <Segments label="Which version" choices=[(false, "Keep what is there now"), (true, if action == "Merge" { "Take the copy’s" } else { "Undo it anyway" })] chosen=Signal::derive(move || choice.get() == Settlement::Undo)
                     on_choose=move |undoes| choice.set(if undoes { Settlement::Undo } else { Settlement::Keep }) />
             </form>
         }
@@ -63,7 +74,12 @@ fn Clash(conflict: Conflict, choice: ArcRwSignal<Settlement>) -> impl IntoView {
 }
 
 #[component]
-fn Merging(name: String, texts: (String, String), choice: RwSignal<Settlement>) -> impl IntoView {
+fn Merging(
+    action: &'static str,
+    name: String,
+    texts: (String, String),
+    choice: RwSignal<Settlement>,
+) -> impl IntoView {
     let (element, editor, tasks) =
         (NodeRef::<html::Div>::new(), StoredValue::new_local(None::<Editor>), Tasks::new());
     effect(move || {
@@ -80,7 +96,7 @@ fn Merging(name: String, texts: (String, String), choice: RwSignal<Settlement>) 
                 .await
                 .map(Editor::unchecked_from_js)
             {
-                opened.name_choices("Undo this", "Keep mine");
+                opened.name_choices(&format!("{action} this"), "Keep mine");
                 opened.review(&kept, &undone);
                 editor.set_value(Some(opened));
             }

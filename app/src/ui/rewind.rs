@@ -24,7 +24,7 @@ pub async fn offer(
         {
             request
                 .resolutions
-                .extend(conflicts::settle(dialogs, problem.conflicts.clone()).await?);
+                .extend(conflicts::settle(dialogs, action, problem.conflicts.clone()).await?);
             request.dry_run = true;
             continue;
         }
@@ -63,6 +63,6 @@ fn preview(plan: Rewound) -> impl IntoView {
         true => view! { <p>"The files are already that way."</p> }.into_any(),
         false => view! { <p>"This is what will happen. What is there now stays in History."</p> <ChangeList files=plan.files /> }.into_any(),
     };
-    let kept = (!plan.kept.is_empty()).then(|| view! { <p>"History does not hold these, so they stay as they are:"</p> <SkippedList skipped=plan.kept /> });
+    let kept = (!plan.kept.is_empty()).then(|| view! { <p>"History does not hold these, so they stay as they are here:"</p> <SkippedList skipped=plan.kept /> });
     (mixed, files, kept)
 }

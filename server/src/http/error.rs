@@ -233,7 +233,9 @@ impl From<RunError> for ApiError {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "limit_reached", error)
             }
             RunError::NotListening => Self::new(StatusCode::CONFLICT, "not_listening", error),
-            RunError::StillRunning => Self::new(StatusCode::CONFLICT, "still_running", error),
+            RunError::StillRunning | RunError::CopyBusy => {
+                Self::new(StatusCode::CONFLICT, "still_running", error)
+            }
             _ => Self::internal(error),
         }
     }

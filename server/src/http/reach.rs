@@ -1,13 +1,14 @@
 //! The routes that a customised desktop may call. A new route is closed to it until it is named here.
 
 use axum::http::{Method, StatusCode};
-use choir_api::{Event, RunId, WorkspaceId};
+use choir_api::{Event, NewRun, RunId, WorkspaceId};
 use choir_auth::Grant;
 
 use super::{ApiError, ApiResult, App};
 
 /// Beneath `/workspaces/{id}`.
-const OPEN: [&str; 25] = [
+const OPEN: [&str; 26] = [
+    "attachments",
     "browse",
     "checkpoints",
     "delete",
@@ -58,11 +59,24 @@ pub async fn check(app: &App, grant: &Grant, method: &Method, path: &str) -> Api
     if workspace.is_some_and(|workspace| !grant.reaches(&workspace)) {
         return Err(choir_workspaces::WorkspaceError::NotFound("workspace").into());
     }
+    is_open.then_some(()).ok_or_else(closed)
+}
+
+/// A copy is another workspace, which was never granted.
+pub async fn check_run(app: &App, grant: &Grant, new: &NewRun) -> ApiResult<()> {
+    let earlier = match &new.follows {
+        Some(id) if grant.reach.is_some() => Some(app.runs.get(&grant.user.id, id).await?),
+        _ => None,
+    };
+    let leaves = (new.in_copy && grant.reach.is_some())
+        || earlier.is_some_and(|run| !grant.reaches(&run.workspace_id));
+    if leaves { Err(closed()) } else { Ok(()) }
+}
+
+fn closed() -> ApiError {
     let message =
         "A customised desktop cannot do this. Open the built-in desktop, from the bar at the top.";
-    is_open
-        .then_some(())
-        .ok_or_else(|| ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message))
+    ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message)
 }
 
 /// Which events a grant may hear. It remembers the last run, since a run's events come together.

@@ -1,7 +1,7 @@
 //! Calls to a running server, and finding the workspace that is meant.
 
 use anyhow::{Context, Result, anyhow, bail};
-use choir_api::{ErrorReply, Page, Workspace};
+use choir_api::{Attached, ErrorReply, Page, Workspace, WsPath};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -56,6 +56,19 @@ impl Client {
         self.read(self.send(self.request(Method::POST, path).json(body)).await?).await
     }
 
+    pub async fn attach(&self, file: &std::path::Path) -> Result<WsPath> {
+        let content = tokio::fs::read(file)
+            .await
+            .map_err(|error| anyhow!("{} cannot be attached: {error}.", file.display()))?;
+        let name = url::form_urlencoded::byte_serialize(
+            file.file_name().unwrap_or_default().as_encoded_bytes(),
+        );
+        let route = format!("{}/attachments?name={}", self.workspace, name.collect::<String>());
+        let attached: Attached =
+            self.read(self.send(self.request(Method::POST, &route).body(content)).await?).await?;
+        Ok(attached.encoded_path)
+    }
+
     pub async fn stream(&self, path: &str) -> Result<Response> {
         self.send(self.request(Method::GET, path)).await
     }
@@ -96,7 +109,7 @@ fn choose<'a>(all: &'a [Workspace], wanted: Option<&str>) -> Result<&'a Workspac
     let fits = |one: &&Workspace| match wanted {
         Some(wanted) => one.id.0 == wanted || one.name.to_lowercase() == wanted.to_lowercase(),
         None => {
-            all.len() == 1
+            (one.copy_of.is_none() && all.iter().filter(|any| any.copy_of.is_none()).count() == 1)
                 || one.linked_folder.as_ref().is_some_and(|folder| here.starts_with(folder))
         }
     };

@@ -30,6 +30,12 @@ pub struct Run {
     /// Continue the conversation of this run
     #[arg(long, value_name = "RUN")]
     follows: Option<String>,
+    /// Send a picture or another file of this machine with the prompt
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<std::path::PathBuf>,
+    /// Work in a throwaway copy of the workspace, to merge or drop in Runs
+    #[arg(long)]
+    in_copy: bool,
     #[command(flatten)]
     target: Target,
 }
@@ -54,7 +60,13 @@ impl Run {
             self.prompt
         };
         let command = text.strip_prefix("$ ").map(String::from);
+        let mut attachments = Vec::new();
+        for file in &self.attach {
+            attachments.push(client.attach(file).await?);
+        }
         let request = NewRun {
+            attachments,
+            in_copy: self.in_copy,
             prompt: command.is_none().then_some(text),
             command,
             agent: self.agent,

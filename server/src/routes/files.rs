@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use choir_api::{FileEntry, Move, NewFolder, Page, WsPath, limits};
+use choir_api::{Attached, FileEntry, Move, NewFolder, Page, WsPath, limits};
 use choir_daemon::protocol::Precondition;
 use choir_workspaces::{Download, Upload};
 use utoipa_axum::routes;
@@ -19,6 +19,7 @@ pub fn routes(api: Api) -> Api {
     api.observer(routes!(list_folder))
         .observer(routes!(read_file))
         .control(routes!(write_file, delete_file))
+        .control(routes!(attach_file))
         .control(routes!(make_folder))
         .control(routes!(move_file))
 }
@@ -119,29 +120,49 @@ async fn write_file(
     OwnWorkspace(workspace): OwnWorkspace,
     FilePath(path): FilePath,
     headers: HeaderMap,
-    mut body: Body,
+    body: Body,
 ) -> ApiResult<Response> {
-    let receive = async {
+    let upload = receive(&workspace, &path, body).await?;
+    let written = workspace.save(upload, precondition(&headers)).await?;
+    let status = if written.created { StatusCode::CREATED } else { StatusCode::NO_CONTENT };
+    Ok((status, [(header::ETAG, format!("\"{}\"", written.stamp.etag()))]).into_response())
+}
+
+/// Keep a file in `.choir/attachments`, for a run's `attachments`.
+#[utoipa::path(post, path = "/workspaces/{id}/attachments", params(Id, ("name" = String, Query)), request_body(content_type = "application/octet-stream"), responses((status = CREATED, body = Attached)))]
+async fn attach_file(
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+    body: Body,
+) -> ApiResult<(StatusCode, Json<Attached>)> {
+    let encoded_path = workspace.attachment_path(&query.bytes("name")).await?;
+    workspace.save(receive(&workspace, &encoded_path, body).await?, Precondition::Absent).await?;
+    Ok((StatusCode::CREATED, Json(Attached { encoded_path })))
+}
+
+async fn receive(
+    workspace: &std::sync::Arc<choir_workspaces::Workspace>,
+    path: &WsPath,
+    mut body: Body,
+) -> ApiResult<Upload> {
+    let whole = async {
         let too_large =
             || ApiError::too_large("An upload can be 4 GiB. Link a host folder for larger files.");
         let mut room = limits::UPLOAD_BYTES;
         if body.size_hint().lower() > room {
             return Err(too_large());
         }
-        let mut upload = Upload::open(&*workspace.sandbox().await?, &path).await?;
+        let mut upload = Upload::open(&*workspace.sandbox().await?, path).await?;
         while let Some(chunk) = next_chunk(&mut body).await? {
             room = room.checked_sub(chunk.len() as u64).ok_or_else(too_large)?;
             upload.push(chunk).await?;
         }
         Ok(upload)
     };
-    let upload = match receive.await {
-        Ok(upload) => upload,
-        Err(error) => return Err(refuse_body(body, error).await),
-    };
-    let written = workspace.save(upload, precondition(&headers)).await?;
-    let status = if written.created { StatusCode::CREATED } else { StatusCode::NO_CONTENT };
-    Ok((status, [(header::ETAG, format!("\"{}\"", written.stamp.etag()))]).into_response())
+    match whole.await {
+        Ok(upload) => Ok(upload),
+        Err(error) => Err(refuse_body(body, error).await),
+    }
 }
 
 fn precondition(headers: &HeaderMap) -> Precondition {

@@ -22,18 +22,18 @@ pub fn routes(api: Api) -> Api {
         .control(routes!(undo_run))
 }
 
-/// Newest first.
+/// Newest first, with those in its throwaway copies.
 #[utoipa::path(get, path = "/workspaces/{id}/runs", params(Id, ("cursor" = Option<String>, Query), ("work_item" = Option<String>, Query)), responses((status = OK, body = Page<Run>)))]
 async fn list_runs(
     app: AppState,
+    Caller(grant): Caller,
     OwnWorkspace(workspace): OwnWorkspace,
     query: Query,
 ) -> ApiResult<Json<Page<Run>>> {
-    Ok(Json(
-        app.runs
-            .list(&workspace, query.text("work_item").map(Into::into).as_ref(), query.cursor()?)
-            .await?,
-    ))
+    let item = query.text("work_item").map(Into::into);
+    let mut page = app.runs.list(&workspace, item.as_ref(), query.cursor()?).await?;
+    page.items.retain(|run| grant.reaches(&run.workspace_id));
+    Ok(Json(page))
 }
 
 /// Give the agent a prompt, or run a shell line so that it can be undone.
@@ -44,6 +44,7 @@ async fn start_run(
     OwnWorkspace(workspace): OwnWorkspace,
     Input(new): Input<NewRun>,
 ) -> ApiResult<(StatusCode, Json<Run>)> {
+    crate::http::reach::check_run(&app, &grant, &new).await?;
     Ok((StatusCode::CREATED, Json(app.runs.start(&grant.user, workspace, new).await?)))
 }
 

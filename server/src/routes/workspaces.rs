@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use choir_api::{ExecReply, ExecRequest, NewWorkspace, Page, Workspace};
+use choir_api::{ExecReply, ExecRequest, NewWorkspace, Page, RewindRequest, Rewound, Workspace};
 use utoipa_axum::routes;
 
 use crate::http::access::Api;
@@ -22,6 +22,7 @@ pub fn routes(api: Api) -> Api {
         .control(routes!(create_workspace))
         .observer(routes!(get_workspace))
         .control(routes!(destroy_workspace))
+        .control(routes!(merge_copy))
         .control(routes!(exec))
 }
 
@@ -40,14 +41,23 @@ async fn create_workspace(
     Ok((StatusCode::CREATED, Json(app.workspaces.create(&grant.user, new).await?)))
 }
 
-/// Cancel its runs, and delete its files, home and history for good. A linked folder stays.
+/// Apply to the original all that changed in this throwaway copy, and destroy the copy. A conflict is a 409, and writes nothing.
+#[utoipa::path(post, path = "/workspaces/{id}/merge", params(Id), request_body = RewindRequest, responses((status = OK, body = Rewound)))]
+async fn merge_copy(
+    app: AppState,
+    OwnWorkspace(copy): OwnWorkspace,
+    Input(request): Input<RewindRequest>,
+) -> ApiResult<Json<Rewound>> {
+    Ok(Json(app.runs.merge(&copy, request).await?))
+}
+
+/// Cancel its runs, and delete its files, home, history and copies for good. A linked folder stays.
 #[utoipa::path(delete, path = "/workspaces/{id}", params(Id), responses((status = NO_CONTENT)))]
 async fn destroy_workspace(
     app: AppState,
     OwnWorkspace(workspace): OwnWorkspace,
 ) -> ApiResult<StatusCode> {
-    app.runs.cancel_all_in(&workspace).await;
-    app.workspaces.destroy(&workspace).await?;
+    app.runs.destroy_workspace(&workspace).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

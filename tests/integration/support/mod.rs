@@ -24,7 +24,7 @@ pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use server::{Server, descendants_of, text_of};
 pub use socket::Socket;
-pub use workspace::Workspace;
+pub use workspace::{Run, Workspace};
 
 /// Only for giving up. No test measures speed.
 pub const PATIENCE: Duration = Duration::from_secs(90);

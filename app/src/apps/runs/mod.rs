@@ -1,10 +1,11 @@
 //! Runs: what the agent is doing and has done, with Cancel and Undo.
 
+mod copy;
 mod following;
 mod receipt;
 mod transcript;
 
-use choir_api::{Diff, Event, Run, RunId, RunStatus};
+use choir_api::{CopyState, Diff, Event, Run, RunId, RunStatus};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -41,6 +42,15 @@ pub fn look_of(run: &Run) -> (&'static str, icondata_core::Icon, &'static str) {
             return ("danger", icons::LuUndo2, "Failed, undone");
         }
         _ if run.undone_at.is_some() => return ("neutral", icons::LuUndo2, "Undone"),
+        RunStatus::Succeeded if run.copy == Some(CopyState::Open) => {
+            return ("accent", icons::LuGitBranch, "To review");
+        }
+        RunStatus::Succeeded if run.copy == Some(CopyState::Dropped) => {
+            return ("neutral", icons::LuTrash2, "Dropped");
+        }
+        _ if run.copy == Some(CopyState::Merged) => {
+            return ("success", icons::LuGitMerge, "Merged");
+        }
         RunStatus::Queued => ("neutral", icons::LuClock),
         RunStatus::Running | RunStatus::Verifying => ("accent spinning", icons::LuLoaderCircle),
         RunStatus::Waiting => ("warning", icons::LuHand),
@@ -132,14 +142,21 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
     };
     let heading = move |run: Run| {
         let (tone, icon, status) = look_of(&run);
+        let workspace = run.workspace_id.clone();
+        // With a cursor, the subject is a replay's. It belongs on the desktop of the run's own files.
+        let replay = move |_| match workspace == window.space.id.get_value() {
+            true => window.space.open(&super::replay::APP, Some(id.get_value().0)),
+            false => window.desktop.go_to(workspace.clone(), Some(format!("{}/", id.get_value()))),
+        };
         let action = match run.status.is_over() {
+true if run.workspace_id != window.space.id.get_value() || run.copy == Some(CopyState::Dropped) => ().into_any(),
             true => view! { <button class="button" on:click=undo><Icon icon=icons::LuUndo2 /> "Undo"</button> }.into_any(),
             false => view! { <button class="button" on:click=cancel><Icon icon=icons::LuBan /> "Cancel"</button> }.into_any(),
         };
         view! {
             <h3>{run.title()}</h3>
             <span class=format!("badge {tone}") role="status"><Icon icon /> {status}</span>
-            <IconButton icon=super::replay::APP.icon label="Replay" on:click=move |_| window.space.open(&super::replay::APP, Some(id.get_value().0)) />
+            <IconButton icon=super::replay::APP.icon label="Replay" on:click=replay />
             {action}
         }
     };
@@ -155,6 +172,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
         <div class="detail">
             <Loaded from=fetched>
                 <header class="detail-head">{move || run.get().map(heading)}</header>
+                {move || run.get().filter(|run| run.copy == Some(CopyState::Open)).map(|run| view! { <copy::CopyBar window run /> })}
                 <Tabs tabs=[(Tab::Transcript, "Transcript"), (Tab::Changes, "Changes"), (Tab::Receipt, "Receipt")] chosen=tab />
                 {move || match tab.get() {
                     Tab::Transcript => view! { <TranscriptView id=id.get_value() run /> }.into_any(),

@@ -5,11 +5,12 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use crate::browser::api::problem;
+use crate::shell::{AttachedList, Space};
 use crate::ui::{Alert, Icon, Loaded, Markdown, Prose};
 
 #[component]
 pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
-    let transcript = RwSignal::new(Transcript::default());
+    let (space, transcript) = (expect_context::<Space>(), RwSignal::new(Transcript::default()));
     let stored = super::follow(id, move |envelopes| {
         transcript.update(|transcript| {
             envelopes.iter().for_each(|envelope| transcript.apply(&envelope.event))
@@ -20,7 +21,7 @@ pub fn TranscriptView(id: RunId, run: Memo<Option<Run>>) -> impl IntoView {
     let prompt = move || {
         run.get()
             .filter(|run| run.driver.takes_prompts())
-            .map(|run| view! { <p class="asked">{run.input}</p> })
+            .map(|run| view! { <p class="asked">{run.input}</p> <AttachedList space paths=run.attachments /> })
     };
     let failure = Signal::derive(move || run.get()?.error.map(problem));
     let step = move |place: usize| {

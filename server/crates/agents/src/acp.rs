@@ -31,7 +31,8 @@ pub struct AcpSession {
     last_method: &'static str,
     session: Option<Value>,
     /// It waits for the session.
-    unsent_prompt: Option<String>,
+    unsent_prompt: Option<(String, Vec<Value>)>,
+    takes_images: bool,
     /// Each with all that its updates have said.
     open_calls: HashMap<String, Value>,
     /// The protocol has no turns. One is taken to begin with whatever follows the last call's end.
@@ -51,6 +52,7 @@ impl AcpSession {
             last_method: "",
             session: None,
             unsent_prompt: None,
+            takes_images: false,
             open_calls: HashMap::new(),
             is_between_turns: true,
             untold: VecDeque::new(),
@@ -116,6 +118,8 @@ impl AcpSession {
                 result["protocolVersion"]
             )),
             (INITIALIZE, _) => {
+                self.takes_images =
+                    result["agentCapabilities"]["promptCapabilities"]["image"] == true;
                 self.request(NEW_SESSION, json!({"cwd": self.folder, "mcpServers": []}))
             }
             (NEW_SESSION, _) => {
@@ -144,7 +148,7 @@ impl AcpSession {
     }
 
     fn send_first_prompt(&mut self) {
-        self.unsent_prompt.take().into_iter().for_each(|text| self.prompt(&text));
+        self.unsent_prompt.take().into_iter().for_each(|(text, images)| self.prompt(&text, images));
     }
 
     fn read_update(&mut self, update: Value) -> Option<()> {
@@ -226,15 +230,14 @@ fn call_in(known: &Value) -> Call {
 }
 
 impl Session for AcpSession {
-    fn prompt(&mut self, text: &str) {
+    fn prompt(&mut self, text: &str, images: Vec<Value>) {
         self.is_between_turns = true;
-        match self.session.clone() {
-            Some(session) => self.request(
-                "session/prompt",
-                json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]}),
-            ),
-            None => self.unsent_prompt = Some(text.into()),
-        }
+        let Some(session) = self.session.clone() else {
+            return self.unsent_prompt = Some((text.into(), images));
+        };
+        let mut blocks = vec![json!({"type": "text", "text": text})];
+        blocks.extend(images.into_iter().filter(|_| self.takes_images));
+        self.request("session/prompt", json!({"sessionId": session, "prompt": blocks}));
     }
 
     fn steer(&mut self, _: &str) -> bool {

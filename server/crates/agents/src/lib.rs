@@ -14,8 +14,8 @@ pub use pi_session::{GATE_EXTENSION, PiSession};
 
 /// A conversation with one agent's process.
 pub trait Session: Send {
-    /// It ends in [`Happening::Done`].
-    fn prompt(&mut self, text: &str);
+    /// It ends in [`Happening::Done`]. Both protocols spell an image as `{type, mimeType, data}`.
+    fn prompt(&mut self, text: &str, images: Vec<Value>);
 
     /// For a prompt that is under way. False if this agent can hear it only afterwards.
     fn steer(&mut self, text: &str) -> bool;

@@ -32,13 +32,11 @@ impl PiSession {
         Self { pi, output, untaken: FuturesUnordered::new(), starts: 0, settles: 0, failure: None }
     }
 
-    fn send(&mut self, text: &str, delivery: Delivery) {
+    fn send(&mut self, text: &str, images: Option<Vec<Value>>, delivery: Delivery) {
         // pi would take a leading slash for a command of its own.
         let message = if text.starts_with('/') { format!(" {text}") } else { text.into() };
         self.untaken.push(
-            self.pi
-                .prompt(&Prompt { message, images: None, streaming_behavior: Some(delivery) })
-                .boxed(),
+            self.pi.prompt(&Prompt { message, images, streaming_behavior: Some(delivery) }).boxed(),
         );
     }
 
@@ -105,12 +103,12 @@ fn call_in(record: &Value) -> Option<Call> {
 }
 
 impl Session for PiSession {
-    fn prompt(&mut self, text: &str) {
-        self.send(text, Delivery::FollowUp);
+    fn prompt(&mut self, text: &str, images: Vec<Value>) {
+        self.send(text, Some(images), Delivery::FollowUp);
     }
 
     fn steer(&mut self, text: &str) -> bool {
-        self.send(text, Delivery::Steer);
+        self.send(text, None, Delivery::Steer);
         true
     }
 
@@ -153,7 +151,7 @@ mod tests {
     async fn a_note_that_crosses_the_end_is_waited_for() {
         let ((input, _unread), (mut pi, output)) = (tokio::io::duplex(999), tokio::io::duplex(999));
         let mut session = PiSession::new(Box::new(input), Box::new(output));
-        session.prompt("Work");
+        session.prompt("Work", Vec::new());
         session.steer("One more thing");
         let started =
             |id| json!({"type": "response", "id": id, "data": {"disposition": "started"}});

@@ -10,6 +10,7 @@ mod capture;
 mod changes;
 mod diff;
 mod fetch;
+mod import;
 mod inventory;
 mod merge;
 mod objects;

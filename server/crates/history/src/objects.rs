@@ -88,10 +88,14 @@ impl Objects {
         }
     }
 
+    pub fn has(&self, id: Oid) -> Result<bool> {
+        Ok(self.repository()?.odb()?.exists_ext(id, git2::OdbLookupFlags::NO_REFRESH)
+            || self.unsaved.contains_key(&id))
+    }
+
     pub fn add(&mut self, kind: ObjectType, content: Vec<u8>) -> Result<Oid> {
         let id = id_of(kind, &content);
-        let stored = self.repository()?.odb()?.exists_ext(id, git2::OdbLookupFlags::NO_REFRESH);
-        if !stored && !self.unsaved.contains_key(&id) {
+        if !self.has(id)? {
             self.unsaved_bytes += content.len();
             self.unsaved.insert(id, (kind, content));
             if self.unsaved_bytes > BATCH_BYTES {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::client::Assembler;
 use crate::failure::Failure;
 use crate::relay::count;
-use crate::{Conversation, Ending, Message, Model, Reply, ToolCall};
+use crate::{Conversation, Ending, Message, Model, Picture, Reply, ToolCall};
 
 const MAX_REPLY_TOKENS: u64 = 16_384;
 
@@ -17,7 +17,7 @@ pub fn request(
     model: &Model,
     conversation: &Conversation,
 ) -> reqwest::RequestBuilder {
-    let mut messages: Vec<Value> = conversation.messages.iter().map(message).collect();
+    let mut messages: Vec<Value> = conversation.illustrated().map(message).collect();
     // Each turn repeats the last one's conversation, and a cached prefix costs far less.
     if let Some(block) =
         messages.last_mut().and_then(|last| last["content"].as_array_mut()?.last_mut())
@@ -44,10 +44,13 @@ pub fn request(
     }
 }
 
-fn message(message: &Message) -> Value {
+fn message((message, pictures): (&Message, Vec<&Picture>)) -> Value {
     let text = |text: &str| json!({"type": "text", "text": text});
     let (role, content): (_, Vec<Value>) = match message {
-        Message::User(prompt) => ("user", vec![text(prompt)]),
+        Message::User(prompt) => {
+            let image = |one: &Picture| json!({"type": "image", "source": {"type": "base64", "media_type": one.media_type, "data": one.base64}});
+            ("user", pictures.into_iter().map(image).chain([text(prompt)]).collect())
+        }
         Message::Assistant(said) => {
             // The API refuses a text block that is blank.
             let spoken = (!said.text.trim().is_empty()).then(|| text(&said.text));

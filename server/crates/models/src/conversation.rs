@@ -9,6 +9,31 @@ pub struct Conversation {
     pub system: String,
     pub tools: Vec<ToolSpec>,
     pub messages: Vec<Message>,
+    #[serde(skip)]
+    pub pictures: Vec<Picture>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Picture {
+    /// It is shown with the last message of the user's that has this text.
+    pub mention: String,
+    pub media_type: &'static str,
+    pub base64: String,
+}
+
+impl Conversation {
+    /// Each message, with the pictures that it shows.
+    pub(crate) fn illustrated(&self) -> impl Iterator<Item = (&Message, Vec<&Picture>)> {
+        let place = |picture: &Picture| {
+            self.messages.iter().rposition(
+                |one| matches!(one, Message::User(text) if text.contains(&picture.mention)),
+            )
+        };
+        let placed: Vec<_> = self.pictures.iter().map(|one| (place(one), one)).collect();
+        self.messages.iter().enumerate().map(move |(at, message)| {
+            (message, placed.iter().filter(|one| one.0 == Some(at)).map(|one| one.1).collect())
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::client::Assembler;
 use crate::failure::Failure;
-use crate::{Conversation, Ending, Message, Model, Reply, ToolCall};
+use crate::{Conversation, Ending, Message, Model, Picture, Reply, ToolCall};
 
 pub fn request(
     http: &reqwest::Client,
@@ -13,7 +13,7 @@ pub fn request(
     conversation: &Conversation,
 ) -> reqwest::RequestBuilder {
     let system = json!({"role": "system", "content": conversation.system});
-    let messages = std::iter::once(system).chain(conversation.messages.iter().flat_map(messages));
+    let messages = std::iter::once(system).chain(conversation.illustrated().flat_map(messages));
     let tools = conversation.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
     let request = http.post(format!("{}/chat/completions", model.url)).json(&json!({
         "model": model.name,
@@ -28,8 +28,15 @@ pub fn request(
     }
 }
 
-fn messages(message: &Message) -> Vec<Value> {
+fn messages((message, pictures): (&Message, Vec<&Picture>)) -> Vec<Value> {
     match message {
+Message::User(prompt) if !pictures.is_empty() => {
+let images = pictures.iter().map(|Picture { media_type, base64, .. }| {
+json!({"type": "image_url", "image_url": {"url": format!("data:{media_type};base64,{base64}")}})
+});
+let parts: Vec<_> = images.chain([json!({"type": "text", "text": prompt})]).collect();
+vec![json!({"role": "user", "content": parts})]
+}
         Message::User(prompt) => vec![json!({"role": "user", "content": prompt})],
         Message::Assistant(said) => {
             let mut message = json!({"role": "assistant", "content": said.text});

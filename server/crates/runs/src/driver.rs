@@ -14,7 +14,7 @@ use crate::broker::{self, BrokerError};
 use crate::host::AgentHost;
 use crate::tools::{Tool, Toolbox};
 use crate::verifying::Standard;
-use crate::{Budget, Control, Result, RunError, Runs, memory};
+use crate::{Budget, Control, Result, RunError, Runs, attachments, memory};
 
 pub enum Work {
     Command(ExecRequest),
@@ -30,6 +30,8 @@ pub enum Work {
 pub struct Job {
     pub runs: Arc<Runs>,
     pub workspace: Arc<Workspace>,
+    /// What to fill the workspace from, if this run takes a copy.
+    pub source: Option<Arc<Workspace>>,
     pub control: Arc<Control>,
     pub run: Run,
     pub work: Work,
@@ -82,6 +84,10 @@ impl Job {
     async fn work(&mut self) -> Result<()> {
         (self.run.status, self.run.started_at) = (RunStatus::Running, Some(now_ms()));
         self.runs.save(&self.control.owner, &self.run).await?;
+        if let Some(source) = self.source.take() {
+            let filled = self.control.stop.run_until_cancelled(self.workspace.fill_from(&source));
+            filled.await.ok_or(RunError::Stopped)??;
+        }
         let sandbox = self.workspace.sandbox().await?;
         // A replay starts from the newest checkpoint, even if the first turns only read.
         self.workspace.checkpoint_quietly(&sandbox, Rescan::Never).await;
@@ -161,8 +167,9 @@ impl Job {
         let prompt = tools
             .sketch
             .as_ref()
-            .map_or(self.run.input.clone(), |sketch| sketch.briefing(&self.run.input));
-        let messages = memory::opening(&self.runs, &self.control.owner, &self.run, &prompt).await?;
+            .map_or(attachments::prompt_of(&self.run), |sketch| sketch.briefing(&self.run.input));
+        let (messages, pictures) =
+            memory::opening(&self.runs, &self.workspace, &self.run, &prompt).await?;
         let (mut host, mut failures) = (
             AgentHost::new(
                 tools,
@@ -171,6 +178,7 @@ impl Job {
                 &self.run,
                 &self.control.inbox,
                 messages.clone(),
+                pictures,
             ),
             0,
         );

@@ -13,6 +13,8 @@ pub enum RunError {
     TooMany(usize),
     #[error("This run has not ended. Cancel it first, then undo it.")]
     StillRunning,
+    #[error("A run is still at work in this copy. Wait for it, then merge.")]
+    CopyBusy,
     #[error("No agent is listening in this run just now. Send this as a follow-up.")]
     NotListening,
     #[error("The run was stopped.")]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use choir_api::{AuthorKind, Event, Run, Tokens, format, plural};
-use choir_models::{Conversation, Message, ModelClient, ModelError, Progress, ToolResult};
+use choir_models::{Conversation, Message, ModelClient, ModelError, Picture, Progress, ToolResult};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
@@ -22,6 +22,8 @@ pub struct AgentHost<'a> {
     inbox: &'a crate::steering::Inbox,
     /// What the next brain is told.
     pub opening: Vec<Message>,
+    /// They stay on this side of the broker.
+    pictures: Vec<Picture>,
     /// Turns and tokens so far.
     spent: Mutex<(u32, Tokens)>,
 }
@@ -34,8 +36,9 @@ impl<'a> AgentHost<'a> {
         run: &'a Run,
         inbox: &'a crate::steering::Inbox,
         opening: Vec<Message>,
+        pictures: Vec<Picture>,
     ) -> Self {
-        Self { tools, model, budget, run, inbox, opening, spent: Mutex::default() }
+        Self { tools, model, budget, run, inbox, opening, pictures, spent: Mutex::default() }
     }
 
     pub async fn answer(&self, call: Call) -> Result<Answer> {
@@ -45,7 +48,10 @@ impl<'a> AgentHost<'a> {
                 guidance: self.tools.guidance().await,
                 context_tokens: self.model.model.context_tokens,
             })),
-            Call::Model(conversation) => self.take_turn(&conversation).await,
+            Call::Model(conversation) => {
+                self.take_turn(&Conversation { pictures: self.pictures.clone(), ..conversation })
+                    .await
+            }
             Call::Tool(call) => {
                 let outcome = self.tools.run(Tool::parse(&call), &call.name).await?;
                 let failed = outcome.failure.is_some();

@@ -3,8 +3,10 @@
 //! A run goes on with no browser open. One run at a time works in a workspace; others queue.
 
 mod assess;
+mod attachments;
 pub mod brain;
 mod broker;
+mod copies;
 mod driver;
 mod error;
 mod guests;
@@ -12,6 +14,7 @@ mod host;
 mod memory;
 mod output;
 mod receipt;
+mod requests;
 mod scanner;
 mod steering;
 mod tools;
@@ -23,16 +26,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use choir_api::{
-    Diff, Driver, Envelope, Event, ExecRequest, NewRun, Page, Rewound, Run, RunId, RunStatus, User,
-    UserId, limits,
-};
+use choir_api::{CopyState, Diff, Envelope, Event, Page, Rewound, Run, RunId, RunStatus, UserId};
 use choir_approvals::Approvals;
 use choir_events::Events;
 use choir_models::Models;
 use choir_sandbox::Provider;
 use choir_store::{Store, new_id, now_ms};
-use choir_workspaces::{Rewind, Workspace, Workspaces, exec_spec};
+use choir_workspaces::{Rewind, Workspace, Workspaces};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -41,8 +41,6 @@ pub use error::{Result, RunError};
 pub use scanner::{Clamd, Scanner};
 pub use tools::{only_reads, specs};
 pub use visits::Visitor;
-
-use crate::driver::{Job, Work};
 
 pub const LONGEST_APPROVAL: Duration = Duration::from_secs(24 * 60 * 60);
 const UNFINISHED_RUNS_A_USER: usize = 100;
@@ -125,83 +123,6 @@ impl Runs {
         Ok(Arc::new(runs))
     }
 
-    pub async fn start(
-        self: &Arc<Self>,
-        user: &User,
-        workspace: Arc<Workspace>,
-        mut request: NewRun,
-    ) -> Result<Run> {
-        if let Some(id) = &request.work_item_id {
-            let item = self.work_item(&workspace, id).await?;
-            if request.command.is_none() && !request.verify {
-                request.prompt.get_or_insert_with(|| item.brief.prompt());
-            }
-        }
-        if let Some(earlier) = &request.follows {
-            let earlier = self.get(&user.id, earlier).await?;
-            if earlier.workspace_id != workspace.info.id {
-                return Err(RunError::BadRequest(
-                    "A follow-up stays in the workspace of the run that it follows.".into(),
-                ));
-            }
-            request.work_item_id = request.work_item_id.or(earlier.work_item_id);
-            request.agent = request
-                .agent
-                .or(earlier.agent.filter(|_| request.prompt.is_some() && request.draft.is_none()));
-        }
-        let work = self.work_for(user, &workspace, &request).await?;
-        self.begin(user, workspace, request, work).await
-    }
-
-    async fn begin(
-        self: &Arc<Self>,
-        user: &User,
-        workspace: Arc<Workspace>,
-        request: NewRun,
-        (work, input): (Work, String),
-    ) -> Result<Run> {
-        let budget = self.budget_for(&request)?;
-        let run = Run {
-            agent: request.agent,
-            id: new_id(),
-            workspace_id: workspace.info.id.clone(),
-            driver: match work {
-                Work::Prompt(_) => Driver::Brain,
-                Work::Command(_) => Driver::Command,
-                Work::Verify => Driver::Verifiers,
-                Work::Guest(_) => Driver::Agent,
-                Work::Visits(..) => Driver::Mcp,
-            },
-            // A proposal is not verified, so it cannot finish an item.
-            work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),
-            input,
-            follows: request.follows,
-            status: RunStatus::Queued,
-            error: None,
-            created_at: now_ms(),
-            started_at: None,
-            ended_at: None,
-            undone_at: None,
-        };
-        let control = self.enlist(&user.id, &run)?;
-        if let Err(error) = self.save(&user.id, &run).await {
-            self.unfinished.lock().remove(&run.id);
-            return Err(error);
-        }
-        Job {
-            runs: self.clone(),
-            workspace,
-            control,
-            run: run.clone(),
-            work,
-            budget,
-            draft: request.draft,
-        }
-        .spawn()
-        .await;
-        Ok(run)
-    }
-
     pub async fn get(&self, user: &UserId, id: &RunId) -> Result<Run> {
         self.services.store.run(user, id).await?.ok_or(RunError::NotFound)
     }
@@ -219,11 +140,15 @@ impl Runs {
         Ok(self.services.store.run_events(&run.id, after).await?)
     }
 
-    /// Returns once the run has ended and its last turn is checkpointed.
+    /// Returns once the run has ended and its last turn is checkpointed. A copy that it took is destroyed.
     pub async fn cancel(&self, user: &UserId, run: &Run) -> Result<Run> {
         let control = self.unfinished.lock().get(&run.id).cloned();
         if let Some(control) = control {
             control.stop_as(RunStatus::Cancelled).await;
+            let ended = self.get(user, &run.id).await?;
+            if ended.copy == Some(CopyState::Open) && ended.status == RunStatus::Cancelled {
+                self.drop_copy_taken_by(&ended, &*self.workspace_of(user, &ended).await?).await?;
+            }
         }
         self.get(user, &run.id).await
     }
@@ -289,67 +214,6 @@ impl Runs {
     pub async fn shut_down(&self) {
         let all: Vec<_> = self.unfinished.lock().values().cloned().collect();
         futures::future::join_all(all.iter().map(|run| run.stop_as(RunStatus::Interrupted))).await;
-    }
-
-    async fn work_for(
-        &self,
-        user: &User,
-        workspace: &Workspace,
-        request: &NewRun,
-    ) -> Result<(Work, String)> {
-        let refuse = |why: &str| Err(RunError::BadRequest(why.into()));
-        match (&request.prompt, &request.command) {
-            (None, _) if request.draft.is_some() => refuse("A `draft` goes with a `prompt`."),
-            (prompt, _)
-                if request.agent.is_some() && (prompt.is_none() || request.draft.is_some()) =>
-            {
-                refuse("An `agent` goes with a `prompt`, and with no `draft`.")
-            }
-            (None, None) if request.verify => Ok((Work::Verify, "Verify the workspace".into())),
-            _ if request.verify => refuse("`verify` goes with no `prompt` and no `command`."),
-            (None, Some(line)) => {
-                let timeout_ms = Some(limits::EXEC_MAX_TIMEOUT_MS);
-                let command = ExecRequest { timeout_ms, ..ExecRequest::shell(line) };
-                exec_spec(&command, String::new())?;
-                Ok((Work::Command(command), line.clone()))
-            }
-            (Some(prompt), None) if prompt.trim().is_empty() => {
-                refuse("The prompt is empty. Say what to do.")
-            }
-            (Some(prompt), None) if prompt.len() > limits::PROMPT_BYTES => refuse(&format!(
-                "A prompt can be {} bytes. Put the rest in a file.",
-                limits::PROMPT_BYTES
-            )),
-            (Some(prompt), None) => {
-                let models = &self.services.models;
-                let work = match &request.agent {
-                    Some(name) => Work::Guest(Box::new(
-                        guests::Guest::find(
-                            workspace,
-                            name,
-                            models.settings(&user.id).await?.current,
-                        )
-                        .await?,
-                    )),
-                    None => Work::Prompt(Box::new(models.client(user).await?)),
-                };
-                Ok((work, prompt.clone()))
-            }
-            _ => refuse("Give either `prompt` or `command`."),
-        }
-    }
-
-    fn budget_for(&self, request: &NewRun) -> Result<Budget> {
-        let most = self.services.budget;
-        if request.max_cost_usd.is_some_and(|cap| cap <= 0.0) {
-            return Err(RunError::BadRequest("max_cost_usd must be above 0.".into()));
-        }
-        Ok(Budget {
-            turns: request.max_turns.map_or(most.turns, |turns| turns.min(most.turns)),
-            tokens: request.max_tokens.map_or(most.tokens, |tokens| tokens.min(most.tokens)),
-            cost_usd: request.max_cost_usd.map_or(most.cost_usd, |cap| cap.min(most.cost_usd)),
-            time: most.time,
-        })
     }
 
     fn enlist(&self, owner: &UserId, run: &Run) -> Result<Arc<Control>> {

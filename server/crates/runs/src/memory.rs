@@ -1,10 +1,13 @@
 //! What a follow-up remembers of the runs before it, rebuilt from their events.
 
-use choir_api::{Driver, Run, RunStatus, Step, Transcript, UserId};
-use choir_models::{Message, Said};
+use std::sync::Arc;
+
+use choir_api::{CopyState, Driver, Run, RunStatus, Step, Transcript};
+use choir_models::{Message, Picture, Said};
+use choir_workspaces::Workspace;
 
 use crate::output::ends_of;
-use crate::{Result, Runs};
+use crate::{Result, Runs, attachments};
 
 pub const MEND: &str = "Verification failed. Mend the cause. The verifiers run as they were declared \
 before this run, so editing them changes nothing.";
@@ -12,33 +15,39 @@ const REMEMBERED_RUNS: usize = 20;
 const REMEMBERED_STEPS: usize = 60;
 const COMMAND_OUTPUT_BYTES: usize = 2000;
 
-/// The conversation so far, ending in this run's prompt.
-pub async fn opening(runs: &Runs, owner: &UserId, run: &Run, prompt: &str) -> Result<Vec<Message>> {
+/// The conversation so far, ending in this run's prompt, and the pictures that it names.
+pub async fn opening(
+    runs: &Runs,
+    workspace: &Arc<Workspace>,
+    run: &Run,
+    prompt: &str,
+) -> Result<(Vec<Message>, Vec<Picture>)> {
     let mut earlier: Vec<Run> = Vec::new();
     while let Some(id) = &earlier.last().unwrap_or(run).follows
         && earlier.len() < REMEMBERED_RUNS
     {
-        earlier.push(runs.get(owner, id).await?);
+        earlier.push(runs.get(&workspace.owner, id).await?);
     }
     let (mut messages, mut notes) = (Vec::new(), String::new());
     for past in earlier.iter().rev() {
         let transcript = runs.transcript(past).await?;
         if past.driver.takes_prompts() {
-            messages.push(Message::User(std::mem::take(&mut notes) + &past.input));
+            messages
+                .push(Message::User(std::mem::take(&mut notes) + &attachments::prompt_of(past)));
             messages
                 .push(Message::Assistant(Said { text: replies(&transcript), ..Said::default() }));
         }
         notes += &record_of(past, &transcript);
     }
     if let Some(first) = earlier.last() {
-        let reversed = runs.workspace_of(owner, run).await?.rewinds_after(first.created_at).await?;
+        let reversed = workspace.rewinds_after(first.created_at).await?;
         notes.extend(reversed.map(|(note, _)| note + "\n\n"));
     }
     messages.push(Message::User(notes + prompt));
-    Ok(messages)
+    Ok((messages, attachments::pictures_of(workspace, run, &earlier).await?))
 }
 
-/// For an agent that starts each run with no memory, and takes only text.
+/// For an agent that starts each run with no memory.
 pub fn as_one_prompt(mut messages: Vec<Message>) -> String {
     let Some(Message::User(prompt)) = messages.pop() else { return String::new() };
     let earlier = messages.into_iter().map(|message| match message {
@@ -103,6 +112,10 @@ fn record_of(run: &Run, transcript: &Transcript) -> String {
     lines.extend(run.error.clone());
     lines.extend((run.status == RunStatus::Cancelled).then(|| "The person cancelled it.".into()));
     lines.extend(run.undone_at.map(|_| "The person then undid its changes to files.".into()));
+    lines.extend(
+        (run.copy == Some(CopyState::Dropped))
+            .then(|| "It worked in a copy, which the person dropped.".into()),
+    );
     let who = match run.driver {
         Driver::Brain | Driver::Agent => "you",
         Driver::Mcp => "another agent",

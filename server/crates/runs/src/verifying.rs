@@ -36,7 +36,12 @@ impl Standard {
             }
         };
         let item = match &run.work_item_id {
-            Some(id) => runs.services.store.work_item(&run.workspace_id, id).await?,
+            Some(id) => {
+                runs.services
+                    .store
+                    .work_item(workspace.info.copy_of.as_ref().unwrap_or(&run.workspace_id), id)
+                    .await?
+            }
             None => None,
         };
         let required = item.map(|item| item.brief.verifiers).unwrap_or_default();

@@ -91,10 +91,9 @@ impl Runs {
             format!("{}, over MCP", visitor.name),
         );
         // On its own task, so that a caller who gives up cannot leave a run half made.
-        let begun =
-            tokio::spawn(
-                async move { runs.begin(&user, workspace, NewRun::default(), work).await },
-            );
+        let begun = tokio::spawn(async move {
+            runs.begin(&user, workspace, None, NewRun::default(), work).await
+        });
         begun.await.or(Err(RunError::Stopped))??;
         all.insert(key, Acquaintance { visits: visits.clone(), knowledge });
         Ok(visits)

@@ -107,9 +107,21 @@ impl Store {
     }
 
     /// Oldest first.
-    pub async fn run_checkpoints(&self, run: &RunId) -> Result<Vec<StoredCheckpoint>> {
-        let all = query("SELECT * FROM checkpoints WHERE run_id = $1 ORDER BY position");
-        all.bind(run.as_str()).fetch_all(&self.readers).await?.iter().map(read_checkpoint).collect()
+    pub async fn run_checkpoints(
+        &self,
+        workspace: &WorkspaceId,
+        run: &RunId,
+    ) -> Result<Vec<StoredCheckpoint>> {
+        let all = query(
+            "SELECT * FROM checkpoints WHERE run_id = $1 AND workspace_id = $2 ORDER BY position",
+        );
+        all.bind(run.as_str())
+            .bind(workspace.as_str())
+            .fetch_all(&self.readers)
+            .await?
+            .iter()
+            .map(read_checkpoint)
+            .collect()
     }
 }
 

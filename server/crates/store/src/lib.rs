@@ -85,6 +85,14 @@ impl Store {
 }
 
 impl Tx {
+    /// Returns whether it changed a row.
+    async fn run(
+        &mut self,
+        statement: sqlx::query::Query<'_, Any, sqlx::any::AnyArguments>,
+    ) -> Result<bool> {
+        Ok(statement.execute(&mut *self.0).await?.rows_affected() > 0)
+    }
+
     /// Durable once it returns.
     pub async fn commit(self) -> Result<()> {
         Ok(self.0.commit().await?)

@@ -14,6 +14,8 @@ pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
         driver: row.variant("driver")?,
         agent: row.try_get("agent")?,
         input: row.try_get("input")?,
+        attachments: row.json::<Option<_>>("attachments")?.unwrap_or_default(),
+        copy: row.json("copy")?,
         follows: row.optional_id("follows")?,
         work_item_id: row.optional_id("work_item_id")?,
         status: row.variant("status")?,
@@ -35,22 +37,29 @@ impl Store {
         row.as_ref().map(read_run).transpose()
     }
 
-    /// Newest first.
+    /// Oldest first.
+    pub async fn runs_in(&self, copy: &WorkspaceId) -> Result<Vec<Run>> {
+        let all = query("SELECT * FROM runs WHERE workspace_id = $1 ORDER BY position");
+        all.bind(copy.as_str()).fetch_all(&self.readers).await?.iter().map(read_run).collect()
+    }
+
+    /// Newest first, with those in its copies.
     pub async fn runs(
         &self,
         workspace: &WorkspaceId,
         item: Option<&WorkItemId>,
         before: Option<i64>,
     ) -> Result<Page<Run>> {
-        let rows = query(
-            "SELECT * FROM runs WHERE workspace_id = $1 AND position < $2 AND ($4 = '' OR work_item_id = $4)
-             ORDER BY position DESC LIMIT $3",
-        )
-        .bind(workspace.as_str())
-        .bind(before.unwrap_or(i64::MAX))
-        .bind(PAGE_FETCH).bind(item.map_or("", WorkItemId::as_str))
-        .fetch_all(&self.readers)
-        .await?;
+        const PAGE: &str = "SELECT * FROM runs
+            WHERE workspace_id IN (SELECT id FROM workspaces WHERE id = $1 OR copy_of = $1)
+            AND position < $2 AND ($4 = '' OR work_item_id = $4) ORDER BY position DESC LIMIT $3";
+        let rows = query(PAGE)
+            .bind(workspace.as_str())
+            .bind(before.unwrap_or(i64::MAX))
+            .bind(PAGE_FETCH)
+            .bind(item.map_or("", WorkItemId::as_str))
+            .fetch_all(&self.readers)
+            .await?;
         page(&rows, read_run)
     }
 
@@ -64,30 +73,33 @@ impl Store {
 impl Tx {
     /// Inserts the run, or updates the fields that can change.
     pub async fn save_run(&mut self, user: &UserId, position: i64, run: &Run) -> Result<()> {
-        query(
-            "INSERT INTO runs (id, user_id, workspace_id, position, driver, input, follows, status,
-                               error, created_at, started_at, ended_at, undone_at, work_item_id, agent)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
-             ON CONFLICT (id) DO UPDATE SET status = excluded.status, error = excluded.error,
-                 started_at = excluded.started_at, ended_at = excluded.ended_at,
-                 undone_at = excluded.undone_at",
-        )
-        .bind(run.id.as_str())
-        .bind(user.as_str())
-        .bind(run.workspace_id.as_str())
-        .bind(position)
-        .bind(variant_name(run.driver)?)
-        .bind(&run.input)
-        .bind(run.follows.as_ref().map(RunId::as_str))
-        .bind(variant_name(run.status)?)
-        .bind(run.error.as_deref())
-        .bind(run.created_at)
-        .bind(run.started_at)
-        .bind(run.ended_at)
-        .bind(run.undone_at)
-        .bind(run.work_item_id.as_ref().map(WorkItemId::as_str)).bind(run.agent.as_deref())
-        .execute(&mut *self.0)
-        .await?;
+        const SAVE: &str = "INSERT INTO runs
+            (id, user_id, workspace_id, position, driver, input, follows, status, error, created_at,
+             started_at, ended_at, undone_at, work_item_id, agent, attachments, copy)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+            ON CONFLICT (id) DO UPDATE SET status = excluded.status, error = excluded.error,
+                started_at = excluded.started_at, ended_at = excluded.ended_at,
+                undone_at = excluded.undone_at, workspace_id = excluded.workspace_id, copy = excluded.copy";
+        query(SAVE)
+            .bind(run.id.as_str())
+            .bind(user.as_str())
+            .bind(run.workspace_id.as_str())
+            .bind(position)
+            .bind(variant_name(run.driver)?)
+            .bind(&run.input)
+            .bind(run.follows.as_ref().map(RunId::as_str))
+            .bind(variant_name(run.status)?)
+            .bind(run.error.as_deref())
+            .bind(run.created_at)
+            .bind(run.started_at)
+            .bind(run.ended_at)
+            .bind(run.undone_at)
+            .bind(run.work_item_id.as_ref().map(WorkItemId::as_str))
+            .bind(run.agent.as_deref())
+            .bind(serde_json::to_string(&run.attachments)?)
+            .bind(serde_json::to_string(&run.copy)?)
+            .execute(&mut *self.0)
+            .await?;
         Ok(())
     }
 }

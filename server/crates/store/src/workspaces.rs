@@ -1,6 +1,6 @@
 //! Workspaces.
 
-use choir_api::{Rules, UserId, Workspace, WorkspaceId};
+use choir_api::{CheckpointId, Rules, UserId, Workspace, WorkspaceId};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
@@ -21,6 +21,7 @@ fn read_workspace(row: &AnyRow) -> Result<Workspace> {
         name: row.try_get("name")?,
         linked_folder: row.try_get("linked_folder")?,
         clone_url: row.try_get("clone_url")?,
+        copy_of: row.optional_id("copy_of")?,
         created_at: row.try_get("created_at")?,
     })
 }
@@ -61,6 +62,12 @@ impl Store {
         all.fetch_all(&self.readers).await?.iter().map(read_workspace).collect()
     }
 
+    /// `None` until the copy has its files.
+    pub async fn copy_base(&self, copy: &WorkspaceId) -> Result<Option<CheckpointId>> {
+        let one = query("SELECT copy_base FROM workspaces WHERE id = $1").bind(copy.as_str());
+        one.fetch_one(&self.readers).await?.optional_id("copy_base")
+    }
+
     pub async fn destroyed_workspaces(&self) -> Result<Vec<WorkspaceId>> {
         let all = query("SELECT id FROM workspaces WHERE destroyed_at IS NOT NULL");
         all.fetch_all(&self.readers).await?.iter().map(|row| row.id("id")).collect()
@@ -85,6 +92,16 @@ impl Tx {
         Ok(())
     }
 
+    pub async fn set_copy_base(&mut self, copy: &WorkspaceId, base: &CheckpointId) -> Result<()> {
+        self.run(
+            query("UPDATE workspaces SET copy_base = $1 WHERE id = $2")
+                .bind(base.as_str())
+                .bind(copy.as_str()),
+        )
+        .await
+        .map(drop)
+    }
+
     /// The row stays, because runs and the audit log refer to it.
     pub async fn destroy_workspace(&mut self, workspace: &WorkspaceId) -> Result<()> {
         query("UPDATE workspaces SET destroyed_at = $1, sealed_login = NULL WHERE id = $2")
@@ -101,20 +118,19 @@ impl Tx {
         stored: &StoredWorkspace,
     ) -> Result<()> {
         let workspace = &stored.info;
-        query(
-            "INSERT INTO workspaces (id, user_id, name, linked_folder, created_at, clone_url, rules, sealed_login)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-        )
-        .bind(workspace.id.as_str())
-        .bind(user.as_str())
-        .bind(&workspace.name)
-        .bind(workspace.linked_folder.as_deref())
-        .bind(workspace.created_at)
-.bind(workspace.clone_url.as_deref())
-.bind(serde_json::to_string(&stored.rules)?)
-.bind(stored.sealed_login.as_deref())
-        .execute(&mut *self.0)
-        .await?;
-        Ok(())
+        const INSERT: &str = "INSERT INTO workspaces
+            (id, user_id, name, linked_folder, created_at, clone_url, rules, sealed_login, copy_of)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+        let insert = query(INSERT)
+            .bind(workspace.id.as_str())
+            .bind(user.as_str())
+            .bind(&workspace.name)
+            .bind(workspace.linked_folder.as_deref())
+            .bind(workspace.created_at)
+            .bind(workspace.clone_url.as_deref())
+            .bind(serde_json::to_string(&stored.rules)?)
+            .bind(stored.sealed_login.as_deref())
+            .bind(workspace.copy_of.as_ref().map(WorkspaceId::as_str));
+        self.run(insert).await.map(drop)
     }
 }

@@ -26,6 +26,7 @@ pub fn blank(name: &str) -> Result<StoredWorkspace> {
         name: checked_name(name)?.into(),
         linked_folder: None,
         clone_url: None,
+        copy_of: None,
         created_at: now_ms(),
     };
     Ok(StoredWorkspace { info, rules: None, sealed_login: None })
@@ -56,7 +57,7 @@ pub async fn register(
     Ok(created.commit().await?)
 }
 
-fn login_purpose(info: &choir_api::Workspace) -> String {
+pub fn login_purpose(info: &choir_api::Workspace) -> String {
     format!("login of {} for {}", info.id, info.clone_url.as_deref().unwrap_or_default())
 }
 

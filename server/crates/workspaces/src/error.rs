@@ -29,8 +29,7 @@ pub enum WorkspaceError {
     #[error("{0}")]
     BadCommand(String),
     #[error(
-        "Later edits overlap this change in {}, so nothing was undone. Settle each one, or \
-         restore an earlier checkpoint.",
+        "Later edits overlap this change in {}, so nothing was written. Settle each one.",
         plural(.0.len(), "file")
     )]
     Conflicts(Vec<Conflict>),

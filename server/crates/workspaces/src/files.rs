@@ -10,10 +10,13 @@ use choir_daemon::protocol::{
     self, FileInfo, FileRequest, Listing, Precondition, Request, Written,
 };
 use choir_sandbox::{Exchange, Sandbox, SandboxError};
+use choir_store::new_id;
 use futures::Stream;
 
 use crate::ledger::Caption;
 use crate::{Result, Workspace};
+
+const ATTACHMENTS_FOLDER: &str = ".choir/attachments";
 
 /// An open file whose bytes have not been asked for yet.
 pub struct Download {
@@ -109,6 +112,19 @@ impl Workspace {
             Ok(())
         })
         .await
+    }
+
+    /// A new place for a file that goes with a prompt. git passes over the whole folder.
+    pub async fn attachment_path(self: &Arc<Self>, name: &[u8]) -> Result<WsPath> {
+        let folder = WsPath::parse(ATTACHMENTS_FOLDER)?;
+        let path = folder.join(&new_id::<String>().as_bytes()[..8])?.join(name)?;
+        let (sandbox, ignore) = (self.sandbox().await?, folder.join(b".gitignore")?);
+        if Download::open(&sandbox, &ignore).await.is_err() {
+            let mut upload = Upload::open(&sandbox, &ignore).await?;
+            upload.push("*\n".into()).await?;
+            self.save(upload, Precondition::None).await?;
+        }
+        Ok(path)
     }
 
     /// For a while, changes to the file stir the owner's desktops.

@@ -180,6 +180,11 @@ impl Keeper for SandboxKeeper {
 
     /// The policy reads only command lines, and a push can hide in any program.
     async fn admit_push(&self) -> std::result::Result<(), Refusal> {
+        if self.workspace.info.copy_of.is_some() {
+            return Err(Refusal::forbidden(
+                "A throwaway copy cannot push. Its work is merged, or Choir opens a pull request.",
+            ));
+        }
         let workspace = self.workspace.clone();
         let sandbox =
             self.sandbox.upgrade().ok_or_else(|| Refusal::forbidden("The sandbox has stopped."))?;

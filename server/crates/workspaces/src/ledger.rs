@@ -35,7 +35,7 @@ pub struct Recorder<'a> {
 /// What a checkpoint says of itself.
 pub struct Caption {
     author: AuthorKind,
-    label: String,
+    pub label: String,
     run: Option<RunId>,
     turn: Option<u32>,
     /// Recorded even if nothing changed.
@@ -45,6 +45,10 @@ pub struct Caption {
 impl Caption {
     pub fn new(author: AuthorKind, label: &str) -> Self {
         Self { author, label: headline(label), run: None, turn: None, named: false }
+    }
+
+    pub fn of_run(self, run: Option<RunId>) -> Self {
+        Self { run, ..self }
     }
 }
 
@@ -157,7 +161,7 @@ impl Recorder<'_> {
                 &format!("Interrupted: {}", rewind.label),
             ))
             .await?;
-            self.carry_out(&rewind).await?;
+            self.carry_out(&rewind, Caption::new(AuthorKind::Restore, &rewind.label)).await?;
         }
         self.record_others().await.map(drop)
     }
@@ -189,6 +193,12 @@ impl Recorder<'_> {
             })
             .await?;
         self.commit_apart(own, caption, tree).await
+    }
+
+    /// For a workspace that never held anything.
+    pub async fn record_empty(&self) -> Result<StoredCheckpoint> {
+        let caption = Caption { named: true, ..Caption::new(AuthorKind::User, "Empty") };
+        self.commit(Tree::empty(), caption).await?.ok_or(WorkspaceError::NotFound("checkpoint"))
     }
 
     /// After a restore that wrote all of `goal`.

@@ -4,6 +4,7 @@
 
 mod activity;
 mod commands;
+mod copies;
 mod creation;
 mod drive;
 mod error;
@@ -47,7 +48,7 @@ pub use creation::{blank, register};
 pub use error::{Result, WorkspaceError};
 pub use files::{Download, Upload};
 pub use ledger::repository_in;
-pub use presence::Attendance;
+pub use presence::{Attendance, LeaveToPush};
 pub use rewind::Rewind;
 pub use slides::picture_type;
 pub use stages::Stage;

@@ -123,7 +123,7 @@ impl Workspace {
         run: &RunId,
         turn: Option<u32>,
     ) -> Result<Vec<StoredCheckpoint>> {
-        let mut all = self.services.store.run_checkpoints(run).await?;
+        let mut all = self.services.store.run_checkpoints(&self.info.id, run).await?;
         all.retain(|one| turn.is_none() || one.info.turn == turn);
         Ok(all)
     }

@@ -24,17 +24,22 @@ struct AtWork {
     id: RunId,
     cap_usd: f64,
     spent_usd: f64,
-    may_push: bool,
+    /// Each [`LeaveToPush`] holds it too.
+    leave_to_push: Arc<()>,
 }
 
 /// Held by the run.
 pub struct Attendance(Arc<Workspace>);
 
-struct LeaveToPush<'a>(&'a Attendance);
+/// While any is held, the gate does not ask about a push again.
+pub struct LeaveToPush {
+    _held: Option<Arc<()>>,
+}
 
 impl Workspace {
     pub fn attend(self: &Arc<Self>, id: RunId, cap_usd: f64) -> Attendance {
-        self.company.0.lock().run = Some(AtWork { id, cap_usd, spent_usd: 0.0, may_push: false });
+        self.company.0.lock().run =
+            Some(AtWork { id, cap_usd, spent_usd: 0.0, leave_to_push: Arc::default() });
         Attendance(self.clone())
     }
 }
@@ -45,7 +50,7 @@ impl Company {
     }
 
     pub fn may_push(&self) -> bool {
-        self.0.lock().run.as_ref().is_some_and(|run| run.may_push)
+        self.0.lock().run.as_ref().is_some_and(|run| Arc::strong_count(&run.leave_to_push) > 1)
     }
 
     pub fn spend(&self, cost_usd: f64) {
@@ -79,20 +84,10 @@ impl Attendance {
         self.0.company.exhausted(f64::INFINITY).is_some()
     }
 
-    /// Until the result is dropped, the gate does not ask about a push again.
-    pub fn allow_pushes(&self) -> impl Drop {
-        self.set_may_push(true);
-        LeaveToPush(self)
-    }
-
-    pub fn set_may_push(&self, may_push: bool) {
-        self.0.company.0.lock().run.iter_mut().for_each(|run| run.may_push = may_push);
-    }
-}
-
-impl Drop for LeaveToPush<'_> {
-    fn drop(&mut self) {
-        self.0.set_may_push(false);
+    pub fn allow_pushes(&self) -> LeaveToPush {
+        LeaveToPush {
+            _held: self.0.company.0.lock().run.as_ref().map(|run| run.leave_to_push.clone()),
+        }
     }
 }
 

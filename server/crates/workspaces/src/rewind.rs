@@ -31,37 +31,10 @@ impl Workspace {
         request: RewindRequest,
     ) -> Result<Rewound> {
         // First, so that nothing is thinned between finding the goal and reaching it.
-        let mut recorder = self.recorder(&self.sandbox().await?).await;
+        let recorder = self.recorder(&self.sandbox().await?).await;
         let (goal, label, mixed) = self.interpret(rewind, &request).await?;
-        let Some(before) = recorder.record_others().await? else {
-            // Nothing was ever here, so there is nothing to take back.
-            drop(recorder);
-            let before = self.checkpoint(None).await?.id;
-            return Ok(Rewound { before, files: Vec::new(), kept: Vec::new(), mixed });
-        };
-        let (current, dry_run) = (tree_of(Some(&before))?, request.dry_run);
-        let plan = move |history: &mut History| {
-            let merged =
-                history.plan(current, &goal, request.paths.as_deref(), &request.resolutions)?;
-            if !dry_run && merged.conflicts.is_empty() {
-                history.save()?;
-            }
-            Ok((history.changes(current, merged.tree)?, merged))
-        };
-        let (files, Merged { tree, conflicts, kept }) = self.with_history(plan).await?;
-        if !conflicts.is_empty() {
-            return Err(WorkspaceError::Conflicts(conflicts));
-        }
-        if !dry_run && tree != current {
-            let pending = PendingRewind {
-                from_tree: current.to_string(),
-                goal_tree: tree.to_string(),
-                label,
-            };
-            recorder.set_pending(Some(&pending)).await?;
-            recorder.carry_out(&pending).await?;
-        }
-        Ok(Rewound { before: before.info.id, files, kept, mixed })
+        let reached = recorder.reach(goal, Caption::new(AuthorKind::Restore, &label), request);
+        Ok(Rewound { mixed, ..reached.await? })
     }
 
     /// The goal, a label for it, and whether it reverses work of mixed authors.
@@ -105,9 +78,44 @@ impl Workspace {
 }
 
 impl Recorder<'_> {
+    pub async fn reach(
+        mut self,
+        goal: Goal,
+        caption: Caption,
+        request: RewindRequest,
+    ) -> Result<Rewound> {
+        let before = match self.record_others().await? {
+            Some(newest) => newest,
+            None => self.record_empty().await?,
+        };
+        let (current, dry_run) = (tree_of(Some(&before))?, request.dry_run);
+        let plan = move |history: &mut History| {
+            let merged =
+                history.plan(current, &goal, request.paths.as_deref(), &request.resolutions)?;
+            if !dry_run && merged.conflicts.is_empty() {
+                history.save()?;
+            }
+            Ok((history.changes(current, merged.tree)?, merged))
+        };
+        let (files, Merged { tree, conflicts, kept }) = self.workspace.with_history(plan).await?;
+        if !conflicts.is_empty() {
+            return Err(WorkspaceError::Conflicts(conflicts));
+        }
+        if !dry_run && tree != current {
+            let pending = PendingRewind {
+                from_tree: current.to_string(),
+                goal_tree: tree.to_string(),
+                label: caption.label.clone(),
+            };
+            self.set_pending(Some(&pending)).await?;
+            self.carry_out(&pending, caption).await?;
+        }
+        Ok(Rewound { before: before.info.id, files, kept, mixed: false })
+    }
+
     /// The newest checkpoint must be the workspace as it is.
-    pub async fn carry_out(&mut self, pending: &PendingRewind) -> Result<()> {
-        let outcome = self.write_goal(pending).await;
+    pub async fn carry_out(&mut self, pending: &PendingRewind, caption: Caption) -> Result<()> {
+        let outcome = self.write_goal(pending, caption).await;
         // If the sandbox is gone, its next start finishes the job. Any other failure would repeat.
         if self.sandbox.is_running() && !is_lost(&outcome) {
             self.set_pending(None).await?;
@@ -115,7 +123,7 @@ impl Recorder<'_> {
         outcome
     }
 
-    async fn write_goal(&mut self, pending: &PendingRewind) -> Result<()> {
+    async fn write_goal(&mut self, pending: &PendingRewind, caption: Caption) -> Result<()> {
         let (from, goal) = (Tree::parse(&pending.from_tree)?, Tree::parse(&pending.goal_tree)?);
         for _ in 0..ATTEMPTS {
             let (current, sandbox) = (self.newest_tree().await?, self.sandbox.clone());
@@ -126,9 +134,7 @@ impl Recorder<'_> {
             };
             let reached = self.workspace.with_history(write).await;
             if let Ok(Some(goal)) = reached {
-                return self
-                    .record_reached(goal, Caption::new(AuthorKind::Restore, &pending.label))
-                    .await;
+                return self.record_reached(goal, caption).await;
             }
             // It may have met a change that the watcher could not see.
             self.ledger.cache.doubt();

@@ -52,7 +52,8 @@ async fn think(broker: &Broker) -> Result<Option<String>, BrokerError> {
     let guidance =
         task.guidance.map(|text| format!("\n\nThe workspace's AGENTS.md says:\n\n{text}"));
     let system = INSTRUCTIONS.to_owned() + &guidance.unwrap_or_default();
-    let conversation = Conversation { system, tools: specs(), messages: task.messages };
+    let conversation =
+        Conversation { system, tools: specs(), messages: task.messages, pictures: Vec::new() };
     let mut window = Window::new(conversation, task.context_tokens);
     loop {
         let reply = match broker.call(Call::Model(window.fitted().clone())).await? {

@@ -4,11 +4,14 @@
 mod process;
 mod roster;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use choir_agents::{Call, Happening, Session};
 use choir_api::{AuthorKind, Check, Event, ExecRequest, format, limits, plural};
+use choir_models::Picture;
+use choir_workspaces::LeaveToPush;
+use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
 use self::process::Process;
@@ -16,7 +19,7 @@ pub use self::roster::Guest;
 use crate::driver::Job;
 use crate::tools::{Tool, Toolbox};
 use crate::verifying::Standard;
-use crate::{Result, RunError, memory};
+use crate::{Result, RunError, attachments, memory};
 
 /// Longer than a model's silence, and than most commands.
 const SILENT_FOR: Duration = Duration::from_secs(15 * 60);
@@ -41,7 +44,7 @@ struct Stay<'a> {
     /// Our number for each call that has not returned.
     open_calls: HashMap<String, u32>,
     /// Those of them whose push the person approved.
-    pushing: HashSet<u32>,
+    pushing: HashMap<u32, LeaveToPush>,
     /// What the person said while the agent could not hear.
     postponed: Vec<String>,
 }
@@ -56,11 +59,14 @@ impl Job {
         let label = format!("Installing {}: {}", guest.title(), self.run.title());
         tools.name_turn(AuthorKind::Agent, None, label).await?;
         self.install(tools, guest).await?;
-        let opening =
-            memory::opening(&self.runs, &self.control.owner, &self.run, &self.run.input).await?;
+        let prompt = attachments::prompt_of(&self.run);
+        let (opening, pictures) =
+            memory::opening(&self.runs, &self.workspace, &self.run, &prompt).await?;
         let (mut conversation, mut turn, mut failures) = (opening.clone(), 0, 0);
         loop {
-            turn = self.host(tools, guest, memory::as_one_prompt(conversation), turn).await?;
+            turn = self
+                .host(tools, guest, memory::as_one_prompt(conversation), &pictures, turn)
+                .await?;
             let checks = standard.verify(tools, failures > 0).await?;
             if Check::failures(&checks).is_none() || failures >= standard.retries() {
                 return Ok(checks);
@@ -72,7 +78,14 @@ impl Job {
     }
 
     /// One life of its process, which is over before the verifiers begin. Returns its last turn.
-    async fn host(&self, tools: &Toolbox, guest: &Guest, prompt: String, turn: u32) -> Result<u32> {
+    async fn host(
+        &self,
+        tools: &Toolbox,
+        guest: &Guest,
+        prompt: String,
+        pictures: &[Picture],
+        turn: u32,
+    ) -> Result<u32> {
         let label = format!("Starting {}: {}", guest.title(), self.run.title());
         tools.name_turn(AuthorKind::Agent, None, label).await?;
         // It can write at any time, so a turn is open for as long as it runs.
@@ -92,12 +105,12 @@ impl Job {
             text_bytes: 0,
             untold_text: String::new(),
             open_calls: HashMap::new(),
-            pushing: HashSet::new(),
+            pushing: HashMap::new(),
             postponed: Vec::new(),
         };
-        let outcome = stay.work(prompt).await;
+        let outcome = stay.work(prompt, pictures).await;
         stay.process.end(&tools.sandbox).await;
-        tools.presence.set_may_push(false);
+
         outcome.map(|()| stay.turn)
     }
 
@@ -122,11 +135,13 @@ impl Job {
 }
 
 impl Stay<'_> {
-    async fn work(&mut self, mut prompt: String) -> Result<()> {
+    async fn work(&mut self, mut prompt: String, pictures: &[Picture]) -> Result<()> {
         let inbox = &self.job.control.inbox;
+        let image = |one: &Picture| json!({"type": "image", "mimeType": one.media_type, "data": one.base64});
+        let mut images = pictures.iter().map(image).collect();
         loop {
             inbox.open();
-            self.session.prompt(&prompt);
+            self.session.prompt(&prompt, std::mem::take(&mut images));
             let done = self.follow().await;
             self.tell_text().await?;
             done?;
@@ -187,15 +202,14 @@ impl Stay<'_> {
                 let number = self.number_of(&call).await?;
                 let ruling = self.tools.judge_guest(&call, number).await?;
                 if ruling.as_ref().is_ok_and(|clearance| clearance.pushes) {
-                    self.pushing.insert(number);
-                    self.tools.presence.set_may_push(true);
+                    self.pushing.insert(number, self.tools.presence.allow_pushes());
                 }
                 self.session.answer(&question, ruling.err().as_deref());
             }
             Happening::Returned { id, output, failed } => {
                 if let Some(number) = self.open_calls.remove(&id) {
                     self.pushing.remove(&number);
-                    self.tools.presence.set_may_push(!self.pushing.is_empty());
+
                     self.tools.guest_returned(number, &output, failed).await?;
                 }
             }

@@ -19,6 +19,16 @@ printf %s "$PI_GATE" > "$PI_CODING_AGENT_DIR/gate.mjs"
 unset PI_MODELS PI_GATE
 exec pi --mode rpc --no-session --offline --no-approve --provider choir --model "$PI_CHOSEN" -e "$PI_CODING_AGENT_DIR/gate.mjs""#;
 
+const CODEX: &str = "codex";
+/// Codex takes another address only from a file. The person's own sign-in comes first.
+const START_CODEX: &str = r#"if [ "$CODEX_SETTINGS" ] && [ ! -e ~/.codex/auth.json ]; then
+export CODEX_HOME=~/.local/share/choir/codex
+mkdir -p "$CODEX_HOME"
+printf %s "${CODEX_SETTINGS/@GATE@/$OPENAI_BASE_URL}" > "$CODEX_HOME/config.toml"
+fi
+# Its own sandbox cannot start inside ours, and only this mode does without it.
+INITIAL_AGENT_MODE=agent-full-access exec codex-acp"#;
+
 pub struct Guest {
     name: String,
     /// With none, `choir.toml` declares it.
@@ -89,7 +99,7 @@ impl Guest {
                 // The address comes before the model's name, so it is what the shell replaces.
                 let models = format!(
                     r#"{{"providers": {{"choir": {{"baseUrl": "@GATE@", "api": "{api}", "apiKey": "{key}", "models": {}}}}}}}"#,
-                    json!([{"id": model.model, "contextWindow": model.context_tokens}])
+                    json!([{"id": model.model, "contextWindow": model.context_tokens, "input": ["text", "image"]}])
                 );
                 (
                     START_PI,
@@ -99,6 +109,17 @@ impl Guest {
                         ("PI_CHOSEN", model.model.clone()),
                     ],
                 )
+            }
+            model if self.name == CODEX => {
+                let settings = |model: &ModelInfo| {
+                    format!(
+                        "model_providers.choir = {{name = 'Choir', base_url = '@GATE@', env_key = 'OPENAI_API_KEY'}}\n\
+ model_provider = 'choir'\nmodel = {}\nanalytics.enabled = false\nfeatures.plugins = false\n",
+                        json!(model.model)
+                    )
+                };
+                let usable = model.iter().filter(|model| model.api == ModelApi::Openai);
+                (START_CODEX, usable.map(|model| ("CODEX_SETTINGS", settings(model))).collect())
             }
             model => {
                 let chosen = model

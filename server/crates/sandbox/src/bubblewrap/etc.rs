@@ -22,13 +22,6 @@ const FROM_HOST: [&str; 12] = [
     "vim",
 ];
 
-const BASHRC: &str = r#"[ -z "$PS1" ] && return
-PS1='\[\e[1;34m\]\w\[\e[0m\] $ '
-shopt -s checkwinsize histappend
-PROMPT_COMMAND='history -a'
-alias ls='ls --color=auto' grep='grep --color=auto'
-"#;
-
 pub fn mounts() -> Vec<Mount> {
     let generated = [
         (
@@ -42,7 +35,7 @@ pub fn mounts() -> Vec<Mount> {
         ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
         // Debian's `chromium` fails if this folder is empty.
         ("chromium.d/README", String::new()),
-        ("bash.bashrc", BASHRC.into()),
+        ("bash.bashrc", include_str!("bashrc.sh").into()),
         ("gitconfig", "[init]\n\tdefaultBranch = main\n".into()),
     ];
     let etc = Path::new("/etc");

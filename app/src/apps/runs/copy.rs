@@ -1,0 +1,57 @@
+//! What can be done with the throwaway copy in which a run works.
+
+use choir_api::Run;
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use crate::browser::api;
+use crate::shell::WindowHandle;
+use crate::ui::{Icon, Question, rewind};
+
+#[component]
+pub fn CopyBar(window: WindowHandle, run: Run) -> impl IntoView {
+    let (desktop, is_over) = (window.desktop, run.status.is_over());
+    let is_elsewhere = run.workspace_id != window.space.id.get_value();
+    let (copy, run) = (StoredValue::new(run.workspace_id), StoredValue::new(run.id));
+    let route = move || format!("/workspaces/{}", copy.get_value());
+    let merge = move |_| {
+        let route = route() + "/merge";
+        desktop.tasks.spawn(async move {
+            rewind::offer(
+                desktop.dialogs,
+                "Merge the copy’s work?",
+                "Merge",
+                &route,
+                Default::default(),
+            )
+            .await;
+        });
+    };
+    let discard = move |_| {
+        let (route, text) = (
+            route(),
+            "All that was changed in it is deleted for good. The original stays as it is.",
+        );
+        desktop.tasks.spawn(async move {
+            if desktop
+                .dialogs
+                .ask(Question::danger("Drop the copy?".into(), text, "Drop"))
+                .await
+                .is_some()
+            {
+                desktop.dialogs.report(api::delete::<()>(&route).await);
+            }
+        });
+    };
+    view! {
+        <section class="copy-bar" aria-label="Copy">
+            <Icon icon=icons::LuGitBranch />
+            <p>{if is_over { "Its work is in a copy." } else { "It works in a copy." }}</p>
+            {is_elsewhere.then(|| view! { <button class="button" on:click=move |_| desktop.go_to(copy.get_value(), Some(run.get_value().0))>"Open"</button> })}
+            {is_over.then(|| view! {
+                <button class="button" on:click=discard>"Drop"</button>
+                <button class="button primary" on:click=merge><Icon icon=icons::LuGitMerge /> "Merge"</button>
+            })}
+        </section>
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs in throwaway copies. Once a copy is merged or dropped, its runs belong to the original.
+
+use std::sync::Arc;
+
+use choir_api::{CopyState, RewindRequest, Rewound, Run};
+use choir_workspaces::Workspace;
+
+use crate::{Result, RunError, Runs};
+
+impl Runs {
+    /// Unless it is a dry run, the copy is destroyed.
+    pub async fn merge(&self, copy: &Arc<Workspace>, request: RewindRequest) -> Result<Rewound> {
+        let source = self.services.workspaces.source_of(copy).await?;
+        if request.paths.is_some() || request.turn.is_some() {
+            return Err(RunError::BadRequest(
+                "A copy is merged whole. Undo in it first what you do not want.".into(),
+            ));
+        }
+        let runs = self.services.store.runs_in(&copy.info.id).await?;
+        if runs.iter().any(|run| !run.status.is_over()) {
+            return Err(RunError::CopyBusy);
+        }
+        let (first, dry_run) = (runs.first(), request.dry_run);
+        let title = first.map_or(copy.info.name.clone(), Run::title);
+        let merged = source.merge(copy, first.map(|run| run.id.clone()), &title, request).await?;
+        if !dry_run {
+            self.close(copy, CopyState::Merged).await?;
+        }
+        Ok(merged)
+    }
+
+    /// With its runs cancelled, and its copies.
+    pub async fn destroy_workspace(&self, workspace: &Workspace) -> Result<()> {
+        for copy in self.services.workspaces.copies_of(workspace).await? {
+            self.close(&copy, CopyState::Dropped).await?;
+        }
+        self.close(workspace, CopyState::Dropped).await
+    }
+
+    /// Only for the run that took the copy: a follow-up must not take earlier work with it.
+    pub(crate) async fn drop_copy_taken_by(&self, run: &Run, workspace: &Workspace) -> Result<()> {
+        let runs = self.services.store.runs_in(&workspace.info.id).await?;
+        if runs.first().is_some_and(|first| first.id == run.id) {
+            self.close(workspace, CopyState::Dropped).await?;
+        }
+        Ok(())
+    }
+
+    async fn close(&self, workspace: &Workspace, state: CopyState) -> Result<()> {
+        self.cancel_all_in(workspace).await;
+        if let Some(source) = &workspace.info.copy_of {
+            for run in self.services.store.runs_in(&workspace.info.id).await? {
+                let moved = Run { workspace_id: source.clone(), copy: Some(state), ..run };
+                self.save(&workspace.owner, &moved).await?;
+            }
+        }
+        Ok(self.services.workspaces.destroy(workspace).await?)
+    }
+}
