@@ -32,6 +32,7 @@ pub struct Boot {
 pub enum Screen {
     SignIn { needs_setup: bool },
     Join,
+    Recover,
     Desktop(Box<Session>, Place),
 }
 
@@ -71,6 +72,7 @@ pub fn Root(boot: Boot) -> impl IntoView {
             view! { <entrance::SignIn origin needs_setup /> }.into_any()
         }
         Screen::Join => view! { <entrance::Join origin /> }.into_any(),
+        Screen::Recover => view! { <entrance::Recover origin /> }.into_any(),
         Screen::Desktop(session, place) => {
             view! { <shell::Shell session=*session place /> }.into_any()
         }

@@ -70,6 +70,7 @@ for (const [agent, calls] of Object.entries(CALLS)) {
 }
 
 test("a task with a picture works in a copy, which is reviewed and merged", async ({
+  consoleErrors,
   page,
   desktop,
   model,
@@ -106,6 +107,8 @@ test("a task with a picture works in a copy, which is reviewed and merged", asyn
   );
   await desktop.button("Merge", runs).click();
   await slide("A merge says what it will change", () => expect(desktop.dialog).toContainText("src/tides.js"));
+  // The copy's own desktop may still be asking about it as it goes.
+  consoleErrors.allow(/404/);
   await desktop.answer("Merge");
   await expect(page.getByTitle("Workspaces")).not.toContainText("Copy");
   await slide("Merged, it can be undone like any run", () =>

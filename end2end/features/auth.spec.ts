@@ -34,7 +34,7 @@ test("Auth makes and revokes a token", async ({ desktop, server, slide }) => {
   const status = async () => (await fetch(`${server.origin}/api/v1/me`, { headers })).status;
   await slide("Passkeys, sessions and tokens", async () => {
     await desktop.answer("Close");
-    await expect(auth.getByRole("listitem")).toHaveCount(3);
+    await expect(auth.getByRole("listitem")).toHaveCount(5);
   });
   expect(await status()).toBe(200);
   await desktop.button("Revoke", auth).click();

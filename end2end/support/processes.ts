@@ -85,6 +85,22 @@ export class Outside {
     this.host = new URL(this.url).host;
   }
 
+  /** Starts the server again, with every outside service set up. */
+  async serve(server) {
+    await server.stop();
+    Object.assign(server.env, await this.ask("/services/settings"));
+    await server.start();
+  }
+
+  async ask(path, body = {}) {
+    return (await fetch(this.url + path, { method: "POST", body: JSON.stringify(body) })).json();
+  }
+
+  /** The newest message that a service took, or else nothing. */
+  async lastOn(service) {
+    return (await this.ask("/services/sent")).findLast((one) => one.service === service)?.text ?? "";
+  }
+
   /** Gives its URL. */
   async publish(path, content, headers = {}) {
     const page = { path, headers, body: Buffer.from(content).toString("base64"), encoding: "base64" };

@@ -70,12 +70,12 @@ impl UserCommand {
         let (store, name, secret) = match self {
             Self::Add { name, admin } => {
                 let store = DataFolder::create(&settings.data)?.store().await?;
-                let secret = Accounts::new(store.clone()).add_user(&name, admin).await?;
+                let secret = accounts_in(&store).add_user(&name, admin).await?;
                 (store, name, secret)
             }
             Self::Link { name } => {
                 let store = DataFolder::existing(&settings.data)?.store().await?;
-                let accounts = Accounts::new(store.clone());
+                let accounts = accounts_in(&store);
                 let secret = accounts.new_link(&accounts.named(&name).await?.id).await?;
                 (store, name, secret)
             }
@@ -93,7 +93,7 @@ impl TokenCommand {
             TokenScope::Control => Scope::Control,
             TokenScope::Observer => Scope::Observer,
         };
-        let accounts = Accounts::new(DataFolder::existing(&settings.data)?.store().await?);
+        let accounts = accounts_in(&DataFolder::existing(&settings.data)?.store().await?);
         println!(
             "{}",
             accounts
@@ -113,7 +113,7 @@ impl WorkspaceCommand {
         let Self::Link { folder, user, name } = self;
         let data = DataFolder::existing(&settings.data)?;
         let store = data.store().await?;
-        let owner = Accounts::new(store.clone()).named(&user).await?;
+        let owner = accounts_in(&store).named(&user).await?;
         let folder = choir_sandbox::bubblewrap::linkable_folder(&folder, &data.path)?;
         let name = name.unwrap_or(choir_api::headline(
             &folder.file_name().unwrap_or_default().to_string_lossy(),
@@ -136,4 +136,8 @@ async fn origin(settings: &Settings, store: &Store) -> Result<Url> {
         }
         _ => settings.origin(settings.listen.port()),
     }
+}
+
+fn accounts_in(store: &Store) -> Accounts {
+    Accounts::new(store.clone(), Events::new(store.clone()))
 }

@@ -42,7 +42,7 @@ pub async fn serve(settings: Settings) -> Result<()> {
     // Without this, a key's echo can wait for the acknowledgement of the one before.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     tokio::select! {
-        served = axum::serve(listener, http::router(app.clone())) => served?,
+        served = axum::serve(listener, http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>()) => served?,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

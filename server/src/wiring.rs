@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use choir_approvals::Approvals;
-use choir_auth::{Accounts, Passkeys};
+use choir_auth::{Accounts, Passkeys, Recoveries};
+use choir_chat::Chat;
 use choir_connect::{Feeds, Push};
 use choir_events::Events;
 use choir_frontends::Frontends;
 use choir_gate::Gate;
+use choir_messaging::Outbox;
 use choir_models::Models;
 use choir_previews::{Hosts, Previews};
+use choir_pulls::Pulls;
 use choir_runs::{Clamd, Runs, Scanner};
 use choir_sandbox::Provider;
 use choir_sandbox::bubblewrap::{Bubblewrap, Options};
@@ -18,7 +21,7 @@ use choir_sandbox::host::Host;
 use choir_workspaces::Workspaces;
 
 use crate::data::DataFolder;
-use crate::http::{App, Site};
+use crate::http::{App, Site, hooks};
 use crate::settings::{Settings, Tier};
 
 /// What the server last ran under, for the command line.
@@ -26,10 +29,10 @@ pub const PUBLIC_URL_FACT: &str = "public_url";
 
 pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<App> {
     let store = data.store().await?;
-    let (events, accounts, vault) =
-        (Events::new(store.clone()), Accounts::new(store.clone()), Arc::new(data.vault()?));
+    let (events, vault) = (Events::new(store.clone()), Arc::new(data.vault()?));
+    let accounts = Accounts::new(store.clone(), events.clone());
     let rp_id = settings.rp_id.as_deref().or(site.url.host_str()).unwrap_or_default();
-    let passkeys = Passkeys::new(accounts.clone(), events.clone(), rp_id, &site.url)?;
+    let passkeys = Passkeys::new(accounts.clone(), rp_id, &site.url)?;
     let provider = provider(&settings, data)?;
     let guards = settings.guards;
     let gate = Gate::new(guards.private_hosts, &data.shared())
@@ -79,6 +82,37 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     })
     .await?;
 
+    let outside = settings.outside;
+    let outbox = Outbox::start(store.clone(), vault.clone(), outside.messaging);
+    let recoveries = Arc::new(Recoveries::new(
+        accounts.clone(),
+        outbox.clone(),
+        site.origin.clone(),
+        outside.channel_cooldown,
+    ));
+    let pulls = Pulls::start(choir_pulls::Services {
+        store: store.clone(),
+        events: events.clone(),
+        workspaces: workspaces.clone(),
+        runs: runs.clone(),
+        approvals: approvals.clone(),
+        outbox: outbox.clone(),
+        bot: outside.bot,
+        origin: site.origin.clone(),
+    });
+    let chat = Arc::new(Chat {
+        store: store.clone(),
+        events: events.clone(),
+        outbox,
+        recoveries: recoveries.clone(),
+        approvals: approvals.clone(),
+        pulls: pulls.clone(),
+        one_at_a_time: Default::default(),
+    });
+    if let Some(telegram) = chat.outbox.services.telegram.clone() {
+        tokio::spawn(chat.clone().listen(telegram, format!("{}{}", site.origin, hooks::TELEGRAM)));
+    }
+
     let frontends = Frontends::open(choir_frontends::Services {
         store: store.clone(),
         events: events.clone(),
@@ -108,6 +142,10 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         events,
         accounts,
         passkeys,
+        recoveries,
+        pulls,
+        chat,
+        trusted_proxies: outside.trusted_proxies,
         workspaces,
         models,
         runs,

@@ -1,10 +1,12 @@
 //! Drives the real binary, with real sandboxes, as a client would.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod accounts;
 mod agents;
 mod approvals;
 mod attachments;
 mod audit;
+mod chat;
 mod command_line;
 mod commands;
 mod copies;
@@ -12,6 +14,7 @@ mod crashes;
 mod custom_desktop;
 mod daemon;
 mod daemon_access;
+mod deliveries;
 mod desktop;
 mod doctor;
 mod drive;
@@ -34,6 +37,9 @@ mod policy;
 mod preview_access;
 mod previews;
 mod proposals;
+mod pulls;
+mod recovery;
+mod recovery_limits;
 mod requests;
 mod runs;
 mod sandboxes;

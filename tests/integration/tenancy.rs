@@ -22,8 +22,16 @@ async fn operations(server: &Server) -> Vec<Operation> {
     all
 }
 
-fn start() -> Server {
-    Server::start(&[("CHOIR_PRIVATE_HOSTS", "127.0.0.2".into())])
+fn with_services() -> (Outside, Vec<(&'static str, String)>) {
+    let outside = Outside::start();
+    let mut settings = outside.services();
+    settings.retain(|(name, _)| !name.contains("TELEGRAM"));
+    (outside, settings)
+}
+
+fn start() -> (Server, Outside) {
+    let (outside, settings) = with_services();
+    (Server::start(&settings), outside)
 }
 
 async fn signed_in(server: &Server, name: &str) -> Client {
@@ -31,7 +39,7 @@ async fn signed_in(server: &Server, name: &str) -> Client {
 }
 
 /// One of everything, by the part of a path that names it.
-async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
+async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str, String)> {
     let workspace = client.workspace().await;
     let manifest = r#"frontends.private-site.folder = '.'
         verifiers.picture.command = 'printf "\x89PNG" > $EVIDENCE_DIR/1.png'"#;
@@ -40,7 +48,13 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
     let slide = column(&run.get("/receipt").await["checks"][0]["slides"], "id").remove(0);
     let token = client.post("/tokens", json!({"name": "private", "scope": "observer"})).await.id();
     workspace.sh_error("curl -f http://unlisted.example").await;
-    let outside = Outside::start();
+    let me = client.get("/me").await.json();
+    let (name, user) = (me["name"].as_str().unwrap(), me["id"].as_str().unwrap());
+    client.post("/recovery/start", json!({"identifier": name})).await.ok();
+    let project = client
+        .workspace_from(json!({"clone_url": outside.repository(&format!("{name}/app")).await}))
+        .await;
+    let task = client.post("/tasks", json!({"project": project.id, "issue": 404})).await.id();
     let feed =
         outside.publish("/feed", json!({"body": "<rss version=\"2.0\"><channel/></rss>"})).await;
     vec![
@@ -59,6 +73,16 @@ async fn belongings(client: &Client) -> Vec<(&'static str, String)> {
             workspace.post("/drive-passwords", json!({"name": "private"})).await.id(),
         ),
         ("/slides/{slide}", slide),
+        ("/tasks/{task}", task),
+        ("/users/{user}", user.into()),
+        ("/recoveries/{recovery}", column(&client.items("/recoveries").await, "id").remove(0)),
+        (
+            "/channels/{channel}",
+            client
+                .post("/channels", json!({"kind": "email", "address": "a@example.com"}))
+                .await
+                .id(),
+        ),
         ("/frontends/{frontend}", format!("private-{}", &workspace.id[..8])),
         (
             "/work-items/{item}",
@@ -78,13 +102,15 @@ fn filled(template: &str, ids: &[(&str, String)]) -> String {
 
 #[tokio::test]
 async fn another_user_gets_404_on_every_route_that_takes_an_id() {
-    let server = start();
+    let (server, outside) = start();
     let (owner, other) = (signed_in(&server, "owner").await, signed_in(&server, "other").await);
-    let (ours, theirs) = (belongings(&owner).await, belongings(&other).await);
+    let (ours, theirs) = (belongings(&owner, &outside).await, belongings(&other, &outside).await);
     // Our object, but named under a workspace that is theirs.
     let mixed = [&theirs[..1], &ours[1..]].concat();
-    for Operation { method, path: template, .. } in
-        operations(&server).await.into_iter().filter(|one| one.path.contains('{'))
+    for Operation { method, path: template, .. } in operations(&server)
+        .await
+        .into_iter()
+        .filter(|one| one.path.contains('{') && !one.path.starts_with("/users/"))
     {
         let path = filled(&template, &ours);
         other.send(method.clone(), &path, "{}").await.error(404, "not_found");
@@ -111,32 +137,34 @@ async fn another_user_gets_404_on_every_route_that_takes_an_id() {
 
 #[tokio::test]
 async fn another_user_sees_nothing_of_ours_in_any_list() {
-    let server = start();
+    let (server, outside) = start();
     let (owner, other) = (signed_in(&server, "owner").await, signed_in(&server, "other").await);
-    let (ours, theirs) = (belongings(&owner).await, belongings(&other).await);
+    let (ours, theirs) = (belongings(&owner, &outside).await, belongings(&other, &outside).await);
     let (mut owner_sees, mut other_sees) = (String::new(), String::new());
     for operation in operations(&server).await.iter().filter(|one| one.method == Method::GET) {
         owner_sees += &owner.get(&filled(&operation.path, &ours)).await.text();
         other_sees += &other.get(&filled(&operation.path, &theirs)).await.text();
     }
     let session = ("/sessions", column(&owner.items("/sessions").await, "id").remove(0));
-    for (kind, id) in ours.iter().filter(|(kind, _)| !kind.contains("{path}")).chain([&session]) {
+    for (kind, id) in ours
+        .iter()
+        .filter(|(kind, _)| !kind.contains("{path}") && !kind.contains("{user}"))
+        .chain([&session])
+    {
         assert!(owner_sees.contains(id) && !other_sees.contains(id), "{kind}");
     }
 }
 
 #[tokio::test]
 async fn every_route_needs_a_sign_in_and_an_observer_can_only_read() {
-    let server = start();
-    let ids = belongings(&signed_in(&server, "owner").await).await;
+    let (server, outside) = start();
+    let ids = belongings(&signed_in(&server, "owner").await, &outside).await;
     let observer = server.token("owner", "observer");
     let (public, guarded): (Vec<_>, Vec<_>) =
         operations(&server).await.into_iter().partition(|one| one.is_public);
-    assert!(
-        public
-            .iter()
-            .all(|one| one.path.starts_with("/join/") || one.path.starts_with("/sign-in/"))
-    );
+    assert!(public.iter().all(|one| {
+        ["/join/", "/sign-in/", "/recovery/"].iter().any(|open| one.path.starts_with(open))
+    }));
     for Operation { method, path, .. } in guarded {
         let path = filled(&path, &ids);
         server.anonymous().send(method.clone(), &path, "{}").await.error(401, "unauthenticated");
@@ -154,10 +182,11 @@ async fn every_route_needs_a_sign_in_and_an_observer_can_only_read() {
 
 #[tokio::test]
 async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
-    let (server, desktop, key) = customised(&[("CHOIR_PRIVATE_HOSTS", "127.0.0.2".into())]).await;
+    let (outside, settings) = with_services();
+    let (server, desktop, key) = customised(&settings).await;
     let session = &desktop.workspace.client;
     desktop.promote_with(&key).await;
-    let ids = belongings(session).await;
+    let ids = belongings(session, &outside).await;
     let ungranted = desktop.visit("live").await.client;
     let all = operations(&server).await;
     for Operation { method, path, .. } in all.iter().filter(|one| one.path.contains("/{id}")) {
@@ -201,6 +230,8 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
             "POST /drive-passwords",
             "DELETE /drive-passwords/{password}",
             "POST /history/thin",
+            "POST /merge",
+            "PUT /project",
             "PUT /rules",
             "POST /sandbox/stop",
             "POST /snapshots"

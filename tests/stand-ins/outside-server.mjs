@@ -11,7 +11,10 @@
 //   GET  /endless        a reply that never ends
 //   GET  /flood          4 MB at once
 //
-// Its arguments are a folder and the token. It prints its http and https URLs, leaves its key and
+// It is also GitHub, Resend, Telegram and WhatsApp: see services.mjs. Only GitHub's bot can push to
+// a repository whose name has an owner.
+//
+// Its arguments are a folder and the token. It prints its http, https and smtp URLs, leaves its key and
 // certificate in FOLDER/site.pem, and ends when its standard input closes.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -23,6 +26,8 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream";
 import { buffer, json } from "node:stream/consumers";
 
+import { BOT_TOKEN } from "./github.mjs";
+import { serveService, smtp } from "./services.mjs";
 import { pushes, receive, subscribe } from "./push-service.mjs";
 
 const ADDRESS = "127.0.0.2";
@@ -63,7 +68,12 @@ function makeRepository({ name, files }) {
 
 async function serveGit(request, response, { pathname, search }) {
   const login = Buffer.from(request.headers.authorization?.slice("Basic ".length) ?? "", "base64").toString();
-  if (pathname.startsWith("/private") && !login.endsWith(`:${token}`)) {
+  const needsBot = /^\/[^/.]+\/[^/]+\.git\/.*receive-pack/.test(pathname + search);
+  if (
+    needsBot
+      ? !login.endsWith(`:${BOT_TOKEN}`)
+      : pathname.startsWith("/private") && !login.endsWith(`:${token}`)
+  ) {
     return response
       .writeHead(401, { "www-authenticate": "Basic", "content-type": "text/plain" })
       .end(`Bad login ${login}`);
@@ -92,6 +102,7 @@ async function serveGit(request, response, { pathname, search }) {
 
 async function serve(request, response) {
   const url = new URL(request.url, "http://outside");
+  if (await serveService(request, response, url, folder)) return undefined;
   if (url.pathname === "/requests") return response.end(JSON.stringify(requests));
   if (url.pathname === "/repositories") return response.end(makeRepository(await json(request)));
   if (url.pathname === "/pages")
@@ -119,9 +130,10 @@ execFileSync("openssl", [...certify.split(" "), "-keyout", site, "-out", site], 
 const servers = [
   http.createServer(serve),
   https.createServer({ key: readFileSync(site), cert: readFileSync(site) }, serve),
+  smtp,
 ];
 await Promise.all(servers.map((server) => once(server.listen(0, ADDRESS), "listening")));
-const [plainPort, securePort] = servers.map((server) => server.address().port);
+const [plainPort, securePort, mailPort] = servers.map((server) => server.address().port);
 
 // As a proxy, it answers for every host itself.
 servers[0].on("connect", (request, socket) => {
@@ -129,5 +141,7 @@ servers[0].on("connect", (request, socket) => {
   socket.write("HTTP/1.1 200 OK\r\n\r\n");
   pipeline(socket, connect(plainPort, ADDRESS), socket, () => {});
 });
-console.log(`http://${ADDRESS}:${plainPort}\nhttps://${ADDRESS}:${securePort}`);
+console.log(
+  `http://${ADDRESS}:${plainPort}\nhttps://${ADDRESS}:${securePort}\nsmtp://${ADDRESS}:${mailPort}`,
+);
 process.stdin.on("end", () => process.exit()).resume();

@@ -1,5 +1,7 @@
 //! Users, passkeys, sessions and tokens.
 
+use std::num::NonZeroU16;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{CredentialId, PasskeyId, UserId};
@@ -117,4 +119,78 @@ pub struct Challenge {
 pub struct ChallengeAnswer {
     pub ceremony: String,
     pub credential: serde_json::Value,
+}
+
+/// Each lowers the server's own limit for one user.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Quotas {
+    #[cfg_attr(feature = "schema", schema(value_type = Option<u16>, minimum = 1))]
+    pub workspaces: Option<NonZeroU16>,
+    /// Running at once.
+    #[cfg_attr(feature = "schema", schema(value_type = Option<u16>, minimum = 1))]
+    pub sandboxes: Option<NonZeroU16>,
+    /// At work at once.
+    #[cfg_attr(feature = "schema", schema(value_type = Option<u16>, minimum = 1))]
+    pub agents: Option<NonZeroU16>,
+}
+
+impl Quotas {
+    pub fn lower(quota: Option<NonZeroU16>, limit: usize) -> usize {
+        quota.map_or(limit, |quota| limit.min(quota.get().into()))
+    }
+}
+
+/// A user, as an admin sees them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Member {
+    #[serde(flatten)]
+    pub user: User,
+    pub disabled: bool,
+    pub has_passkey: bool,
+    pub quotas: Quotas,
+    /// Whether a recovery of their account waits for an admin's confirmation.
+    pub awaits_confirmation: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Invitation {
+    pub name: String,
+    #[serde(default)]
+    pub admin: bool,
+}
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct MemberUpdate {
+    pub disabled: Option<bool>,
+    pub quotas: Option<Quotas>,
+}
+
+/// A change to how an account is entered or recovered.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum AccountAction {
+    PasskeyAdded,
+    PasskeyRemoved,
+    LinkMade,
+    TokenMade,
+    Revoked,
+    CodesIssued,
+    ChannelBound,
+    ChannelRemoved,
+    ChatGranted,
+    RecoveryAsked,
+    ProofGiven,
+    ProofRefused,
+    RecoveryCancelled,
+    Recovered,
+    UserInvited,
+    UserDisabled,
+    UserEnabled,
+    QuotasSet,
 }

@@ -69,6 +69,18 @@ pub struct Approval {
     pub expires_at: i64,
 }
 
+impl Approval {
+    /// What chat calls it.
+    pub fn short_id(&self) -> &str {
+        self.id.0.get(..8).unwrap_or_default()
+    }
+
+    /// Level C takes a passkey, and nobody should approve what a message cannot show whole.
+    pub fn fits_chat(&self) -> bool {
+        self.level < Level::C && made_visible(&self.subject).len() <= 3000
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, RunId, SandboxChange, WorkspaceId, format, plural, wire_name};
+use crate::{AccountAction, Event, RunId, SandboxChange, WorkspaceId, format, plural, wire_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum AuditKind {
+    /// With changes to the ways into the account.
     SignIn,
     Run,
     Command,
@@ -65,6 +66,40 @@ impl AuditNote {
         use AuditKind as Kind;
         let note = match event {
             Event::SignedIn { device } => Self::new(Kind::SignIn, None, device, "Signed in"),
+            Event::AccountChanged { action, subject } => {
+                let words = wire_name(action).replace('_', " ");
+                let is_adverse = matches!(
+                    action,
+                    AccountAction::ProofRefused
+                        | AccountAction::RecoveryAsked
+                        | AccountAction::UserDisabled
+                );
+                Self::new(Kind::SignIn, None, subject, &(words[..1].to_uppercase() + &words[1..]))
+                    .with(is_adverse, "")
+            }
+            Event::ChatCommanded { channel, command, refusal } => {
+                let detail =
+                    format!("From {}. {}", channel.name(), refusal.as_deref().unwrap_or_default());
+                Self::new(
+                    Kind::Command,
+                    None,
+                    command,
+                    if refusal.is_some() { "Refused" } else { "Done" },
+                )
+                .with(refusal.is_some(), detail)
+            }
+            Event::TaskChanged { task }
+                if task.status == crate::TaskStatus::Failed
+                    || !(task.status.is_busy() || task.copy_id.is_some()) =>
+            {
+                let pull = task.pull_request.as_ref().map(|pull| pull.url.as_str());
+                let detail: Vec<&str> = [Some(task.branch.as_str()), pull, task.problem.as_deref()]
+                    .into_iter()
+                    .flatten()
+                    .collect();
+                Self::new(Kind::Run, Some(&task.workspace_id), &task.title, task.status.name())
+                    .with(task.problem.is_some(), detail.join("\n"))
+            }
             Event::SignInRefused { device, reason } => {
                 Self::new(Kind::SignIn, None, device, "Refused").with(true, reason)
             }

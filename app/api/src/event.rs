@@ -53,6 +53,19 @@ pub enum Event {
         device: String,
         reason: String,
     },
+    AccountChanged {
+        action: crate::AccountAction,
+        subject: String,
+    },
+    TaskChanged {
+        task: crate::Task,
+    },
+    /// What a bound chat said, and whether it was obeyed.
+    ChatCommanded {
+        channel: crate::ChannelKind,
+        command: String,
+        refusal: Option<String>,
+    },
     /// It was asked, or settled.
     ApprovalChanged {
         approval: Approval,

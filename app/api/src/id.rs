@@ -41,5 +41,8 @@ ids!(
     FeedId,
     WorkItemId,
     SlideId,
-    ReleaseId
+    ReleaseId,
+    ChannelId,
+    RecoveryId,
+    TaskId
 );

@@ -62,10 +62,12 @@ pub enum Driver {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum CopyState {
-    /// It is the run's `workspace_id`. In the other two states, that is the original.
+    /// It is the run's `workspace_id`. In the other states, that is the original.
     Open,
     Merged,
     Dropped,
+    /// Its work went into a pull request.
+    Published,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -189,6 +189,8 @@ pub enum SandboxChange {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Snapshot {
     pub id: SnapshotId,
+    /// What it was taken of.
+    pub workspace_id: Option<WorkspaceId>,
     pub name: String,
     pub bytes: u64,
     /// Logins and keys, and files that could not be read.

@@ -7,7 +7,7 @@ use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
 use super::{
     App, audio, audit, auth, custom, feeds, files, frontends, history, hosted, images, map, pdf,
-    preview, replay, runs, sandboxes, settings, terminal, video, web, work, writer,
+    preview, pulls, replay, runs, sandboxes, settings, terminal, video, web, work, writer,
 };
 use crate::browser::tasks::Tasks;
 use crate::shell::WindowHandle;
@@ -18,7 +18,8 @@ type View = fn(WindowHandle) -> AnyView;
 const EVERYDAY: [&str; 4] = ["files", "terminal", "writer", "runs"];
 
 /// These are about the account, which a customised desktop cannot reach.
-const BUILT_IN_ONLY: [&str; 6] = ["audit", "auth", "feeds", "sandboxes", "settings", "web"];
+const BUILT_IN_ONLY: [&str; 7] =
+    ["audit", "auth", "feeds", "pulls", "sandboxes", "settings", "web"];
 
 #[wasm_split(everyday, fallible)]
 fn everyday_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
@@ -46,6 +47,7 @@ fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
         "map" => |window| view! { <map::MapApp window /> }.into_any(),
         "pdf" => |window| view! { <pdf::Reader window /> }.into_any(),
         "preview" => |window| view! { <preview::Preview window /> }.into_any(),
+        "pulls" => |window| view! { <pulls::Pulls window /> }.into_any(),
         "replay" => |window| view! { <replay::ReplayApp window /> }.into_any(),
         "sandboxes" => |window| view! { <sandboxes::Sandboxes window /> }.into_any(),
         "settings" => |window| view! { <settings::Settings window /> }.into_any(),

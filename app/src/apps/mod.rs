@@ -16,6 +16,7 @@ mod media;
 pub mod opening;
 pub mod pdf;
 pub mod preview;
+pub mod pulls;
 pub mod replay;
 pub mod runs;
 pub mod sandboxes;
@@ -34,7 +35,7 @@ use crate::ui::Icon;
 /// The first of [`APPS`], which the taskbar shows even while they are closed.
 const PINNED: usize = 7;
 
-static APPS: [&App; 21] = [
+static APPS: [&App; 22] = [
     &files::APP,
     &terminal::APP,
     &writer::APP,
@@ -43,6 +44,7 @@ static APPS: [&App; 21] = [
     &map::APP,
     &settings::APP,
     &work::APP,
+    &pulls::APP,
     &frontends::APP,
     &preview::APP,
     &sandboxes::APP,

@@ -87,13 +87,22 @@ pub async fn list<T: DeserializeOwned>(path: &str, pages: usize) -> Outcome<Page
     Ok(all)
 }
 
+/// If the route wants a fresh passkey touch, the person is asked for one.
 async fn call(method: Method, path: &str, json: Option<String>) -> Outcome<Response> {
-    let request = request(method, path);
-    send(match json {
-        Some(json) => request.header("content-type", "application/json").body(json),
-        None => request.build(),
-    })
-    .await
+    let attempt = || {
+        let request = request(method.clone(), path);
+        send(match &json {
+            Some(json) => request.header("content-type", "application/json").body(json),
+            None => request.build(),
+        })
+    };
+    match attempt().await {
+        Err(problem) if problem.code == "touch_required" => {
+            futures::FutureExt::boxed_local(super::passkeys::touch()).await?;
+            attempt().await
+        }
+        outcome => outcome,
+    }
 }
 
 /// No content reads as `()`.

@@ -7,9 +7,26 @@ use super::api::{self, Outcome, problem};
 use super::glue;
 
 pub async fn join(request: &JoinRequest) -> Outcome<User> {
-    let challenge: Challenge = api::post("/join/options", request).await?;
+    create("/join/options", request, "/join/verify").await
+}
+
+pub async fn recover() -> Outcome<User> {
+    create("/recovery/options", &(), "/recovery/complete").await
+}
+
+async fn create<T: serde::de::DeserializeOwned>(
+    start: &str,
+    request: &impl serde::Serialize,
+    finish: &str,
+) -> Outcome<T> {
+    let challenge: Challenge = api::post(start, request).await?;
     let made = glue::create_passkey(&challenge.options.to_string()).await;
-    api::post("/join/verify", &answer(challenge, made)?).await
+    api::post(finish, &answer(challenge, made)?).await
+}
+
+/// Shows that the person is at this session now.
+pub async fn touch() -> Outcome<()> {
+    api::post("/touch", &prove("/touch/options").await?).await
 }
 
 pub async fn sign_in() -> Outcome<User> {
@@ -24,9 +41,7 @@ pub async fn prove(route: &str) -> Outcome<ChallengeAnswer> {
 }
 
 pub async fn add() -> Outcome<()> {
-    let challenge: Challenge = api::post("/passkey-options", &()).await?;
-    let made = glue::create_passkey(&challenge.options.to_string()).await;
-    api::post("/passkeys", &answer(challenge, made)?).await
+    create("/passkey-options", &(), "/passkeys").await
 }
 
 fn answer(challenge: Challenge, credential: Result<JsValue, JsValue>) -> Outcome<ChallengeAnswer> {

@@ -20,6 +20,7 @@ pub fn Approvals() -> impl IntoView {
     });
     view! {
         <aside class="approvals" class:odd=move || pending.read(|page| page.items.len() % 2) == Some(1) aria-label="Approvals" aria-live="polite">
+            <super::guarding::RecoveryWarnings desktop />
             <For each=move || pending.read(|page| page.items.clone()).unwrap_or_default() key=|approval| approval.id.clone() let:approval>
                 <Card desktop approval />
             </For>

@@ -6,6 +6,7 @@ mod attaching;
 mod banner;
 mod customising;
 mod frame;
+mod guarding;
 mod handle;
 mod launcher;
 mod layout;

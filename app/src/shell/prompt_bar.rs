@@ -1,6 +1,6 @@
 //! Where a run starts: a prompt for the agent, or `$` and a command.
 
-use choir_api::{NewRun, Run, RunId, Steering};
+use choir_api::{NewRun, NewTask, Run, RunId, Steering, Task};
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;
@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use super::agent_choice::AgentChoice;
 use super::attaching::{AttachButton, AttachedList, Attachments};
 use super::{Desktop, Space};
-use crate::apps::{runs, settings};
+use crate::apps::{pulls, runs, settings};
 use crate::browser::tasks::Tasks;
 use crate::browser::{api, drag, storage};
 use crate::ui::{Icon, IconButton};
@@ -87,6 +87,18 @@ pub fn PromptForm(
             return;
         }
         let (typed, follows) = (text.get_untracked(), follows.get_value());
+        if let Some(parsed) = NewTask::parse(&typed).filter(|_| follows.is_none()) {
+            busy.set(true);
+            return tasks.spawn(async move {
+                let added =
+                    async { api::post::<Task>("/tasks", &parsed.map_err(api::problem)?).await };
+                if desktop.dialogs.report(added.await).is_some() {
+                    text.set(String::new());
+                    space.open(&pulls::APP, None);
+                }
+                busy.set(false);
+            });
+        }
         let agent = space.chosen_agent().filter(|_| follows.is_none());
         let request = match typed.trim().strip_prefix('$') {
             Some(command) => {

@@ -12,6 +12,7 @@ mod menu;
 pub mod past;
 mod player;
 pub mod rewind;
+pub mod secrets;
 mod states;
 
 pub use choir_api::format;

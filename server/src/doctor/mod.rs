@@ -1,6 +1,7 @@
 //! `choir doctor`: checks this machine by really using it. It works in a scratch data folder, so
 //! it can run beside a server.
 
+mod bot;
 mod host;
 mod sandbox;
 
@@ -65,6 +66,9 @@ pub async fn run(settings: Result<Settings>, json: bool) -> Result<()> {
             all.push(("scanner", host::scanner(&settings).await));
             all.push(("data", host::data_folder(&settings)));
             all.push(("origin", host::origin(&settings)));
+            if let Some(bot) = &settings.outside.bot {
+                all.push(("github", bot::check(bot, settings.outside.shares_token).await));
+            }
             all
         }
     };

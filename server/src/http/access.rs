@@ -45,6 +45,12 @@ impl Api {
         self.add(Some(Scope::Session), route)
     }
 
+    /// For a session whose person has just proved a passkey.
+    pub fn touched(self, (schemas, paths, methods): Route) -> Self {
+        let fresh = middleware::from_fn_with_state(self.app.clone(), require_touch);
+        self.session((schemas, paths, methods.route_layer(fresh)))
+    }
+
     fn add(self, needs: Option<Scope>, (schemas, mut paths, methods): Route) -> Self {
         let session = SecurityRequirement::new::<_, [&str; 0], _>(SESSION_SCHEME, []);
         let security = match needs {
@@ -111,6 +117,16 @@ async fn guard(
         return Err(ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
     }
     request.extensions_mut().insert(grant);
+    Ok(next.run(request).await)
+}
+
+async fn require_touch(
+    State(app): State<Arc<App>>,
+    super::extract::Caller(grant): super::extract::Caller,
+    request: Request,
+    next: Next,
+) -> ApiResult<Response> {
+    app.accounts.require_touch(&grant).await?;
     Ok(next.run(request).await)
 }
 

@@ -1,4 +1,4 @@
-//! The session cookie.
+//! The cookies of a session, and of a request to recover an account.
 
 use std::time::Duration;
 
@@ -6,17 +6,29 @@ use axum::http::{HeaderMap, HeaderName, header};
 
 use super::Site;
 
+const SESSION: &str = "session";
+const TICKET: &str = "recovery";
+/// As long as a request can wait for an admin.
+const TICKET_LASTS: Duration = Duration::from_secs(25 * 60 * 60);
+
 /// `__Host-` stops another host from planting one, but needs HTTPS in some browsers. Cookies
 /// ignore ports, so without it the port keeps two servers on localhost apart.
-fn name(site: &Site) -> String {
+fn name(site: &Site, kind: &str) -> String {
     match site.is_https() {
-        true => "__Host-choir_session".into(),
-        false => format!("choir_session_{}", site.url.port().unwrap_or(80)),
+        true => format!("__Host-choir_{kind}"),
+        false => format!("choir_{kind}_{}", site.url.port().unwrap_or(80)),
     }
 }
 
 pub fn read<'a>(site: &Site, headers: &'a HeaderMap) -> Option<&'a str> {
-    let name = name(site);
+    find(&name(site, SESSION), headers)
+}
+
+pub fn ticket<'a>(site: &Site, headers: &'a HeaderMap) -> &'a str {
+    find(&name(site, TICKET), headers).unwrap_or_default()
+}
+
+fn find<'a>(name: &str, headers: &'a HeaderMap) -> Option<&'a str> {
     // By bytes: another program on this host may have set a cookie that is not ASCII.
     let pairs = headers
         .get_all(header::COOKIE)
@@ -29,10 +41,18 @@ pub fn read<'a>(site: &Site, headers: &'a HeaderMap) -> Option<&'a str> {
 }
 
 pub fn set(site: &Site, session: &str, lifetime: Duration) -> [(HeaderName, String); 1] {
-    let (name, seconds) = (name(site), lifetime.as_secs());
+    write(site, SESSION, session, lifetime)
+}
+
+pub fn set_ticket(site: &Site, ticket: &str) -> [(HeaderName, String); 1] {
+    write(site, TICKET, ticket, TICKET_LASTS)
+}
+
+fn write(site: &Site, kind: &str, secret: &str, lifetime: Duration) -> [(HeaderName, String); 1] {
+    let (name, seconds) = (name(site, kind), lifetime.as_secs());
     let secure = if site.is_https() { "; Secure" } else { "" };
     [(
         header::SET_COOKIE,
-        format!("{name}={session}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"),
+        format!("{name}={secret}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"),
     )]
 }

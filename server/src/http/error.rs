@@ -11,6 +11,7 @@ use choir_daemon::protocol::FaultKind;
 use choir_frontends::FrontendError;
 use choir_models::ModelError;
 use choir_previews::PreviewError;
+use choir_pulls::PullError;
 use choir_runs::RunError;
 use choir_sandbox::SandboxError;
 use choir_store::StoreError;
@@ -24,13 +25,19 @@ const MESSAGE_CHARS: usize = 5000;
 pub struct ApiError {
     status: StatusCode,
     detail: ErrorDetail,
+    /// In seconds.
+    retry_after: Option<u64>,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
         // It may quote a request, or a daemon.
         let message = message.to_string().chars().take(MESSAGE_CHARS).collect();
-        Self { status, detail: ErrorDetail { code: code.into(), message, conflicts: Vec::new() } }
+        Self {
+            status,
+            retry_after: None,
+            detail: ErrorDetail { code: code.into(), message, conflicts: Vec::new() },
+        }
     }
 
     pub fn bad_request(code: &str, message: impl ToString) -> Self {
@@ -59,7 +66,8 @@ impl IntoResponse for ApiError {
         }
         let challenge = (self.status == StatusCode::UNAUTHORIZED)
             .then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status, challenge, Json(ErrorReply { error: self.detail })).into_response()
+        let wait = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
+        (self.status, challenge, wait, Json(ErrorReply { error: self.detail })).into_response()
     }
 }
 
@@ -81,6 +89,19 @@ impl From<PathError> for ApiError {
 impl From<AuthError> for ApiError {
     fn from(error: AuthError) -> Self {
         let (status, code) = match error {
+            AuthError::TooOften(seconds) => {
+                return Self {
+                    retry_after: Some(seconds),
+                    ..Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", error)
+                };
+            }
+            AuthError::NeedsTouch => (StatusCode::FORBIDDEN, "touch_required"),
+            AuthError::NotAdmin => (StatusCode::FORBIDDEN, "not_admin"),
+            AuthError::Disabled => (StatusCode::FORBIDDEN, "disabled"),
+            AuthError::WrongCode => (StatusCode::FORBIDDEN, "wrong_code"),
+            AuthError::DeadRecovery => (StatusCode::FORBIDDEN, "no_recovery"),
+            AuthError::Unproved => (StatusCode::FORBIDDEN, "unproved"),
+            AuthError::Service(_) => (StatusCode::BAD_GATEWAY, "service_failed"),
             AuthError::DeadLink => (StatusCode::FORBIDDEN, "link_expired"),
             AuthError::DeadCeremony => (StatusCode::UNAUTHORIZED, "ceremony_expired"),
             AuthError::UnknownPasskey => (StatusCode::UNAUTHORIZED, "unknown_passkey"),
@@ -90,12 +111,24 @@ impl From<AuthError> for ApiError {
             }
             AuthError::LastPasskey => (StatusCode::CONFLICT, "last_passkey"),
             AuthError::NotFound | AuthError::NoSuchUser(_) => (StatusCode::NOT_FOUND, "not_found"),
-            AuthError::BadScope | AuthError::BadName(_) => {
+            AuthError::BadScope | AuthError::BadRequest(_) | AuthError::BadName(_) => {
                 (StatusCode::BAD_REQUEST, "invalid_request")
             }
             AuthError::BadOrigin { .. } | AuthError::Store(_) => return Self::internal(error),
         };
         Self::new(status, code, error)
+    }
+}
+
+impl From<PullError> for ApiError {
+    fn from(error: PullError) -> Self {
+        match error {
+            PullError::Run(error) => error.into(),
+            PullError::NotFound => Self::new(StatusCode::NOT_FOUND, "not_found", error),
+            PullError::NoBot => Self::new(StatusCode::CONFLICT, "no_bot", error),
+            PullError::Refused(_) => Self::bad_request("invalid_request", error),
+            PullError::Service(_) => Self::new(StatusCode::BAD_GATEWAY, "service_failed", error),
+        }
     }
 }
 

@@ -31,6 +31,10 @@ pub struct OwnRun(pub Run);
 
 /// The caller's approval named by `/approvals/{approval}`.
 pub struct OwnApproval(pub choir_api::Approval);
+/// The caller's channel named by `/channels/{channel}`.
+pub struct OwnChannel(pub choir_store::StoredChannel);
+/// The caller's passkey named by `/passkeys/{passkey}`.
+pub struct OwnPasskey(pub choir_api::PasskeyId);
 /// The caller's feed named by `/feeds/{feed}`.
 pub struct OwnFeed(pub choir_api::Feed);
 /// What `/workspaces/{id}/work-items/{item}` names.
@@ -88,6 +92,14 @@ from_parts!(OwnApproval, |parts, app| app
     .get(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
 from_parts!(OwnFeed, |parts, app| app.feeds.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
+from_parts!(OwnChannel, |parts, app| app
+    .recoveries
+    .channel(&grant(parts)?.user.id, &id_at(parts, 1))
+    .await?);
+from_parts!(OwnPasskey, |parts, app| {
+    let own = app.passkeys.list(&grant(parts)?.user).await?.into_iter().map(|one| one.id);
+    own.into_iter().find(|id| *id == id_at(parts, 1)).ok_or(choir_auth::AuthError::NotFound)?
+});
 from_parts!(OwnWorkItem, |parts, app| {
     let OwnWorkspace(workspace) = OwnWorkspace::from_request_parts(parts, app).await?;
     app.runs.work_item(&workspace, &id_at(parts, 3)).await?

@@ -6,20 +6,22 @@ pub mod cookie;
 mod dav;
 mod error;
 pub mod extract;
+pub mod hooks;
 mod installable;
 mod pages;
 mod previews;
 pub mod reach;
 mod site;
+pub mod visitor;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::Request;
+use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::header::{self, HeaderValue};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get};
+use axum::routing::{any, get, post};
 use choir_auth::{Accounts, Passkeys};
 use choir_events::Events;
 use choir_models::Models;
@@ -38,6 +40,10 @@ pub struct App {
     pub events: Events,
     pub accounts: Accounts,
     pub passkeys: Passkeys,
+    pub recoveries: Arc<choir_auth::Recoveries>,
+    pub trusted_proxies: Vec<ipnet::IpNet>,
+    pub pulls: Arc<choir_pulls::Pulls>,
+    pub chat: Arc<choir_chat::Chat>,
     pub workspaces: Arc<Workspaces>,
     pub models: Arc<Models>,
     pub runs: Arc<Runs>,
@@ -100,6 +106,14 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/safe", get(pages::desktop))
         .route("/dev", get(pages::desktop))
         .route("/join", get(pages::join))
+        .route("/recover", get(pages::recover))
+        .route(hooks::TELEGRAM, post(hooks::telegram))
+        .route(
+            hooks::WHATSAPP,
+            get(hooks::subscribe_whatsapp)
+                .post(hooks::whatsapp)
+                .layer(DefaultBodyLimit::max(hooks::BODY_BYTES)),
+        )
         .route("/offline", get(pages::offline))
         .route("/assets/{build}/{name}", get(assets::serve))
         .fallback(pages::not_found)

@@ -25,6 +25,10 @@ pub async fn join(app: AppState, request: Request) -> Response {
     render(&app, Screen::Join, request).await
 }
 
+pub async fn recover(app: AppState, request: Request) -> Response {
+    render(&app, Screen::Recover, request).await
+}
+
 /// The service worker keeps it, for when the server cannot be reached.
 pub async fn offline() -> Response {
     let page = Owner::new().with(|| view! { <OfflinePage version=assets::BUILD /> }.to_html());

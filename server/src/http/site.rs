@@ -73,7 +73,7 @@ pub async fn check_host(app: AppState, request: Request, next: Next) -> Response
         host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
     let path = request.uri().path();
     if loopback_address
-        && ["/", "/join", "/safe", "/dev"].contains(&path)
+        && ["/", "/join", "/recover", "/safe", "/dev"].contains(&path)
         && app.site.url.host_str() == Some("localhost")
     {
         return Redirect::temporary(&format!("{}{path}", app.site.origin)).into_response();

@@ -19,7 +19,8 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn open(target: Target) -> Result<Self> {
+    /// For calls that name no workspace.
+    pub fn connect(target: &Target) -> Result<Self> {
         let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty());
         let token = token.with_context(|| format!("Set {TOKEN_VARIABLE}. Make a token in Auth, or with `choir token create --user NAME --scope control`."))?;
         let mut http =
@@ -31,13 +32,18 @@ impl Client {
         {
             http = http.no_proxy();
         }
-        let mut client = Self {
+        let origin = target.url.origin().ascii_serialization();
+        Ok(Self {
             http: http.build()?,
-            origin: target.url.origin().ascii_serialization(),
+            origin,
             token: token.trim().into(),
             workspace: String::new(),
             json: target.json,
-        };
+        })
+    }
+
+    pub async fn open(target: Target) -> Result<Self> {
+        let mut client = Self::connect(&target)?;
         let all: Page<Workspace> = client.get("/workspaces").await?;
         client.workspace =
             format!("/workspaces/{}", choose(&all.items, target.workspace.as_deref())?.id);

@@ -3,6 +3,7 @@
 mod client;
 mod history;
 mod running;
+mod tasks;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,10 @@ pub enum RemoteCommand {
     Run(running::Run),
     /// Run a command in a workspace's sandbox, and exit as it does
     Exec(running::Exec),
+    /// Have an issue fixed, and print the pull request's address
+    Fix(tasks::Ask),
+    /// Have a change made, and print the pull request's address
+    Feat(tasks::Ask),
     /// Undo a checkpoint or a run, and keep later edits
     Undo(history::Undo),
 }
@@ -54,6 +59,8 @@ impl Remote {
             Self::Command(RemoteCommand::Run(command)) => command.run().await,
             Self::Command(RemoteCommand::Exec(command)) => command.run().await,
             Self::Command(RemoteCommand::Undo(command)) => command.run().await,
+            Self::Command(RemoteCommand::Fix(command)) => command.run("fix").await,
+            Self::Command(RemoteCommand::Feat(command)) => command.run("feat").await,
             Self::History(command) => command.run().await,
         };
         Ok(outcome.unwrap_or_else(|error| {

@@ -1,25 +1,32 @@
 //! The caller's passkeys, sessions and tokens. No token can list or change them.
 
 use axum::Json;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use choir_api::{
-    Challenge, ChallengeAnswer, Credential, CredentialId, IssuedToken, NewToken, Page, Passkey,
-    PasskeyId, User,
+    Challenge, ChallengeAnswer, Credential, CredentialId, IssuedToken, Named, NewToken, Page,
+    Passkey, PasskeyId, ScannableLink, User,
 };
 use utoipa_axum::routes;
 
-use super::sign_in::device;
 use crate::http::access::Api;
-use crate::http::extract::{Caller, IdAt, Input};
-use crate::http::{ApiResult, AppState};
+use crate::http::extract::{Caller, IdAt, Input, OwnPasskey};
+use crate::http::visitor::Asker;
+use crate::http::{ApiError, ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
     api.observer(routes!(me))
         .session(routes!(list_passkeys, add_passkey))
-        .session(routes!(start_adding_passkey))
-        .session(routes!(remove_passkey))
+        .session(routes!(start_touch))
+        .session(routes!(touch))
+        .touched(routes!(start_adding_passkey))
+        .touched(routes!(link_device))
+        .session(routes!(rename_passkey))
+        .touched(routes!(remove_passkey))
         .session(routes!(list_sessions))
-        .session(routes!(list_tokens, create_token))
+        .session(routes!(list_tokens))
+        .touched(routes!(create_token))
         .session(routes!(revoke_credential))
 }
 
@@ -35,18 +42,71 @@ async fn list_passkeys(app: AppState, Caller(grant): Caller) -> ApiResult<Json<P
 }
 
 #[utoipa::path(post, path = "/passkey-options", responses((status = OK, body = Challenge)))]
-async fn start_adding_passkey(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Challenge>> {
-    Ok(Json(app.passkeys.start_add(&grant.user).await?))
+async fn start_adding_passkey(
+    app: AppState,
+    Caller(grant): Caller,
+    Asker(visitor): Asker,
+) -> ApiResult<Json<Challenge>> {
+    Ok(Json(app.passkeys.start_add(&grant.user, &visitor).await?))
+}
+
+#[utoipa::path(post, path = "/touch/options", responses((status = OK, body = Challenge)))]
+async fn start_touch(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Challenge>> {
+    Ok(Json(app.passkeys.start_confirming(grant.credential.as_str()).await?))
+}
+
+/// For five minutes, routes that answer `touch_required` are open to this session.
+#[utoipa::path(post, path = "/touch", request_body = ChallengeAnswer, responses((status = NO_CONTENT)))]
+async fn touch(
+    app: AppState,
+    Caller(grant): Caller,
+    Asker(visitor): Asker,
+    Input(answer): Input<ChallengeAnswer>,
+) -> ApiResult<StatusCode> {
+    app.passkeys.touch(&grant, answer, &visitor).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// A link that makes one passkey on another device, within ten minutes.
+#[utoipa::path(post, path = "/device-links", responses((status = CREATED, body = ScannableLink)))]
+async fn link_device(
+    app: AppState,
+    Caller(grant): Caller,
+) -> ApiResult<(StatusCode, Json<ScannableLink>)> {
+    let secret = app.accounts.device_link(&grant.user.id).await?;
+    Ok((StatusCode::CREATED, Json(scannable(crate::admin::join_link(&app.site.url, &secret))?)))
+}
+
+pub fn scannable(url: String) -> ApiResult<ScannableLink> {
+    let picture = qrcode::QrCode::new(&url)
+        .map_err(ApiError::internal)?
+        .render::<qrcode::render::svg::Color>()
+        .build();
+    Ok(ScannableLink {
+        url,
+        qr: format!("data:image/svg+xml;base64,{}", BASE64_STANDARD.encode(picture)),
+    })
+}
+
+#[utoipa::path(put, path = "/passkeys/{passkey}", params(("passkey" = String, Path)), request_body = Named, responses((status = NO_CONTENT)))]
+async fn rename_passkey(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnPasskey(id): OwnPasskey,
+    Input(named): Input<Named>,
+) -> ApiResult<StatusCode> {
+    app.passkeys.rename(&grant.user, &id, &named.name).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[utoipa::path(post, path = "/passkeys", request_body = ChallengeAnswer, responses((status = NO_CONTENT)))]
 async fn add_passkey(
     app: AppState,
     Caller(grant): Caller,
-    headers: HeaderMap,
+    Asker(visitor): Asker,
     Input(answer): Input<ChallengeAnswer>,
 ) -> ApiResult<StatusCode> {
-    app.passkeys.finish_add(&grant.user, answer, &device(&headers)).await?;
+    app.passkeys.finish_add(&grant.user, answer, &visitor).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -1,13 +1,12 @@
 //! Approvals. A token can read them, and only a signed-in person can answer.
 
 use axum::Json;
-use axum::http::HeaderMap;
 use choir_api::{Approval, ApprovalAnswer, Challenge, Page};
 use utoipa_axum::routes;
 
-use super::sign_in::device;
 use crate::http::access::Api;
 use crate::http::extract::{Caller, Input, OwnApproval};
+use crate::http::visitor::Asker;
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
@@ -42,14 +41,12 @@ async fn answer_approval(
     app: AppState,
     Caller(grant): Caller,
     OwnApproval(approval): OwnApproval,
-    headers: HeaderMap,
+    Asker(visitor): Asker,
     Input(answer): Input<ApprovalAnswer>,
 ) -> ApiResult<Json<Approval>> {
     let touched = answer.proof.is_some();
     if let Some(proof) = answer.proof {
-        app.passkeys
-            .finish_confirming(&grant.user, approval.id.as_str(), proof, &device(&headers))
-            .await?;
+        app.passkeys.finish_confirming(&grant.user, approval.id.as_str(), proof, &visitor).await?;
     }
     Ok(Json(app.approvals.answer(&grant.user.id, approval, answer.choice, touched).await?))
 }

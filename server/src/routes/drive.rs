@@ -11,7 +11,8 @@ use crate::http::extract::{IdAt, Input, OwnWorkspace};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.session(routes!(list_drive_passwords, create_drive_password))
+    api.session(routes!(list_drive_passwords))
+        .touched(routes!(create_drive_password))
         .session(routes!(revoke_drive_password))
 }
 

@@ -3,6 +3,7 @@
 mod account;
 mod approvals;
 mod audit;
+mod channels;
 mod csv;
 mod desktop;
 mod drive;
@@ -15,12 +16,15 @@ mod manage;
 mod past;
 mod previews;
 mod range;
+mod recovery;
 mod runs;
 mod sandboxes;
 mod settings;
 mod sign_in;
+mod tasks;
 mod terminals;
 mod uploads;
+mod users;
 mod verification;
 mod workspaces;
 
@@ -48,6 +52,10 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
     let domains = [
         sign_in::routes,
         account::routes,
+        channels::routes,
+        recovery::routes,
+        users::routes,
+        tasks::routes,
         settings::routes,
         workspaces::routes,
         files::routes,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use choir_api::{Challenge, ChallengeAnswer, JoinRequest, LinkInfo, LinkSecret, User};
 use choir_auth::{SESSION_LIFETIME, SignedIn};
@@ -11,7 +11,8 @@ use utoipa_axum::routes;
 
 use crate::http::access::Api;
 use crate::http::extract::{Caller, Input};
-use crate::http::{ApiResult, App, AppState, cookie, header_text};
+use crate::http::visitor::Asker;
+use crate::http::{ApiResult, App, AppState, cookie};
 
 pub fn routes(api: Api) -> Api {
     api.public(routes!(inspect_link))
@@ -37,35 +38,36 @@ async fn inspect_link(
 #[utoipa::path(post, path = "/join/options", request_body = JoinRequest, responses((status = OK, body = Challenge)))]
 async fn start_join(
     app: AppState,
+    Asker(visitor): Asker,
     Input(request): Input<JoinRequest>,
 ) -> ApiResult<Json<Challenge>> {
-    Ok(Json(app.passkeys.start_join(&request).await?))
+    Ok(Json(app.passkeys.start_join(&request, &visitor).await?))
 }
 
 /// Keep the passkey, use up the link, and set the session cookie.
 #[utoipa::path(post, path = "/join/verify", request_body = ChallengeAnswer, responses((status = OK, body = User)))]
 async fn finish_join(
     app: AppState,
-    headers: HeaderMap,
+    Asker(visitor): Asker,
     Input(answer): Input<ChallengeAnswer>,
 ) -> ApiResult<impl IntoResponse> {
-    Ok(welcome(&app, app.passkeys.finish_join(answer, &device(&headers)).await?))
+    Ok(welcome(&app, app.passkeys.finish_join(answer, &visitor).await?))
 }
 
 /// Start signing in.
 #[utoipa::path(post, path = "/sign-in/options", responses((status = OK, body = Challenge)))]
-async fn start_sign_in(app: AppState) -> ApiResult<Json<Challenge>> {
-    Ok(Json(app.passkeys.start_sign_in().await?))
+async fn start_sign_in(app: AppState, Asker(visitor): Asker) -> ApiResult<Json<Challenge>> {
+    Ok(Json(app.passkeys.start_sign_in(&visitor).await?))
 }
 
 /// Verify an assertion, and set the session cookie.
 #[utoipa::path(post, path = "/sign-in/verify", request_body = ChallengeAnswer, responses((status = OK, body = User)))]
 async fn finish_sign_in(
     app: AppState,
-    headers: HeaderMap,
+    Asker(visitor): Asker,
     Input(answer): Input<ChallengeAnswer>,
 ) -> ApiResult<impl IntoResponse> {
-    Ok(welcome(&app, app.passkeys.finish_sign_in(answer, &device(&headers)).await?))
+    Ok(welcome(&app, app.passkeys.finish_sign_in(answer, &visitor).await?))
 }
 
 /// End this session.
@@ -75,31 +77,6 @@ async fn sign_out(app: AppState, Caller(grant): Caller) -> ApiResult<impl IntoRe
     Ok((StatusCode::NO_CONTENT, cookie::set(&app.site, "", Duration::ZERO)))
 }
 
-fn welcome(app: &App, signed_in: SignedIn) -> impl IntoResponse + use<> {
+pub fn welcome(app: &App, signed_in: SignedIn) -> impl IntoResponse + use<> {
     (cookie::set(&app.site, &signed_in.session, SESSION_LIFETIME), Json(signed_in.user))
-}
-
-/// Such as "Firefox on Linux", to tell passkeys and sessions apart.
-pub fn device(headers: &HeaderMap) -> String {
-    // In this order, because each later name also appears in the earlier ones' agent strings.
-    const BROWSERS: [(&str, &str); 4] =
-        [("Edg", "Edge"), ("Firefox", "Firefox"), ("Chrome", "Chrome"), ("Safari", "Safari")];
-    const SYSTEMS: [(&str, &str); 7] = [
-        ("iPhone", "iPhone"),
-        ("iPad", "iPad"),
-        ("Android", "Android"),
-        ("CrOS", "ChromeOS"),
-        ("Mac", "macOS"),
-        ("Windows", "Windows"),
-        ("Linux", "Linux"),
-    ];
-    let agent = header_text(headers, header::USER_AGENT).unwrap_or_default();
-    let named = |table: &[(&str, &'static str)]| {
-        table.iter().find(|(sign, _)| agent.contains(sign)).map(|found| found.1)
-    };
-    format!(
-        "{} on {}",
-        named(&BROWSERS).unwrap_or("A browser"),
-        named(&SYSTEMS).unwrap_or("an unknown system")
-    )
 }

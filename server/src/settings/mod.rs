@@ -1,6 +1,7 @@
 //! The server's settings, checked. docs/settings.md describes each.
 
 mod guards;
+mod outside;
 mod previews;
 mod sources;
 
@@ -39,6 +40,7 @@ pub struct Settings {
     pub tool_folders: Vec<PathBuf>,
     pub guards: Guards,
     pub previews: PreviewSettings,
+    pub outside: outside::Outside,
 }
 
 impl Settings {
@@ -83,6 +85,7 @@ impl Settings {
                 ),
             },
             guards: Guards::read(&given)?,
+            outside: outside::Outside::read(&given)?,
             bubblewrap: given.text("bubblewrap").unwrap_or("bwrap".into()).into(),
             sandbox_uid: given.parsed("sandbox_uid", COUNT)?.map_or(65532, NonZeroU32::get),
             sandbox_idle: Duration::from_secs(seconds.into()),

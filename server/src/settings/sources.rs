@@ -12,17 +12,27 @@ use anyhow::{Result, anyhow, bail};
 const PREFIX: &str = "CHOIR_";
 const KEYS: &[&str] = &[
     "approval_seconds",
+    "bot_email",
+    "bot_gpg_key",
+    "bot_name",
+    "bot_ssh_key",
     "bubblewrap",
     "cgroups",
+    "channel_cooldown_seconds",
     "clamd",
     "data",
     "default_allow",
     "default_profile",
     "free_space_floor",
+    "github_api_url",
+    "github_bot_token",
+    "github_repositories",
+    "github_url",
     "history_budget",
     "isolation",
     "listen",
     "log",
+    "mail_from",
     "max_agents",
     "max_cost_usd",
     "max_run_seconds",
@@ -40,6 +50,10 @@ const KEYS: &[&str] = &[
     "preview_page_seconds",
     "private_hosts",
     "public_url",
+    "resend_key",
+    "resend_url",
+    "review_poll_seconds",
+    "review_rounds",
     "sandbox_cpu_percent",
     "sandbox_disk",
     "sandbox_idle_seconds",
@@ -49,13 +63,31 @@ const KEYS: &[&str] = &[
     "sandbox_uid",
     "sandbox_wall_seconds",
     "sandboxes_per_user",
+    "smtp_url",
+    "telegram_token",
+    "telegram_url",
+    "telegram_webhook_secret",
     "tool_folders",
+    "trusted_proxies",
     "webauthn_rp_id",
     "webauthn_rp_origin",
+    "whatsapp_app_secret",
+    "whatsapp_language",
+    "whatsapp_phone_id",
+    "whatsapp_template",
+    "whatsapp_token",
+    "whatsapp_url",
+    "whatsapp_verify_token",
 ];
-/// Read under their usual names. The last two are not settings of ours, so a file cannot hold them.
-const UNPREFIXED: [&str; 4] =
-    ["WEBAUTHN_RP_ID", "WEBAUTHN_RP_ORIGIN", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"];
+/// Read under their usual names. The last three are not settings of ours, so a file cannot hold them.
+const UNPREFIXED: [&str; 6] = [
+    "WEBAUTHN_RP_ID",
+    "WEBAUTHN_RP_ORIGIN",
+    "GITHUB_BOT_TOKEN",
+    "GITHUB_TOKEN",
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+];
 
 struct Given {
     text: String,

@@ -7,6 +7,7 @@ mod outside;
 mod passkey;
 mod preview;
 mod server;
+mod services;
 mod socket;
 mod workspace;
 
@@ -23,6 +24,7 @@ pub use preview::Preview;
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use server::{Server, descendants_of, text_of};
+pub use services::{BOT_TOKEN, Person, code_in};
 pub use socket::Socket;
 pub use workspace::{Run, Workspace};
 

@@ -12,6 +12,7 @@ pub const GIT_TOKEN: &str = "git-token-90c3fa1d";
 pub struct Outside {
     pub url: String,
     pub secure_url: String,
+    pub smtp_url: String,
     pub folder: TempDir,
     process: Child,
 }
@@ -31,7 +32,13 @@ impl Outside {
             .spawn()
             .unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
-        Self { url: lines.next().unwrap(), secure_url: lines.next().unwrap(), folder, process }
+        Self {
+            url: lines.next().unwrap(),
+            secure_url: lines.next().unwrap(),
+            smtp_url: lines.next().unwrap(),
+            folder,
+            process,
+        }
     }
 
     pub fn host(&self) -> &str {
@@ -71,7 +78,7 @@ impl Outside {
         self.ask("/pushes", json!({})).await.json()
     }
 
-    async fn ask(&self, path: &str, body: Value) -> Reply {
+    pub async fn ask(&self, path: &str, body: Value) -> Reply {
         Reply::of(Client::new(self.url.clone()).request(Method::POST, path).json(&body)).await.ok()
     }
 

@@ -29,7 +29,7 @@ static KINDS: [(AuditKind, &str, icondata_core::Icon); 9] = [
     (AuditKind::Command, "Commands", icons::LuTerminal),
     (AuditKind::Model, "Model", icons::LuCoins),
     (AuditKind::Workspace, "Workspaces", icons::LuBox),
-    (AuditKind::SignIn, "Sign-ins", icons::LuLogIn),
+    (AuditKind::SignIn, "Sign-ins and account", icons::LuLogIn),
 ];
 
 #[component]

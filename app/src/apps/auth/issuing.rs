@@ -85,7 +85,7 @@ impl Choices {
     }
 }
 
-fn check<T: Clone + PartialEq + Send + Sync + 'static>(
+pub fn check<T: Clone + PartialEq + Send + Sync + 'static>(
     chosen: RwSignal<Vec<T>>,
     one: T,
     text: String,

@@ -1,33 +1,41 @@
 //! Auth: the ways into this account.
 
 mod issuing;
+mod recovery;
 mod tokens;
+mod users;
 
-use choir_api::{Credential, Page, Passkey};
+use choir_api::{Credential, Named, Page, Passkey};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{App, Instances};
-use crate::browser::tasks::Fetched;
+
 use crate::browser::{api, glue, passkeys};
 use crate::shell::{Desktop, WindowHandle};
-use crate::ui::{Icon, Loaded, Question};
+use crate::ui::{Icon, Loaded, Question, secrets};
 
 pub static APP: App = App {
     id: "auth",
     name: "Auth",
-    purpose: "Passkeys, sessions and tokens",
+    purpose: "Passkeys, recovery and tokens",
     icon: icons::LuKeyRound,
     hue: 205,
-    size: (600, 580),
+    size: (640, 640),
     instances: Instances::One,
 };
 
 #[component]
 pub fn Auth(window: WindowHandle) -> impl IntoView {
     let desktop = window.desktop;
-    let keys = Fetched::new(|| api::get::<Page<Passkey>>("/passkeys"));
-    let sessions = Fetched::new(|| api::get::<Page<Credential>>("/sessions"));
+    let keys = desktop.about_account::<Page<Passkey>>("/passkeys");
+    let sessions = desktop.about_account::<Page<Credential>>("/sessions");
+    let add_phone = action(desktop, "Add a phone", move || async move {
+        let link = desktop.dialogs.report(api::post("/device-links", &()).await)?;
+        let text = "Scan this with its camera, and make a passkey there. Whoever opens it can, once, for 10 minutes.";
+        secrets::reveal_link(desktop.dialogs, "Add a phone", text, link).await;
+        Some(())
+    });
     let add = move |_| {
         desktop.tasks.spawn(async move {
             if desktop.dialogs.report(passkeys::add().await).is_some() {
@@ -48,11 +56,23 @@ pub fn Auth(window: WindowHandle) -> impl IntoView {
         let remove = (!is_only).then(|| {
             removal(desktop, question, format!("/passkeys/{}", key.id), move || keys.refresh())
         });
+        let (old, route) = (key.name.clone(), format!("/passkeys/{}", key.id));
+        let rename = action(desktop, "Rename", move || {
+            let (question, route) =
+                (Question::name("Rename this passkey", &old, "Rename"), route.clone());
+            async move {
+                let name = desktop.dialogs.ask(question).await?;
+                desktop
+                    .dialogs
+                    .report(api::put::<()>(&route, &Named { name }).await)
+                    .map(|()| keys.refresh())
+            }
+        });
         row(
             icons::LuFingerprint,
             &key.name,
             format!("Made {}{used}", glue::time(key.created_at)),
-            remove,
+            Some((rename, remove).into_any()),
         )
     };
     let session_row = move |session: &Credential| {
@@ -80,11 +100,12 @@ pub fn Auth(window: WindowHandle) -> impl IntoView {
     view! {
         <div class="scroll padded sections">
             <section aria-label="Passkeys">
-                <header><h3>"Passkeys"</h3> <button class="button" on:click=add><Icon icon=icons::LuPlus /> "Add a passkey"</button></header>
+                <header><h3>"Passkeys"</h3> <span class="spacer"></span> {add_phone} <button class="button" on:click=add><Icon icon=icons::LuPlus /> "Add a passkey"</button></header>
                 <Loaded from=keys>
                     <ul class="records">{move || keys.read(|page| page.items.iter().map(|key| key_row(key, page.items.len() == 1)).collect_view())}</ul>
                 </Loaded>
             </section>
+            <recovery::Recovery desktop />
             <section aria-label="Sessions">
                 <header><h3>"Sessions"</h3></header>
                 <Loaded from=sessions>
@@ -92,6 +113,7 @@ pub fn Auth(window: WindowHandle) -> impl IntoView {
                 </Loaded>
             </section>
             <tokens::Tokens desktop />
+            {desktop.user.read_value().admin.then(|| view! { <users::Users desktop /> })}
         </div>
     }
 }
@@ -107,6 +129,19 @@ fn row(icon: icondata_core::Icon, name: &str, facts: String, action: Option<AnyV
     .into_any()
 }
 
+/// A button whose work outlives the window.
+fn action<F: Future<Output = Option<()>> + 'static>(
+    desktop: Desktop,
+    label: &'static str,
+    work: impl Fn() -> F + Send + 'static,
+) -> AnyView {
+    let start = move |_| {
+        let work = work();
+        desktop.tasks.spawn(async move { work.await.unwrap_or_default() });
+    };
+    view! { <button class="button" on:click=start>{label}</button> }.into_any()
+}
+
 /// A button that asks, then deletes `route`.
 fn removal(
     desktop: Desktop,
@@ -114,15 +149,13 @@ fn removal(
     route: String,
     done: impl Fn() + Copy + Send + 'static,
 ) -> AnyView {
-    let label = question.action;
-    let remove = move |_| {
+    action(desktop, question.action.unwrap_or_default(), move || {
         let (question, route) = (question.clone(), route.clone());
-        desktop.tasks.spawn(async move {
-            if desktop.dialogs.ask(question).await.is_some() {
-                desktop.dialogs.report(api::delete::<()>(&route).await);
-                done();
-            }
-        });
-    };
-    view! { <button class="button" on:click=remove>{label}</button> }.into_any()
+        async move {
+            desktop.dialogs.ask(question).await?;
+            desktop.dialogs.report(api::delete::<()>(&route).await);
+            done();
+            Some(())
+        }
+    })
 }

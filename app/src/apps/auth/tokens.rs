@@ -9,7 +9,7 @@ use super::{removal, row};
 use crate::browser::tasks::Fetched;
 use crate::browser::{api, glue};
 use crate::shell::Desktop;
-use crate::ui::{Icon, Loaded, Question};
+use crate::ui::{Icon, Loaded, Question, secrets};
 
 #[component]
 pub fn Tokens(desktop: Desktop) -> impl IntoView {
@@ -65,31 +65,10 @@ pub fn Tokens(desktop: Desktop) -> impl IntoView {
 }
 
 async fn reveal(desktop: Desktop, scope: Scope, token: String) {
-    let shown = token.clone();
     let text = if scope == Scope::Mcp {
         "Add this to your MCP client’s config. It is shown only this once."
     } else {
         "It is shown only this once."
     };
-    let body =
-        ViewFn::from(move || view! { <p>{text}</p> <code class="secret">{shown.clone()}</code> });
-    let question = Question {
-        title: "Your new token".into(),
-        body,
-        action: Some("Copy"),
-        is_done: true,
-        ..Question::default()
-    };
-    while desktop.dialogs.ask(question.clone()).await.is_some() {
-        let copied = wasm_bindgen_futures::JsFuture::from(
-            window().navigator().clipboard().write_text(&token),
-        )
-        .await;
-        let refused = |_| {
-            api::problem("The browser would not copy it. Select the token and copy it yourself.")
-        };
-        if desktop.dialogs.report(copied.map_err(refused)).is_some() {
-            return desktop.dialogs.tell("Copied.");
-        }
-    }
+    secrets::reveal(desktop.dialogs, "Your new token", text, token, None).await;
 }

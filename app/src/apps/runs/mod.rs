@@ -48,6 +48,9 @@ pub fn look_of(run: &Run) -> (&'static str, icondata_core::Icon, &'static str) {
         RunStatus::Succeeded if run.copy == Some(CopyState::Dropped) => {
             return ("neutral", icons::LuTrash2, "Dropped");
         }
+        _ if run.copy == Some(CopyState::Published) => {
+            return ("success", icons::LuGitPullRequest, "Published");
+        }
         _ if run.copy == Some(CopyState::Merged) => {
             return ("success", icons::LuGitMerge, "Merged");
         }
@@ -149,7 +152,7 @@ fn RunView(window: WindowHandle, id: RunId) -> impl IntoView {
             false => window.desktop.go_to(workspace.clone(), Some(format!("{}/", id.get_value()))),
         };
         let action = match run.status.is_over() {
-true if run.workspace_id != window.space.id.get_value() || run.copy == Some(CopyState::Dropped) => ().into_any(),
+true if run.workspace_id != window.space.id.get_value() || matches!(run.copy, Some(CopyState::Dropped | CopyState::Published)) => ().into_any(),
             true => view! { <button class="button" on:click=undo><Icon icon=icons::LuUndo2 /> "Undo"</button> }.into_any(),
             false => view! { <button class="button" on:click=cancel><Icon icon=icons::LuBan /> "Cancel"</button> }.into_any(),
         };

@@ -50,7 +50,7 @@ pub fn Snapshots(desktop: Desktop, workspace: Workspace) -> impl IntoView {
 }
 
 fn row(desktop: Desktop, snapshot: Snapshot) -> AnyView {
-    let Snapshot { id, name, bytes, left_out, created_at } = snapshot.clone();
+    let Snapshot { id, name, bytes, left_out, created_at, .. } = snapshot.clone();
     let question = Question::danger(
         format!("Delete the snapshot {name}?"),
         "Workspaces that were made from it are not affected.",

@@ -3,23 +3,46 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{User, UserId, checked_name};
+use choir_api::{AccountAction, Event, User, UserId, checked_name};
+use choir_events::Events;
 use choir_store::{Store, Tx, new_id, now_ms};
 use tokio::sync::Notify;
 
 use crate::{AuthError, Result, secret};
 
 const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+/// For a link that is scanned from the screen.
+const DEVICE_LINK_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone)]
 pub struct Accounts {
     pub(crate) store: Store,
+    pub(crate) events: Events,
     pub(crate) revocations: Arc<Notify>,
 }
 
 impl Accounts {
-    pub fn new(store: Store) -> Self {
-        Self { store, revocations: Arc::default() }
+    pub fn new(store: Store, events: Events) -> Self {
+        Self { store, events, revocations: Arc::default() }
+    }
+
+    /// With its entry in the audit log.
+    pub(crate) async fn commit(
+        &self,
+        tx: Tx,
+        user: &UserId,
+        action: AccountAction,
+        subject: &str,
+    ) -> Result<()> {
+        let event = Event::AccountChanged { action, subject: subject.into() };
+        Ok(self.events.begin_in(tx, user, event).await?.commit().await?)
+    }
+
+    /// The secret of a link that makes a passkey on another device.
+    pub async fn device_link(&self, user: &UserId) -> Result<String> {
+        let mut tx = self.store.write().await?;
+        let link = replace_link(&mut tx, Some(user), DEVICE_LINK_LIFETIME).await?;
+        self.commit(tx, user, AccountAction::LinkMade, "For another device").await.map(|()| link)
     }
 
     /// The secret of a link that makes the first account, if there is none yet.
@@ -59,9 +82,13 @@ impl Accounts {
 }
 
 async fn commit_link(mut tx: Tx, user: Option<&UserId>) -> Result<String> {
-    let link = secret::generate("");
-    let expires_at = now_ms() + LINK_LIFETIME.as_millis() as i64;
-    tx.replace_link(user, &secret::hash(&link), expires_at).await?;
+    let link = replace_link(&mut tx, user, LINK_LIFETIME).await?;
     tx.commit().await?;
+    Ok(link)
+}
+
+async fn replace_link(tx: &mut Tx, user: Option<&UserId>, lifetime: Duration) -> Result<String> {
+    let link = secret::generate("");
+    tx.replace_link(user, &secret::hash(&link), now_ms() + lifetime.as_millis() as i64).await?;
     Ok(link)
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use choir_api::{
-    Credential, CredentialId, IssuedToken, McpAccess, NewToken, Scope, UserId, checked_name,
+    AccountAction, Credential, CredentialId, IssuedToken, McpAccess, NewToken, Scope, UserId,
+    checked_name,
 };
 use choir_store::{Grant, Tx, new_id, now_ms};
 
@@ -13,7 +14,15 @@ pub const SESSION_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// How soon an open stream notices an expiry, or a revocation by another process.
 const RECHECK_EVERY: Duration = Duration::from_secs(30);
 
+const TOUCH_LASTS_MS: i64 = 5 * crate::rates::MINUTE;
+
 impl Accounts {
+    /// Signing in counts as a touch.
+    pub async fn require_touch(&self, grant: &Grant) -> Result<()> {
+        let is_fresh = now_ms() - self.store.touched_at(&grant.credential).await? < TOUCH_LASTS_MS;
+        is_fresh.then_some(()).ok_or(AuthError::NeedsTouch)
+    }
+
     pub async fn create_token(
         &self,
         user: &UserId,
@@ -36,8 +45,7 @@ impl Accounts {
         if let Some(access) = &mcp {
             tx.set_mcp_access(&token.id, access).await?;
         }
-        tx.commit().await?;
-        Ok(token)
+        self.commit(tx, user, AccountAction::TokenMade, name.trim()).await.map(|()| token)
     }
 
     pub async fn authenticate(&self, secret: &str) -> Result<Option<Grant>> {
@@ -56,10 +64,11 @@ impl Accounts {
 
     pub async fn revoke(&self, user: &UserId, id: &CredentialId) -> Result<()> {
         let mut tx = self.store.write().await?;
+        let name = self.store.grant_of(id).await?.map(|grant| grant.name).unwrap_or_default();
         if !tx.delete_credential(user, id).await? {
             return Err(AuthError::NotFound);
         }
-        tx.commit().await?;
+        self.commit(tx, user, AccountAction::Revoked, &name).await?;
         self.recheck();
         Ok(())
     }
@@ -111,7 +120,7 @@ mod tests {
     async fn a_session_past_its_lifetime_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         let store = choir_store::Store::open_sqlite(&folder.path().join("db")).await.unwrap();
-        let accounts = Accounts::new(store.clone());
+        let accounts = Accounts::new(store.clone(), choir_events::Events::new(store.clone()));
         accounts.add_user("first", false).await.unwrap();
         let user = accounts.named("First").await.unwrap().id;
         for (lifetime, accepted) in [(SESSION_LIFETIME, true), (Duration::ZERO, false)] {

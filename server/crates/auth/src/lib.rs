@@ -1,15 +1,22 @@
-//! Passkeys, sessions and tokens.
+//! Passkeys, sessions, tokens and recovery.
 
 mod accounts;
+mod channels;
 mod credentials;
 mod drive;
+mod members;
 mod passkeys;
+pub mod rates;
+mod recovery;
+mod registering;
 mod secret;
 
 pub use accounts::Accounts;
 pub use choir_store::Grant;
 pub use credentials::SESSION_LIFETIME;
 pub use passkeys::{Passkeys, SignedIn, relying_party};
+pub use rates::Visitor;
+pub use recovery::Recoveries;
 
 pub type Result<T> = std::result::Result<T, AuthError>;
 
@@ -38,8 +45,29 @@ pub enum AuthError {
         "A token's scope is `control`, `observer` or `mcp`. One for MCP needs a capability and a workspace of yours, in `mcp`."
     )]
     BadScope,
-    #[error("There is no such passkey, session or token.")]
+    #[error("There is no such passkey, session, token, channel, request or user.")]
     NotFound,
+    #[error("This takes a fresh passkey touch. Confirm with your passkey, then try again.")]
+    NeedsTouch,
+    #[error("Only an admin can do this.")]
+    NotAdmin,
+    #[error("This account is disabled. Ask this server's admin.")]
+    Disabled,
+    /// Holds the seconds to wait.
+    #[error("That was tried too often. Try again in {}.", choir_api::plural(.0.div_ceil(60) as usize, "minute"))]
+    TooOften(u64),
+    #[error("That code is wrong, used or expired. Check it, and try again.")]
+    WrongCode,
+    #[error(
+        "This browser has no open request to recover an account: it expired, was cancelled, or began elsewhere. Start again."
+    )]
+    DeadRecovery,
+    #[error("Recovery takes two distinct proofs. Give another code first.")]
+    Unproved,
+    #[error("{0}")]
+    BadRequest(&'static str),
+    #[error("{0} Try again later.")]
+    Service(#[from] choir_messaging::Trouble),
     #[error(
         "Passkeys cannot work for {origin} with the relying party {rp_id:?}. The public URL needs \
          a host name, not an IP address, and WEBAUTHN_RP_ID must be that name or a parent of it."

@@ -13,3 +13,18 @@ pub fn generate(prefix: &str) -> String {
 pub fn hash(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }
+
+/// For a person to type: five bits a character, with no I, L, O or U.
+pub fn code<const LENGTH: usize>() -> String {
+    const SIGNS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+    choir_store::random_bytes::<LENGTH>()
+        .iter()
+        .map(|byte| char::from(SIGNS[usize::from(byte % 32)]))
+        .collect()
+}
+
+/// Forgives case, spaces, dashes and look-alikes. `salt` ties the code to what it is for.
+pub fn code_hash(salt: &str, typed: &str) -> String {
+    let code = typed.to_uppercase().replace('O', "0").replace(['I', 'L'], "1");
+    hash(&format!("{salt} {}", code.replace(|c: char| !c.is_alphanumeric(), "")))
+}

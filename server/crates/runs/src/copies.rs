@@ -37,6 +37,16 @@ impl Runs {
         self.close(workspace, CopyState::Dropped).await
     }
 
+    /// For a user who has been disabled.
+    pub async fn stop_all_of(&self, owner: &choir_api::UserId) -> Result<()> {
+        for one in self.services.workspaces.list(owner).await? {
+            let workspace = self.services.workspaces.get(owner, &one.id).await?;
+            self.cancel_all_in(&workspace).await;
+            workspace.stop().await;
+        }
+        Ok(())
+    }
+
     /// Only for the run that took the copy: a follow-up must not take earlier work with it.
     pub(crate) async fn drop_copy_taken_by(&self, run: &Run, workspace: &Workspace) -> Result<()> {
         let runs = self.services.store.runs_in(&workspace.info.id).await?;
@@ -46,7 +56,8 @@ impl Runs {
         Ok(())
     }
 
-    async fn close(&self, workspace: &Workspace, state: CopyState) -> Result<()> {
+    /// Destroys it. If it is a copy, its runs say what became of it.
+    pub async fn close(&self, workspace: &Workspace, state: CopyState) -> Result<()> {
         self.cancel_all_in(workspace).await;
         if let Some(source) = &workspace.info.copy_of {
             for run in self.services.store.runs_in(&workspace.info.id).await? {

@@ -216,7 +216,8 @@ impl Runs {
         futures::future::join_all(all.iter().map(|run| run.stop_as(RunStatus::Interrupted))).await;
     }
 
-    fn enlist(&self, owner: &UserId, run: &Run) -> Result<Arc<Control>> {
+    /// A new quota holds from when the owner next has no unfinished run.
+    fn enlist(&self, owner: &UserId, quotas: choir_api::Quotas, run: &Run) -> Result<Arc<Control>> {
         let mut unfinished = self.unfinished.lock();
         if unfinished.values().filter(|other| other.owner == *owner).count()
             >= UNFINISHED_RUNS_A_USER
@@ -226,7 +227,10 @@ impl Runs {
         let neighbour = unfinished.values().find(|other| other.workspace == run.workspace_id);
         let seats = match unfinished.values().find(|other| other.owner == *owner) {
             Some(other) => other.seats.clone(),
-            None => Arc::new(Semaphore::new(self.services.agents_at_once.into())),
+            None => Arc::new(Semaphore::new(choir_api::Quotas::lower(
+                quotas.agents,
+                self.services.agents_at_once.into(),
+            ))),
         };
         let control = Arc::new(Control {
             seats,

@@ -84,7 +84,7 @@ impl Runs {
             ended_at: None,
             undone_at: None,
         };
-        let control = self.enlist(&user.id, &run)?;
+        let control = self.enlist(&user.id, self.services.store.quotas(&user.id).await?, &run)?;
         if let Err(error) = self.save(&user.id, &run).await {
             self.unfinished.lock().remove(&run.id);
             return Err(error);

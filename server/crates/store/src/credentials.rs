@@ -34,7 +34,7 @@ impl Store {
         let row = query(
             "SELECT users.id, users.name, users.admin, credentials.id AS credential, scope, reach, mcp, credentials.name AS credential_name
              FROM credentials JOIN users ON users.id = user_id
-             WHERE (secret_hash = $1 OR credentials.id = $2) AND (expires_at IS NULL OR expires_at > $3)",
+             WHERE (secret_hash = $1 OR credentials.id = $2) AND disabled = 0 AND (expires_at IS NULL OR expires_at > $3)",
         )
         .bind(secret_hash)
         .bind(id)

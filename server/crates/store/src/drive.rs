@@ -29,7 +29,8 @@ impl Store {
         secret_hash: &str,
     ) -> Result<Option<UserId>> {
         let found = query(
-            "SELECT user_id FROM drive_passwords JOIN workspaces ON workspaces.id = workspace_id WHERE workspace_id = $1 AND secret_hash = $2",
+            "SELECT user_id FROM drive_passwords JOIN workspaces ON workspaces.id = workspace_id
+             JOIN users ON users.id = user_id WHERE workspace_id = $1 AND secret_hash = $2 AND disabled = 0",
         );
         found
             .bind(workspace.as_str())

@@ -4,7 +4,9 @@
 //! a user owns takes that user's id, so another user's object is simply not found.
 
 mod approvals;
+mod attempts;
 mod audit;
+mod channels;
 mod checkpoints;
 mod columns;
 mod credentials;
@@ -14,11 +16,14 @@ mod events;
 mod feeds;
 mod frontends;
 mod journal;
+mod members;
 mod passkeys;
 mod reach;
+mod recoveries;
 mod runs;
 mod settings;
 mod snapshots;
+mod tasks;
 mod users;
 mod work;
 mod workspaces;
@@ -27,21 +32,25 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use sqlx::any::AnyPoolOptions;
+use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
 use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyPool, Transaction};
 
 pub use audit::AuditFilter;
+pub use channels::{Outgoing, StoredChannel};
 pub use checkpoints::{CheckpointFilter, StoredCheckpoint};
 pub use credentials::Grant;
 pub use frontends::StoredDesktop;
 pub use journal::{OpenTurn, PendingRewind};
 pub use passkeys::StoredPasskey;
 pub use reach::Reach;
+pub use recoveries::StoredRecovery;
 pub use settings::StoredModel;
+pub use tasks::{Remark, StoredTask, TaskNotes};
 pub use workspaces::StoredWorkspace;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
+type Statement<'a> = sqlx::query::Query<'a, Any, AnyArguments>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -78,6 +87,14 @@ impl Store {
         Ok(Self { readers: sqlite_pool(4).connect_lazy(&url)?, writer })
     }
 
+    async fn all<T>(
+        &self,
+        statement: Statement<'_>,
+        read: impl Fn(&AnyRow) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        statement.fetch_all(&self.readers).await?.iter().map(read).collect()
+    }
+
     pub async fn write(&self) -> Result<Tx> {
         // Takes the lock at once: the command line writes from another process.
         Ok(Tx(self.writer.begin_with("BEGIN IMMEDIATE").await?))
@@ -86,10 +103,7 @@ impl Store {
 
 impl Tx {
     /// Returns whether it changed a row.
-    async fn run(
-        &mut self,
-        statement: sqlx::query::Query<'_, Any, sqlx::any::AnyArguments>,
-    ) -> Result<bool> {
+    async fn run(&mut self, statement: Statement<'_>) -> Result<bool> {
         Ok(statement.execute(&mut *self.0).await?.rows_affected() > 0)
     }
 

@@ -60,8 +60,12 @@ impl Workspace {
             tokio::try_join!(carry(&from, &to, Part::Files), carry(&from, &to, Part::Home))
         })
         .await?;
+        self.mark_base(&label).await
+    }
+
+    pub(crate) async fn mark_base(self: &Arc<Self>, label: &str) -> Result<()> {
         // Named, so that it is never thinned.
-        let base = self.checkpoint(Some(&label)).await?;
+        let base = self.checkpoint(Some(label)).await?;
         let mut tx = self.services.store.write().await?;
         tx.set_copy_base(&self.info.id, &base.id).await?;
         Ok(tx.commit().await?)

@@ -42,8 +42,9 @@ pub async fn register(
     // The checks follow the write lock, so that two requests cannot both pass them.
     let mut created =
         events.begin(owner, Event::WorkspaceCreated { workspace: new.info.clone() }).await?;
-    if store.workspaces(owner).await?.len() >= WORKSPACES_A_USER {
-        return Err(WorkspaceError::TooMany(WORKSPACES_A_USER, "workspaces"));
+    let most = choir_api::Quotas::lower(store.quotas(owner).await?.workspaces, WORKSPACES_A_USER);
+    if store.workspaces(owner).await?.len() >= most {
+        return Err(WorkspaceError::TooMany(most, "workspaces"));
     }
     if let Some(folder) = new.info.linked_folder.as_ref().map(PathBuf::from) {
         // One sandbox could swap the other's folder for a link to anywhere on the host.
@@ -195,20 +196,21 @@ impl Workspace {
         self.as_person(&format!("Cloned {url}"), vec![WsPath::root()], async |sandbox| {
             let reply =
                 Execution::start(&sandbox, exec_spec(&request, new_id())?).await?.reply().await?;
-            // The gate's own word is plainer than git's account of it.
-            let notice = reply
-                .stderr
-                .lines()
-                .find_map(|line| line.strip_prefix("choir: ").or(line.strip_prefix("remote: ")));
-            match reply.exit_code {
-                0 => Ok(()),
-                _ => Err(WorkspaceError::CloneFailed(
-                    notice.unwrap_or(reply.stderr.trim()).chars().take(CLONE_ERROR_CHARS).collect(),
-                )),
-            }
+            if reply.exit_code == 0 { Ok(()) } else { Err(clone_failure(&reply)) }
         })
         .await
     }
+}
+
+/// The gate's own word is plainer than git's account of it.
+pub fn clone_failure(reply: &choir_api::ExecReply) -> WorkspaceError {
+    let notice = reply
+        .stderr
+        .lines()
+        .find_map(|line| line.strip_prefix("choir: ").or(line.strip_prefix("remote: ")));
+    WorkspaceError::CloneFailed(
+        notice.unwrap_or(reply.stderr.trim()).chars().take(CLONE_ERROR_CHARS).collect(),
+    )
 }
 
 /// Follows no link. Whatever cannot go now goes at the next start.

@@ -3,6 +3,7 @@
 //! Routes and runs act on files only through here, so no write goes unrecorded.
 
 mod activity;
+mod checkouts;
 mod commands;
 mod copies;
 mod creation;

@@ -32,18 +32,20 @@ impl Places {
 
     /// At the limit, the sandbox that has been idle longest makes room.
     pub async fn take(self: &Arc<Self>, workspace: &Arc<Workspace>) -> Result<Place> {
-        if let Some(place) = self.take_free(workspace) {
+        let quotas = workspace.services.store.quotas(&workspace.owner).await?;
+        let most = choir_api::Quotas::lower(quotas.sandboxes, workspace.services.sandboxes_a_user);
+        if let Some(place) = self.take_free(workspace, most) {
             return Ok(place);
         }
         let mut others = self.of(&workspace.owner);
         others.sort_by_cached_key(|other| std::cmp::Reverse(other.activity.unused_for()));
         for other in others {
             other.stop_if_idle().await;
-            if let Some(place) = self.take_free(workspace) {
+            if let Some(place) = self.take_free(workspace, most) {
                 return Ok(place);
             }
         }
-        Err(WorkspaceError::TooManyRunning(workspace.services.sandboxes_a_user))
+        Err(WorkspaceError::TooManyRunning(most))
     }
 
     pub fn take_stage(&self, owner: &UserId, most: usize) -> Result<OwnedSemaphorePermit> {
@@ -56,10 +58,10 @@ impl Places {
         own.try_acquire_owned().or(Err(WorkspaceError::TooManyStages(most)))
     }
 
-    fn take_free(self: &Arc<Self>, workspace: &Arc<Workspace>) -> Option<Place> {
+    fn take_free(self: &Arc<Self>, workspace: &Arc<Workspace>, most: usize) -> Option<Place> {
         let mut all = self.workspaces.lock();
         let own = all.entry(workspace.owner.clone()).or_default();
-        (own.len() < workspace.services.sandboxes_a_user).then(|| {
+        (own.len() < most).then(|| {
             own.insert(workspace.info.id.clone(), Arc::downgrade(workspace));
             Place(self.clone(), workspace.owner.clone(), workspace.info.id.clone())
         })

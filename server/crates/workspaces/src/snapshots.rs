@@ -51,8 +51,14 @@ impl Workspace {
         if self.services.store.snapshots(&self.owner).await?.len() >= SNAPSHOTS_A_USER {
             return Err(WorkspaceError::TooMany(SNAPSHOTS_A_USER, "snapshots"));
         }
-        let mut snapshot =
-            Snapshot { id: new_id(), name, bytes: 0, left_out: Vec::new(), created_at: now_ms() };
+        let mut snapshot = Snapshot {
+            id: new_id(),
+            workspace_id: Some(self.info.id.clone()),
+            name,
+            bytes: 0,
+            left_out: Vec::new(),
+            created_at: now_ms(),
+        };
         let folder = self.services.snapshots.join(snapshot.id.as_str());
         let aside = folder.with_extension("new");
         if let Err(error) = self.pack(&aside, &mut snapshot).await {

@@ -1,9 +1,12 @@
 //! The pages before the desktop: signing in, and making a passkey from a one-time link.
 
+mod recovering;
+
 use choir_api::{JoinRequest, LinkInfo, LinkSecret, User};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+pub use self::recovering::Recover;
 use crate::browser::api::{self, Outcome, Problem, problem};
 use crate::browser::tasks::Tasks;
 use crate::browser::{go_home, passkeys};
@@ -86,7 +89,7 @@ pub fn SignIn(origin: String, needs_setup: bool) -> impl IntoView {
                 <Icon icon=icons::LuFingerprint />
                 "Sign in with a passkey"
             </button>
-            <small>"Lost your passkey? Whoever runs this server can give you a new link."</small>
+            <small><a href="/recover">"Lost your passkey?"</a></small>
         }
         .into_any()
     };

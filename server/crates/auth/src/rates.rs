@@ -1,0 +1,104 @@
+//! Rate limits. They are counted in the database, so a restart forgets none.
+
+use std::net::IpAddr;
+
+use choir_store::{Store, Tx, now_ms};
+
+use crate::{AuthError, Result, secret};
+
+pub const MINUTE: i64 = 60_000;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+/// Who is asking, as far as a request shows.
+#[derive(Clone)]
+pub struct Visitor {
+    pub address: IpAddr,
+    /// Such as "Firefox on Linux".
+    pub device: String,
+}
+
+impl Visitor {
+    /// One machine can have a whole IPv6 network.
+    pub(crate) fn network(&self) -> String {
+        match self.address.to_canonical() {
+            IpAddr::V4(address) => address.to_string(),
+            IpAddr::V6(address) => format!("{:x}", address.to_bits() >> 64),
+        }
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        format!("{}, at {}", self.device, self.address.to_canonical())
+    }
+}
+
+/// What it is called, the most for one subject, the most for one address, and in how long.
+pub struct Rate(&'static str, i64, i64, i64);
+
+pub const START_REGISTERING: Rate = Rate("register", 5, 30, MINUTE);
+pub const FINISH_REGISTERING: Rate = Rate("registered", 10, 60, MINUTE);
+pub const START_ASSERTING: Rate = Rate("assert", 10, 60, MINUTE);
+pub const BIND: Rate = Rate("bind", 3, 10, HOUR);
+pub const VERIFY: Rate = Rate("verify", 10, 30, HOUR);
+pub const START_RECOVERY: Rate = Rate("recover", 3, 20, HOUR);
+pub const PROVE: Rate = Rate("prove", 10, 50, HOUR);
+pub const COMPLETE: Rate = Rate("complete", 5, 20, HOUR);
+pub const ISSUE_CODES: Rate = Rate("codes", 1, i64::MAX, DAY);
+pub const CHAT: Rate = Rate("chat", 30, i64::MAX, MINUTE);
+pub const GREET: Rate = Rate("greet", 3, i64::MAX, HOUR);
+
+/// What it is called, after how many failures in a row, and for how long.
+pub struct Lockout(&'static str, i64, i64);
+
+pub const WRONG_CODES: Lockout = Lockout("wrong code", 5, 15 * MINUTE);
+pub const WRONG_ASSERTIONS: Lockout = Lockout("wrong assertion", 10, 30 * MINUTE);
+
+/// Hashed, since a stranger chooses some subjects.
+fn bucket(name: &str, of: &str) -> String {
+    secret::hash(&format!("{name}\n{of}"))
+}
+
+async fn check(tx: &mut Tx, bucket: &str, most: i64) -> Result<()> {
+    let (count, frees_at) = tx.attempts(bucket).await?;
+    let wait_seconds = (frees_at - now_ms()).unsigned_abs().div_ceil(1000);
+    if count < most { Ok(()) } else { Err(AuthError::TooOften(wait_seconds)) }
+}
+
+impl Rate {
+    /// Commits on its own, so that it counts whatever comes of the request.
+    pub async fn take(
+        &self,
+        store: &Store,
+        subject: Option<&str>,
+        visitor: Option<&Visitor>,
+    ) -> Result<()> {
+        let Self(name, a_subject, an_address, window) = *self;
+        let buckets = [
+            subject.map(|subject| (bucket(name, &format!("for {subject}")), a_subject)),
+            visitor.map(|visitor| (bucket(name, &visitor.network()), an_address)),
+        ];
+        let mut tx = store.write().await?;
+        for (bucket, most) in buckets.into_iter().flatten() {
+            check(&mut tx, &bucket, most).await?;
+            tx.add_attempt(&bucket, now_ms() + window).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+}
+
+impl Lockout {
+    pub async fn check(&self, tx: &mut Tx, of: &str) -> Result<()> {
+        check(tx, &bucket(self.0, &format!("locked {of}")), 1).await
+    }
+
+    pub async fn note(&self, tx: &mut Tx, of: &str, has_failed: bool) -> Result<()> {
+        let Self(name, after, lasts) = *self;
+        let failures = bucket(name, of);
+        if has_failed && tx.attempts(&failures).await?.0 + 1 < after {
+            return Ok(tx.add_attempt(&failures, now_ms() + lasts).await?);
+        } else if has_failed {
+            tx.add_attempt(&bucket(name, &format!("locked {of}")), now_ms() + lasts).await?;
+        }
+        Ok(tx.clear_attempts(&failures).await?)
+    }
+}

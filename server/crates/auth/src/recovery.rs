@@ -1,0 +1,235 @@
+//! Getting back into an account with two distinct proofs.
+//!
+//! A request belongs to the browser that holds its ticket, and a code counts only there. So nobody
+//! can let a stranger in by opening a link.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use choir_api::{
+    AccountAction, ChannelKind, Proof, Recovery, RecoveryId, RecoveryProgress, User, UserId,
+};
+use choir_messaging::{Message, Outbox};
+use choir_store::{Store, StoredChannel, StoredRecovery, Tx, new_id, now_ms};
+
+use crate::members::require_admin;
+use crate::rates::{self, DAY, MINUTE, Visitor};
+use crate::{Accounts, AuthError, Result, secret};
+
+const PROOFS: usize = 2;
+const REQUEST_LASTS: i64 = 15 * MINUTE;
+const WAITS_FOR_ADMIN: i64 = DAY;
+/// Far longer than the extra work that a real account takes, so that timing tells nothing.
+const ANSWER_AFTER: Duration = Duration::from_millis(200);
+
+pub struct Recoveries {
+    pub(crate) accounts: Accounts,
+    pub(crate) store: Store,
+    pub(crate) outbox: Arc<Outbox>,
+    pub(crate) origin: String,
+    /// Until a newly bound channel counts.
+    pub(crate) cooldown: Duration,
+}
+
+fn progress(recovery: StoredRecovery) -> RecoveryProgress {
+    let StoredRecovery { info: Recovery { proofs, .. }, reference, .. } = recovery;
+    RecoveryProgress { remaining: PROOFS.saturating_sub(proofs.len()) as u32, proofs, reference }
+}
+
+async fn unhurried<T>(work: impl Future<Output = T>) -> T {
+    tokio::join!(work, tokio::time::sleep(ANSWER_AFTER)).0
+}
+
+impl Recoveries {
+    pub fn new(
+        accounts: Accounts,
+        outbox: Arc<Outbox>,
+        origin: String,
+        cooldown: Duration,
+    ) -> Self {
+        Self { store: accounts.store.clone(), accounts, outbox, origin, cooldown }
+    }
+
+    /// Returns a ticket, whether or not there is such an account.
+    pub async fn start(&self, identifier: &str, visitor: &Visitor) -> Result<String> {
+        let identifier = identifier.trim().to_lowercase();
+        rates::START_RECOVERY.take(&self.store, Some(&identifier), Some(visitor)).await?;
+        let ticket = secret::generate("");
+        unhurried(self.open(&identifier, secret::hash(&ticket), visitor)).await.map(|()| ticket)
+    }
+
+    async fn open(&self, identifier: &str, ticket_hash: String, visitor: &Visitor) -> Result<()> {
+        let mut tx = self.store.write().await?;
+        let info = Recovery {
+            id: new_id(),
+            asked_from: visitor.describe(),
+            proofs: Vec::new(),
+            expires_at: now_ms() + REQUEST_LASTS,
+        };
+        let user = self.find(identifier).await?;
+        let mut recovery =
+            StoredRecovery { info, user, ticket_hash, code_hashes: Vec::new(), reference: None };
+        let Some(user) = recovery.user.clone() else {
+            tx.save_recovery(&recovery).await?;
+            return Ok(tx.commit().await?);
+        };
+        let (origin, asked_from) = (&self.origin, recovery.info.asked_from.clone());
+        let warning = format!(
+            "Someone asked to recover your account at {origin}, from {asked_from}. If it was not you, sign in and cancel it."
+        );
+        for channel in self.store.channels(&user).await?.iter().filter(|one| one.is_bound()) {
+            let code = self.counts(channel).then(secret::code::<8>);
+            let text = match (&code, channel.kind) {
+                (Some(code), ChannelKind::Email) => format!(
+                    "Your code is {code}\n\nType it in the browser that asked, within 15 minutes, or open this there:\n{origin}/recover#{code}\n\n{warning} Give the code to nobody."
+                ),
+                (Some(code), _) => {
+                    format!("Your code is {code}\n\n{warning} Give the code to nobody.")
+                }
+                (None, _) => format!("{warning} This channel is too new to get a code."),
+            };
+            recovery
+                .code_hashes
+                .extend(code.iter().map(|code| {
+                    (channel.kind, secret::code_hash(recovery.info.id.as_str(), code))
+                }));
+            let message = Message { code, ..Message::new("Recovering your Choir account", text) };
+            self.outbox.put(&mut tx, channel.kind, &channel.address, &message).await?;
+        }
+        tx.save_recovery(&recovery).await?;
+        self.accounts.commit(tx, &user, AccountAction::RecoveryAsked, &asked_from).await
+    }
+
+    async fn find(&self, identifier: &str) -> Result<Option<UserId>> {
+        let user = match self.store.user_named(identifier).await? {
+            Some(user) => Some(user.id),
+            None => self
+                .store
+                .channel_at(ChannelKind::Email, identifier)
+                .await?
+                .map(|channel| channel.user),
+        };
+        Ok(match user {
+            Some(user) if self.store.is_enabled(&user).await? => Some(user),
+            _ => None,
+        })
+    }
+
+    fn counts(&self, channel: &StoredChannel) -> bool {
+        channel.is_bound()
+            && channel.waits_until <= now_ms()
+            && self.outbox.offered().contains(&channel.kind)
+    }
+
+    async fn held(&self, ticket: &str) -> Result<StoredRecovery> {
+        self.store.recovery(&secret::hash(ticket)).await?.ok_or(AuthError::DeadRecovery)
+    }
+
+    pub async fn progress(&self, ticket: &str) -> Result<Option<RecoveryProgress>> {
+        Ok(self.store.recovery(&secret::hash(ticket)).await?.map(progress))
+    }
+
+    /// `code` is a channel's, or a recovery code.
+    pub async fn prove(
+        &self,
+        ticket: &str,
+        code: &str,
+        visitor: &Visitor,
+    ) -> Result<RecoveryProgress> {
+        self.held(ticket).await?;
+        // By request and not by account, or a stranger's guesses would hold up the owner's.
+        rates::PROVE.take(&self.store, Some(ticket), Some(visitor)).await?;
+        unhurried(self.try_code(ticket, code)).await
+    }
+
+    async fn try_code(&self, ticket: &str, code: &str) -> Result<RecoveryProgress> {
+        let (mut tx, mut recovery) = (self.store.write().await?, self.held(ticket).await?);
+        rates::WRONG_CODES.check(&mut tx, ticket).await?;
+        let proof = self.use_up(&mut tx, &mut recovery, code).await?;
+        rates::WRONG_CODES.note(&mut tx, ticket, proof.is_none()).await?;
+        let Some(user) = recovery.user.clone() else {
+            tx.commit().await?;
+            return Err(AuthError::WrongCode);
+        };
+        let Some(proof) = proof else {
+            self.accounts
+                .commit(tx, &user, AccountAction::ProofRefused, &recovery.info.asked_from)
+                .await?;
+            return Err(AuthError::WrongCode);
+        };
+        recovery.info.proofs.push(proof);
+        let has_channel = self.store.channels(&user).await?.iter().any(|one| self.counts(one));
+        if recovery.info.proofs == [Proof::RecoveryCode] && !has_channel {
+            (recovery.reference, recovery.info.expires_at) =
+                (Some(secret::code::<6>()), now_ms() + WAITS_FOR_ADMIN);
+        }
+        tx.save_recovery(&recovery).await?;
+        let subject = format!("{}, from {}", proof.name(), recovery.info.asked_from);
+        self.accounts.commit(tx, &user, AccountAction::ProofGiven, &subject).await?;
+        Ok(progress(recovery))
+    }
+
+    async fn use_up(
+        &self,
+        tx: &mut Tx,
+        recovery: &mut StoredRecovery,
+        code: &str,
+    ) -> Result<Option<Proof>> {
+        let hash = secret::code_hash(recovery.info.id.as_str(), code);
+        if let Some(place) = recovery.code_hashes.iter().position(|(_, sent)| *sent == hash) {
+            return Ok(Some(Proof::Channel(recovery.code_hashes.remove(place).0)));
+        }
+        // A second recovery code is no second proof, so it is not spent.
+        let user =
+            recovery.user.as_ref().filter(|_| !recovery.info.proofs.contains(&Proof::RecoveryCode));
+        let Some(user) = user else { return Ok(None) };
+        Ok(tx
+            .use_code(user, &secret::code_hash(user.as_str(), code))
+            .await?
+            .then_some(Proof::RecoveryCode))
+    }
+
+    /// `reference` is what the person read out, so that no other request is confirmed by mistake.
+    pub async fn confirm(&self, admin: &User, user: &UserId, reference: &str) -> Result<()> {
+        require_admin(admin)?;
+        let (mut tx, typed) = (self.store.write().await?, secret::code_hash("", reference));
+        let member = self.store.member(user).await?.ok_or(AuthError::NotFound)?;
+        let is_meant = |one: &StoredRecovery| {
+            one.reference.as_ref().is_some_and(|own| secret::code_hash("", own) == typed)
+        };
+        let mut recovery = self
+            .store
+            .recoveries(user)
+            .await?
+            .into_iter()
+            .find(is_meant)
+            .ok_or(AuthError::WrongCode)?;
+        recovery.reference = None;
+        recovery.info.proofs.push(Proof::Admin);
+        tx.save_recovery(&recovery).await?;
+        let subject = format!("{}, confirmed by {}", member.user.name, admin.name);
+        self.accounts.commit(tx, user, AccountAction::ProofGiven, &subject).await?;
+        self.accounts
+            .commit(self.store.write().await?, &admin.id, AccountAction::ProofGiven, &subject)
+            .await
+    }
+
+    pub async fn open_for(&self, user: &UserId) -> Result<Vec<Recovery>> {
+        Ok(self.store.recoveries(user).await?.into_iter().map(|one| one.info).collect())
+    }
+
+    pub async fn cancel(&self, user: &UserId, id: &RecoveryId, device: &str) -> Result<()> {
+        let mut tx = self.store.write().await?;
+        if !tx.delete_recovery(user, id).await? {
+            return Err(AuthError::NotFound);
+        }
+        self.accounts.commit(tx, user, AccountAction::RecoveryCancelled, device).await
+    }
+
+    /// Whose account the ticket's holder has proved to be theirs.
+    pub(crate) async fn proved(&self, ticket: &str) -> Result<User> {
+        let recovery = self.held(ticket).await?;
+        let user = recovery.user.filter(|_| recovery.info.proofs.len() >= PROOFS);
+        Ok(self.store.user(&user.ok_or(AuthError::Unproved)?).await?)
+    }
+}

@@ -1,0 +1,48 @@
+//! Mail and chat messages. They wait in the database, sealed, until their service has taken them.
+
+mod mail;
+mod outbox;
+pub mod telegram;
+mod trouble;
+pub mod whatsapp;
+
+use serde::{Deserialize, Serialize};
+
+pub use mail::Mail;
+pub use outbox::{Outbox, Services};
+pub use trouble::{Trouble, backoff, http_client};
+
+/// Plain text, on every service.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Message {
+    /// For mail.
+    pub subject: String,
+    pub text: String,
+    /// One that `text` holds. WhatsApp sends only this, in its template.
+    pub code: Option<String>,
+    /// Each with its label and its command, for a chat that has buttons.
+    pub buttons: Vec<(String, String)>,
+}
+
+impl Message {
+    pub fn new(subject: &str, text: impl Into<String>) -> Self {
+        Self { subject: subject.into(), text: text.into(), ..Self::default() }
+    }
+
+    /// Both chats take 4,096 characters, and Telegram counts them in UTF-16.
+    fn for_chat(&self) -> String {
+        let mut room = 4000_usize;
+        let fits = |c: &char| room.checked_sub(c.len_utf16()).map(|left| room = left).is_some();
+        let text: String = self.text.chars().take_while(fits).collect();
+        if text.len() < self.text.len() { text + "…" } else { text }
+    }
+}
+
+/// What someone wrote, or the command of the button that they pressed, in a private chat.
+pub struct Incoming {
+    pub kind: choir_api::ChannelKind,
+    /// The same when the service delivers it again.
+    pub delivery: String,
+    pub from: String,
+    pub text: String,
+}

@@ -1,0 +1,100 @@
+//! Mail, through Resend or SMTP.
+
+use std::time::Duration;
+
+use lettre::message::Mailbox;
+use lettre::message::header::ContentType;
+use lettre::{Address, AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+
+use crate::{Message, Trouble};
+
+const SMTP_WITHIN: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Mail {
+    from: Mailbox,
+    route: Route,
+}
+
+#[derive(Clone)]
+enum Route {
+    Resend { url: String, key: SecretString },
+    Smtp(AsyncSmtpTransport<Tokio1Executor>),
+}
+
+fn sender(from: &str) -> Result<Mailbox, &'static str> {
+    from.parse().or(Err("`mail_from` must be an address, such as Choir <choir@example.com>."))
+}
+
+impl Mail {
+    pub fn resend(from: &str, url: String, key: SecretString) -> Result<Self, &'static str> {
+        Ok(Self { from: sender(from)?, route: Route::Resend { url, key } })
+    }
+
+    pub fn smtp(from: &str, url: &str) -> Result<Self, &'static str> {
+        let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url)
+            .or(Err("`smtp_url` must be such as smtps://USER:PASSWORD@HOST, or smtp://HOST:587?tls=required."))?;
+        Ok(Self { from: sender(from)?, route: Route::Smtp(transport.build()) })
+    }
+
+    pub fn is_address(text: &str) -> bool {
+        text.len() <= 254 && text.parse::<Address>().is_ok() && !text.contains(['"', ',', '<'])
+    }
+
+    /// `id` is the same for each try, so that a message whose answer was lost goes once.
+    pub(crate) async fn send(
+        &self,
+        http: &reqwest::Client,
+        id: &str,
+        to: &str,
+        message: &Message,
+    ) -> Result<(), Trouble> {
+        let (url, key) = match &self.route {
+            Route::Resend { url, key } => (url, key),
+            Route::Smtp(transport) => return self.send_by(transport, id, to, message).await,
+        };
+        let body = json!({"from": self.from.to_string(), "to": [to], "subject": message.subject, "text": message.text});
+        let request = http.post(format!("{url}/emails")).bearer_auth(key.expose_secret());
+        let response =
+            Trouble::send("Resend", request.header("idempotency-key", id).json(&body)).await?;
+        let (status, wait) = (response.status(), Trouble::number_in(&response, "retry-after"));
+        if status.is_success() {
+            return Ok(());
+        }
+        let error: Value = response.json().await.unwrap_or_default();
+        let name = error["name"].as_str().unwrap_or_default();
+        let is_passing = status.is_server_error()
+            || name == "concurrent_idempotent_requests"
+            || (status == 429 && !name.ends_with("quota_exceeded"));
+        Err(Trouble::of(format!("Resend answered {status}, {name}."), is_passing, wait))
+    }
+
+    async fn send_by(
+        &self,
+        transport: &AsyncSmtpTransport<Tokio1Executor>,
+        id: &str,
+        to: &str,
+        message: &Message,
+    ) -> Result<(), Trouble> {
+        let unfit = || Trouble::Lasting("The mail could not be put together.".into());
+        let mail = lettre::Message::builder()
+            .from(self.from.clone())
+            .to(to.parse().map_err(|_| unfit())?)
+            .message_id(Some(format!("<{id}@{}>", self.from.email.domain())))
+            .subject(&message.subject)
+            .header(ContentType::TEXT_PLAIN)
+            .body(message.text.clone())
+            .map_err(|_| unfit())?;
+        match tokio::time::timeout(SMTP_WITHIN, transport.send(mail)).await {
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(error)) => Err(Trouble::of(
+                format!("The mail server failed: {error}."),
+                !error.is_permanent(),
+                None,
+            )),
+            Err(_) => Err(Trouble::Passing("The mail server is not answering.".into(), None)),
+        }
+    }
+}

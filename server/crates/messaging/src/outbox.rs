@@ -1,0 +1,141 @@
+//! The queue of messages. Each service has a sender of its own, so one outage holds up no other.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use choir_api::ChannelKind;
+use choir_models::Vault;
+use choir_store::{Outgoing, Result, Store, Tx, new_id, now_ms};
+use secrecy::ExposeSecret;
+
+use crate::telegram::Telegram;
+use crate::whatsapp::Whatsapp;
+use crate::{Mail, Message, Trouble, backoff};
+
+/// Also the pace of mail: Resend takes two requests a second.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// Telegram takes 30 messages a second.
+const CHAT_PACE: Duration = Duration::from_millis(40);
+const CODE_KEPT_MS: i64 = 15 * 60 * 1000;
+const MESSAGE_KEPT_MS: i64 = 24 * 60 * 60 * 1000;
+
+/// Those that this server is set up for.
+#[derive(Clone)]
+pub struct Services {
+    pub http: reqwest::Client,
+    pub mail: Option<Mail>,
+    pub telegram: Option<Telegram>,
+    pub whatsapp: Option<Whatsapp>,
+}
+
+pub struct Outbox {
+    pub services: Services,
+    store: Store,
+    vault: Arc<Vault>,
+}
+
+fn purpose(id: &str, address: &str) -> String {
+    format!("message {id} to {address}")
+}
+
+impl Outbox {
+    pub fn start(store: Store, vault: Arc<Vault>, services: Services) -> Arc<Self> {
+        let outbox = Arc::new(Self { services, store, vault });
+        for kind in outbox.offered() {
+            let outbox = outbox.clone();
+            tokio::spawn(async move {
+                loop {
+                    let rest = outbox.send_next(kind).await.unwrap_or_else(|error| {
+                        tracing::error!("the outbox cannot be read: {error}");
+                        backoff(4)
+                    });
+                    tokio::time::sleep(rest).await;
+                }
+            });
+        }
+        outbox
+    }
+
+    pub fn offered(&self) -> Vec<ChannelKind> {
+        let Services { mail, telegram, whatsapp, .. } = &self.services;
+        let set_up = [mail.is_some(), telegram.is_some(), whatsapp.is_some()];
+        ChannelKind::ALL
+            .into_iter()
+            .zip(set_up)
+            .filter_map(|(kind, is_set_up)| is_set_up.then_some(kind))
+            .collect()
+    }
+
+    /// It goes if `tx` commits, unless its service is no longer set up.
+    pub async fn put(
+        &self,
+        tx: &mut Tx,
+        kind: ChannelKind,
+        address: &str,
+        message: &Message,
+    ) -> Result<()> {
+        if !self.offered().contains(&kind) {
+            return Ok(());
+        }
+        let id: String = new_id();
+        let sealed_message =
+            self.vault.seal(&serde_json::to_string(message)?.into(), &purpose(&id, address));
+        let expires_at =
+            now_ms() + if message.code.is_some() { CODE_KEPT_MS } else { MESSAGE_KEPT_MS };
+        tx.insert_outgoing(&Outgoing {
+            id,
+            kind,
+            address: address.into(),
+            sealed_message,
+            failures: 0,
+            expires_at,
+        })
+        .await
+    }
+
+    /// Returns how long to rest.
+    async fn send_next(&self, kind: ChannelKind) -> Result<Duration> {
+        let Some(one) = self.store.next_outgoing(kind).await? else { return Ok(LOOK_EVERY) };
+        let mut rest = if kind == ChannelKind::Email { LOOK_EVERY } else { CHAT_PACE };
+        let (outcome, mut tx) = (self.send(&one).await, self.store.write().await?);
+        match outcome {
+            Ok(spelling) => {
+                if let Some(spelling) = spelling.filter(|spelling| *spelling != one.address) {
+                    tx.respell_address(kind, &one.address, &spelling).await?;
+                }
+                tx.delete_outgoing(&one.id).await?;
+            }
+            Err(Trouble::Passing(why, asked)) => {
+                let wait = asked.unwrap_or(backoff(one.failures as u32));
+                tracing::warn!("a message will be tried again in {wait:?}: {why}");
+                tx.postpone_outgoing(&one.id, now_ms() + wait.as_millis() as i64).await?;
+                rest = rest.max(asked.unwrap_or_default());
+            }
+            Err(Trouble::Lasting(why)) => {
+                tracing::error!("a message by {} was given up: {why}", kind.name());
+                tx.delete_outgoing(&one.id).await?;
+            }
+        }
+        tx.commit().await.map(|()| rest)
+    }
+
+    async fn send(&self, one: &Outgoing) -> std::result::Result<Option<String>, Trouble> {
+        let opened = self.vault.unseal(&one.sealed_message, &purpose(&one.id, &one.address));
+        let message = opened.and_then(|json| serde_json::from_str(json.expose_secret()).ok());
+        let message = message
+            .filter(|_| now_ms() < one.expires_at)
+            .ok_or_else(|| Trouble::Lasting("It expired, or `secret.key` has changed.".into()))?;
+        match (one.kind, &self.services) {
+            (ChannelKind::Email, Services { mail: Some(mail), http, .. }) => {
+                mail.send(http, &one.id, &one.address, &message).await.map(|()| None)
+            }
+            (ChannelKind::Telegram, Services { telegram: Some(telegram), .. }) => {
+                telegram.send(&one.address, &message).await.map(|()| None)
+            }
+            (ChannelKind::Whatsapp, Services { whatsapp: Some(whatsapp), .. }) => {
+                whatsapp.send(&one.address, &message).await
+            }
+            _ => Err(Trouble::Lasting("Its service is not set up.".into())),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! WhatsApp's Cloud API.
+
+use aws_lc_rs::hmac;
+use choir_api::ChannelKind;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+use subtle::ConstantTimeEq;
+
+use crate::{Incoming, Message, Trouble};
+
+/// An outage, or one of its rate limits. They come with the status 400.
+const PASSING_CODES: [u64; 7] = [2, 4, 80_007, 130_429, 131_000, 131_016, 131_056];
+
+#[derive(Clone)]
+pub struct Whatsapp {
+    pub http: reqwest::Client,
+    /// With the API's version.
+    pub url: String,
+    pub token: SecretString,
+    pub phone_id: String,
+    pub app_secret: SecretString,
+    pub verify_token: SecretString,
+    /// An approved one, of the category authentication.
+    pub template: String,
+    pub language: String,
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+impl Whatsapp {
+    /// The digits of a number with its country code.
+    pub fn address(text: &str) -> Option<String> {
+        let digits: String = text.chars().filter(|c| !" +-().".contains(*c)).collect();
+        let fits =
+            (7..=15).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit());
+        (fits && !digits.starts_with('0')).then_some(digits)
+    }
+
+    /// Returns what WhatsApp calls that number, which its messages will come from.
+    pub(crate) async fn send(
+        &self,
+        to: &str,
+        message: &Message,
+    ) -> Result<Option<String>, Trouble> {
+        let (kind, content) = match &message.code {
+            Some(code) => {
+                let code = json!([{"type": "text", "text": code}]);
+                let components = json!([{"type": "body", "parameters": code}, {"type": "button", "sub_type": "url", "index": "0", "parameters": code}]);
+                (
+                    "template",
+                    json!({"name": self.template, "language": {"code": self.language}, "components": components}),
+                )
+            }
+            None => ("text", json!({"body": message.for_chat()})),
+        };
+        let body = json!({"messaging_product": "whatsapp", "recipient_type": "individual", "to": format!("+{to}"), "type": kind, kind: content});
+        let request = self.http.post(format!("{}/{}/messages", self.url, self.phone_id));
+        let response =
+            Trouble::send("WhatsApp", request.bearer_auth(self.token.expose_secret()).json(&body))
+                .await?;
+        let (status, wait) = (response.status(), Trouble::number_in(&response, "retry-after"));
+        let reply: Value = response.json().await.unwrap_or_default();
+        if status.is_success() {
+            return Ok(reply["contacts"][0]["wa_id"].as_str().map(Into::into));
+        }
+        let code = reply["error"]["code"].as_u64().unwrap_or(0);
+        let is_passing = status.is_server_error() || status == 429 || PASSING_CODES.contains(&code);
+        Err(Trouble::of(
+            format!("WhatsApp answered {status}, with the code {code}."),
+            is_passing,
+            wait,
+        ))
+    }
+
+    pub fn is_verify_token(&self, token: &[u8]) -> bool {
+        self.verify_token.expose_secret().as_bytes().ct_eq(token).into()
+    }
+
+    /// `None` unless `signature` is of these very bytes.
+    pub fn read(&self, body: &[u8], signature: &str) -> Option<Vec<Incoming>> {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, self.app_secret.expose_secret().as_bytes());
+        hmac::verify(&key, body, &hex::decode(signature.strip_prefix("sha256=")?).ok()?).ok()?;
+        let batch: Value = serde_json::from_slice(body).unwrap_or_default();
+        let changes = items(&batch["entry"])
+            .flat_map(|entry| items(&entry["changes"]))
+            .map(|change| &change["value"]);
+        // One app can have several numbers.
+        let ours = changes.filter(|value| value["metadata"]["phone_number_id"] == *self.phone_id);
+        let read = |message: &Value| {
+            let context = &message["context"];
+            let is_own_word = message["group_id"].is_null()
+                && context["forwarded"] != true
+                && context["frequently_forwarded"] != true;
+            Some(Incoming {
+                kind: ChannelKind::Whatsapp,
+                delivery: message["id"].as_str().filter(|_| is_own_word)?.into(),
+                from: message["from"].as_str()?.into(),
+                text: message["text"]["body"].as_str()?.into(),
+            })
+        };
+        Some(ours.flat_map(|value| items(&value["messages"])).filter_map(read).collect())
+    }
+}

@@ -1,0 +1,171 @@
+//! Turning a copy's changes into a commit, and the commit into a pull request or replies.
+
+use choir_api::{CopyState, Receipt, Run, Step, TaskStatus};
+use choir_daemon::protocol::ExecEvent;
+use choir_messaging::{Message, Trouble};
+use choir_store::{StoredTask, new_id};
+use choir_workspaces::{Execution, Workspace, exec_spec};
+use serde_json::json;
+
+use crate::git::Scratch;
+use crate::stepping::after;
+use crate::{PullError, Pulls, Result, wording};
+
+const PATCH_BYTES: usize = 50 * choir_api::limits::MIB;
+/// Into an index of its own, and spelt out against whatever the agent set in the repository.
+const PATCH: &str = r#"set -e
+export GIT_INDEX_FILE=$(mktemp -u)
+git read-tree "$1"
+git add --all
+git diff-index --cached --patch --binary --full-index --no-renames --no-ext-diff --no-textconv "$1""#;
+
+/// What a run did, and its agent's last words.
+pub struct Account {
+    pub run: Run,
+    pub receipt: Receipt,
+    pub summary: String,
+}
+
+async fn patch_of(copy: &std::sync::Arc<Workspace>, base: &str) -> Result<Vec<u8>> {
+    let request = choir_api::ExecRequest {
+        args: Some(vec![base.into()]),
+        ..choir_api::ExecRequest::shell(PATCH)
+    };
+    let sandbox = copy.sandbox().await?;
+    let (mut diff, mut patch) =
+        (Execution::start(&sandbox, exec_spec(&request, new_id())?).await?, Vec::new());
+    while patch.len() <= PATCH_BYTES {
+        match diff.next().await? {
+            ExecEvent::Stdout(chunk) => patch.extend(chunk),
+            ExecEvent::Stderr(_) => {}
+            ExecEvent::Exit { code: 0, .. } => return Ok(patch),
+            ExecEvent::Exit { .. } => {
+                return Err(PullError::Refused(
+                    "git could not read the changes in the copy.".into(),
+                ));
+            }
+        }
+    }
+    Err(PullError::Refused("The change is over 50 MiB. Add what was built to .gitignore.".into()))
+}
+
+impl Pulls {
+    pub(crate) async fn publish(&self, task: &mut StoredTask) -> Result<Option<Message>> {
+        let (bot, account) = (self.bot()?, self.account_of(task).await?);
+        if !task.notes.has_pushed {
+            task.notes.has_pushed = self.push(task, &account).await?;
+        }
+        let news = match task.info.pull_request.clone() {
+            Some(pull) => {
+                let done = if task.notes.has_pushed {
+                    "Pushed a change"
+                } else {
+                    "Replied, with no change,"
+                };
+                self.reply(task, pull.number, &account).await?;
+                format!("{done} for the review of {}", pull.url)
+            }
+            None if !task.notes.has_pushed => {
+                return Err(PullError::Refused(format!(
+                    "The agent changed nothing, so there is no pull request. It said: {}",
+                    choir_api::headline(&account.summary)
+                )));
+            }
+            None => {
+                let body = wording::pull_request(&task.info, &account);
+                let pull =
+                    bot.open_pull_request(&task.info, &task.notes.default_branch, body).await?;
+                format!(
+                    "{}\nIts pull request is open: {}",
+                    task.info.title,
+                    task.info.pull_request.insert(pull).url
+                )
+            }
+        };
+
+        (task.info.status, task.due_at) = (TaskStatus::InReview, after(bot.review_every));
+        (task.info.problem, task.notes.failures) = (None, 0);
+        // Before the copy goes, so that a crash in between cannot ask for it again.
+        self.save(task, Some(Message::new("", news))).await?;
+
+        self.destroy_copy(task, CopyState::Published).await.map(|()| None)
+    }
+
+    /// Of the newest run in the copy, which may be the person's own follow-up.
+    async fn account_of(&self, task: &StoredTask) -> Result<Account> {
+        let (runs, copy) = (&self.services.runs, self.copy_of(task).await?);
+        let all = self.services.store.runs_in(&copy.info.id).await?;
+        if all.iter().any(|run| !run.status.is_over()) {
+            return Err(Trouble::Passing("A run is still at work in its copy.".into(), None).into());
+        }
+        let run =
+            all.into_iter().rfind(|run| run.driver.takes_prompts()).ok_or(PullError::NotFound)?;
+        let last_reply = |step: Step| if let Step::Reply(text) = step { Some(text) } else { None };
+        let summary = runs
+            .transcript(&run)
+            .await?
+            .steps
+            .into_iter()
+            .rev()
+            .find_map(last_reply)
+            .unwrap_or_default();
+        Ok(Account { receipt: runs.receipt(&task.user, &run).await?, run, summary })
+    }
+
+    /// False if there was nothing to push.
+    async fn push(&self, task: &StoredTask, account: &Account) -> Result<bool> {
+        let (bot, info) = (self.bot()?, &task.info);
+        let user = self.services.store.user(&task.user).await?;
+        let project = self.project(&user, info.workspace_id.as_str(), None).await?;
+        let patch = patch_of(&self.copy_of(task).await?, &task.notes.base).await?;
+        if patch.is_empty() {
+            return Ok(false);
+        } else if bot.check_rights(&info.repository).await? == info.branch {
+            return Err(PullError::Refused(format!(
+                "{} has become the default branch, which Choir never pushes.",
+                info.branch
+            )));
+        }
+        let scratch = Scratch::new(bot, &info.repository).await?;
+        let parent = match scratch.tip(&info.branch).await? {
+            Some((_, message)) if message.contains(&wording::run_trailer(&account.run)) => {
+                return Ok(true);
+            }
+            Some((tip, _)) => tip,
+            None => scratch.fetch(&task.notes.base).await?,
+        };
+        let message = wording::commit_message(info, account);
+        let commit = scratch
+            .commit(Some((&parent, &patch)), &message, &self.identity(&project.settings)?)
+            .await?;
+        scratch.push(&commit, &info.branch).await?;
+        Ok(true)
+    }
+
+    /// Once in each thread.
+    async fn reply(&self, task: &mut StoredTask, number: u64, account: &Account) -> Result<()> {
+        let repository = task.info.repository.clone();
+        while let Some(thread) = task.notes.unanswered.first().map(|remark| remark.thread) {
+            let path = match thread {
+                Some(comment) => {
+                    format!("/repos/{repository}/pulls/{number}/comments/{comment}/replies")
+                }
+                None => format!("/repos/{repository}/issues/{number}/comments"),
+            };
+            match self
+                .bot()?
+                .post(&path, json!({"body": wording::reply(task.notes.has_pushed, account)}))
+                .await
+            {
+                // The comment may have been deleted.
+                Err(Trouble::Lasting(why)) => {
+                    tracing::warn!(task = %task.info.id, "a reply was given up: {why}")
+                }
+                outcome => drop(outcome?),
+            }
+            task.notes.unanswered.retain(|remark| remark.thread != thread);
+            self.save(task, None).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! Filling a copy with its repository alone.
+
+use std::sync::Arc;
+
+use choir_api::{ExecRequest, WsPath, headline, limits};
+use choir_store::new_id;
+
+use crate::creation::clone_failure;
+use crate::{Execution, Result, Workspace, exec_spec};
+
+/// Of what a snapshot left, only the caches stay.
+const CHECK_OUT: &str = r#"set -e
+export GIT_TERMINAL_PROMPT=0
+rm -rf .git
+git init --quiet
+git remote add origin "$1"
+git fetch --quiet --depth=50 --no-tags origin "refs/heads/$2"
+git checkout --quiet --force -B "$2" FETCH_HEAD
+find . -name CACHEDIR.TAG -printf '/%P\n' | sed 's/CACHEDIR.TAG$//' > .git/caches
+printf '%s\n' node_modules/ .venv/ >> .git/caches
+mapfile -t caches < .git/caches
+git clean --quiet -ffdx "${caches[@]/#/--exclude=}"
+mkdir -p .git/info
+mv .git/caches .git/info/exclude
+git rev-parse HEAD"#;
+
+impl Workspace {
+    /// From the newest snapshot of its source, if there is one. Returns the commit.
+    pub async fn check_out(self: &Arc<Self>, branch: &str) -> Result<String> {
+        let snapshots = self.services.store.snapshots(&self.owner).await?;
+        if let Some(snapshot) = snapshots.iter().find(|one| one.workspace_id == self.info.copy_of) {
+            self.unpack(snapshot).await?;
+        }
+        let request = ExecRequest {
+            args: Some(vec![self.info.clone_url.clone().unwrap_or_default(), branch.into()]),
+            timeout_ms: Some(limits::EXEC_MAX_TIMEOUT_MS),
+            ..ExecRequest::shell(CHECK_OUT)
+        };
+        let label = headline(&format!("Checked out {branch}"));
+        let fetch = async |sandbox: Arc<_>| {
+            Execution::start(&sandbox, exec_spec(&request, new_id())?).await?.reply().await
+        };
+        let reply = self.as_person(&label, vec![WsPath::root()], fetch).await?;
+        let commit = reply.stdout.trim();
+        if reply.exit_code != 0
+            || commit.len() < 40
+            || !commit.bytes().all(|byte| byte.is_ascii_hexdigit())
+        {
+            return Err(clone_failure(&reply));
+        }
+        self.mark_base(&label).await.map(|()| commit.into())
+    }
+}

@@ -1,0 +1,90 @@
+//! Fresh touches, more devices, and what an admin decides.
+
+use crate::support::*;
+
+#[tokio::test]
+async fn changing_a_way_in_takes_a_fresh_touch_of_the_accounts_own_passkey() {
+    let person = Person::start(&[]).await;
+    let Person { server, session, key, .. } = &person;
+    let (elsewhere, (_, others_key)) =
+        (key.session(key.sign_in().await), server.admin("second").await);
+    let drive = format!("POST {}", session.workspace().await.route("/drive-passwords"));
+    server.age(5).await;
+    for call in [
+        "POST /passkey-options",
+        "DELETE /passkeys/a",
+        "POST /device-links",
+        "POST /tokens",
+        "POST /recovery-codes",
+        "POST /channels",
+        "DELETE /channels/a",
+        "PUT /channels/a/grant",
+        "POST /invitations",
+        "PUT /users/a",
+        "POST /users/a/confirm",
+        &drive,
+    ] {
+        let (method, route) = call.split_once(' ').unwrap();
+        session.send(method.parse().unwrap(), route, "{}").await.error(403, "touch_required");
+    }
+    let challenge = async |who: &Client| who.post("/touch/options", json!({})).await.json();
+    session
+        .post("/touch", others_key.sign(&challenge(session).await))
+        .await
+        .error(401, "passkey_refused");
+    session
+        .post("/touch", key.sign(&challenge(&elsewhere).await))
+        .await
+        .error(401, "ceremony_expired");
+    person.touch().await;
+    elsewhere.post("/device-links", json!({})).await.error(403, "touch_required");
+
+    let link = async || {
+        session.post("/device-links", json!({})).await.json()["url"].as_str().unwrap().to_owned()
+    };
+    let (mut phone, late) = (Authenticator::new(server.anonymous()), link().await);
+    server.age(10).await;
+    phone.join(&late).await.error(403, "link_expired");
+    person.touch().await;
+    phone.join(&link().await).await.ok();
+    let route = format!("/passkeys/{}", column(&session.items("/passkeys").await, "id")[1]);
+    session.put(&route, json!({"name": "Phone"})).await.ok();
+    assert_eq!(column(&session.items("/passkeys").await, "name")[1], "Phone");
+}
+
+#[tokio::test]
+async fn an_admin_invites_limits_and_disables_but_cannot_enter_an_account() {
+    let server = Server::start(&[]);
+    let ((admin, _), mut key) =
+        (server.admin("admin").await, Authenticator::new(server.anonymous()));
+    let invite = async || admin.post("/invitations", json!({"name": "second"})).await;
+    invite().await.ok();
+    let reply = key.join(invite().await.json()["url"].as_str().unwrap()).await;
+    let (user, token) = (key.session(reply), server.token("second", "control"));
+    invite().await.error(409, "exists");
+    let [route, own] =
+        [user.get("/me").await.id(), admin.get("/me").await.id()].map(|id| format!("/users/{id}"));
+    user.get("/users").await.error(403, "not_admin");
+    user.put(&route, json!({})).await.error(403, "not_admin");
+    user.post("/invitations", json!({"name": "third"})).await.error(403, "not_admin");
+    admin.put(&own, json!({"disabled": true})).await.error(400, "invalid_request");
+
+    admin.put(&route, json!({"quotas": {"workspaces": 2, "sandboxes": 1}})).await.ok();
+    let (first, second) = (token.workspace().await, token.workspace().await);
+    token.post("/workspaces", json!({"name": "Third"})).await.error(409, "limit_reached");
+    let run = first.start(json!({"command": "touch begun; sleep 600"})).await;
+    first.wait_for_file("begun").await;
+    second.post("/exec", json!({"command": "true"})).await.error(409, "limit_reached");
+
+    admin.put(&route, json!({"disabled": true})).await.ok();
+    for client in [&user, &token] {
+        client.get("/me").await.error(401, "unauthenticated");
+    }
+    key.sign_in().await.error(403, "disabled");
+    assert_eq!(
+        admin.put(&route, json!({"disabled": false})).await.json()["quotas"]["workspaces"],
+        2
+    );
+    run.ends("cancelled").await;
+    assert!(first.has("begun").await);
+}
