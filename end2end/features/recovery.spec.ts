@@ -125,7 +125,7 @@ test("a phone is added by its link, and an admin confirms a user’s recovery", 
   await slide("A phone scans this", () => expect(desktop.dialog.getByAltText("QR code")).toBeVisible());
   const phone = await newDevice(browser, server, PHONE);
   await phone.join(await taken());
-  await desktop.button("Rename", auth).last().waitFor();
+
   await expect(desktop.button("Rename", auth)).toHaveCount(2);
   await desktop.button("Rename", auth).last().click();
   await desktop.answer("Rename", "My phone");

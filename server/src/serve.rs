@@ -48,6 +48,7 @@ pub async fn serve(settings: Settings) -> Result<()> {
     }
     tracing::info!("stopping");
     let wind_down = async {
+        app.pulls.shut_down();
         app.frontends.shut_down();
         app.runs.shut_down().await;
         app.workspaces.shut_down().await;

@@ -32,8 +32,16 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     let (events, vault) = (Events::new(store.clone()), Arc::new(data.vault()?));
     let accounts = Accounts::new(store.clone(), events.clone());
     let rp_id = settings.rp_id.as_deref().or(site.url.host_str()).unwrap_or_default();
-    let passkeys = Passkeys::new(accounts.clone(), rp_id, &site.url)?;
     let provider = provider(&settings, data)?;
+    let outside = settings.outside;
+    let outbox = Outbox::start(store.clone(), vault.clone(), outside.messaging);
+    let recoveries = Arc::new(Recoveries::new(
+        accounts.clone(),
+        outbox.clone(),
+        site.origin.clone(),
+        outside.channel_cooldown,
+    ));
+    let passkeys = Passkeys::new(recoveries.clone(), vault.clone(), rp_id, &site.url)?;
     let guards = settings.guards;
     let gate = Gate::new(guards.private_hosts, &data.shared())
         .map_err(|error| anyhow!("{} cannot be written: {error}.", data.shared().display()))?;
@@ -82,14 +90,6 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     })
     .await?;
 
-    let outside = settings.outside;
-    let outbox = Outbox::start(store.clone(), vault.clone(), outside.messaging);
-    let recoveries = Arc::new(Recoveries::new(
-        accounts.clone(),
-        outbox.clone(),
-        site.origin.clone(),
-        outside.channel_cooldown,
-    ));
     let pulls = Pulls::start(choir_pulls::Services {
         store: store.clone(),
         events: events.clone(),

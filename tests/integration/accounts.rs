@@ -59,6 +59,7 @@ async fn an_admin_invites_limits_and_disables_but_cannot_enter_an_account() {
         (server.admin("admin").await, Authenticator::new(server.anonymous()));
     let invite = async || admin.post("/invitations", json!({"name": "second"})).await;
     invite().await.ok();
+    admin.post("/invitations", json!({"name": "second", "admin": true})).await.error(409, "exists");
     let reply = key.join(invite().await.json()["url"].as_str().unwrap()).await;
     let (user, token) = (key.session(reply), server.token("second", "control"));
     invite().await.error(409, "exists");
@@ -85,6 +86,33 @@ async fn an_admin_invites_limits_and_disables_but_cannot_enter_an_account() {
         admin.put(&route, json!({"disabled": false})).await.json()["quotas"]["workspaces"],
         2
     );
-    run.ends("cancelled").await;
-    assert!(first.has("begun").await);
+    token.get("/me").await.error(401, "unauthenticated");
+    let client = key.session(key.sign_in().await);
+    Run { client: client.clone(), ..run }.ends("cancelled").await;
+    assert!(Workspace { client, ..first }.has("begun").await);
+}
+
+#[tokio::test]
+async fn what_a_revoked_session_had_begun_is_never_finished() {
+    let person = Person::start(&[]).await;
+    person.bind("email", "first@example.com").await;
+    let thief = person.key.session(person.key.sign_in().await);
+    let link = thief.post("/device-links", json!({})).await.json()["url"].take();
+    let (mut feed, body) = futures::channel::mpsc::channel::<std::io::Result<&'static str>>(1);
+    let held = Reply::of(
+        thief.request(Method::POST, "/api/v1/tokens").body(reqwest::Body::wrap_stream(body)),
+    );
+    let revoke = async {
+        feed.try_send(Ok(" ")).unwrap();
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        let newest = column(&person.session.items("/sessions").await, "id").remove(0);
+        person.session.delete(&format!("/credentials/{newest}")).await.ok();
+        feed.try_send(Ok(r#"{"name": "Kept", "scope": "control"}"#)).unwrap();
+        feed.close_channel();
+    };
+    tokio::join!(held, revoke).0.error(401, "unauthenticated");
+    let mut phone = Authenticator::new(person.server.anonymous());
+    phone.join(link.as_str().unwrap()).await.error(403, "link_expired");
+    phone.join(&person.server.cli(&["user", "link", "first"])).await.ok();
+    person.outside.heard("email", "A passkey was made", 1).await;
 }

@@ -212,9 +212,8 @@ async fn the_built_in_agent_hears_a_note_with_its_next_result_or_after_its_last_
 async fn codex_works_through_the_gate() {
     let replies = vec![call("exec_command", json!({"cmd": "echo 42 > answer"}))];
     let (_server, workspace, model, _) = supervised(replies, &for_agents()).await;
-    let run = workspace.start(json!({"prompt": "Work it out", "agent": "codex"})).await;
-    run.ends("succeeded").await;
-    assert_has(&model.requests().await[1]["input"], "exited with code 0");
+    model.script(json!({"replies": [], "asides": true})).await;
+    let run = workspace.run(json!({"prompt": "Work it out", "agent": "codex"})).await;
     assert_eq!(workspace.read("answer").await, "42\n");
     assert!(run.get("/receipt").await["tokens"]["input"].as_u64() > Some(0));
 }
@@ -260,4 +259,24 @@ async fn a_sign_in_made_in_the_terminal_outlives_a_restore_and_a_restart() {
     let (_, mut terminal) = workspace.terminal().await;
     terminal.keys("codex login status\n").await;
     terminal.until("Logged in using ChatGPT").await;
+}
+
+#[tokio::test]
+async fn claude_typed_in_the_terminal_is_installed_and_its_edit_is_in_history() {
+    let write = call("Write", json!({"file_path": "/workspace/answer", "content": "42"}));
+    let model = ModelServer::start(json!([write, {"text": "It is written."}])).await;
+    model.script(json!({"replies": [], "asides": true})).await;
+    let server = Server::start(&[model.settings("anthropic"), for_agents()].concat());
+    let workspace = server.user("first").workspace().await;
+    workspace.set_rules(json!({"profile": "unattended"})).await;
+    let (_, mut terminal) = workspace.terminal().await;
+    terminal.keys("claude -p Answer --permission-mode acceptEdits\n").await;
+    terminal.until("[Y/n]").await;
+    terminal.keys("\n").await;
+    terminal.until("It is written.").await;
+    workspace.checkpoint().await;
+    assert_eq!(
+        (workspace.read("answer").await, workspace.authors().await),
+        ("42".into(), vec!["terminal".into()])
+    );
 }

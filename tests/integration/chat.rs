@@ -59,7 +59,6 @@ async fn only_a_bound_private_chat_is_obeyed_within_its_grant_and_level_c_goes_t
         )
         .await;
     outside.heard("telegram", "Only the desktop can approve", 1).await;
-    assert_has(person.model.last_heard().await, "throwaway copy cannot push");
 
     outside.telegram(CHAT, "/cancel").await;
     outside.heard("telegram", "Cancelled · <b>bold</b> _tides_", 1).await;

@@ -34,7 +34,12 @@ async fn a_fix_is_one_signed_commit_by_the_bot_and_no_secret_enters_the_sandbox(
     let person =
         Person::beside(outside, &[("CHOIR_BOT_SSH_KEY", key), ("GITHUB_TOKEN", "ghp_mine".into())])
             .await;
-    let (project, outside) = (person.project().await, &person.outside);
+    let outside = &person.outside;
+    person.project().await.delete("").await.ok();
+    // With a token that could push, were the gate to let it.
+    let source =
+        json!({"clone_url": format!("{}/acme/tides.git", outside.url), "clone_token": GIT_TOKEN});
+    let project = person.session.workspace_from(source).await;
     person
         .session
         .put(&project.route("/project"), json!({"bot_name": "a <b>"}))
@@ -48,9 +53,9 @@ async fn a_fix_is_one_signed_commit_by_the_bot_and_no_secret_enters_the_sandbox(
         )
         .await
         .ok();
-    project.sh("mkdir node_modules; echo cached > node_modules/a; echo private > .env; echo mine >> README.md").await;
+    project.sh("git init -q sub; touch sub/a ~/notes.md; mkdir -p ~/.local/bin; touch ~/.local/bin/tool; mkdir node_modules; echo cached > node_modules/a; echo private > .env; echo mine >> README.md").await;
     project.post("/snapshots", json!({})).await.ok();
-    let work = r"cat node_modules/a > seen; ls -A >> seen; env > env; printf '\0\r\n' > 'a b.bin'; chmod +x seen; ln -s seen link";
+    let work = r"cat node_modules/a > seen; ls -A >> seen; find ~ -type f -printf '%f\n' >> seen; env > env; printf '\0\r\n' > 'a b.bin'; chmod +x seen; ln -s seen link";
     let commit = "git -c user.name=a -c user.email=a@example.com commit -qam Litter --allow-empty; python3 -c \"import os; os.system('git pu' + 'sh origin HEAD:main')\" 2> refused";
     person.model.script(json!({"replies": [shell(work), shell(commit)]})).await;
     person.agent_will("rm README.md").await;
@@ -89,16 +94,15 @@ async fn a_fix_is_one_signed_commit_by_the_bot_and_no_secret_enters_the_sandbox(
     let show = |path: &str| outside.git(&["show", &format!("{branch}:{path}")]);
     assert_eq!(
         (show("seen"), show("a b.bin")),
-        ("cached\n.git\nREADME.md\nnode_modules\nseen\n".into(), "\0\r\n".into())
+        ("cached\n.git\nREADME.md\nnode_modules\nseen\ntool\n".into(), "\0\r\n".into())
     );
     assert!(
         show("env").contains("HOME=")
             && !show("env").contains("ghp_")
             && !person.server.log().contains(BOT_TOKEN)
     );
-    assert!(
-        !show("refused").is_empty() && !outside.requests().await.to_string().contains("ghp_mine")
-    );
+    assert_has(show("refused"), "throwaway copy cannot push");
+    assert!(!outside.requests().await.to_string().contains("ghp_mine"));
     let body = outside.github("pulls", json!({})).await[0]["body"].take();
     [
         "Fixes #23",
@@ -138,6 +142,7 @@ async fn collaborators_comments_start_one_follow_up_each_round_up_to_the_cap() {
         person.outside.github("comment", json!({"login": "reviewer", "association": association, "body": body, "review": review})).await;
     }
     person.agent_will("echo two >> fixed").await;
+    person.outside.fail(json!({"path": "/replies", "status": 502, "late": true})).await;
     person.server.serve();
     let outside = &person.outside;
     person.task_is("in_review", 2).await;
@@ -218,12 +223,13 @@ async fn a_refused_push_keeps_the_work_and_outages_are_waited_out_across_a_resta
         person.session.get(&route).await.text().contains("answered 403").then_some(())
     })
     .await;
+    copy.sh("echo three >> fixed").await;
     person.server.crash_and_restart();
     person.server.age(60).await;
     let branch = person.task_is("in_review", 1).await["branch"].as_str().unwrap().to_owned();
     assert_eq!(
         person.outside.git(&["log", "--format=", "--numstat", &format!("main..{branch}")]),
-        "2\t0\tfixed\n"
+        "1\t0\tfixed\n2\t0\tfixed\n"
     );
     assert_eq!(person.outside.github("close", json!({})).await.as_array().unwrap().len(), 1);
     eventually("it is done", async || {
@@ -244,6 +250,7 @@ async fn what_cannot_become_a_pull_request_says_why_and_leaves_no_copy_for_long(
     assert_eq!(column(&session.items("/workspaces").await, "id").len(), 1);
 
     person.agent_will("echo '[' > choir.toml").await;
+    person.model.script(json!({"replies": vec![json!({"text": "I cannot."}); 5]})).await;
     fix(&person).await;
     assert_has(&person.task_is("failed", 1).await["problem"], "Verification failed");
     assert_eq!(
@@ -257,13 +264,51 @@ async fn what_cannot_become_a_pull_request_says_why_and_leaves_no_copy_for_long(
     .await;
 
     let user = person.server.user("second");
-    user.workspace_from(json!({"clone_url": format!("{}/acme/tides", person.outside.url)})).await;
+    user.workspace_from(json!({"clone_url": format!("{}/acme/tides.git", person.outside.url)}))
+        .await;
     assert_has(
         user.post("/tasks", json!({"project": "tides", "issue": 23}))
             .await
             .error(400, "invalid_request"),
         "no project",
     );
+}
+
+#[tokio::test]
+async fn a_run_that_a_restart_cut_short_starts_over_and_a_closed_pull_request_gets_no_push() {
+    let mut person = Person::start(&[]).await;
+    person.project().await;
+    let asked = async |model: &ModelServer, count| {
+        eventually("the model is asked", async || {
+            (model.requests().await.len() == count).then_some(())
+        })
+        .await
+    };
+    person.model.script(json!({"replies": [{"text": "Hm.", "hold": true}]})).await;
+    person.agent_will("touch fixed").await;
+    fix(&person).await;
+    asked(&person.model, 1).await;
+    person.server.stop(rustix::process::Signal::TERM);
+    person.model.release().await;
+    person.server.serve();
+    let branch = person.task_is("in_review", 2).await["branch"].as_str().unwrap().to_owned();
+
+    person
+        .model
+        .script(json!({"replies": [shell("touch late"), {"text": "Done.", "hold": true}]}))
+        .await;
+    person
+        .outside
+        .github("comment", json!({"login": "reviewer", "association": "OWNER", "body": "More"}))
+        .await;
+    asked(&person.model, 5).await;
+    person.outside.github("close", json!({})).await;
+    person.model.release().await;
+    let failed = person.task_is("failed", 3).await;
+    assert!(
+        failed["problem"].to_string().contains("closed or merged") && failed["copy_id"].is_string()
+    );
+    assert_eq!(person.outside.git(&["rev-list", "--count", &branch]), "2\n");
 }
 
 #[tokio::test]

@@ -24,6 +24,7 @@ async fn two_channels_recover_an_account_and_end_every_old_way_in() {
     let (token, workspace) = (server.token("first", "control"), session.workspace().await);
     session.put(&format!("{chat}/grant"), json!({"workspaces": [workspace.id]})).await.ok();
     workspace.post("/drive-passwords", json!({"name": "Laptop"})).await.ok();
+    person.codes().await;
     server.age(DAY).await;
     person.touch().await;
     person.bind("whatsapp", "+44 7700 900123").await;
@@ -34,6 +35,7 @@ async fn two_channels_recover_an_account_and_end_every_old_way_in() {
     let mail = outside.heard("email", "asked to recover", 1).await;
     let codes = [code_in(&mail), code_in(&outside.heard("telegram", "asked to recover", 1).await)];
     assert_has(outside.heard("whatsapp", "asked to recover", 1).await, "too new to get a code");
+    assert_eq!(outside.sent("whatsapp").await.last().unwrap()["template"], "notice");
     assert_has(&mail, &format!("/recover#{}", codes[0]));
     server.anonymous().page("/recover").await.ok();
     prove(&stranger, &codes[0]).await.error(403, "wrong_code");
@@ -66,7 +68,8 @@ async fn two_channels_recover_an_account_and_end_every_old_way_in() {
         (column(&channels, "address"), &channels[1]["workspaces"]),
         (vec!["f•••@example.com".into(), "•••001".into()], &json!([]))
     );
-    outside.heard("email", "was recovered", 1).await;
+    outside.heard("whatsapp", "was recovered", 1).await;
+    assert_eq!(recovered.get("/recovery-means").await.json()["codes_left"], 0);
     let outcomes = column(&recovered.items("/audit?kind=sign_in").await, "outcome").join(", ");
     [
         "Recovered",
@@ -109,9 +112,12 @@ async fn a_recovery_code_is_one_proof_once_and_with_no_channel_an_admin_is_the_o
     admin.post(&route, json!({"code": "ABCDEF"})).await.error(403, "wrong_code");
     browser.post("/recovery/options", json!({})).await.error(403, "unproved");
     admin.post(&route, json!({"code": reference})).await.ok();
-    assert_eq!(complete(&server, &browser).await.1.get("/me").await.json()["name"], "second");
+    let recovered = complete(&server, &browser).await.1;
+    let fresh = recovered.post("/recovery-codes", json!({})).await.json()["codes"].take();
     server.age(5 * 365 * DAY).await;
-    prove(&server.recover("second").await, code(1)).await.error(403, "wrong_code");
+    prove(&server.recover("second").await, fresh[0].as_str().unwrap())
+        .await
+        .error(403, "wrong_code");
 }
 
 #[tokio::test]
@@ -164,7 +170,13 @@ async fn known_and_unknown_names_get_the_same_answers() {
             seen.push(browser.post("/recovery/start", json!({"identifier": name})).await);
         }
         seen.iter()
-            .map(|reply| (reply.status, reply.text(), reply.header("set-cookie").len()))
+            .map(|reply| {
+                (
+                    reply.status,
+                    reply.text(),
+                    reply.headers.get("set-cookie").map(|cookie| cookie.len()),
+                )
+            })
             .collect::<Vec<_>>()
     };
     let known = answers("first").await;

@@ -94,11 +94,9 @@ async fn failed_assertions_lock_an_address_but_never_a_working_passkey() {
     server.age(29).await;
     assert_eq!(allowed(&forged).await, 0);
     server.age(1).await;
-    assert_eq!(
-        allowed(async |_| server.anonymous().post("/sign-in/options", json!({})).await).await,
-        60
-    );
-    server.age(1).await;
+    for _ in 0..100 {
+        server.anonymous().post("/sign-in/options", json!({})).await.ok();
+    }
     assert_eq!(forged(0).await.status, 401);
 }
 
@@ -129,5 +127,12 @@ async fn what_a_session_or_a_proved_request_can_ask_for_is_limited_too() {
     for code in [code, code_in(&outside.heard("email", "asked to recover", 2).await)] {
         prove(&browser, &code).await.ok();
     }
-    assert_eq!(allowed(async |_| browser.post("/recovery/options", json!({})).await).await, 5);
+    for route in ["/recovery/options", "/recovery/complete"] {
+        let answer = json!({"ceremony": "", "credential": {}});
+        assert_eq!(
+            allowed(async |_| browser.post(route, answer.clone()).await).await,
+            5,
+            "{route}"
+        );
+    }
 }

@@ -74,6 +74,8 @@ export function github(request) {
     case "POST pulls/N/comments/N/replies":
       pull.comments.push(said(BOT, "COLLABORATOR", { ...body, in_reply_to_id: Number(rest[3]) }));
       return [201, pull.comments.at(-1)];
+    case "GET issues/N/comments":
+      return paged(pull.notes, request);
     case "POST issues/N/comments":
       pull.notes.push(said(BOT, "COLLABORATOR", body));
       return [201, pull.notes.at(-1)];

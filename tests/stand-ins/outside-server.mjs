@@ -11,8 +11,8 @@
 //   GET  /endless        a reply that never ends
 //   GET  /flood          4 MB at once
 //
-// It is also GitHub, Resend, Telegram and WhatsApp: see services.mjs. Only GitHub's bot can push to
-// a repository whose name has an owner.
+// It is also GitHub, Resend, Telegram and WhatsApp: see services.mjs. A push to a repository whose
+// name has an owner wants the token, or the bot's.
 //
 // Its arguments are a folder and the token. It prints its http, https and smtp URLs, leaves its key and
 // certificate in FOLDER/site.pem, and ends when its standard input closes.
@@ -68,12 +68,9 @@ function makeRepository({ name, files }) {
 
 async function serveGit(request, response, { pathname, search }) {
   const login = Buffer.from(request.headers.authorization?.slice("Basic ".length) ?? "", "base64").toString();
-  const needsBot = /^\/[^/.]+\/[^/]+\.git\/.*receive-pack/.test(pathname + search);
-  if (
-    needsBot
-      ? !login.endsWith(`:${BOT_TOKEN}`)
-      : pathname.startsWith("/private") && !login.endsWith(`:${token}`)
-  ) {
+  const isGithubPush = /^\/[^/.]+\/[^/]+\.git\/.*receive-pack/.test(pathname + search);
+  const isKnown = login.endsWith(`:${token}`) || (isGithubPush && login.endsWith(`:${BOT_TOKEN}`));
+  if ((isGithubPush || pathname.startsWith("/private")) && !isKnown) {
     return response
       .writeHead(401, { "www-authenticate": "Basic", "content-type": "text/plain" })
       .end(`Bad login ${login}`);

@@ -29,6 +29,7 @@ const settings = (origin) => ({
   CHOIR_WHATSAPP_APP_SECRET: "app-secret",
   CHOIR_WHATSAPP_VERIFY_TOKEN: "verify-token",
   CHOIR_WHATSAPP_TEMPLATE: "code",
+  CHOIR_WHATSAPP_NOTICE_TEMPLATE: "notice",
   CHOIR_GITHUB_URL: origin,
   GITHUB_BOT_TOKEN: BOT_TOKEN,
   CHOIR_REVIEW_POLL_SECONDS: "1",
@@ -78,14 +79,16 @@ function whatsapp({ path, headers, body }) {
   if (headers.authorization !== `Bearer ${KEYS.whatsapp}`) return refuse(401, 190);
   if (path !== "/v25.0/77/messages" || body.messaging_product !== "whatsapp") return refuse(400, 100);
   const [code, again] = body.template?.components.map(({ parameters }) => parameters[0].text) ?? [];
-  if (body.template && (code !== again || code.length > 15)) return refuse(400, 132_018);
+  const isCode = body.template?.name === "code";
+  if (isCode ? code !== again || code.length > 15 : /\n/.test(code)) return refuse(400, 132_018);
   if (body.text?.body.length > 4096) return refuse(400, 100);
   // As with Mexican numbers, whose WhatsApp id has one more digit.
   const id = body.to.replace(/^\+/, "").replace(/^52(?!1)/, "521");
   sent.push({
     service: "whatsapp",
     to: id,
-    text: code ? `${code} is your code` : body.text.body,
+    text: isCode ? `${code} is your code` : (code ?? body.text.body),
+    template: body.template?.name,
     at: Date.now(),
   });
   return [200, { contacts: [{ input: body.to, wa_id: id }], messages: [{ id: `wamid.${sent.length}` }] }];

@@ -176,6 +176,7 @@ pub struct MemberUpdate {
 #[serde(rename_all = "snake_case")]
 pub enum AccountAction {
     PasskeyAdded,
+    PasskeyRenamed,
     PasskeyRemoved,
     LinkMade,
     TokenMade,

@@ -87,11 +87,11 @@ pub fn Recover(origin: String) -> impl IntoView {
         match progress.get() {
         None => view! { <p>"It takes two proofs: codes sent to your channels, or one of those and a recovery code."</p> {form("Your name or email", "username", "Send codes")} }.into_any(),
         Some(RecoveryProgress { remaining: 0, .. }) => view! {
-            <p>"A new passkey replaces your old ones, and ends every session and token."</p>
+            <p>"A new passkey replaces your old ones, and ends every session, token and recovery code. Make new codes in Auth afterwards."</p>
             <button class="button primary large" disabled=attempt.busy on:click=move |_| attempt.run(passkeys::recover())><Icon icon=icons::LuFingerprint /> "Create a passkey"</button>
         }.into_any(),
         Some(RecoveryProgress { reference: Some(reference), .. }) => view! {
-            <p>"You have no channel, so an admin must confirm. Tell one this reference, in person or by a call, within a day."</p>
+            <p>"None of your channels counts, so an admin must confirm. Tell one this reference, in person or by a call, within a day."</p>
             <code class="secret">{reference}</code>
         }.into_any(),
         Some(RecoveryProgress { proofs, .. }) => view! {

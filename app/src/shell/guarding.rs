@@ -1,6 +1,6 @@
 //! What the desktop says about recovery unasked: a warning of each attempt, and a first offer of codes.
 
-use choir_api::{Event, Page, Recovery, RecoveryMeans, plural};
+use choir_api::{Event, Page, Recovery, RecoveryMeans};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -42,7 +42,7 @@ pub fn RecoveryWarnings(desktop: Desktop) -> impl IntoView {
                     <span class="mark"><Icon icon=icons::LuLifeBuoy /></span>
                     <span class="described"><strong>"Someone is recovering your account"</strong> <small>"Expires at " <time>{glue::time(expires_at)}</time></small></span>
                 </header>
-                <p>{format!("It is from {asked_from}, and has {} of 2. If it is not you, cancel it.", plural(proofs.len(), "proof"))}</p>
+                <p>{format!("It is from {asked_from}, and has {} of the 2 proofs. If it is not you, cancel it.", proofs.len())}</p>
                 <footer><button class="button primary danger" on:click=cancel>"Cancel it"</button></footer>
             </section>
         }
@@ -60,7 +60,7 @@ pub fn CodesOffer(desktop: Desktop) -> impl IntoView {
     };
     view! {
         <Show when=move || means.read(|means| means.codes_left) == Some(0)>
-            <div class="offer"><p>"Lose your passkey, and you will want these."</p> <button class="button" on:click=make><Icon icon=icons::LuLifeBuoy /> "Get recovery codes"</button></div>
+            <div class="offer"><p>"In case you lose your passkey:"</p> <button class="button" on:click=make><Icon icon=icons::LuLifeBuoy /> "Get recovery codes"</button></div>
         </Show>
     }
 }

@@ -16,7 +16,7 @@ pub async fn reveal(
 ) {
     let shown = secret.clone();
     let body = ViewFn::from(
-        move || view! { <p>{text}</p> {above.clone().map(|src| view! { <img class="qr" alt="QR code" src=src /> })} <code class="secret">{shown.clone()}</code> },
+        move || view! { <p>{text}</p> {above.clone().map(|src| view! { <img class="qr" alt="QR code" src=src /> })} <code class="secret">{shown.clone()}</code> {shown.starts_with("https://t.me/").then(|| view! { <a href=shown.clone() target="_blank" rel="noreferrer">"Open it in Telegram"</a> })} },
     );
     let question = Question {
         title: title.into(),

@@ -12,6 +12,7 @@ use utoipa::openapi::security::SecurityRequirement;
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
+use super::extract::Caller;
 use super::{ApiError, ApiResult, App, cookie, header_text};
 
 pub const TOKEN_SCHEME: &str = "token";
@@ -100,11 +101,7 @@ async fn guard(
         return Ok(next.run(request).await);
     };
     let grant = if desktop.is_some() { desktop } else { authenticate(&app, headers).await? };
-    let grant = grant.ok_or_else(|| {
-        let message =
-            "Sign in, or send `Authorization: Bearer TOKEN` with a token that is still valid.";
-        ApiError::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)
-    })?;
+    let grant = grant.ok_or_else(unauthenticated)?;
     if grant.scope == Scope::Session && acts {
         app.site.check_origin(headers, true)?;
     }
@@ -120,9 +117,15 @@ async fn guard(
     Ok(next.run(request).await)
 }
 
+pub fn unauthenticated() -> ApiError {
+    let message =
+        "Sign in, or send `Authorization: Bearer TOKEN` with a token that is still valid.";
+    ApiError::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)
+}
+
 async fn require_touch(
     State(app): State<Arc<App>>,
-    super::extract::Caller(grant): super::extract::Caller,
+    Caller(grant): Caller,
     request: Request,
     next: Next,
 ) -> ApiResult<Response> {

@@ -1,7 +1,7 @@
 //! What handlers take from a request. Each refuses with the API's own kind of error.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 use super::{ApiError, ApiResult, App};
 
 const BODY_SILENCE: Duration = Duration::from_secs(60);
+const SLOW_BODY: Duration = Duration::from_millis(100);
 const DRAIN_FOR: Duration = Duration::from_secs(2);
 
 /// Who is calling. The route's guard has already checked their scope.
@@ -163,10 +164,11 @@ pub fn parse_cursor(text: &[u8]) -> ApiResult<Option<i64>> {
     cursor.map(Some).ok_or_else(|| ApiError::bad_request("invalid_cursor", message))
 }
 
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Input<T> {
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for Input<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
+    async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
+        let (caller, began) = (request.extensions().get::<Grant>().cloned(), Instant::now());
         let (mut body, mut json) = (request.into_body(), Vec::new());
         while let Some(chunk) = next_chunk(&mut body).await? {
             if json.len() + chunk.len() > limits::JSON_BODY_BYTES {
@@ -174,6 +176,12 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Input<T> {
                 return Err(refuse_body(body, ApiError::too_large(message)).await);
             }
             json.extend(chunk);
+        }
+        // Or a thief could hold a request open until after their session is revoked.
+        if let Some(caller) = caller.filter(|_| began.elapsed() > SLOW_BODY)
+            && app.store.grant_of(&caller.credential).await?.is_none()
+        {
+            return Err(super::access::unauthenticated());
         }
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
         let mut reader = serde_json::Deserializer::from_slice(if json.trim_ascii().is_empty() {

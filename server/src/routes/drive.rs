@@ -33,7 +33,11 @@ async fn create_drive_password(
 ) -> ApiResult<(StatusCode, Json<IssuedToken>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.accounts.create_drive_password(&workspace.info.id, &named.name).await?),
+        Json(
+            app.accounts
+                .create_drive_password(&workspace.owner, &workspace.info.id, &named.name)
+                .await?,
+        ),
     ))
 }
 
@@ -43,6 +47,6 @@ async fn revoke_drive_password(
     OwnWorkspace(workspace): OwnWorkspace,
     IdAt(id): IdAt<CredentialId, 3>,
 ) -> ApiResult<StatusCode> {
-    app.accounts.revoke_drive_password(&workspace.info.id, &id).await?;
+    app.accounts.revoke_drive_password(&workspace.owner, &workspace.info.id, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

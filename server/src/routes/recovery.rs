@@ -70,11 +70,7 @@ async fn start_completing(
     Asker(visitor): Asker,
     headers: HeaderMap,
 ) -> ApiResult<Json<Challenge>> {
-    Ok(Json(
-        app.passkeys
-            .start_recovered(&app.recoveries, cookie::ticket(&app.site, &headers), &visitor)
-            .await?,
-    ))
+    Ok(Json(app.passkeys.start_recovered(cookie::ticket(&app.site, &headers), &visitor).await?))
 }
 
 /// Keep the passkey, end every other way in, and set the session cookie.
@@ -86,10 +82,7 @@ async fn complete_recovery(
     Input(answer): Input<ChallengeAnswer>,
 ) -> ApiResult<impl IntoResponse> {
     let ticket = cookie::ticket(&app.site, &headers);
-    Ok(welcome(
-        &app,
-        app.passkeys.finish_recovered(&app.recoveries, ticket, answer, &visitor).await?,
-    ))
+    Ok(welcome(&app, app.passkeys.finish_recovered(ticket, answer, &visitor).await?))
 }
 
 /// Open requests to recover the caller's account.

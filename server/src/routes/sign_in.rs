@@ -56,8 +56,8 @@ async fn finish_join(
 
 /// Start signing in.
 #[utoipa::path(post, path = "/sign-in/options", responses((status = OK, body = Challenge)))]
-async fn start_sign_in(app: AppState, Asker(visitor): Asker) -> ApiResult<Json<Challenge>> {
-    Ok(Json(app.passkeys.start_sign_in(&visitor).await?))
+async fn start_sign_in(app: AppState) -> ApiResult<Json<Challenge>> {
+    Ok(Json(app.passkeys.start_sign_in()?))
 }
 
 /// Verify an assertion, and set the session cookie.

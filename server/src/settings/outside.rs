@@ -118,6 +118,7 @@ fn whatsapp(given: &Sources, http: &reqwest::Client) -> Result<Option<Whatsapp>>
         app_secret: needed("whatsapp_app_secret")?.into(),
         verify_token: needed("whatsapp_verify_token")?.into(),
         template: needed("whatsapp_template")?,
+        notice_template: given.text("whatsapp_notice_template"),
         language: given.text("whatsapp_language").unwrap_or("en_US".into()),
     }))
 }

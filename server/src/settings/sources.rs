@@ -73,6 +73,7 @@ const KEYS: &[&str] = &[
     "webauthn_rp_origin",
     "whatsapp_app_secret",
     "whatsapp_language",
+    "whatsapp_notice_template",
     "whatsapp_phone_id",
     "whatsapp_template",
     "whatsapp_token",

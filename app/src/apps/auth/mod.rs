@@ -62,10 +62,7 @@ pub fn Auth(window: WindowHandle) -> impl IntoView {
                 (Question::name("Rename this passkey", &old, "Rename"), route.clone());
             async move {
                 let name = desktop.dialogs.ask(question).await?;
-                desktop
-                    .dialogs
-                    .report(api::put::<()>(&route, &Named { name }).await)
-                    .map(|()| keys.refresh())
+                desktop.dialogs.report(api::put::<()>(&route, &Named { name }).await)
             }
         });
         row(

@@ -36,7 +36,7 @@ pub fn Pulls(window: WindowHandle) -> impl IntoView {
             <section aria-label="Tasks">
                 <header><h3>"Tasks"</h3></header>
                 <Loaded from=tasks>
-                    <ul class="records tasks">{move || tasks.read(|page| page.items.iter().map(|task| row(desktop, task.clone())).collect_view())}</ul>
+                    <ul class="records">{move || tasks.read(|page| page.items.iter().map(|task| row(desktop, task.clone())).collect_view())}</ul>
                     <ShowMore of=tasks pages />
                 </Loaded>
                 <p class="muted"><Prose text="Type `/fix project 23` or `/feat project what you want` in the prompt bar, or send it from a chat." /></p>

@@ -1,6 +1,6 @@
 //! What can be done with the throwaway copy in which a run works.
 
-use choir_api::Run;
+use choir_api::{CopyState, Run};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -8,8 +8,20 @@ use crate::browser::api;
 use crate::shell::WindowHandle;
 use crate::ui::{Icon, Question, rewind};
 
+pub fn bar(window: WindowHandle, run: Run) -> AnyView {
+    let text = match run.copy {
+        None | Some(CopyState::Merged) => return ().into_any(),
+        Some(CopyState::Open) => return view! { <CopyBar window run /> }.into_any(),
+        Some(CopyState::Dropped) => "Its copy was dropped, so its changes are gone.",
+        Some(CopyState::Published) => {
+            "Its changes are in the pull request. Comment there to follow up."
+        }
+    };
+    view! { <section class="copy-bar" aria-label="Copy"><Icon icon=icons::LuGitBranch /> <p>{text}</p></section> }.into_any()
+}
+
 #[component]
-pub fn CopyBar(window: WindowHandle, run: Run) -> impl IntoView {
+fn CopyBar(window: WindowHandle, run: Run) -> impl IntoView {
     let (desktop, is_over) = (window.desktop, run.status.is_over());
     let is_elsewhere = run.workspace_id != window.space.id.get_value();
     let (copy, run) = (StoredValue::new(run.workspace_id), StoredValue::new(run.id));

@@ -167,7 +167,14 @@ true if run.workspace_id != window.space.id.get_value() || matches!(run.copy, So
     let changes = move || {
         let diff = Fetched::new(move || {
             progressed.track();
-            async move { api::get::<Diff>(&route("/diff")).await }
+            let is_here = run.with(|run| {
+                run.as_ref().is_none_or(|run| run.workspace_id == window.space.id.get_value())
+            });
+            // What a diff offers to do with a version is done in this desktop's workspace.
+            let shown = move |diff: Diff| {
+                if is_here { diff } else { Diff { old: None, new: None, ..diff } }
+            };
+            async move { api::get::<Diff>(&route("/diff")).await.map(shown) }
         });
         view! { <div class="scroll padded" tabindex="0"><Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded></div> }
     };
@@ -175,14 +182,16 @@ true if run.workspace_id != window.space.id.get_value() || matches!(run.copy, So
         <div class="detail">
             <Loaded from=fetched>
                 <header class="detail-head">{move || run.get().map(heading)}</header>
-                {move || run.get().filter(|run| run.copy == Some(CopyState::Open)).map(|run| view! { <copy::CopyBar window run /> })}
+                {move || run.get().map(|run| copy::bar(window, run))}
                 <Tabs tabs=[(Tab::Transcript, "Transcript"), (Tab::Changes, "Changes"), (Tab::Receipt, "Receipt")] chosen=tab />
                 {move || match tab.get() {
                     Tab::Transcript => view! { <TranscriptView id=id.get_value() run /> }.into_any(),
                     Tab::Changes => changes().into_any(),
                     Tab::Receipt => view! { <ReceiptView id=id.get_value() progressed /> }.into_any(),
                 }}
-                <PromptForm label="Follow-up" placeholder="Steer this run, or follow up on it" follows=id.get_value() is_at_work />
+                <Show when=move || run.get().is_none_or(|run| run.copy != Some(CopyState::Published))>
+                    <PromptForm label="Follow-up" placeholder="Steer this run, or follow up on it" follows=id.get_value() is_at_work />
+                </Show>
             </Loaded>
         </div>
     }

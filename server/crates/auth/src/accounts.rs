@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use crate::{AuthError, Result, secret};
 
-const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+pub const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 /// For a link that is scanned from the screen.
 const DEVICE_LINK_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
@@ -87,7 +87,11 @@ async fn commit_link(mut tx: Tx, user: Option<&UserId>) -> Result<String> {
     Ok(link)
 }
 
-async fn replace_link(tx: &mut Tx, user: Option<&UserId>, lifetime: Duration) -> Result<String> {
+pub async fn replace_link(
+    tx: &mut Tx,
+    user: Option<&UserId>,
+    lifetime: Duration,
+) -> Result<String> {
     let link = secret::generate("");
     tx.replace_link(user, &secret::hash(&link), now_ms() + lifetime.as_millis() as i64).await?;
     Ok(link)

@@ -68,6 +68,8 @@ impl Accounts {
         if !tx.delete_credential(user, id).await? {
             return Err(AuthError::NotFound);
         }
+        // That session may have begun one.
+        tx.delete_unfinished_ways_in(user).await?;
         self.commit(tx, user, AccountAction::Revoked, &name).await?;
         self.recheck();
         Ok(())

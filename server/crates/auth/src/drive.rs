@@ -1,7 +1,8 @@
 //! Drive passwords. Each opens one workspace's files, and nothing else.
 
 use choir_api::{
-    CredentialId, DrivePassword, IssuedToken, Scope, UserId, WorkspaceId, checked_name,
+    AccountAction, CredentialId, DrivePassword, IssuedToken, Scope, UserId, WorkspaceId,
+    checked_name,
 };
 use choir_store::{new_id, now_ms};
 
@@ -10,6 +11,7 @@ use crate::{Accounts, AuthError, Result, secret};
 impl Accounts {
     pub async fn create_drive_password(
         &self,
+        owner: &UserId,
         workspace: &WorkspaceId,
         name: &str,
     ) -> Result<IssuedToken> {
@@ -19,18 +21,25 @@ impl Accounts {
         );
         let mut tx = self.store.write().await?;
         tx.insert_drive_password(workspace, &password, &secret::hash(&token)).await?;
-        tx.commit().await?;
+        self.commit(
+            tx,
+            owner,
+            AccountAction::TokenMade,
+            &format!("The drive password {}", password.name),
+        )
+        .await?;
         Ok(IssuedToken { id: password.id, token })
     }
 
     pub async fn revoke_drive_password(
         &self,
+        owner: &UserId,
         workspace: &WorkspaceId,
         id: &CredentialId,
     ) -> Result<()> {
         let mut tx = self.store.write().await?;
         tx.delete_drive_password(workspace, id).await?.then_some(()).ok_or(AuthError::NotFound)?;
-        Ok(tx.commit().await?)
+        self.commit(tx, owner, AccountAction::Revoked, "A drive password").await
     }
 
     /// Takes a password of that drive, or a control token.

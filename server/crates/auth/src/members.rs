@@ -1,7 +1,9 @@
 //! What an admin does with users.
 
-use choir_api::{AccountAction, Invitation, Member, MemberUpdate, User, UserId};
+use choir_api::{AccountAction, Invitation, Member, MemberUpdate, User, UserId, checked_name};
+use choir_store::new_id;
 
+use crate::accounts::{LINK_LIFETIME, replace_link};
 use crate::{Accounts, AuthError, Result};
 
 pub(crate) fn require_admin(user: &User) -> Result<()> {
@@ -27,22 +29,18 @@ impl Accounts {
         Invitation { name, admin: as_admin }: Invitation,
     ) -> Result<String> {
         require_admin(admin)?;
-        let known = match self.store.user_named(name.trim()).await? {
-            Some(user) => self.store.member(&user.id).await?,
-            None => None,
-        };
-        let link = match known {
-            Some(member)
-                if !member.has_passkey
-                    && self.store.workspaces(&member.user.id).await?.is_empty() =>
-            {
-                self.new_link(&member.user.id).await?
+        let mut tx = self.store.write().await?;
+        let mut user = User { id: new_id(), name: checked_name(&name)?.into(), admin: as_admin };
+        if !tx.insert_user(&user).await? {
+            user = self.named(&name).await?;
+            let has_joined = !self.store.passkeys(&user.id).await?.is_empty()
+                || !self.store.workspaces(&user.id).await?.is_empty();
+            if has_joined || user.admin != as_admin {
+                return Err(AuthError::NameTaken(user.name));
             }
-            _ => self.add_user(&name, as_admin).await?,
-        };
-        self.commit(self.store.write().await?, &admin.id, AccountAction::UserInvited, name.trim())
-            .await?;
-        Ok(link)
+        }
+        let link = replace_link(&mut tx, Some(&user.id), LINK_LIFETIME).await?;
+        self.commit(tx, &admin.id, AccountAction::UserInvited, &user.name).await.map(|()| link)
     }
 
     pub async fn update_member(
@@ -72,7 +70,7 @@ impl Accounts {
         };
         tx.save_member(&member).await?;
         if member.disabled {
-            tx.delete_recoveries(id).await?;
+            tx.revoke_all(id).await?;
         }
         let subject = format!("{}, by {}", member.user.name, admin.name);
         self.commit(tx, &admin.id, action, &subject).await?;

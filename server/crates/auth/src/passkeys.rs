@@ -1,12 +1,15 @@
 //! WebAuthn ceremonies. Passkeys are discoverable, so signing in needs no user name.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{
     AccountAction, Challenge, ChallengeAnswer, Event, PasskeyId, Scope, User, UserId, checked_name,
 };
 use choir_events::Events;
+use choir_models::Vault;
 use choir_store::{Grant, Store, Tx, new_id, now_ms};
+use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -19,14 +22,17 @@ use webauthn_rs::{Webauthn, WebauthnBuilder};
 use crate::credentials::{SESSION_LIFETIME, issue};
 use crate::rates::{self, Visitor};
 use crate::registering::Permit;
-use crate::{Accounts, AuthError, Result};
+use crate::{Accounts, AuthError, Recoveries, Result, secret};
 
 const CEREMONY_LIFETIME: Duration = Duration::from_secs(5 * 60);
+const SIGN_IN: &str = "sign-in";
 
 pub struct Passkeys {
     pub(crate) webauthn: Webauthn,
     pub(crate) accounts: Accounts,
     pub(crate) store: Store,
+    pub(crate) recoveries: Arc<Recoveries>,
+    vault: Arc<Vault>,
     events: Events,
 }
 
@@ -43,7 +49,7 @@ pub(crate) enum Ceremony {
         state: PasskeyRegistration,
         permit: Permit,
     },
-    SignIn(DiscoverableAuthentication),
+
     /// A fresh touch, good for one purpose.
     Confirm {
         purpose: String,
@@ -59,21 +65,28 @@ pub fn relying_party(rp_id: &str, origin: &Url) -> Result<Webauthn> {
 
 impl Passkeys {
     /// Accepts assertions from exactly `origin`.
-    pub fn new(accounts: Accounts, rp_id: &str, origin: &Url) -> Result<Self> {
-        let webauthn = relying_party(rp_id, origin)?;
-        Ok(Self {
-            webauthn,
-            store: accounts.store.clone(),
-            events: accounts.events.clone(),
-            accounts,
-        })
+    pub fn new(
+        recoveries: Arc<Recoveries>,
+        vault: Arc<Vault>,
+        rp_id: &str,
+        origin: &Url,
+    ) -> Result<Self> {
+        let (webauthn, accounts) = (relying_party(rp_id, origin)?, recoveries.accounts.clone());
+        let (store, events) = (accounts.store.clone(), accounts.events.clone());
+        Ok(Self { webauthn, accounts, store, recoveries, vault, events })
     }
 
-    pub async fn start_sign_in(&self, visitor: &Visitor) -> Result<Challenge> {
-        rates::START_ASSERTING.take(&self.store, None, Some(visitor)).await?;
+    /// The browser carries the state, sealed. So asking stores nothing and needs no rate limit, which
+    /// a stranger at the same address could use up.
+    pub fn start_sign_in(&self) -> Result<Challenge> {
         let (options, state) =
             self.webauthn.start_discoverable_authentication().map_err(refused)?;
-        self.open(Ceremony::SignIn(state), serde_json::to_value(options.public_key)?).await
+        let carried =
+            serde_json::to_string(&(state, now_ms() + CEREMONY_LIFETIME.as_millis() as i64))?;
+        Ok(Challenge {
+            ceremony: self.vault.seal(&carried.into(), SIGN_IN),
+            options: serde_json::to_value(options.public_key)?,
+        })
     }
 
     pub async fn finish_sign_in(
@@ -81,10 +94,15 @@ impl Passkeys {
         answer: ChallengeAnswer,
         visitor: &Visitor,
     ) -> Result<SignedIn> {
-        let Ceremony::SignIn(state) = self.take(&answer.ceremony).await? else {
+        let carried =
+            self.vault.unseal(&answer.ceremony, SIGN_IN).ok_or(AuthError::DeadCeremony)?;
+        let (state, expires_at): (_, i64) = serde_json::from_str(carried.expose_secret())?;
+        let (mut tx, user) = self.verify(answer.credential, state, visitor).await?;
+        let used = secret::hash(carried.expose_secret());
+        if tx.attempts(&used).await?.0 > 0 || expires_at <= now_ms() {
             return Err(AuthError::DeadCeremony);
-        };
-        let (tx, user) = self.verify(answer.credential, state, visitor).await?;
+        }
+        tx.add_attempt(&used, expires_at).await?;
         if !self.store.is_enabled(&user).await? {
             return Err(AuthError::Disabled);
         }
@@ -105,7 +123,7 @@ impl Passkeys {
     }
 
     pub async fn start_confirming(&self, purpose: &str) -> Result<Challenge> {
-        rates::START_ASSERTING.take(&self.store, Some(purpose), None).await?;
+        rates::TOUCH.take(&self.store, Some(purpose), None).await?;
         let (options, state) =
             self.webauthn.start_discoverable_authentication().map_err(refused)?;
         self.open(
@@ -201,7 +219,8 @@ impl Passkeys {
     pub async fn rename(&self, user: &User, id: &PasskeyId, name: &str) -> Result<()> {
         let mut tx = self.store.write().await?;
         let is_own = tx.rename_passkey(&user.id, id, checked_name(name)?).await?;
-        if is_own { Ok(tx.commit().await?) } else { Err(AuthError::NotFound) }
+        is_own.then_some(()).ok_or(AuthError::NotFound)?;
+        self.accounts.commit(tx, &user.id, AccountAction::PasskeyRenamed, name.trim()).await
     }
 
     pub async fn list(&self, user: &User) -> Result<Vec<choir_api::Passkey>> {
@@ -211,13 +230,14 @@ impl Passkeys {
     pub async fn remove(&self, user: &User, id: &PasskeyId) -> Result<()> {
         let name = self.list(user).await?.into_iter().find(|one| one.id == *id).map(|one| one.name);
         let mut tx = self.store.write().await?;
+        let name = name.unwrap_or_default();
+        tx.delete_unfinished_ways_in(&user.id).await?;
+        self.recoveries.tell(&mut tx, &user.id, &format!("The passkey {name} was removed")).await?;
         match tx.delete_passkey(&user.id, id).await? {
             None => Err(AuthError::NotFound),
             Some(0) => Err(AuthError::LastPasskey),
             Some(_) => {
-                self.accounts
-                    .commit(tx, &user.id, AccountAction::PasskeyRemoved, &name.unwrap_or_default())
-                    .await
+                self.accounts.commit(tx, &user.id, AccountAction::PasskeyRemoved, &name).await
             }
         }
     }

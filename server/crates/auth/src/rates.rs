@@ -37,7 +37,7 @@ pub struct Rate(&'static str, i64, i64, i64);
 
 pub const START_REGISTERING: Rate = Rate("register", 5, 30, MINUTE);
 pub const FINISH_REGISTERING: Rate = Rate("registered", 10, 60, MINUTE);
-pub const START_ASSERTING: Rate = Rate("assert", 10, 60, MINUTE);
+pub const TOUCH: Rate = Rate("touch", 10, i64::MAX, MINUTE);
 pub const BIND: Rate = Rate("bind", 3, 10, HOUR);
 pub const VERIFY: Rate = Rate("verify", 10, 30, HOUR);
 pub const START_RECOVERY: Rate = Rate("recover", 3, 20, HOUR);
@@ -65,6 +65,9 @@ async fn check(tx: &mut Tx, bucket: &str, most: i64) -> Result<()> {
 }
 
 impl Rate {
+    pub async fn forget(&self, tx: &mut Tx, subject: &str) -> Result<()> {
+        Ok(tx.clear_attempts(&bucket(self.0, &format!("for {subject}"))).await?)
+    }
     /// Commits on its own, so that it counts whatever comes of the request.
     pub async fn take(
         &self,

@@ -158,6 +158,10 @@ impl Recoveries {
             return Err(AuthError::WrongCode);
         };
         recovery.info.proofs.push(proof);
+        if recovery.info.proofs.len() == PROOFS {
+            // So that proofs given at the last minute are not wasted.
+            recovery.info.expires_at = now_ms() + REQUEST_LASTS;
+        }
         let has_channel = self.store.channels(&user).await?.iter().any(|one| self.counts(one));
         if recovery.info.proofs == [Proof::RecoveryCode] && !has_channel {
             (recovery.reference, recovery.info.expires_at) =
@@ -224,6 +228,20 @@ impl Recoveries {
             return Err(AuthError::NotFound);
         }
         self.accounts.commit(tx, user, AccountAction::RecoveryCancelled, device).await
+    }
+
+    /// Ends every way in, and every means of recovery that gave no proof: a thief may have made them.
+    pub(crate) async fn reset(&self, tx: &mut Tx, user: &UserId, ticket: &str) -> Result<()> {
+        let proofs = self.held(ticket).await?.info.proofs;
+        for channel in self.store.channels(user).await? {
+            if !proofs.contains(&Proof::Channel(channel.kind)) {
+                tx.delete_channel(&channel.id).await?;
+            }
+        }
+        tx.replace_codes(user, &[], 0).await?;
+        rates::ISSUE_CODES.forget(tx, user.as_str()).await?;
+        tx.delete_passkeys(user).await?;
+        Ok(tx.revoke_all(user).await?)
     }
 
     /// Whose account the ticket's holder has proved to be theirs.

@@ -8,7 +8,7 @@ use webauthn_rs::prelude::{Passkey, PasskeyRegistration, Uuid};
 
 use crate::passkeys::{Ceremony, parse, refused};
 use crate::rates::{self, Visitor};
-use crate::{AuthError, Passkeys, Recoveries, Result, SignedIn, secret};
+use crate::{AuthError, Passkeys, Result, SignedIn, secret};
 
 /// What entitles someone to register a passkey.
 #[derive(Serialize, Deserialize)]
@@ -78,34 +78,33 @@ impl Passkeys {
         }
     }
 
-    pub async fn start_recovered(
-        &self,
-        recoveries: &Recoveries,
-        ticket: &str,
-        visitor: &Visitor,
-    ) -> Result<Challenge> {
-        let user = recoveries.proved(ticket).await?;
-        rates::COMPLETE.take(&self.store, Some(user.id.as_str()), Some(visitor)).await?;
+    pub async fn start_recovered(&self, ticket: &str, visitor: &Visitor) -> Result<Challenge> {
+        let user = self.recoveries.proved(ticket).await?;
+        rates::START_REGISTERING.take(&self.store, Some(user.id.as_str()), Some(visitor)).await?;
         self.start_registration(user, Permit::Recovery).await
     }
 
     /// In one transaction, every old way in ends and the new passkey begins.
     pub async fn finish_recovered(
         &self,
-        recoveries: &Recoveries,
+
         ticket: &str,
         answer: ChallengeAnswer,
         visitor: &Visitor,
     ) -> Result<SignedIn> {
+        let recoveries = &self.recoveries;
+        rates::COMPLETE
+            .take(&self.store, Some(recoveries.proved(ticket).await?.id.as_str()), Some(visitor))
+            .await?;
         let (user, state, permit) = self.take_registration(&answer, visitor).await?;
         let mut tx = self.store.write().await?;
         if !matches!(permit, Permit::Recovery) || recoveries.proved(ticket).await?.id != user.id {
             return Err(AuthError::DeadCeremony);
         }
-        tx.close_every_way_in(&user.id).await?;
+        recoveries.reset(&mut tx, &user.id, ticket).await?;
         self.register(&mut tx, &user, &state, answer.credential, &visitor.device).await?;
         let news = format!(
-            "Your account was recovered from {}. Its old passkeys, sessions and tokens no longer work",
+            "Your account was recovered from {}. Its old passkeys, sessions, tokens and recovery codes no longer work",
             visitor.describe()
         );
         recoveries.tell(&mut tx, &user.id, &news).await?;
@@ -173,6 +172,7 @@ impl Passkeys {
             webauthn_id: hex::encode(passkey.cred_id()),
             state: serde_json::to_string(&passkey)?,
         };
+        self.recoveries.tell(tx, &user.id, &format!("A passkey was made on {device}")).await?;
         if tx.insert_passkey(&stored).await? { Ok(()) } else { Err(AuthError::DuplicatePasskey) }
     }
 }

@@ -15,7 +15,7 @@ pub use trouble::{Trouble, backoff, http_client};
 /// Plain text, on every service.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Message {
-    /// For mail.
+    /// For mail. Only a notice about the account has one, and chat's own replies have none.
     pub subject: String,
     pub text: String,
     /// One that `text` holds. WhatsApp sends only this, in its template.

@@ -16,7 +16,7 @@ use crate::{Mail, Message, Trouble, backoff};
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// Telegram takes 30 messages a second.
 const CHAT_PACE: Duration = Duration::from_millis(40);
-const CODE_KEPT_MS: i64 = 15 * 60 * 1000;
+/// Longer than a code lasts, since its message is also a warning.
 const MESSAGE_KEPT_MS: i64 = 24 * 60 * 60 * 1000;
 
 /// Those that this server is set up for.
@@ -80,8 +80,7 @@ impl Outbox {
         let id: String = new_id();
         let sealed_message =
             self.vault.seal(&serde_json::to_string(message)?.into(), &purpose(&id, address));
-        let expires_at =
-            now_ms() + if message.code.is_some() { CODE_KEPT_MS } else { MESSAGE_KEPT_MS };
+        let expires_at = now_ms() + MESSAGE_KEPT_MS;
         tx.insert_outgoing(&Outgoing {
             id,
             kind,

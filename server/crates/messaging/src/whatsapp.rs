@@ -22,6 +22,8 @@ pub struct Whatsapp {
     pub verify_token: SecretString,
     /// An approved one, of the category authentication.
     pub template: String,
+    /// An approved utility one, with one parameter. Free text arrives only within a day of the person's last message.
+    pub notice_template: Option<String>,
     pub language: String,
 }
 
@@ -51,6 +53,16 @@ impl Whatsapp {
                 (
                     "template",
                     json!({"name": self.template, "language": {"code": self.language}, "components": components}),
+                )
+            }
+            None if self.notice_template.is_some() && !message.subject.is_empty() => {
+                // A parameter can hold no line break.
+                let text = message.text.split_whitespace().collect::<Vec<_>>().join(" ");
+                let components =
+                    json!([{"type": "body", "parameters": [{"type": "text", "text": text}]}]);
+                (
+                    "template",
+                    json!({"name": self.notice_template, "language": {"code": self.language}, "components": components}),
                 )
             }
             None => ("text", json!({"body": message.for_chat()})),

@@ -123,31 +123,38 @@ impl<'a> Scratch<'a> {
         self.git(&["rev-parse", "FETCH_HEAD^{commit}"], b"").await
     }
 
-    /// With no parent, it shows only that signing works.
+    /// The tree that the patch makes of a commit that has been fetched.
+    pub async fn apply(&self, onto: &str, patch: &[u8]) -> Result<String> {
+        self.git(&["read-tree", onto], b"").await?;
+        self.git(&["apply", "--cached", "--allow-empty", "--whitespace=nowarn"], patch)
+            .await
+            .map_err(|why| {
+                Trouble::Lasting(format!(
+                    "The change does not fit the branch, which may have moved meanwhile. {why}"
+                ))
+            })?;
+        self.git(&["write-tree"], b"").await
+    }
+
+    pub async fn tree_of(&self, commit: &str) -> Result<String> {
+        self.git(&["rev-parse", &format!("{commit}^{{tree}}")], b"").await
+    }
+
     pub async fn commit(
         &self,
-        change: Option<(&str, &[u8])>,
+        tree: &str,
+        parent: Option<&str>,
         message: &str,
         who: &Identity,
     ) -> Result<String> {
-        if let Some((parent, patch)) = change {
-            self.git(&["read-tree", parent], b"").await?;
-            self.git(&["apply", "--cached", "--whitespace=nowarn"], patch).await.map_err(
-                |why| {
-                    Trouble::Lasting(format!(
-                        "The change does not fit the branch, which may have moved meanwhile. {why}"
-                    ))
-                },
-            )?;
-        }
-        let (tree, signing) = (self.git(&["write-tree"], b"").await?, self.bot.signing.as_ref());
+        let signing = self.bot.signing.as_ref();
         let mut settings =
             vec![format!("user.name={}", who.name), format!("user.email={}", who.email)];
         settings.extend(signing.map(|signing| format!("gpg.format={}", signing.format)));
         let mut words: Vec<&str> = settings.iter().flat_map(|setting| ["-c", setting]).collect();
         let sign = signing.map(|signing| format!("-S{}", signing.key));
-        words.extend(["commit-tree", &tree]);
-        words.extend(change.iter().flat_map(|(parent, _)| ["-p", parent]).chain(sign.as_deref()));
+        words.extend(["commit-tree", tree]);
+        words.extend(parent.into_iter().flat_map(|parent| ["-p", parent]).chain(sign.as_deref()));
         self.git(&words, message.as_bytes()).await
     }
 
@@ -172,6 +179,8 @@ impl<'a> Scratch<'a> {
 impl Bot {
     /// Makes a commit that goes nowhere.
     pub async fn try_committing(&self) -> Result<()> {
-        Scratch::new(self, "").await?.commit(None, "Trial\n", &self.identity).await.map(drop)
+        let scratch = Scratch::new(self, "").await?;
+        let empty = scratch.git(&["write-tree"], b"").await?;
+        scratch.commit(&empty, None, "Trial\n", &self.identity).await.map(drop)
     }
 }

@@ -89,7 +89,7 @@ impl Bot {
         Ok(self.call(path, None).await?.0)
     }
 
-    pub(crate) async fn post(&self, path: &str, body: Value) -> Result<Value> {
+    async fn post(&self, path: &str, body: Value) -> Result<Value> {
         Ok(self.call(path, Some(body)).await?.0)
     }
 
@@ -117,6 +117,30 @@ impl Bot {
             )));
         }
         Ok(text(&found["default_branch"]).into())
+    }
+
+    /// In a review's thread, or else in the conversation. Not if an earlier try has said it already.
+    pub(crate) async fn say(
+        &self,
+        repository: &str,
+        number: u64,
+        thread: Option<u64>,
+        body: &str,
+    ) -> Result<()> {
+        let list = format!(
+            "/repos/{repository}/{}/{number}/comments",
+            if thread.is_some() { "pulls" } else { "issues" }
+        );
+        let all = self.list(&list).await?;
+        let is_said = all.iter().any(|one| {
+            text(&one["body"]).trim() == body.trim() && one["in_reply_to_id"].as_u64() == thread
+        });
+        let is_deleted = thread.is_some_and(|first| all.iter().all(|one| one["id"] != first));
+        if is_said || is_deleted {
+            return Ok(());
+        }
+        let path = thread.map_or(list.clone(), |first| format!("{list}/{first}/replies"));
+        self.post(&path, json!({"body": body})).await.map(drop)
     }
 
     /// Looks first, since an earlier try may have made it and lost the answer.

@@ -80,23 +80,30 @@ pub struct Services {
 pub struct Pulls {
     services: Services,
     holds: Mutex<HashMap<TaskId, Weak<Hold>>>,
+    closing: CancellationToken,
 }
 
 /// Whoever changes a task has its lock.
 #[derive(Default)]
 struct Hold {
     lock: tokio::sync::Mutex<()>,
-    /// Cuts a long clone short.
+    /// Cuts a clone or a push short.
     cancelled: CancellationToken,
 }
 
 impl Pulls {
     pub fn start(services: Services) -> Arc<Self> {
-        let pulls = Arc::new(Self { services, holds: Mutex::default() });
+        let pulls =
+            Arc::new(Self { services, holds: Mutex::default(), closing: CancellationToken::new() });
         if pulls.services.bot.is_some() {
             tokio::spawn(pulls.clone().take_steps());
         }
         pulls
+    }
+
+    /// Steps under way are dropped, and the next start takes them again.
+    pub fn shut_down(&self) {
+        self.closing.cancel();
     }
 
     /// Asking again with the same `id` starts nothing. `channel` is told how it goes.

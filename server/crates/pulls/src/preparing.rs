@@ -29,9 +29,12 @@ impl Pulls {
             (None, Some(number)) => {
                 let issue =
                     bot.get(&format!("/repos/{}/issues/{number}", project.repository)).await?;
-                task.info.title = headline(&format!("Fix #{number}: {}", text(&issue["title"])));
+                // It goes into the commit, where it must close no other issue and call nobody.
+                let title = text(&issue["title"]).replace('#', "＃").replace('@', "＠");
+                task.info.title = headline(&format!("Fix #{number}: {title}"));
+                let report = format!("{title}\n\n{}", text(&issue["body"]));
                 (
-                    wording::first_prompt(&task.info, Some(text(&issue["body"]))),
+                    wording::first_prompt(&task.info, Some((number, &report))),
                     task.notes.default_branch.clone(),
                 )
             }

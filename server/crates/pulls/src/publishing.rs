@@ -1,11 +1,10 @@
 //! Turning a copy's changes into a commit, and the commit into a pull request or replies.
 
-use choir_api::{CopyState, Receipt, Run, Step, TaskStatus};
+use choir_api::{CopyState, Receipt, Run, Step, Task, TaskStatus};
 use choir_daemon::protocol::ExecEvent;
 use choir_messaging::{Message, Trouble};
 use choir_store::{StoredTask, new_id};
 use choir_workspaces::{Execution, Workspace, exec_spec};
-use serde_json::json;
 
 use crate::git::Scratch;
 use crate::stepping::after;
@@ -17,6 +16,7 @@ const PATCH: &str = r#"set -e
 export GIT_INDEX_FILE=$(mktemp -u)
 git read-tree "$1"
 git add --all
+xargs -0r git --literal-pathspecs rm -rqf --cached --ignore-unmatch -- < .git/caches
 git diff-index --cached --patch --binary --full-index --no-renames --no-ext-diff --no-textconv "$1""#;
 
 /// What a run did, and its agent's last words.
@@ -52,9 +52,7 @@ async fn patch_of(copy: &std::sync::Arc<Workspace>, base: &str) -> Result<Vec<u8
 impl Pulls {
     pub(crate) async fn publish(&self, task: &mut StoredTask) -> Result<Option<Message>> {
         let (bot, account) = (self.bot()?, self.account_of(task).await?);
-        if !task.notes.has_pushed {
-            task.notes.has_pushed = self.push(task, &account).await?;
-        }
+        task.notes.has_pushed |= self.push(task, &account).await?;
         let news = match task.info.pull_request.clone() {
             Some(pull) => {
                 let done = if task.notes.has_pushed {
@@ -113,56 +111,62 @@ impl Pulls {
     }
 
     /// False if there was nothing to push.
-    async fn push(&self, task: &StoredTask, account: &Account) -> Result<bool> {
-        let (bot, info) = (self.bot()?, &task.info);
+    async fn push(&self, task: &mut StoredTask, account: &Account) -> Result<bool> {
+        let (bot, info) = (self.bot()?, task.info.clone());
         let user = self.services.store.user(&task.user).await?;
         let project = self.project(&user, info.workspace_id.as_str(), None).await?;
         let patch = patch_of(&self.copy_of(task).await?, &task.notes.base).await?;
-        if patch.is_empty() {
+        if patch.is_empty() && !task.notes.has_pushed {
             return Ok(false);
-        } else if bot.check_rights(&info.repository).await? == info.branch {
-            return Err(PullError::Refused(format!(
-                "{} has become the default branch, which Choir never pushes.",
-                info.branch
-            )));
         }
+        self.check_branch(&info).await?;
         let scratch = Scratch::new(bot, &info.repository).await?;
-        let parent = match scratch.tip(&info.branch).await? {
-            Some((_, message)) if message.contains(&wording::run_trailer(&account.run)) => {
-                return Ok(true);
-            }
-            Some((tip, _)) => tip,
-            None => scratch.fetch(&task.notes.base).await?,
-        };
-        let message = wording::commit_message(info, account);
-        let commit = scratch
-            .commit(Some((&parent, &patch)), &message, &self.identity(&project.settings)?)
-            .await?;
-        scratch.push(&commit, &info.branch).await?;
+        let tip = scratch.tip(&info.branch).await?;
+        // After a push of this very copy, only what was mended since is added.
+        let is_own =
+            tip.as_ref().is_some_and(|(_, message)| message.contains(&wording::run_trailer(&info)));
+        let parent = tip.map_or(task.notes.base.clone(), |(id, _)| id);
+        if !is_own {
+            task.notes.onto = parent.clone();
+            self.save(task, None).await?;
+        }
+        let tree = scratch.apply(&scratch.fetch(&task.notes.onto).await?, &patch).await?;
+        if !is_own || tree != scratch.tree_of(&parent).await? {
+            let (message, who) =
+                (wording::commit_message(&info, account), self.identity(&project.settings)?);
+            scratch
+                .push(&scratch.commit(&tree, Some(&parent), &message, &who).await?, &info.branch)
+                .await?;
+        }
         Ok(true)
+    }
+
+    async fn check_branch(
+        &self,
+        Task { repository, branch, pull_request, .. }: &Task,
+    ) -> Result<()> {
+        let bot = self.bot()?;
+        if bot.check_rights(repository).await? == *branch {
+            return Err(PullError::Refused(format!(
+                "{branch} has become the default branch, which Choir never pushes."
+            )));
+        } else if let Some(pull) = pull_request
+            && bot.get(&format!("/repos/{repository}/pulls/{}", pull.number)).await?["state"]
+                != "open"
+        {
+            return Err(PullError::Refused(
+                "Its pull request was closed or merged meanwhile, so nothing was pushed.".into(),
+            ));
+        }
+        Ok(())
     }
 
     /// Once in each thread.
     async fn reply(&self, task: &mut StoredTask, number: u64, account: &Account) -> Result<()> {
         let repository = task.info.repository.clone();
         while let Some(thread) = task.notes.unanswered.first().map(|remark| remark.thread) {
-            let path = match thread {
-                Some(comment) => {
-                    format!("/repos/{repository}/pulls/{number}/comments/{comment}/replies")
-                }
-                None => format!("/repos/{repository}/issues/{number}/comments"),
-            };
-            match self
-                .bot()?
-                .post(&path, json!({"body": wording::reply(task.notes.has_pushed, account)}))
-                .await
-            {
-                // The comment may have been deleted.
-                Err(Trouble::Lasting(why)) => {
-                    tracing::warn!(task = %task.info.id, "a reply was given up: {why}")
-                }
-                outcome => drop(outcome?),
-            }
+            let body = wording::reply(task.notes.has_pushed, account);
+            self.bot()?.say(&repository, number, thread, &body).await?;
             task.notes.unanswered.retain(|remark| remark.thread != thread);
             self.save(task, None).await?;
         }

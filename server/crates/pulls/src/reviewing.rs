@@ -3,7 +3,7 @@
 use choir_api::{CopyState, TaskStatus, plural};
 use choir_messaging::Message;
 use choir_store::{Remark, StoredTask, now_ms};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::github::text;
 use crate::stepping::after;
@@ -73,11 +73,7 @@ impl Pulls {
                 "Choir has taken {} of review here, which is its limit. The rest is for a person.",
                 plural(task.notes.rounds, "round")
             );
-            bot.post(
-                &format!("/repos/{repository}/issues/{number}/comments"),
-                json!({"body": body}),
-            )
-            .await?;
+            bot.say(repository, number, None, &body).await?;
             (task.info.status, task.due_at) = (TaskStatus::Done, None);
             return Ok(Some(Message::new("", format!("{body}\n{}", pull.url))));
         }

@@ -15,10 +15,24 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 const PROGRESS_EVERY_MS: i64 = 2 * 60 * 1000;
 /// With the waits between them, about a day.
 const FAILURES: u32 = 300;
+/// With those that start over after an interruption.
+const RUNS: usize = 20;
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 pub fn after(wait: Duration) -> Option<i64> {
     Some(now_ms() + wait.as_millis() as i64)
+}
+
+/// Other tasks will give back the places that they hold.
+fn waiting_for_room(error: PullError) -> PullError {
+    match error {
+        PullError::Run(
+            full @ RunError::Workspace(
+                WorkspaceError::TooMany(..) | WorkspaceError::TooManyRunning(_),
+            ),
+        ) => Trouble::Passing(full.to_string(), None).into(),
+        other => other,
+    }
 }
 
 impl Pulls {
@@ -28,7 +42,8 @@ impl Pulls {
                 let (pulls, hold) = (self.clone(), self.hold(&id));
                 tokio::spawn(async move {
                     if let Ok(_held) = hold.lock.try_lock()
-                        && let Err(error) = pulls.step(&user, &id, &hold).await
+                        && let Some(Err(error)) =
+                            pulls.closing.run_until_cancelled(pulls.step(&user, &id, &hold)).await
                     {
                         tracing::error!(task = %id, "a step was not recorded: {error}");
                     }
@@ -47,7 +62,11 @@ impl Pulls {
         let outcome = match before {
             TaskStatus::Preparing => self.prepare(&mut task, &hold.cancelled).await,
             TaskStatus::Working => self.watch_run(&mut task).await,
-            TaskStatus::Publishing => self.publish(&mut task).await,
+            TaskStatus::Publishing => hold
+                .cancelled
+                .run_until_cancelled(self.publish(&mut task))
+                .await
+                .unwrap_or(Err(RunError::Stopped.into())),
             TaskStatus::InReview => self.read_reviews(&mut task).await,
             TaskStatus::Failed | TaskStatus::Done | TaskStatus::Cancelled => {
                 task.due_at = None;
@@ -55,7 +74,7 @@ impl Pulls {
                 return self.save(&mut task, None).await;
             }
         };
-        match outcome {
+        match outcome.map_err(waiting_for_room) {
             // Its run is looked at often, and has seldom changed.
             Ok(None) if before == TaskStatus::Working && task.info.status == before => Ok(()),
             Ok(news) => {
@@ -77,14 +96,9 @@ impl Pulls {
 
     /// A copy that holds work is stopped and kept for a while. Any other is destroyed.
     async fn fail(&self, task: &mut StoredTask, mut why: String) -> Result<()> {
-        let mut holds_work = false;
-        if let (Ok(copy), Some(run), true) =
-            (self.copy_of(task).await, task.info.runs.last(), task.notes.has_run)
-        {
-            holds_work = !copy.run_changes(run).await.is_ok_and(|changes| changes.is_empty());
-            copy.stop().await;
-        }
+        let holds_work = self.holds_work(task).await;
         if holds_work {
+            self.copy_of(task).await?.stop().await;
             why += " Its copy is kept for 7 days, to mend and publish from Pull requests.";
         } else {
             self.destroy_copy(task, CopyState::Dropped).await?;
@@ -93,6 +107,14 @@ impl Pulls {
         task.due_at = after(KEPT_FOR).filter(|_| holds_work);
         let news = Message::new("", wording::status_line(&task.info));
         self.save(task, Some(news)).await
+    }
+
+    /// In doubt, it does.
+    async fn holds_work(&self, task: &StoredTask) -> bool {
+        match self.copy_of(task).await {
+            Ok(copy) if task.notes.has_run => copy.holds_work().await.unwrap_or(true),
+            _ => false,
+        }
     }
 
     async fn watch_run(&self, task: &mut StoredTask) -> Result<Option<Message>> {
@@ -104,6 +126,11 @@ impl Pulls {
                 self.destroy_copy(task, CopyState::Dropped).await?;
                 (task.info.status, task.due_at) = (TaskStatus::Cancelled, None);
                 return Ok(Some(Message::new("", wording::status_line(&task.info))));
+            }
+            RunStatus::Interrupted
+                if task.info.runs.len() < RUNS && !self.holds_work(task).await =>
+            {
+                task.info.status = TaskStatus::Preparing
             }
             RunStatus::Failed | RunStatus::Interrupted => {
                 return Err(PullError::Refused(run.error.unwrap_or_default()));

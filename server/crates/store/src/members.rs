@@ -73,22 +73,31 @@ impl Tx {
         self.run(update.bind(name).bind(id.as_str()).bind(user.as_str())).await
     }
 
-    /// Passkeys, sessions, tokens, links, drive passwords, chat grants, channels that are not yet
-    /// proofs, and requests to recover.
-    pub async fn close_every_way_in(&mut self, user: &UserId) -> Result<()> {
+    /// Links, and channels that are not yet verified.
+    pub async fn delete_unfinished_ways_in(&mut self, user: &UserId) -> Result<()> {
+        self.run(query("DELETE FROM links WHERE user_id = $1").bind(user.as_str())).await?;
+        let pending = query("DELETE FROM channels WHERE user_id = $1 AND secret_hash IS NOT NULL");
+        self.run(pending.bind(user.as_str())).await.map(drop)
+    }
+
+    /// Those too, and sessions, tokens, drive passwords, chat grants and requests to recover.
+    pub async fn revoke_all(&mut self, user: &UserId) -> Result<()> {
         const DRIVES: &str = "DELETE FROM drive_passwords
             WHERE workspace_id IN (SELECT id FROM workspaces WHERE user_id = $1)";
-        const YOUNG_CHANNELS: &str = "DELETE FROM channels WHERE user_id = $1 AND (secret_hash IS NOT NULL OR waits_until > $2)";
         for statement in [
-            "DELETE FROM passkeys WHERE user_id = $1",
             "DELETE FROM credentials WHERE user_id = $1",
-            "DELETE FROM links WHERE user_id = $1",
             "UPDATE channels SET workspaces = '[]' WHERE user_id = $1",
             DRIVES,
         ] {
             self.run(query(statement).bind(user.as_str())).await?;
         }
-        self.run(query(YOUNG_CHANNELS).bind(user.as_str()).bind(now_ms())).await?;
+        self.delete_unfinished_ways_in(user).await?;
         self.delete_recoveries(user).await
+    }
+
+    pub async fn delete_passkeys(&mut self, user: &UserId) -> Result<()> {
+        self.run(query("DELETE FROM passkeys WHERE user_id = $1").bind(user.as_str()))
+            .await
+            .map(drop)
     }
 }

@@ -31,6 +31,8 @@ pub struct TaskNotes {
     pub default_branch: String,
     /// The commit that its copy began at.
     pub base: String,
+    /// The commit that its patch was last applied to.
+    pub onto: String,
     /// Whether the newest run is in its copy.
     pub has_run: bool,
     /// Whether this round of review pushed a commit.

@@ -8,21 +8,7 @@ use choir_store::new_id;
 use crate::creation::clone_failure;
 use crate::{Execution, Result, Workspace, exec_spec};
 
-/// Of what a snapshot left, only the caches stay.
-const CHECK_OUT: &str = r#"set -e
-export GIT_TERMINAL_PROMPT=0
-rm -rf .git
-git init --quiet
-git remote add origin "$1"
-git fetch --quiet --depth=50 --no-tags origin "refs/heads/$2"
-git checkout --quiet --force -B "$2" FETCH_HEAD
-find . -name CACHEDIR.TAG -printf '/%P\n' | sed 's/CACHEDIR.TAG$//' > .git/caches
-printf '%s\n' node_modules/ .venv/ >> .git/caches
-mapfile -t caches < .git/caches
-git clean --quiet -ffdx "${caches[@]/#/--exclude=}"
-mkdir -p .git/info
-mv .git/caches .git/info/exclude
-git rev-parse HEAD"#;
+const CHECK_OUT: &str = include_str!("check-out.sh");
 
 impl Workspace {
     /// From the newest snapshot of its source, if there is one. Returns the commit.

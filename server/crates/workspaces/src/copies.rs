@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use choir_api::{AuthorKind, Moment, RewindRequest, Rewound, RunId, WsPath, headline};
 use choir_daemon::protocol::{FileRequest, Packed, Part, Request};
-use choir_history::{Goal, History};
+use choir_history::{Goal, History, Span};
 use choir_sandbox::Sandbox;
 use choir_store::StoredWorkspace;
 
@@ -71,6 +71,21 @@ impl Workspace {
         Ok(tx.commit().await?)
     }
 
+    /// Whether anything in this copy has changed since it was filled.
+    pub async fn holds_work(self: &Arc<Self>) -> Result<bool> {
+        let Some((base, tip)) = self.base_and_tip().await? else { return Ok(false) };
+        self.with_history(move |history| Ok(!history.changes(base, tip)?.is_empty())).await
+    }
+
+    async fn base_and_tip(self: &Arc<Self>) -> Result<Option<Span>> {
+        let Some(base) = self.services.store.copy_base(&self.info.id).await? else {
+            return Ok(None);
+        };
+        let tree_at =
+            async |checkpoint_id| self.tree_at(&Moment { checkpoint_id, before: false }).await;
+        Ok(Some((tree_at(base).await?, tree_at(self.checkpoint(None).await?.id).await?)))
+    }
+
     /// Applies all that changed in `copy` since it was taken, as one checkpoint of `run`.
     pub async fn merge(
         self: &Arc<Self>,
@@ -84,10 +99,7 @@ impl Workspace {
                 "The copy never got its files, so there is nothing to merge. Drop it.".into(),
             )
         };
-        let base = self.services.store.copy_base(&copy.info.id).await?.ok_or_else(unfilled)?;
-        let tree_at =
-            async |checkpoint_id| copy.tree_at(&Moment { checkpoint_id, before: false }).await;
-        let (base, tip) = (tree_at(base).await?, tree_at(copy.checkpoint(None).await?.id).await?);
+        let (base, tip) = copy.base_and_tip().await?.ok_or_else(unfilled)?;
         // Before the import, so that no prune takes what was imported.
         let recorder = self.recorder(&self.sandbox().await?).await;
         let theirs = repository_in(&self.services.folder, &copy.info.id);
