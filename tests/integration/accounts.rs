@@ -93,6 +93,24 @@ async fn an_admin_invites_limits_and_disables_but_cannot_enter_an_account() {
 }
 
 #[tokio::test]
+async fn a_quota_of_agents_queues_the_next() {
+    let person = Person::start(&[]).await;
+    let route = format!("/users/{}", person.session.get("/me").await.id());
+    person.session.put(&route, json!({"quotas": {"agents": 1}})).await.ok();
+    person
+        .model
+        .script(json!({"replies": [{"text": "One.", "hold": true}, {"text": "Two."}]}))
+        .await;
+    let (one, other) = (person.session.workspace().await, person.session.workspace().await);
+    one.start(json!({"prompt": "Go"})).await.wait_for("model_text").await;
+    let second = other.start(json!({"prompt": "Go"})).await;
+    other.sh("true").await;
+    assert_eq!(second.get("").await["status"], "queued");
+    person.model.release().await;
+    second.ends("succeeded").await;
+}
+
+#[tokio::test]
 async fn what_a_revoked_session_had_begun_is_never_finished() {
     let person = Person::start(&[]).await;
     person.bind("email", "first@example.com").await;

@@ -56,7 +56,7 @@ async fn a_fix_is_one_signed_commit_by_the_bot_and_no_secret_enters_the_sandbox(
     project.sh("git init -q sub; touch sub/a ~/notes.md; mkdir -p ~/.local/bin; touch ~/.local/bin/tool; mkdir node_modules; echo cached > node_modules/a; echo private > .env; echo mine >> README.md").await;
     project.post("/snapshots", json!({})).await.ok();
     let work = r"cat node_modules/a > seen; ls -A >> seen; find ~ -type f -printf '%f\n' >> seen; env > env; printf '\0\r\n' > 'a b.bin'; chmod +x seen; ln -s seen link";
-    let commit = "git -c user.name=a -c user.email=a@example.com commit -qam Litter --allow-empty; python3 -c \"import os; os.system('git pu' + 'sh origin HEAD:main')\" 2> refused";
+    let commit = "git -c user.name=a -c user.email=a@example.com commit -qam Litter --allow-empty; python3 -c \"import os; os.system('git pu' + 'sh origin HEAD:main')\" 2> refused; false";
     person.model.script(json!({"replies": [shell(work), shell(commit)]})).await;
     person.agent_will("rm README.md").await;
     let mut cli = Command::new(env!("CARGO_BIN_EXE_choir"));
@@ -101,7 +101,8 @@ async fn a_fix_is_one_signed_commit_by_the_bot_and_no_secret_enters_the_sandbox(
             && !show("env").contains("ghp_")
             && !person.server.log().contains(BOT_TOKEN)
     );
-    assert_has(show("refused"), "throwaway copy cannot push");
+    assert_has(show("refused"), "HTTP 403");
+    assert_has(person.model.last_heard().await, "throwaway copy cannot push");
     assert!(!outside.requests().await.to_string().contains("ghp_mine"));
     let body = outside.github("pulls", json!({})).await[0]["body"].take();
     [

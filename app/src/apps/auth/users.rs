@@ -11,9 +11,16 @@ use crate::browser::api;
 use crate::shell::Desktop;
 use crate::ui::{Icon, Loaded, Question, secrets};
 
+const LOOK_EVERY: std::time::Duration = std::time::Duration::from_secs(10);
+
 #[component]
 pub fn Users(desktop: Desktop) -> impl IntoView {
     let members = desktop.about_account::<Page<Member>>("/users");
+    // Other users' events do not come here.
+    Effect::new(move || {
+        let looking = set_interval_with_handle(move || members.refresh(), LOOK_EVERY).ok();
+        on_cleanup(move || looking.into_iter().for_each(|interval| interval.clear()));
+    });
     let member_row = move |member: &Member| {
         let Quotas { workspaces, sandboxes, agents } = member.quotas;
         let mut facts = vec![if member.user.admin { "Admin" } else { "User" }.to_owned()];

@@ -105,3 +105,33 @@ impl Lockout {
         Ok(tx.clear_attempts(&failures).await?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn each_rate_holds_for_a_subject_and_for_an_address() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open_sqlite(&folder.path().join("db")).await.unwrap();
+        let visitor = Visitor { address: [192, 0, 2, 1].into(), device: String::new() };
+        for (rate, a_subject, an_address) in [
+            (START_REGISTERING, 5, 30),
+            (FINISH_REGISTERING, 10, 60),
+            (BIND, 3, 10),
+            (VERIFY, 10, 30),
+            (START_RECOVERY, 3, 20),
+            (PROVE, 10, 50),
+            (COMPLETE, 5, 20),
+        ] {
+            let mut taken = [0, 0];
+            for other in 0..70 {
+                taken[0] += i32::from(rate.take(&store, Some("one"), None).await.is_ok());
+                taken[1] += i32::from(
+                    rate.take(&store, Some(&other.to_string()), Some(&visitor)).await.is_ok(),
+                );
+            }
+            assert_eq!(taken, [a_subject, an_address], "{}", rate.0);
+        }
+    }
+}
