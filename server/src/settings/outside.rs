@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use choir_messaging::telegram::Telegram;
 use choir_messaging::whatsapp::Whatsapp;
-use choir_messaging::{Mail, Services};
+use choir_messaging::{Mail, Services, http_client};
 use choir_pulls::{Bot, Identity, Signing};
 use ipnet::IpNet;
 use url::Url;
@@ -26,7 +26,6 @@ pub struct Outside {
 
 impl Outside {
     pub fn read(given: &Sources) -> Result<Self> {
-        let http = choir_messaging::http_client()?;
         let network =
             |text: &str| text.trim().parse().or(text.trim().parse::<IpAddr>().map(IpNet::from));
         let proxies = |text: &str| {
@@ -36,13 +35,12 @@ impl Outside {
                 .or(Err("it must list addresses or networks, such as 127.0.0.1 or 10.0.0.0/8"))
         };
         Ok(Self {
-            bot: bot(given, &http)?,
+            bot: bot(given)?,
             shares_token: given.text("github_token") == given.text("github_bot_token"),
             messaging: Services {
                 mail: mail(given)?,
-                telegram: telegram(given, &http)?,
-                whatsapp: whatsapp(given, &http)?,
-                http,
+                telegram: telegram(given)?,
+                whatsapp: whatsapp(given)?,
             },
             channel_cooldown: seconds(given, "channel_cooldown_seconds", 24 * 60 * 60)?,
             trusted_proxies: given.read("trusted_proxies", proxies)?.unwrap_or_default(),
@@ -76,6 +74,7 @@ fn mail(given: &Sources) -> Result<Option<Mail>> {
     let mail = match (given.text("resend_key"), given.text("smtp_url")) {
         (None, None) => return Ok(None),
         (Some(key), None) => Mail::resend(
+            http_client()?,
             &from()?,
             base_url(given, "resend_url", "https://api.resend.com")?,
             key.into(),
@@ -86,7 +85,7 @@ fn mail(given: &Sources) -> Result<Option<Mail>> {
     mail.map(Some).map_err(|why| anyhow!(why))
 }
 
-fn telegram(given: &Sources, http: &reqwest::Client) -> Result<Option<Telegram>> {
+fn telegram(given: &Sources) -> Result<Option<Telegram>> {
     let Some(token) = given.text("telegram_token") else { return Ok(None) };
     let secret = given.text("telegram_webhook_secret");
     let fits = |text: &String| {
@@ -100,18 +99,18 @@ fn telegram(given: &Sources, http: &reqwest::Client) -> Result<Option<Telegram>>
     }
     let url = base_url(given, "telegram_url", "https://api.telegram.org")?;
     Ok(Some(Telegram {
-        http: http.clone(),
+        http: http_client()?,
         url,
         token: token.into(),
         webhook_secret: secret.map(Into::into),
     }))
 }
 
-fn whatsapp(given: &Sources, http: &reqwest::Client) -> Result<Option<Whatsapp>> {
+fn whatsapp(given: &Sources) -> Result<Option<Whatsapp>> {
     let Some(token) = given.text("whatsapp_token") else { return Ok(None) };
     let needed = |key| needed(given, key, "WhatsApp");
     Ok(Some(Whatsapp {
-        http: http.clone(),
+        http: http_client()?,
         url: base_url(given, "whatsapp_url", "https://graph.facebook.com/v25.0")?,
         token: token.into(),
         phone_id: needed("whatsapp_phone_id")?,
@@ -123,7 +122,7 @@ fn whatsapp(given: &Sources, http: &reqwest::Client) -> Result<Option<Whatsapp>>
     }))
 }
 
-fn bot(given: &Sources, http: &reqwest::Client) -> Result<Option<Bot>> {
+fn bot(given: &Sources) -> Result<Option<Bot>> {
     let Some(token) = given.text("github_bot_token") else { return Ok(None) };
     let url = given.read("github_url", |text| {
         Url::parse(text).ok().filter(|url| url.path() == "/").ok_or("it must be a URL with no path")
@@ -150,7 +149,7 @@ fn bot(given: &Sources, http: &reqwest::Client) -> Result<Option<Bot>> {
     );
     let listed = given.text("github_repositories").unwrap_or_default().to_lowercase();
     Ok(Some(Bot {
-        http: http.clone(),
+        http: http_client()?,
         token: token.into(),
         api_url: base_url(given, "github_api_url", &api_url)?,
         url: url.map_or_else(|| Url::parse("https://github.com"), Ok)?,

@@ -161,8 +161,11 @@ impl Frontends {
     }
 
     async fn known(&self, workspace: Arc<Workspace>, name: &str) -> Result<Arc<Frontend>> {
-        let (is_desktop, key) =
-            (workspace.holds_desktop(name).await?, (workspace.info.id.clone(), name.to_owned()));
+        let key = (workspace.info.id.clone(), name.to_owned());
+        if let Some(known) = self.known.lock().get(&key) {
+            return Ok(known.clone());
+        }
+        let is_desktop = workspace.holds_desktop(name).await?;
         let new = || {
             Arc::new(Frontend {
                 workspace,

@@ -20,7 +20,7 @@ pub struct Mail {
 
 #[derive(Clone)]
 enum Route {
-    Resend { url: String, key: SecretString },
+    Resend { http: reqwest::Client, url: String, key: SecretString },
     Smtp(AsyncSmtpTransport<Tokio1Executor>),
 }
 
@@ -29,8 +29,13 @@ fn sender(from: &str) -> Result<Mailbox, &'static str> {
 }
 
 impl Mail {
-    pub fn resend(from: &str, url: String, key: SecretString) -> Result<Self, &'static str> {
-        Ok(Self { from: sender(from)?, route: Route::Resend { url, key } })
+    pub fn resend(
+        http: reqwest::Client,
+        from: &str,
+        url: String,
+        key: SecretString,
+    ) -> Result<Self, &'static str> {
+        Ok(Self { from: sender(from)?, route: Route::Resend { http, url, key } })
     }
 
     pub fn smtp(from: &str, url: &str) -> Result<Self, &'static str> {
@@ -44,15 +49,9 @@ impl Mail {
     }
 
     /// `id` is the same for each try, so that a message whose answer was lost goes once.
-    pub(crate) async fn send(
-        &self,
-        http: &reqwest::Client,
-        id: &str,
-        to: &str,
-        message: &Message,
-    ) -> Result<(), Trouble> {
-        let (url, key) = match &self.route {
-            Route::Resend { url, key } => (url, key),
+    pub(crate) async fn send(&self, id: &str, to: &str, message: &Message) -> Result<(), Trouble> {
+        let (http, url, key) = match &self.route {
+            Route::Resend { http, url, key } => (http, url, key),
             Route::Smtp(transport) => return self.send_by(transport, id, to, message).await,
         };
         let body = json!({"from": self.from.to_string(), "to": [to], "subject": message.subject, "text": message.text});

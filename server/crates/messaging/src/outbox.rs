@@ -22,7 +22,6 @@ const MESSAGE_KEPT_MS: i64 = 24 * 60 * 60 * 1000;
 /// Those that this server is set up for.
 #[derive(Clone)]
 pub struct Services {
-    pub http: reqwest::Client,
     pub mail: Option<Mail>,
     pub telegram: Option<Telegram>,
     pub whatsapp: Option<Whatsapp>,
@@ -57,7 +56,7 @@ impl Outbox {
     }
 
     pub fn offered(&self) -> Vec<ChannelKind> {
-        let Services { mail, telegram, whatsapp, .. } = &self.services;
+        let Services { mail, telegram, whatsapp } = &self.services;
         let set_up = [mail.is_some(), telegram.is_some(), whatsapp.is_some()];
         ChannelKind::ALL
             .into_iter()
@@ -125,8 +124,8 @@ impl Outbox {
             .filter(|_| now_ms() < one.expires_at)
             .ok_or_else(|| Trouble::Lasting("It expired, or `secret.key` has changed.".into()))?;
         match (one.kind, &self.services) {
-            (ChannelKind::Email, Services { mail: Some(mail), http, .. }) => {
-                mail.send(http, &one.id, &one.address, &message).await.map(|()| None)
+            (ChannelKind::Email, Services { mail: Some(mail), .. }) => {
+                mail.send(&one.id, &one.address, &message).await.map(|()| None)
             }
             (ChannelKind::Telegram, Services { telegram: Some(telegram), .. }) => {
                 telegram.send(&one.address, &message).await.map(|()| None)

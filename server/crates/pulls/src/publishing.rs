@@ -4,7 +4,7 @@ use choir_api::{CopyState, Receipt, Run, Step, Task, TaskStatus};
 use choir_daemon::protocol::ExecEvent;
 use choir_messaging::{Message, Trouble};
 use choir_store::{StoredTask, new_id};
-use choir_workspaces::{Execution, Workspace, exec_spec};
+use choir_workspaces::{Execution, Tail, Workspace, exec_spec};
 
 use crate::git::Scratch;
 use crate::stepping::after;
@@ -16,6 +16,7 @@ const PATCH: &str = r#"set -e
 export GIT_INDEX_FILE=$(mktemp -u)
 git read-tree "$1"
 git add --all
+touch .git/caches
 xargs -0r git --literal-pathspecs rm -rqf --cached --ignore-unmatch -- < .git/caches
 git diff-index --cached --patch --binary --full-index --no-renames --no-ext-diff --no-textconv "$1""#;
 
@@ -34,15 +35,17 @@ async fn patch_of(copy: &std::sync::Arc<Workspace>, base: &str) -> Result<Vec<u8
     let sandbox = copy.sandbox().await?;
     let (mut diff, mut patch) =
         (Execution::start(&sandbox, exec_spec(&request, new_id())?).await?, Vec::new());
+    let mut errors = Tail::<500>::default();
     while patch.len() <= PATCH_BYTES {
         match diff.next().await? {
             ExecEvent::Stdout(chunk) => patch.extend(chunk),
-            ExecEvent::Stderr(_) => {}
+            ExecEvent::Stderr(chunk) => errors.push(&chunk),
             ExecEvent::Exit { code: 0, .. } => return Ok(patch),
             ExecEvent::Exit { .. } => {
-                return Err(PullError::Refused(
-                    "git could not read the changes in the copy.".into(),
-                ));
+                return Err(PullError::Refused(format!(
+                    "git could not read the changes in the copy: {}",
+                    errors.text()
+                )));
             }
         }
     }
@@ -85,7 +88,6 @@ impl Pulls {
         (task.info.problem, task.notes.failures) = (None, 0);
         // Before the copy goes, so that a crash in between cannot ask for it again.
         self.save(task, Some(Message::new("", news))).await?;
-
         self.destroy_copy(task, CopyState::Published).await.map(|()| None)
     }
 

@@ -7,7 +7,7 @@ use sqlx::{Row, query};
 use crate::columns::Columns;
 use crate::{Result, Store, Tx, now_ms};
 
-/// Anyone can start a ceremony, so the table has a cap. The oldest make room.
+/// Past this, the oldest make room.
 const OPEN_CEREMONIES: i64 = 20_000;
 
 pub struct StoredPasskey {

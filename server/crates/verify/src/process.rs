@@ -1,6 +1,5 @@
 //! A command of `choir.toml`, with all that it starts, and the end of what it prints.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use choir_api::{WsPath, format};
 use choir_daemon::protocol::{ExecEvent, ExecSpec, OWN_PROGRAM, Request};
 use choir_sandbox::Sandbox;
 use choir_store::new_id;
-use choir_workspaces::{Execution, Result};
+use choir_workspaces::{Execution, Result, Tail};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -31,7 +30,7 @@ pub enum End {
 
 /// Dropping it ends it.
 pub struct Process {
-    tail: Arc<Mutex<VecDeque<u8>>>,
+    tail: Arc<Mutex<Tail<KEPT_BYTES>>>,
     end: watch::Receiver<Option<End>>,
     stop: CancellationToken,
     _stop_on_drop: DropGuard,
@@ -97,23 +96,17 @@ impl Process {
     }
 
     pub fn output(&self) -> String {
-        let mut tail = self.tail.lock();
-        let cut = if tail.len() == KEPT_BYTES { "…" } else { "" };
         // That library drops tabs with the other control characters.
-        let text = String::from_utf8_lossy(tail.make_contiguous()).replace('\t', "    ");
-        format!("{cut}{}", strip_ansi_escapes::strip_str(text).trim_end())
+        strip_ansi_escapes::strip_str(self.tail.lock().text().replace('\t', "    "))
+            .trim_end()
+            .into()
     }
 }
 
-async fn follow(mut execution: Execution, tail: &Mutex<VecDeque<u8>>, within: Duration) -> End {
+async fn follow(mut execution: Execution, tail: &Mutex<Tail<KEPT_BYTES>>, within: Duration) -> End {
     loop {
         match execution.next().await {
-            Ok(ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk)) => {
-                let mut tail = tail.lock();
-                tail.extend(&chunk[..]);
-                let excess = tail.len().saturating_sub(KEPT_BYTES);
-                tail.drain(..excess);
-            }
+            Ok(ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk)) => tail.lock().push(&chunk),
             Ok(ExecEvent::Exit { timed_out: true, .. }) => return End::TimedOut(within),
             Ok(ExecEvent::Exit { code, .. }) => return End::Exit(code),
             Err(_) => return End::Lost,

@@ -25,6 +25,7 @@ mod rules;
 mod slides;
 mod snapshots;
 mod stages;
+mod tail;
 mod tending;
 mod terminals;
 mod thinning;
@@ -53,6 +54,7 @@ pub use presence::{Attendance, LeaveToPush};
 pub use rewind::Rewind;
 pub use slides::picture_type;
 pub use stages::Stage;
+pub use tail::Tail;
 
 use crate::activity::Activity;
 use crate::ledger::Ledger;

@@ -9,6 +9,7 @@ use choir_api::WsPath;
 use choir_daemon::channel::CHUNK_BYTES;
 use choir_daemon::protocol::{ExecEvent, ExecSpec, Request};
 use choir_sandbox::{Exchange, Sandbox, SandboxError};
+use choir_workspaces::Tail;
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::task::AbortOnDropHandle;
@@ -20,7 +21,7 @@ const LAST_WORDS_BYTES: usize = 2000;
 
 #[derive(Default)]
 struct Record {
-    last_words: Vec<u8>,
+    last_words: Tail<LAST_WORDS_BYTES>,
     exit_code: Option<i32>,
 }
 
@@ -29,13 +30,6 @@ pub struct Process {
     job: String,
     record: Arc<Mutex<Record>>,
     _carrier: AbortOnDropHandle<()>,
-}
-
-impl Record {
-    fn note(&mut self, output: &[u8]) {
-        self.last_words.extend(&output[output.len().saturating_sub(LAST_WORDS_BYTES)..]);
-        self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS_BYTES));
-    }
 }
 
 impl Process {
@@ -75,7 +69,7 @@ impl Process {
             loop {
                 match replies.wait().await {
                     Ok(ExecEvent::Stdout(chunk)) => _ = printed.write_all(&chunk).await,
-                    Ok(ExecEvent::Stderr(chunk)) => noted.lock().note(&chunk),
+                    Ok(ExecEvent::Stderr(chunk)) => noted.lock().last_words.push(&chunk),
                     Ok(ExecEvent::Exit { code, .. }) => return noted.lock().exit_code = Some(code),
                     Err(_) => return,
                 }
@@ -99,13 +93,11 @@ impl Process {
     }
 
     pub fn note(&self, line: &[u8]) {
-        let mut record = self.record.lock();
-        record.note(line);
-        record.note(b"\n");
+        self.record.lock().last_words.push(&[line, b"\n"].concat());
     }
 
     pub fn last_words(&self) -> String {
-        String::from_utf8_lossy(&self.record.lock().last_words).trim().into()
+        self.record.lock().last_words.text()
     }
 
     /// Once its output has ended.
