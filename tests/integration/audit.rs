@@ -22,7 +22,7 @@ async fn everything_that_happened_is_in_the_log_and_outlives_its_workspace() {
 
     let outcomes =
         async |filter: &str| column(&person.items(&format!("/audit?{filter}")).await, "outcome");
-    assert_eq!(outcomes("kind=sign_in").await, ["Refused", "Signed in"]);
+    assert_eq!(outcomes("kind=sign_in").await, ["Refused", "Signed in", "Passkey added"]);
     assert_eq!(
         outcomes(&format!("run={}", run.id)).await,
         ["Succeeded", "Refused", "Asked", "Level B", "Allowed", "Level A"]
