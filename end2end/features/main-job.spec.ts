@@ -51,6 +51,8 @@ test("sign in, give the agent a task, review it and undo it", async ({
     await desktop.ready();
   });
   await slide("Sign out", async () => {
+    // A slow way to the sign-in page must not have the desktop ask on, and be refused.
+    await page.route("**/", (route) => setTimeout(() => route.continue(), 2500), { times: 1 });
     await desktop.button(`Account: ${USER}`).click();
     await desktop.button("Sign out").click();
     await expect(desktop.button("Sign in with a passkey")).toBeEnabled();

@@ -1,5 +1,8 @@
 //! Calls to the public API.
 
+use std::cell::Cell;
+use std::time::Duration;
+
 use choir_api::{ErrorDetail, ErrorReply, Page};
 use gloo_net::http::{Method, Request, RequestBuilder, Response};
 use serde::Serialize;
@@ -8,6 +11,23 @@ use serde::de::DeserializeOwned;
 pub const BASE: &str = "/api/v1";
 
 pub const UNREACHABLE: &str = "unreachable";
+
+thread_local! {
+    static UNDER_WAY: Cell<usize> = const { Cell::new(0) };
+    /// While set, no request is sent: it would only be refused, and each refusal would begin the
+    /// way to the sign-in page anew.
+    static IS_LEAVING: Cell<bool> = const { Cell::new(false) };
+}
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+const LOOKS_BEFORE_SIGNING_OUT: usize = 40;
+
+struct UnderWay;
+
+impl Drop for UnderWay {
+    fn drop(&mut self) {
+        UNDER_WAY.set(UNDER_WAY.get() - 1);
+    }
+}
 
 pub type Problem = ErrorDetail;
 pub type Outcome<T> = Result<T, Problem>;
@@ -41,7 +61,27 @@ fn stays_in_place(path: &str) -> bool {
         && before_query.split('/').all(|part| part.to_ascii_lowercase().replace("%2e", ".") != "..")
 }
 
+/// Once what is under way has been answered.
+pub async fn sign_out() -> Outcome<()> {
+    IS_LEAVING.set(true);
+    for _ in (0..LOOKS_BEFORE_SIGNING_OUT).take_while(|_| UNDER_WAY.get() > 0) {
+        super::tasks::sleep(LOOK_EVERY).await;
+    }
+    let outcome = exchange(request(Method::POST, "/sign-out").build()).await;
+    IS_LEAVING.set(outcome.is_ok());
+    outcome.map(|_| super::go_home())
+}
+
 pub async fn send(request: Result<Request, gloo_net::Error>) -> Outcome<Response> {
+    while IS_LEAVING.get() {
+        super::tasks::sleep(LOOK_EVERY).await;
+    }
+    UNDER_WAY.set(UNDER_WAY.get() + 1);
+    let _counted = UnderWay;
+    exchange(request).await
+}
+
+async fn exchange(request: Result<Request, gloo_net::Error>) -> Outcome<Response> {
     let response = request.map_err(unreachable)?.send().await.map_err(unreachable)?;
     if response.ok() {
         return Ok(response);
@@ -52,7 +92,7 @@ pub async fn send(request: Result<Request, gloo_net::Error>) -> Outcome<Response
             "Something between you and Choir answered {status}. Check the proxy, then try again."
         ))
     })?;
-    if reply.error.code == "unauthenticated" {
+    if reply.error.code == "unauthenticated" && !IS_LEAVING.replace(true) {
         super::go_home();
     }
     Err(reply.error)

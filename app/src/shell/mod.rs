@@ -156,9 +156,7 @@ impl Desktop {
 
     fn sign_out(self) {
         self.tasks.spawn(async move {
-            if self.dialogs.report(api::post::<()>("/sign-out", &()).await).is_some() {
-                crate::browser::go_home();
-            }
+            self.dialogs.report(api::sign_out().await);
         });
     }
 }
