@@ -102,6 +102,19 @@ need_browser() {
   export E2E_BROWSER
 }
 
+# The tests start a server of their own from these programs.
+need_postgres() {
+  has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_programs initdb:postgresql
+}
+
+need_qemu() {
+  need_programs qemu-system-x86_64:qemu-system-x86
+  # It came with QEMU up to version 7.
+  [ -x /usr/lib/qemu/virtiofsd ] || need_programs /usr/libexec/virtiofsd:virtiofsd
+  # `choir vm prepare` fetches a kernel, and an image may come with no package lists.
+  ! has apt-get || [ -n "$(apt-cache pkgnames busybox-static)" ] || as_root "apt-get update -qq"
+}
+
 # The path of the binary that was built under a profile's folder.
 binary() {
   cargo metadata --no-deps --format-version 1 |

@@ -69,12 +69,12 @@ impl UserCommand {
     pub async fn run(self, settings: Settings) -> Result<()> {
         let (store, name, secret) = match self {
             Self::Add { name, admin } => {
-                let store = DataFolder::create(&settings.data)?.store().await?;
+                let store = DataFolder::create(&settings)?.store().await?;
                 let secret = accounts_in(&store).add_user(&name, admin).await?;
                 (store, name, secret)
             }
             Self::Link { name } => {
-                let store = DataFolder::existing(&settings.data)?.store().await?;
+                let store = DataFolder::existing(&settings)?.store().await?;
                 let accounts = accounts_in(&store);
                 let secret = accounts.new_link(&accounts.named(&name).await?.id).await?;
                 (store, name, secret)
@@ -93,7 +93,7 @@ impl TokenCommand {
             TokenScope::Control => Scope::Control,
             TokenScope::Observer => Scope::Observer,
         };
-        let accounts = accounts_in(&DataFolder::existing(&settings.data)?.store().await?);
+        let accounts = accounts_in(&DataFolder::existing(&settings)?.store().await?);
         println!(
             "{}",
             accounts
@@ -111,7 +111,7 @@ impl TokenCommand {
 impl WorkspaceCommand {
     pub async fn run(self, settings: Settings) -> Result<()> {
         let Self::Link { folder, user, name } = self;
-        let data = DataFolder::existing(&settings.data)?;
+        let data = DataFolder::existing(&settings)?;
         let store = data.store().await?;
         let owner = accounts_in(&store).named(&user).await?;
         let folder = choir_sandbox::bubblewrap::linkable_folder(&folder, &data.path)?;
@@ -122,6 +122,13 @@ impl WorkspaceCommand {
         let events = Events::new(store.clone());
         let mut workspace = choir_workspaces::blank(&name)?;
         workspace.info.linked_folder = Some(folder.into());
+        if let Some(id) = data.node()? {
+            let own = store.nodes().await?.into_iter().find(|node| node.id == id);
+            workspace.info.host = Some(
+                own.context("No server or worker uses this data folder. Name one's with --data.")?
+                    .host(),
+            );
+        }
         choir_workspaces::register(&store, &events, &owner.id, &workspace).await?;
         println!("{}", workspace.info.id);
         Ok(())

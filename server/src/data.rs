@@ -1,21 +1,30 @@
 //! The data folder, which holds everything that Choir keeps.
 
-use std::fs::{DirBuilder, File, Permissions, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::fs::{DirBuilder, File, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use choir_cluster::{Identity, Joined};
 use choir_models::Vault;
 use choir_store::Store;
 
+use crate::settings::Settings;
+
 pub const DATABASE: &str = "choir.db";
+/// Says that `choir.db` is out of date.
+const MOVED: &str = "moved-to-postgresql";
+const NODE_KEY: &str = "node.key";
+const JOINED: &str = "worker.json";
 
 pub struct DataFolder {
     pub path: PathBuf,
+    database_url: Option<String>,
 }
 
 impl DataFolder {
-    pub fn create(path: &Path) -> Result<Self> {
+    pub fn create(settings: &Settings) -> Result<Self> {
+        let path = &settings.data;
         let unusable = |error| {
             anyhow!(
                 "The data folder {} cannot be used: {error}. Choose another with --data.",
@@ -23,38 +32,115 @@ impl DataFolder {
             )
         };
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(unusable)?;
-        let folder = Self { path: path.canonicalize().map_err(unusable)? };
+        let mut folder = Self { path: path.canonicalize().map_err(unusable)?, database_url: None };
+        folder.database_url = settings
+            .machines
+            .database_url
+            .clone()
+            .or(folder.joined().map(|joined| joined.database_url));
         // The folder may have been made by someone else, open to all. What is in it is not.
         for private in [folder.workspaces(), folder.snapshots()] {
             DirBuilder::new().recursive(true).mode(0o700).create(private).map_err(unusable)?;
-        }
-        let database = folder.path.join(DATABASE);
-        if !database.exists() {
-            let file =
-                File::options().append(true).create(true).open(database).map_err(unusable)?;
-            file.set_permissions(Permissions::from_mode(0o600)).map_err(unusable)?;
         }
         Ok(folder)
     }
 
     /// For commands that make no sense on a new folder, where a typo is the likelier cause.
-    pub fn existing(path: &Path) -> Result<Self> {
-        if !path.join(DATABASE).exists() {
-            bail!("{} holds no Choir data. Name the server's folder with --data.", path.display());
+    pub fn existing(settings: &Settings) -> Result<Self> {
+        let path = &settings.data;
+        if settings.machines.database_url.is_none()
+            && ![DATABASE, JOINED].iter().any(|name| path.join(name).exists())
+        {
+            bail!(
+                "{} holds no Choir data. Name the server's folder with --data, and give its CHOIR_DATABASE_URL if it has one.",
+                path.display()
+            );
         }
-        Self::create(path)
+        Self::create(settings)
     }
 
+    /// Refuses where a forgotten setting or step would make it seem that all the data had gone.
     pub async fn store(&self) -> Result<Store> {
-        // Two processes that start at once must not both migrate.
-        let migrating = File::create(self.path.join("migrate.lock"))?;
-        migrating.lock()?;
+        let name = self.path.display();
+        if self.database_url.is_none() {
+            let is_shared = [MOVED, NODE_KEY].iter().any(|name| self.path.join(name).exists())
+                && !self.has_sqlite();
+            ensure!(!is_shared, "The data of {name} is in PostgreSQL. Set CHOIR_DATABASE_URL.");
+            return self.sqlite().await;
+        }
+        let is_unmoved = self.has_sqlite() && self.sqlite().await?.has_users().await?;
+        ensure!(
+            !is_unmoved,
+            "{name} holds an installation on SQLite. Run `choir database move`, or choose another --data."
+        );
+        self.postgres().await
+    }
+
+    pub fn has_sqlite(&self) -> bool {
+        self.path.join(DATABASE).exists() && !self.path.join(MOVED).exists()
+    }
+
+    pub async fn sqlite(&self) -> Result<Store> {
         let file = self.path.join(DATABASE);
-        Store::open_sqlite(&file).await.map_err(|error| anyhow!("{}: {error}", file.display()))
+        let open = async {
+            // Two processes that start at once must not both migrate.
+            let migrating = File::create(self.path.join("migrate.lock"))?;
+            migrating.lock()?;
+            if !file.exists() {
+                File::options().append(true).create(true).mode(0o600).open(&file)?;
+            }
+            anyhow::Ok(Store::open_sqlite(&file).await?)
+        };
+        open.await.map_err(|error| anyhow!("{}: {error}", file.display()))
+    }
+
+    pub async fn postgres(&self) -> Result<Store> {
+        let url =
+            self.database_url().context("Name the PostgreSQL database with CHOIR_DATABASE_URL.")?;
+        Store::open_postgres(url).await.map_err(|error| {
+            anyhow!(
+                "{}. Check that PostgreSQL runs, and CHOIR_DATABASE_URL.",
+                error.to_string().trim_end_matches('.')
+            )
+        })
+    }
+
+    pub fn database_url(&self) -> Option<&str> {
+        self.database_url.as_deref()
+    }
+
+    pub fn mark_moved(&self) -> Result<()> {
+        let note = "choir.db is as it was before `choir database move`. Delete this file to go back to it.\n";
+        Ok(choir_store::write_private(&self.path.join(MOVED), note.as_bytes())?)
+    }
+
+    pub fn joined(&self) -> Option<Joined> {
+        serde_json::from_slice(&std::fs::read(self.path.join(JOINED)).ok()?).ok()
+    }
+
+    pub fn save_joined(&mut self, joined: Joined) -> Result<()> {
+        choir_store::write_private(&self.path.join(JOINED), &serde_json::to_vec(&joined)?)?;
+        self.database_url.get_or_insert(joined.database_url);
+        Ok(())
+    }
+
+    pub fn identity(&self) -> Result<Identity> {
+        let file = self.path.join(NODE_KEY);
+        Identity::open(&file)
+            .map_err(|error| anyhow!("{} cannot be used: {error}.", file.display()))
+    }
+
+    /// Which node this folder is, if it is one of several.
+    pub fn node(&self) -> Result<Option<choir_api::NodeId>> {
+        self.database_url.as_ref().map(|_| Ok(self.identity()?.id)).transpose()
+    }
+
+    pub fn key_file(&self) -> PathBuf {
+        self.path.join("secret.key")
     }
 
     pub fn vault(&self) -> Result<Vault> {
-        let file = self.path.join("secret.key");
+        let file = self.key_file();
         Vault::open(&file).map_err(|error| anyhow!("{} cannot be used: {error}.", file.display()))
     }
 

@@ -5,6 +5,7 @@ mod data;
 mod doctor;
 mod http;
 mod inside;
+mod machines;
 mod mcp;
 mod mount;
 mod remote;
@@ -20,6 +21,7 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::admin::{TokenCommand, UserCommand, WorkspaceCommand};
+use crate::machines::{DatabaseCommand, NatsCommand, VmCommand, WorkerCommand};
 use crate::remote::{Remote, RemoteCommand};
 use crate::settings::Settings;
 
@@ -55,6 +57,26 @@ enum Command {
         #[arg(long, value_name = "ADDR:PORT")]
         listen: Option<String>,
     },
+    /// Host sandboxes and their history for the servers, or look after the workers
+    Worker {
+        #[command(subcommand)]
+        command: Option<WorkerCommand>,
+        /// From `choir worker token`. Needed the first time only
+        #[arg(long)]
+        token: Option<String>,
+        /// [default: this machine's]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Set up the tier of virtual machines
+    #[command(subcommand)]
+    Vm(VmCommand),
+    /// Set up NATS with an account for each user
+    #[command(subcommand)]
+    Nats(NatsCommand),
+    /// Move from SQLite to PostgreSQL
+    #[command(subcommand)]
+    Database(DatabaseCommand),
     /// Check that this machine can run Choir safely, by really starting a sandbox
     Doctor {
         #[arg(long)]
@@ -110,6 +132,9 @@ enum Internal {
     Launch,
     Daemon,
     Brain,
+    Machine { machine: String },
+    Guest,
+    Sprite,
     Browse { tour: String },
     ServeFolder { folder: PathBuf },
 }
@@ -126,10 +151,11 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
-    let settings = |listen| {
-        let given = [("data", flags.data), ("public_url", flags.public_url), ("listen", listen)];
-        Settings::load(given, std::env::vars_os(), flags.config)
+    let settings_with = |own: &[(&'static str, Option<String>)]| {
+        let given = [("data", flags.data.clone()), ("public_url", flags.public_url.clone())];
+        Settings::load([&given, own].concat(), std::env::vars_os(), flags.config.clone())
     };
+    let settings = || settings_with(&[]);
     let done = match command {
         Command::Remote(command) => return block_on(Remote::Command(command).run()),
         Command::History { command: None, list } => return block_on(Remote::History(list).run()),
@@ -140,6 +166,13 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
             Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
         }
         Command::Internal(Internal::Launch) => match choir_sandbox::bubblewrap::launch()? {},
+        Command::Internal(Internal::Machine { machine }) => {
+            match choir_sandbox::vm::run_machine(&machine)? {}
+        }
+        Command::Internal(Internal::Guest) => Ok(choir_sandbox::vm::run_guest()?),
+        Command::Internal(Internal::Sprite) => {
+            block_on(async { Ok(choir_sandbox::sprites::run_far_end().await?) })
+        }
         Command::Internal(Internal::Daemon) => Ok(choir_daemon::run()?),
         Command::Internal(Internal::Brain) => Ok(choir_runs::brain::run()?),
         Command::Internal(Internal::Browse { tour }) => block_on(inside::browse(tour)),
@@ -148,15 +181,22 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
         }
         Command::Kit { folder } => http::assets::write_all(&folder)
             .map_err(|error| anyhow::anyhow!("{} cannot be written: {error}.", folder.display())),
-        Command::Serve { listen } => block_on(serve::serve(settings(listen)?)),
-        Command::Doctor { json } => block_on(doctor::run(settings(None), json)),
+        Command::Serve { listen } => block_on(serve::serve(settings_with(&[("listen", listen)])?)),
+        Command::Worker { command: Some(command), .. } => block_on(command.run(settings()?)),
+        Command::Worker { token, name, .. } => {
+            block_on(serve::work(settings_with(&[("worker_token", token), ("node_name", name)])?))
+        }
+        Command::Vm(command) => command.run(settings()?),
+        Command::Nats(command) => command.run(),
+        Command::Database(command) => block_on(command.run(settings()?)),
+        Command::Doctor { json } => block_on(doctor::run(settings(), json)),
         Command::Mount { url, folder } => mount::mount(&url, &folder),
         Command::History { command: Some(HistoryCommand::Verify { workspace }), .. } => {
-            block_on(verify::verify(settings(None)?, workspace))
+            block_on(verify::verify(settings()?, workspace))
         }
-        Command::User(command) => block_on(command.run(settings(None)?)),
-        Command::Token(command) => block_on(command.run(settings(None)?)),
-        Command::Workspace(command) => block_on(command.run(settings(None)?)),
+        Command::User(command) => block_on(command.run(settings()?)),
+        Command::Token(command) => block_on(command.run(settings()?)),
+        Command::Workspace(command) => block_on(command.run(settings()?)),
     };
     done.map(|()| ExitCode::SUCCESS)
 }

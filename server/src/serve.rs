@@ -1,4 +1,4 @@
-//! `choir serve`: wires the parts together, serves, and shuts down in order.
+//! `choir serve` and `choir worker`: each wires the parts together, serves, and shuts down in order.
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
@@ -17,11 +17,57 @@ use tracing_subscriber::prelude::*;
 use crate::admin::join_link;
 use crate::data::DataFolder;
 use crate::http::{self, App, Site};
+use crate::machines::{self, Node};
 use crate::settings::Settings;
+use crate::wiring::{Foundation, wire};
 
 const SHUT_DOWN_WITHIN: Duration = Duration::from_secs(20);
 
 pub async fn serve(settings: Settings) -> Result<()> {
+    prepare_process(&settings);
+    let listener = bind(settings.listen).await?;
+    let (data, address) = (DataFolder::create(&settings)?, listener.local_addr()?);
+    let _lock = data.lock_for_serving()?;
+    let site = Site::new(settings.origin(address.port())?, settings.public_url.as_ref());
+    let (foundation, node) = found(&settings, &data, false).await?;
+    if node.is_some() {
+        machines::share_settings(&settings, &site, &foundation.store, &foundation.vault).await?;
+    }
+    let app = Arc::new(wire(settings.clone(), &data, site, foundation).await?);
+    let serving = async {
+        announce(&app, address).await?;
+        // Without this, a key's echo can wait for the acknowledgement of the one before.
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        Ok(axum::serve(
+            listener,
+            http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>(),
+        )
+        .await?)
+    };
+    run(&app, node, &settings, &data, serving).await
+}
+
+/// A worker is a server that answers only on the link.
+pub async fn work(own: Settings) -> Result<()> {
+    prepare_process(&own);
+    let mut data = DataFolder::create(&own)?;
+    let _lock = data.lock_for_serving()?;
+    machines::join(&own, &mut data).await?;
+    let (foundation, node) = found(&own, &data, true).await?;
+    let settings = machines::adopt_settings(&own, &foundation.store, &foundation.vault).await?;
+    let site = Site::new(settings.origin(settings.listen.port())?, settings.public_url.as_ref());
+    let app = Arc::new(wire(settings.clone(), &data, site, foundation).await?);
+    let working = async {
+        warn_of(app.workspaces.isolation_here().await);
+        if let Some(me) = app.cluster.as_ref().and_then(|cluster| cluster.me()) {
+            println!("The worker {} is listening on {}.", me.name, me.address);
+        }
+        std::future::pending().await
+    };
+    run(&app, node, &settings, &data, working).await
+}
+
+fn prepare_process(settings: &Settings) {
     // Only our own events: libraries log request bodies and queries at their lower levels.
     let ours = Targets::new().with_target("choir", settings.log);
     tracing_subscriber::registry()
@@ -29,33 +75,60 @@ pub async fn serve(settings: Settings) -> Result<()> {
         .with(ours)
         .init();
     raise_open_file_limit();
-    let listener = bind(settings.listen).await?;
-    let data = DataFolder::create(&settings.data)?;
-    let _lock = data.lock_for_serving()?;
-    let site =
-        Site::new(settings.origin(listener.local_addr()?.port())?, settings.public_url.as_ref());
-    let app = Arc::new(crate::wiring::wire(settings, &data, site).await?);
+}
+
+async fn found(
+    settings: &Settings,
+    data: &DataFolder,
+    is_worker: bool,
+) -> Result<(Foundation, Option<Node>)> {
+    let store = data.store().await?;
+    if !store.is_shared() {
+        return Ok((Foundation { store, vault: data.vault()?, cluster: None }, None));
+    }
+    let node = Node::enrol(settings, data, &store, is_worker).await?;
+    let vault = machines::agree_on_key(&node.cluster, &store, data).await?;
+    Ok((Foundation { store, vault, cluster: Some(node.cluster.clone()) }, Some(node)))
+}
+
+async fn run(
+    app: &Arc<App>,
+    node: Option<Node>,
+    settings: &Settings,
+    data: &DataFolder,
+    serving: impl Future<Output = Result<()>>,
+) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    announce(&app, listener.local_addr()?).await?;
-
-    // Without this, a key's echo can wait for the acknowledgement of the one before.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    tokio::select! {
-        served = axum::serve(listener, http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>()) => served?,
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+    if let Some(node) = &node {
+        machines::come_up(app, &node.cluster).await?;
     }
+    let as_node = async {
+        match node {
+            Some(node) => node.run(app, settings, data).await,
+            None => std::future::pending().await,
+        }
+    };
+    let outcome = tokio::select! {
+        served = serving => served,
+        ended = as_node => ended,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
     tracing::info!("stopping");
     let wind_down = async {
         app.pulls.shut_down();
         app.frontends.shut_down();
         app.runs.shut_down().await;
         app.workspaces.shut_down().await;
+        match &app.cluster {
+            Some(cluster) => outcome.and(machines::go_down(app, cluster).await),
+            None => outcome,
+        }
     };
     let late =
         |_| anyhow!("Stopped before every checkpoint was taken. The next start takes the rest.");
-    tokio::time::timeout(SHUT_DOWN_WITHIN, wind_down).await.map_err(late)
+    tokio::time::timeout(SHUT_DOWN_WITHIN, wind_down).await.map_err(late)?
 }
 
 async fn bind(address: SocketAddr) -> Result<TcpListener> {
@@ -67,8 +140,7 @@ async fn bind(address: SocketAddr) -> Result<TcpListener> {
     })
 }
 
-async fn announce(app: &App, address: SocketAddr) -> Result<()> {
-    let isolation = app.workspaces.isolation().await;
+fn warn_of(isolation: choir_api::Isolation) {
     if let Some(problem) = isolation.problem {
         tracing::error!("Sandboxes cannot start, so nothing will run. {problem}");
     } else if !isolation.confined {
@@ -76,6 +148,10 @@ async fn announce(app: &App, address: SocketAddr) -> Result<()> {
             "Host mode: commands and agents run unconfined, with all the rights of this user."
         );
     }
+}
+
+async fn announce(app: &App, address: SocketAddr) -> Result<()> {
+    warn_of(app.workspaces.isolation().await);
     if !app.site.allows_passkeys() {
         tracing::warn!(
             "Browsers make passkeys only on HTTPS or localhost. Put a TLS proxy in front of Choir."

@@ -10,13 +10,18 @@ use crate::data::DataFolder;
 use crate::settings::Settings;
 
 pub async fn verify(settings: Settings, only: Option<String>) -> Result<()> {
-    let data = DataFolder::existing(&settings.data)?;
+    let data = DataFolder::existing(&settings)?;
     let (store, only) = (data.store().await?, only.map(WorkspaceId));
-    let mut workspaces = store.all_workspaces().await?;
+    let mut workspaces: Vec<_> = store
+        .workspaces_on(data.node()?.as_ref())
+        .await?
+        .into_iter()
+        .map(|(_, workspace)| workspace)
+        .collect();
     workspaces.retain(|workspace| only.as_ref().is_none_or(|id| *id == workspace.id));
     ensure!(
         only.is_none() || !workspaces.is_empty(),
-        "There is no such workspace. Leave the id out to verify them all."
+        "This data folder holds no such workspace. Leave the id out to verify them all."
     );
     let mut damaged = 0;
     for workspace in workspaces {

@@ -3,38 +3,56 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use choir_api::Tier;
 use choir_approvals::Approvals;
 use choir_auth::{Accounts, Passkeys, Recoveries};
 use choir_chat::Chat;
+use choir_cluster::Cluster;
 use choir_connect::{Feeds, Push};
 use choir_events::Events;
 use choir_frontends::Frontends;
 use choir_gate::Gate;
 use choir_messaging::Outbox;
-use choir_models::Models;
+use choir_models::{Models, Vault};
 use choir_previews::{Hosts, Previews};
 use choir_pulls::Pulls;
 use choir_runs::{Clamd, Runs, Scanner};
-use choir_sandbox::Provider;
 use choir_sandbox::bubblewrap::{Bubblewrap, Options};
 use choir_sandbox::host::Host;
+use choir_sandbox::sprites::Sprites;
+use choir_sandbox::vm::Vm;
+use choir_sandbox::{Provider, Tiers};
+use choir_store::Store;
 use choir_workspaces::Workspaces;
 
 use crate::data::DataFolder;
 use crate::http::{App, Site, hooks};
-use crate::settings::{Settings, Tier};
+use crate::settings::Settings;
 
 /// What the server last ran under, for the command line.
 pub const PUBLIC_URL_FACT: &str = "public_url";
 
-pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<App> {
-    let store = data.store().await?;
-    let (events, vault) = (Events::new(store.clone()), Arc::new(data.vault()?));
+/// What a process opens before it knows all of its settings.
+pub struct Foundation {
+    pub store: Store,
+    pub vault: Vault,
+    pub cluster: Option<Arc<Cluster>>,
+}
+
+pub async fn wire(
+    settings: Settings,
+    data: &DataFolder,
+    site: Site,
+    foundation: Foundation,
+) -> Result<App> {
+    let Foundation { store, vault, cluster } = foundation;
+    let (events, vault) =
+        (Events::shared(store.clone(), settings.machines.nats.clone()), Arc::new(vault));
     let accounts = Accounts::new(store.clone(), events.clone());
     let rp_id = settings.rp_id.as_deref().or(site.url.host_str()).unwrap_or_default();
-    let provider = provider(&settings, data)?;
+    let tiers = Arc::new(tiers(&settings, data)?);
     let outside = settings.outside;
-    let outbox = Outbox::start(store.clone(), vault.clone(), outside.messaging);
+    let outbox = Outbox::start(store.clone(), vault.clone(), outside.messaging, cluster.clone());
     let recoveries = Arc::new(Recoveries::new(
         accounts.clone(),
         outbox.clone(),
@@ -52,13 +70,19 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     let push = Push::start(store.clone(), &events, vault.clone(), gate.clone(), contact).await?;
     let feeds = Feeds { store: store.clone(), gate: gate.clone() };
     let approvals =
-        Arc::new(Approvals::open(store.clone(), events.clone(), guards.approval_lifetime).await?);
+        Arc::new(Approvals::new(store.clone(), events.clone(), guards.approval_lifetime));
+    for (owner, unheard) in
+        approvals.pending_on(cluster.as_ref().map(|cluster| cluster.id())).await?
+    {
+        approvals.withdraw(&owner, unheard).await?;
+    }
     let models = Arc::new(Models::new(store.clone(), vault.clone(), settings.model));
 
     let workspaces = Workspaces::open(choir_workspaces::Services {
         store: store.clone(),
         events: events.clone(),
-        provider: provider.clone(),
+        tiers: tiers.clone(),
+        cluster: cluster.clone(),
         gate: gate.clone(),
         approvals: approvals.clone(),
         models: models.clone(),
@@ -78,7 +102,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         events: events.clone(),
         workspaces: workspaces.clone(),
         models: models.clone(),
-        provider,
+        provider: tiers.local.clone(),
         budget: settings.budget,
         agents_at_once: settings.max_agents,
         approvals: approvals.clone(),
@@ -107,6 +131,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
         recoveries: recoveries.clone(),
         approvals: approvals.clone(),
         pulls: pulls.clone(),
+        cluster: cluster.clone(),
         one_at_a_time: Default::default(),
     });
     if let Some(telegram) = chat.outbox.services.telegram.clone() {
@@ -137,6 +162,8 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     tx.set_fact(PUBLIC_URL_FACT, site.url.as_str()).await?;
     tx.commit().await?;
     Ok(App {
+        cluster,
+        tiers,
         site,
         store,
         events,
@@ -159,7 +186,7 @@ pub async fn wire(settings: Settings, data: &DataFolder, site: Site) -> Result<A
     })
 }
 
-fn provider(settings: &Settings, data: &DataFolder) -> Result<Arc<dyn Provider>> {
+fn tiers(settings: &Settings, data: &DataFolder) -> Result<Tiers> {
     let options = Options {
         program: settings.bubblewrap.clone(),
         workspaces: data.workspaces(),
@@ -170,8 +197,20 @@ fn provider(settings: &Settings, data: &DataFolder) -> Result<Arc<dyn Provider>>
         caps: settings.guards.caps.clone(),
         use_cgroups: settings.guards.use_cgroups,
     };
-    Ok(match settings.guards.tier {
-        Tier::Bubblewrap => Arc::new(Bubblewrap::new(options)?),
-        Tier::Host => Arc::new(Host::new(options)?),
-    })
+    let chosen = &settings.tiers;
+    if chosen.allowed == [Tier::Host] {
+        let host = Arc::new(Host::new(options)?);
+        return Ok(Tiers::new(host.clone(), vec![host]));
+    }
+    let bubblewrap = Arc::new(Bubblewrap::new(options.clone())?);
+    let provider = |tier: &Tier| -> Result<Arc<dyn Provider>> {
+        Ok(match (tier, chosen.sprites.clone()) {
+            (Tier::Vm, _) => {
+                Arc::new(Vm::new(bubblewrap.clone(), chosen.vm_guest.clone(), chosen.may_use_kvm))
+            }
+            (Tier::Sprites, Some(account)) => Arc::new(Sprites::new(account, options.clone())?),
+            _ => bubblewrap.clone(),
+        })
+    };
+    Ok(Tiers::new(bubblewrap.clone(), chosen.allowed.iter().map(provider).collect::<Result<_>>()?))
 }

@@ -184,6 +184,12 @@ impl AuditNote {
                 Self::new(Kind::Workspace, Some(&workspace.id), &workspace.name, "Created")
                     .with(false, source.unwrap_or_default())
             }
+            Event::WorkspaceChanged { workspace, change } => Self::new(
+                Kind::Workspace,
+                Some(&workspace.id),
+                &workspace.name,
+                &change.describe(workspace),
+            ),
             Event::WorkspaceDestroyed { workspace } => {
                 Self::new(Kind::Workspace, Some(&workspace.id), &workspace.name, "Destroyed")
             }

@@ -26,6 +26,10 @@ pub enum Event {
     WorkspaceDestroyed {
         workspace: Workspace,
     },
+    WorkspaceChanged {
+        workspace: Workspace,
+        change: crate::WorkspaceChange,
+    },
     RulesChanged {
         workspace_id: WorkspaceId,
         rules: Rules,
@@ -231,9 +235,9 @@ impl Event {
     /// Most of a run's events name only the run.
     pub fn workspace_id(&self) -> Option<&WorkspaceId> {
         match self {
-            Self::WorkspaceCreated { workspace } | Self::WorkspaceDestroyed { workspace } => {
-                Some(&workspace.id)
-            }
+            Self::WorkspaceCreated { workspace }
+            | Self::WorkspaceDestroyed { workspace }
+            | Self::WorkspaceChanged { workspace, .. } => Some(&workspace.id),
             Self::RulesChanged { workspace_id, .. }
             | Self::SandboxChanged { workspace_id, .. }
             | Self::PortsChanged { workspace_id, .. }

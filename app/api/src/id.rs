@@ -44,5 +44,6 @@ ids!(
     ReleaseId,
     ChannelId,
     RecoveryId,
-    TaskId
+    TaskId,
+    NodeId
 );

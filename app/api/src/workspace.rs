@@ -15,6 +15,10 @@ pub struct Workspace {
     pub clone_url: Option<String>,
     /// The workspace that this is a throwaway copy of.
     pub copy_of: Option<WorkspaceId>,
+    /// The isolation that was chosen for it. With none, the server's default applies.
+    pub tier: Option<crate::Tier>,
+    /// The machine that holds it, where there are several.
+    pub host: Option<crate::Host>,
     pub created_at: i64,
 }
 
@@ -29,6 +33,8 @@ pub struct NewWorkspace {
     pub clone_token: Option<String>,
     /// Start from this snapshot instead.
     pub snapshot_id: Option<SnapshotId>,
+    /// One of the `tiers` of `/isolation`.
+    pub tier: Option<crate::Tier>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]

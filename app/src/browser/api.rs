@@ -11,6 +11,8 @@ use serde::de::DeserializeOwned;
 pub const BASE: &str = "/api/v1";
 
 pub const UNREACHABLE: &str = "unreachable";
+/// The workspace's machine is down, or is handing it over. Asking again will work in time.
+pub const AWAY: [&str; 2] = ["host_down", "moving"];
 
 thread_local! {
     static UNDER_WAY: Cell<usize> = const { Cell::new(0) };

@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use leptos::prelude::*;
 
-use super::api::{Outcome, UNREACHABLE};
+use super::api::{AWAY, Outcome, UNREACHABLE};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
@@ -75,7 +75,9 @@ impl<T: PartialEq + Send + Sync + 'static> Fetched<T> {
                 let answer = answer.await;
                 let is_newest = || number == newest.get_value();
                 // The event stream can outlive a blip that fails a request, and then nothing else would ask again.
-                let is_blip = answer.as_ref().is_err_and(|problem| problem.code == UNREACHABLE);
+                let is_blip = answer.as_ref().is_err_and(|problem| {
+                    problem.code == UNREACHABLE || AWAY.contains(&&*problem.code)
+                });
                 let stays = |old: &Option<Outcome<T>>| {
                     old.as_ref().is_some_and(|old| is_blip || *old == answer)
                 };

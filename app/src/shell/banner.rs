@@ -1,12 +1,13 @@
 //! The isolation in force, always in view.
 
-use choir_api::Isolation;
+use choir_api::{Isolation, Tier};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{Desktop, Space};
 use crate::apps::sandboxes;
 use crate::browser::api;
+use crate::browser::tasks::Fetched;
 use crate::ui::{Icon, LimitList, Prose};
 
 #[component]
@@ -23,8 +24,64 @@ pub fn HostModeBanner() -> impl IntoView {
 }
 
 #[component]
+pub fn HostDownBanner(space: Space) -> impl IntoView {
+    let desktop = expect_context::<Desktop>();
+    move || {
+        let host = desktop.workspace(&space.id.get_value())?.host.filter(|host| !host.up)?;
+        Some(
+            view! { <p class="host-mode host-down" role="status"><Icon icon=icons::LuServerOff /> {host.absence()}</p> },
+        )
+    }
+}
+
+#[component]
 pub fn IsolationBanner() -> impl IntoView {
     let (desktop, space) = (expect_context::<Desktop>(), use_context::<Space>());
+    let workspace = Memo::new(move |_| desktop.workspace(&space?.id.get_value()));
+    // The session says what holds for the default tier. Any other workspace is asked.
+    let own = Fetched::new(move || {
+        let default = desktop.isolation.with(|default| default.tiers.first().copied());
+        let is_usual = |tier: Option<Tier>| {
+            tier == default || (tier.is_none() && default.is_some_and(Tier::is_local))
+        };
+        let unusual = workspace.get().filter(|one| one.host.is_some() || !is_usual(one.tier));
+        async move {
+            match unusual {
+                Some(one) if one.host.as_ref().is_none_or(|host| host.up) => {
+                    api::get::<Isolation>(&format!("/workspaces/{}/isolation", one.id))
+                        .await
+                        .map(|found| Some((one.tier, found)))
+                }
+                _ => Ok(None),
+            }
+        }
+    });
+    let shown = Memo::new(move |_| {
+        let (default, chosen) =
+            (desktop.isolation.get(), workspace.with(|one| one.as_ref().and_then(|one| one.tier)));
+        let others: Vec<&str> = match space {
+            Some(_) => chosen.map(Tier::name).into_iter().collect(),
+            // The frame cannot know which workspace is on show.
+            None => Tier::ALL
+                .into_iter()
+                .filter(|tier| {
+                    desktop.workspaces.with(|all| all.iter().any(|one| one.tier == Some(*tier)))
+                })
+                .map(Tier::name)
+                .collect(),
+        };
+        match own.read(Clone::clone).flatten().filter(|(asked_for, _)| *asked_for == chosen) {
+            Some((_, own)) => own,
+            None if !default.confined || others.iter().all(|tier| *tier == default.tier) => default,
+            None => Isolation {
+                tier: others.join(", "),
+                limits: Vec::new(),
+                engine: None,
+                problem: None,
+                ..default
+            },
+        }
+    });
     let check_again = move |_| {
         desktop.tasks.spawn(async move {
             if let Some(isolation) = desktop.dialogs.report(api::get("/isolation").await) {
@@ -33,7 +90,7 @@ pub fn IsolationBanner() -> impl IntoView {
         });
     };
     move || {
-        let Isolation { tier, confined, limits, problem } = desktop.isolation.get();
+        let Isolation { tier, confined, limits, problem, engine, .. } = shown.get();
         let (class, icon, summary, detail) = match problem {
             Some(problem) => {
                 let detail = view! { <p><Prose text=problem /></p> <button class="button" on:click=check_again>"Check again"</button> };
@@ -57,6 +114,7 @@ pub fn IsolationBanner() -> impl IntoView {
                 let open = space.map(|space| view! { <button class="button" popovertarget="isolation" on:click=move |_| space.open(&sandboxes::APP, None)>"Open Sandboxes"</button> });
                 let detail = view! {
                     <p>"Terminals, commands and agents can change only this workspace and its home folder. They reach only the hosts that you allow, and your keys never go inside."</p>
+                    {engine.map(|engine| view! { <p>"It has a kernel of its own, under " {engine} "."</p> })}
                     <LimitList limits />
                     {open}
                 };

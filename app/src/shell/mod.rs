@@ -90,7 +90,7 @@ impl Desktop {
     }
 
     fn add(self, workspace: &Workspace) {
-        if !self.workspaces.with_untracked(|all| all.contains(workspace)) {
+        if !self.workspaces.with_untracked(|all| all.iter().any(|one| one.id == workspace.id)) {
             self.workspaces.write().push(workspace.clone());
         }
     }
@@ -101,10 +101,12 @@ impl Desktop {
         self.choose(workspace.id.clone());
     }
 
+    pub fn workspace(self, id: &WorkspaceId) -> Option<Workspace> {
+        self.workspaces.with(|all| all.iter().find(|one| one.id == *id).cloned())
+    }
+
     pub fn name_of(self, id: &WorkspaceId) -> String {
-        self.workspaces.with(|all| {
-            all.iter().find(|one| one.id == *id).map_or("Destroyed".into(), |one| one.name.clone())
-        })
+        self.workspace(id).map_or("Destroyed".into(), |one| one.name)
     }
 
     pub fn set_appearance(self, appearance: Appearance) {
@@ -123,6 +125,13 @@ impl Desktop {
         };
         match event {
             Event::WorkspaceCreated { workspace } => self.add(workspace),
+            Event::WorkspaceChanged { workspace, .. } => {
+                self.workspaces
+                    .write()
+                    .iter_mut()
+                    .filter(|one| one.id == workspace.id)
+                    .for_each(|one| *one = workspace.clone());
+            }
             Event::WorkspaceDestroyed { workspace } => {
                 if let Some(original) = &workspace.copy_of
                     && self.chosen.get_untracked().as_ref() == Some(&workspace.id)

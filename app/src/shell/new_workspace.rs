@@ -1,6 +1,6 @@
 //! Making a workspace: empty, cloned or from a snapshot.
 
-use choir_api::{NewWorkspace, Page, Snapshot, SnapshotId, Workspace};
+use choir_api::{NewWorkspace, Page, Snapshot, SnapshotId, Tier, Workspace};
 use leptos::prelude::*;
 
 use super::Desktop;
@@ -24,6 +24,7 @@ pub struct Draft {
     url: RwSignal<String>,
     token: RwSignal<String>,
     snapshot: RwSignal<String>,
+    tier: RwSignal<Option<Tier>>,
     problem: RwSignal<Option<Problem>>,
 }
 
@@ -63,6 +64,7 @@ impl Desktop {
             clone_url: given(Source::Clone, url),
             clone_token: given(Source::Clone, token),
             snapshot_id,
+            tier: self.draft.tier.get_untracked(),
         };
         let (created, dialogs) = (api::post::<Workspace>("/workspaces", &request), self.dialogs);
         let created = match source.get_untracked() {
@@ -111,5 +113,16 @@ pub fn SourceFields(draft: Draft) -> impl IntoView {
         .into_any(),
     }
     };
-    view! { <Segments label="Source" choices chosen=source on_choose=move |choice| source.set(choice) /> {fields} <Alert problem /> }
+    let offered =
+        expect_context::<Desktop>().isolation.with_untracked(|isolation| isolation.tiers.clone());
+    let tiers = offered.first().copied().filter(|_| offered.len() > 1).map(|default| {
+        let (choices, chosen) = (offered.iter().map(|tier| (*tier, tier.title())).collect::<Vec<_>>(), Signal::derive(move || draft.tier.get().unwrap_or(default)));
+        view! {
+            <div class="field">"Isolation"
+                <Segments label="Isolation" choices chosen on_choose=move |tier| draft.tier.set(Some(tier)) />
+                <small>{move || chosen.get().summary()}</small>
+            </div>
+        }
+    });
+    view! { <Segments label="Source" choices chosen=source on_choose=move |choice| source.set(choice) /> {fields} {tiers} <Alert problem /> }
 }

@@ -108,6 +108,13 @@ impl Space {
                 self.files_changed.notify();
                 self.checkpointed.notify();
             }
+            Event::WorkspaceChanged { workspace, change }
+                if workspace.id == self.id.get_value()
+                    && *change != choir_api::WorkspaceChange::HostDown =>
+            {
+                self.files_changed.notify();
+                self.checkpointed.notify();
+            }
             Event::SandboxChanged { workspace_id, change }
                 if *workspace_id == self.id.get_value() =>
             {

@@ -4,7 +4,7 @@ use choir_api::Workspace;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::banner::{HostModeBanner, IsolationBanner};
+use super::banner::{HostDownBanner, HostModeBanner, IsolationBanner};
 use super::customising::Setback;
 use super::notifications::Bell;
 use super::palette::PaletteMode;
@@ -37,6 +37,7 @@ pub fn TopBar() -> impl IntoView {
             {is_trusted.then(|| view! { <AccountMenu /> })}
         </header>
         {is_trusted.then(|| view! { <HostModeBanner /> <Setback /> })}
+        {space.map(|space| view! { <HostDownBanner space /> })}
     }
 }
 

@@ -4,6 +4,7 @@
 mod bot;
 mod host;
 mod sandbox;
+mod services;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -66,6 +67,7 @@ pub async fn run(settings: Result<Settings>, json: bool) -> Result<()> {
             all.push(("scanner", host::scanner(&settings).await));
             all.push(("data", host::data_folder(&settings)));
             all.push(("origin", host::origin(&settings)));
+            all.extend(services::machines(&settings).await);
             if let Some(bot) = &settings.outside.bot {
                 all.push(("github", bot::check(bot, settings.outside.shares_token).await));
             }

@@ -59,12 +59,13 @@ pub async fn check(settings: &Settings) -> Vec<(&'static str, Finding)> {
         .try_brain()
         .await
         .map(|()| Finding::ok("The agent's process started and said hello."));
+    let choir_api::Isolation { tier, engine, .. } = trial.workspace.isolation().await;
     let findings = [
         (
             "sandbox",
             Ok(Finding::ok(format!(
-                "One started, on the {} tier.",
-                trial.workspace.confinement().tier
+                "One started, on the {tier} tier{}.",
+                engine.map(|engine| format!(", under {engine}")).unwrap_or_default()
             ))),
         ),
         ("exec", trial.exec().await),
@@ -73,8 +74,15 @@ pub async fn check(settings: &Settings) -> Vec<(&'static str, Finding)> {
         ("limits", trial.limits(settings).await),
         ("gate", trial.gate().await),
     ];
+    let others = super::services::other_tiers(&trial.app.tiers).await;
+    // A sprite would outlast the scratch folder.
+    let _ = trial.app.workspaces.destroy(&trial.workspace).await;
     trial.app.workspaces.shut_down().await;
-    findings.map(|(name, finding)| (name, finding.unwrap_or_else(Finding::of_error))).into()
+    findings
+        .map(|(name, finding)| (name, finding.unwrap_or_else(Finding::of_error)))
+        .into_iter()
+        .chain(others)
+        .collect()
 }
 
 impl Trial {
@@ -89,8 +97,15 @@ impl Trial {
         (settings.rp_id, settings.guards.caps.free_floor_bytes) = (None, 0);
         settings.guards.caps.memory_bytes = TRIAL_MEMORY_BYTES;
         let site = Site::new("http://localhost".parse()?, None);
-        let app = crate::wiring::wire(settings, &DataFolder::create(&scratch.join("data"))?, site)
-            .await?;
+        (settings.data, settings.machines.database_url, settings.machines.nats) =
+            (scratch.join("data"), None, None);
+        let data = DataFolder::create(&settings)?;
+        let foundation = crate::wiring::Foundation {
+            store: data.store().await?,
+            vault: data.vault()?,
+            cluster: None,
+        };
+        let app = crate::wiring::wire(settings, &data, site, foundation).await?;
         if let Some(problem) = app.workspaces.isolation().await.problem {
             app.workspaces.shut_down().await;
             anyhow::bail!(problem);
@@ -145,7 +160,11 @@ impl Trial {
                 self.bash(": < /dev/tcp/127.0.0.1/$1", self.listener.port()).await?.exit_code != 1,
                 "It can reach a host listener.",
             ),
-            (made.symlink_metadata()?.uid() == 0, "It is root on the host."),
+            (
+                self.workspace.info.tier.is_none_or(choir_api::Tier::is_local)
+                    && made.symlink_metadata()?.uid() == 0,
+                "It is root on the host.",
+            ),
             (!status.contains("CapBnd:\t0000000000000000"), "It can hold capabilities."),
             (!status.contains("Seccomp:\t2"), "It has no seccomp filter."),
         ];

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use choir_api::{ErrorDetail, ErrorReply, PathError};
 use choir_approvals::ApprovalError;
 use choir_auth::AuthError;
+use choir_cluster::ClusterError;
 use choir_connect::ConnectError;
 use choir_daemon::protocol::FaultKind;
 use choir_frontends::FrontendError;
@@ -27,6 +28,7 @@ pub struct ApiError {
     detail: ErrorDetail,
     /// In seconds.
     retry_after: Option<u64>,
+    elsewhere: Option<Box<choir_api::Host>>,
 }
 
 impl ApiError {
@@ -36,6 +38,7 @@ impl ApiError {
         Self {
             status,
             retry_after: None,
+            elsewhere: None,
             detail: ErrorDetail { code: code.into(), message, conflicts: Vec::new() },
         }
     }
@@ -61,19 +64,34 @@ impl std::fmt::Display for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        if self.status.is_server_error() {
+        if self.status.is_server_error() && self.elsewhere.is_none() {
             tracing::error!(code = self.detail.code, "{:?}", self.detail.message);
         }
         let challenge = (self.status == StatusCode::UNAUTHORIZED)
             .then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         let wait = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
-        (self.status, challenge, wait, Json(ErrorReply { error: self.detail })).into_response()
+        let elsewhere =
+            self.elsewhere.map(|host| axum::Extension(super::forwarding::Elsewhere(*host)));
+        (self.status, challenge, wait, elsewhere, Json(ErrorReply { error: self.detail }))
+            .into_response()
     }
 }
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         Self::internal(error)
+    }
+}
+
+impl From<ClusterError> for ApiError {
+    fn from(error: ClusterError) -> Self {
+        let (status, code) = match error {
+            ClusterError::Unreachable(_) => (StatusCode::SERVICE_UNAVAILABLE, "host_down"),
+            ClusterError::NoRoom => (StatusCode::SERVICE_UNAVAILABLE, "no_worker"),
+            ClusterError::Refused(_) => (StatusCode::FORBIDDEN, "refused"),
+            ClusterError::Store(_) => return Self::internal(error),
+        };
+        Self::new(status, code, error)
     }
 }
 
@@ -161,6 +179,7 @@ impl From<SandboxError> for ApiError {
     fn from(error: SandboxError) -> Self {
         let (status, code) = match &error {
             SandboxError::Start(_) => (StatusCode::SERVICE_UNAVAILABLE, "sandbox_unavailable"),
+            SandboxError::Service(_) => (StatusCode::BAD_GATEWAY, "service_failed"),
             SandboxError::Busy => (StatusCode::SERVICE_UNAVAILABLE, "sandbox_busy"),
             SandboxError::Lost | SandboxError::Protocol(_) => {
                 (StatusCode::BAD_GATEWAY, "sandbox_lost")
@@ -188,6 +207,10 @@ impl From<WorkspaceError> for ApiError {
         let (status, code) = match error {
             WorkspaceError::Sandbox(error) => return error.into(),
             WorkspaceError::BadPath(error) => return error.into(),
+            WorkspaceError::Cluster(error) => return error.into(),
+            WorkspaceError::Elsewhere(_) => (StatusCode::SERVICE_UNAVAILABLE, "host_down"),
+            WorkspaceError::Moving => (StatusCode::SERVICE_UNAVAILABLE, "moving"),
+            WorkspaceError::NotMoved(_) => return Self::internal(error),
             WorkspaceError::History(_) | WorkspaceError::Store(_) => return Self::internal(error),
             WorkspaceError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             WorkspaceError::TooMany(..)
@@ -204,8 +227,10 @@ impl From<WorkspaceError> for ApiError {
             | WorkspaceError::BadName(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
         };
         let mut reply = Self::new(status, code, &error);
-        if let WorkspaceError::Conflicts(conflicts) = error {
-            reply.detail.conflicts = conflicts;
+        match error {
+            WorkspaceError::Conflicts(conflicts) => reply.detail.conflicts = conflicts,
+            WorkspaceError::Elsewhere(host) => reply.elsewhere = Some(host.into()),
+            _ => {}
         }
         reply
     }

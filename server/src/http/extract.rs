@@ -27,6 +27,9 @@ pub struct Caller(pub Grant);
 /// The caller's workspace named by `/workspaces/{id}`.
 pub struct OwnWorkspace(pub Arc<Workspace>);
 
+/// The same, as the database knows it. Any node can answer, even while the workspace's own is down.
+pub struct KnownWorkspace(pub choir_api::Workspace);
+
 /// The caller's run named by `/runs/{id}`.
 pub struct OwnRun(pub Run);
 
@@ -86,6 +89,10 @@ from_parts!(Caller, |parts, _| grant(parts)?.clone());
 from_parts!(OwnWorkspace, |parts, app| app
     .workspaces
     .get(&grant(parts)?.user.id, &id_at(parts, 1))
+    .await?);
+from_parts!(KnownWorkspace, |parts, app| app
+    .workspaces
+    .info(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
 from_parts!(OwnRun, |parts, app| app.runs.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
 from_parts!(OwnApproval, |parts, app| app

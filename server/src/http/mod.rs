@@ -6,6 +6,7 @@ pub mod cookie;
 mod dav;
 mod error;
 pub mod extract;
+pub mod forwarding;
 pub mod hooks;
 mod installable;
 mod pages;
@@ -37,6 +38,8 @@ pub const API: &str = "/api/v1";
 pub struct App {
     pub site: Site,
     pub store: Store,
+    pub cluster: Option<Arc<choir_cluster::Cluster>>,
+    pub tiers: Arc<choir_sandbox::Tiers>,
     pub events: Events,
     pub accounts: Accounts,
     pub passkeys: Passkeys,
@@ -74,6 +77,13 @@ impl App {
             origin: self.site.origin.clone(),
             user,
         })
+    }
+
+    /// Has every other node do it too.
+    pub async fn tell_others(&self, call: choir_cluster::Call) {
+        if let Some(cluster) = &self.cluster {
+            cluster.ask_others::<()>(call).await;
+        }
     }
 
     pub async fn workspaces_of(
@@ -121,6 +131,7 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(middleware::from_fn_with_state(app.clone(), site::check_host))
         .layer(middleware::from_fn(log_and_harden))
         .layer(middleware::from_fn_with_state(app.clone(), previews::divert))
+        .layer(middleware::from_fn_with_state(app.clone(), forwarding::pass_on))
         .with_state(app)
 }
 

@@ -6,6 +6,7 @@ use axum::middleware::Next;
 use axum::response::{AppendHeaders, Html, IntoResponse, Response};
 use choir_app::DiagnosisPage;
 use choir_previews::{DesktopCall, Failure, Unserved};
+use choir_workspaces::WorkspaceError;
 use leptos::prelude::*;
 
 use super::site::host_of;
@@ -33,6 +34,15 @@ pub async fn divert(app: AppState, mut request: Request, next: Next) -> Response
             }
         };
         return ApiError::new(StatusCode::FORBIDDEN, code, message).into_response();
+    }
+    if let Some(cluster) = &app.cluster
+        && let Some(workspace) = app.previews.workspace_of(&host, &request)
+        && let Err(WorkspaceError::Elsewhere(holder)) =
+            app.workspaces.require_held(&workspace).await
+    {
+        let passed_on = super::forwarding::send(cluster, &holder, request).await;
+        return passed_on
+            .unwrap_or_else(|| diagnosis_page(app.previews.unreached(holder.absence())));
     }
     app.previews.serve(&host, request).await.unwrap_or_else(diagnosis_page)
 }

@@ -35,7 +35,7 @@ const OPEN: [&str; 26] = [
     "zip",
     "assess",
 ];
-const ONLY_READ: [&str; 3] = ["history", "rules", "sandbox"];
+const ONLY_READ: [&str; 4] = ["history", "isolation", "rules", "sandbox"];
 
 /// `path` is beneath `/api/v1`.
 pub async fn check(app: &App, grant: &Grant, method: &Method, path: &str) -> ApiResult<()> {

@@ -24,6 +24,8 @@ pub async fn start() -> Result<SocketAddr> {
         workspaces: vec![choir_workspaces::blank("Verification")?.info],
         model: ModelSettings { current: None },
         isolation: Isolation {
+            engine: None,
+            tiers: Vec::new(),
             tier: String::new(),
             confined: true,
             limits: Vec::new(),

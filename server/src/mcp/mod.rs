@@ -57,6 +57,21 @@ pub async fn serve(app: AppState, request: Request) -> ApiResult<Response> {
     Ok(service.handle(request).await.map(Body::new))
 }
 
+/// For the node that the client reached.
+pub async fn call_passed_on(
+    app: Arc<crate::http::App>,
+    grant: choir_auth::Grant,
+    tool: &str,
+    arguments: serde_json::Value,
+) -> Result<String, String> {
+    let needs = catalog::all()
+        .into_iter()
+        .find(|(_, one)| one.name == tool)
+        .ok_or("There is no such tool.")?
+        .0;
+    Caller { app, grant }.call(tool, needs, arguments).await
+}
+
 impl ServerHandler for Caller {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use choir_api::{Capability, Event, NewRun, RewindRequest, Run, Step, headline, wire_name};
 use choir_auth::Grant;
+use choir_cluster::Call;
 use choir_models::ToolCall;
 use choir_runs::{RunError, Visitor};
-use choir_workspaces::{Rewind, Workspace};
+use choir_workspaces::{Rewind, Workspace, WorkspaceError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -65,12 +66,20 @@ impl Caller {
                 .is_none_or(|wanted| one.id.0 == *wanted || one.name == *wanted)
         };
         let workspace = match all.iter().filter(is_meant).collect::<Vec<_>>()[..] {
-            [only] => self
-                .app
-                .workspaces
-                .get(&self.grant.user.id, &only.id)
-                .await
-                .map_err(|error| error.to_string()),
+            [only] => match (
+                self.app.workspaces.get(&self.grant.user.id, &only.id).await,
+                &self.app.cluster,
+            ) {
+                (Err(WorkspaceError::Elsewhere(host)), Some(cluster)) if host.up => {
+                    let call = Call::Tool {
+                        credential: self.grant.credential.clone(),
+                        name: tool.into(),
+                        arguments: given,
+                    };
+                    return cluster.ask(&host, &call).await.map_err(|error| error.to_string())?;
+                }
+                (found, _) => found.map_err(|error| error.to_string()),
+            },
             [] => Err(
                 "This token has no such workspace. The `workspaces` tool lists those that it has."
                     .into(),

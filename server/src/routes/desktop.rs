@@ -7,7 +7,7 @@ use utoipa_axum::routes;
 
 use super::workspaces::Id;
 use crate::http::access::Api;
-use crate::http::extract::{Caller, Input, OwnWorkspace, Query};
+use crate::http::extract::{Caller, Input, KnownWorkspace, Query};
 use crate::http::{ApiError, ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
@@ -54,21 +54,22 @@ fn screen(query: &Query) -> ApiResult<String> {
 #[utoipa::path(get, path = "/workspaces/{id}/layout", params(Id, ("screen" = Option<String>, Query)), responses((status = OK, body = SavedLayout)))]
 async fn get_layout(
     app: AppState,
-    OwnWorkspace(workspace): OwnWorkspace,
+    KnownWorkspace(workspace): KnownWorkspace,
     query: Query,
 ) -> ApiResult<Json<SavedLayout>> {
-    Ok(Json(SavedLayout { layout: app.store.layout(&workspace.info.id, &screen(&query)?).await? }))
+    Ok(Json(SavedLayout { layout: app.store.layout(&workspace.id, &screen(&query)?).await? }))
 }
 
 #[utoipa::path(put, path = "/workspaces/{id}/layout", params(Id, ("screen" = Option<String>, Query)), request_body = SavedLayout, responses((status = NO_CONTENT)))]
 async fn set_layout(
     app: AppState,
-    OwnWorkspace(workspace): OwnWorkspace,
+    Caller(grant): Caller,
+    KnownWorkspace(workspace): KnownWorkspace,
     query: Query,
     Input(saved): Input<SavedLayout>,
 ) -> ApiResult<StatusCode> {
-    let (screen, mut tx) = (screen(&query)?, app.store.write().await?);
-    tx.set_layout(&workspace.info.id, &screen, &saved.layout).await?;
+    let (screen, mut tx) = (screen(&query)?, app.store.write_for(&grant.user.id).await?);
+    tx.set_layout(&workspace.id, &screen, &saved.layout).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -14,6 +14,7 @@ mod frontends;
 mod history;
 mod manage;
 mod past;
+mod placement;
 mod previews;
 mod range;
 mod recovery;
@@ -72,6 +73,7 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         desktop::routes,
         feeds::routes,
         sandboxes::routes,
+        placement::routes,
         approvals::routes,
         audit::routes,
         events::routes,

@@ -7,7 +7,7 @@ use utoipa_axum::routes;
 
 use super::workspaces::Id;
 use crate::http::access::Api;
-use crate::http::extract::{Caller, Input, OwnRun, OwnWorkspace, Query};
+use crate::http::extract::{Caller, Input, KnownWorkspace, OwnRun, OwnWorkspace, Query};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
@@ -27,11 +27,11 @@ pub fn routes(api: Api) -> Api {
 async fn list_runs(
     app: AppState,
     Caller(grant): Caller,
-    OwnWorkspace(workspace): OwnWorkspace,
+    KnownWorkspace(workspace): KnownWorkspace,
     query: Query,
 ) -> ApiResult<Json<Page<Run>>> {
     let item = query.text("work_item").map(Into::into);
-    let mut page = app.runs.list(&workspace, item.as_ref(), query.cursor()?).await?;
+    let mut page = app.runs.list(&workspace.id, item.as_ref(), query.cursor()?).await?;
     page.items.retain(|run| grant.reaches(&run.workspace_id));
     Ok(Json(page))
 }

@@ -47,6 +47,7 @@ async fn change_model(
 ) -> ApiResult<Json<ModelSettings>> {
     let settings = app.models.set(user, update).await?;
     app.workspaces.model_changed(&user.id).await;
+    app.tell_others(choir_cluster::Call::ModelChanged(user.id.clone())).await;
     app.events.emit(&user.id, Event::ModelChanged { settings: settings.clone() }).await?;
     Ok(Json(settings))
 }

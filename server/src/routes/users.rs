@@ -44,6 +44,12 @@ async fn update_user(
 ) -> ApiResult<Json<Member>> {
     let member = app.accounts.update_member(&grant.user, &id, update).await?;
     if member.disabled {
+        if let Some(bus) = app.events.bus()
+            && let Err(error) = bus.revoke(&id).await
+        {
+            tracing::warn!("A user's NATS credentials hold until they expire. {error}");
+        }
+        app.tell_others(choir_cluster::Call::StopAllOf(id.clone())).await;
         app.runs.stop_all_of(&id).await?;
     }
     Ok(Json(member))

@@ -6,7 +6,7 @@ use choir_api::{ExecReply, ExecRequest, NewWorkspace, Page, RewindRequest, Rewou
 use utoipa_axum::routes;
 
 use crate::http::access::Api;
-use crate::http::extract::{Caller, Input, OwnWorkspace};
+use crate::http::extract::{Caller, Input, KnownWorkspace, OwnWorkspace};
 use crate::http::{ApiResult, AppState};
 
 /// Describes the `{id}` of every route under `/workspaces/{id}` and `/runs/{id}`.
@@ -62,8 +62,8 @@ async fn destroy_workspace(
 }
 
 #[utoipa::path(get, path = "/workspaces/{id}", params(Id), responses((status = OK, body = Workspace)))]
-async fn get_workspace(OwnWorkspace(workspace): OwnWorkspace) -> Json<Workspace> {
-    Json(workspace.info.clone())
+async fn get_workspace(KnownWorkspace(workspace): KnownWorkspace) -> Json<Workspace> {
+    Json(workspace)
 }
 
 /// Run a command in the sandbox, and wait for it.

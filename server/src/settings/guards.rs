@@ -15,15 +15,8 @@ use super::sources::Sources;
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Tier {
-    Bubblewrap,
-    Host,
-}
-
 #[derive(Clone)]
 pub struct Guards {
-    pub tier: Tier,
     pub use_cgroups: bool,
     pub caps: Caps,
     pub sandboxes_a_user: usize,
@@ -71,18 +64,13 @@ impl Guards {
                 || text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok())
         };
         Ok(Self {
-            tier: one_of(
-                given,
-                "isolation",
-                &[("bubblewrap", Tier::Bubblewrap), ("host", Tier::Host)],
-            )?,
             use_cgroups: one_of(given, "cgroups", &[("auto", true), ("off", false)])?,
             caps: Caps {
                 cpu_percent: number("sandbox_cpu_percent", 5..=100_000, (cores * 75).max(100))?,
                 memory_bytes: bytes(
                     "sandbox_memory",
                     32 * MIB,
-                    (host_memory() / 2).clamp(512 * MIB, 8 * GIB) / MIB * MIB,
+                    (host_memory("MemTotal:") / 2).clamp(512 * MIB, 8 * GIB) / MIB * MIB,
                 )?,
                 processes: number("sandbox_processes", 32..=1_000_000, 2048)?,
                 disk_bytes: bytes("sandbox_disk", 16 * MIB, 20 * GIB)?,
@@ -117,7 +105,7 @@ impl Guards {
 }
 
 /// The first choice is the default.
-fn one_of<T: Copy>(given: &Sources, key: &str, choices: &[(&str, T)]) -> Result<T> {
+pub(super) fn one_of<T: Copy>(given: &Sources, key: &str, choices: &[(&str, T)]) -> Result<T> {
     let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
     let chosen = |text: &str| {
         choices
@@ -128,7 +116,7 @@ fn one_of<T: Copy>(given: &Sources, key: &str, choices: &[(&str, T)]) -> Result<
     Ok(given.read(key, chosen)?.unwrap_or(&choices[0]).1)
 }
 
-fn items(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
     text.split([',', ' ']).filter(|item| !item.is_empty())
 }
 
@@ -164,9 +152,11 @@ fn size(text: &str) -> Option<u64> {
     (0.0..1e18).contains(&bytes).then_some(bytes as u64)
 }
 
-fn host_memory() -> u64 {
+/// In bytes.
+pub fn host_memory(line: &str) -> u64 {
     let text = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
     text.split_whitespace()
+        .skip_while(|word| *word != line)
         .nth(1)
         .and_then(|total| total.parse::<u64>().ok())
         .map_or(0, |kibibytes| kibibytes * 1024)

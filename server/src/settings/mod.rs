@@ -1,10 +1,13 @@
 //! The server's settings, checked. docs/settings.md describes each.
 
 mod guards;
+mod machines;
 mod outside;
 mod previews;
 mod sources;
+mod tiers;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
@@ -17,7 +20,7 @@ use choir_models::Model;
 use choir_runs::Budget;
 use url::{Host, Url};
 
-pub use self::guards::{Guards, Tier};
+pub use self::guards::{Guards, host_memory};
 use self::previews::PreviewSettings;
 use self::sources::Sources;
 
@@ -41,6 +44,9 @@ pub struct Settings {
     pub guards: Guards,
     pub previews: PreviewSettings,
     pub outside: outside::Outside,
+    pub tiers: tiers::TierSettings,
+    pub machines: machines::Machines,
+    given: Sources,
 }
 
 impl Settings {
@@ -49,15 +55,33 @@ impl Settings {
         variables: impl Iterator<Item = (OsString, OsString)>,
         file: Option<PathBuf>,
     ) -> Result<Self> {
-        let given = Sources::gather(flags, variables, file)?;
+        Self::read(Sources::gather(flags, variables, file)?)
+    }
+
+    /// `origin` is the desktop's, which a server may only have learnt from its port.
+    pub fn for_workers(&self, origin: &str) -> HashMap<String, String> {
+        let mut shared = self.given.for_workers();
+        shared.insert("webauthn_rp_origin".into(), origin.into());
+        shared
+    }
+
+    /// What is not about this machine comes from `shared` instead.
+    pub fn adopting(&self, shared: HashMap<String, String>) -> Result<Self> {
+        Self::read(self.given.clone().adopting(shared))
+    }
+
+    fn read(given: Sources) -> Result<Self> {
         let seconds = given.parsed("sandbox_idle_seconds", COUNT)?.map_or(600, NonZeroU32::get);
         let public_url = given.read("public_url", origin)?;
+        let data = given
+            .text("data")
+            .map(PathBuf::from)
+            .or_else(default_data)
+            .context("Name a data folder with --data.")?;
         Ok(Self {
-            data: given
-                .text("data")
-                .map(PathBuf::from)
-                .or_else(default_data)
-                .context("Name a data folder with --data.")?,
+            tiers: tiers::TierSettings::read(&given, &data)?,
+            machines: machines::Machines::read(&given)?,
+            data,
             listen: given.read("listen", address)?.unwrap_or(([127, 0, 0, 1], 9090).into()),
             previews: PreviewSettings::read(&given, public_url.as_ref())?,
             public_url,
@@ -87,12 +111,15 @@ impl Settings {
             guards: Guards::read(&given)?,
             outside: outside::Outside::read(&given)?,
             bubblewrap: given.text("bubblewrap").unwrap_or("bwrap".into()).into(),
-            sandbox_uid: given.parsed("sandbox_uid", COUNT)?.map_or(65532, NonZeroU32::get),
+            sandbox_uid: given
+                .parsed("sandbox_uid", COUNT)?
+                .map_or(choir_sandbox::bubblewrap::Options::USUAL_UID, NonZeroU32::get),
             sandbox_idle: Duration::from_secs(seconds.into()),
             tool_folders: given
                 .text("tool_folders")
                 .map(|all| std::env::split_paths(&all).collect())
                 .unwrap_or_default(),
+            given,
         })
     }
 

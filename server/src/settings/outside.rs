@@ -53,7 +53,7 @@ fn seconds(given: &Sources, key: &str, default: u32) -> Result<Duration> {
 }
 
 /// With no slash at its end.
-fn base_url(given: &Sources, key: &str, default: &str) -> Result<String> {
+pub(super) fn base_url(given: &Sources, key: &str, default: &str) -> Result<String> {
     let check = |text: &str| {
         let is_web = Url::parse(text).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
         is_web

@@ -21,8 +21,10 @@ const KEYS: &[&str] = &[
     "channel_cooldown_seconds",
     "clamd",
     "data",
+    "database_url",
     "default_allow",
     "default_profile",
+    "drain_seconds",
     "free_space_floor",
     "github_api_url",
     "github_bot_token",
@@ -30,6 +32,7 @@ const KEYS: &[&str] = &[
     "github_url",
     "history_budget",
     "isolation",
+    "link_listen",
     "listen",
     "log",
     "mail_from",
@@ -45,6 +48,11 @@ const KEYS: &[&str] = &[
     "model_key",
     "model_output_price",
     "model_url",
+    "nats_credential_seconds",
+    "nats_operator_key",
+    "nats_url",
+    "node_name",
+    "node_timeout_seconds",
     "preview_domain",
     "preview_hosts",
     "preview_page_seconds",
@@ -64,11 +72,16 @@ const KEYS: &[&str] = &[
     "sandbox_wall_seconds",
     "sandboxes_per_user",
     "smtp_url",
+    "sprites_token",
+    "sprites_url",
     "telegram_token",
     "telegram_url",
     "telegram_webhook_secret",
+    "tiers",
     "tool_folders",
     "trusted_proxies",
+    "vm_guest",
+    "vm_kvm",
     "webauthn_rp_id",
     "webauthn_rp_origin",
     "whatsapp_app_secret",
@@ -79,7 +92,27 @@ const KEYS: &[&str] = &[
     "whatsapp_token",
     "whatsapp_url",
     "whatsapp_verify_token",
+    "worker_token",
 ];
+/// What a worker does not take from the servers.
+const OF_ONE_MACHINE: [&str; 14] = [
+    "bubblewrap",
+    "cgroups",
+    "data",
+    "database_url",
+    "free_space_floor",
+    "link_listen",
+    "listen",
+    "log",
+    "node_name",
+    "sandbox_uid",
+    "tool_folders",
+    "vm_guest",
+    "vm_kvm",
+    "worker_token",
+];
+/// What it takes unless it has its own: an address or a path can differ from there.
+const OVERRIDABLE: [&str; 4] = ["bot_gpg_key", "bot_ssh_key", "clamd", "nats_url"];
 /// Read under their usual names. The last three are not settings of ours, so a file cannot hold them.
 const UNPREFIXED: [&str; 6] = [
     "WEBAUTHN_RP_ID",
@@ -90,12 +123,13 @@ const UNPREFIXED: [&str; 6] = [
     "OPENAI_API_KEY",
 ];
 
+#[derive(Clone)]
 struct Given {
     text: String,
     origin: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sources(HashMap<String, Given>);
 
 impl Sources {
@@ -148,6 +182,29 @@ impl Sources {
     ) -> Result<Option<T>> {
         let Some(Given { text, origin }) = self.0.get(key) else { return Ok(None) };
         read(text).map(Some).map_err(|why| anyhow!("{origin} is {text:?}, but {why}."))
+    }
+
+    /// For a value that may hold a password, so that an error does not quote it.
+    pub fn read_secret<T, E: Display>(
+        &self,
+        key: &str,
+        read: impl Fn(&str) -> Result<T, E>,
+    ) -> Result<Option<T>> {
+        let Some(Given { text, origin }) = self.0.get(key) else { return Ok(None) };
+        read(text).map(Some).map_err(|why| anyhow!("{origin} cannot be used: {why}."))
+    }
+
+    pub fn for_workers(&self) -> HashMap<String, String> {
+        let shared = self.0.iter().filter(|(key, _)| !OF_ONE_MACHINE.contains(&key.as_str()));
+        shared.map(|(key, given)| (key.clone(), given.text.clone())).collect()
+    }
+
+    pub fn adopting(mut self, shared: HashMap<String, String>) -> Self {
+        self.0.retain(|key, _| OF_ONE_MACHINE.iter().chain(&OVERRIDABLE).any(|own| own == key));
+        for (key, text) in shared {
+            self.add(&key, text, format!("The servers' {key}"));
+        }
+        self
     }
 
     /// An earlier source wins, and an empty value counts as none.

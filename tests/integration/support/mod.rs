@@ -1,6 +1,7 @@
 mod client;
 mod daemon;
 mod drive;
+mod fleet;
 mod frontend;
 mod model;
 mod outside;
@@ -9,6 +10,7 @@ mod preview;
 mod server;
 mod services;
 mod socket;
+mod tiers;
 mod workspace;
 
 use std::time::{Duration, Instant};
@@ -16,6 +18,7 @@ use std::time::{Duration, Instant};
 pub use client::{Client, Reply};
 pub use daemon::{Daemon, JWT_SECRET, daemon_command, frames_in, jwt};
 pub use drive::{Drive, drive};
+pub use fleet::{Fleet, Nats, Postgres};
 pub use frontend::{Frontend, customised};
 pub use model::{MODEL_KEY, ModelServer, call, shell};
 pub use outside::{GIT_TOKEN, Outside};
@@ -26,6 +29,7 @@ pub use serde_json::{Value, json};
 pub use server::{Server, descendants_of, text_of};
 pub use services::{BOT_TOKEN, Person, code_in};
 pub use socket::Socket;
+pub use tiers::{Sprites, with_guest};
 pub use workspace::{Run, Workspace};
 
 /// Only for giving up. No test measures speed.

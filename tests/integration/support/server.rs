@@ -10,7 +10,7 @@ use std::process::{Child, Command, Output, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::{Authenticator, Client, Workspace};
+use super::{Authenticator, Client, Postgres, Workspace};
 
 /// What this machine needs to reach the package registries, and to find its tools.
 const INHERITED: [&str; 10] = [
@@ -25,7 +25,7 @@ const INHERITED: [&str; 10] = [
     "PIP_INDEX_URL",
     "NODE_EXTRA_CA_CERTS",
 ];
-const OTHER_USER: u32 = 4321;
+pub const OTHER_USER: u32 = 4321;
 
 pub struct Server {
     pub folder: TempDir,
@@ -36,15 +36,37 @@ pub struct Server {
     process: Option<Child>,
     /// Set where it must not run as root, to a copy that another user can reach.
     unprivileged: Option<PathBuf>,
+    /// With TEST_ON=worker, every test's workspaces are on one, and its records in PostgreSQL.
+    behind: Option<Box<(Server, Postgres)>>,
 }
 
 impl Server {
     pub fn stopped(settings: &[(&str, String)]) -> Self {
+        let mut server = Self::alone(settings);
+        if std::env::var("TEST_ON").is_ok_and(|place| place == "worker")
+            && server.setting("CHOIR_DATABASE_URL").is_none()
+        {
+            let postgres = Postgres::start();
+            server.settings.push(("CHOIR_DATABASE_URL".into(), postgres.url.clone()));
+            server.behind = Some((Self::alone(&[]), postgres).into());
+        }
+        server
+    }
+
+    pub fn alone(settings: &[(&str, String)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
         let settings =
             settings.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
-        Self { folder, port: 0, link: String::new(), settings, process: None, unprivileged: None }
+        Self {
+            folder,
+            port: 0,
+            link: String::new(),
+            settings,
+            process: None,
+            unprivileged: None,
+            behind: None,
+        }
     }
 
     /// Not started yet. It runs as another user if the tests run as root.
@@ -70,21 +92,52 @@ impl Server {
 
     /// On the port that it had before, if it had one.
     pub fn serve(&mut self) {
+        let lines = self.launch(&["serve", "--listen", &format!("127.0.0.1:{}", self.port)], 3);
+        self.port = lines[0].trim_end_matches('.').rsplit(':').next().unwrap().parse().unwrap();
+        self.link = lines[2].clone();
+        if let Some(mut behind) = self.behind.take() {
+            behind.0.settings = self.settings.clone();
+            behind.0.work(&["--token", &self.cli(&["worker", "token"])]);
+            self.behind = Some(behind);
+        }
+    }
+
+    /// As a worker.
+    pub fn work(&mut self, flags: &[&str]) {
+        self.link = self.launch(&[&["worker"], flags].concat(), 1).remove(0);
+    }
+
+    fn launch(&mut self, arguments: &[&str], count: usize) -> Vec<String> {
         let log = File::options().append(true).create(true).open(self.path("log")).unwrap();
-        let mut command = self.command(&["serve", "--listen", &format!("127.0.0.1:{}", self.port)]);
+        let mut command = self.command(arguments);
         let process =
             self.process.insert(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
         let lines: Vec<String> = BufReader::new(process.stdout.take().unwrap())
             .lines()
-            .take(3)
+            .take(count)
             .map(Result::unwrap)
             .collect();
-        assert_eq!(lines.len(), 3, "the server did not start: {}", self.log());
-        self.port = lines[0].trim_end_matches('.').rsplit(':').next().unwrap().parse().unwrap();
-        self.link = lines[2].clone();
+        assert_eq!(lines.len(), count, "it did not start: {}", self.log());
+        lines
+    }
+
+    pub fn setting(&self, name: &str) -> Option<String> {
+        self.settings.iter().rev().find(|(key, _)| key == name).map(|(_, value)| value.clone())
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(self.process.as_ref().unwrap()), signal).unwrap();
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.process.take_if(|process| process.try_wait().unwrap().is_some());
+        self.process.is_none()
     }
 
     pub fn stop(&mut self, signal: Signal) {
+        if let Some(behind) = &mut self.behind {
+            behind.0.stop(signal);
+        }
         if let Some(mut process) = self.process.take() {
             kill_process(Pid::from_child(&process), signal).unwrap();
             process.wait().unwrap();
@@ -110,9 +163,13 @@ impl Server {
 
     /// The last line of a command that must succeed.
     pub fn cli(&self, arguments: &[&str]) -> String {
+        self.cli_output(arguments).lines().last().unwrap().into()
+    }
+
+    pub fn cli_output(&self, arguments: &[&str]) -> String {
         let output = self.command(arguments).output().unwrap();
         assert!(output.status.success(), "{}", text_of(&output));
-        String::from_utf8(output.stdout).unwrap().lines().last().unwrap().into()
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// What a command that must fail says.
@@ -156,11 +213,13 @@ impl Server {
     }
 
     pub fn files_of(&self, workspace: &Workspace) -> PathBuf {
-        self.path(&format!("data/workspaces/{}/files", workspace.id))
+        let holder = self.behind.as_ref().map_or(self, |behind| &behind.0);
+        holder.path(&format!("data/workspaces/{}/files", workspace.id))
     }
 
     pub fn log(&self) -> String {
         fs::read_to_string(self.path("log")).unwrap_or_default()
+            + &self.behind.as_ref().map(|behind| behind.0.log()).unwrap_or_default()
     }
 
     /// A folder beside the data folder that a user other than root owns.

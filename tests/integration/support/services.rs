@@ -72,12 +72,10 @@ impl Server {
     /// As if that long had gone by, for all that waits or expires in the database.
     pub async fn age(&self, minutes: i64) {
         sqlx::any::install_default_drivers();
-        let mut database = sqlx::AnyConnection::connect(&format!(
-            "sqlite:{}",
-            self.path("data/choir.db").display()
-        ))
-        .await
-        .unwrap();
+        let url = self
+            .setting("CHOIR_DATABASE_URL")
+            .unwrap_or(format!("sqlite:{}", self.path("data/choir.db").display()));
+        let mut database = sqlx::AnyConnection::connect(&url).await.unwrap();
         let times = [
             ("attempts", "expires_at"),
             ("channels", "waits_until"),

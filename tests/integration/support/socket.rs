@@ -59,6 +59,15 @@ impl Socket {
         }
     }
 
+    /// Fails if it stays open.
+    pub async fn ends(&mut self) {
+        tokio::time::timeout(PATIENCE / 4, async {
+            while let Some(Ok(_)) = self.stream.next().await {}
+        })
+        .await
+        .unwrap();
+    }
+
     pub async fn notice(&mut self) -> Value {
         loop {
             if let Message::Text(text) = self.next().await.expect("a notice") {

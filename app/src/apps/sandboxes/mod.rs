@@ -1,5 +1,6 @@
 //! Sandboxes: what each workspace uses and may do, with Start, Stop and Destroy.
 
+mod placement;
 mod rules;
 mod snapshots;
 mod usage;
@@ -29,6 +30,7 @@ enum Tab {
     Usage,
     Rules,
     Snapshots,
+    Isolation,
 }
 
 #[component]
@@ -36,7 +38,7 @@ pub fn Sandboxes(window: WindowHandle) -> impl IntoView {
     let (desktop, tab) = (window.desktop, RwSignal::new(Tab::Usage));
     let states = Fetched::new(|| api::get::<Page<SandboxState>>("/sandboxes"));
     desktop.live.listen(move |envelope| {
-        if matches!(envelope.event, Event::SandboxChanged { .. }) {
+        if matches!(envelope.event, Event::SandboxChanged { .. } | Event::WorkspaceChanged { .. }) {
             states.refresh();
         }
     });
@@ -56,6 +58,14 @@ pub fn Sandboxes(window: WindowHandle) -> impl IntoView {
     });
     let row = move |workspace: Workspace| {
         let (running, id) = (is_running(&workspace), StoredValue::new(workspace.id));
+        let state = move || {
+            let state = if running.get() { "Running" } else { "Stopped" };
+            match desktop.workspace(&id.get_value()).and_then(|one| one.host) {
+                Some(host) if host.up => format!("{state} on {}", host.name),
+                Some(host) => format!("{} is down", host.name),
+                None => state.into(),
+            }
+        };
         let is_selected = move || {
             selected
                 .with(|one| one.as_ref().is_some_and(|one| one.id == id.get_value()))
@@ -65,7 +75,7 @@ pub fn Sandboxes(window: WindowHandle) -> impl IntoView {
             <button class="entry" aria-current=is_selected on:click=move |_| window.set_subject(Some(id.get_value().0))>
                 <span class="mark neutral" class:success=running><Icon icon=icons::LuBox /></span>
                 <strong>{workspace.name}</strong>
-                <small>{move || if running.get() { "Running" } else { "Stopped" }}</small>
+                <small>{state}</small>
             </button>
         }
     };
@@ -137,23 +147,24 @@ fn SandboxView(
         });
     };
     view! {
-        <div class="detail">
-            <header class="detail-head">
-                <h3>{name}</h3>
-                {move || match running.get() {
-                    true => view! { <button class="button" on:click=stop><Icon icon=icons::LuPower /> "Stop"</button> }.into_any(),
-                    false => view! { <button class="button" on:click=start><Icon icon=icons::LuPlay /> "Start"</button> }.into_any(),
-                }}
-                <IconButton icon=icons::LuTrash2 label="Destroy" on:click=destroy />
-            </header>
-            <Tabs tabs=[(Tab::Usage, "Usage"), (Tab::Rules, "Rules"), (Tab::Snapshots, "Snapshots")] chosen=tab />
-            <div class="scroll padded sections">
-                {move || match tab.get() {
-                    Tab::Usage => view! { <usage::UsageView route=route.get_value() running /> }.into_any(),
-                    Tab::Rules => view! { <rules::RulesView desktop workspace=workspace.get_value() /> }.into_any(),
-                    Tab::Snapshots => view! { <snapshots::Snapshots desktop workspace=workspace.get_value() /> }.into_any(),
-                }}
+            <div class="detail">
+                <header class="detail-head">
+                    <h3>{name}</h3>
+                    {move || match running.get() {
+                        true => view! { <button class="button" on:click=stop><Icon icon=icons::LuPower /> "Stop"</button> }.into_any(),
+                        false => view! { <button class="button" on:click=start><Icon icon=icons::LuPlay /> "Start"</button> }.into_any(),
+                    }}
+                    <IconButton icon=icons::LuTrash2 label="Destroy" on:click=destroy />
+                </header>
+                <Tabs tabs=[(Tab::Usage, "Usage"), (Tab::Rules, "Rules"), (Tab::Snapshots, "Snapshots"), (Tab::Isolation, "Isolation")] chosen=tab />
+                <div class="scroll padded sections">
+                    {move || match tab.get() {
+                        Tab::Usage => view! { <usage::UsageView route=route.get_value() running /> }.into_any(),
+                        Tab::Rules => view! { <rules::RulesView desktop workspace=workspace.get_value() /> }.into_any(),
+                        Tab::Isolation => view! { <placement::Placement desktop id=workspace.get_value().id /> }.into_any(),
+    Tab::Snapshots => view! { <snapshots::Snapshots desktop workspace=workspace.get_value() /> }.into_any(),
+                    }}
+                </div>
             </div>
-        </div>
-    }
+        }
 }

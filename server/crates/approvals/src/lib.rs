@@ -7,13 +7,15 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use choir_api::{
-    Approval, ApprovalId, ApprovalKind, ApprovalStatus, Choice, Event, Level, RunId, UserId,
-    WorkspaceId,
+    Approval, ApprovalId, ApprovalKind, ApprovalStatus, Choice, Event, Level, NodeId, RunId,
+    UserId, WorkspaceId,
 };
 use choir_events::Events;
 use choir_store::{Store, StoreError, new_id, now_ms};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApprovalError {
@@ -46,19 +48,21 @@ pub struct Approvals {
 }
 
 impl Approvals {
-    /// What an earlier server asked has nobody left to hear the answer, so it is withdrawn.
-    pub async fn open(
-        store: Store,
-        events: Events,
-        lifetime: Duration,
-    ) -> Result<Self, StoreError> {
-        let approvals = Self { store, events, lifetime, askers: Mutex::default() };
-        for (owner, approval) in approvals.store.pending_approvals(None).await? {
-            approvals
-                .save(&owner, Approval { status: ApprovalStatus::Withdrawn, ..approval })
-                .await?;
-        }
-        Ok(approvals)
+    pub fn new(store: Store, events: Events, lifetime: Duration) -> Self {
+        Self { store, events, lifetime, askers: Mutex::default() }
+    }
+
+    /// Those that were asked on that node, or on the only one.
+    pub async fn pending_on(
+        &self,
+        node: Option<&NodeId>,
+    ) -> Result<Vec<(UserId, Approval)>, StoreError> {
+        self.store.pending_approvals(None, node).await
+    }
+
+    /// For one whose asker has gone, so that nobody is left to hear the answer.
+    pub async fn withdraw(&self, owner: &UserId, approval: Approval) -> Result<(), StoreError> {
+        self.save(owner, Approval { status: ApprovalStatus::Withdrawn, ..approval }).await.map(drop)
     }
 
     /// Waits for the answer, the expiry or `withdrawn`, whichever is first.
@@ -85,22 +89,36 @@ impl Approvals {
             expires_at,
         };
         let (asker, mut answer) = oneshot::channel();
-        self.askers.lock().insert(id, asker);
+        self.askers.lock().insert(id.clone(), asker);
         self.save(owner, approval.clone()).await?;
         let status = tokio::select! {
-            status = &mut answer => return Ok(status.unwrap_or(ApprovalStatus::Withdrawn)),
-            () = tokio::time::sleep(self.lifetime) => ApprovalStatus::Expired,
-            () = withdrawn => ApprovalStatus::Withdrawn,
-        };
+                    status = &mut answer => return Ok(status.unwrap_or(ApprovalStatus::Withdrawn)),
+                    status = self.settled(owner, &id), if self.store.is_shared() => return Ok(status),
+        () = tokio::time::sleep(self.lifetime) => ApprovalStatus::Expired,
+                    () = withdrawn => ApprovalStatus::Withdrawn,
+                };
         // An answer that reached the database first still stands.
-        self.save(owner, Approval { status, ..approval }).await?;
-        Ok(answer.await.unwrap_or(status))
+        let is_ours = self.save(owner, Approval { status, ..approval }).await?;
+        Ok(if is_ours { status } else { self.settled(owner, &id).await })
+    }
+
+    /// Any node can take the answer.
+    async fn settled(&self, owner: &UserId, id: &ApprovalId) -> ApprovalStatus {
+        loop {
+            match self.store.approval(owner, id).await {
+                Ok(Some(Approval { status, .. })) if status != ApprovalStatus::Pending => {
+                    self.askers.lock().remove(id);
+                    return status;
+                }
+                _ => tokio::time::sleep(LOOK_EVERY).await,
+            }
+        }
     }
 
     pub async fn pending(&self, owner: &UserId) -> Result<Vec<Approval>, StoreError> {
         Ok(self
             .store
-            .pending_approvals(Some(owner))
+            .pending_approvals(Some(owner), None)
             .await?
             .into_iter()
             .map(|(_, approval)| approval)

@@ -19,11 +19,12 @@ pub struct Accounts {
     pub(crate) store: Store,
     pub(crate) events: Events,
     pub(crate) revocations: Arc<Notify>,
+    pub(crate) revoked_here: Arc<Notify>,
 }
 
 impl Accounts {
     pub fn new(store: Store, events: Events) -> Self {
-        Self { store, events, revocations: Arc::default() }
+        Self { store, events, revocations: Arc::default(), revoked_here: Arc::default() }
     }
 
     /// With its entry in the audit log.

@@ -77,6 +77,16 @@ impl Accounts {
 
     /// Has every open stream look again at whether its grant holds.
     pub fn recheck(&self) {
+        self.revoked_here.notify_one();
+        self.recheck_here();
+    }
+
+    /// Returns after each [`recheck`](Self::recheck), so that other nodes can be told.
+    pub async fn rechecked(&self) {
+        self.revoked_here.notified().await;
+    }
+
+    pub fn recheck_here(&self) {
         self.revocations.notify_waiters();
     }
 

@@ -69,11 +69,22 @@ impl Chat {
                 let [task] = &tasks[..] else {
                     return refuse("Say which, as /cancel ID. /status shows the ids.");
                 };
-                Ok(Some(status_line(&self.pulls.cancel(&user.id, &task.id).await?)))
+                Ok(Some(status_line(&self.cancel(&user.id, &task.id).await?)))
             }
             "/approve" => self.answer(channel, &tasks, rest, Choice::Once).await,
             "/refuse" => self.answer(channel, &tasks, rest, Choice::Refuse).await,
             _ => refuse(format!("That is not a command.\n\n{HELP}")),
+        }
+    }
+
+    async fn cancel(&self, user: &choir_api::UserId, task: &TaskId) -> Result<Task> {
+        let outcome = self.pulls.cancel(user, task).await;
+        match outcome.as_ref().err().and_then(PullError::elsewhere).zip(self.cluster.as_ref()) {
+            Some((host, cluster)) => cluster
+                .ask(host, &choir_cluster::Call::CancelTask(user.clone(), task.clone()))
+                .await
+                .or_else(refuse),
+            None => outcome,
         }
     }
 

@@ -26,6 +26,7 @@ pub struct Chat {
     pub recoveries: Arc<Recoveries>,
     pub approvals: Arc<Approvals>,
     pub pulls: Arc<Pulls>,
+    pub cluster: Option<Arc<choir_cluster::Cluster>>,
     /// So that a message and its repeat are never both under way.
     pub one_at_a_time: tokio::sync::Mutex<()>,
 }
@@ -87,6 +88,7 @@ impl Chat {
     pub async fn listen(self: Arc<Self>, telegram: Telegram, hook: String) {
         let (mut failures, mut offset, mut is_registered) = (0, None, false);
         while !is_registered || telegram.webhook_secret.is_none() {
+            choir_cluster::leading(self.cluster.as_deref()).await;
             let outcome = match is_registered {
                 true => self.poll(&telegram, &mut offset).await,
                 false => telegram.register(&hook).await.map(|()| is_registered = true),

@@ -3,10 +3,13 @@
 //! The database is the record, and the fan-out is only a short cut: a subscriber that finds a
 //! gap or falls behind reads the log instead, so it never slows a writer or misses an event.
 
+mod sharing;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use choir_api::{Envelope, Event, Notice, UserId, WorkspaceId};
+use choir_bus::{Bus, Following};
 use choir_store::{Result, Store, Tx};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -16,9 +19,21 @@ const FAN_OUT_BUFFER: usize = 256;
 #[derive(Clone)]
 pub struct Events {
     store: Store,
-    channels: Arc<Mutex<HashMap<UserId, broadcast::Sender<Arc<Envelope>>>>>,
+    channels: Arc<Mutex<HashMap<UserId, Channel>>>,
+    bus: Option<Arc<Bus>>,
     notices: broadcast::Sender<(UserId, Notice)>,
     stirrings: broadcast::Sender<(UserId, WorkspaceId)>,
+}
+
+/// `None` says to look in the log.
+type Live = Option<Arc<Envelope>>;
+
+/// One user's subscribers in this process.
+struct Channel {
+    sender: broadcast::Sender<Live>,
+    /// The highest cursor that they have been told of.
+    newest: i64,
+    following: Option<Following>,
 }
 
 /// An event in an open transaction, so that it commits with the change that it announces.
@@ -33,7 +48,7 @@ impl Events {
     pub fn new(store: Store) -> Self {
         let (notices, stirrings) =
             (broadcast::Sender::new(FAN_OUT_BUFFER), broadcast::Sender::new(FAN_OUT_BUFFER));
-        Self { store, channels: Arc::default(), notices, stirrings }
+        Self { store, channels: Arc::default(), bus: None, notices, stirrings }
     }
 
     /// Of every user, from the events that this process writes.
@@ -44,6 +59,9 @@ impl Events {
     /// Says that files have changed. It is only a hint to look again, so it is not logged.
     pub fn stir(&self, user: &UserId, workspace: &WorkspaceId) {
         let _ = self.stirrings.send((user.clone(), workspace.clone()));
+        if let Some(bus) = &self.bus {
+            bus.publish(user, sharing::FILES, workspace.to_string().into());
+        }
     }
 
     /// Of every user.
@@ -52,7 +70,7 @@ impl Events {
     }
 
     pub async fn begin<'a>(&'a self, user: &'a UserId, event: Event) -> Result<Announcement<'a>> {
-        self.begin_in(self.store.write().await?, user, event).await
+        self.begin_in(self.store.write_for(user).await?, user, event).await
     }
 
     pub async fn begin_in<'a>(
@@ -69,22 +87,35 @@ impl Events {
         self.begin(user, event).await?.commit().await
     }
 
-    /// Whether a desktop or a script is following this user's events.
+    /// Whether a desktop or a script is following this user's events in this process.
     pub fn is_followed(&self, user: &UserId) -> bool {
-        self.channels.lock().get(user).is_some_and(|channel| channel.receiver_count() > 0)
+        self.channels.lock().get(user).is_some_and(|channel| channel.sender.receiver_count() > 0)
     }
 
     /// Delivers every event after `cursor`, once and in order.
     pub fn subscribe(&self, user: &UserId, cursor: i64) -> Subscription {
         let mut channels = self.channels.lock();
-        let new_channel = || broadcast::Sender::new(FAN_OUT_BUFFER);
+        let new_channel = || Channel {
+            sender: broadcast::Sender::new(FAN_OUT_BUFFER),
+            newest: 0,
+            following: self.bus.as_ref().map(|bus| bus.follow(user)),
+        };
         Subscription {
-            live: channels.entry(user.clone()).or_insert_with(new_channel).subscribe(),
+            live: channels.entry(user.clone()).or_insert_with(new_channel).sender.subscribe(),
             store: self.store.clone(),
             user: user.clone(),
             cursor,
             backlog: VecDeque::new(),
             behind: true,
+        }
+    }
+
+    fn deliver(&self, user: &UserId, live: Live) {
+        let mut channels = self.channels.lock();
+        let Some(channel) = channels.get_mut(user) else { return };
+        channel.newest = channel.newest.max(live.as_ref().map_or(0, |envelope| envelope.cursor));
+        if channel.sender.send(live).is_err() {
+            channels.remove(user);
         }
     }
 }
@@ -99,11 +130,10 @@ impl Announcement<'_> {
         if let Some(notice) = Notice::of(&self.envelope.event) {
             let _ = self.events.notices.send((self.user.clone(), notice));
         }
-        let mut channels = self.events.channels.lock();
-        let channel = channels.get(self.user);
-        if channel.is_some_and(|channel| channel.send(Arc::new(self.envelope)).is_err()) {
-            channels.remove(self.user);
+        if let Some(bus) = &self.events.bus {
+            bus.publish(self.user, sharing::EVENTS, serde_json::to_vec(&self.envelope)?.into());
         }
+        self.events.deliver(self.user, Some(Arc::new(self.envelope)));
         Ok(())
     }
 }
@@ -111,7 +141,7 @@ impl Announcement<'_> {
 pub struct Subscription {
     store: Store,
     user: UserId,
-    live: broadcast::Receiver<Arc<Envelope>>,
+    live: broadcast::Receiver<Live>,
     /// Of the last event handed out.
     cursor: i64,
     backlog: VecDeque<Envelope>,
@@ -147,8 +177,8 @@ impl Subscription {
                 return Ok(envelope);
             }
             match self.live.recv().await {
-                Ok(envelope) if envelope.cursor <= self.cursor => {}
-                Ok(envelope) if envelope.cursor == self.cursor + 1 => {
+                Ok(Some(envelope)) if envelope.cursor <= self.cursor => {}
+                Ok(Some(envelope)) if envelope.cursor == self.cursor + 1 => {
                     self.cursor = envelope.cursor;
                     return Ok(envelope);
                 }

@@ -95,7 +95,12 @@ impl Frontends {
             customising: Default::default(),
             closing: CancellationToken::new(),
         };
-        for (owner, release) in frontends.services.store.candidate_releases().await? {
+        for (owner, release) in frontends
+            .services
+            .store
+            .candidate_releases(frontends.services.workspaces.node())
+            .await?
+        {
             let workspace =
                 frontends.services.workspaces.get(&owner, &release.workspace_id).await?;
             let frontend = frontends.known(workspace, &release.frontend).await?;
@@ -162,7 +167,9 @@ impl Frontends {
 
     async fn known(&self, workspace: Arc<Workspace>, name: &str) -> Result<Arc<Frontend>> {
         let key = (workspace.info.id.clone(), name.to_owned());
-        if let Some(known) = self.known.lock().get(&key) {
+        if let Some(known) =
+            self.known.lock().get(&key).filter(|known| Arc::ptr_eq(&known.workspace, &workspace))
+        {
             return Ok(known.clone());
         }
         let is_desktop = workspace.holds_desktop(name).await?;
@@ -179,7 +186,9 @@ impl Frontends {
                 closing: self.closing.clone(),
             })
         };
-        Ok(self.known.lock().entry(key).or_insert_with(new).clone())
+        let mut known = self.known.lock();
+        known.retain(|_, other| !other.workspace.is_closed());
+        Ok(known.entry(key).or_insert_with(new).clone())
     }
 }
 

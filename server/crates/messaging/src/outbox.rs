@@ -38,12 +38,19 @@ fn purpose(id: &str, address: &str) -> String {
 }
 
 impl Outbox {
-    pub fn start(store: Store, vault: Arc<Vault>, services: Services) -> Arc<Self> {
+    /// Every node can put messages in, and the one that leads sends them.
+    pub fn start(
+        store: Store,
+        vault: Arc<Vault>,
+        services: Services,
+        cluster: Option<Arc<choir_cluster::Cluster>>,
+    ) -> Arc<Self> {
         let outbox = Arc::new(Self { services, store, vault });
         for kind in outbox.offered() {
-            let outbox = outbox.clone();
+            let (outbox, cluster) = (outbox.clone(), cluster.clone());
             tokio::spawn(async move {
                 loop {
+                    choir_cluster::leading(cluster.as_deref()).await;
                     let rest = outbox.send_next(kind).await.unwrap_or_else(|error| {
                         tracing::error!("the outbox cannot be read: {error}");
                         backoff(4)

@@ -1,8 +1,6 @@
 //! Seals secrets for the database, under a key that is kept in a file beside it.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::Path;
 
 use aes_gcm::Aes256Gcm;
@@ -18,17 +16,7 @@ impl Vault {
     /// Makes the key if there is none.
     pub fn open(key_file: &Path) -> io::Result<Self> {
         if !key_file.exists() {
-            let aside = key_file.with_extension("new");
-            let mut file = OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(&aside)?;
-            file.write_all(&random_bytes::<32>())?;
-            file.sync_all()?;
-            std::fs::rename(aside, key_file)?;
-            key_file.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
+            choir_store::write_private(key_file, &random_bytes::<32>())?;
         }
         let damaged = |_| {
             io::Error::other(

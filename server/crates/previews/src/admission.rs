@@ -11,7 +11,7 @@ use axum::response::{AppendHeaders, IntoResponse, Response};
 use choir_api::{CredentialId, FrontendRole, WorkspaceId};
 use choir_auth::{Grant, SESSION_LIFETIME};
 use choir_frontends::Frontend;
-use choir_store::new_id;
+
 use choir_workspaces::Workspace;
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
@@ -29,7 +29,7 @@ const FORGET_VISITOR_AFTER: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
 pub struct Pass {
-    credential: CredentialId,
+    pub credential: CredentialId,
     pub workspace: WorkspaceId,
     target: Target,
     /// What a customised desktop may use the API with.
@@ -88,11 +88,37 @@ pub struct Admissions {
     visitors: Mutex<HashMap<String, Arc<Visitor>>>,
 }
 
+impl Admissions {
+    fn forget(&self, cookie: &str, visitor: &Arc<Visitor>) {
+        let mut visitors = self.visitors.lock();
+        if visitors.get(cookie).is_some_and(|listed| Arc::ptr_eq(listed, visitor)) {
+            visitors.remove(cookie);
+        }
+    }
+}
+
 fn purpose(host: &str) -> String {
     format!("preview {host}")
 }
 
+fn ticket_purpose(host: &str) -> String {
+    format!("ticket for {host}")
+}
+
 impl Previews {
+    /// Which workspace a request is for, so that it can be passed to the node that holds it.
+    pub fn workspace_of(
+        &self,
+        host: &str,
+        request: &axum::extract::Request,
+    ) -> Option<WorkspaceId> {
+        if request.uri().path() == ENTRANCE {
+            let named =
+                self.services.vault.unseal(request.uri().query()?, &ticket_purpose(host))?;
+            return Some(WorkspaceId(named.expose_secret().into()));
+        }
+        Some(self.unseal(host, headers::pass_in(request.headers())?)?.workspace)
+    }
     /// Returns the link.
     pub(crate) fn issue(
         &self,
@@ -108,7 +134,9 @@ impl Previews {
         let page = url::Url::parse(&format!("{origin}{path}")).or(Err(PreviewError::BadPath))?;
         // Two slashes would name another host.
         let path = format!("/{}", page[url::Position::BeforePath..].trim_start_matches('/'));
-        let secret: String = new_id();
+        // The seal's nonce makes each one new.
+        let secret =
+            self.services.vault.seal(&pass.workspace.as_str().into(), &ticket_purpose(&host));
         let url = format!("{origin}{ENTRANCE}?{secret}");
 
         let mut tickets = self.admissions.tickets.lock();
@@ -169,7 +197,7 @@ impl Previews {
         Ok((StatusCode::SEE_OTHER, AppendHeaders(added)).into_response())
     }
 
-    fn unseal(&self, host: &str, cookie: &str) -> Option<Pass> {
+    pub(crate) fn unseal(&self, host: &str, cookie: &str) -> Option<Pass> {
         serde_json::from_str(self.services.vault.unseal(cookie, &purpose(host))?.expose_secret())
             .ok()
     }
@@ -180,10 +208,12 @@ impl Previews {
         request: &HeaderMap,
     ) -> Result<Arc<Visitor>, Failure> {
         let cookie = headers::pass_in(request).ok_or_else(Failure::signed_out)?;
-        if let Some(known) =
-            self.admissions.visitors.lock().get(cookie).filter(|known| known.host == host)
-        {
-            return Ok(known.clone());
+        let known =
+            self.admissions.visitors.lock().get(cookie).filter(|known| known.host == host).cloned();
+        match known {
+            Some(known) if !known.workspace.is_closed() => return Ok(known),
+            Some(outdated) => self.admissions.forget(cookie, &outdated),
+            None => {}
         }
         let (services, pass) =
             (&self.services, self.unseal(host, cookie).ok_or_else(Failure::signed_out)?);
@@ -237,11 +267,13 @@ impl Previews {
             while tokio::time::timeout(FORGET_VISITOR_AFTER, accounts.lapsed(&grant)).await.is_err()
             {
                 let mut visitors = admissions.visitors.lock();
-                if Arc::strong_count(&watched) <= OWN_REFERENCES {
-                    return drop(visitors.remove(&cookie));
+                let is_listed =
+                    visitors.get(&cookie).is_some_and(|listed| Arc::ptr_eq(listed, &watched));
+                if Arc::strong_count(&watched) <= OWN_REFERENCES - usize::from(!is_listed) {
+                    return drop(is_listed.then(|| visitors.remove(&cookie)));
                 }
             }
-            admissions.visitors.lock().remove(&cookie);
+            admissions.forget(&cookie, &watched);
             watched.signed_out.cancel();
         });
         Ok(visitor)

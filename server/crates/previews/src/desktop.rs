@@ -13,13 +13,16 @@ pub enum DesktopCall {
 }
 
 impl Previews {
-    /// `None` unless this request has a desktop's cookie.
+    /// `None` unless this request has a desktop's cookie. Any node can say.
     pub async fn desktop_call(&self, host: &str, request: &HeaderMap) -> Option<DesktopCall> {
-        let visitor = self.admit(host, request).await.ok()?;
-        let credential = visitor.pass.desktop.as_ref()?;
+        let pass = self.unseal(host, headers::pass_in(request)?)?;
+        let credential = pass.desktop.as_ref()?;
+        self.services.store.grant_of(&pass.credential).await.ok()??;
         let is_own = match headers::text(request, "sec-fetch-site") {
             Some(site) => site == "same-origin",
-            None => request.get(header::ORIGIN).is_some_and(|origin| *origin == visitor.origin),
+            None => request
+                .get(header::ORIGIN)
+                .is_some_and(|origin| *origin == self.services.hosts.origin(host)),
         };
         if !is_own {
             return Some(DesktopCall::FromElsewhere);

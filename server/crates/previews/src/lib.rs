@@ -97,6 +97,16 @@ impl Previews {
         self.visits.lock().get(workspace).cloned().unwrap_or_default()
     }
 
+    /// For a request that could not be passed to its workspace's node.
+    pub fn unreached(&self, cause: String) -> Unserved {
+        let request = format!("{:016x}", self.next_request.fetch_add(1, Ordering::Relaxed));
+        Unserved {
+            failure: Failure::sandbox(cause),
+            request,
+            framing: headers::framing(&[self.services.hosts.desktop()]),
+        }
+    }
+
     pub async fn serve(&self, host: &str, request: Request) -> Result<Response, Unserved> {
         let (id, began, method, uri) = (
             self.next_request.fetch_add(1, Ordering::Relaxed),

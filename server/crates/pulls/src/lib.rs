@@ -53,6 +53,16 @@ pub enum PullError {
     Run(#[from] RunError),
 }
 
+impl PullError {
+    /// The node that should be asked instead.
+    pub fn elsewhere(&self) -> Option<&choir_api::Host> {
+        match self {
+            Self::Run(RunError::Workspace(WorkspaceError::Elsewhere(host))) => Some(host),
+            _ => None,
+        }
+    }
+}
+
 impl From<choir_store::StoreError> for PullError {
     fn from(error: choir_store::StoreError) -> Self {
         Self::Run(error.into())
@@ -170,8 +180,7 @@ impl Pulls {
 
     /// Destroys its copy, and stops watching its pull request. What was pushed stays.
     pub async fn cancel(&self, user: &UserId, id: &TaskId) -> Result<Task> {
-        self.get(user, id).await?;
-        let hold = self.hold(id);
+        let hold = self.hold_here(user, id).await?;
         hold.cancelled.cancel();
         let (_held, mut task) = (hold.lock.lock().await, self.get(user, id).await?);
         if task.due_at.is_some() {
@@ -185,7 +194,7 @@ impl Pulls {
 
     /// With a copy that was kept, it publishes what is there now. Otherwise it starts over.
     pub async fn retry(&self, user: &UserId, id: &TaskId) -> Result<Task> {
-        let hold = self.hold(id);
+        let hold = self.hold_here(user, id).await?;
         let (_held, mut task) = (hold.lock.lock().await, self.get(user, id).await?);
         if task.info.status != TaskStatus::Failed {
             return Err(PullError::Refused("Only a task that failed can be tried again.".into()));
@@ -207,6 +216,12 @@ impl Pulls {
         self.services.bot.as_ref().ok_or(PullError::NoBot)
     }
 
+    /// The node that holds its project takes its steps.
+    async fn hold_here(&self, user: &UserId, id: &TaskId) -> Result<Arc<Hold>> {
+        self.services.workspaces.require_held(&self.get(user, id).await?.info.workspace_id).await?;
+        Ok(self.hold(id))
+    }
+
     fn hold(&self, id: &TaskId) -> Arc<Hold> {
         let mut holds = self.holds.lock();
         holds.retain(|_, hold| hold.strong_count() > 0);
@@ -218,7 +233,7 @@ impl Pulls {
     /// `news` goes to the chat that asked, for as long as that is granted the project.
     async fn save(&self, task: &mut StoredTask, news: Option<Message>) -> Result<()> {
         let Services { store, events, outbox, .. } = &self.services;
-        let mut tx = store.write().await?;
+        let mut tx = store.write_for(&task.user).await?;
         if let Some(news) = news {
             task.notes.told_at = now_ms();
             for channel in store.channels(&task.user).await? {

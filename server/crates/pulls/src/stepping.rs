@@ -23,12 +23,15 @@ pub fn after(wait: Duration) -> Option<i64> {
     Some(now_ms() + wait.as_millis() as i64)
 }
 
-/// Other tasks will give back the places that they hold.
+/// Other tasks will give back the places that they hold, and a move will end.
 fn waiting_for_room(error: PullError) -> PullError {
     match error {
         PullError::Run(
             full @ RunError::Workspace(
-                WorkspaceError::TooMany(..) | WorkspaceError::TooManyRunning(_),
+                WorkspaceError::TooMany(..)
+                | WorkspaceError::TooManyRunning(_)
+                | WorkspaceError::Moving
+                | WorkspaceError::Elsewhere(_),
             ),
         ) => Trouble::Passing(full.to_string(), None).into(),
         other => other,
@@ -38,7 +41,12 @@ fn waiting_for_room(error: PullError) -> PullError {
 impl Pulls {
     pub(crate) async fn take_steps(self: Arc<Self>) {
         loop {
-            for (user, id) in self.services.store.due_tasks().await.unwrap_or_default() {
+            for (user, choir_api::Task { id, workspace_id, .. }) in
+                self.services.store.due_tasks().await.unwrap_or_default()
+            {
+                if self.services.workspaces.require_held(&workspace_id).await.is_err() {
+                    continue;
+                }
                 let (pulls, hold) = (self.clone(), self.hold(&id));
                 tokio::spawn(async move {
                     if let Ok(_held) = hold.lock.try_lock()

@@ -37,9 +37,11 @@ impl Runs {
         self.close(workspace, CopyState::Dropped).await
     }
 
-    /// For a user who has been disabled.
+    /// On this node, for a user who has been disabled.
     pub async fn stop_all_of(&self, owner: &choir_api::UserId) -> Result<()> {
-        for one in self.services.workspaces.list(owner).await? {
+        let (all, node) =
+            (self.services.workspaces.list(owner).await?, self.services.workspaces.node());
+        for one in all.iter().filter(|one| one.host.as_ref().map(|host| &host.id) == node) {
             let workspace = self.services.workspaces.get(owner, &one.id).await?;
             self.cancel_all_in(&workspace).await;
             workspace.stop().await;

@@ -21,6 +21,10 @@ pub enum RunError {
     Stopped,
     #[error("The server stopped during this run. What it had changed is in History.")]
     ServerStopped,
+    #[error(
+        "{0} stopped answering during this run. What it had changed is in History once that machine is back."
+    )]
+    NodeLost(String),
     #[error("The sandbox stopped during this run. What it had changed is in History.")]
     SandboxStopped,
     #[error("The run used up its budget of {0}. Its work is kept; send a follow-up to go on.")]

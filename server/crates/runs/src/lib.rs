@@ -105,7 +105,9 @@ impl Runs {
     /// Also closes the runs that an earlier server left unfinished.
     pub async fn open(services: Services) -> Result<Arc<Self>> {
         let runs = Self { services, unfinished: Mutex::default(), visits: Default::default() };
-        for (owner, run) in runs.services.store.unfinished_runs().await? {
+        for (owner, run) in
+            runs.services.store.unfinished_runs(runs.services.workspaces.node()).await?
+        {
             // Starting its sandbox gives the turn that was cut short its checkpoint.
             if run.status != RunStatus::Queued
                 && let Ok(workspace) = runs.workspace_of(&owner, &run).await
@@ -123,17 +125,28 @@ impl Runs {
         Ok(Arc::new(runs))
     }
 
+    /// For a run whose node has gone. Its open turn is checkpointed when that node is back.
+    pub async fn abandon(&self, owner: &UserId, run: Run, node: &str) -> Result<()> {
+        self.end(
+            owner,
+            run,
+            RunStatus::Interrupted,
+            Some(RunError::NodeLost(node.into()).to_string()),
+        )
+        .await
+    }
+
     pub async fn get(&self, user: &UserId, id: &RunId) -> Result<Run> {
         self.services.store.run(user, id).await?.ok_or(RunError::NotFound)
     }
 
     pub async fn list(
         &self,
-        workspace: &Workspace,
+        workspace: &choir_api::WorkspaceId,
         item: Option<&choir_api::WorkItemId>,
         before: Option<i64>,
     ) -> Result<Page<Run>> {
-        Ok(self.services.store.runs(&workspace.info.id, item, before).await?)
+        Ok(self.services.store.runs(workspace, item, before).await?)
     }
 
     pub async fn events(&self, run: &Run, after: i64) -> Result<Page<Envelope>> {
@@ -142,6 +155,7 @@ impl Runs {
 
     /// Returns once the run has ended and its last turn is checkpointed. A copy that it took is destroyed.
     pub async fn cancel(&self, user: &UserId, run: &Run) -> Result<Run> {
+        self.require_here(run).await?;
         let control = self.unfinished.lock().get(&run.id).cloned();
         if let Some(control) = control {
             control.stop_as(RunStatus::Cancelled).await;
@@ -179,6 +193,10 @@ impl Runs {
 
     /// Before its sandbox is stopped or destroyed.
     pub async fn cancel_all_in(&self, workspace: &Workspace) {
+        self.stop_all_in(workspace, RunStatus::Cancelled).await;
+    }
+
+    pub async fn stop_all_in(&self, workspace: &Workspace, status: RunStatus) {
         let own: Vec<_> = self
             .unfinished
             .lock()
@@ -186,7 +204,7 @@ impl Runs {
             .filter(|run| run.workspace == workspace.info.id)
             .cloned()
             .collect();
-        futures::future::join_all(own.iter().map(|run| run.stop_as(RunStatus::Cancelled))).await;
+        futures::future::join_all(own.iter().map(|run| run.stop_as(status))).await;
     }
 
     /// Starts a brain, and stops it once it has said hello and asked for its task.
@@ -246,6 +264,14 @@ impl Runs {
         Ok(control)
     }
 
+    /// Only the node that is at work on a run can steer or stop it.
+    async fn require_here(&self, run: &Run) -> Result<()> {
+        if !run.status.is_over() {
+            self.services.workspaces.require_held(&run.workspace_id).await?;
+        }
+        Ok(())
+    }
+
     async fn workspace_of(&self, user: &UserId, run: &Run) -> Result<Arc<Workspace>> {
         Ok(self.services.workspaces.get(user, &run.workspace_id).await?)
     }
@@ -258,6 +284,10 @@ impl Runs {
         error: Option<String>,
     ) -> Result<()> {
         let run = Run { status, error, ended_at: Some(now_ms()), ..run };
+        // Another node has ended it, while this one was cut off.
+        if self.get(owner, &run.id).await?.status.is_over() {
+            return Ok(());
+        }
         self.report(owner, &run).await?;
         self.save(owner, &run).await
     }
@@ -266,7 +296,9 @@ impl Runs {
         let event = Event::RunChanged { run_id: run.id.clone(), run: run.clone() };
         let mut changed = self.services.events.begin(owner, event).await?;
         let position = changed.cursor();
-        changed.tx.save_run(owner, position, run).await?;
+        if !changed.tx.save_run(owner, position, run).await? {
+            return Err(RunError::Stopped);
+        }
         Ok(changed.commit().await?)
     }
 }

@@ -57,6 +57,7 @@ impl Runs {
                 limits::PROMPT_BYTES
             )));
         }
+        self.require_here(run).await?;
         let control = self.unfinished.lock().get(&run.id).cloned().ok_or(RunError::NotListening)?;
         // The event's transaction comes first, so that it is in the transcript before any answer.
         let steered = self

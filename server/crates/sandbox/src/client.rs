@@ -14,7 +14,6 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{Launched, Provider, Result, Role, SandboxError};
 
-const HELLO_WITHIN: Duration = Duration::from_secs(20);
 const ANSWER_WITHIN: Duration = Duration::from_secs(120);
 const QUEUE_FOR: Duration = Duration::from_secs(60);
 
@@ -68,7 +67,7 @@ pub struct Replies {
 }
 
 impl Sandbox {
-    pub async fn start(provider: &dyn Provider, role: Role) -> Result<Self> {
+    pub async fn start(provider: &(impl Provider + ?Sized), role: Role) -> Result<Self> {
         let Launched { pipe, process } = provider.launch(role).await?;
         let ((arrived, outbound), places) =
             (mpsc::unbounded_channel(), Arc::new(Semaphore::new(GATE_STREAMS)));
@@ -94,7 +93,7 @@ impl Sandbox {
             stop,
             outbound: outbound.into(),
         };
-        match timeout(HELLO_WITHIN, sandbox.call::<u32>(Request::Hello)).await {
+        match timeout(provider.starts_within(), sandbox.call::<u32>(Request::Hello)).await {
             Ok(Ok(PROTOCOL_VERSION)) => {}
             Ok(Ok(_)) => {
                 let cause = "The choir binary changed on disk. Restart the server.";

@@ -91,12 +91,8 @@ impl Host {
 }
 
 impl Provider for Host {
-    fn tier(&self) -> &'static str {
-        "host"
-    }
-
-    fn confines(&self) -> bool {
-        false
+    fn tier(&self) -> choir_api::Tier {
+        choir_api::Tier::Host
     }
 
     fn limits(&self) -> &[Limit] {
@@ -108,7 +104,7 @@ impl Provider for Host {
     }
 
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>> {
-        Box::pin(async { self.start(role).map_err(|error| SandboxError::Start(error.to_string())) })
+        Box::pin(async { self.start(role).map_err(SandboxError::start) })
     }
 }
 

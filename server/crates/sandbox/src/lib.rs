@@ -7,17 +7,22 @@ pub mod bubblewrap;
 mod client;
 pub mod host;
 mod limits;
+pub mod sprites;
+mod tiers;
+pub mod vm;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use choir_api::{Limit, ReleaseId, WorkspaceId};
+use choir_api::{Limit, ReleaseId, Tier, WorkspaceId};
 use choir_daemon::protocol::Fault;
 use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use client::{Exchange, Outbound, PortStream, Replies, Requests, Sandbox};
 pub use limits::Caps;
+pub use tiers::Tiers;
 
 pub type Result<T> = std::result::Result<T, SandboxError>;
 
@@ -34,11 +39,21 @@ pub enum SandboxError {
     Busy,
     #[error("The sandbox sent something that it should not have: {0}.")]
     Protocol(&'static str),
+    /// A provider's outside service failed. Holds the cause and the cure.
+    #[error("{0}")]
+    Service(String),
     #[error(transparent)]
     Fault(#[from] Fault),
 }
 
+impl SandboxError {
+    fn start(cause: impl ToString) -> Self {
+        Self::Start(cause.to_string())
+    }
+}
+
 /// What a sandbox is for, which decides what is in it.
+#[derive(Serialize, Deserialize)]
 pub enum Role {
     /// The daemon, with the workspace's files and home.
     Workspace { id: WorkspaceId, linked_folder: Option<PathBuf> },
@@ -48,6 +63,17 @@ pub enum Role {
     Trial,
     /// The agent loop, with no files.
     Brain { token: String },
+}
+
+impl Role {
+    /// Where its files and home are, if it keeps any.
+    pub fn folder(&self) -> Option<String> {
+        match self {
+            Self::Workspace { id, .. } => Some(id.to_string()),
+            Self::Stage { workspace, release } => Some(stage_folder(workspace, release)),
+            Self::Trial | Self::Brain { .. } => None,
+        }
+    }
 }
 
 /// Beneath the folder that holds a folder for each workspace.
@@ -73,11 +99,27 @@ pub trait Confined: Send {
 }
 
 pub trait Provider: Send + Sync {
-    /// The name that the isolation banner shows.
-    fn tier(&self) -> &'static str;
+    fn tier(&self) -> Tier;
 
-    /// False only in host mode.
-    fn confines(&self) -> bool;
+    /// How the tier runs here, where there is more than one way.
+    fn engine(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether what it needs has been prepared, so that it is worth offering.
+    fn is_set_up(&self) -> bool {
+        true
+    }
+
+    /// How long its daemon may take to say hello.
+    fn starts_within(&self) -> Duration {
+        Duration::from_secs(20)
+    }
+
+    /// For the checkpoints of whole disks that only sprites have.
+    fn sprites(&self) -> Option<&sprites::Sprites> {
+        None
+    }
 
     /// Each with how it is really enforced here.
     fn limits(&self) -> &[Limit];
@@ -86,6 +128,16 @@ pub trait Provider: Send + Sync {
     fn shared_folder(&self) -> &std::path::Path;
 
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>>;
+
+    /// Whether it works here.
+    fn check(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async { Sandbox::start(self, Role::Trial).await.map(drop) })
+    }
+
+    /// Removes what it keeps for `role` outside the data folder.
+    fn discard<'a>(&'a self, _role: &'a Role) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
 
     /// Once every sandbox has been stopped, removes what was set up for them.
     fn tidy(&self) -> BoxFuture<'_, ()> {

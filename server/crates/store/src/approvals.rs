@@ -1,10 +1,9 @@
 //! Approvals.
 
 use choir_api::{Approval, ApprovalId, UserId};
-use sqlx::query;
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 impl Store {
     pub async fn approval(&self, user: &UserId, id: &ApprovalId) -> Result<Option<Approval>> {
@@ -14,16 +13,29 @@ impl Store {
         found.fetch_optional(&self.readers).await?.map(|row| row.json("body")).transpose()
     }
 
-    /// Oldest first. With no user, those of every user.
+    /// Oldest first. With no user, those of every user, and with no node, those of every node.
     pub async fn pending_approvals(
         &self,
         user: Option<&UserId>,
+        node: Option<&choir_api::NodeId>,
     ) -> Result<Vec<(UserId, Approval)>> {
         let found = query(
             "SELECT * FROM approvals WHERE status = 'pending' AND user_id = COALESCE($1, user_id) ORDER BY position",
         );
         let rows = found.bind(user.map(UserId::as_str)).fetch_all(&self.readers).await?;
-        rows.iter().map(|row| Ok((row.id("user_id")?, row.json("body")?))).collect()
+        let mut all = Vec::new();
+        for row in rows {
+            let approval: Approval = row.json("body")?;
+            if node.is_none()
+                || self
+                    .host_of(&approval.workspace_id)
+                    .await?
+                    .is_some_and(|host| Some(&host.id) == node)
+            {
+                all.push((row.id("user_id")?, approval));
+            }
+        }
+        Ok(all)
     }
 }
 

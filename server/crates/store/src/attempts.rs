@@ -1,8 +1,8 @@
 //! Counters that expire, for rate limits and for deliveries that were seen.
 
-use sqlx::{Row, query};
+use sqlx::Row;
 
-use crate::{Result, Tx, now_ms};
+use crate::{Result, Tx, now_ms, query};
 
 impl Tx {
     /// How many the bucket holds, and when the first of them expires.

@@ -1,11 +1,10 @@
 //! The audit log: the events that matter afterwards, filtered.
 
 use choir_api::{AuditEntry, AuditKind, AuditNote, Page, UserId, wire_name};
-use sqlx::query;
 
 use crate::columns::{PAGE_FETCH, page};
 use crate::events::read_envelope;
-use crate::{Result, Store};
+use crate::{Result, Store, query};
 
 #[derive(Clone, Default)]
 pub struct AuditFilter {
@@ -18,9 +17,8 @@ pub struct AuditFilter {
     pub until: Option<i64>,
 }
 
-/// PostgreSQL's text cannot hold a NUL.
 pub(crate) fn searchable(note: &AuditNote) -> String {
-    format!("{}\n{}\n{}", note.subject, note.outcome, note.detail).to_lowercase().replace('\0', " ")
+    format!("{}\n{}\n{}", note.subject, note.outcome, note.detail).to_lowercase()
 }
 
 impl Store {
@@ -31,13 +29,8 @@ impl Store {
         filter: &AuditFilter,
         before: Option<i64>,
     ) -> Result<Page<AuditEntry>> {
-        let text = filter
-            .text
-            .to_lowercase()
-            .replace('!', "!!")
-            .replace('%', "!%")
-            .replace('_', "!_")
-            .replace('\0', " ");
+        let text =
+            filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let rows = query(
             "SELECT * FROM events WHERE user_id = $1 AND audit_kind IS NOT NULL AND position < $2
                AND ($3 = '' OR audit_kind = $3) AND ($4 = '' OR workspace_id = $4) AND ($5 = '' OR run_id = $5)

@@ -1,11 +1,11 @@
 //! Users' channels, and the messages that wait to go out on them.
 
 use choir_api::{ChannelId, ChannelKind, UserId, WorkspaceId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 #[derive(Clone)]
 pub struct StoredChannel {

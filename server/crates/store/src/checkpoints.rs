@@ -1,11 +1,11 @@
 //! Checkpoints: rows with stable ids that point at git trees.
 
 use choir_api::{Author, AuthorKind, Checkpoint, CheckpointId, RunId, WorkspaceId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 #[derive(Clone, Debug)]
 pub struct StoredCheckpoint {

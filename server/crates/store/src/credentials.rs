@@ -1,12 +1,12 @@
 //! Sessions and bearer tokens, kept by hash.
 
 use choir_api::{Credential, CredentialId, McpAccess, Scope, User, UserId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, variant_name};
 use crate::users::read_user;
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 /// Who a secret stands for, and what it may do.
 #[derive(Clone, Debug)]

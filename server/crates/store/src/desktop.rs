@@ -2,10 +2,10 @@
 
 use choir_api::{Appearance, CredentialId, UserId, WorkspaceId};
 use serde_json::Value;
-use sqlx::{Row, query};
+use sqlx::Row;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 const SCREENS_A_WORKSPACE: i64 = 20;
 

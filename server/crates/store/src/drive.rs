@@ -1,11 +1,11 @@
 //! Passwords that open one workspace's drive.
 
 use choir_api::{CredentialId, DrivePassword, UserId, WorkspaceId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 impl Store {
     pub async fn drive_passwords(&self, workspace: &WorkspaceId) -> Result<Vec<DrivePassword>> {

@@ -1,11 +1,11 @@
 //! The append-only event log.
 
 use choir_api::{AuditNote, Envelope, Event, Page, RunId, UserId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
-use crate::columns::{PAGE_FETCH, page};
-use crate::{Result, Store, Tx, now_ms};
+use crate::columns::{Columns, PAGE_FETCH, page};
+use crate::{Result, Store, Tx, now_ms, query};
 
 pub(crate) fn read_envelope(row: &AnyRow) -> Result<Envelope> {
     Ok(Envelope {
@@ -19,6 +19,28 @@ impl Store {
     pub async fn event_cursor(&self, user: &UserId) -> Result<i64> {
         let found = query("SELECT event_cursor FROM users WHERE id = $1").bind(user.as_str());
         Ok(found.fetch_one(&self.readers).await?.try_get(0)?)
+    }
+
+    pub async fn event_cursors(&self, users: &[UserId]) -> Result<Vec<(UserId, i64)>> {
+        const AT_ONCE: usize = 1024;
+        let mut all = Vec::new();
+        for some in users.chunks(AT_ONCE) {
+            // Padded, so that there are few statements to prepare.
+            let count = some.len().next_power_of_two();
+            let sql = format!(
+                "SELECT id, event_cursor FROM users WHERE id IN ({})",
+                crate::statement::placeholders(1, count)
+            );
+            let found = some
+                .iter()
+                .cycle()
+                .take(count)
+                .fold(query(sqlx::AssertSqlSafe(sql)), |found, user| found.bind(user.as_str()));
+            all.extend(
+                self.all(found, |row| Ok((row.id("id")?, row.try_get("event_cursor")?))).await?,
+            );
+        }
+        Ok(all)
     }
 
     pub async fn events(&self, user: &UserId, after: i64) -> Result<Page<Envelope>> {

@@ -1,11 +1,11 @@
 //! Feeds, their items, and what has been read and played.
 
 use choir_api::{Feed, FeedId, FeedItem, FeedMark, UserId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 impl Store {
     pub async fn feeds(&self, user: &UserId) -> Result<Vec<Feed>> {

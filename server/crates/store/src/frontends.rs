@@ -2,10 +2,9 @@
 
 use choir_api::{CheckpointId, Pin, Release, ReleaseStatus, UserId, WorkspaceId, limits};
 use sqlx::any::AnyRow;
-use sqlx::query;
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 pub struct StoredDesktop {
     pub workspace: WorkspaceId,
@@ -33,11 +32,14 @@ impl Store {
     }
 
     /// Of every user.
-    pub async fn candidate_releases(&self) -> Result<Vec<(UserId, Release)>> {
+    pub async fn candidate_releases(
+        &self,
+        node: Option<&choir_api::NodeId>,
+    ) -> Result<Vec<(UserId, Release)>> {
         let all = query(
             "SELECT user_id, body FROM releases JOIN workspaces ON workspaces.id = workspace_id
-             WHERE status IN ('building', 'verifying', 'waiting') AND destroyed_at IS NULL",
-        );
+             WHERE status IN ('building', 'verifying', 'waiting') AND destroyed_at IS NULL AND (node_id = $1 OR $1 IS NULL)",
+        ).bind(node.map(|id| id.as_str()));
         all.fetch_all(&self.readers)
             .await?
             .iter()

@@ -1,11 +1,11 @@
 //! Notes of work under way in a workspace, which its next start reads after a crash.
 
 use choir_api::{AuthorKind, RunId, WorkspaceId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 /// A restore or undo that has begun to write.
 #[derive(Clone)]

@@ -9,6 +9,7 @@ mod audit;
 mod channels;
 mod checkpoints;
 mod columns;
+mod copying;
 mod credentials;
 mod desktop;
 mod drive;
@@ -17,22 +18,24 @@ mod feeds;
 mod frontends;
 mod journal;
 mod members;
+mod nodes;
+mod opening;
 mod passkeys;
+mod private_file;
 mod reach;
 mod recoveries;
 mod runs;
 mod settings;
 mod snapshots;
+mod statement;
 mod tasks;
 mod users;
 mod work;
 mod workspaces;
 
-use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
+use sqlx::any::AnyRow;
 use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyPool, Transaction};
 
@@ -42,15 +45,18 @@ pub use checkpoints::{CheckpointFilter, StoredCheckpoint};
 pub use credentials::Grant;
 pub use frontends::StoredDesktop;
 pub use journal::{OpenTurn, PendingRewind};
+pub use nodes::Node;
 pub use passkeys::StoredPasskey;
+pub use private_file::write_private;
 pub use reach::Reach;
 pub use recoveries::StoredRecovery;
 pub use settings::StoredModel;
 pub use tasks::{Remark, StoredTask, TaskNotes};
 pub use workspaces::StoredWorkspace;
 
+use crate::statement::{Statement, query};
+
 pub type Result<T> = std::result::Result<T, StoreError>;
-type Statement<'a> = sqlx::query::Query<'a, Any, AnyArguments>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -58,7 +64,7 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("The database could not be brought up to date: {0}")]
     Migration(MigrateError),
-    #[error("This data folder was written by a newer Choir. Upgrade Choir to open it.")]
+    #[error("This database was written by a newer Choir. Upgrade Choir to open it.")]
     Newer,
     #[error("The database holds a record that cannot be read: {0}")]
     Record(#[from] serde_json::Error),
@@ -67,43 +73,27 @@ pub enum StoreError {
 #[derive(Clone)]
 pub struct Store {
     readers: AnyPool,
-    /// One connection: SQLite has one writer, and a pool's queue is fairer than its busy loop.
     writer: AnyPool,
+    /// In PostgreSQL, a connection for a node's beat alone, so that a busy node never seems dead.
+    pulse: Option<AnyPool>,
 }
 
 /// A write transaction. Dropping it rolls back.
 pub struct Tx(Transaction<'static, Any>);
 
 impl Store {
-    pub async fn open_sqlite(file: &Path) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let file = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-        let url = format!("sqlite:{file}?mode=rwc");
-        let writer = sqlite_pool(1).connect(&url).await?;
-        sqlx::migrate!().run(&writer).await.map_err(|error| match error {
-            MigrateError::VersionMissing(_) => StoreError::Newer,
-            other => StoreError::Migration(other),
-        })?;
-        Ok(Self { readers: sqlite_pool(4).connect_lazy(&url)?, writer })
-    }
-
     async fn all<T>(
         &self,
-        statement: Statement<'_>,
+        statement: Statement,
         read: impl Fn(&AnyRow) -> Result<T>,
     ) -> Result<Vec<T>> {
         statement.fetch_all(&self.readers).await?.iter().map(read).collect()
-    }
-
-    pub async fn write(&self) -> Result<Tx> {
-        // Takes the lock at once: the command line writes from another process.
-        Ok(Tx(self.writer.begin_with("BEGIN IMMEDIATE").await?))
     }
 }
 
 impl Tx {
     /// Returns whether it changed a row.
-    async fn run(&mut self, statement: Statement<'_>) -> Result<bool> {
+    async fn run(&mut self, statement: Statement) -> Result<bool> {
         Ok(statement.execute(&mut *self.0).await?.rows_affected() > 0)
     }
 
@@ -111,16 +101,6 @@ impl Tx {
     pub async fn commit(self) -> Result<()> {
         Ok(self.0.commit().await?)
     }
-}
-
-fn sqlite_pool(connections: u32) -> AnyPoolOptions {
-    const PRAGMAS: &str =
-        "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
-    AnyPoolOptions::new().max_connections(connections).test_before_acquire(false).after_connect(
-        |connection, _| {
-            Box::pin(async move { sqlx::raw_sql(PRAGMAS).execute(connection).await.map(drop) })
-        },
-    )
 }
 
 pub fn now_ms() -> i64 {

@@ -1,12 +1,12 @@
 //! What an admin decides about a user, and what a user's ways in are reset by.
 
 use choir_api::{CredentialId, Member, PasskeyId, Quotas, UserId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::Columns;
 use crate::users::read_user;
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 const MEMBERS: &str =
     "SELECT users.*, (SELECT COUNT(*) FROM passkeys WHERE user_id = users.id) AS keys

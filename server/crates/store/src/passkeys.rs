@@ -1,11 +1,11 @@
 //! Passkeys, and WebAuthn ceremonies that wait for their answer.
 
 use choir_api::{Passkey, PasskeyId, UserId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 /// Past this, the oldest make room.
 const OPEN_CEREMONIES: i64 = 20_000;

@@ -2,10 +2,9 @@
 
 use choir_api::{CredentialId, FrontendRole, UserId, WorkspaceId};
 use serde::{Deserialize, Serialize};
-use sqlx::query;
 
 use crate::columns::Columns;
-use crate::{Grant, Result, Tx, new_id, now_ms};
+use crate::{Grant, Result, Tx, new_id, now_ms, query};
 
 /// How far a customised desktop reaches.
 #[derive(Clone, Debug, Serialize, Deserialize)]

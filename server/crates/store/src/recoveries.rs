@@ -2,10 +2,10 @@
 
 use choir_api::{ChannelKind, Recovery, RecoveryId, UserId};
 use serde::{Deserialize, Serialize};
-use sqlx::{Row, query};
+use sqlx::Row;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredRecovery {

@@ -1,11 +1,11 @@
 //! Runs.
 
 use choir_api::{Page, Run, RunId, UserId, WorkItemId, WorkspaceId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, PAGE_FETCH, page, variant_name};
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
     Ok(Run {
@@ -63,24 +63,31 @@ impl Store {
         page(&rows, read_run)
     }
 
-    /// Of every user.
-    pub async fn unfinished_runs(&self) -> Result<Vec<(UserId, Run)>> {
-        let rows = query("SELECT * FROM runs WHERE ended_at IS NULL").fetch_all(&self.readers);
+    /// Of every user, on one node, or where there are no nodes.
+    pub async fn unfinished_runs(
+        &self,
+        node: Option<&choir_api::NodeId>,
+    ) -> Result<Vec<(UserId, Run)>> {
+        const ALL: &str = "SELECT runs.* FROM runs JOIN workspaces ON workspaces.id = workspace_id
+            WHERE ended_at IS NULL AND (node_id = $1 OR $1 IS NULL)";
+        let rows = query(ALL).bind(node.map(|id| id.as_str())).fetch_all(&self.readers);
         rows.await?.iter().map(|row| Ok((row.id("user_id")?, read_run(row)?))).collect()
     }
 }
 
 impl Tx {
-    /// Inserts the run, or updates the fields that can change.
-    pub async fn save_run(&mut self, user: &UserId, position: i64, run: &Run) -> Result<()> {
+    /// Inserts the run, or updates the fields that can change. False if it had already ended in
+    /// another way, as when its node was taken for dead.
+    pub async fn save_run(&mut self, user: &UserId, position: i64, run: &Run) -> Result<bool> {
         const SAVE: &str = "INSERT INTO runs
             (id, user_id, workspace_id, position, driver, input, follows, status, error, created_at,
              started_at, ended_at, undone_at, work_item_id, agent, attachments, copy)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
             ON CONFLICT (id) DO UPDATE SET status = excluded.status, error = excluded.error,
                 started_at = excluded.started_at, ended_at = excluded.ended_at,
-                undone_at = excluded.undone_at, workspace_id = excluded.workspace_id, copy = excluded.copy";
-        query(SAVE)
+                undone_at = excluded.undone_at, workspace_id = excluded.workspace_id, copy = excluded.copy
+            WHERE runs.ended_at IS NULL OR runs.ended_at = excluded.ended_at";
+        let save = query(SAVE)
             .bind(run.id.as_str())
             .bind(user.as_str())
             .bind(run.workspace_id.as_str())
@@ -97,9 +104,7 @@ impl Tx {
             .bind(run.work_item_id.as_ref().map(WorkItemId::as_str))
             .bind(run.agent.as_deref())
             .bind(serde_json::to_string(&run.attachments)?)
-            .bind(serde_json::to_string(&run.copy)?)
-            .execute(&mut *self.0)
-            .await?;
-        Ok(())
+            .bind(serde_json::to_string(&run.copy)?);
+        self.run(save).await
     }
 }

@@ -1,11 +1,11 @@
 //! Each user's model, and facts about the whole server.
 
 use choir_api::{ModelApi, Prices, UserId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 pub struct StoredModel {
     pub api: ModelApi,

@@ -2,11 +2,11 @@
 
 use choir_api::{ChannelId, Page, ProjectSettings, Task, TaskId, UserId, WorkspaceId};
 use serde::{Deserialize, Serialize};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, PAGE_FETCH, page};
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 #[derive(Clone)]
 pub struct StoredTask {
@@ -80,10 +80,10 @@ impl Store {
     }
 
     /// A disabled user's wait.
-    pub async fn due_tasks(&self) -> Result<Vec<(UserId, TaskId)>> {
-        const DUE: &str = "SELECT user_id, tasks.id FROM tasks JOIN users ON users.id = user_id
+    pub async fn due_tasks(&self) -> Result<Vec<(UserId, Task)>> {
+        const DUE: &str = "SELECT user_id, body FROM tasks JOIN users ON users.id = user_id
             WHERE due_at <= $1 AND disabled = 0 ORDER BY due_at";
-        self.all(query(DUE).bind(now_ms()), |row| Ok((row.id("user_id")?, row.id("id")?))).await
+        self.all(query(DUE).bind(now_ms()), |row| Ok((row.id("user_id")?, row.json("body")?))).await
     }
 
     pub async fn project_settings(&self, workspace: &WorkspaceId) -> Result<ProjectSettings> {

@@ -1,11 +1,11 @@
 //! Users, and the one-time links that let them make a passkey.
 
 use choir_api::{User, UserId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms};
+use crate::{Result, Store, Tx, now_ms, query};
 
 pub(crate) fn read_user(row: &AnyRow) -> Result<User> {
     Ok(User { id: row.id("id")?, name: row.try_get("name")?, admin: row.flag("admin")? })

@@ -1,12 +1,12 @@
 //! Work items.
 
 use choir_api::{Page, WorkItem, WorkItemId, WorkspaceId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::{Columns, PAGE_FETCH, page};
 use crate::runs::read_run;
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
 
 fn read_item(row: &AnyRow) -> Result<WorkItem> {
     Ok(WorkItem {

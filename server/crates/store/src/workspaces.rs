@@ -1,11 +1,22 @@
 //! Workspaces.
 
-use choir_api::{CheckpointId, Rules, UserId, Workspace, WorkspaceId};
+use choir_api::{CheckpointId, Host, NodeId, Rules, Tier, UserId, Workspace, WorkspaceId};
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{Row, query};
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx};
+use crate::{Result, Store, Tx, query};
+
+/// Each workspace with its host.
+macro_rules! select {
+    ($rest:literal) => {
+        query(concat!(
+            "SELECT workspaces.*, nodes.name AS node_name, nodes.up AS node_up
+             FROM workspaces LEFT JOIN nodes ON nodes.id = node_id WHERE ",
+            $rest
+        ))
+    };
+}
 
 pub struct StoredWorkspace {
     pub info: Workspace,
@@ -22,16 +33,17 @@ fn read_workspace(row: &AnyRow) -> Result<Workspace> {
         linked_folder: row.try_get("linked_folder")?,
         clone_url: row.try_get("clone_url")?,
         copy_of: row.optional_id("copy_of")?,
+        tier: row.try_get::<Option<String>, _>("tier")?.map(|_| row.variant("tier")).transpose()?,
+        host: crate::nodes::read_host(row)?,
         created_at: row.try_get("created_at")?,
     })
 }
 
 impl Store {
     pub async fn workspaces(&self, user: &UserId) -> Result<Vec<Workspace>> {
-        let all = query(
-            "SELECT * FROM workspaces WHERE user_id = $1 AND destroyed_at IS NULL ORDER BY created_at, id",
-        );
-        all.bind(user.as_str()).fetch_all(&self.readers).await?.iter().map(read_workspace).collect()
+        let all =
+            select!("user_id = $1 AND destroyed_at IS NULL ORDER BY created_at, workspaces.id");
+        self.all(all.bind(user.as_str()), read_workspace).await
     }
 
     pub async fn workspace(
@@ -39,13 +51,11 @@ impl Store {
         user: &UserId,
         id: &WorkspaceId,
     ) -> Result<Option<StoredWorkspace>> {
-        let row = query(
-            "SELECT * FROM workspaces WHERE id = $1 AND user_id = $2 AND destroyed_at IS NULL",
-        )
-        .bind(id.as_str())
-        .bind(user.as_str())
-        .fetch_optional(&self.readers)
-        .await?;
+        let row = select!("workspaces.id = $1 AND user_id = $2 AND destroyed_at IS NULL")
+            .bind(id.as_str())
+            .bind(user.as_str())
+            .fetch_optional(&self.readers)
+            .await?;
         let read = |row: AnyRow| {
             Ok(StoredWorkspace {
                 info: read_workspace(&row)?,
@@ -56,10 +66,21 @@ impl Store {
         row.map(read).transpose()
     }
 
-    /// Of every user, for the command line.
-    pub async fn all_workspaces(&self) -> Result<Vec<Workspace>> {
-        let all = query("SELECT * FROM workspaces WHERE destroyed_at IS NULL ORDER BY created_at");
-        all.fetch_all(&self.readers).await?.iter().map(read_workspace).collect()
+    /// Of every user, on one node, or where there are no nodes. Copies follow their originals.
+    pub async fn workspaces_on(&self, node: Option<&NodeId>) -> Result<Vec<(UserId, Workspace)>> {
+        let all =
+            select!("(node_id = $1 OR $1 IS NULL) AND destroyed_at IS NULL ORDER BY created_at");
+        self.all(all.bind(node.map(NodeId::as_str)), |row| {
+            Ok((row.id("user_id")?, read_workspace(row)?))
+        })
+        .await
+    }
+
+    /// Whoever owns it, and even if it has been destroyed.
+    pub async fn host_of(&self, workspace: &WorkspaceId) -> Result<Option<Host>> {
+        let found = self
+            .all(select!("workspaces.id = $1").bind(workspace.as_str()), crate::nodes::read_host);
+        Ok(found.await?.pop().flatten())
     }
 
     /// `None` until the copy has its files.
@@ -68,9 +89,11 @@ impl Store {
         one.fetch_one(&self.readers).await?.optional_id("copy_base")
     }
 
-    pub async fn destroyed_workspaces(&self) -> Result<Vec<WorkspaceId>> {
-        let all = query("SELECT id FROM workspaces WHERE destroyed_at IS NOT NULL");
-        all.fetch_all(&self.readers).await?.iter().map(|row| row.id("id")).collect()
+    pub async fn destroyed_workspaces(&self, node: Option<&NodeId>) -> Result<Vec<WorkspaceId>> {
+        let all = query(
+            "SELECT id FROM workspaces WHERE (node_id = $1 OR $1 IS NULL) AND destroyed_at IS NOT NULL",
+        );
+        self.all(all.bind(node.map(NodeId::as_str)), |row| row.id("id")).await
     }
 
     /// Of every user.
@@ -90,6 +113,29 @@ impl Tx {
             .execute(&mut *self.0)
             .await?;
         Ok(())
+    }
+
+    pub async fn set_tier(&mut self, workspace: &WorkspaceId, tier: Tier) -> Result<()> {
+        self.run(
+            query("UPDATE workspaces SET tier = $1 WHERE id = $2")
+                .bind(tier.name())
+                .bind(workspace.as_str()),
+        )
+        .await
+        .map(drop)
+    }
+
+    /// False if `from` does not hold it, or `to` has been removed.
+    pub async fn move_workspace(
+        &mut self,
+        workspace: &WorkspaceId,
+        from: &NodeId,
+        to: &NodeId,
+    ) -> Result<bool> {
+        let update = query(
+            "UPDATE workspaces SET node_id = $1 WHERE id = $2 AND node_id = $3 AND EXISTS (SELECT 1 FROM nodes WHERE id = $1)",
+        );
+        self.run(update.bind(to.as_str()).bind(workspace.as_str()).bind(from.as_str())).await
     }
 
     pub async fn set_copy_base(&mut self, copy: &WorkspaceId, base: &CheckpointId) -> Result<()> {
@@ -119,8 +165,8 @@ impl Tx {
     ) -> Result<()> {
         let workspace = &stored.info;
         const INSERT: &str = "INSERT INTO workspaces
-            (id, user_id, name, linked_folder, created_at, clone_url, rules, sealed_login, copy_of)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+            (id, user_id, name, linked_folder, created_at, clone_url, rules, sealed_login, copy_of, tier, node_id)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
         let insert = query(INSERT)
             .bind(workspace.id.as_str())
             .bind(user.as_str())
@@ -130,7 +176,9 @@ impl Tx {
             .bind(workspace.clone_url.as_deref())
             .bind(serde_json::to_string(&stored.rules)?)
             .bind(stored.sealed_login.as_deref())
-            .bind(workspace.copy_of.as_ref().map(WorkspaceId::as_str));
+            .bind(workspace.copy_of.as_ref().map(WorkspaceId::as_str))
+            .bind(workspace.tier.map(Tier::name))
+            .bind(workspace.host.as_ref().map(|host| host.id.as_str()));
         self.run(insert).await.map(drop)
     }
 }

@@ -14,7 +14,11 @@ impl Workspace {
     /// From the newest snapshot of its source, if there is one. Returns the commit.
     pub async fn check_out(self: &Arc<Self>, branch: &str) -> Result<String> {
         let snapshots = self.services.store.snapshots(&self.owner).await?;
-        if let Some(snapshot) = snapshots.iter().find(|one| one.workspace_id == self.info.copy_of) {
+        let is_here =
+            |one: &&choir_api::Snapshot| self.services.snapshots.join(one.id.as_str()).exists();
+        if let Some(snapshot) =
+            snapshots.iter().filter(is_here).find(|one| one.workspace_id == self.info.copy_of)
+        {
             self.unpack(snapshot).await?;
         }
         let request = ExecRequest {

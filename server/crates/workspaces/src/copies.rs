@@ -27,6 +27,7 @@ impl Workspaces {
         };
         new.info.copy_of = Some(source.info.id.clone());
         new.info.clone_url = source.info.clone_url.clone();
+        (new.info.tier, new.info.host) = (source.info.tier, self.services.this_host()?);
         let login = source.repository.as_ref().and_then(|repository| repository.login.as_ref());
         new.sealed_login =
             login.map(|login| self.services.vault.seal(login, &login_purpose(&new.info)));

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use choir_api::{
-    CheckpointId, Event, ExecRequest, Moment, NewWorkspace, User, UserId, WsPath, checked_name,
-    limits,
+    CheckpointId, Event, ExecRequest, Moment, NewWorkspace, Tier, User, UserId, WsPath,
+    checked_name, limits,
 };
 use choir_events::Events;
 use choir_gate::Repository;
@@ -27,6 +27,8 @@ pub fn blank(name: &str) -> Result<StoredWorkspace> {
         linked_folder: None,
         clone_url: None,
         copy_of: None,
+        tier: None,
+        host: None,
         created_at: now_ms(),
     };
     Ok(StoredWorkspace { info, rules: None, sealed_login: None })
@@ -40,8 +42,13 @@ pub async fn register(
     new: &StoredWorkspace,
 ) -> Result<()> {
     // The checks follow the write lock, so that two requests cannot both pass them.
+    let tx = if new.info.linked_folder.is_some() {
+        store.write().await?
+    } else {
+        store.write_for(owner).await?
+    };
     let mut created =
-        events.begin(owner, Event::WorkspaceCreated { workspace: new.info.clone() }).await?;
+        events.begin_in(tx, owner, Event::WorkspaceCreated { workspace: new.info.clone() }).await?;
     let most = choir_api::Quotas::lower(store.quotas(owner).await?.workspaces, WORKSPACES_A_USER);
     if store.workspaces(owner).await?.len() >= most {
         return Err(WorkspaceError::TooMany(most, "workspaces"));
@@ -102,6 +109,16 @@ impl Workspaces {
             }
             (None, None) => {}
         }
+        match &snapshot {
+            Some(snapshot) => {
+                services.require_here(services.store.snapshot_host(&snapshot.id).await?)?
+            }
+            None => services.require_taker().await?,
+        }
+        let tier = request.tier.unwrap_or(services.tiers.default_tier());
+        self.check_offered(tier)?;
+        (new.info.tier, new.info.host) =
+            (Some(tier).filter(|tier| *tier != Tier::Host), services.this_host()?);
         register(&services.store, &services.events, &owner.id, &new).await?;
         if new.info.clone_url.is_none() && snapshot.is_none() {
             return Ok(new.info);
@@ -132,7 +149,8 @@ impl Workspaces {
         );
         let tree =
             source.tree_at(&Moment { checkpoint_id: checkpoint.clone(), before: false }).await?;
-        let new = StoredWorkspace { rules: Some(source.rules.borrow().clone()), ..blank(name)? };
+        let mut new = StoredWorkspace { rules: Some(source.rules()), ..blank(name)? };
+        (new.info.tier, new.info.host) = (source.info.tier, self.services.this_host()?);
         register(&self.services.store, &self.services.events, &source.owner, &new).await?;
         let fork = self.get(&source.owner, &new.info.id).await?;
         let copy = async |sandbox: Arc<choir_sandbox::Sandbox>| {
@@ -150,35 +168,57 @@ impl Workspaces {
     }
 
     pub async fn destroy(&self, workspace: &Workspace) -> Result<()> {
+        if workspace.retirement.get().is_some() {
+            return Err(WorkspaceError::Moving);
+        }
         let event = Event::WorkspaceDestroyed { workspace: workspace.info.clone() };
         let mut destroyed = self.services.events.begin(&workspace.owner, event).await?;
         destroyed.tx.destroy_workspace(&workspace.info.id).await?;
         destroyed.commit().await?;
-        workspace.destroyed.cancel();
+        workspace.closed.cancel();
         if let Some(running) = workspace.running.lock().await.take() {
             running.sandbox.stop();
         }
         let _no_checkpoint = workspace.ledger.lock().await;
-        remove_folder(self.services.folder.join(workspace.info.id.as_str())).await;
+        remove_remains(&self.services, workspace.info.id.clone()).await;
         Ok(())
     }
 
-    /// What a crash left of destroyed workspaces and unfinished snapshots.
+    /// What a crash left of destroyed workspaces, unfinished snapshots and unfinished moves.
     pub(crate) async fn remove_leftovers(&self) -> Result<()> {
-        let destroyed = self.services.store.destroyed_workspaces().await?;
-        let destroyed = destroyed.iter().map(|id| self.services.folder.join(id.as_str()));
-        let snapshots = fs::read_dir(&self.services.snapshots)
+        let services = &self.services;
+        for id in services.store.destroyed_workspaces(services.node()).await? {
+            remove_remains(services, id).await;
+        }
+        let entries = [&services.folder, &services.snapshots]
             .into_iter()
+            .flat_map(fs::read_dir)
             .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        for folder in destroyed
-            .chain(snapshots.filter(|path| path.extension().is_some()))
-            .filter(|folder| folder.exists())
-        {
+            .flatten();
+        let unfinished: Vec<PathBuf> =
+            entries.map(|entry| entry.path()).filter(|path| path.extension().is_some()).collect();
+        for folder in unfinished {
             remove_folder(folder).await;
         }
         Ok(())
+    }
+}
+
+/// Its folder stays for as long as its sprite does, so that the next start tries again.
+async fn remove_remains(services: &crate::Services, id: choir_api::WorkspaceId) {
+    let folder = services.folder.join(id.as_str());
+    if folder.exists() {
+        match services
+            .tiers
+            .discard(&choir_sandbox::Role::Workspace { id, linked_folder: None })
+            .await
+        {
+            Ok(()) => remove_folder(folder).await,
+            Err(error) => tracing::error!(
+                "{} is kept until its sprite can be destroyed: {error}",
+                folder.display()
+            ),
+        }
     }
 }
 

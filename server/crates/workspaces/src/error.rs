@@ -8,6 +8,15 @@ pub type Result<T> = std::result::Result<T, WorkspaceError>;
 pub enum WorkspaceError {
     #[error("There is no such {0}.")]
     NotFound(&'static str),
+    /// Whoever gets this passes the request on.
+    #[error("{}", .0.absence())]
+    Elsewhere(choir_api::Host),
+    #[error("This workspace is moving to another tier or machine. Try again in a moment.")]
+    Moving,
+    #[error("Its folder could not be moved: {0}. It stays where it was.")]
+    NotMoved(std::io::Error),
+    #[error(transparent)]
+    Cluster(#[from] choir_cluster::ClusterError),
     #[error("A user can have {0} {1}. Delete one of yours first.")]
     TooMany(usize, &'static str),
     #[error(

@@ -56,7 +56,7 @@ impl SandboxKeeper {
         Ok(sandbox
             .call(Request::SetEnvironment(services.gate.variables(
                 self,
-                services.provider.shared_folder(),
+                self.workspace.provider.shared_folder(),
                 api,
             )))
             .await?)

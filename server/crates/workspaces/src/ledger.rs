@@ -272,6 +272,10 @@ impl Recorder<'_> {
 
     async fn commit(&self, tree: Tree, caption: Caption) -> Result<Option<StoredCheckpoint>> {
         let Workspace { services, info, owner, .. } = self.workspace;
+        // It waited for the ledger while the workspace changed hands.
+        if self.workspace.is_closed() {
+            self.workspace.require_open()?;
+        }
         let newest = services.store.newest_checkpoint(&info.id).await?;
         let base = tree_of(newest.as_ref())?;
         if base == tree && !caption.named {
@@ -323,7 +327,7 @@ impl Recorder<'_> {
 
     async fn set_turn(&mut self, turn: Option<OpenTurn>) -> Result<()> {
         self.ledger.turn = turn;
-        let mut tx = self.workspace.services.store.write().await?;
+        let mut tx = self.workspace.services.store.write_for(&self.workspace.owner).await?;
         tx.set_open_turn(&self.workspace.info.id, self.ledger.turn.as_ref()).await?;
         Ok(tx.commit().await?)
     }

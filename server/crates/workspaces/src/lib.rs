@@ -10,16 +10,19 @@ mod creation;
 mod drive;
 mod error;
 mod files;
+mod folders;
 mod keeper;
 mod last_good;
 mod ledger;
 mod lifecycle;
 mod manage;
 mod past;
+mod placement;
 mod places;
 mod ports;
 mod presence;
 mod questions;
+mod retiring;
 mod rewind;
 mod rules;
 mod slides;
@@ -34,12 +37,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use choir_api::{Event, Isolation, Rules, SandboxState, UserId, WorkspaceId};
+use choir_api::{Event, Isolation, Rules, UserId, WorkspaceId};
 use choir_approvals::Approvals;
 use choir_events::Events;
 use choir_gate::{Gate, Repository};
 use choir_models::{Models, Vault};
-use choir_sandbox::{Provider, Role, Sandbox, SandboxError};
+use choir_sandbox::{Provider, Tiers};
 use choir_store::Store;
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -49,6 +52,7 @@ pub use commands::{Execution, exec_spec};
 pub use creation::{blank, register};
 pub use error::{Result, WorkspaceError};
 pub use files::{Download, Upload};
+pub use folders::ROUTE as FOLDERS_ROUTE;
 pub use ledger::repository_in;
 pub use presence::{Attendance, LeaveToPush};
 pub use rewind::Rewind;
@@ -67,7 +71,8 @@ use crate::questions::Questions;
 pub struct Services {
     pub store: Store,
     pub events: Events,
-    pub provider: Arc<dyn Provider>,
+    pub tiers: Arc<Tiers>,
+    pub cluster: Option<Arc<choir_cluster::Cluster>>,
     pub gate: Arc<Gate>,
     pub approvals: Arc<Approvals>,
     pub models: Arc<Models>,
@@ -88,14 +93,13 @@ pub struct Workspaces {
     services: Arc<Services>,
     opened: Mutex<HashMap<WorkspaceId, Arc<Workspace>>>,
     places: Arc<Places>,
-    /// Only success is remembered, so that a cure takes effect without a restart.
-    isolation_works: tokio::sync::OnceCell<()>,
 }
 
 pub struct Workspace {
     pub info: choir_api::Workspace,
     pub owner: UserId,
     owner_is_admin: bool,
+    provider: Arc<dyn Provider>,
     services: Arc<Services>,
     places: Arc<Places>,
     /// Locked before `ledger`, never after it.
@@ -110,17 +114,16 @@ pub struct Workspace {
     repository: Option<Repository>,
     questions: Questions,
     company: Company,
-    destroyed: CancellationToken,
+    /// Once it is destroyed or retired.
+    closed: CancellationToken,
+    /// Set when it is retired, and cancelled when its successor can be opened.
+    retirement: std::sync::OnceLock<CancellationToken>,
 }
 
 impl Workspaces {
     pub async fn open(services: Services) -> Result<Self> {
-        let workspaces = Self {
-            services: Arc::new(services),
-            opened: Mutex::default(),
-            places: Arc::default(),
-            isolation_works: Default::default(),
-        };
+        let workspaces =
+            Self { services: Arc::new(services), opened: Mutex::default(), places: Arc::default() };
         workspaces.remove_leftovers().await?;
         Ok(workspaces)
     }
@@ -129,18 +132,34 @@ impl Workspaces {
         Ok(self.services.store.workspaces(owner).await?)
     }
 
-    /// Another user's workspace is not found.
+    /// Another user's workspace is not found, and another node's is elsewhere.
     pub async fn get(&self, owner: &UserId, id: &WorkspaceId) -> Result<Arc<Workspace>> {
-        if let Some(opened) = self.opened.lock().get(id).filter(|opened| opened.owner == *owner) {
-            return Some(opened.clone())
-                .filter(|opened| !opened.destroyed.is_cancelled())
-                .ok_or(WorkspaceError::NotFound("workspace"));
+        loop {
+            let known = self.opened.lock().get(id).filter(|known| known.owner == *owner).cloned();
+            if let Some(known) = &known {
+                let Some(retirement) = known.retirement.get() else {
+                    return known.require_open().map(|()| known.clone());
+                };
+                retirement.cancelled().await;
+            }
+            let loaded = Arc::new(self.load(owner, id).await?);
+            // If another was opened meanwhile, it may have been retired too, and this be out of date.
+            let mut opened = self.opened.lock();
+            if opened.get(id).map(Arc::as_ptr) == known.as_ref().map(Arc::as_ptr) {
+                opened.insert(id.clone(), loaded.clone());
+                return Ok(loaded);
+            }
         }
+    }
+
+    async fn load(&self, owner: &UserId, id: &WorkspaceId) -> Result<Workspace> {
         let services = &self.services;
         let (stored, user) =
             tokio::try_join!(services.store.workspace(owner, id), services.store.user(owner))?;
         let stored = stored.ok_or(WorkspaceError::NotFound("workspace"))?;
-        let workspace = Workspace {
+        services.require_here(stored.info.host.clone())?;
+        Ok(Workspace {
+            provider: services.tiers.of(stored.info.tier),
             repository: creation::repository_of(&stored, &user, &services.vault),
             rules: watch::Sender::new(
                 stored.rules.unwrap_or_else(|| services.default_rules.clone()),
@@ -158,35 +177,9 @@ impl Workspaces {
             changing_rules: Default::default(),
             questions: Questions::default(),
             company: Company::default(),
-            destroyed: CancellationToken::new(),
-        };
-        Ok(self.opened.lock().entry(id.clone()).or_insert(Arc::new(workspace)).clone())
-    }
-
-    pub async fn sandboxes(&self, owner: &UserId) -> Result<Vec<SandboxState>> {
-        let running = self.places.of(owner);
-        let state = |workspace: choir_api::Workspace| SandboxState {
-            running: running.iter().any(|one| one.info.id == workspace.id),
-            workspace_id: workspace.id,
-        };
-        Ok(self.list(owner).await?.into_iter().map(state).collect())
-    }
-
-    /// Found out by really starting a sandbox.
-    pub async fn isolation(&self) -> Isolation {
-        let provider = &*self.services.provider;
-        let trial = || async { Sandbox::start(provider, Role::Trial).await.map(drop) };
-        let problem =
-            self.isolation_works.get_or_try_init(trial).await.err().map(|error| match error {
-                SandboxError::Start(cause) => cause,
-                other => other.to_string(),
-            });
-        Isolation {
-            tier: provider.tier().into(),
-            confined: provider.confines(),
-            limits: provider.limits().into(),
-            problem,
-        }
+            closed: CancellationToken::new(),
+            retirement: Default::default(),
+        })
     }
 
     /// Programs started from now on are pointed at the new model's API.
@@ -201,11 +194,15 @@ impl Workspaces {
     pub async fn shut_down(&self) {
         let all: Vec<_> = self.opened.lock().values().cloned().collect();
         futures::future::join_all(all.iter().map(|workspace| workspace.stop_for(None))).await;
-        self.services.provider.tidy().await;
+        self.services.tiers.local.tidy().await;
     }
 }
 
 impl Workspace {
+    pub async fn isolation(&self) -> Isolation {
+        self.services.tiers.isolation(&*self.provider).await
+    }
+
     pub async fn emit(&self, event: Event) -> Result<()> {
         Ok(self.services.events.emit(&self.owner, event).await?)
     }

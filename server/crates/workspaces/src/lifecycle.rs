@@ -8,7 +8,7 @@ use choir_sandbox::{Role, Sandbox};
 
 use crate::keeper::SandboxKeeper;
 use crate::places::Place;
-use crate::{Result, Workspace, WorkspaceError};
+use crate::{Result, Workspace};
 
 pub struct Running {
     pub sandbox: Arc<Sandbox>,
@@ -39,11 +39,7 @@ impl Workspace {
                 .or_else(|error| if sandbox.is_running() { Err(error) } else { Ok(None) })?,
             None => None,
         };
-        Ok(SandboxStatus {
-            running: usage.is_some(),
-            limits: self.services.provider.limits().into(),
-            usage,
-        })
+        Ok(SandboxStatus { running: usage.is_some(), limits: self.provider.limits().into(), usage })
     }
 
     /// Takes a checkpoint, and ends every process in it.
@@ -82,16 +78,16 @@ impl Workspace {
 
     async fn start(self: Arc<Self>) -> Result<Arc<Sandbox>> {
         let mut slot = self.running.lock().await;
-        if self.destroyed.is_cancelled() {
-            return Err(WorkspaceError::NotFound("workspace"));
-        } else if let Some(sandbox) = live(&slot) {
+        self.require_open()?;
+        if let Some(sandbox) = live(&slot) {
             return Ok(sandbox);
         }
         *slot = None;
+        self.services.require_held(&self.info.id).await?;
         let _place = self.places.take(&self).await?;
         let linked_folder = self.info.linked_folder.as_ref().map(Into::into);
         let role = Role::Workspace { id: self.info.id.clone(), linked_folder };
-        let sandbox = Arc::new(Sandbox::start(&*self.services.provider, role).await?);
+        let sandbox = Arc::new(Sandbox::start(&*self.provider, role).await?);
         let keeper = Arc::new(SandboxKeeper::new(self.clone(), &sandbox));
         let recover = async { self.recorder(&sandbox).await.recover().await };
         let (configured, recovered) = tokio::join!(keeper.set_environment(&sandbox), recover);
@@ -105,7 +101,7 @@ impl Workspace {
         Ok(sandbox)
     }
 
-    async fn end(&self, slot: &mut Option<Running>, change: Option<SandboxChange>) {
+    pub(crate) async fn end(&self, slot: &mut Option<Running>, change: Option<SandboxChange>) {
         let Some(running) = slot.take() else { return };
         self.checkpoint_quietly(&running.sandbox, choir_daemon::protocol::Rescan::Always).await;
         let sandbox = running.sandbox.clone();

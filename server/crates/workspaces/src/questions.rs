@@ -75,16 +75,19 @@ impl Workspace {
                 Answer::Pass(Pass(self.clone(), key))
             }
             State::Open { settled, asked } => {
-                let held = if self.services.events.is_followed(&self.owner) {
-                    *asked + HOLD_FOR
-                } else {
-                    now
-                };
-                let wait = tokio::time::timeout_at(
-                    held.max(now + SETTLES_WITHIN),
-                    settled.clone().cancelled_owned(),
-                );
-                Answer::Open(Box::pin(async { wait.await.unwrap_or_default() }))
+                let (workspace, settled, asked) = (self.clone(), settled.clone(), *asked);
+                Answer::Open(Box::pin(async move {
+                    let held = if workspace.services.is_followed(&workspace.owner).await {
+                        asked + HOLD_FOR
+                    } else {
+                        now
+                    };
+                    let _ = tokio::time::timeout_at(
+                        held.max(now + SETTLES_WITHIN),
+                        settled.cancelled(),
+                    )
+                    .await;
+                }))
             }
         }
     }
@@ -129,7 +132,7 @@ impl Workspace {
             ),
         };
         let status =
-            self.services.approvals.ask(&self.owner, question, self.destroyed.cancelled()).await?;
+            self.services.approvals.ask(&self.owner, question, self.closed.cancelled()).await?;
         if matches!(status, ApprovalStatus::Always | ApprovalStatus::Never) {
             self.change_rules(|mut rules| {
                 match (status, preset) {

@@ -11,18 +11,17 @@ impl Workspace {
     }
 
     pub fn confinement(&self) -> Confinement {
-        let provider = &self.services.provider;
+        let provider = &self.provider;
         Confinement {
-            tier: provider.tier().into(),
-            confined: provider.confines(),
+            tier: provider.tier().name().into(),
+            confined: provider.tier() != choir_api::Tier::Host,
             limits: provider.limits().into(),
             rules: self.rules(),
         }
     }
 
     pub(crate) fn most(&self, resource: Resource) -> u64 {
-        self.services
-            .provider
+        self.provider
             .limits()
             .iter()
             .find(|limit| limit.resource == resource)

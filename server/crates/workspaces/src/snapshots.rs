@@ -36,6 +36,7 @@ impl Workspaces {
             .snapshot(owner, id)
             .await?
             .ok_or(WorkspaceError::NotFound("snapshot"))?;
+        self.services.require_here(self.services.store.snapshot_host(id).await?)?;
         let mut deleted =
             self.services.events.begin(owner, Event::SnapshotDeleted { snapshot }).await?;
         deleted.tx.delete_snapshot(id).await?;
@@ -71,7 +72,10 @@ impl Workspace {
         let event =
             Event::SnapshotSaved { workspace_id: self.info.id.clone(), snapshot: snapshot.clone() };
         let mut saved = self.services.events.begin(&self.owner, event).await?;
-        saved.tx.insert_snapshot(&self.owner, &snapshot, &self.rules()).await?;
+        saved
+            .tx
+            .insert_snapshot(&self.owner, &snapshot, &self.rules(), self.services.node())
+            .await?;
         saved.commit().await?;
         Ok(snapshot)
     }

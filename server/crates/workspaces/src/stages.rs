@@ -10,7 +10,7 @@ use choir_sandbox::{Role, Sandbox, SandboxError, stage_folder};
 
 use crate::creation::remove_folder;
 use crate::keeper::SandboxKeeper;
-use crate::{Result, Workspace, WorkspaceError};
+use crate::{Result, Workspace};
 
 /// Beside the stage's files, where its sandbox cannot see it.
 const BUILT_MARK: &str = "built";
@@ -26,17 +26,18 @@ pub struct Stage {
 impl Workspace {
     pub async fn stage(self: &Arc<Self>, release: &Release) -> Result<Stage> {
         let services = &self.services;
-        if self.destroyed.is_cancelled() {
-            return Err(WorkspaceError::NotFound("workspace"));
-        }
+        self.require_open()?;
+        services.require_held(&self.info.id).await?;
         let place = self.places.take_stage(&self.owner, services.sandboxes_a_user)?;
         let folder = services.folder.join(stage_folder(&self.info.id, &release.id));
         let is_built = folder.join(BUILT_MARK).exists();
         if !is_built {
-            remove_folder(folder.clone()).await;
+            self.remove_stage(&release.id).await;
         }
+        // Even where the files are elsewhere, it marks that there are some.
+        std::fs::create_dir_all(&folder).map_err(|error| SandboxError::Fault(error.into()))?;
         let role = Role::Stage { workspace: self.info.id.clone(), release: release.id.clone() };
-        let sandbox = Arc::new(Sandbox::start(&*services.provider, role).await?);
+        let sandbox = Arc::new(Sandbox::start(&*self.provider, role).await?);
         let (stage, keeper) = (
             Stage { sandbox: sandbox.clone(), is_built, folder },
             Arc::new(SandboxKeeper::new(self.clone(), &sandbox)),
@@ -44,7 +45,7 @@ impl Workspace {
         keeper.set_environment(&sandbox).await?;
         let workspace = self.clone();
         tokio::spawn(async move {
-            workspace.destroyed.run_until_cancelled(workspace.serve_gate(&sandbox, &keeper)).await;
+            workspace.closed.run_until_cancelled(workspace.serve_gate(&sandbox, &keeper)).await;
             keeper.ended.cancel();
             sandbox.stop();
             drop(place);
@@ -60,12 +61,23 @@ impl Workspace {
     }
 
     pub async fn remove_stage(&self, release: &ReleaseId) {
-        remove_folder(self.services.folder.join(stage_folder(&self.info.id, release))).await;
+        let (folder, role) = (
+            self.services.folder.join(stage_folder(&self.info.id, release)),
+            Role::Stage { workspace: self.info.id.clone(), release: release.clone() },
+        );
+        // Its folder is on its way to another node, and must not change.
+        if self.retirement.get().is_some() || !folder.exists() {
+            return;
+        }
+        if let Err(error) = self.provider.discard(&role).await {
+            tracing::warn!(workspace = %self.info.id, "a release's files were not removed: {error}");
+        }
+        remove_folder(folder).await;
     }
 
-    /// Returns once the workspace has been destroyed.
+    /// Returns once the workspace has been destroyed or retired.
     pub async fn gone(&self) {
-        self.destroyed.cancelled().await;
+        self.closed.cancelled().await;
     }
 }
 

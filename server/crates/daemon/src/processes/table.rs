@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::sync::LazyLock;
 
 use rustix::process::{Pid, getpid};
 
@@ -75,7 +76,13 @@ impl Entry {
 
     /// To disk, with what the children that it has reaped wrote.
     pub fn written_bytes(&self) -> u64 {
-        number_after(&self.file("io"), "write_bytes:")
+        const FUSE: u32 = 0x6573_5546;
+        // The kernel counts no writes to virtiofs, so there every write counts, to pipes too.
+        static IS_UNCOUNTED: LazyLock<bool> = LazyLock::new(|| {
+            rustix::fs::statfs(choir_api::WsPath::MOUNT)
+                .is_ok_and(|found| found.f_type as u32 == FUSE)
+        });
+        number_after(&self.file("io"), if *IS_UNCOUNTED { "wchar:" } else { "write_bytes:" })
     }
 
     /// What is its own, and not a cached file.

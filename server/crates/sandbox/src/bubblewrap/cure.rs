@@ -9,7 +9,9 @@ const CONTAINER: &str = "This host refuses new namespaces, as a container does b
     seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`. \
     Outside a container, run `sudo sysctl kernel.unprivileged_userns_clone=1`.";
 
-const CURES: [(&str, &str); 11] = [
+const GUEST: &str = "Run `choir vm prepare` again. Its kernel needs virtiofs and virtio-console, and QEMU must be 7.2 or later.";
+
+const CURES: [(&str, &str); 13] = [
     ("bubblewrap was not found", "Install it: `sudo apt install bubblewrap`."),
     ("Unknown option", "This bubblewrap is too old. Install 0.8 or later."),
     ("RTM_NEWADDR", APPARMOR),
@@ -21,6 +23,8 @@ const CURES: [(&str, &str); 11] = [
     ("Failed to make / slave", CONTAINER),
     ("max_*_namespaces", "Raise the limit: `sudo sysctl user.max_user_namespaces=15000`."),
     ("execvp", "Let every user run the choir binary: `chmod a+rx` it."),
+    ("qemu-system", GUEST),
+    ("mount: mounting", GUEST),
 ];
 
 pub fn explain(last_words: &str) -> String {

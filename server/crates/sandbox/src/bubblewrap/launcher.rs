@@ -11,6 +11,7 @@ use std::process::Command;
 
 use rustix::fs::{MemfdFlags, Mode, OFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::thread::{Gid, Uid, set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 
 use super::plan::{INNER_ID, Mount, Plan};
 use super::{seccomp, unchecked};
@@ -38,6 +39,20 @@ const ISOLATION: [&str; 15] = [
     "/",
 ];
 
+/// Within the sandbox's user namespace, where they reach only what its one user owns.
+const VIRTIOFSD_NEEDS: [&str; 10] = [
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "MKNOD",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
+];
+
 /// Returns only if it fails.
 pub fn launch() -> io::Result<Infallible> {
     unchecked::keep_descriptors_from_children()?;
@@ -45,6 +60,7 @@ pub fn launch() -> io::Result<Infallible> {
     let mut plan: Plan = serde_json::from_str(&plan)?;
     let mut command = Command::new(locate(&plan.bubblewrap)?);
     rustix::process::umask(Mode::from_raw_mode(0o022));
+    plan.joins.iter().try_for_each(|join| std::fs::write(join, "0"))?;
     if let Some((mut start, group)) = plan.start {
         let open =
             |path: &Path, flags| Ok(rustix::fs::open(path, flags, Mode::empty())?.into_raw_fd());
@@ -62,24 +78,35 @@ pub fn launch() -> io::Result<Infallible> {
         let owner = owner.ok_or(io::Error::other("a sandbox may not run as root"))?;
         stage(&mut plan.mounts)
             .map_err(|e| io::Error::other(format!("staging the mounts: {e}")))?;
-        // This also drops root's other groups.
-        command.uid(owner.uid).gid(owner.gid);
+        // This process has no other thread.
+        let (uid, gid) = (Uid::from_raw(owner.uid), Gid::from_raw(owner.gid));
+        set_thread_groups(
+            plan.kvm_group.filter(|group| *group != 0).map(Gid::from_raw).as_slice(),
+        )?;
+        set_thread_res_gid(gid, gid, gid)?;
+        set_thread_res_uid(uid, uid, uid)?;
     }
     command.current_dir("/").env_clear().envs(plan.environment);
     command.args(ISOLATION).args(["--uid", INNER_ID, "--gid", INNER_ID]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);
+    for capability in VIRTIOFSD_NEEDS.iter().filter(|_| plan.is_machine) {
+        command.args(["--cap-add", &format!("CAP_{capability}")]);
+    }
+    if plan.kvm_group.is_some() {
+        command.args(["--dev-bind", "/dev/kvm", "/dev/kvm"]);
+    }
     for mount in plan.mounts {
         command.args(arguments(mount)?);
     }
     command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
-    for filter in seccomp::filters()? {
+    for filter in seccomp::filters(plan.is_machine)? {
         command.arg("--add-seccomp-fd").arg(inherited(&filter)?);
     }
     Err(command.arg("--").args(plan.command).exec())
 }
 
 /// Looked up by the server's PATH: the sandbox's names folders that a workload can write.
-fn locate(program: &Path) -> io::Result<PathBuf> {
+pub fn locate(program: &Path) -> io::Result<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&path).chain(["/usr/bin".into()]);
     let mut candidates = folders.map(|folder| folder.join(program));
@@ -89,6 +116,7 @@ fn locate(program: &Path) -> io::Result<PathBuf> {
 
 fn arguments(mount: Mount) -> io::Result<Vec<OsString>> {
     Ok(match mount {
+        Mount::Folder(path) => vec!["--dir".into(), path.into()],
         Mount::System(path) => vec!["--ro-bind-try".into(), path.clone().into(), path.into()],
         Mount::Bind { source, target, writable } => {
             vec![if writable { "--bind" } else { "--ro-bind" }.into(), source.into(), target.into()]

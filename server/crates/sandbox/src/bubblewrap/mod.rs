@@ -6,7 +6,7 @@
 mod cure;
 mod etc;
 mod launcher;
-mod plan;
+pub(crate) mod plan;
 mod seccomp;
 mod tools;
 mod unchecked;
@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use choir_api::{Enforcement, Limit, Resource};
+use choir_api::{Enforcement, Limit, Resource, Tier};
 use futures::future::BoxFuture;
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
@@ -26,6 +26,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::{mpsc, oneshot};
 
 pub use self::launcher::launch;
+pub(crate) use self::launcher::locate;
 use self::plan::{Owner, Plan};
 use self::tools::Tools;
 pub(crate) use self::unchecked::keep_descriptors_from_children;
@@ -34,6 +35,7 @@ use crate::{Caps, Confined, Launched, Provider, Result, Role, SandboxError};
 
 const LAST_WORDS_BYTES: u64 = 4096;
 
+#[derive(Clone)]
 pub struct Options {
     /// The bubblewrap program.
     pub program: PathBuf,
@@ -51,8 +53,12 @@ pub struct Options {
     pub use_cgroups: bool,
 }
 
+impl Options {
+    pub const USUAL_UID: u32 = 65532;
+}
+
 pub struct Bubblewrap {
-    options: Options,
+    pub(crate) options: Options,
     binary: PathBuf,
     tools: Tools,
     cgroups: Cgroups,
@@ -80,19 +86,25 @@ impl Bubblewrap {
         })?;
         let cgroups =
             if options.use_cgroups { Cgroups::discover(&options.caps) } else { Cgroups::default() };
-        let fallback = |resource| {
-            if resource == Resource::Cpu { Enforcement::None } else { Enforcement::Rlimit }
-        };
+
         let limits = options
             .caps
-            .limits(|resource| cgroups.enforcement(resource).unwrap_or(fallback(resource)));
+            .limits(|resource| cgroups.enforcement(resource).unwrap_or(without_cgroups(resource)));
         Ok(Self { options, binary: std::env::current_exe()?, tools, cgroups, limits, spawner })
     }
 
-    fn plan(&self, role: Role) -> io::Result<Plan> {
+    pub(crate) fn bare_plan(&self, owner: Option<Owner>) -> Plan {
+        Plan::new(&self.options.program, &self.binary, owner)
+    }
+
+    pub(crate) fn group(&self, caps: &Caps) -> io::Result<Group> {
+        self.cgroups.create(caps)
+    }
+
+    pub(crate) fn plan(&self, role: Role) -> io::Result<Plan> {
         let Options { uid, ref caps, ref shared, .. } = self.options;
         let nobody = is_root().then_some(Owner { uid, gid: uid });
-        let plan = Plan::new(&self.options.program, &self.binary, nobody);
+        let plan = self.bare_plan(nobody);
         let (folder, linked_folder) = match role {
             Role::Brain { token } => return Ok(plan.brain(token)),
             Role::Trial => return Ok(plan.daemon(&self.tools, caps, shared, None)),
@@ -117,13 +129,13 @@ impl Bubblewrap {
         let group =
             (!matches!(role, Role::Brain { .. })).then(|| self.cgroups.create(caps)).transpose()?;
         let start = group.as_ref().map(|group| (caps.start(&self.limits), group.files.clone()));
-        let plan = serde_json::to_string(&Plan { start, ..self.plan(role)? })?;
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        let mut command = Command::new(&self.binary);
-        // In the environment, which other users cannot read as they can a command line.
-        command.args(["internal", "launch"]).env_clear().env(launcher::PLAN_VARIABLE, plan);
-        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        self.spawn(&Plan { start, ..self.plan(role)? }, group).await
+    }
+
+    pub(crate) async fn spawn(&self, plan: &Plan, group: Option<Group>) -> io::Result<Launched> {
+        let (command, ours) = launcher_command(&self.binary, plan)?;
+        let mut command = Command::from(command);
+        command.stderr(Stdio::piped());
         // Its own group, so that Ctrl-C reaches the server alone and it can checkpoint first.
         command.process_group(0).kill_on_drop(true);
         let (started, child) = oneshot::channel();
@@ -138,12 +150,8 @@ impl Bubblewrap {
 }
 
 impl Provider for Bubblewrap {
-    fn tier(&self) -> &'static str {
-        "bubblewrap"
-    }
-
-    fn confines(&self) -> bool {
-        true
+    fn tier(&self) -> Tier {
+        Tier::Bubblewrap
     }
 
     fn limits(&self) -> &[Limit] {
@@ -159,7 +167,7 @@ impl Provider for Bubblewrap {
     }
 
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>> {
-        Box::pin(async { self.start(role).await.map_err(|e| SandboxError::Start(e.to_string())) })
+        Box::pin(async { self.start(role).await.map_err(SandboxError::start) })
     }
 }
 
@@ -167,6 +175,27 @@ impl Confined for Sandboxed {
     fn post_mortem(mut self: Box<Self>) -> BoxFuture<'static, String> {
         Box::pin(async move { cure::explain(&last_words(&mut self.child).await) })
     }
+}
+
+pub(crate) fn without_cgroups(resource: Resource) -> Enforcement {
+    if resource == Resource::Cpu { Enforcement::None } else { Enforcement::Rlimit }
+}
+
+/// With our end of its pipe.
+pub(crate) fn launcher_command(
+    binary: &Path,
+    plan: &Plan,
+) -> io::Result<(std::process::Command, std::os::unix::net::UnixStream)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    let mut command = std::process::Command::new(binary);
+    // In the environment, which other users cannot read as they can a command line.
+    command
+        .args(["internal", "launch"])
+        .env_clear()
+        .env(launcher::PLAN_VARIABLE, serde_json::to_string(plan)?);
+    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null());
+    Ok((command, ours))
 }
 
 pub(crate) async fn last_words(child: &mut Child) -> String {

@@ -24,8 +24,13 @@ pub struct Owner {
     pub gid: u32,
 }
 
+impl Owner {
+    pub const INNER: Self = Self { uid: 1000, gid: 1000 };
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum Mount {
+    Folder(PathBuf),
     /// A folder that anyone on the host may read. Left out if the host has none.
     System(PathBuf),
     /// A host path that the sandbox's user may be unable to reach by name.
@@ -59,6 +64,12 @@ pub struct Plan {
     pub command: Vec<String>,
     /// For a daemon. The launcher opens the group's files, and adds their descriptors.
     pub start: Option<(Start, GroupFiles)>,
+    /// Files of the cgroups that the whole sandbox joins.
+    pub joins: Vec<PathBuf>,
+    /// Whether it holds a virtual machine, whose virtiofsd needs more rights than a workload gets.
+    pub is_machine: bool,
+    /// The group that may open `/dev/kvm`, if the sandbox is given that.
+    pub kvm_group: Option<u32>,
 }
 
 impl Plan {
@@ -73,6 +84,9 @@ impl Plan {
             environment: Vec::new(),
             command,
             start: None,
+            joins: Vec::new(),
+            is_machine: false,
+            kvm_group: None,
         }
     }
 
@@ -82,6 +96,14 @@ impl Plan {
         self.environment.push((BRAIN_TOKEN_VARIABLE.into(), token));
         self.command.push("brain".into());
         self
+    }
+
+    /// Holds what QEMU and virtiofsd need to start.
+    pub fn machine(mut self, kvm_group: Option<u32>) -> Self {
+        self.mounts.extend(["/usr", "/lib", "/lib64", "/etc/ld.so.cache"].map(as_on_host));
+        self.mounts.push(Mount::Tmpfs { bytes: MIB, target: "/tmp".into() });
+        self.command.push("machine".into());
+        Self { is_machine: true, kvm_group, ..self }
     }
 
     pub fn daemon(

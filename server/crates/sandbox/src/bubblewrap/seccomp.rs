@@ -55,13 +55,23 @@ const X32_IOCTL: i64 = X32_BIT | 514;
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// Compiled, as bubblewrap reads them.
-pub fn filters() -> io::Result<[Vec<u8>; 3]> {
+pub fn filters(is_machine: bool) -> io::Result<Vec<Vec<u8>>> {
     let all = || {
-        Ok([
-            compile(forbidden()?, libc::EPERM)?,
+        let (mut forbidden, mut all) = (forbidden()?, Vec::new());
+        // virtiofsd confines itself, gives each thread a folder of its own, and drops its groups,
+        // which no user namespace may do. It is told that it has.
+        if is_machine {
+            let not_only_its_folder = SeccompCondition::new(0, Qword, Ne, libc::CLONE_FS as u64)?;
+            forbidden.remove(&libc::SYS_chroot);
+            forbidden.insert(libc::SYS_unshare, vec![SeccompRule::new(vec![not_only_its_folder])?]);
+            all.push(compile(always(&[libc::SYS_setgroups]), 0)?);
+        }
+        all.extend([
+            compile(forbidden, libc::EPERM)?,
             compile(always(&ABSENT), libc::ENOSYS)?,
             compile(reserving()?, libc::EOPNOTSUPP)?,
-        ])
+        ]);
+        Ok(all)
     };
     all().map_err(|error: BackendError| io::Error::other(format!("seccomp: {error}")))
 }

@@ -8,7 +8,7 @@ use choir_daemon::protocol::Start;
 
 pub(crate) use cgroups::{Cgroups, Group, GroupFiles};
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Caps {
     pub cpu_percent: u64,
     pub memory_bytes: u64,

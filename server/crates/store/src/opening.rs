@@ -1,0 +1,104 @@
+//! Opening either database, and the locks that make their write transactions behave alike.
+
+use std::path::Path;
+use std::time::Duration;
+
+use choir_api::UserId;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::MigrateError;
+use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection};
+
+use crate::{Result, Store, StoreError, Tx};
+
+const SQLITE: &str =
+    "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+/// A node that froze must not hold the others up, and reads must see each commit as it lands.
+const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '10s'; SET default_transaction_isolation = 'read committed'";
+/// The first halves of the advisory locks' keys.
+const EVERYONE: i32 = 0x6368_6f00;
+const ONE_USER: i32 = 0x6368_6f01;
+const POSTGRES_POOL: u32 = 8;
+/// A connection that has been idle for longer is tried before it is used.
+const TRUSTED_FOR: Duration = Duration::from_secs(1);
+
+impl Store {
+    pub async fn open_sqlite(file: &Path) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let file = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let url = format!("sqlite:{file}?mode=rwc");
+        // One connection: SQLite has one writer, and a pool's queue is fairer than its busy loop.
+        let writer = pool(1, SQLITE).connect(&url).await?;
+        migrate(&writer).await?;
+        Ok(Self { readers: pool(4, SQLITE).connect_lazy(&url)?, writer, pulse: None })
+    }
+
+    pub async fn open_postgres(url: &str) -> Result<Self> {
+        let store = Self::connect_postgres(url).await?;
+        migrate(&store.writer).await.map(|()| store)
+    }
+
+    pub(crate) async fn connect_postgres(url: &str) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        // A pool would try for half a minute, and then name no cause.
+        let first =
+            tokio::time::timeout(Duration::from_secs(15), AnyConnection::connect(url)).await;
+        first.map_err(|late| sqlx::Error::Io(late.into()))??.close().await?;
+        let open = |size| {
+            let checked = pool(size, POSTGRES).before_acquire(|connection, use_| {
+                Box::pin(async move {
+                    Ok(use_.idle_for < TRUSTED_FOR || connection.ping().await.is_ok())
+                })
+            });
+            checked.connect_lazy(url)
+        };
+        Ok(Self {
+            readers: open(POSTGRES_POOL)?,
+            writer: open(POSTGRES_POOL)?,
+            pulse: Some(open(1)?),
+        })
+    }
+
+    /// Whether other machines may be using it too.
+    pub fn is_shared(&self) -> bool {
+        self.pulse.is_some()
+    }
+
+    /// While it is open nobody else writes, so what is read meanwhile stays true.
+    pub async fn write(&self) -> Result<Tx> {
+        self.begin(format!("SELECT pg_advisory_xact_lock({EVERYONE}, 0)")).await
+    }
+
+    /// The same, for what one user owns. In PostgreSQL, other users' writes go on beside it.
+    pub async fn write_for(&self, user: &UserId) -> Result<Tx> {
+        let key =
+            user.0.bytes().fold(0_u32, |key, byte| key.wrapping_mul(31).wrapping_add(byte.into()))
+                >> 1;
+        self.begin(format!("SELECT pg_advisory_xact_lock_shared({EVERYONE}, 0); SELECT pg_advisory_xact_lock({ONE_USER}, {key})")).await
+    }
+
+    async fn begin(&self, postgres_locks: String) -> Result<Tx> {
+        Ok(Tx(match self.is_shared() {
+            true => {
+                self.writer.begin_with(AssertSqlSafe(format!("BEGIN; {postgres_locks}"))).await?
+            }
+            // Takes the lock at once: the command line writes from another process.
+            false => self.writer.begin_with("BEGIN IMMEDIATE").await?,
+        }))
+    }
+}
+
+async fn migrate(writer: &AnyPool) -> Result<()> {
+    sqlx::migrate!().run(writer).await.map_err(|error| match error {
+        MigrateError::VersionMissing(_) => StoreError::Newer,
+        other => StoreError::Migration(other),
+    })
+}
+
+fn pool(connections: u32, set_up: &'static str) -> AnyPoolOptions {
+    AnyPoolOptions::new().max_connections(connections).test_before_acquire(false).after_connect(
+        move |connection, _| {
+            Box::pin(async move { sqlx::raw_sql(set_up).execute(connection).await.map(drop) })
+        },
+    )
+}

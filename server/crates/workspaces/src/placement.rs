@@ -1,0 +1,126 @@
+//! Which node holds a workspace. A node opens only its own, and says where the others are.
+
+use choir_api::{
+    Event, Host, Isolation, NodeId, SandboxState, UserId, WorkspaceChange, WorkspaceId,
+};
+use choir_cluster::Call;
+use serde::de::DeserializeOwned;
+
+use crate::{Result, Services, WorkspaceError, Workspaces};
+
+impl Services {
+    /// `None` where there is only one machine.
+    pub(crate) fn node(&self) -> Option<&NodeId> {
+        self.cluster.as_ref().map(|cluster| cluster.id())
+    }
+
+    pub(crate) fn this_host(&self) -> Result<Option<Host>> {
+        let me = |cluster: &choir_cluster::Cluster| {
+            cluster.me().map(|me| me.host()).ok_or(WorkspaceError::Moving)
+        };
+        self.cluster.as_deref().map(me).transpose()
+    }
+
+    pub(crate) fn require_here(&self, host: Option<Host>) -> Result<()> {
+        host.filter(|host| Some(&host.id) != self.node())
+            .map_or(Ok(()), |host| Err(WorkspaceError::Elsewhere(host)))
+    }
+
+    /// Asks the database, and not what this process remembers.
+    pub(crate) async fn require_held(&self, workspace: &WorkspaceId) -> Result<()> {
+        match self.cluster {
+            Some(_) => self.require_here(self.store.host_of(workspace).await?),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails with the node that should make the next workspace, unless that is this one.
+    pub(crate) async fn require_taker(&self) -> Result<()> {
+        let Some(cluster) = &self.cluster else { return Ok(()) };
+        cluster.refresh().await?;
+        if cluster.takers().iter().any(|node| node.id == *cluster.id()) {
+            return Ok(());
+        }
+        self.require_here(Some(cluster.find_taker(self.events.bus()).await?))
+    }
+
+    pub(crate) async fn ask_others<T: DeserializeOwned>(&self, call: Call) -> Vec<T> {
+        match &self.cluster {
+            Some(cluster) => cluster.ask_others(call).await,
+            None => Vec::new(),
+        }
+    }
+
+    pub(crate) async fn is_followed(&self, user: &UserId) -> bool {
+        self.events.is_followed(user)
+            || self.ask_others(Call::IsFollowed(user.clone())).await.contains(&true)
+    }
+}
+
+impl Workspaces {
+    pub fn node(&self) -> Option<&NodeId> {
+        self.services.node()
+    }
+
+    pub async fn require_held(&self, workspace: &WorkspaceId) -> Result<()> {
+        self.services.require_held(workspace).await
+    }
+
+    /// What the database knows, which any node can say even while the workspace's own is down.
+    pub async fn info(&self, owner: &UserId, id: &WorkspaceId) -> Result<choir_api::Workspace> {
+        Ok(self
+            .services
+            .store
+            .workspace(owner, id)
+            .await?
+            .ok_or(WorkspaceError::NotFound("workspace"))?
+            .info)
+    }
+
+    pub fn running_here(&self, owner: &UserId) -> Vec<WorkspaceId> {
+        self.places.of(owner).iter().map(|workspace| workspace.info.id.clone()).collect()
+    }
+
+    pub async fn sandboxes(&self, owner: &UserId) -> Result<Vec<SandboxState>> {
+        let mut running: Vec<Vec<WorkspaceId>> =
+            self.services.ask_others(Call::Running(owner.clone())).await;
+        running.push(self.running_here(owner));
+        let state = |workspace: choir_api::Workspace| SandboxState {
+            running: running.iter().any(|some| some.contains(&workspace.id)),
+            workspace_id: workspace.id,
+        };
+        Ok(self.list(owner).await?.into_iter().map(state).collect())
+    }
+
+    /// Of the default tier, on this node.
+    pub async fn isolation_here(&self) -> Isolation {
+        let tiers = &self.services.tiers;
+        tiers.isolation(&*tiers.of(Some(tiers.default_tier()))).await
+    }
+
+    /// Of the default tier, where new workspaces go.
+    pub async fn isolation(&self) -> Isolation {
+        if let Some(cluster) = &self.services.cluster
+            && let Some(worker) = cluster.takers().iter().find(|node| node.is_worker)
+            && let Ok(Ok(isolation)) = tokio::time::timeout(
+                std::time::Duration::from_secs(3),
+                cluster.ask(&worker.host(), &Call::Isolation),
+            )
+            .await
+        {
+            return isolation;
+        }
+        self.isolation_here().await
+    }
+
+    /// Tells the owner of each workspace on that node.
+    pub async fn announce_host(&self, node: &NodeId, change: WorkspaceChange) -> Result<()> {
+        for (owner, workspace) in self.services.store.workspaces_on(Some(node)).await? {
+            self.services
+                .events
+                .emit(&owner, Event::WorkspaceChanged { workspace, change })
+                .await?;
+        }
+        Ok(())
+    }
+}

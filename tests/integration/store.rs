@@ -1,0 +1,137 @@
+//! The store's own tests, each on SQLite and on PostgreSQL.
+
+use std::time::Duration;
+
+use choir_api::{Event, RunId, User, UserId};
+use choir_events::Events;
+use choir_store::{AuditFilter, Store, StoreError};
+use sqlx::Connection;
+
+use crate::support::*;
+
+/// Each store is a connection of its own to one database, as two processes would have.
+async fn on_both(test: impl AsyncFn([Store; 2], &str)) {
+    let (folder, postgres) = (tempfile::tempdir().unwrap(), Postgres::start());
+    let file = folder.path().join("db");
+    test(
+        [Store::open_sqlite(&file).await.unwrap(), Store::open_sqlite(&file).await.unwrap()],
+        &format!("sqlite:{}", file.display()),
+    )
+    .await;
+    let (one, other) =
+        tokio::try_join!(Store::open_postgres(&postgres.url), Store::open_postgres(&postgres.url))
+            .unwrap();
+    test([one, other], &postgres.url).await;
+}
+
+async fn user(store: &Store, name: &str) -> UserId {
+    let (user, mut tx) = (
+        User { id: UserId(name.into()), name: name.into(), admin: false },
+        store.write().await.unwrap(),
+    );
+    assert!(tx.insert_user(&user).await.unwrap());
+    tx.commit().await.map(|()| user.id).unwrap()
+}
+
+#[tokio::test]
+async fn two_writers_leave_cursors_with_no_gap_and_a_rolled_back_event_takes_none() {
+    on_both(async |stores, _| {
+        let user = user(&stores[0], "first").await;
+        let write = async |store: &Store| {
+            let events = Events::new(store.clone());
+            for _ in 0..40 {
+                let event = || Event::ModelText { run_id: RunId("r".into()), text: "x".into() };
+                drop(events.begin(&user, event()).await.unwrap());
+                events.emit(&user, event()).await.unwrap();
+            }
+        };
+        tokio::join!(write(&stores[0]), write(&stores[1]), write(&stores[1]));
+        let mut all = Events::new(stores[0].clone()).subscribe(&user, 0);
+        for cursor in 1..=120 {
+            assert_eq!(all.next_stored().await.unwrap().unwrap().cursor, cursor);
+        }
+        assert_eq!(
+            stores[1]
+                .event_cursors(&[user.clone(), UserId("none".into()), user.clone()])
+                .await
+                .unwrap(),
+            [(user, 120)]
+        );
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn what_is_read_under_either_lock_stays_true_until_it_commits() {
+    on_both(async |stores, _| {
+        let user = user(&stores[0], "first").await;
+        let add = async |store: &Store, for_everyone: bool| {
+            for _ in 0..15 {
+                let mut tx =
+                    if for_everyone { store.write().await } else { store.write_for(&user).await }
+                        .unwrap();
+                let count: u32 =
+                    store.fact("count").await.unwrap().map_or(0, |count| count.parse().unwrap());
+                tokio::time::sleep(Duration::from_millis(1)).await;
+                tx.set_fact("count", &(count + 1).to_string()).await.unwrap();
+                tx.commit().await.unwrap();
+            }
+        };
+        tokio::join!(
+            add(&stores[0], true),
+            add(&stores[1], true),
+            add(&stores[0], false),
+            add(&stores[1], false)
+        );
+        assert_eq!(stores[0].fact("count").await.unwrap().unwrap(), "60");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn text_stays_text_and_a_nul_is_stored_alike() {
+    on_both(async |[store, _], _| {
+        let user = user(&store, "first").await;
+        let device = "100%_ ' \\ \0 ÉÜ";
+        Events::new(store.clone())
+            .emit(&user, Event::SignedIn { device: device.into() })
+            .await
+            .unwrap();
+        for (text, found) in [(device, 1), ("éü", 1), ("1_0", 0), ("%\0", 0), ("' OR ''='", 0)] {
+            let filter = AuditFilter { text: text.into(), ..Default::default() };
+            assert_eq!(
+                store.audit(&user, &filter, None).await.unwrap().items.len(),
+                found,
+                "{text:?}"
+            );
+        }
+        assert_eq!(
+            store.events(&user, 0).await.unwrap().items[0].event,
+            Event::SignedIn { device: device.into() }
+        );
+        let mut tx = store.write().await.unwrap();
+        tx.set_fact("a\0", "b\0").await.unwrap();
+        tx.commit().await.unwrap();
+        assert_eq!(store.fact("a\0").await.unwrap().unwrap(), "b\u{fffd}");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_database_from_a_newer_version_is_refused() {
+    on_both(async |_, url| {
+        let later =
+            "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+            SELECT 9999, description, success, checksum, 0 FROM _sqlx_migrations WHERE version = 1";
+        sqlx::raw_sql(later)
+            .execute(&mut sqlx::AnyConnection::connect(url).await.unwrap())
+            .await
+            .unwrap();
+        let opened = match url.strip_prefix("sqlite:") {
+            Some(file) => Store::open_sqlite(file.as_ref()).await,
+            None => Store::open_postgres(url).await,
+        };
+        assert!(matches!(opened, Err(StoreError::Newer)));
+    })
+    .await;
+}
