@@ -1,10 +1,11 @@
 // The real binary, and the scripted model server.
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { promisify } from "node:util";
 
 export const MODEL_KEY = "sk-test-77c1d0e9";
 
@@ -38,16 +39,23 @@ export class Server {
   }
 
   async start() {
-    this.child = spawn(this.binary, ["serve", "--listen", `127.0.0.1:${this.port}`], {
-      env: this.env,
-    });
-    this.child.stderr.on("data", (text) => (this.log += text));
-    this.link = (await firstLines(this.child, 3))[2];
-    this.port = new URL(this.link).port;
+    const lines = await this.#launch(["serve", "--listen", `127.0.0.1:${this.port}`], 3);
+    [this.port, this.link] = [lines[0].match(/:(\d+)\.$/)[1], lines[2]];
   }
 
-  async stop() {
-    if (this.child.kill()) await once(this.child, "exit");
+  /** As a worker. */
+  work(...flags) {
+    return this.#launch(["worker", ...flags], 1);
+  }
+
+  #launch(words, lines) {
+    this.child = spawn(this.binary, words, { env: this.env });
+    this.child.stderr.on("data", (text) => (this.log += text));
+    return firstLines(this.child, lines);
+  }
+
+  async stop(signal = "SIGTERM") {
+    if (this.child.kill(signal)) await once(this.child, "exit");
   }
 
   /** A build is known by its name, so a copy of the binary with another name in it is another build. */
@@ -62,12 +70,18 @@ export class Server {
 
   async remove() {
     await this.stop();
+    this.sprites?.child.kill();
     rmSync(this.folder, { recursive: true });
   }
 
   /** The last line that the command prints. */
   cli(...words) {
     return execFileSync(this.binary, words, { env: this.env, encoding: "utf8" }).trim().split("\n").at(-1);
+  }
+
+  /** For one that takes a while, during which this process must go on. */
+  command(...words) {
+    return promisify(execFile)(this.binary, words, { env: this.env });
   }
 
   linkFolder(folder, user) {
@@ -111,6 +125,19 @@ export class Outside {
   async repository(name, files) {
     await fetch(`${this.url}/repositories`, { method: "POST", body: JSON.stringify({ name, files }) });
     return `${this.url}/${name}.git`;
+  }
+}
+
+export class Sprites {
+  /** Starts the server again, with an account at this stand-in. */
+  async serve(server) {
+    const script = join(import.meta.dirname, "../../tests/stand-ins/sprites-server.mjs");
+    this.child = spawn(process.execPath, [script, server.folder, "sprites-token"]);
+    const [url] = await firstLines(this.child, 1);
+    await server.stop();
+    Object.assign(server.env, { CHOIR_SPRITES_URL: url, CHOIR_SPRITES_TOKEN: "sprites-token" });
+    server.sprites = this;
+    await server.start();
   }
 }
 

@@ -167,7 +167,7 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
         }
         Command::Internal(Internal::Launch) => match choir_sandbox::bubblewrap::launch()? {},
         Command::Internal(Internal::Machine { machine }) => {
-            match choir_sandbox::vm::run_machine(&machine)? {}
+            Ok(choir_sandbox::vm::run_machine(&machine)?)
         }
         Command::Internal(Internal::Guest) => Ok(choir_sandbox::vm::run_guest()?),
         Command::Internal(Internal::Sprite) => {

@@ -1,7 +1,8 @@
 //! `choir serve` and `choir worker`: each wires the parts together, serves, and shuts down in order.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::net::SocketAddr;
+use std::os::unix::process::CommandExt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,11 @@ pub async fn serve(settings: Settings) -> Result<()> {
     prepare_process(&settings);
     let listener = bind(settings.listen).await?;
     let (data, address) = (DataFolder::create(&settings)?, listener.local_addr()?);
+    anyhow::ensure!(
+        data.joined().is_none(),
+        "{} is a worker's. Run `choir worker`, or choose another --data.",
+        data.path.display()
+    );
     let _lock = data.lock_for_serving()?;
     let site = Site::new(settings.origin(address.port())?, settings.public_url.as_ref());
     let (foundation, node) = found(&settings, &data, false).await?;
@@ -54,17 +60,36 @@ pub async fn work(own: Settings) -> Result<()> {
     let _lock = data.lock_for_serving()?;
     machines::join(&own, &mut data).await?;
     let (foundation, node) = found(&own, &data, true).await?;
-    let settings = machines::adopt_settings(&own, &foundation.store, &foundation.vault).await?;
+    let (shared, vault) =
+        (machines::Shared::read(&foundation.store, &foundation.vault).await?, data.vault()?);
+    let (settings, mut is_outdated) = (shared.over(&own)?, false);
     let site = Site::new(settings.origin(settings.listen.port())?, settings.public_url.as_ref());
     let app = Arc::new(wire(settings.clone(), &data, site, foundation).await?);
     let working = async {
         warn_of(app.workspaces.isolation_here().await);
         if let Some(me) = app.cluster.as_ref().and_then(|cluster| cluster.me()) {
-            println!("The worker {} is listening on {}.", me.name, me.address);
+            // Whoever read the first start's output may have gone.
+            let _ = writeln!(
+                std::io::stdout(),
+                "The worker {} is listening on {}.",
+                me.name,
+                me.address
+            );
         }
-        std::future::pending().await
+        shared.outdated(&app.store, &vault).await;
+        tracing::info!("The servers' settings have changed, so this worker starts again.");
+        is_outdated = true;
+        Ok(())
     };
-    run(&app, node, &settings, &data, working).await
+    let outcome = run(&app, node, &settings, &data, working).await;
+    if is_outdated {
+        let mut words = std::env::args_os();
+        return Err(std::process::Command::new(words.next().unwrap_or_default())
+            .args(words)
+            .exec()
+            .into());
+    }
+    outcome
 }
 
 fn prepare_process(settings: &Settings) {

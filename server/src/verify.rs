@@ -23,6 +23,9 @@ pub async fn verify(settings: Settings, only: Option<String>) -> Result<()> {
         only.is_none() || !workspaces.is_empty(),
         "This data folder holds no such workspace. Leave the id out to verify them all."
     );
+    if store.is_shared() {
+        println!("Only this node's workspaces are read. Run this on each of the others too.");
+    }
     let mut damaged = 0;
     for workspace in workspaces {
         let history =

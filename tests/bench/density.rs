@@ -7,7 +7,7 @@ use crate::support::{Server, json};
 
 const SANDBOXES: usize = 200;
 
-fn megabytes(pids: impl IntoIterator<Item = i32>) -> f64 {
+pub fn megabytes(pids: impl IntoIterator<Item = i32>) -> f64 {
     let of = |pid| {
         let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup"))
             .expect("run this as root, who may read a daemon's memory");

@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
 mod density;
+mod events;
 mod history;
+mod places;
 mod previews;
 mod sandbox;
 mod snapshot;
@@ -44,6 +46,9 @@ async fn main() {
         ("history", Box::pin(history::beside_git())),
         ("history-growth", alone(history::growth())),
         ("idle-memory", alone(density::idle_memory())),
+        ("events-fan-out", Box::pin(events::fan_out())),
+        ("events-written", alone(events::writes())),
+        ("places", Box::pin(places::beside_bubblewrap())),
         ("preview", alone(previews::beside_caddy())),
         ("snapshot", alone(snapshot::ready())),
         ("terminal-flood", alone(terminal::flood())),

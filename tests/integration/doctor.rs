@@ -58,7 +58,7 @@ fn a_blocked_bubblewrap_gets_its_cause_and_its_cure() {
 #[test]
 fn a_wrong_setting_origin_or_data_folder_is_named() {
     for (variable, value, check, cure) in [
-        ("CHOIR_ISOLATION", "auto", "settings", "bubblewrap or host"),
+        ("CHOIR_ISOLATION", "auto", "settings", "bubblewrap, vm, sprites or host"),
         ("CHOIR_PUBLIC_URL", "http://box.example", "origin", "ssh -L"),
         ("WEBAUTHN_RP_ID", "other.example", "origin", "must be that name"),
         ("CHOIR_FREE_SPACE_FLOOR", "9000T", "data", "Free some space"),

@@ -151,7 +151,22 @@ async fn a_worker_that_was_only_frozen_stops_the_runs_that_were_given_up() {
 }
 
 #[tokio::test]
-async fn work_goes_through_jetstream() {
+async fn a_worker_follows_the_servers_settings_and_its_folder_cannot_serve() {
+    let mut fleet = Fleet::start(1, 1, None, &[]);
+    let workspace = fleet.servers[0].user("first").workspace().await;
+    workspace.sh("true").await;
+    fleet.servers[0].settings.push(("CHOIR_TIERS".into(), "vm".into()));
+    fleet.servers[0].crash_and_restart();
+    let is_required = async || {
+        workspace.get("/list?path=").await.text().contains("choir vm prepare").then_some(())
+    };
+    eventually("the worker requires a VM", is_required).await;
+    fleet.workers[0].stop(Signal::TERM);
+    assert_has(fleet.workers[0].cli_error(&["serve", "--listen", "127.0.0.1:0"]), "is a worker's");
+}
+
+#[tokio::test]
+async fn work_goes_through_jetstream_and_on_without_it_when_nats_freezes() {
     let fleet = Fleet::start(1, 2, Some(Nats::plain()), &[]);
     let queue = async_nats::jetstream::new(
         async_nats::connect(fleet.nats.as_ref().unwrap().url()).await.unwrap(),
@@ -170,6 +185,12 @@ async fn work_goes_through_jetstream() {
         consumer().await.filter(|info| info.ack_floor.stream_sequence == 4)
     })
     .await;
+
+    let followed = follow(&client, "checkpoint_created").await;
+    let nats = rustix::process::Pid::from_raw(fleet.nats.as_ref().unwrap().pid()).unwrap();
+    rustix::process::kill_process(nats, Signal::STOP).unwrap();
+    client.workspace().await.write("a", "text").await.ok();
+    assert_whole(followed.await.unwrap());
 }
 
 #[tokio::test]

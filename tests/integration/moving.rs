@@ -70,9 +70,11 @@ async fn draining_waits_for_a_run_and_then_moves_files_history_copies_and_snapsh
 
 #[tokio::test]
 async fn no_write_is_lost_and_no_two_sandboxes_run_while_a_workspace_moves() {
-    let fleet = Fleet::start(1, 2, None, &[("CHOIR_DRAIN_SECONDS", "1".into())]);
-    let workspace = fleet.servers[0].user("first").workspace().await;
-    let holder = fleet.holder(&workspace).await;
+    let mut fleet = Fleet::start(1, 0, None, &[("CHOIR_DRAIN_SECONDS", "1".into())]);
+    fleet.add(Server::unprivileged(&[]));
+    let (workspace, holder) = (fleet.servers[0].user("first").workspace().await, 0);
+    workspace.sh("mkdir ~/shut; echo hidden > ~/shut/in; chmod 000 ~/shut/in ~/shut").await;
+    fleet.add_worker();
     let run = workspace.start(json!({"command": "touch began; sleep 600"})).await;
     workspace.wait_for_file("began").await;
     let mut draining =
@@ -94,6 +96,10 @@ async fn no_write_is_lost_and_no_two_sandboxes_run_while_a_workspace_moves() {
         "{written:?} {found:?}"
     );
     assert_eq!(fleet.holder(&workspace).await, 1 - holder);
+    assert_eq!(
+        workspace.sh("cd; stat -c %a shut; chmod -R u+rX shut; cat shut/in").await,
+        "0\nhidden\n"
+    );
     eventually("the old worker runs nothing", async || {
         fleet.workers[holder].descendants().is_empty().then_some(())
     })
@@ -144,6 +150,11 @@ async fn an_installation_on_sqlite_moves_over_whole() {
     assert_has(server.cli_error(&["database", "move"]), "no SQLite database that is in use");
     let url = server.settings.pop().unwrap();
     assert_has(server.cli_error(&["serve", "--listen", "127.0.0.1:0"]), "Set CHOIR_DATABASE_URL");
+    let early = Server::alone(&[("CHOIR_DATABASE_URL", postgres.url.clone())]);
+    std::fs::create_dir(early.path("data"))
+        .and(std::fs::write(early.path("data/secret.key"), [7; 32]))
+        .unwrap();
+    assert_has(early.cli_error(&["serve", "--listen", "127.0.0.1:0"]), "is not the key");
     server.settings.push(url);
     server.serve();
 

@@ -82,5 +82,25 @@ async fn nothing_runs_until_the_network_is_closed_and_each_refusal_names_its_cur
     assert_eq!(sprites.control(json!({})).await.as_array().unwrap().len(), 1);
     server.settings.pop();
     server.crash_and_restart();
-    assert_eq!(sprites.control(json!({})).await, json!([]));
+    eventually("the sprite is destroyed", async || {
+        (sprites.control(json!({})).await == json!([])).then_some(())
+    })
+    .await;
+
+    sprites.control(json!({"dropsPolicy": false})).await;
+    let lost = workspace.client.workspace().await;
+    lost.write("a", "kept").await.ok();
+    lost.post("/sandbox/stop", json!({})).await.ok();
+    let owner = Client::new(sprites.url.clone()).with(
+        "authorization",
+        &format!("Bearer {}", server.setting("CHOIR_SPRITES_TOKEN").unwrap()),
+    );
+    Reply::of(owner.request(Method::DELETE, &format!("/v1/sprites/choir-{}", lost.id))).await.ok();
+    assert_has(
+        &lost.get("/files/a").await.error(502, "service_failed")["message"],
+        "fork the newest checkpoint",
+    );
+    let newest = column(&lost.items("/checkpoints").await, "id").remove(0);
+    let id = lost.post(&format!("/checkpoints/{newest}/fork"), json!({"name": "Saved"})).await.id();
+    assert_eq!(Workspace { id, ..lost }.read("a").await, "kept");
 }

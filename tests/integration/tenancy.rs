@@ -73,6 +73,7 @@ async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str, St
             workspace.post("/drive-passwords", json!({"name": "private"})).await.id(),
         ),
         ("/slides/{slide}", slide),
+        ("/disk-checkpoints/{disk}", format!("v{}", &workspace.id[..8])),
         ("/tasks/{task}", task),
         ("/users/{user}", user.into()),
         ("/recoveries/{recovery}", column(&client.items("/recoveries").await, "id").remove(0)),
@@ -226,6 +227,9 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
         [
             "DELETE ",
             "POST /checkpoints/{checkpoint}/fork",
+            "GET /disk-checkpoints",
+            "POST /disk-checkpoints",
+            "POST /disk-checkpoints/{disk}/restore",
             "GET /drive-passwords",
             "POST /drive-passwords",
             "DELETE /drive-passwords/{password}",
@@ -234,7 +238,8 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
             "PUT /project",
             "PUT /rules",
             "POST /sandbox/stop",
-            "POST /snapshots"
+            "POST /snapshots",
+            "PUT /tier"
         ]
     );
     let itself =

@@ -21,6 +21,7 @@ async fn a_workspace_moves_into_a_confined_machine_with_its_own_kernel_and_an_ag
             model.settings("openai"),
             vec![
                 ("CHOIR_SANDBOX_MEMORY", "512M".into()),
+                ("CHOIR_SANDBOX_DISK", "32M".into()),
                 ("CHOIR_SANDBOX_CPU_PERCENT", "100".into()),
             ],
         ]
@@ -66,6 +67,21 @@ async fn a_workspace_moves_into_a_confined_machine_with_its_own_kernel_and_an_ag
         fs::read_link("/proc/self/ns/net").unwrap()
     );
     assert_has(fs::read_to_string(format!("{qemu}/status")).unwrap(), "CapEff:\t0000000000000000");
+    // From the host, as a guest whose own guard was gone could.
+    let filler = server.files_of(&workspace).join("filler");
+    rustix::fs::fallocate(
+        fs::File::create(&filler).unwrap(),
+        rustix::fs::FallocateFlags::empty(),
+        0,
+        400 << 20,
+    )
+    .unwrap();
+    eventually("the host stops it", async || {
+        server.log().contains("far past its disk limit").then_some(())
+    })
+    .await;
+    fs::remove_file(filler).unwrap();
+
     workspace.write("saved", "durable").await.ok();
     let started = server.descendants();
     server.stop(Signal::KILL);

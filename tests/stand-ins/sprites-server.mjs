@@ -120,11 +120,13 @@ async function call(sprite, action, query, request, reply) {
     });
   }
   if (restored) {
-    return progress(reply, async () => {
+    const restart = async () => {
       await endPrograms(sprite);
       fs.rmSync(sprite.home, { recursive: true });
       execFileSync("cp", ["-a", saved(restored.id), sprite.home]);
-    });
+    };
+    // The answer comes first.
+    return progress(reply, () => setTimeout(restart, 1000));
   }
   if (action !== "DELETE ") return answer(reply, 404, { error: "not found" });
   sprites.delete(sprite.name);
@@ -141,6 +143,8 @@ function exec(sprite, query, socket) {
       : ["--ro-bind", path, path],
   );
   const binds = ["--bind", sprite.home, HOME, "--bind", join(sprite.folder, "api.sock"), "/.sprite/api.sock"];
+  // A sprite's user holds ambient capabilities.
+  binds.push("--cap-add", "CAP_SETFCAP", "--cap-add", "CAP_NET_RAW");
   const rest = "--unshare-pid --die-with-parent --proc /proc --dev /dev --tmpfs /tmp --chdir".split(" ");
   const env = { HOME, PATH: "/usr/bin:/bin" };
   const child = spawn("bwrap", [...system, ...binds, ...rest, HOME, ...query.getAll("cmd")], {

@@ -59,17 +59,19 @@ pub fn IsolationBanner() -> impl IntoView {
     let shown = Memo::new(move |_| {
         let (default, chosen) =
             (desktop.isolation.get(), workspace.with(|one| one.as_ref().and_then(|one| one.tier)));
-        let others: Vec<&str> = match space {
-            Some(_) => chosen.map(Tier::name).into_iter().collect(),
-            // The frame cannot know which workspace is on show.
-            None => Tier::ALL
-                .into_iter()
-                .filter(|tier| {
-                    desktop.workspaces.with(|all| all.iter().any(|one| one.tier == Some(*tier)))
-                })
-                .map(Tier::name)
-                .collect(),
+        // With no choice, or one that is no longer allowed, it gets the first tier that keeps files here.
+        let in_force = |chosen: Option<Tier>| match chosen {
+            Some(tier) if tier != Tier::Bubblewrap || default.tiers.contains(&tier) => Some(tier),
+            _ => default.tiers.iter().copied().find(|tier| tier.is_local()),
         };
+        let is_shown = |tier: &Tier| match space {
+            Some(_) => in_force(chosen) == Some(*tier),
+            // The frame cannot know which workspace is on show.
+            None => desktop
+                .workspaces
+                .with(|all| all.iter().any(|one| in_force(one.tier) == Some(*tier))),
+        };
+        let others: Vec<&str> = Tier::ALL.into_iter().filter(is_shown).map(Tier::name).collect();
         match own.read(Clone::clone).flatten().filter(|(asked_for, _)| *asked_for == chosen) {
             Some((_, own)) => own,
             None if !default.confined || others.iter().all(|tier| *tier == default.tier) => default,
@@ -77,7 +79,7 @@ pub fn IsolationBanner() -> impl IntoView {
                 tier: others.join(", "),
                 limits: Vec::new(),
                 engine: None,
-                problem: None,
+                problem: default.problem.clone().filter(|_| others.contains(&&*default.tier)),
                 ..default
             },
         }

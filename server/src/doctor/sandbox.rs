@@ -106,7 +106,9 @@ impl Trial {
             cluster: None,
         };
         let app = crate::wiring::wire(settings, &data, site, foundation).await?;
-        if let Some(problem) = app.workspaces.isolation().await.problem {
+        let default = app.tiers.of(Some(app.tiers.default_tier()));
+        if let Some(problem) = app.tiers.isolation(&default, std::time::Duration::MAX).await.problem
+        {
             app.workspaces.shut_down().await;
             anyhow::bail!(problem);
         }
@@ -116,7 +118,13 @@ impl Trial {
             .workspaces
             .create(&user, NewWorkspace { name: "Trial".into(), ..Default::default() })
             .await?;
-        Ok(Self { workspace: app.workspaces.get(&user.id, &created.id).await?, app, listener })
+        let workspace = app.workspaces.get(&user.id, &created.id).await?;
+        if let Err(error) = workspace.sandbox().await {
+            app.workspaces.destroy(&workspace).await?;
+            app.workspaces.shut_down().await;
+            return Err(error.into());
+        }
+        Ok(Self { workspace, app, listener })
     }
 
     /// The lines use little but bash, so that a missing tool is not taken for a closed door.
@@ -190,6 +198,9 @@ impl Trial {
                 .iter()
                 .any(|limit| matches!(limit.enforced_by, Enforcement::Rlimit | Enforcement::None))
             {
+                true if self.workspace.info.tier == Some(choir_api::Tier::Sprites) => {
+                    Finding::ok(described)
+                }
                 true if settings.guards.use_cgroups => Finding::warning(described, DELEGATE),
                 true => Finding::warning(described, "Remove `cgroups = \"off\"`."),
                 false => Finding::ok(described),

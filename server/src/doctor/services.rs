@@ -11,7 +11,7 @@ use crate::settings::Settings;
 pub async fn other_tiers(tiers: &Tiers) -> Vec<(&'static str, Finding)> {
     let mut findings = Vec::new();
     for tier in tiers.offered().into_iter().skip(1) {
-        let isolation = tiers.isolation(&*tiers.of(Some(tier))).await;
+        let isolation = tiers.isolation(&tiers.of(Some(tier)), std::time::Duration::MAX).await;
         let finding = match (isolation.problem, isolation.engine) {
             // Workspaces on the default tier still work.
             (Some(problem), _) => {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
 use bytes::Bytes;
 use choir_api::{Run, WsPath, limits};
@@ -217,12 +216,15 @@ pub async fn next_chunk(body: &mut Body) -> ApiResult<Option<Bytes>> {
     match tokio::time::timeout(BODY_SILENCE, body.frame()).await {
         Ok(None) => Ok(None),
         Ok(Some(Ok(frame))) => Ok(Some(frame.into_data().unwrap_or_default())),
-        _ => {
-            let message =
-                "The request's body stopped arriving, so nothing was changed. Send it again.";
-            Err(ApiError::new(StatusCode::BAD_REQUEST, "incomplete_body", message))
-        }
+        _ => Err(incomplete_body()),
     }
+}
+
+pub fn incomplete_body() -> ApiError {
+    ApiError::bad_request(
+        "incomplete_body",
+        "The request's body stopped arriving, so nothing was changed. Send it again.",
+    )
 }
 
 /// Reads on for a moment, because a client that is cut off mid-send never sees the error.

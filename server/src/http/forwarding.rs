@@ -12,7 +12,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{ConnectInfo, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use choir_api::{Host, limits};
 use choir_cluster::Cluster;
@@ -26,6 +26,7 @@ use super::{AppState, header_text};
 const PASSED_ON: &str = "x-choir-passed-on";
 /// To a node that has just given the workspace up, and on to the one that took it.
 const MOST_HOPS: u8 = 3;
+const TAPE_FRAMES: usize = 4096;
 const TAPE_BYTES: usize = 2 * limits::JSON_BODY_BYTES;
 
 /// On a response: the node that should answer instead.
@@ -38,7 +39,7 @@ struct Hops(u8);
 pub async fn pass_on(app: AppState, request: Request, next: Next) -> Response {
     let Some(cluster) = &app.cluster else { return next.run(request).await };
     let (head, body) = request.into_parts();
-    let tape = Arc::new(Mutex::new(Tape { rest: body, heard: Some(Vec::new()) }));
+    let tape = Arc::new(Mutex::new(Tape { rest: body, heard: Some(Vec::new()), is_cut: false }));
     let own = next
         .run(Request::from_parts(
             head.clone(),
@@ -51,9 +52,17 @@ pub async fn pass_on(app: AppState, request: Request, next: Next) -> Response {
         return own;
     };
     replayed.reverse();
-    send(cluster, &host, Request::from_parts(head, Body::new(Player { tape, replayed })))
-        .await
-        .unwrap_or(own)
+    match send(
+        cluster,
+        &host,
+        Request::from_parts(head, Body::new(Player { tape: tape.clone(), replayed })),
+    )
+    .await
+    {
+        Some(reply) => reply,
+        None if tape.lock().is_cut => super::extract::incomplete_body().into_response(),
+        None => own,
+    }
 }
 
 /// `None` if that node cannot be reached.
@@ -100,6 +109,7 @@ pub fn take_in(request: &mut Request) -> bool {
 struct Tape {
     rest: Body,
     heard: Option<Vec<Bytes>>,
+    is_cut: bool,
 }
 
 struct Player {
@@ -119,14 +129,14 @@ impl HttpBody for Player {
         if let Some(bytes) = self.replayed.pop() {
             return Poll::Ready(Some(Ok(Frame::data(bytes))));
         }
-        let Tape { rest, heard } = &mut *self.tape.lock();
+        let Tape { rest, heard, is_cut } = &mut *self.tape.lock();
         let frame = ready!(Pin::new(rest).poll_frame(cx));
         if let (Some(Ok(frame)), Some(all)) = (&frame, heard.as_mut()) {
             all.extend(frame.data_ref().cloned());
         }
-        const MOST_FRAMES: usize = 4096;
+        *is_cut |= matches!(frame, Some(Err(_)));
         heard.take_if(|all| {
-            all.len() > MOST_FRAMES || all.iter().map(Bytes::len).sum::<usize>() > TAPE_BYTES
+            all.len() > TAPE_FRAMES || all.iter().map(Bytes::len).sum::<usize>() > TAPE_BYTES
         });
         Poll::Ready(frame)
     }

@@ -85,7 +85,7 @@ async fn set_draining(store: &Store, node: &Node, draining: bool) -> Result<()> 
 
 async fn drain(store: &Store, name: &str) -> Result<()> {
     let (node, all) = (named(store, name).await?, store.nodes().await?);
-    let has_workers = all.iter().any(|one| one.is_worker);
+    let has_workers = all.iter().any(Node::has_worked);
     let can_take =
         |one: &Node| one.id != node.id && one.up && !one.draining && one.is_worker == has_workers;
     ensure!(
@@ -151,5 +151,9 @@ async fn remove(store: &Store, node: Node, lose_workspaces: bool) -> Result<()> 
         "{name} still holds workspaces or snapshots. Drain it first, or if it is gone for good, pass --lose-workspaces."
     );
     tx.delete_node(&node.id).await?;
-    Ok(tx.commit().await?)
+    tx.commit().await?;
+    println!(
+        "{name} is removed. Wipe its data folder, which holds the database's password and secret.key."
+    );
+    Ok(())
 }

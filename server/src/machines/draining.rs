@@ -23,6 +23,7 @@ struct Drain<'a> {
 
 /// Never returns.
 pub async fn when_asked(app: &App, cluster: &Cluster, runs_end_within: Duration) {
+    let mut is_first = true;
     loop {
         let mut drain = Drain {
             app,
@@ -30,10 +31,16 @@ pub async fn when_asked(app: &App, cluster: &Cluster, runs_end_within: Duration)
             deadline: Instant::now() + runs_end_within,
             failed: HashMap::new(),
         };
-        while drain.goes_on() {
-            if let Err(error) = drain.round().await {
-                tracing::error!("Draining is held up: {error}");
-                tokio::time::sleep(10 * LOOK_EVERY).await;
+        // A drain that was cut short may have left a copy behind its original.
+        let mut is_unsettled = is_first;
+        is_first = false;
+        while drain.goes_on() || is_unsettled {
+            match drain.round().await {
+                Ok(has_strays) => is_unsettled = has_strays || drain.goes_on(),
+                Err(error) => {
+                    tracing::error!("Draining is held up: {error}");
+                    tokio::time::sleep(10 * LOOK_EVERY).await;
+                }
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
@@ -46,7 +53,8 @@ impl Drain<'_> {
         self.cluster.me().is_some_and(|me| me.draining)
     }
 
-    async fn round(&mut self) -> Result<()> {
+    /// Returns whether a copy is still here whose original is not.
+    async fn round(&mut self) -> Result<bool> {
         let (store, me) = (&self.app.store, self.cluster.id());
         self.failed.retain(|_, at| at.elapsed() < RETRY_AFTER);
         let mut held = store.workspaces_on(Some(me)).await?;
@@ -55,6 +63,9 @@ impl Drain<'_> {
             one.linked_folder.is_none() && !self.failed.contains_key(one.id.as_str())
         });
         for (owner, workspace) in held {
+            if !self.goes_on() && workspace.copy_of.is_none() {
+                continue;
+            }
             // A merge reads both histories, so a copy goes with its original, and just after it.
             let is_family = |id: &WorkspaceId| {
                 *id == workspace.id
@@ -68,8 +79,7 @@ impl Drain<'_> {
                 .iter()
                 .any(|(_, run)| is_family(&run.workspace_id));
             let beside = self.host_of(workspace.copy_of.as_ref()).await?;
-            if !self.goes_on()
-                || (is_busy && Instant::now() < self.deadline)
+            if (is_busy && Instant::now() < self.deadline)
                 || (workspace.copy_of.is_some() && beside.is_none())
             {
                 continue;
@@ -94,7 +104,10 @@ impl Drain<'_> {
                 self.note(snapshot.id.0, outcome);
             }
         }
-        Ok(())
+        Ok(held
+            .iter()
+            .filter_map(|(_, one)| one.copy_of.as_ref())
+            .any(|source| held.iter().all(|(_, one)| one.id != *source)))
     }
 
     async fn hand_over(

@@ -40,14 +40,21 @@ pub async fn keep(app: &App, cluster: &Cluster) -> Result<()> {
                 app.runs.shut_down().await;
                 come_up(app, cluster).await
             }
-            Some(_) if cluster.leads() => close_after_the_lost(app, cluster).await,
-            Some(_) => Ok(()),
+            Some(_) => tidy(app, cluster).await,
         };
         if let Err(error) = outcome {
             tracing::error!("A node's state was not recorded: {error}");
         }
         beats.mark_unchanged();
     }
+}
+
+async fn tidy(app: &App, cluster: &Cluster) -> Result<()> {
+    // In case this node missed the call.
+    for owner in app.store.disabled_at_work(cluster.id()).await? {
+        app.runs.stop_all_of(&owner).await?;
+    }
+    if cluster.leads() { close_after_the_lost(app, cluster).await } else { Ok(()) }
 }
 
 /// Their workspaces stay theirs. Nobody else has the files, and the node may only be cut off.

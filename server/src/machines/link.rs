@@ -86,8 +86,10 @@ async fn receive(
     request: Request,
 ) -> ApiResult<Json<()>> {
     // On its own task, so that it tidies up after a sender that has gone.
+    let given_up = tokio_util::sync::CancellationToken::new();
+    let _guard = given_up.clone().drop_guard();
     let received = tokio::spawn(async move {
-        link.app.workspaces.receive(&peer, &kind, id, request.into_body()).await
+        link.app.workspaces.receive(&peer, &kind, id, request.into_body(), given_up).await
     });
     Ok(Json(received.await.map_err(ApiError::internal)??))
 }

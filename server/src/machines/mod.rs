@@ -17,7 +17,7 @@ use tokio::net::TcpListener;
 
 pub use self::commands::WorkerCommand;
 pub use self::duties::{come_up, go_down};
-pub use self::secrets::{adopt_settings, agree_on_key, share_settings};
+pub use self::secrets::{Shared, agree_on_key, share_settings};
 pub use self::set_up::{DatabaseCommand, NatsCommand, VmCommand};
 use crate::data::DataFolder;
 use crate::http::App;

@@ -100,6 +100,7 @@ impl DatabaseCommand {
         let copied = tx.copy_from_sqlite(&from).await?;
         tx.enrol_node(&node, &settings.machines.node_name, false, "", "").await?;
         tx.place_everything_on(&node).await?;
+        super::secrets::name_the_key(&mut tx, &data.vault()?).await?;
         tx.commit().await?;
         data.mark_moved()?;
         println!(

@@ -24,7 +24,7 @@ async fn get_workspace_isolation(OwnWorkspace(workspace): OwnWorkspace) -> Json<
     Json(workspace.isolation().await)
 }
 
-/// Cancel its runs, stop its sandbox, and start the next one on this tier.
+/// Cancel its runs, stop its sandbox, and start the next one on this tier. Its copies do the same.
 #[utoipa::path(put, path = "/workspaces/{id}/tier", params(Id), request_body = TierChoice, responses((status = OK, body = Workspace)))]
 async fn set_tier(
     app: AppState,
@@ -32,6 +32,10 @@ async fn set_tier(
     Input(TierChoice { tier }): Input<TierChoice>,
 ) -> ApiResult<Json<Workspace>> {
     app.workspaces.check_tier(&workspace, tier)?;
+    for copy in app.workspaces.copies_of(&workspace).await? {
+        app.runs.cancel_all_in(&copy).await;
+        app.workspaces.set_tier(&copy, tier).await?;
+    }
     app.runs.cancel_all_in(&workspace).await;
     Ok(Json(app.workspaces.set_tier(&workspace, tier).await?))
 }

@@ -58,11 +58,8 @@ impl Settings {
         Self::read(Sources::gather(flags, variables, file)?)
     }
 
-    /// `origin` is the desktop's, which a server may only have learnt from its port.
-    pub fn for_workers(&self, origin: &str) -> HashMap<String, String> {
-        let mut shared = self.given.for_workers();
-        shared.insert("webauthn_rp_origin".into(), origin.into());
-        shared
+    pub fn for_workers(&self) -> HashMap<String, String> {
+        self.given.for_workers()
     }
 
     /// What is not about this machine comes from `shared` instead.

@@ -200,7 +200,16 @@ impl Sources {
     }
 
     pub fn adopting(mut self, shared: HashMap<String, String>) -> Self {
-        self.0.retain(|key, _| OF_ONE_MACHINE.iter().chain(&OVERRIDABLE).any(|own| own == key));
+        self.0.retain(|key, given| {
+            let is_own = OF_ONE_MACHINE.iter().chain(&OVERRIDABLE).any(|own| own == key);
+            if !is_own && shared.get(key) != Some(&given.text) {
+                tracing::warn!(
+                    "{} is ignored, because a worker takes it from the servers.",
+                    given.origin
+                );
+            }
+            is_own
+        });
         for (key, text) in shared {
             self.add(&key, text, format!("The servers' {key}"));
         }

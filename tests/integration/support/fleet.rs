@@ -171,6 +171,10 @@ impl Nats {
         self.service.stop(Signal::KILL);
     }
 
+    pub fn pid(&self) -> i32 {
+        self.service.process.as_ref().unwrap().id() as i32
+    }
+
     pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.service.port)
     }
@@ -218,16 +222,13 @@ impl Fleet {
         fleet
     }
 
-    /// It is given nothing but a token.
+    /// It is given nothing but a name and a token.
     pub fn add_worker(&mut self) {
-        let guest =
-            self.servers[0].setting("CHOIR_VM_GUEST").map(|guest| ("CHOIR_VM_GUEST", guest));
-        let mut worker = Server::alone(
-            &[("CHOIR_NODE_NAME", format!("w{}", self.workers.len()))]
-                .into_iter()
-                .chain(guest)
-                .collect::<Vec<_>>(),
-        );
+        self.add(Server::alone(&[]));
+    }
+
+    pub fn add(&mut self, mut worker: Server) {
+        worker.settings.push(("CHOIR_NODE_NAME".into(), format!("w{}", self.workers.len())));
         worker.work(&["--token", &self.servers[0].cli(&["worker", "token"])]);
         self.workers.push(worker);
     }

@@ -71,7 +71,7 @@ impl Server {
 
     /// Not started yet. It runs as another user if the tests run as root.
     pub fn unprivileged(settings: &[(&str, String)]) -> Self {
-        let mut server = Self::stopped(settings);
+        let mut server = Self::alone(settings);
         if rustix::process::geteuid().is_root() {
             let (binary, copy) = (env!("CARGO_BIN_EXE_choir"), server.path("choir"));
             fs::hard_link(binary, &copy)

@@ -98,7 +98,7 @@ impl Cluster {
     /// Those that new workspaces go to: workers, or servers while there is none.
     pub fn takers(&self) -> Vec<Node> {
         let mut all = self.nodes();
-        let has_workers = all.iter().any(|node| node.is_worker);
+        let has_workers = all.iter().any(Node::has_worked);
         all.retain(|node| node.is_worker == has_workers && !node.draining && self.answers(node));
         all
     }

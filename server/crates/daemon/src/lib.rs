@@ -3,6 +3,7 @@
 //! It serves one multiplexed pipe, with one stream for each request, and exits when the pipe
 //! closes. The kernel then ends everything else in the sandbox.
 
+pub mod backstop;
 mod blob;
 pub mod channel;
 mod exec;

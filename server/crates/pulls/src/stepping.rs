@@ -66,6 +66,10 @@ impl Pulls {
         if task.due_at.is_none_or(|due_at| due_at > now_ms()) {
             return Ok(());
         }
+        // In a drain, its copy follows its project.
+        if self.copy_of(&task).await.is_err_and(|error| error.elsewhere().is_some()) {
+            return Ok(());
+        }
         let before = task.info.status;
         let outcome = match before {
             TaskStatus::Preparing => self.prepare(&mut task, &hold.cancelled).await,
@@ -121,7 +125,8 @@ impl Pulls {
     async fn holds_work(&self, task: &StoredTask) -> bool {
         match self.copy_of(task).await {
             Ok(copy) if task.notes.has_run => copy.holds_work().await.unwrap_or(true),
-            _ => false,
+            Ok(_) | Err(PullError::Run(RunError::Workspace(WorkspaceError::NotFound(_)))) => false,
+            Err(_) => true,
         }
     }
 

@@ -59,10 +59,12 @@ impl Job {
                 crate::visits::turn_away(&mut *arrivals.lock().await, error);
             }
             let (status, error) = self.verdict(outcome);
-            if let Err(error) =
-                self.runs.end(&self.control.owner, self.run.clone(), status, error).await
+            // Nobody else would ever end it, so it waits for the database to come back.
+            while let Err(failure @ RunError::Store(_)) =
+                self.runs.end(&self.control.owner, self.run.clone(), status, error.clone()).await
             {
-                tracing::error!(run = %self.run.id, "the end of a run was not recorded: {error}");
+                tracing::error!(run = %self.run.id, "the end of a run is not recorded yet: {failure}");
+                tokio::time::sleep(std::time::Duration::from_secs(5)).await;
             }
             self.runs.unfinished.lock().remove(&self.run.id);
         });

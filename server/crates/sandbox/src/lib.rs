@@ -129,6 +129,11 @@ pub trait Provider: Send + Sync {
 
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>>;
 
+    /// A host program that can read all that sandboxes made, even a file of mode 000.
+    fn as_owner(&self, program: &str) -> tokio::process::Command {
+        tokio::process::Command::new(program)
+    }
+
     /// Whether it works here.
     fn check(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async { Sandbox::start(self, Role::Trial).await.map(drop) })

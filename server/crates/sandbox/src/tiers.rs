@@ -2,18 +2,53 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use choir_api::{Isolation, Limit, Tier};
-use futures::future::{BoxFuture, join_all};
-use tokio::sync::OnceCell;
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared, join_all};
+use parking_lot::Mutex;
 
 use crate::{Launched, Provider, Result, Role, SandboxError};
 
 pub struct Tiers {
     /// Starts the brain, which has no files and so needs no more.
     pub local: Arc<dyn Provider>,
-    /// The default is first. Only success is remembered, so a cure takes effect with no restart.
-    allowed: Vec<(Arc<dyn Provider>, OnceCell<()>)>,
+    /// The default is first.
+    allowed: Vec<(Arc<dyn Provider>, Mutex<Trial>)>,
+}
+
+/// Whether a tier works. One that failed is tried again, so a cure takes effect with no restart.
+#[derive(Default)]
+struct Trial {
+    /// Gives the problem, if there is one.
+    latest: Option<Shared<BoxFuture<'static, Option<String>>>>,
+    earlier_problem: Option<String>,
+}
+
+impl Trial {
+    fn of(
+        &mut self,
+        provider: &Arc<dyn Provider>,
+    ) -> (Shared<BoxFuture<'static, Option<String>>>, Option<String>) {
+        if let Some(Some(problem)) = self.latest.clone().and_then(FutureExt::now_or_never) {
+            (self.latest, self.earlier_problem) = (None, Some(problem));
+        }
+        let provider = provider.clone();
+        let begin = || {
+            let outcome = tokio::spawn(async move {
+                provider.check().await.err().map(|error| match error {
+                    SandboxError::Start(cause) => cause,
+                    other => other.to_string(),
+                })
+            });
+            outcome
+                .map(|outcome| outcome.unwrap_or_else(|panic| Some(panic.to_string())))
+                .boxed()
+                .shared()
+        };
+        (self.latest.get_or_insert_with(begin).clone(), self.earlier_problem.clone())
+    }
 }
 
 /// Stands for a tier that this server does not allow.
@@ -22,7 +57,7 @@ struct Refused(Tier);
 impl Tiers {
     /// `allowed` is not empty, and begins with the default.
     pub fn new(local: Arc<dyn Provider>, allowed: Vec<Arc<dyn Provider>>) -> Self {
-        Self { local, allowed: allowed.into_iter().map(|one| (one, OnceCell::new())).collect() }
+        Self { local, allowed: allowed.into_iter().map(|one| (one, Mutex::default())).collect() }
     }
 
     pub fn default_tier(&self) -> Tier {
@@ -43,22 +78,21 @@ impl Tiers {
         found.cloned().unwrap_or_else(|| Arc::new(Refused(chosen.unwrap_or(Tier::Bubblewrap))))
     }
 
-    /// Found out by really trying.
-    pub async fn isolation(&self, provider: &dyn Provider) -> Isolation {
-        let outcome = match self.allowed.iter().find(|(one, _)| one.tier() == provider.tier()) {
-            Some((_, works)) => works.get_or_try_init(|| provider.check()).await.copied(),
-            None => provider.check().await,
-        };
+    /// Found out by really trying. If that takes longer than `within`, it gives what was known.
+    pub async fn isolation(&self, provider: &Arc<dyn Provider>, within: Duration) -> Isolation {
+        let (outcome, earlier) =
+            match self.allowed.iter().find(|(one, _)| one.tier() == provider.tier()) {
+                Some((_, trial)) => trial.lock().of(provider),
+                None => Trial::default().of(provider),
+            };
+        let problem = tokio::time::timeout(within, outcome).await.unwrap_or(earlier);
         Isolation {
             tier: provider.tier().name().into(),
             confined: provider.tier() != Tier::Host,
             limits: provider.limits().into(),
             engine: provider.engine().map(Into::into),
             tiers: self.offered(),
-            problem: outcome.err().map(|error| match error {
-                SandboxError::Start(cause) => cause,
-                other => other.to_string(),
-            }),
+            problem,
         }
     }
 

@@ -34,6 +34,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether servers should leave new workspaces to it. One that joined may never have started.
+    pub fn has_worked(&self) -> bool {
+        self.is_worker && !self.life.is_empty()
+    }
+
     pub fn host(&self) -> Host {
         Host { id: self.id.clone(), name: self.name.clone(), up: self.up }
     }
@@ -74,6 +79,13 @@ impl Store {
         let is_used =
             store.all(query("SELECT 1 WHERE to_regclass('nodes') IS NOT NULL"), |_| Ok(())).await?;
         if is_used.is_empty() { Ok(Vec::new()) } else { store.nodes().await }
+    }
+
+    /// Those who have been disabled, and still have a run there.
+    pub async fn disabled_at_work(&self, node: &NodeId) -> Result<Vec<choir_api::UserId>> {
+        const FOUND: &str = "SELECT DISTINCT users.id FROM runs JOIN workspaces ON workspaces.id = workspace_id
+            JOIN users ON users.id = runs.user_id WHERE ended_at IS NULL AND node_id = $1 AND disabled = 1";
+        self.all(query(FOUND).bind(node.as_str()), |row| row.id("id")).await
     }
 
     /// False if the node was removed, or another process has become it.
@@ -147,6 +159,11 @@ impl Tx {
     /// With the records of the snapshots that it still held.
     pub async fn delete_node(&mut self, node: &NodeId) -> Result<()> {
         self.run(query("DELETE FROM snapshots WHERE node_id = $1").bind(node.as_str())).await?;
+        // All are destroyed. Any node can now end the tasks that were waiting on them.
+        self.run(
+            query("UPDATE workspaces SET node_id = NULL WHERE node_id = $1").bind(node.as_str()),
+        )
+        .await?;
         self.run(query("DELETE FROM nodes WHERE id = $1").bind(node.as_str())).await.map(drop)
     }
 

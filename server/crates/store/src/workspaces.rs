@@ -89,11 +89,11 @@ impl Store {
         one.fetch_one(&self.readers).await?.optional_id("copy_base")
     }
 
-    pub async fn destroyed_workspaces(&self, node: Option<&NodeId>) -> Result<Vec<WorkspaceId>> {
-        let all = query(
-            "SELECT id FROM workspaces WHERE (node_id = $1 OR $1 IS NULL) AND destroyed_at IS NOT NULL",
-        );
-        self.all(all.bind(node.map(NodeId::as_str)), |row| row.id("id")).await
+    pub async fn destroyed_workspaces(&self) -> Result<Vec<WorkspaceId>> {
+        self.all(query("SELECT id FROM workspaces WHERE destroyed_at IS NOT NULL"), |row| {
+            row.id("id")
+        })
+        .await
     }
 
     /// Of every user.

@@ -187,8 +187,14 @@ impl Workspaces {
     /// What a crash left of destroyed workspaces, unfinished snapshots and unfinished moves.
     pub(crate) async fn remove_leftovers(&self) -> Result<()> {
         let services = &self.services;
-        for id in services.store.destroyed_workspaces(services.node()).await? {
-            remove_remains(services, id).await;
+        // Of any node, since a move that was cut short leaves a folder on both.
+        for id in services.store.destroyed_workspaces().await? {
+            if services.folder.join(id.as_str()).join(choir_sandbox::sprites::MARK).exists() {
+                let services = services.clone();
+                tokio::spawn(async move { remove_remains(&services, id).await });
+            } else {
+                remove_remains(services, id).await;
+            }
         }
         let entries = [&services.folder, &services.snapshots]
             .into_iter()
@@ -213,6 +219,12 @@ async fn remove_remains(services: &crate::Services, id: choir_api::WorkspaceId) 
             .discard(&choir_sandbox::Role::Workspace { id, linked_folder: None })
             .await
         {
+            Ok(()) if folder.join(choir_sandbox::sprites::MARK).exists() => {
+                tracing::error!(
+                    "{} is kept until its sprite can be destroyed. Allow the sprites tier again.",
+                    folder.display()
+                )
+            }
             Ok(()) => remove_folder(folder).await,
             Err(error) => tracing::error!(
                 "{} is kept until its sprite can be destroyed: {error}",

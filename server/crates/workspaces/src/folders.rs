@@ -22,9 +22,8 @@ pub const WORKSPACES: &str = "workspaces";
 const SNAPSHOTS: &str = "snapshots";
 const CHUNK_BYTES: usize = 256 * 1024;
 
-fn tar(folder: &Path, flags: &[&str]) -> io::Result<Child> {
+fn tar(mut tar: Command, folder: &Path, flags: &[&str]) -> io::Result<Child> {
     std::fs::create_dir_all(folder)?;
-    let mut tar = Command::new("tar");
     tar.env_remove("TAR_OPTIONS")
         .arg("--directory")
         .arg(folder)
@@ -46,29 +45,39 @@ async fn ended(tar: Child) -> io::Result<()> {
         .ok_or_else(|| io::Error::other(headline(&String::from_utf8_lossy(&output.stderr))))
 }
 
-pub async fn send(cluster: &Cluster, to: &Host, kind: &str, folder: &Path) -> Result<()> {
-    let mut packing = tar(folder, &["--create", "--sparse", "--format=posix", "."])
-        .map_err(WorkspaceError::NotMoved)?;
-    let archive = packing
-        .stdout
-        .take()
-        .map(|archive| Body::from_stream(ReaderStream::with_capacity(archive, CHUNK_BYTES)));
-    let request = Request::put(format!(
-        "/folders/{kind}/{}",
-        folder.file_name().unwrap_or_default().display()
-    ))
-    .body(archive.unwrap_or_default());
-    let request = request.map_err(|error| WorkspaceError::NotMoved(io::Error::other(error)))?;
-    let sent = async { Ok(cluster.exchange::<()>(to, request).await?) };
-    tokio::try_join!(sent, async { ended(packing).await.map_err(WorkspaceError::NotMoved) })
-        .map(drop)
-}
-
 impl Workspaces {
+    pub(crate) async fn send(
+        &self,
+        cluster: &Cluster,
+        to: &Host,
+        kind: &str,
+        folder: &Path,
+    ) -> Result<()> {
+        let mut packing = tar(
+            self.services.tiers.local.as_owner("tar"),
+            folder,
+            &["--create", "--sparse", "--format=posix", "."],
+        )
+        .map_err(WorkspaceError::NotMoved)?;
+        let archive = packing
+            .stdout
+            .take()
+            .map(|archive| Body::from_stream(ReaderStream::with_capacity(archive, CHUNK_BYTES)));
+        let request = Request::put(format!(
+            "/folders/{kind}/{}",
+            folder.file_name().unwrap_or_default().display()
+        ))
+        .body(archive.unwrap_or_default());
+        let request = request.map_err(|error| WorkspaceError::NotMoved(io::Error::other(error)))?;
+        let sent = async { Ok(cluster.exchange::<()>(to, request).await?) };
+        tokio::try_join!(sent, async { ended(packing).await.map_err(WorkspaceError::NotMoved) })
+            .map(drop)
+    }
+
     pub async fn hand_over_snapshot(&self, snapshot: &Snapshot, to: &Host) -> Result<()> {
         let Some(cluster) = &self.services.cluster else { return Ok(()) };
         let folder = self.services.snapshots.join(snapshot.id.as_str());
-        send(cluster, to, SNAPSHOTS, &folder).await?;
+        self.send(cluster, to, SNAPSHOTS, &folder).await?;
         let mut tx = self.services.store.write().await?;
         tx.move_snapshot(&snapshot.id, &to.id).await?;
         tx.commit().await?;
@@ -83,20 +92,29 @@ impl Workspaces {
         kind: &str,
         id: String,
         archive: Body,
+        given_up: tokio_util::sync::CancellationToken,
     ) -> Result<()> {
         let services = &self.services;
-        let (parent, holder) = match kind {
-            WORKSPACES => (&services.folder, services.store.host_of(&id.clone().into()).await?),
-            _ => (&services.snapshots, services.store.snapshot_host(&id.clone().into()).await?),
+        let parent = if kind == WORKSPACES { &services.folder } else { &services.snapshots };
+        let check_holder = async || {
+            let holder = match kind {
+                WORKSPACES => services.store.host_of(&id.clone().into()).await,
+                _ => services.store.snapshot_host(&id.clone().into()).await,
+            };
+            let is_theirs = holder
+                .map_err(io::Error::other)?
+                .is_some_and(|holder| holder.id == *from && Some(from) != services.node());
+            is_theirs.then_some(()).ok_or(io::Error::other("its sender does not hold it"))
         };
-        if holder.is_none_or(|holder| holder.id != *from || Some(from) == services.node()) {
-            return Err(WorkspaceError::NotFound("folder on that node"));
-        }
+        check_holder().await.map_err(WorkspaceError::NotMoved)?;
         let (folder, aside) =
             (parent.join(&id), parent.join(format!("{id}.{}", choir_store::new_id::<String>())));
         let unpack = async {
-            let mut unpacking =
-                tar(&aside, &["--extract", "--preserve-permissions", "--warning=no-timestamp"])?;
+            let mut unpacking = tar(
+                Command::new("tar"),
+                &aside,
+                &["--extract", "--preserve-permissions", "--warning=no-timestamp"],
+            )?;
             let mut input = unpacking.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
             let mut archive =
                 StreamReader::new(archive.into_data_stream().map_err(io::Error::other));
@@ -105,6 +123,12 @@ impl Workspaces {
                 ended(unpacking)
             );
             unpacked.and(copied)?;
+            // A second attempt may have overtaken this one, and be in use by now.
+            let _alone = self.receiving.lock().await;
+            check_holder().await?;
+            if given_up.is_cancelled() {
+                return Err(io::ErrorKind::ConnectionAborted.into());
+            }
             // What an earlier move left, when it was cut short.
             remove_folder(folder.clone()).await;
             std::fs::rename(&aside, &folder)?;

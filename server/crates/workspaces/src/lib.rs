@@ -93,6 +93,8 @@ pub struct Workspaces {
     services: Arc<Services>,
     opened: Mutex<HashMap<WorkspaceId, Arc<Workspace>>>,
     places: Arc<Places>,
+    /// Held while a folder from another node takes its place.
+    receiving: tokio::sync::Mutex<()>,
 }
 
 pub struct Workspace {
@@ -122,8 +124,12 @@ pub struct Workspace {
 
 impl Workspaces {
     pub async fn open(services: Services) -> Result<Self> {
-        let workspaces =
-            Self { services: Arc::new(services), opened: Mutex::default(), places: Arc::default() };
+        let workspaces = Self {
+            services: Arc::new(services),
+            opened: Mutex::default(),
+            places: Arc::default(),
+            receiving: Default::default(),
+        };
         workspaces.remove_leftovers().await?;
         Ok(workspaces)
     }
@@ -200,7 +206,7 @@ impl Workspaces {
 
 impl Workspace {
     pub async fn isolation(&self) -> Isolation {
-        self.services.tiers.isolation(&*self.provider).await
+        self.services.tiers.isolation(&self.provider, std::time::Duration::MAX).await
     }
 
     pub async fn emit(&self, event: Event) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Which node holds a workspace. A node opens only its own, and says where the others are.
 
+use std::time::Duration;
+
 use choir_api::{
     Event, Host, Isolation, NodeId, SandboxState, UserId, WorkspaceChange, WorkspaceId,
 };
@@ -7,6 +9,9 @@ use choir_cluster::Call;
 use serde::de::DeserializeOwned;
 
 use crate::{Result, Services, WorkspaceError, Workspaces};
+
+/// A page or a start waits no longer to learn whether sandboxes work.
+const TRIAL_HOLDS_FOR: Duration = Duration::from_secs(4);
 
 impl Services {
     /// `None` where there is only one machine.
@@ -95,7 +100,7 @@ impl Workspaces {
     /// Of the default tier, on this node.
     pub async fn isolation_here(&self) -> Isolation {
         let tiers = &self.services.tiers;
-        tiers.isolation(&*tiers.of(Some(tiers.default_tier()))).await
+        tiers.isolation(&tiers.of(Some(tiers.default_tier())), TRIAL_HOLDS_FOR).await
     }
 
     /// Of the default tier, where new workspaces go.
@@ -103,7 +108,7 @@ impl Workspaces {
         if let Some(cluster) = &self.services.cluster
             && let Some(worker) = cluster.takers().iter().find(|node| node.is_worker)
             && let Ok(Ok(isolation)) = tokio::time::timeout(
-                std::time::Duration::from_secs(3),
+                TRIAL_HOLDS_FOR + Duration::from_secs(1),
                 cluster.ask(&worker.host(), &Call::Isolation),
             )
             .await

@@ -4,12 +4,16 @@
 
 use std::sync::Arc;
 
-use choir_api::{DiskCheckpoint, Event, Host, Tier, WorkspaceChange, checked_name};
+use choir_api::{DiskCheckpoint, Event, Host, Isolation, Tier, WorkspaceChange, checked_name};
+use choir_cluster::Call;
 use choir_sandbox::sprites::Sprites;
 use tokio_util::sync::CancellationToken;
 
 use crate::creation::remove_folder;
 use crate::{Result, Workspace, WorkspaceError, Workspaces, folders};
+
+/// For the kernel to end its sandbox and stages. Should a file still change, tar fails the move.
+const KILLED_WITHIN: std::time::Duration = std::time::Duration::from_millis(250);
 
 impl Workspaces {
     /// Whether the workspace could be given that tier.
@@ -60,8 +64,17 @@ impl Workspaces {
         let (services, id) = (&self.services, &workspace.info.id);
         let Some(cluster) = &services.cluster else { return Ok(()) };
         let folder = services.folder.join(id.as_str());
+        let (there, tier): (Isolation, _) =
+            (cluster.ask(&to, &Call::Isolation).await?, workspace.provider.tier());
+        if services.tiers.offered().contains(&tier) && !there.tiers.contains(&tier) {
+            return Err(WorkspaceError::NotMoved(std::io::Error::other(format!(
+                "{} is not set up for the {} tier",
+                to.name,
+                tier.name()
+            ))));
+        }
         let moving = async {
-            folders::send(cluster, &to, folders::WORKSPACES, &folder).await?;
+            self.send(cluster, &to, folders::WORKSPACES, &folder).await?;
             let info = choir_api::Workspace { host: Some(to.clone()), ..workspace.info.clone() };
             let event = Event::WorkspaceChanged { workspace: info, change: WorkspaceChange::Moved };
             let mut moved = services.events.begin(&workspace.owner, event).await?;
@@ -88,11 +101,12 @@ impl Workspace {
     }
 
     pub async fn disk_checkpoint(&self, id: &str) -> Result<DiskCheckpoint> {
-        self.disk_checkpoints()
-            .await?
-            .into_iter()
-            .find(|one| one.id == id)
-            .ok_or(WorkspaceError::NotFound("disk checkpoint"))
+        let all = if self.provider.sprites().is_some() {
+            self.disk_checkpoints().await?
+        } else {
+            Vec::new()
+        };
+        all.into_iter().find(|one| one.id == id).ok_or(WorkspaceError::NotFound("disk checkpoint"))
     }
 
     /// Returns a checkpoint of what it replaced, since sprites.dev keeps none.
@@ -100,6 +114,7 @@ impl Workspace {
         let (sprites, id) = (self.sprites()?, &self.info.id);
         self.retire_for(async {
             let before = sprites.checkpoint(id, &format!("Before restoring {}", wanted.id)).await?;
+            self.forget_builds();
             Ok(sprites.restore(id, wanted).await.map(|()| before)?)
         })
         .await
@@ -132,7 +147,9 @@ impl Workspace {
         self.end(&mut slot, None).await;
         self.closed.cancel();
         drop(slot);
-        let _no_checkpoint = self.ledger.lock().await;
+        let (_no_checkpoint, _no_rules) =
+            (self.ledger.lock().await, self.changing_rules.lock().await);
+        tokio::time::sleep(KILLED_WITHIN).await;
         change.await
     }
 }

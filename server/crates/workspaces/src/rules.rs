@@ -42,6 +42,7 @@ impl Workspace {
 
     pub(crate) async fn change_rules(&self, change: impl FnOnce(Rules) -> Rules) -> Result<Rules> {
         let _alone = self.changing_rules.lock().await;
+        self.require_open()?;
         let rules = checked(change(self.rules())).map_err(WorkspaceError::BadRequest)?;
         let event =
             Event::RulesChanged { workspace_id: self.info.id.clone(), rules: rules.clone() };

@@ -75,6 +75,15 @@ impl Workspace {
         remove_folder(folder).await;
     }
 
+    /// Each release is built again when it is next wanted.
+    pub(crate) fn forget_builds(&self) {
+        let releases =
+            self.services.folder.join(stage_folder(&self.info.id, &String::new().into()));
+        for release in std::fs::read_dir(releases).into_iter().flatten().flatten() {
+            let _ = std::fs::remove_file(release.path().join(BUILT_MARK));
+        }
+    }
+
     /// Returns once the workspace has been destroyed or retired.
     pub async fn gone(&self) {
         self.closed.cancelled().await;

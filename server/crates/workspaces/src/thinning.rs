@@ -59,6 +59,8 @@ impl Workspace {
     pub async fn thin(&self) -> Result<()> {
         let (store, budget, mut ledger) =
             (&self.services.store, self.services.history_budget, self.ledger.lock().await);
+        // Its successor has a ledger of its own.
+        self.require_open()?;
         let all = store.checkpoints(&self.info.id, &Default::default(), usize::MAX).await?;
         let (mut protected, mut optional, mut optional_ids) = (Vec::new(), Vec::new(), Vec::new());
         let needed = store.needed_checkpoints(&self.info.id).await?;

@@ -1,7 +1,7 @@
 //! Watches the limits. The kernel enforces most of them silently, so this says what happened, and
 //! it stops what would otherwise leave the sandbox unusable.
 
-mod disk;
+pub mod disk;
 
 use std::collections::HashMap;
 use std::fs::File;

@@ -11,7 +11,8 @@ const CONTAINER: &str = "This host refuses new namespaces, as a container does b
 
 const GUEST: &str = "Run `choir vm prepare` again. Its kernel needs virtiofs and virtio-console, and QEMU must be 7.2 or later.";
 
-const CURES: [(&str, &str); 13] = [
+const CURES: [(&str, &str); 14] = [
+    ("past its disk limit", "Delete some files, or raise `sandbox_disk`."),
     ("bubblewrap was not found", "Install it: `sudo apt install bubblewrap`."),
     ("Unknown option", "This bubblewrap is too old. Install 0.8 or later."),
     ("RTM_NEWADDR", APPARMOR),

@@ -11,7 +11,10 @@ use std::process::Command;
 
 use rustix::fs::{MemfdFlags, Mode, OFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
-use rustix::thread::{Gid, Uid, set_thread_groups, set_thread_res_gid, set_thread_res_uid};
+use rustix::thread::{
+    CapabilitySet, CapabilitySets, Gid, Uid, set_capabilities, set_thread_groups,
+    set_thread_res_gid, set_thread_res_uid,
+};
 
 use super::plan::{INNER_ID, Mount, Plan};
 use super::{seccomp, unchecked};
@@ -86,6 +89,9 @@ pub fn launch() -> io::Result<Infallible> {
         set_thread_res_gid(gid, gid, gid)?;
         set_thread_res_uid(uid, uid, uid)?;
     }
+    // bubblewrap refuses to start with any, and a sprite's user or a systemd unit may have some.
+    let none = CapabilitySet::empty();
+    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
     command.current_dir("/").env_clear().envs(plan.environment);
     command.args(ISOLATION).args(["--uid", INNER_ID, "--gid", INNER_ID]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);

@@ -162,6 +162,24 @@ impl Provider for Bubblewrap {
         plan::SHARED.as_ref()
     }
 
+    fn as_owner(&self, program: &str) -> Command {
+        if is_root() {
+            return Command::new(program);
+        }
+        let mut command = Command::new(&self.options.program);
+        command.args([
+            "--unshare-user",
+            "--die-with-parent",
+            "--cap-add",
+            "CAP_DAC_OVERRIDE",
+            "--dev-bind",
+            "/",
+            "/",
+            program,
+        ]);
+        command
+    }
+
     fn tidy(&self) -> BoxFuture<'_, ()> {
         Box::pin(self.cgroups.remove())
     }

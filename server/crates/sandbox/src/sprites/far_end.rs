@@ -16,6 +16,8 @@ use crate::bubblewrap::{Bubblewrap, Options};
 use crate::{Caps, Launched, Provider, Role};
 
 const TASKS_SOCKET: &str = "/.sprite/api.sock";
+/// A sprite's languages, and the shims that start them.
+const TOOLS: [&str; 2] = ["/.sprite/bin", "/.sprite/languages"];
 const HOLD_EVERY: Duration = Duration::from_secs(60);
 const CONNECT_WITHIN: Duration = Duration::from_secs(60);
 
@@ -42,7 +44,11 @@ pub async fn run_far_end() -> io::Result<()> {
         workspaces: DATA.into(),
         data: DATA.into(),
         uid: Options::USUAL_UID,
-        tool_folders: Vec::new(),
+        tool_folders: TOOLS
+            .into_iter()
+            .map(PathBuf::from)
+            .filter(|folder| folder.is_dir())
+            .collect(),
         shared: SHARED.into(),
         caps,
         use_cgroups: false,

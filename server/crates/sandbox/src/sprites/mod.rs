@@ -9,12 +9,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use choir_api::{DiskCheckpoint, Limit, Tier, WorkspaceId};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use reqwest::Method;
 use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
 pub use self::api::Account;
 use self::api::{Api, failure, text_of};
@@ -25,8 +27,12 @@ use crate::{Launched, Provider, Result, Role, SandboxError};
 const DATA: &str = "/home/sprite/.choir/workspaces";
 const SHARED: &str = "/home/sprite/.choir/installed/shared";
 const INSTALLED: &str = "/home/sprite/.choir/installed";
-/// In a workspace's folder here, from before its sprite is made until that is destroyed.
-const MARK: &str = "sprite";
+/// In a workspace's folder here, from before its sprite is made until that is destroyed. It holds
+/// the sprite's name once that is known to exist.
+pub const MARK: &str = "sprite";
+/// Written just before a restore, so that its absence shows that the older disk is in place.
+const RESTORING: &str = "/home/sprite/.choir/restoring";
+const RESTORED_WITHIN: Duration = Duration::from_secs(180);
 
 pub struct Sprites {
     api: Api,
@@ -86,15 +92,50 @@ impl Sprites {
         workspace: &WorkspaceId,
         checkpoint: &DiskCheckpoint,
     ) -> Result<()> {
-        let path = format!("{}/checkpoints/{}/restore", path_of(workspace), checkpoint.id);
-        self.api.follow(self.api.request(Method::POST, &path, &[])).await
+        let (api, sprite, nonce) = (&self.api, path_of(workspace), generate_key());
+        let query = [("path", RESTORING), ("workingDir", "/"), ("mkdirParents", "true")];
+        api.send(
+            api.request(Method::PUT, &format!("{sprite}/fs/write"), &query).body(nonce.clone()),
+        )
+        .await?;
+        api.follow(api.request(
+            Method::POST,
+            &format!("{sprite}/checkpoints/{}/restore", checkpoint.id),
+            &[],
+        ))
+        .await?;
+        // The answer comes before the restart, which would wipe what was saved in between.
+        let restarted = async {
+            while !self
+                .read(&sprite, RESTORING)
+                .await
+                .is_ok_and(|found| found.as_ref() != Some(&nonce))
+            {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
+        };
+        tokio::time::timeout(RESTORED_WITHIN, restarted).await.map_err(|_| {
+            failure("has not finished the restore. Wait before you use this workspace.")
+        })
+    }
+
+    async fn read(&self, sprite: &str, path: &str) -> Result<Option<String>> {
+        let request = self.api.request(
+            Method::GET,
+            &format!("{sprite}/fs/read"),
+            &[("path", path), ("workingDir", "/")],
+        );
+        match self.api.find(request).await? {
+            Some(found) => text_of(found).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     fn mark(&self, workspace: &WorkspaceId) -> PathBuf {
         self.options.workspaces.join(workspace.as_str()).join(MARK)
     }
 
-    async fn make_ready(&self, workspace: &WorkspaceId) -> Result<()> {
+    async fn turn(&self, workspace: &WorkspaceId) -> tokio::sync::OwnedMutexGuard<()> {
         let turn = {
             let mut turns = self.turns.lock();
             turns.retain(|_, turn| turn.strong_count() > 0);
@@ -102,14 +143,35 @@ impl Sprites {
             turns.insert(workspace.clone(), Arc::downgrade(&turn));
             turn
         };
+        turn.lock_owned().await
+    }
+
+    async fn make_ready(&self, workspace: &WorkspaceId, may_create: bool) -> Result<()> {
         let (_alone, api, sprite, mark) =
-            (turn.lock().await, &self.api, path_of(workspace), self.mark(workspace));
-        std::fs::create_dir_all(mark.with_file_name(""))
-            .and_then(|()| std::fs::write(&mark, name_of(workspace)))
-            .map_err(SandboxError::start)?;
+            (self.turn(workspace).await, &self.api, path_of(workspace), self.mark(workspace));
+        let (name, has_existed) =
+            (name_of(workspace), mark.metadata().is_ok_and(|found| found.len() > 0));
+        let note = |text: &str| {
+            std::fs::create_dir_all(mark.with_file_name(""))
+                .and_then(|()| std::fs::write(&mark, text))
+                .map_err(SandboxError::start)
+        };
         if api.find(api.request(Method::GET, &sprite, &[])).await?.is_none() {
-            let new = json!({"name": name_of(workspace), "url_settings": {"auth": "sprite"}});
-            api.send(api.request(Method::POST, "", &[]).json(&new)).await?;
+            // An empty one in its place would be recorded as the deletion of every file.
+            if has_existed || !may_create {
+                return Err(failure(format!(
+                    "no longer has the sprite {name}. Check whose `sprites_token` this is. If it was deleted, fork the newest checkpoint in History."
+                )));
+            }
+            note("")?;
+            api.send(
+                api.request(Method::POST, "", &[])
+                    .json(&json!({"name": name, "url_settings": {"auth": "sprite"}})),
+            )
+            .await?;
+        }
+        if !has_existed {
+            note(&name)?;
         }
         // An empty list would open everything. It is read back, since nothing may run until it holds.
         let (policy, closed) =
@@ -133,11 +195,7 @@ impl Sprites {
             ];
             api.request(method, &format!("{sprite}/fs/{action}"), &query)
         };
-        let read = [("path", &*format!("{INSTALLED}/stamp")), ("workingDir", "/")];
-        if let Some(found) =
-            api.find(api.request(Method::GET, &format!("{sprite}/fs/read"), &read)).await?
-            && text_of(found).await? == stamp
-        {
+        if self.read(sprite, &format!("{INSTALLED}/stamp")).await?.as_ref() == Some(&stamp) {
             return Ok(());
         }
         api.find(file(Method::DELETE, "delete", "", "recursive")).await?;
@@ -211,9 +269,9 @@ impl Provider for Sprites {
                     "A sprite cannot hold a linked folder. Choose another tier.",
                 ));
             };
-            self.make_ready(workspace).await?;
+            self.make_ready(workspace, matches!(role, Role::Workspace { .. })).await?;
             let (sprite, caps) = (path_of(workspace), self.options.caps.clone());
-            let password = tokio_tungstenite::tungstenite::handshake::client::generate_key();
+            let password = generate_key();
             let order = far_end::Order {
                 role,
                 caps,
@@ -226,22 +284,26 @@ impl Provider for Sprites {
 
     fn discard<'a>(&'a self, role: &'a Role) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let request = match role {
+            match role {
                 Role::Workspace { id, .. } if self.mark(id).exists() => {
-                    self.api.request(Method::DELETE, &path_of(id), &[])
+                    let _alone = self.turn(id).await;
+                    self.api.find(self.api.request(Method::DELETE, &path_of(id), &[])).await?;
+                    std::fs::remove_file(self.mark(id)).map_err(SandboxError::start)
                 }
                 Role::Stage { workspace, release } if self.mark(workspace).exists() => {
                     let folder = format!("{DATA}/{}", crate::stage_folder(workspace, release));
                     let query = [("path", &*folder), ("workingDir", "/"), ("recursive", "true")];
-                    self.api.request(
-                        Method::DELETE,
-                        &format!("{}/fs/delete", path_of(workspace)),
-                        &query,
-                    )
+                    self.api
+                        .find(self.api.request(
+                            Method::DELETE,
+                            &format!("{}/fs/delete", path_of(workspace)),
+                            &query,
+                        ))
+                        .await
+                        .map(drop)
                 }
-                _ => return Ok(()),
-            };
-            self.api.find(request).await.map(drop)
+                _ => Ok(()),
+            }
         })
     }
 }

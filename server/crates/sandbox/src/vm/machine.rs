@@ -1,11 +1,9 @@
-//! `choir internal machine`: the first process of a VM's sandbox, which turns into QEMU.
-
-use std::convert::Infallible;
+//! `choir internal machine`: the first process of a VM's sandbox, which starts QEMU and
+//! watches how much disk the guest takes.
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixListener;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -30,6 +28,10 @@ pub struct Machine {
     pub cpus: u64,
     pub memory_mib: u64,
     pub kvm: bool,
+    /// The workspace's and the home's, unless it keeps none.
+    pub folders: Vec<PathBuf>,
+    pub disk_bytes: u64,
+    pub free_floor_bytes: u64,
 }
 
 /// Returns virtiofsd's path, if all that a VM needs is here.
@@ -47,9 +49,10 @@ pub fn programs() -> io::Result<&'static str> {
     Err(io::Error::other(missing))
 }
 
-/// Returns only if it fails.
-pub fn run_machine(machine: &str) -> io::Result<Infallible> {
-    let Machine { cpus, memory_mib, kvm } = serde_json::from_str(machine)?;
+/// QEMU and virtiofsd end with this process.
+pub fn run_machine(machine: &str) -> io::Result<()> {
+    let Machine { cpus, memory_mib, kvm, folders, disk_bytes, free_floor_bytes } =
+        serde_json::from_str(machine)?;
     // virtiofsd holds a descriptor for each file that the guest remembers.
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
@@ -88,7 +91,16 @@ pub fn run_machine(machine: &str) -> io::Result<Infallible> {
         qemu.arg(name).arg(value);
     }
     qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"]);
-    Err(qemu.stdin(Stdio::null()).stdout(io::stderr().as_fd().try_clone_to_owned()?).exec())
+    let mut qemu =
+        qemu.stdin(Stdio::null()).stdout(io::stderr().as_fd().try_clone_to_owned()?).spawn()?;
+    if let Ok(folders) = folders.try_into() {
+        std::thread::spawn(move || {
+            choir_daemon::backstop::wait_for_overrun(folders, disk_bytes, free_floor_bytes);
+            eprintln!("The virtual machine went far past its disk limit, so it was stopped");
+            std::process::exit(1)
+        });
+    }
+    qemu.wait().map(drop)
 }
 
 fn share(folder: &str, cache: &str, listener: UnixListener) -> io::Result<()> {

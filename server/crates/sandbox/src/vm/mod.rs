@@ -54,14 +54,17 @@ impl Vm {
         Self { host, guest, uses_kvm: OnceCell::new_with((!may_use_kvm).then_some(false)), limits }
     }
 
-    async fn kvm_works(&self) -> bool {
-        let opens = std::fs::File::options().read(true).write(true).open(KVM).is_ok();
-        let trial = async { self.boot(Role::Trial, true, TRIAL_BOOT_WITHIN).await.map(drop) };
-        opens
-            && trial
-                .await
-                .inspect_err(|why| tracing::info!("VMs will be emulated. With KVM: {why}"))
-                .is_ok()
+    /// Only a guest that does boot under emulation shows that KVM was at fault.
+    async fn try_kvm(&self) -> io::Result<bool> {
+        if std::fs::File::options().read(true).write(true).open(KVM).is_err() {
+            return Ok(false);
+        }
+        let Err(why) = self.boot(Role::Trial, true, TRIAL_BOOT_WITHIN).await.map(drop) else {
+            return Ok(true);
+        };
+        self.boot(Role::Trial, false, BOOT_WITHIN).await?;
+        tracing::info!("VMs will be emulated. With KVM: {why}");
+        Ok(false)
     }
 
     async fn boot(&self, role: Role, kvm: bool, within: Duration) -> io::Result<Launched> {
@@ -70,6 +73,9 @@ impl Vm {
             cpus: caps.cpu_percent.div_ceil(100).min(MOST_CPUS),
             memory_mib: (caps.memory_bytes + GUEST_OWN_BYTES) / MIB,
             kvm,
+            folders: Vec::new(),
+            disk_bytes: caps.disk_bytes,
+            free_floor_bytes: caps.free_floor_bytes,
         };
         let memory_bytes = machine.memory_mib * MIB + HOST_OWN_BYTES;
         // The guest holds its workload to the limit, and emulation needs some more of its own.
@@ -80,7 +86,7 @@ impl Vm {
             processes: HOST_THREADS,
             ..caps.clone()
         })?;
-        let mut plan = self.plan(self.host.plan(role)?, &machine)?;
+        let mut plan = self.plan(self.host.plan(role)?, machine)?;
         plan.joins = group.files.joins.clone();
         let Launched { mut pipe, process } = self.host.spawn(&plan, Some(group)).await?;
         match tokio::time::timeout(within, pipe.read_u8()).await {
@@ -94,7 +100,7 @@ impl Vm {
     }
 
     /// Lays what `inner` mounts beneath the two folders that the guest is given.
-    fn plan(&self, mut inner: Plan, machine: &Machine) -> io::Result<Plan> {
+    fn plan(&self, mut inner: Plan, mut machine: Machine) -> io::Result<Plan> {
         let mut outer = self.host.bare_plan(inner.owner).machine(
             machine.kvm.then(|| Path::new(KVM).metadata().map(|found| found.gid())).transpose()?,
         );
@@ -117,6 +123,7 @@ impl Vm {
                         target.clone()
                     };
                     let placed = if *writable { seen.clone() } else { beneath(target) };
+                    machine.folders.extend(writable.then(|| seen.clone()));
                     bind(&std::mem::replace(source, seen), placed, *writable)
                 }
                 _ => continue,
@@ -139,7 +146,7 @@ impl Vm {
             content: serde_json::to_string(&order)?,
             target: beneath(guest::ORDER.as_ref()),
         });
-        outer.command.push(serde_json::to_string(machine)?);
+        outer.command.push(serde_json::to_string(&machine)?);
         Ok(outer)
     }
 }
@@ -178,7 +185,11 @@ impl Provider for Vm {
                 )));
             }
             machine::programs().map_err(SandboxError::start)?;
-            let kvm = *self.uses_kvm.get_or_init(|| self.kvm_works()).await;
+            let kvm = *self
+                .uses_kvm
+                .get_or_try_init(|| self.try_kvm())
+                .await
+                .map_err(SandboxError::start)?;
             self.boot(role, kvm, BOOT_WITHIN).await.map_err(SandboxError::start)
         })
     }
