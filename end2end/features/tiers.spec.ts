@@ -41,7 +41,7 @@ test("a workspace switches to a virtual machine, and the banner and receipt say 
     const runs = await desktop.prompt("$ echo more >> notes.txt");
     await expect(runs.getByRole("status")).toHaveText("Succeeded", BOOT);
     await runs.getByRole("tab", { name: "Receipt" }).click();
-    await expect(runs.locator(".facts")).toContainText(/Sandbox\s*vm/);
+    await expect(runs.locator(".facts").first()).toContainText(/Sandbox\s*vm/);
   });
 });
 

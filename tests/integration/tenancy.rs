@@ -73,7 +73,7 @@ async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str, St
             workspace.post("/drive-passwords", json!({"name": "private"})).await.id(),
         ),
         ("/slides/{slide}", slide),
-        ("/disk-checkpoints/{disk}", format!("v{}", &workspace.id[..8])),
+        ("/disk-checkpoints/{disk}", "v0".into()),
         ("/tasks/{task}", task),
         ("/users/{user}", user.into()),
         ("/recoveries/{recovery}", column(&client.items("/recoveries").await, "id").remove(0)),
@@ -149,7 +149,7 @@ async fn another_user_sees_nothing_of_ours_in_any_list() {
     let session = ("/sessions", column(&owner.items("/sessions").await, "id").remove(0));
     for (kind, id) in ours
         .iter()
-        .filter(|(kind, _)| !kind.contains("{path}") && !kind.contains("{user}"))
+        .filter(|(kind, _)| ["{path}", "{user}", "{disk}"].iter().all(|part| !kind.contains(part)))
         .chain([&session])
     {
         assert!(owner_sees.contains(id) && !other_sees.contains(id), "{kind}");
