@@ -36,11 +36,7 @@ pub fn Placement(desktop: Desktop, id: WorkspaceId) -> impl IntoView {
     };
     let machine = move || {
         let host = workspace.get()?.host?;
-        let state = if host.up {
-            "It holds this workspace’s sandbox and history.".into()
-        } else {
-            host.absence()
-        };
+        let state = if host.up { "It holds this workspace’s sandbox and history." } else { "It is not answering. An admin can start it again." };
         Some(view! {
             <section aria-label="Machine">
                 <h4>"Machine"</h4>
@@ -53,7 +49,9 @@ pub fn Placement(desktop: Desktop, id: WorkspaceId) -> impl IntoView {
     };
     view! {
         {machine}
-        <section aria-label="Tier"><h4>"Tier"</h4> <Loaded from=isolation>{move || isolation.read(tiers)}</Loaded></section>
+        <Show when=move || workspace.get().and_then(|one| one.host).is_none_or(|host| host.up)>
+            <section aria-label="Tier"><h4>"Tier"</h4> <Loaded from=isolation>{move || isolation.read(tiers)}</Loaded></section>
+        </Show>
         <Show when=move || workspace.with(|one| one.as_ref().is_some_and(|one| one.tier == Some(Tier::Sprites)))>
             <DiskCheckpoints desktop route=route.get_value() + "/disk-checkpoints" />
         </Show>
