@@ -42,13 +42,14 @@ impl Push {
         gate: Arc<Gate>,
         contact: String,
     ) -> Result<Arc<Self>> {
-        let stored = store.fact(KEY_FACT).await?.and_then(|sealed| vault.unseal(&sealed, KEY_FACT));
+        // Under the lock, so that two servers that start at once agree.
+        let mut tx = store.write().await?;
+let stored = store.fact(KEY_FACT).await?.and_then(|sealed| vault.unseal(&sealed, KEY_FACT));
         let (vapid, new_key) = Vapid::open(stored, contact);
         if let Some(key) = new_key {
-            let mut tx = store.write().await?;
             tx.set_fact(KEY_FACT, &vault.seal(&key, KEY_FACT)).await?;
-            tx.commit().await?;
         }
+        tx.commit().await?;
         let (push, mut notices) = (Arc::new(Self { store, vault, gate, vapid }), events.notices());
         let sender = push.clone();
         tokio::spawn(async move {
