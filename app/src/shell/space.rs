@@ -158,7 +158,9 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
 
     let (area, restored) = (NodeRef::<html::Main>::new(), saving::keep_layout(space));
     let measure = move || {
-        let size = area.get_untracked().map(|area| Size { width: area.client_width(), height: area.client_height() });
+        let size = area
+            .get_untracked()
+            .map(|area| Size { width: area.client_width(), height: area.client_height() });
         if let Some(size) = size.filter(|size| *size != space.area.get_untracked()) {
             space.area.set(size);
         }
@@ -167,7 +169,9 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
         area.track();
         // A banner comes and goes with its machine.
         desktop.workspaces.track();
-        request_animation_frame(move || (!space.area.is_disposed()).then(measure).unwrap_or_default());
+        request_animation_frame(move || {
+            (!space.area.is_disposed()).then(measure).unwrap_or_default()
+        });
         measure();
         let listener = window_event_listener(ev::resize, move |_| measure());
         on_cleanup(move || listener.remove());

@@ -36,7 +36,11 @@ pub fn Placement(desktop: Desktop, id: WorkspaceId) -> impl IntoView {
     };
     let machine = move || {
         let host = workspace.get()?.host?;
-        let state = if host.up { "It holds this workspace’s sandbox and history." } else { "It is not answering. An admin can start it again." };
+        let state = if host.up {
+            "It holds this workspace’s sandbox and history."
+        } else {
+            "It is not answering. An admin can start it again."
+        };
         Some(view! {
             <section aria-label="Machine">
                 <h4>"Machine"</h4>

@@ -122,7 +122,7 @@ impl Bus {
     async fn open(&self, user: &UserId) -> Option<(Client, Subscriber)> {
         // While NATS is down this fails at once, and spares the database a query for each user.
         self.connector.service().await.ok()?;
-// Connecting would save the account anew, and so undo its revocation.
+        // Connecting would save the account anew, and so undo its revocation.
         if self.connector.renewal().is_some() && !self.store.is_enabled(user).await.ok()? {
             let _ = self.revoke(user).await;
             sleep(4 * LOOK_EVERY).await;

@@ -44,7 +44,7 @@ impl Push {
     ) -> Result<Arc<Self>> {
         // Under the lock, so that two servers that start at once agree.
         let mut tx = store.write().await?;
-let stored = store.fact(KEY_FACT).await?.and_then(|sealed| vault.unseal(&sealed, KEY_FACT));
+        let stored = store.fact(KEY_FACT).await?.and_then(|sealed| vault.unseal(&sealed, KEY_FACT));
         let (vapid, new_key) = Vapid::open(stored, contact);
         if let Some(key) = new_key {
             tx.set_fact(KEY_FACT, &vault.seal(&key, KEY_FACT)).await?;

@@ -30,6 +30,8 @@ use crate::{Caps, Launched, Provider, Result, Role, SandboxError};
 const MIB: u64 = 1 << 20;
 /// For the guest's kernel and the daemon, beside what the workload may use.
 const GUEST_OWN_BYTES: u64 = 256 * MIB;
+/// A kernel spends up to one part in this many on keeping track of the rest.
+const PAGE_RECORDS_PART: u64 = 32;
 /// For QEMU and virtiofsd, beside the guest's memory.
 const HOST_OWN_BYTES: u64 = 384 * MIB;
 const HOST_THREADS: u64 = 1024;
@@ -71,7 +73,10 @@ impl Vm {
         let caps = &self.host.options.caps;
         let machine = Machine {
             cpus: caps.cpu_percent.div_ceil(100).min(MOST_CPUS),
-            memory_mib: (caps.memory_bytes + GUEST_OWN_BYTES) / MIB,
+            memory_mib: (caps.memory_bytes
+                + caps.memory_bytes / PAGE_RECORDS_PART
+                + GUEST_OWN_BYTES)
+                / MIB,
             kvm,
             folders: Vec::new(),
             disk_bytes: caps.disk_bytes,
