@@ -58,6 +58,8 @@ pub enum WorkspaceCommand {
         #[arg(long)]
         name: Option<String>,
     },
+    /// Write a workspace's files, and its history as a git repository, to a new folder
+    Export { id: String, folder: PathBuf },
 }
 
 /// The secret is in the fragment, which browsers never send, so no log can hold it.
@@ -110,7 +112,12 @@ impl TokenCommand {
 
 impl WorkspaceCommand {
     pub async fn run(self, settings: Settings) -> Result<()> {
-        let Self::Link { folder, user, name } = self;
+        let (folder, user, name) = match self {
+            Self::Export { id, folder } => {
+                return crate::keeping::export(settings, id.into(), &folder).await;
+            }
+            Self::Link { folder, user, name } => (folder, user, name),
+        };
         let data = DataFolder::existing(&settings)?;
         let store = data.store().await?;
         let owner = accounts_in(&store).named(&user).await?;

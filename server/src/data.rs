@@ -1,8 +1,9 @@
 //! The data folder, which holds everything that Choir keeps.
 
 use std::fs::{DirBuilder, File, TryLockError};
+use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use choir_cluster::{Identity, Joined};
@@ -17,20 +18,33 @@ const MOVED: &str = "moved-to-postgresql";
 const NODE_KEY: &str = "node.key";
 const JOINED: &str = "worker.json";
 
+/// Beside the database and history, what a backup must hold.
+pub const LASTING: [&str; 5] = ["secret.key", NODE_KEY, JOINED, "workspaces", "snapshots"];
+/// A larger one would take too long to check at each start.
+const CHECKED_BYTES: u64 = 256 << 20;
+
 pub struct DataFolder {
     pub path: PathBuf,
     database_url: Option<String>,
 }
 
+fn unusable(folder: &Path, error: std::io::Error) -> anyhow::Error {
+    let cure = match error.kind() {
+        ErrorKind::PermissionDenied => "Give it to this user with `chown -R`",
+        ErrorKind::ReadOnlyFilesystem => "Mount it read-write",
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "Free some space",
+        _ => "Mend that",
+    };
+    anyhow!(
+        "The data folder {} cannot be used: {error}. {cure}, or choose another with --data.",
+        folder.display()
+    )
+}
+
 impl DataFolder {
     pub fn create(settings: &Settings) -> Result<Self> {
         let path = &settings.data;
-        let unusable = |error| {
-            anyhow!(
-                "The data folder {} cannot be used: {error}. Choose another with --data.",
-                path.display()
-            )
-        };
+        let unusable = |error| unusable(path, error);
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(unusable)?;
         let mut folder = Self { path: path.canonicalize().map_err(unusable)?, database_url: None };
         folder.database_url = settings
@@ -82,16 +96,40 @@ impl DataFolder {
 
     pub async fn sqlite(&self) -> Result<Store> {
         let file = self.path.join(DATABASE);
-        let open = async {
+        let lock = || {
             // Two processes that start at once must not both migrate.
             let migrating = File::create(self.path.join("migrate.lock"))?;
             migrating.lock()?;
-            if !file.exists() {
+            // Closing a descriptor of it would drop the locks that SQLite holds in this process.
+            if file.exists() {
+                rustix::fs::access(&file, rustix::fs::Access::WRITE_OK)?;
+            } else {
                 File::options().append(true).create(true).mode(0o600).open(&file)?;
             }
-            anyhow::Ok(Store::open_sqlite(&file).await?)
+            Ok(migrating)
         };
-        open.await.map_err(|error| anyhow!("{}: {error}", file.display()))
+        let _migrating = lock().map_err(|error| unusable(&self.path, error))?;
+        Store::open_sqlite(&file).await.map_err(|error| anyhow!("{}: {error}", file.display()))
+    }
+
+    /// Before a server on SQLite writes anything.
+    pub async fn check(&self, store: &Store) -> Result<()> {
+        let file = self.path.join(DATABASE);
+        if file.metadata()?.len() <= CHECKED_BYTES {
+            store.check().await.map_err(|error| anyhow!("{}: {error}", file.display()))?;
+        }
+        let is_orphaned = !store.has_users().await?
+            && self
+                .workspaces()
+                .read_dir()?
+                .flatten()
+                .any(|entry| entry.path().join("history.git").exists());
+        ensure!(
+            !is_orphaned,
+            "{} holds workspaces, but its database has no users. Put choir.db back, or `choir restore` a backup to a new folder.",
+            self.path.display()
+        );
+        Ok(())
     }
 
     pub async fn postgres(&self) -> Result<Store> {
@@ -159,7 +197,8 @@ impl DataFolder {
 
     /// Held for as long as the file stays open.
     pub fn lock_for_serving(&self) -> Result<File> {
-        let lock = File::create(self.path.join("serve.lock"))?;
+        let lock = File::create(self.path.join("serve.lock"))
+            .map_err(|error| unusable(&self.path, error))?;
         match lock.try_lock() {
             Ok(()) => Ok(lock),
             Err(TryLockError::WouldBlock) => {

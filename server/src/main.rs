@@ -5,6 +5,7 @@ mod data;
 mod doctor;
 mod http;
 mod inside;
+mod keeping;
 mod machines;
 mod mcp;
 mod mount;
@@ -12,7 +13,7 @@ mod remote;
 mod routes;
 mod serve;
 mod settings;
-mod verify;
+
 mod wiring;
 
 use std::path::PathBuf;
@@ -27,7 +28,7 @@ use crate::settings::Settings;
 
 /// A desktop in the browser where you and coding agents share a sandboxed workspace.
 #[derive(Parser)]
-#[command(name = "choir", version)]
+#[command(name = "choir", version = choir_version::VERSION)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -82,13 +83,20 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Write the data folder to one archive, whether or not a server runs
+    Backup {
+        /// It is compressed if it ends in .gz, .xz or .zst
+        file: PathBuf,
+    },
+    /// Make a new data folder from a backup
+    Restore { file: PathBuf },
     /// Add users, and let in one who is locked out
     #[command(subcommand)]
     User(UserCommand),
     /// Make bearer tokens for scripts
     #[command(subcommand)]
     Token(TokenCommand),
-    /// Make a workspace of a folder on this machine
+    /// Make a workspace of a folder on this machine, or export one
     #[command(subcommand)]
     Workspace(WorkspaceCommand),
     #[command(flatten)]
@@ -186,13 +194,15 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
         Command::Worker { token, name, .. } => {
             block_on(serve::work(settings_with(&[("worker_token", token), ("node_name", name)])?))
         }
+        Command::Backup { file } => block_on(keeping::backup(settings()?, &file)),
+        Command::Restore { file } => block_on(keeping::restore(settings()?, &file)),
         Command::Vm(command) => command.run(settings()?),
         Command::Nats(command) => command.run(),
         Command::Database(command) => block_on(command.run(settings()?)),
         Command::Doctor { json } => block_on(doctor::run(settings(), json)),
         Command::Mount { url, folder } => mount::mount(&url, &folder),
         Command::History { command: Some(HistoryCommand::Verify { workspace }), .. } => {
-            block_on(verify::verify(settings()?, workspace))
+            block_on(keeping::verify(settings()?, workspace))
         }
         Command::User(command) => block_on(command.run(settings()?)),
         Command::Token(command) => block_on(command.run(settings()?)),

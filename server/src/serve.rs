@@ -95,10 +95,10 @@ pub async fn work(own: Settings) -> Result<()> {
 fn prepare_process(settings: &Settings) {
     // Only our own events: libraries log request bodies and queries at their lower levels.
     let ours = Targets::new().with_target("choir", settings.log);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-        .with(ours)
-        .init();
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let lines =
+        if settings.logs_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
+    tracing_subscriber::registry().with(lines).with(ours).init();
     raise_open_file_limit();
 }
 
@@ -109,6 +109,7 @@ async fn found(
 ) -> Result<(Foundation, Option<Node>)> {
     let store = data.store().await?;
     if !store.is_shared() {
+        data.check(&store).await?;
         return Ok((Foundation { store, vault: data.vault()?, cluster: None }, None));
     }
     let node = Node::enrol(settings, data, &store, is_worker).await?;
@@ -194,7 +195,7 @@ async fn announce(app: &App, address: SocketAddr) -> Result<()> {
 }
 
 /// Each connection and sandbox takes descriptors, and the usual soft limit is only 1024.
-fn raise_open_file_limit() {
+pub fn raise_open_file_limit() {
     const ENOUGH: u64 = 65_536;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let raised = current.map(|current| current.max(ENOUGH.min(maximum.unwrap_or(ENOUGH))));

@@ -183,6 +183,7 @@ pub async fn wire(
         frontends,
         previews,
         drives: Default::default(),
+        traffic: Default::default(),
     })
 }
 

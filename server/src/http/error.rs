@@ -79,7 +79,10 @@ impl IntoResponse for ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        Self::internal(error)
+        match error {
+            StoreError::Full => Self::new(StatusCode::INSUFFICIENT_STORAGE, "no_space", error),
+            _ => Self::internal(error),
+        }
     }
 }
 
@@ -211,7 +214,8 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::Elsewhere(_) => (StatusCode::SERVICE_UNAVAILABLE, "host_down"),
             WorkspaceError::Moving => (StatusCode::SERVICE_UNAVAILABLE, "moving"),
             WorkspaceError::NotMoved(_) => return Self::internal(error),
-            WorkspaceError::History(_) | WorkspaceError::Store(_) => return Self::internal(error),
+            WorkspaceError::Store(error) => return error.into(),
+            WorkspaceError::History(_) => return Self::internal(error),
             WorkspaceError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             WorkspaceError::TooMany(..)
             | WorkspaceError::TooManyStages(_)

@@ -7,6 +7,7 @@ mod dav;
 mod error;
 pub mod extract;
 pub mod forwarding;
+mod health;
 pub mod hooks;
 mod installable;
 mod pages;
@@ -54,6 +55,7 @@ pub struct App {
     pub frontends: Arc<choir_frontends::Frontends>,
     pub previews: choir_previews::Previews,
     pub drives: choir_drive::Drives,
+    pub traffic: health::Traffic,
     pub feeds: choir_connect::Feeds,
     pub push: Arc<choir_connect::Push>,
     pub approvals: Arc<choir_approvals::Approvals>,
@@ -110,6 +112,8 @@ pub fn router(app: Arc<App>) -> Router {
         .fold(Router::new(), |router, route| router.route(route, get(installable::serve)))
         .nest(API, crate::routes::router(&app))
         .route("/healthz", get("ok\n"))
+        .route("/readyz", get(health::ready))
+        .route("/metrics", get(health::metrics))
         .route("/", get(pages::desktop).options(dav::advertise))
         .route("/dav/{*rest}", any(dav::serve))
         .route("/mcp", any(crate::mcp::serve))
@@ -132,6 +136,7 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(middleware::from_fn(log_and_harden))
         .layer(middleware::from_fn_with_state(app.clone(), previews::divert))
         .layer(middleware::from_fn_with_state(app.clone(), forwarding::pass_on))
+        .layer(middleware::from_fn_with_state(app.clone(), health::count))
         .with_state(app)
 }
 

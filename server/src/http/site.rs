@@ -66,11 +66,15 @@ pub fn host_of(headers: &HeaderMap) -> String {
     authority.map(|authority| authority.host().to_lowercase()).unwrap_or_default()
 }
 
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
 /// Refuses names that are not ours, which is how DNS rebinding would arrive.
 pub async fn check_host(app: AppState, request: Request, next: Next) -> Response {
     let host = host_of(request.headers());
-    let loopback_address =
-        host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let loopback_address = is_loopback(&host) && host != "localhost";
     let path = request.uri().path();
     if loopback_address
         && ["/", "/join", "/recover", "/safe", "/dev"].contains(&path)
@@ -80,7 +84,9 @@ pub async fn check_host(app: AppState, request: Request, next: Next) -> Response
     }
     // Only a customised desktop's call has a grant this early.
     let is_desktops = request.extensions().get::<choir_auth::Grant>().is_some();
-    if is_desktops || loopback_address || host == "localhost" || app.site.hosts.contains(&host) {
+    // A balancer asks these by address, and they tell nothing.
+    let is_probe = ["/healthz", "/readyz"].contains(&path);
+    if is_desktops || is_probe || is_loopback(&host) || app.site.hosts.contains(&host) {
         return next.run(request).await;
     }
     let (origin, port) = (&app.site.origin, app.site.url.port().unwrap_or(9090));

@@ -5,7 +5,6 @@ use choir_api::WorkspaceChange;
 use choir_cluster::{Call, Cluster};
 use choir_store::Node;
 
-use crate::data::DataFolder;
 use crate::http::App;
 
 const LEAST_FREE_MEMORY_BYTES: u64 = 512 << 20;
@@ -94,13 +93,12 @@ pub async fn relay_revocations(app: &App, cluster: &Cluster) {
 }
 
 /// Never returns.
-pub async fn take_work(app: &App, cluster: &Cluster, data: &DataFolder, free_floor_bytes: u64) {
+pub async fn take_work(app: &App, cluster: &Cluster, free_floor_bytes: u64) {
     let has_room = || {
-        let free =
-            rustix::fs::statvfs(&data.path).map_or(0, |found| found.f_bavail * found.f_frsize);
         cluster.me().is_some_and(|me| me.up && !me.draining)
-            && free > 2 * free_floor_bytes
-            && crate::settings::host_memory("MemAvailable:") > LEAST_FREE_MEMORY_BYTES
+            && app.workspaces.free_bytes() > 2 * free_floor_bytes
+            && crate::settings::memory_in("/proc/meminfo", "MemAvailable:")
+                > LEAST_FREE_MEMORY_BYTES
     };
     match app.events.bus().filter(|_| cluster.me().is_some_and(|me| me.is_worker)) {
         Some(bus) => bus.take_offers(cluster.id(), has_room).await,

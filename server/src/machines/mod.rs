@@ -63,7 +63,7 @@ impl Node {
             served = choir_cluster::serve(link, &cluster.identity, link::router(app, &cluster, data)?) => Ok(served?),
             ended = duties::keep(app, &cluster) => ended,
             () = duties::relay_revocations(app, &cluster) => Ok(()),
-            () = duties::take_work(app, &cluster, data, settings.guards.caps.free_floor_bytes) => Ok(()),
+            () = duties::take_work(app, &cluster, settings.guards.caps.free_floor_bytes) => Ok(()),
             () = draining::when_asked(app, &cluster, settings.machines.drain_within) => Ok(()),
         }
     }

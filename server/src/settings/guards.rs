@@ -70,7 +70,8 @@ impl Guards {
                 memory_bytes: bytes(
                     "sandbox_memory",
                     32 * MIB,
-                    (host_memory("MemTotal:") / 2).clamp(512 * MIB, 8 * GIB) / MIB * MIB,
+                    (memory_in("/proc/meminfo", "MemTotal:") / 2).clamp(512 * MIB, 8 * GIB) / MIB
+                        * MIB,
                 )?,
                 processes: number("sandbox_processes", 32..=1_000_000, 2048)?,
                 disk_bytes: bytes("sandbox_disk", 16 * MIB, 20 * GIB)?,
@@ -153,8 +154,8 @@ fn size(text: &str) -> Option<u64> {
 }
 
 /// In bytes.
-pub fn host_memory(line: &str) -> u64 {
-    let text = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+pub fn memory_in(file: &str, line: &str) -> u64 {
+    let text = std::fs::read_to_string(file).unwrap_or_default();
     text.split_whitespace()
         .skip_while(|word| *word != line)
         .nth(1)

@@ -20,7 +20,7 @@ use choir_models::Model;
 use choir_runs::Budget;
 use url::{Host, Url};
 
-pub use self::guards::{Guards, host_memory};
+pub use self::guards::{Guards, memory_in};
 use self::previews::PreviewSettings;
 use self::sources::Sources;
 
@@ -34,6 +34,7 @@ pub struct Settings {
     pub rp_id: Option<String>,
     pub rp_origin: Option<Url>,
     pub log: tracing::Level,
+    pub logs_json: bool,
     pub model: Option<Model>,
     pub budget: Budget,
     pub max_agents: u16,
@@ -85,6 +86,7 @@ impl Settings {
             rp_id: given.text("webauthn_rp_id"),
             rp_origin: given.read("webauthn_rp_origin", origin)?,
             log: given.parsed("log", "error, warn, info or debug")?.unwrap_or(tracing::Level::INFO),
+            logs_json: guards::one_of(&given, "log_format", &[("text", false), ("json", true)])?,
             model: default_model(&given)?,
             max_agents: given.parsed("max_agents", COUNT)?.map_or(8, NonZeroU16::get),
             budget: Budget {

@@ -35,6 +35,7 @@ const KEYS: &[&str] = &[
     "link_listen",
     "listen",
     "log",
+    "log_format",
     "mail_from",
     "max_agents",
     "max_cost_usd",
@@ -95,7 +96,7 @@ const KEYS: &[&str] = &[
     "worker_token",
 ];
 /// What a worker does not take from the servers.
-const OF_ONE_MACHINE: [&str; 14] = [
+const OF_ONE_MACHINE: [&str; 15] = [
     "bubblewrap",
     "cgroups",
     "data",
@@ -104,6 +105,7 @@ const OF_ONE_MACHINE: [&str; 14] = [
     "link_listen",
     "listen",
     "log",
+    "log_format",
     "node_name",
     "sandbox_uid",
     "tool_folders",

@@ -19,7 +19,7 @@ pub fn with_guest(settings: &[(&'static str, String)]) -> Vec<(&'static str, Str
         );
         setting
     });
-    [settings, &[GUEST.clone()]].concat()
+    [settings, std::slice::from_ref(&GUEST)].concat()
 }
 
 pub struct Sprites {

@@ -32,7 +32,10 @@ pub struct Peer(pub NodeId);
 
 /// The connections that are between requests, oldest first.
 #[derive(Clone, Default)]
-pub struct Client(Arc<Mutex<Vec<(NodeId, SendRequest<Body>, Instant)>>>);
+pub struct Client(Arc<Mutex<Vec<Idle>>>);
+
+/// To whom, and since when.
+type Idle = (NodeId, SendRequest<Body>, Instant);
 
 pub async fn connect(
     identity: &Identity,

@@ -92,6 +92,10 @@ impl Events {
         self.channels.lock().get(user).is_some_and(|channel| channel.sender.receiver_count() > 0)
     }
 
+    pub fn subscriber_count(&self) -> usize {
+        self.channels.lock().values().map(|channel| channel.sender.receiver_count()).sum()
+    }
+
     /// Delivers every event after `cursor`, once and in order.
     pub fn subscribe(&self, user: &UserId, cursor: i64) -> Subscription {
         let mut channels = self.channels.lock();

@@ -9,6 +9,7 @@ mod browse;
 mod capture;
 mod changes;
 mod diff;
+mod export;
 mod fetch;
 mod import;
 mod inventory;
@@ -26,6 +27,7 @@ use choir_daemon::protocol::Rescan;
 use choir_sandbox::{Sandbox, SandboxError};
 
 pub use capture::StatCache;
+pub use export::Commit;
 pub use merge::{Merged, OnConflict};
 pub use plan::Goal;
 pub use upkeep::{Footprint, Thinning};

@@ -157,7 +157,7 @@ impl Objects {
         Ok(self.repository()?.odb()?.refresh()?)
     }
 
-    fn repository(&self) -> Result<&Repository> {
+    pub fn repository(&self) -> Result<&Repository> {
         if let Some(repository) = self.repository.get() {
             return Ok(repository);
         }

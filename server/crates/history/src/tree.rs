@@ -105,6 +105,11 @@ pub fn write(objects: &mut Objects, listing: &Listing) -> Result<Oid> {
     if !meta.is_empty() {
         rows.push(("100644", META.to_vec(), objects.add(ObjectType::Blob, meta.into_bytes())?));
     }
+    write_rows(objects, rows)
+}
+
+/// Each row has git's mode, the name as it is stored, and the object.
+pub fn write_rows(objects: &mut Objects, mut rows: Vec<(&str, Vec<u8>, Oid)>) -> Result<Oid> {
     // git sorts a folder as if its name ended in a slash.
     rows.sort_by_cached_key(|(mode, name, _)| {
         [name.as_slice(), if *mode == "40000" { b"/" } else { b"" }].concat()

@@ -136,6 +136,10 @@ impl Runs {
         .await
     }
 
+    pub fn unfinished_count(&self) -> usize {
+        self.unfinished.lock().len()
+    }
+
     pub async fn get(&self, user: &UserId, id: &RunId) -> Result<Run> {
         self.services.store.run(user, id).await?.ok_or(RunError::NotFound)
     }

@@ -16,6 +16,7 @@ mod drive;
 mod events;
 mod feeds;
 mod frontends;
+mod health;
 mod journal;
 mod members;
 mod nodes;
@@ -60,8 +61,18 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("The database failed: {0}")]
-    Database(#[from] sqlx::Error),
+    #[error("The database failed: {}", health::cause(.0))]
+    Database(#[source] sqlx::Error),
+    #[error("The database's disk is full, so this was not saved. Free some space, then try again.")]
+    Full,
+    #[error(
+        "The database cannot be written. Give the data folder to Choir's user with `chown -R`, or mount it read-write."
+    )]
+    ReadOnly,
+    #[error(
+        "The database is damaged. Keep the data folder as it is, and `choir restore` a backup to a new one."
+    )]
+    Damaged,
     #[error("The database could not be brought up to date: {0}")]
     Migration(MigrateError),
     #[error("This database was written by a newer Choir. Upgrade Choir to open it.")]

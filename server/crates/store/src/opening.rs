@@ -27,6 +27,7 @@ impl Store {
         sqlx::any::install_default_drivers();
         let file = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let url = format!("sqlite:{file}?mode=rwc");
+        try_once(&url, SQLITE).await?;
         // One connection: SQLite has one writer, and a pool's queue is fairer than its busy loop.
         let writer = pool(1, SQLITE).connect(&url).await?;
         migrate(&writer).await?;
@@ -40,10 +41,7 @@ impl Store {
 
     pub(crate) async fn connect_postgres(url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        // A pool would try for half a minute, and then name no cause.
-        let first =
-            tokio::time::timeout(Duration::from_secs(15), AnyConnection::connect(url)).await;
-        first.map_err(|late| sqlx::Error::Io(late.into()))??.close().await?;
+        try_once(url, POSTGRES).await?;
         let open = |size| {
             let checked = pool(size, POSTGRES).before_acquire(|connection, use_| {
                 Box::pin(async move {
@@ -88,9 +86,18 @@ impl Store {
     }
 }
 
+/// A pool would try for half a minute, and then name no cause.
+async fn try_once(url: &str, set_up: &'static str) -> Result<()> {
+    let opened = tokio::time::timeout(Duration::from_secs(15), AnyConnection::connect(url)).await;
+    let mut connection = opened.map_err(|late| sqlx::Error::Io(late.into()))??;
+    sqlx::raw_sql(set_up).execute(&mut connection).await?;
+    Ok(connection.close().await?)
+}
+
 async fn migrate(writer: &AnyPool) -> Result<()> {
     sqlx::migrate!().run(writer).await.map_err(|error| match error {
         MigrateError::VersionMissing(_) => StoreError::Newer,
+        MigrateError::Execute(error) => error.into(),
         other => StoreError::Migration(other),
     })
 }

@@ -82,6 +82,16 @@ impl Workspaces {
             .info)
     }
 
+    /// In this node's data folder.
+    pub fn free_bytes(&self) -> u64 {
+        rustix::fs::statvfs(&self.services.folder)
+            .map_or(0, |found| found.f_bavail * found.f_frsize)
+    }
+
+    pub fn running_count(&self) -> usize {
+        self.places.count()
+    }
+
     pub fn running_here(&self, owner: &UserId) -> Vec<WorkspaceId> {
         self.places.of(owner).iter().map(|workspace| workspace.info.id.clone()).collect()
     }

@@ -30,6 +30,10 @@ impl Places {
             .collect()
     }
 
+    pub fn count(&self) -> usize {
+        self.workspaces.lock().values().map(HashMap::len).sum()
+    }
+
     /// At the limit, the sandbox that has been idle longest makes room.
     pub async fn take(self: &Arc<Self>, workspace: &Arc<Workspace>) -> Result<Place> {
         let quotas = workspace.services.store.quotas(&workspace.owner).await?;

@@ -163,21 +163,7 @@ impl Provider for Bubblewrap {
     }
 
     fn as_owner(&self, program: &str) -> Command {
-        if is_root() {
-            return Command::new(program);
-        }
-        let mut command = Command::new(&self.options.program);
-        command.args([
-            "--unshare-user",
-            "--die-with-parent",
-            "--cap-add",
-            "CAP_DAC_OVERRIDE",
-            "--dev-bind",
-            "/",
-            "/",
-            program,
-        ]);
-        command
+        as_owner(&self.options.program, program)
     }
 
     fn tidy(&self) -> BoxFuture<'_, ()> {
@@ -193,6 +179,25 @@ impl Confined for Sandboxed {
     fn post_mortem(mut self: Box<Self>) -> BoxFuture<'static, String> {
         Box::pin(async move { cure::explain(&last_words(&mut self.child).await) })
     }
+}
+
+/// A host program that can read all of this user's files, whatever their modes.
+pub fn as_owner(bubblewrap: &Path, program: &str) -> Command {
+    if is_root() {
+        return Command::new(program);
+    }
+    let mut command = Command::new(bubblewrap);
+    command.args([
+        "--unshare-user",
+        "--die-with-parent",
+        "--cap-add",
+        "CAP_DAC_OVERRIDE",
+        "--dev-bind",
+        "/",
+        "/",
+        program,
+    ]);
+    command
 }
 
 pub(crate) fn without_cgroups(resource: Resource) -> Enforcement {

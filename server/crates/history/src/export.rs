@@ -1,0 +1,77 @@
+//! A history as an ordinary git repository, with a commit for each checkpoint.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use git2::{ObjectType, Oid};
+
+use crate::objects::Objects;
+use crate::tree::{self, Entry};
+use crate::{History, Result, Tree};
+
+pub struct Commit {
+    pub tree: Tree,
+    /// One plain word.
+    pub author: String,
+    pub at_ms: i64,
+    pub message: String,
+}
+
+impl History {
+    /// Makes a bare repository whose `main` holds `commits`, oldest first.
+    pub fn export(&self, folder: &Path, commits: &[Commit]) -> Result<()> {
+        let (mut objects, mut done, mut tip) = (Objects::new(folder), HashMap::new(), None);
+        objects.repository()?;
+        for Commit { tree, author, at_ms, message } in commits {
+            let tree = plain(&self.objects, &mut objects, tree.0, &mut done)?
+                .map_or_else(|| tree::write_rows(&mut objects, Vec::new()), Ok)?;
+            let (parent, person) = (
+                tip.map(|tip| format!("parent {tip}\n")).unwrap_or_default(),
+                format!("{author} <{author}@choir.invalid> {} +0000", at_ms / 1000),
+            );
+            let commit =
+                format!("tree {tree}\n{parent}author {person}\ncommitter {person}\n\n{message}\n");
+            tip = Some(objects.add(ObjectType::Commit, commit.into())?);
+        }
+        objects.flush()?;
+        let repository = objects.repository()?;
+        tip.map(|tip| repository.reference("refs/heads/main", tip, true, "")).transpose()?;
+        Ok(repository.set_head("refs/heads/main")?)
+    }
+}
+
+/// With real names, and only what git can hold. `None` if that is nothing.
+fn plain(
+    from: &Objects,
+    to: &mut Objects,
+    folder: Oid,
+    done: &mut HashMap<Oid, Option<Oid>>,
+) -> Result<Option<Oid>> {
+    if let Some(known) = done.get(&folder) {
+        return Ok(*known);
+    }
+    let mut rows = Vec::new();
+    for (name, entry) in tree::read(from, folder)? {
+        // git refuses to check these out.
+        if [&b".git"[..], b"git~1"].iter().any(|refused| name.eq_ignore_ascii_case(refused)) {
+            continue;
+        }
+        let (mode, id) = match entry {
+            Entry::File { blob, mode } => {
+                (if mode & 0o100 == 0 { "100644" } else { "100755" }, Some(blob))
+            }
+            Entry::Link { blob } => ("120000", Some(blob)),
+            Entry::Folder { tree, .. } => ("40000", plain(from, to, tree, done)?),
+            Entry::Skipped(_) => continue,
+        };
+        if let Some(blob) = entry.blob()
+            && !to.has(blob)?
+        {
+            to.add(ObjectType::Blob, from.read(blob)?)?;
+        }
+        rows.extend(id.map(|id| (mode, name, id)));
+    }
+    let made = (!rows.is_empty()).then(|| tree::write_rows(to, rows)).transpose()?;
+    done.insert(folder, made);
+    Ok(made)
+}
