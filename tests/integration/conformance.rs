@@ -201,7 +201,7 @@ async fn within_limits(workspace: &Workspace) {
     workspace.sh(&hog(16)).await;
     assert_has(workspace.sh_error(&hog(700)).await, "memory");
     assert_has(workspace.sh_error("yes").await, "output limit");
-    assert_has(workspace.sh_error("perl -e 'for (1..400) { defined(my $child = fork) or die \"fork: $!\"; unless ($child) { close STDOUT; close STDERR; sleep 3; exit } }'").await, "Resource temporarily unavailable");
+    assert_has(workspace.sh_error("perl -e 'for (1..400) { defined(my $child = fork) or die \"fork: $!\"; unless ($child) { close STDOUT; close STDERR; sleep 600; exit } }'").await, "limit of 200 processes");
     workspace.post("/sandbox/stop", json!({})).await.ok();
     assert_has(workspace.sh_error("mkdir node_modules; for n in $(seq 60); do head -c 8M /dev/zero > node_modules/$n; sleep 0.1; done").await, "disk limit");
     assert_eq!(workspace.sh("rm -r node_modules; echo fine").await, "fine\n");

@@ -115,7 +115,7 @@ async fn hints_that_only_nats_carries_cross_each_renewal_with_none_missed() {
     );
     tx.insert_user(&user).await.unwrap();
     tx.commit().await.unwrap();
-    let lifetime = Duration::from_secs(8);
+    let lifetime = Duration::from_secs(12);
     let settings = choir_bus::Nats {
         urls: vec![nats.url().parse().unwrap()],
         operator: nats.operator_key.as_ref().map(|key| key.parse().unwrap()),
@@ -123,12 +123,12 @@ async fn hints_that_only_nats_carries_cross_each_renewal_with_none_missed() {
     };
     let [(sender, _), (receiver, mut heard)] =
         [(); 2].map(|()| choir_bus::Bus::start(settings.clone(), store.clone()));
-    let lines = [sender.follow(&user.id), receiver.follow(&user.id)];
+    let _lines = [sender.follow(&user.id), receiver.follow(&user.id)];
     eventually("both are connected", async || {
-        lines.iter().all(choir_bus::Following::is_live).then_some(())
+        sender.publish(&user.id, "files", "hello".into());
+        heard.try_recv().ok()
     })
     .await;
-    tokio::time::sleep(Duration::from_millis(200)).await;
 
     let began = std::time::Instant::now();
     for number in (0..).take_while(|_| began.elapsed() < lifetime + lifetime / 4) {

@@ -147,6 +147,8 @@ impl Workspaces {
                     return known.require_open().map(|()| known.clone());
                 };
                 retirement.cancelled().await;
+                // A move that was cut short may still be committing, and holds this lock until then.
+                drop(self.services.store.write_for(owner).await?);
             }
             let loaded = Arc::new(self.load(owner, id).await?);
             // If another was opened meanwhile, it may have been retired too, and this be out of date.
