@@ -50,7 +50,7 @@ pub fn data_folder(settings: &Settings) -> Finding {
     if let Err(error) = written.and(opened) {
         return Finding::failed(format!("{name} cannot be written: {error}."), elsewhere);
     }
-    let free = rustix::fs::statvfs(existing).map_or(0, |found| found.f_bavail * found.f_frsize);
+    let free = choir_daemon::free_bytes(existing).unwrap_or(0);
     let floor = settings.guards.caps.free_floor_bytes;
     if free <= floor {
         let cause = format!(

@@ -84,12 +84,9 @@ async fn set_draining(store: &Store, node: &Node, draining: bool) -> Result<()> 
 }
 
 async fn drain(store: &Store, name: &str) -> Result<()> {
-    let (node, all) = (named(store, name).await?, store.nodes().await?);
-    let has_workers = all.iter().any(Node::has_worked);
-    let can_take =
-        |one: &Node| one.id != node.id && one.up && !one.draining && one.is_worker == has_workers;
+    let (node, takers) = (named(store, name).await?, Node::takers(store.nodes().await?));
     ensure!(
-        node.workspaces == 0 || all.iter().any(can_take),
+        node.workspaces == 0 || takers.iter().any(|one| one.id != node.id),
         "No other node can take the workspaces of {name}. Add a worker first."
     );
     set_draining(store, &node, true).await?;

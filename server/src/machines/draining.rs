@@ -130,7 +130,10 @@ impl Drain<'_> {
     async fn or_taker(&self, chosen: Option<Host>) -> Result<Host> {
         match chosen {
             Some(host) => Ok(host),
-            None => Ok(self.cluster.find_taker(self.app.events.bus()).await?),
+            None => {
+                self.cluster.refresh().await?;
+                Ok(self.cluster.find_taker(self.app.events.bus()).await?)
+            }
         }
     }
 

@@ -13,7 +13,6 @@ use choir_messaging::telegram::Telegram;
 use choir_messaging::{Incoming, Message, Outbox, Trouble, backoff};
 use choir_pulls::Pulls;
 use choir_store::{Store, now_ms};
-use sha2::{Digest, Sha256};
 
 /// WhatsApp delivers again for up to seven days.
 const DELIVERIES_KEPT_MS: i64 = 8 * rates::DAY;
@@ -36,7 +35,7 @@ impl Chat {
     pub async fn hear(&self, incoming: Incoming) -> Result<(), AuthError> {
         let _alone = self.one_at_a_time.lock().await;
         let Incoming { kind, delivery, from, text } = &incoming;
-        let delivery = hex::encode(Sha256::digest(format!("{} {from} {delivery}", kind.name())));
+        let delivery = choir_store::secret_hash(&format!("{} {from} {delivery}", kind.name()));
         if self.store.write().await?.attempts(&delivery).await?.0 > 0 {
             return Ok(());
         }

@@ -6,9 +6,8 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use choir_api::NodeId;
-use choir_store::{Store, new_id};
+use choir_store::{Store, new_id, secret_hash};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::calls::{answer_in, post};
 use crate::{Cluster, ClusterError, Identity, Result, link};
@@ -37,10 +36,6 @@ pub struct Joined {
     pub database_url: String,
 }
 
-fn hash(secret: &str) -> String {
-    hex::encode(Sha256::digest(secret))
-}
-
 fn refusal(why: impl ToString) -> ClusterError {
     ClusterError::Refused(why.to_string())
 }
@@ -57,7 +52,7 @@ pub async fn issue_token(store: &Store) -> Result<String> {
         ));
     }
     let (token, mut tx) = (Token { secret: new_id(), servers }, store.write().await?);
-    tx.insert_join_token(&hash(&token.secret), LIFETIME).await?;
+    tx.insert_join_token(&secret_hash(&token.secret), LIFETIME).await?;
     tx.commit().await?;
     Ok(format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(serde_json::json!(token).to_string())))
 }
@@ -90,11 +85,12 @@ pub async fn join(identity: &Identity, token: &str, name: String) -> Result<Join
 
 impl Cluster {
     pub async fn admit(&self, worker: &NodeId, Joining { secret, name }: Joining) -> Result<()> {
+        // Anyone can get this far, so it must not take the lock that holds up every writer.
         let (name, mut tx) = (
             choir_api::checked_name(&name).map_err(refusal)?,
             self.store.write_for(&choir_api::UserId(worker.0.clone())).await?,
         );
-        if !tx.use_join_token(&hash(&secret)).await? {
+        if !tx.use_join_token(&secret_hash(&secret)).await? {
             return Err(refusal(
                 "That token was used or has expired. Make another with `choir worker token`.",
             ));

@@ -97,15 +97,13 @@ impl Cluster {
 
     /// Those that new workspaces go to: workers, or servers while there is none.
     pub fn takers(&self) -> Vec<Node> {
-        let mut all = self.nodes();
-        let has_workers = all.iter().any(Node::has_worked);
-        all.retain(|node| node.is_worker == has_workers && !node.draining && self.answers(node));
-        all
+        let mut takers = Node::takers(self.nodes());
+        takers.retain(|node| self.answers(node));
+        takers
     }
 
-    /// Finds a node for a workspace that this one will not keep.
+    /// Finds a node for a workspace that this one will not keep, as of the last refresh.
     pub async fn find_taker(&self, bus: Option<&Arc<Bus>>) -> Result<Host> {
-        self.refresh().await?;
         let takers = self.takers();
         let offered = match bus.filter(|_| takers.iter().any(|node| node.is_worker)) {
             Some(bus) => bus.offer().await.unwrap_or_default(),

@@ -11,9 +11,8 @@ const MARGIN_BYTES: u64 = 256 << 20;
 /// last reserve.
 pub fn wait_for_overrun(folders: [PathBuf; 2], limit: u64, free_floor: u64) {
     let disk = |limit| Disk::new(folders.clone(), limit, 0);
-    let (used, free) = (disk(limit).used(), rustix::fs::statvfs(&folders[0]));
-    let room = free
-        .map_or(u64::MAX, |found| (found.f_bavail * found.f_frsize).saturating_sub(free_floor / 2));
+    let (used, free) = (disk(limit).used(), crate::free_bytes(&folders[0]));
+    let room = free.map_or(u64::MAX, |free| free.saturating_sub(free_floor / 2));
     let guard = disk(
         used.max(limit)
             .saturating_add(MARGIN_BYTES)

@@ -35,6 +35,7 @@ use crate::protocol::{
     Fault, GATE_ADDRESS, PROTOCOL_VERSION, Request, START_VARIABLE, Start, Status,
 };
 use crate::terminal::Terminals;
+pub use crate::usage::free_bytes;
 use crate::warden::Warden;
 
 struct Daemon {

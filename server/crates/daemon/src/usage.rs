@@ -54,3 +54,8 @@ fn held_in_tmpfs() -> u64 {
         .map(|found| (found.f_blocks - found.f_bfree) * found.f_frsize)
         .sum()
 }
+
+/// What a user other than root may still write on the file system of `path`.
+pub fn free_bytes(path: &std::path::Path) -> std::io::Result<u64> {
+    Ok(rustix::fs::statvfs(path).map(|found| found.f_bavail * found.f_frsize)?)
+}

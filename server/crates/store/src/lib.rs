@@ -36,6 +36,7 @@ mod workspaces;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use sha2::{Digest, Sha256};
 use sqlx::any::AnyRow;
 use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyPool, Transaction};
@@ -127,4 +128,9 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 /// 128 random bits in hex.
 pub fn new_id<T: From<String>>() -> T {
     hex::encode(random_bytes::<16>()).into()
+}
+
+/// What is stored in place of a secret. A fast hash is enough, because the secrets are random.
+pub fn secret_hash(secret: &str) -> String {
+    hex::encode(Sha256::digest(secret))
 }

@@ -34,9 +34,12 @@ pub struct Node {
 }
 
 impl Node {
-    /// Whether servers should leave new workspaces to it. One that joined may never have started.
-    pub fn has_worked(&self) -> bool {
-        self.is_worker && !self.life.is_empty()
+    /// Those that are up, and that new workspaces go to: workers, or servers while there is none.
+    pub fn takers(mut all: Vec<Self>) -> Vec<Self> {
+        // One that joined may never have started.
+        let has_workers = all.iter().any(|node| node.is_worker && !node.life.is_empty());
+        all.retain(|node| node.is_worker == has_workers && node.up && !node.draining);
+        all
     }
 
     pub fn host(&self) -> Host {

@@ -84,8 +84,7 @@ impl Workspaces {
 
     /// In this node's data folder.
     pub fn free_bytes(&self) -> u64 {
-        rustix::fs::statvfs(&self.services.folder)
-            .map_or(0, |found| found.f_bavail * found.f_frsize)
+        choir_daemon::free_bytes(&self.services.folder).unwrap_or(0)
     }
 
     pub fn running_count(&self) -> usize {

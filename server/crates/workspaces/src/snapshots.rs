@@ -83,9 +83,7 @@ impl Workspace {
     async fn pack(self: &Arc<Self>, folder: &Path, snapshot: &mut Snapshot) -> Result<()> {
         let sandbox = self.sandbox().await?;
         fs::create_dir(folder).await.map_err(not_saved)?;
-        let free = rustix::fs::statvfs(folder)
-            .map(|found| found.f_bavail * found.f_frsize)
-            .map_err(|errno| not_saved(errno.into()))?;
+        let free = choir_daemon::free_bytes(folder).map_err(not_saved)?;
         // An archive spells out sparse files and hard links, so it can be larger than its source.
         let room = free
             .saturating_sub(self.services.free_floor_bytes)
@@ -117,8 +115,7 @@ impl Workspace {
 
     pub(crate) async fn unpack(self: &Arc<Self>, snapshot: &Snapshot) -> Result<()> {
         let folder = self.services.snapshots.join(snapshot.id.as_str());
-        let free = rustix::fs::statvfs(&self.services.folder)
-            .map_or(0, |found| found.f_bavail * found.f_frsize);
+        let free = choir_daemon::free_bytes(&self.services.folder).unwrap_or(0);
         if snapshot.bytes > free.saturating_sub(self.services.free_floor_bytes) {
             return Err(WorkspaceError::Snapshot("opened", io::ErrorKind::StorageFull.into()));
         }

@@ -132,8 +132,7 @@ impl Disk {
     }
 
     fn free_bytes(&self) -> u64 {
-        let each = self.folders.iter().filter_map(|folder| rustix::fs::statvfs(folder).ok());
-        each.map(|found| found.f_bavail * found.f_frsize).min().unwrap_or(u64::MAX)
+        self.folders.iter().flat_map(|folder| crate::free_bytes(folder)).min().unwrap_or(u64::MAX)
     }
 
     fn walk(&self, state: &mut State) {
