@@ -107,6 +107,8 @@ need_postgres() {
   has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_programs initdb:postgresql
 }
 
+need_caddy() { has caddy || need_conda caddy caddy || need_programs caddy:caddy; }
+
 need_qemu() {
   need_programs qemu-system-x86_64:qemu-system-x86
   # It came with QEMU up to version 7.

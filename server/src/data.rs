@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use choir_cluster::{Identity, Joined};
-use choir_models::Vault;
 use choir_store::Store;
+use choir_store::Vault;
 
 use crate::settings::Settings;
 

@@ -7,8 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use axum::serve::ListenerExt;
-
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -22,6 +20,7 @@ use crate::machines::{self, Node};
 use crate::settings::Settings;
 use crate::wiring::{Foundation, wire};
 
+const DRAIN_WITHIN: Duration = Duration::from_secs(10);
 const SHUT_DOWN_WITHIN: Duration = Duration::from_secs(20);
 
 pub async fn serve(settings: Settings) -> Result<()> {
@@ -42,13 +41,7 @@ pub async fn serve(settings: Settings) -> Result<()> {
     let app = Arc::new(wire(settings.clone(), &data, site, foundation).await?);
     let serving = async {
         announce(&app, address).await?;
-        // Without this, a key's echo can wait for the acknowledgement of the one before.
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        Ok(axum::serve(
-            listener,
-            http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>(),
-        )
-        .await?)
+        http::listen(listener, http::router(app.clone())).await
     };
     run(&app, node, &settings, &data, serving).await
 }
@@ -135,13 +128,25 @@ async fn run(
             None => std::future::pending().await,
         }
     };
-    let outcome = tokio::select! {
-        served = serving => served,
-        ended = as_node => ended,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+    let until_drained = async {
+        tokio::select! {
+            served = serving => return served,
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!(requests = app.under_way.len(), "stopping");
+        app.under_way.close();
+        // A second Ctrl-C is from someone who will not wait.
+        tokio::select! {
+            _ = tokio::time::timeout(DRAIN_WITHIN, app.under_way.wait()) => {}
+            _ = interrupt.recv() => {}
+        }
+        Ok(())
     };
-    tracing::info!("stopping");
+    let outcome = tokio::select! {
+        served = until_drained => served,
+        ended = as_node => ended,
+    };
     let wind_down = async {
         app.pulls.shut_down();
         app.frontends.shut_down();

@@ -13,7 +13,7 @@ use choir_events::Events;
 use choir_frontends::Frontends;
 use choir_gate::Gate;
 use choir_messaging::Outbox;
-use choir_models::{Models, Vault};
+use choir_models::Models;
 use choir_previews::{Hosts, Previews};
 use choir_pulls::Pulls;
 use choir_runs::{Clamd, Runs, Scanner};
@@ -23,6 +23,7 @@ use choir_sandbox::sprites::Sprites;
 use choir_sandbox::vm::Vm;
 use choir_sandbox::{Provider, Tiers};
 use choir_store::Store;
+use choir_store::Vault;
 use choir_workspaces::Workspaces;
 
 use crate::data::DataFolder;
@@ -183,6 +184,7 @@ pub async fn wire(
         frontends,
         previews,
         drives: Default::default(),
+        under_way: Default::default(),
         traffic: Default::default(),
     })
 }

@@ -2,8 +2,8 @@
 
 use std::process::{Command, Stdio};
 
-use crate::Row;
 use crate::support::{Server, json};
+use crate::{Row, median, milliseconds};
 
 const SANDBOXES: usize = 200;
 
@@ -23,12 +23,15 @@ pub fn megabytes(pids: impl IntoIterator<Item = i32>) -> f64 {
     pids.into_iter().map(of).sum::<f64>() * 1024.0 / 1e6
 }
 
-pub async fn idle_memory() -> Row {
+pub async fn idle() -> Vec<Row> {
     let server = Server::start(&[("CHOIR_LOG", "warn".into())]);
     let (client, before, mut shells) =
         (server.user("first"), megabytes([server.pid()]), Vec::new());
+    let mut first_commands = Vec::new();
     for count in 1..=SANDBOXES {
-        let workspace = client.workspace().await;
+        let (began, workspace) = (std::time::Instant::now(), client.workspace().await);
+        workspace.post("/exec", json!({"command": "true"})).await.ok();
+        first_commands.push(milliseconds(began));
         shells.push(workspace.terminal().await.1);
         if count == 1 {
             eprintln!(
@@ -63,12 +66,23 @@ pub async fn idle_memory() -> Row {
     });
     let theirs = megabytes(pids) / SANDBOXES as f64;
     peers.into_iter().for_each(|mut peer| drop(peer.wait()));
-    Row {
-        work: "An idle sandbox with one shell, 200 at once",
-        unit: "MB",
-        ours,
-        peer: "bare bubblewrap and bash",
-        theirs,
-        target: "at most 10 MB",
-    }
+    let up_to = |count: usize| median(first_commands[count - 11..count].into());
+    vec![
+        Row {
+            work: "An idle sandbox with one shell, 200 at once",
+            unit: "MB",
+            ours,
+            peer: "bare bubblewrap and bash",
+            theirs,
+            target: "at most 10 MB",
+        },
+        Row {
+            work: "A new workspace's first command, among 200",
+            unit: "ms",
+            ours: up_to(SANDBOXES),
+            peer: "among 20",
+            theirs: up_to(SANDBOXES / 10),
+            target: "",
+        },
+    ]
 }

@@ -1,7 +1,9 @@
 //! Times Choir beside its peers, in turns, and prints medians. docs/performance.md has the method.
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
+mod caddy;
 mod density;
+mod download;
 mod events;
 mod history;
 mod places;
@@ -45,13 +47,15 @@ async fn main() {
         ("first-command", alone(sandbox::first_command())),
         ("history", Box::pin(history::beside_git())),
         ("history-growth", alone(history::growth())),
-        ("idle-memory", alone(density::idle_memory())),
+        ("download", Box::pin(download::beside_caddy())),
+        ("idle-sandboxes", Box::pin(density::idle())),
         ("events-fan-out", Box::pin(events::fan_out())),
         ("events-written", alone(events::writes())),
         ("places", Box::pin(places::beside_bubblewrap())),
-        ("preview", alone(previews::beside_caddy())),
+        ("preview", Box::pin(previews::beside_caddy())),
         ("snapshot", alone(snapshot::ready())),
-        ("terminal-flood", alone(terminal::flood())),
+        ("terminal-flood", alone(terminal::flood("Terminal flood", 1, 7))),
+        ("terminal-flood-growth", alone(terminal::flood("A flood ten times as long", 10, 3))),
         ("terminal-echo", alone(terminal::echo())),
     ];
     let names: Vec<_> = benchmarks.iter().map(|(name, _)| *name).collect();

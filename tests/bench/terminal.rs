@@ -13,7 +13,6 @@ use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use crate::support::{Server, eventually, json};
 use crate::{Row, median, milliseconds};
 
-const FLOOD_ROUNDS: usize = 7;
 const KEYS: usize = 2001;
 
 struct Shell {
@@ -62,12 +61,7 @@ impl Pair {
         request.headers_mut().extend(workspace.client.headers);
         let ours = Shell::connect(request, b"").await;
 
-        let port = std::net::TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port()
-            .to_string();
+        let port = crate::caddy::free_port().to_string();
         let mut ttyd = Command::new("ttyd");
         ttyd.args([
             "--writable",
@@ -118,16 +112,18 @@ impl Drop for Pair {
     }
 }
 
-pub async fn flood() -> Row {
+pub async fn flood(work: &'static str, times: usize, rounds: usize) -> Row {
     let prepare = "head -c 36000000 /dev/urandom | base64 > flood; sleep 5; echo ready-$?";
-    let [ours, theirs] = Pair::measure(prepare, FLOOD_ROUNDS, async |shell| {
+    let [ours, theirs] = Pair::measure(prepare, rounds, async |shell| {
         let began = Instant::now();
-        let bytes = shell.exchange("cat flood; echo done-$?\r", "done-0").await;
-        assert!(bytes > 49_000_000, "only {bytes} bytes arrived");
+        let bytes = shell
+            .exchange(&format!("cat{}; echo done-$?\r", " flood".repeat(times)), "done-0")
+            .await;
+        assert!(bytes > times * 49_000_000, "only {bytes} bytes arrived");
         bytes as f64 / 1000.0 / milliseconds(began)
     })
     .await;
-    Row { work: "Terminal flood", unit: "MB/s", ours, peer: "ttyd", theirs, target: "at least 1" }
+    Row { work, unit: "MB/s", ours, peer: "ttyd", theirs, target: "at least 1" }
 }
 
 pub async fn echo() -> Row {

@@ -1,7 +1,5 @@
 //! Every workload here ends by itself, whether or not its limit holds.
 
-use std::io::Write;
-
 use crate::support::*;
 
 struct Neighbours {
@@ -51,15 +49,8 @@ impl Neighbours {
         let has =
             column(&limits, "enforced_by")[..3].iter().all(|means| means.starts_with("cgroup"));
         if !has {
-            assert!(
-                !rustix::process::geteuid().is_root(),
-                "no cgroups: {limits}\n{}",
-                self.server.log()
-            );
-            // Written past the harness, which hides what a passing test prints.
-            let notice =
-                "SKIPPED a test of cgroups, which this user cannot make. Run the tests as root.\n";
-            std::io::stderr().write_all(notice.as_bytes()).unwrap();
+            eprintln!("{limits}");
+            skip_unless_root("cgroups");
         }
         has
     }

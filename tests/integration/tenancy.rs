@@ -2,33 +2,6 @@
 
 use crate::support::*;
 
-struct Operation {
-    method: Method,
-    path: String,
-    is_public: bool,
-}
-
-async fn operations(server: &Server) -> Vec<Operation> {
-    let document = server.anonymous().get("/openapi.json").await.json();
-    let mut all = Vec::new();
-    for (path, methods) in document["paths"].as_object().unwrap() {
-        all.extend(methods.as_object().unwrap().iter().map(|(method, operation)| Operation {
-            method: method.to_uppercase().parse().unwrap(),
-            path: path.clone(),
-            is_public: operation["security"] == json!([]),
-        }));
-    }
-    assert!(all.len() > 35, "only {} operations", all.len());
-    all
-}
-
-fn with_services() -> (Outside, Vec<(&'static str, String)>) {
-    let outside = Outside::start();
-    let mut settings = outside.services();
-    settings.retain(|(name, _)| !name.contains("TELEGRAM"));
-    (outside, settings)
-}
-
 fn start() -> (Server, Outside) {
     let (outside, settings) = with_services();
     (Server::start(&settings), outside)
@@ -36,69 +9,6 @@ fn start() -> (Server, Outside) {
 
 async fn signed_in(server: &Server, name: &str) -> Client {
     server.admin(name).await.0
-}
-
-/// One of everything, by the part of a path that names it.
-async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str, String)> {
-    let workspace = client.workspace().await;
-    let manifest = r#"frontends.private-site.folder = '.'
-        verifiers.picture.command = 'printf "\x89PNG" > $EVIDENCE_DIR/1.png'"#;
-    workspace.write("choir.toml", manifest.replace("site", &workspace.id[..8])).await.ok();
-    let run = workspace.run(json!({"command": "echo private > notes.txt"})).await;
-    let slide = column(&run.get("/receipt").await["checks"][0]["slides"], "id").remove(0);
-    let token = client.post("/tokens", json!({"name": "private", "scope": "observer"})).await.id();
-    workspace.sh_error("curl -f http://unlisted.example").await;
-    let me = client.get("/me").await.json();
-    let (name, user) = (me["name"].as_str().unwrap(), me["id"].as_str().unwrap());
-    client.post("/recovery/start", json!({"identifier": name})).await.ok();
-    let project = client
-        .workspace_from(json!({"clone_url": outside.repository(&format!("{name}/app")).await}))
-        .await;
-    let task = client.post("/tasks", json!({"project": project.id, "issue": 404})).await.id();
-    let feed =
-        outside.publish("/feed", json!({"body": "<rss version=\"2.0\"><channel/></rss>"})).await;
-    vec![
-        ("/workspaces/{id}", workspace.id.clone()),
-        ("/runs/{id}", run.id),
-        ("/checkpoints/{checkpoint}", workspace.checkpoint().await),
-        ("/terminals/{terminal}", workspace.terminal().await.0),
-        ("/passkeys/{passkey}", column(&client.items("/passkeys").await, "id").remove(0)),
-        ("/credentials/{credential}", token),
-        ("/approvals/{approval}", column(&client.items("/approvals").await, "id").remove(0)),
-        ("/snapshots/{snapshot}", workspace.post("/snapshots", json!({})).await.id()),
-        ("/uploads/{upload}", workspace.begin_upload(1).await.id()),
-        ("/feeds/{feed}", client.post("/feeds", json!({"url": feed})).await.id()),
-        (
-            "/drive-passwords/{password}",
-            workspace.post("/drive-passwords", json!({"name": "private"})).await.id(),
-        ),
-        ("/slides/{slide}", slide),
-        ("/disk-checkpoints/{disk}", "v0".into()),
-        ("/tasks/{task}", task),
-        ("/users/{user}", user.into()),
-        ("/recoveries/{recovery}", column(&client.items("/recoveries").await, "id").remove(0)),
-        (
-            "/channels/{channel}",
-            client
-                .post("/channels", json!({"kind": "email", "address": "a@example.com"}))
-                .await
-                .id(),
-        ),
-        ("/frontends/{frontend}", format!("private-{}", &workspace.id[..8])),
-        (
-            "/work-items/{item}",
-            workspace.post("/work-items", json!({"description": "private"})).await.id(),
-        ),
-        ("/files/{path}", "notes.txt".into()),
-    ]
-}
-
-fn filled(template: &str, ids: &[(&str, String)]) -> String {
-    let path = ids.iter().fold(template.to_owned(), |path, (part, id)| {
-        path.replace(part, &format!("{}{id}", part.split('{').next().unwrap()))
-    });
-    assert!(!path.contains('{'), "give `belongings` an object for {template}");
-    path
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! Numbers for people.
+//! Numbers for people, and text for shells.
 
 pub fn bytes(size: u64) -> String {
     let units = [(1_000_000_000, "GB"), (1_000_000, "MB"), (1000, "kB")];
@@ -65,4 +65,9 @@ mod tests {
         );
         assert_eq!([999, 1_000_007].map(thousands), ["999", "1,000,007"]);
     }
+}
+
+/// As one word of a shell line.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

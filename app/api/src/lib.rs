@@ -13,6 +13,7 @@ mod files;
 pub mod format;
 mod frontend;
 mod history;
+pub mod http;
 mod id;
 pub mod inspect;
 pub mod limits;

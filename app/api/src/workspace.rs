@@ -108,7 +108,7 @@ impl ExecRequest {
             if !arg.is_empty() && arg.chars().all(plain) {
                 arg.clone()
             } else {
-                format!("'{}'", arg.replace('\'', r"'\''"))
+                crate::format::shell_quoted(arg)
             }
         });
         std::iter::once(self.command.clone()).chain(quoted).collect::<Vec<_>>().join(" ")

@@ -104,6 +104,10 @@ pub async fn get<T: DeserializeOwned>(path: &str) -> Outcome<T> {
     read(call(Method::GET, path, None).await?).await
 }
 
+pub async fn bytes(path: &str) -> Outcome<Vec<u8>> {
+    send(request(Method::GET, path).build()).await?.binary().await.map_err(unreachable)
+}
+
 pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Outcome<T> {
     read(call(Method::POST, path, serde_json::to_string(body).ok()).await?).await
 }

@@ -5,6 +5,7 @@ mod conflicts;
 mod controls;
 mod dialog;
 mod diff;
+pub mod encoding;
 mod limits;
 pub mod manifest;
 mod markdown;

@@ -1,16 +1,15 @@
 //! Things to do with a moment of history, which History and Replay both offer.
 
 use choir_api::{CheckpointId, Fork, Moment, RewindRequest, Workspace, WsPath};
-use gloo_net::http::Method;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{Empty, Loaded, Question, rewind};
 use crate::apps::opening::Kind;
-use crate::apps::writer::encoding;
 use crate::browser::api;
 use crate::browser::tasks::Fetched;
 use crate::shell::{Desktop, Space};
+use crate::ui::encoding;
 
 const SHOWN_BYTES: usize = 512 * 1024;
 
@@ -78,11 +77,7 @@ fn FileAsItWas(route: String, path: WsPath) -> impl IntoView {
     let text = Fetched::new(move || {
         let route = route.clone();
         async move {
-            let bytes = api::send(api::request(Method::GET, &route).build())
-                .await?
-                .binary()
-                .await
-                .map_err(api::unreachable)?;
+            let bytes = api::bytes(&route).await?;
             Ok((bytes.len() <= SHOWN_BYTES)
                 .then(|| encoding::decode(&bytes))
                 .flatten()

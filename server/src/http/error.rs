@@ -10,6 +10,7 @@ use choir_cluster::ClusterError;
 use choir_connect::ConnectError;
 use choir_daemon::protocol::FaultKind;
 use choir_frontends::FrontendError;
+use choir_history::HistoryError;
 use choir_models::ModelError;
 use choir_previews::PreviewError;
 use choir_pulls::PullError;
@@ -92,7 +93,7 @@ impl From<ClusterError> for ApiError {
             ClusterError::Unreachable(_) => (StatusCode::SERVICE_UNAVAILABLE, "host_down"),
             ClusterError::NoRoom => (StatusCode::SERVICE_UNAVAILABLE, "no_worker"),
             ClusterError::Refused(_) => (StatusCode::FORBIDDEN, "refused"),
-            ClusterError::Store(_) => return Self::internal(error),
+            ClusterError::Store(error) => return error.into(),
         };
         Self::new(status, code, error)
     }
@@ -135,7 +136,8 @@ impl From<AuthError> for ApiError {
             AuthError::BadScope | AuthError::BadRequest(_) | AuthError::BadName(_) => {
                 (StatusCode::BAD_REQUEST, "invalid_request")
             }
-            AuthError::BadOrigin { .. } | AuthError::Store(_) => return Self::internal(error),
+            AuthError::BadOrigin { .. } => return Self::internal(error),
+            AuthError::Store(error) => return error.into(),
         };
         Self::new(status, code, error)
     }
@@ -159,7 +161,7 @@ impl From<ConnectError> for ApiError {
             ConnectError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             ConnectError::BadRequest(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
             ConnectError::BadFeed(_) => (StatusCode::UNPROCESSABLE_ENTITY, "bad_feed"),
-            ConnectError::Store(_) => return Self::internal(error),
+            ConnectError::Store(error) => return error.into(),
         };
         Self::new(status, code, error)
     }
@@ -172,7 +174,7 @@ impl From<ApprovalError> for ApiError {
             ApprovalError::Settled => (StatusCode::CONFLICT, "already_settled"),
             ApprovalError::NotForActions => (StatusCode::BAD_REQUEST, "invalid_request"),
             ApprovalError::NeedsPasskey => (StatusCode::FORBIDDEN, "passkey_required"),
-            ApprovalError::Store(_) => return Self::internal(error),
+            ApprovalError::Store(error) => return error.into(),
         };
         Self::new(status, code, error)
     }
@@ -215,6 +217,9 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::Moving => (StatusCode::SERVICE_UNAVAILABLE, "moving"),
             WorkspaceError::NotMoved(_) => return Self::internal(error),
             WorkspaceError::Store(error) => return error.into(),
+            WorkspaceError::History(HistoryError::Full) => {
+                (StatusCode::INSUFFICIENT_STORAGE, "no_space")
+            }
             WorkspaceError::History(_) => return Self::internal(error),
             WorkspaceError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             WorkspaceError::TooMany(..)
@@ -278,6 +283,7 @@ impl From<ModelError> for ApiError {
             ModelError::NotConfigured | ModelError::Unsealable => {
                 Self::new(StatusCode::CONFLICT, "no_model", error)
             }
+            ModelError::Store(error) => error.into(),
             ModelError::BadSetting(_) => Self::bad_request("invalid_request", error),
             _ => Self::internal(error),
         }
@@ -289,6 +295,7 @@ impl From<RunError> for ApiError {
         match error {
             RunError::Workspace(error) => error.into(),
             RunError::Model(error) => error.into(),
+            RunError::Store(error) => error.into(),
             RunError::NotFound => Self::new(StatusCode::NOT_FOUND, "not_found", error),
             RunError::BadRequest(_) => Self::bad_request("invalid_request", error),
             RunError::TooMany(_) => {

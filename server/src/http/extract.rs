@@ -16,7 +16,6 @@ use serde::de::DeserializeOwned;
 
 use super::{ApiError, ApiResult, App};
 
-const BODY_SILENCE: Duration = Duration::from_secs(60);
 const SLOW_BODY: Duration = Duration::from_millis(100);
 const DRAIN_FOR: Duration = Duration::from_secs(2);
 
@@ -213,11 +212,8 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Input<T> {
 }
 
 pub async fn next_chunk(body: &mut Body) -> ApiResult<Option<Bytes>> {
-    match tokio::time::timeout(BODY_SILENCE, body.frame()).await {
-        Ok(None) => Ok(None),
-        Ok(Some(Ok(frame))) => Ok(Some(frame.into_data().unwrap_or_default())),
-        _ => Err(incomplete_body()),
-    }
+    let frame = body.frame().await.transpose().map_err(|_| incomplete_body())?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
 pub fn incomplete_body() -> ApiError {

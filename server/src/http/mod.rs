@@ -10,10 +10,12 @@ pub mod forwarding;
 mod health;
 pub mod hooks;
 mod installable;
+mod listening;
 mod pages;
 mod previews;
 pub mod reach;
 mod site;
+mod under_way;
 pub mod visitor;
 
 use std::sync::Arc;
@@ -32,9 +34,11 @@ use choir_store::Store;
 use choir_workspaces::Workspaces;
 
 pub use self::error::{ApiError, ApiResult};
+pub use self::listening::listen;
 pub use self::site::Site;
 
 pub const API: &str = "/api/v1";
+const BODY_SILENCE: std::time::Duration = std::time::Duration::from_secs(60);
 
 pub struct App {
     pub site: Site,
@@ -56,6 +60,7 @@ pub struct App {
     pub previews: choir_previews::Previews,
     pub drives: choir_drive::Drives,
     pub traffic: health::Traffic,
+    pub under_way: tokio_util::task::TaskTracker,
     pub feeds: choir_connect::Feeds,
     pub push: Arc<choir_connect::Push>,
     pub approvals: Arc<choir_approvals::Approvals>,
@@ -121,7 +126,10 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/dev", get(pages::desktop))
         .route("/join", get(pages::join))
         .route("/recover", get(pages::recover))
-        .route(hooks::TELEGRAM, post(hooks::telegram))
+        .route(
+            hooks::TELEGRAM,
+            post(hooks::telegram).layer(DefaultBodyLimit::max(hooks::BODY_BYTES)),
+        )
         .route(
             hooks::WHATSAPP,
             get(hooks::subscribe_whatsapp)
@@ -131,12 +139,14 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/offline", get(pages::offline))
         .route("/assets/{build}/{name}", get(assets::serve))
         .fallback(pages::not_found)
+        .layer(tower_http::timeout::RequestBodyTimeoutLayer::new(BODY_SILENCE))
         .layer(middleware::from_fn(finish_writes))
         .layer(middleware::from_fn_with_state(app.clone(), site::check_host))
         .layer(middleware::from_fn(log_and_harden))
         .layer(middleware::from_fn_with_state(app.clone(), previews::divert))
         .layer(middleware::from_fn_with_state(app.clone(), forwarding::pass_on))
         .layer(middleware::from_fn_with_state(app.clone(), health::count))
+        .layer(middleware::from_fn_with_state(app.clone(), under_way::track))
         .with_state(app)
 }
 

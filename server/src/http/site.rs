@@ -1,12 +1,11 @@
 //! Where the desktop lives, and the checks of Host and Origin against it.
 
-use std::net::IpAddr;
-
 use axum::extract::Request;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
+pub use choir_api::http::is_loopback;
 use url::Url;
 
 use super::{API, ApiError, ApiResult, AppState, header_text, pages};
@@ -64,11 +63,6 @@ pub fn host_of(headers: &HeaderMap) -> String {
     let authority =
         header_text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok());
     authority.map(|authority| authority.host().to_lowercase()).unwrap_or_default()
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
 /// Refuses names that are not ours, which is how DNS rebinding would arrive.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use choir_cluster::{Call, Cluster};
-use choir_models::Vault;
+use choir_store::Vault;
 use choir_store::{Store, Tx};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};

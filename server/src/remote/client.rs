@@ -25,11 +25,7 @@ impl Client {
         let token = token.with_context(|| format!("Set {TOKEN_VARIABLE}. Make a token in Auth, or with `choir token create --user NAME --scope control`."))?;
         let mut http =
             reqwest::Client::builder().connect_timeout(std::time::Duration::from_secs(10));
-        if target
-            .url
-            .host_str()
-            .is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host))
-        {
+        if target.url.host_str().is_some_and(choir_api::http::is_loopback) {
             http = http.no_proxy();
         }
         let origin = target.url.origin().ascii_serialization();

@@ -36,6 +36,22 @@ impl Client {
         self.http.request(method, format!("{}{path}", self.origin)).headers(self.headers.clone())
     }
 
+    /// A connection on which the head has been sent, with `more` headers, and none of the body.
+    pub async fn raw(&self, method: &str, path: &str, more: &str) -> tokio::net::TcpStream {
+        let host = &self.origin["http://".len()..];
+        let own = self
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap()));
+        let head = format!(
+            "{method} {path} HTTP/1.1\r\nhost: {host}\r\n{}{more}\r\n\r\n",
+            own.collect::<String>()
+        );
+        let mut stream = tokio::net::TcpStream::connect(host).await.unwrap();
+        tokio::io::AsyncWriteExt::write_all(&mut stream, head.as_bytes()).await.unwrap();
+        stream
+    }
+
     pub async fn page(&self, path: &str) -> Reply {
         Reply::of(self.request(Method::GET, path)).await
     }

@@ -47,7 +47,7 @@ pub fn daemon_command(home: &Path, variables: &[(&str, &str)]) -> Command {
         ("PI_COMMAND", PI),
         ("PI_ARGS", "--mode rpc --no-session --offline --provider scripted --model scripted"),
     ];
-    let mut command = Command::new(env!("CARGO_BIN_EXE_choir"));
+    let mut command = Command::new(super::binary());
     command.arg("daemon").current_dir(home).env_clear().env("PATH", path).env("HOME", home);
     command.envs(
         usual

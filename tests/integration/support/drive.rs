@@ -9,7 +9,7 @@ use super::{Client, Reply, Server, Workspace, json};
 pub struct Drive {
     pub workspace: Workspace,
     pub password: String,
-    client: Client,
+    pub client: Client,
 }
 
 pub async fn drive() -> (Server, Drive) {

@@ -3,6 +3,7 @@ mod daemon;
 mod drive;
 mod fleet;
 mod frontend;
+mod inventory;
 mod model;
 mod outside;
 mod passkey;
@@ -20,13 +21,14 @@ pub use daemon::{Daemon, JWT_SECRET, daemon_command, frames_in, jwt};
 pub use drive::{Drive, drive};
 pub use fleet::{Fleet, Nats, Postgres};
 pub use frontend::{Frontend, customised};
+pub use inventory::{Operation, belongings, filled, operations, with_services};
 pub use model::{MODEL_KEY, ModelServer, call, shell};
 pub use outside::{GIT_TOKEN, Outside};
 pub use passkey::Authenticator;
 pub use preview::Preview;
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
-pub use server::{Server, descendants_of, text_of};
+pub use server::{Server, binary, descendants_of, memory_of, text_of};
 pub use services::{BOT_TOKEN, Person, code_in};
 pub use socket::Socket;
 pub use tiers::{Sprites, with_guest};
@@ -44,6 +46,14 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
         assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
+}
+
+/// Written past the harness, which hides what a passing test prints.
+pub fn skip_unless_root(what: &str) {
+    assert!(!rustix::process::geteuid().is_root(), "root could not make {what}");
+    let notice =
+        format!("SKIPPED a test of {what}, which this user cannot make. Run the tests as root.\n");
+    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
 }
 
 /// A server with one user and one workspace.

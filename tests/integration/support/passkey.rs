@@ -46,6 +46,16 @@ impl Authenticator {
         }
     }
 
+    pub fn saved(&self) -> Value {
+        json!({"key": encode(self.key.to_pkcs8v1().unwrap()), "user_handle": self.user_handle})
+    }
+
+    pub fn restored(client: Client, saved: &Value) -> Self {
+        let bytes = URL_SAFE_NO_PAD.decode(saved["key"].as_str().unwrap()).unwrap();
+        let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_ASN1_SIGNING, &bytes).unwrap();
+        Self { key, user_handle: saved["user_handle"].clone(), ..Self::new(client) }
+    }
+
     /// Makes a passkey with a printed link.
     pub async fn join(&mut self, link: &str) -> Reply {
         let request = json!({"link": link.rsplit('#').next(), "name": "first"});

@@ -73,8 +73,8 @@ impl Server {
     pub fn unprivileged(settings: &[(&str, String)]) -> Self {
         let mut server = Self::alone(settings);
         if rustix::process::geteuid().is_root() {
-            let (binary, copy) = (env!("CARGO_BIN_EXE_choir"), server.path("choir"));
-            fs::hard_link(binary, &copy)
+            let (binary, copy) = (binary(), server.path("choir"));
+            fs::hard_link(&binary, &copy)
                 .or_else(|_| Command::new("cp").arg(binary).arg(&copy).status().map(drop))
                 .unwrap();
             server.settings.push(("HOME".into(), server.host_folder("home").display().to_string()));
@@ -150,8 +150,7 @@ impl Server {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command =
-            Command::new(self.unprivileged.clone().unwrap_or(env!("CARGO_BIN_EXE_choir").into()));
+        let mut command = Command::new(self.unprivileged.clone().unwrap_or_else(binary));
         if self.unprivileged.is_some() {
             command.uid(OTHER_USER).gid(OTHER_USER).current_dir(&self.folder);
         }
@@ -270,4 +269,17 @@ impl Drop for Server {
 
 pub fn text_of(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into()
+}
+
+/// One line of a process's status, such as `VmHWM`, in bytes.
+pub fn memory_of(pid: i32, field: &str) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() * 1024
+}
+
+/// The benchmarks and the soak are built apart from the binary that they drive.
+pub fn binary() -> PathBuf {
+    let built = option_env!("CARGO_BIN_EXE_choir").map(Into::into);
+    built.or_else(|| std::env::var_os("TEST_BINARY")).expect("TEST_BINARY names a binary").into()
 }

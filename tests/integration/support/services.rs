@@ -69,13 +69,17 @@ impl Outside {
 }
 
 impl Server {
-    /// As if that long had gone by, for all that waits or expires in the database.
-    pub async fn age(&self, minutes: i64) {
+    pub async fn database(&self) -> sqlx::AnyConnection {
         sqlx::any::install_default_drivers();
         let url = self
             .setting("CHOIR_DATABASE_URL")
             .unwrap_or(format!("sqlite:{}", self.path("data/choir.db").display()));
-        let mut database = sqlx::AnyConnection::connect(&url).await.unwrap();
+        sqlx::AnyConnection::connect(&url).await.unwrap()
+    }
+
+    /// As if that long had gone by, for all that waits or expires in the database.
+    pub async fn age(&self, minutes: i64) {
+        let mut database = self.database().await;
         let times = [
             ("attempts", "expires_at"),
             ("channels", "waits_until"),

@@ -41,7 +41,7 @@ pub fn Audit(window: WindowHandle) -> impl IntoView {
             .get()
             .parse::<i64>()
             .map(|days| (js_sys::Date::now() as i64 - days * 86_400_000).to_string());
-        let text = String::from(js_sys::encode_uri_component(text.get().trim()));
+        let text = api::encoded(text.get().trim());
         format!(
             "kind={}&workspace={}&since={}&q={text}",
             kind.get(),

@@ -47,9 +47,7 @@ pub fn quoted(path: &WsPath) -> String {
         {
             text.into()
         }
-        Ok(text) if !text.contains(char::is_control) => {
-            format!("'{}'", text.replace('\'', r"'\''"))
-        }
+        Ok(text) if !text.contains(char::is_control) => choir_api::format::shell_quoted(text),
         _ => format!("$'{}'", full.escape_ascii()),
     }
 }

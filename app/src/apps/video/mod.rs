@@ -1,19 +1,18 @@
 //! Video, with the subtitles that lie beside it.
 
 use choir_api::{FileEntry, WsPath};
-use gloo_net::http::Method;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
 use super::media::Shelf;
 use super::opening::{Kind, ending, file_route, file_url};
-use super::writer::encoding;
 use super::{App, Instances};
 use crate::browser::api::{self, problem};
 use crate::browser::glue;
 use crate::browser::tasks::{Fetched, Tasks, effect};
 use crate::shell::WindowHandle;
+use crate::ui::encoding;
 use crate::ui::{Alert, IconButton, SpeedChoice, may_autoplay};
 
 pub static APP: App = App {
@@ -84,11 +83,7 @@ fn Film(
             subtitles.with(|all| all.get(chosen.get()).map(|path| file_route(window.space, path)));
         async move {
             let Some(route) = route else { return Ok(None) };
-            let bytes = api::send(api::request(Method::GET, &route).build())
-                .await?
-                .binary()
-                .await
-                .map_err(api::unreachable)?;
+            let bytes = api::bytes(&route).await?;
             Ok(Some(as_vtt(
                 &encoding::decode(&bytes)
                     .ok_or_else(|| problem("Those subtitles are not text."))?

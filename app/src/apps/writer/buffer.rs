@@ -8,7 +8,6 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
-use super::encoding::{self, Encoding, Form};
 use super::merge::merge;
 use crate::apps::files::{Expect, put_file};
 use crate::apps::opening::file_route;
@@ -17,6 +16,7 @@ use crate::browser::glue::{self, Editor};
 use crate::browser::storage;
 use crate::browser::tasks::Tasks;
 use crate::shell::Space;
+use crate::ui::encoding::{self, Encoding, Form};
 
 #[derive(Clone, PartialEq)]
 pub enum Disk {

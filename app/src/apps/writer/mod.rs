@@ -2,7 +2,6 @@
 
 mod asking;
 mod buffer;
-pub mod encoding;
 mod merge;
 mod page;
 

@@ -212,7 +212,7 @@ fn call_in(known: &Value) -> Call {
         || (known["content"][0]["type"] == "diff" && known["content"][0]["oldText"].is_null());
     let act = match (known["kind"].as_str(), only_place, text_at(known, "/rawInput/command")) {
         (Some("execute"), _, Some(line)) => Act::Shell(match folder {
-            Some(folder) => format!("cd '{}'\n{line}", folder.replace('\'', r"'\''")),
+            Some(folder) => format!("cd {}\n{line}", choir_api::format::shell_quoted(&folder)),
             None => line,
         }),
         (Some("read"), Some(path), _) => Act::Read(path),

@@ -7,7 +7,7 @@ use choir_api::{
     AccountAction, Challenge, ChallengeAnswer, Event, PasskeyId, Scope, User, UserId, checked_name,
 };
 use choir_events::Events;
-use choir_models::Vault;
+use choir_store::Vault;
 use choir_store::{Grant, Store, Tx, new_id, now_ms};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;

@@ -13,6 +13,7 @@ mod ports;
 mod processes;
 pub mod protocol;
 mod relay;
+mod tail;
 mod terminal;
 mod unchecked;
 mod usage;
@@ -34,6 +35,7 @@ use crate::processes::{Job, Processes, table};
 use crate::protocol::{
     Fault, GATE_ADDRESS, PROTOCOL_VERSION, Request, START_VARIABLE, Start, Status,
 };
+pub use crate::tail::Tail;
 use crate::terminal::Terminals;
 pub use crate::usage::free_bytes;
 use crate::warden::Warden;

@@ -5,10 +5,10 @@ mod fs;
 mod memory;
 mod names;
 mod replacing;
+mod xml;
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Weak};
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -31,26 +31,40 @@ use crate::replacing::Replacing;
 const REQUEST_BYTES: usize = 64 * 1024;
 /// Some clients leave spaces, and all that is not ASCII, as they are in a destination.
 const SENT_RAW: &AsciiSet = &CONTROLS.add(b' ');
-const BODY_SILENCE: Duration = Duration::from_secs(60);
+const TOO_COMPLEX: &str = "The XML has a DOCTYPE, or too many levels or namespaces.";
+
+type Mounted = (Weak<Workspace>, Arc<Memory>);
 
 #[derive(Default)]
-pub struct Drives(Mutex<HashMap<WorkspaceId, Arc<Memory>>>);
+pub struct Drives(Mutex<HashMap<WorkspaceId, Mounted>>);
 
 impl Drives {
+    fn memory_of(&self, workspace: &Arc<Workspace>) -> Arc<Memory> {
+        let mut all = self.0.lock();
+        all.retain(|_, (workspace, _)| workspace.strong_count() > 0);
+        let (known, memory) = all.entry(workspace.info.id.clone()).or_default();
+        *known = Arc::downgrade(workspace);
+        memory.clone()
+    }
+
     pub async fn serve(&self, workspace: Arc<Workspace>, request: Request) -> Result<Response> {
-        let memory = self.0.lock().entry(workspace.info.id.clone()).or_default().clone();
+        let memory = self.memory_of(&workspace);
         let (prefix, (mut head, mut body)) =
             (format!("/dav/{}", workspace.info.id), request.into_parts());
         let method = head.method.to_string();
-        if method == "PUT" {
-            body = with_patience(body);
-        } else if let Ok(bytes) = axum::body::to_bytes(with_patience(body), REQUEST_BYTES).await {
-            body = bytes.into();
-        } else {
-            return Ok(
-                (StatusCode::PAYLOAD_TOO_LARGE, "Only a PUT can be over 64 KiB.").into_response()
-            );
+        let mut has_xml = false;
+        if method != "PUT" {
+            let Ok(bytes) = axum::body::to_bytes(body, REQUEST_BYTES).await else {
+                return Ok((StatusCode::PAYLOAD_TOO_LARGE, "Only a PUT can be over 64 KiB.")
+                    .into_response());
+            };
+            if !xml::is_modest(&bytes) {
+                return Ok((StatusCode::BAD_REQUEST, TOO_COMPLEX).into_response());
+            }
+            (has_xml, body) = (!bytes.is_empty(), bytes.into());
         }
+        // With this, the library lists a whole tree at once.
+        head.headers.remove("x-litmus");
 
         let agent = head.headers.get(header::USER_AGENT).map_or(&b""[..], HeaderValue::as_bytes);
         let fs = WorkspaceFs {
@@ -79,9 +93,11 @@ impl Drives {
             paths.push(path);
             *given = respelt;
         }
-        fs.memory.expire_locks().await;
+        let held = fs.memory.expire_locks().await;
         if method == "LOCK" {
-            if !fs.memory.note_lock(head.uri.path(), &prefix) {
+            // With no body, it renews a lock.
+            if (has_xml && held >= memory::LOCKS) || !fs.memory.note_lock(head.uri.path(), &prefix)
+            {
                 return Ok((
                     StatusCode::INSUFFICIENT_STORAGE,
                     "Too many files are locked. Close some.",
@@ -150,16 +166,6 @@ fn path_in(uri_path: &str, prefix: &str) -> Option<DavPath> {
 
 fn workspace_path(path: &DavPath) -> dav_server::fs::FsResult<WsPath> {
     WsPath::parse([b".", path.as_bytes()].concat()).or(Err(dav_server::fs::FsError::PathTooLong))
-}
-
-fn with_patience(body: Body) -> Body {
-    let next = async |mut body: Body| match tokio::time::timeout(BODY_SILENCE, body.frame()).await {
-        Ok(frame) => {
-            Ok(frame.transpose()?.map(|frame| (frame.into_data().unwrap_or_default(), body)))
-        }
-        Err(silence) => Err(axum::Error::new(silence)),
-    };
-    Body::from_stream(futures::stream::try_unfold(body, next))
 }
 
 async fn answer(fs: WorkspaceFs, prefix: String, request: Request) -> Response {

@@ -1,6 +1,6 @@
 //! What a drive keeps only in memory: locks, clients' own properties, and Finder's side files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::SystemTime;
 
 use bytes::Bytes;
@@ -11,7 +11,7 @@ use dav_server::ls::DavLockSystem;
 use dav_server::memls::MemLs;
 use parking_lot::Mutex;
 
-const LOCKED_PATHS: usize = 1000;
+pub const LOCKS: usize = 1000;
 pub const EXTRA_BYTES: usize = 16 * 1024 * 1024;
 /// What an entry is counted as beyond its content.
 const ENTRY_BYTES: usize = 4096;
@@ -44,7 +44,7 @@ impl Memory {
     /// False if there is no room for another.
     pub fn note_lock(&self, uri_path: &str, prefix: &str) -> bool {
         let mut locked = self.locked.lock();
-        let has_room = locked.len() < LOCKED_PATHS || locked.contains_key(uri_path);
+        let has_room = locked.len() < LOCKS || locked.contains_key(uri_path);
         locked.extend(
             crate::path_in(uri_path, prefix)
                 .filter(|_| has_room)
@@ -54,18 +54,22 @@ impl Memory {
     }
 
     /// The library never does, and a client that crashed would hold its files for ever.
-    pub async fn expire_locks(&self) {
+    /// Returns how many there were.
+    pub async fn expire_locks(&self) -> usize {
+        let mut tokens = HashSet::new();
         let (locked, now) = (self.locked.lock().clone(), SystemTime::now());
         for (uri_path, path) in &locked {
             let locks = self.locks.discover(path).await;
             for lock in locks.iter().filter(|lock| lock.timeout_at.is_none_or(|end| end < now)) {
                 let _ = self.locks.unlock(&lock.path, &lock.token).await;
             }
+            tokens.extend(locks.iter().map(|lock| lock.token.clone()));
             // Only when room is short: a lock that is being taken has been noted and is not there yet.
-            if locks.is_empty() && locked.len() > LOCKED_PATHS / 2 {
+            if locks.is_empty() && locked.len() > LOCKS / 2 {
                 self.locked.lock().remove(uri_path);
             }
         }
+        tokens.len()
     }
 
     pub fn extra(&self, path: &WsPath) -> Extra {

@@ -41,7 +41,7 @@ impl Gate {
         Ok(client
             .request(method, url)
             .timeout(FETCH_WITHIN)
-            .header(header::USER_AGENT, concat!("Choir/", env!("CARGO_PKG_VERSION"))))
+            .header(header::USER_AGENT, choir_api::http::USER_AGENT))
     }
 
     pub async fn fetch(&self, mut url: Url) -> Result<reqwest::Response, Refusal> {

@@ -35,6 +35,7 @@ use tokio_util::task::TaskTracker;
 
 pub use allowlist::Standing;
 pub use git::{Login, Repository};
+pub use model::HELD_BYTES;
 pub use target::{BadHost, HOST_ALIAS, Pattern, Target};
 
 use crate::host_setup::HostSetup;
@@ -81,6 +82,9 @@ pub trait Keeper: Send + Sync + 'static {
 
     /// What the sandbox has in place of the model key. It is worth nothing anywhere else.
     fn placeholder_key(&self) -> &str;
+
+    /// Starts with [`HELD_BYTES`] permits.
+    fn room(&self) -> &tokio::sync::Semaphore;
 
     fn model(&self) -> impl Future<Output = Result<ModelClient, Refusal>> + Send;
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use choir_models::Meter;
 use futures::SinkExt;
 use http_body_util::{BodyExt, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
+use hyper::body::{Body, Frame, Incoming};
 use hyper::{Request, StatusCode, header};
 use serde_json::json;
 use subtle::ConstantTimeEq;
@@ -17,6 +17,8 @@ use crate::{Keeper, Refusal, Response, only, root_cause, whole};
 
 pub const ROUTE: &str = "/model/v1";
 const REQUEST_BYTES: usize = 32 * 1024 * 1024;
+/// Of one sandbox's requests at once. Further ones wait.
+pub const HELD_BYTES: usize = 4 * REQUEST_BYTES;
 const ERROR_BYTES: usize = 16 * 1024;
 
 pub async fn relay<K: Keeper>(
@@ -58,6 +60,8 @@ async fn attempt<K: Keeper>(
     let too_large = |_| {
         Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "A model request can be 32 MiB. Send less.")
     };
+    let most = body.size_hint().upper().unwrap_or(u64::MAX).min(REQUEST_BYTES as u64);
+    let _room = keeper.room().acquire_many(most as u32).await;
     let body = Limited::new(body, REQUEST_BYTES).collect().await.map_err(too_large)?.to_bytes();
     let (request_bytes, is_free) =
         (body.len(), ["/models", "/messages/count_tokens"].contains(&route));

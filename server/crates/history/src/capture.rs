@@ -15,6 +15,7 @@ use crate::tree::{self, Entry, Listing};
 use crate::{HistoryError, Result, Tree, wait};
 
 const MAX_ENTRIES: usize = 1_000_000;
+const MAX_PATH_BYTES: usize = 256 * 1024 * 1024;
 
 /// What the last scan found. It names only objects that are on disk.
 #[derive(Default)]
@@ -51,6 +52,7 @@ struct Scan {
     items: Vec<Item>,
     /// Each with its place among the items, and its mode.
     unread: Vec<(WsPath, usize, u32)>,
+    unread_path_bytes: usize,
     stamps: Vec<(Stamp, Oid)>,
 }
 
@@ -136,6 +138,10 @@ impl Scan {
                     Some(Entry::File { blob, mode })
                 }
                 None => {
+                    self.unread_path_bytes += path.as_bytes().len();
+                    if self.unread_path_bytes > MAX_PATH_BYTES {
+                        return Err(HistoryError::TooManyFiles(self.items.len()));
+                    }
                     self.unread.push((path, self.items.len(), mode));
                     None
                 }

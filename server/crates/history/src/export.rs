@@ -36,6 +36,8 @@ impl History {
         objects.flush()?;
         let repository = objects.repository()?;
         tip.map(|tip| repository.reference("refs/heads/main", tip, true, "")).transpose()?;
+        // It is for libgit2, and git warns of it at every command.
+        repository.config()?.remove("core.fsyncObjectFiles")?;
         Ok(repository.set_head("refs/heads/main")?)
     }
 }

@@ -38,10 +38,12 @@ pub type Result<T> = std::result::Result<T, HistoryError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
-    #[error("The history store failed: {}. Check the data folder's free space.", .0.message())]
-    Git(#[from] git2::Error),
-    #[error("The history store failed: {0}. Check the data folder's free space.")]
-    Io(#[from] std::io::Error),
+    #[error("The history store failed: {}. Run `choir history verify`.", .0.message())]
+    Git(git2::Error),
+    #[error("The history store failed: {0}. Run `choir history verify`.")]
+    Io(std::io::Error),
+    #[error("The disk is full, so history could not be written. Free some space, then try again.")]
+    Full,
     #[error("The history store holds a folder listing that cannot be read.")]
     Damaged,
     #[error(
@@ -51,6 +53,24 @@ pub enum HistoryError {
     TooManyFiles(usize),
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
+}
+
+impl From<git2::Error> for HistoryError {
+    /// libgit2 gives only the text of the system's error.
+    fn from(error: git2::Error) -> Self {
+        let is_full =
+            ["No space left", "quota exceeded"].iter().any(|sign| error.message().contains(sign));
+        if is_full { Self::Full } else { Self::Git(error) }
+    }
+}
+
+impl From<std::io::Error> for HistoryError {
+    fn from(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => Self::Full,
+            _ => Self::Io(error),
+        }
+    }
 }
 
 impl From<choir_api::PathError> for HistoryError {

@@ -14,7 +14,7 @@ use crate::objects::Objects;
 use crate::{HistoryError, Result, Tree};
 
 const META: &[u8] = b"%meta";
-const ID_BYTES: usize = 20;
+pub const ID_BYTES: usize = 20;
 
 const SKIP_WORDS: [(SkipReason, &str); 6] = [
     (SkipReason::Cache, "cache"),

@@ -62,7 +62,7 @@ impl Mail {
         if status.is_success() {
             return Ok(());
         }
-        let error: Value = response.json().await.unwrap_or_default();
+        let error: Value = Trouble::json_in(response).await.unwrap_or_default();
         let name = error["name"].as_str().unwrap_or_default();
         let is_passing = status.is_server_error()
             || name == "concurrent_idempotent_requests"

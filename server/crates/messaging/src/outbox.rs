@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::ChannelKind;
-use choir_models::Vault;
+use choir_store::Vault;
 use choir_store::{Outgoing, Result, Store, Tx, new_id, now_ms};
 use secrecy::ExposeSecret;
 

@@ -25,7 +25,7 @@ impl Telegram {
         let url = format!("{}/bot{}/{method}", self.url, self.token.expose_secret());
         let response = Trouble::send("Telegram", self.http.post(url).json(&body)).await?;
         let status = response.status();
-        let mut reply: Value = response.json().await.unwrap_or_default();
+        let mut reply: Value = Trouble::json_in(response).await.unwrap_or_default();
         if reply["ok"] == true {
             return Ok(reply["result"].take());
         }

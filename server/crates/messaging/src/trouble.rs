@@ -5,6 +5,7 @@ use std::time::Duration;
 use reqwest::{Client, RequestBuilder, Response};
 
 const REPLY_WITHIN: Duration = Duration::from_secs(30);
+const REPLY_BYTES: usize = 16 * choir_api::limits::MIB;
 const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +30,17 @@ impl Trouble {
         })
     }
 
+    /// `None` if it is cut short, too long, or not JSON.
+    pub async fn json_in(mut response: Response) -> Option<serde_json::Value> {
+        let mut body = Vec::new();
+        while body.len() <= REPLY_BYTES
+            && let Some(chunk) = response.chunk().await.ok()?
+        {
+            body.extend(chunk);
+        }
+        serde_json::from_slice(&body).ok()
+    }
+
     pub fn number_in(response: &Response, header: &str) -> Option<u64> {
         response.headers().get(header)?.to_str().ok()?.parse().ok()
     }
@@ -41,8 +53,5 @@ pub fn backoff(failures: u32) -> Duration {
 
 /// Resend and GitHub refuse a request with no user agent.
 pub fn http_client() -> reqwest::Result<Client> {
-    Client::builder()
-        .user_agent(concat!("choir/", env!("CARGO_PKG_VERSION")))
-        .timeout(REPLY_WITHIN)
-        .build()
+    Client::builder().user_agent(choir_api::http::USER_AGENT).timeout(REPLY_WITHIN).build()
 }

@@ -73,7 +73,7 @@ impl Whatsapp {
             Trouble::send("WhatsApp", request.bearer_auth(self.token.expose_secret()).json(&body))
                 .await?;
         let (status, wait) = (response.status(), Trouble::number_in(&response, "retry-after"));
-        let reply: Value = response.json().await.unwrap_or_default();
+        let reply: Value = Trouble::json_in(response).await.unwrap_or_default();
         if status.is_success() {
             return Ok(reply["contacts"][0]["wa_id"].as_str().map(Into::into));
         }

@@ -48,7 +48,7 @@ pub struct ModelClient {
 impl ModelClient {
     pub(crate) fn new(model: Model, private_addresses: bool) -> Result<Self> {
         let mut http = reqwest::Client::builder()
-            .user_agent(concat!("choir/", env!("CARGO_PKG_VERSION")))
+            .user_agent(choir_api::http::USER_AGENT)
             // A redirect would carry the key to another host.
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_WITHIN)
@@ -123,10 +123,14 @@ impl ModelClient {
         };
         let response =
             request.send().await.map_err(|e| Failure::of_connection(&e, &self.model.url))?;
-        let mut received = 0;
+        let (mut received, mut unfinished) = (0, Vec::new());
         let bytes = streaming(response).await?.bytes_stream().map_err(drop).and_then(|chunk| {
             received += chunk.len();
-            std::future::ready(if received > STREAM_BYTES { Err(()) } else { Ok(chunk) })
+            unfinished.extend_from_slice(&chunk);
+            // The parser reads an unfinished line from its start at each chunk.
+            let ends_a_line = chunk.iter().any(|byte| b"\r\n".contains(byte));
+            let lines = if ends_a_line { std::mem::take(&mut unfinished) } else { Vec::new() };
+            std::future::ready(if received > STREAM_BYTES { Err(()) } else { Ok(lines) })
         });
         let mut events = bytes.eventsource();
         let mut saw_done = false;

@@ -10,14 +10,13 @@ mod failure;
 mod openai;
 mod relay;
 mod settings;
-mod vault;
 
 pub use address::is_public;
+use choir_store::Vault;
 pub use client::{ModelClient, Progress};
 pub use conversation::*;
 pub use relay::Meter;
 pub use settings::{Model, Models};
-pub use vault::Vault;
 
 pub type Result<T> = std::result::Result<T, ModelError>;
 

@@ -7,6 +7,8 @@ use crate::client::Assembler;
 use crate::failure::Failure;
 use crate::{Conversation, Ending, Message, Model, Picture, Reply, ToolCall};
 
+const CALLS_A_REPLY: usize = 500;
+
 pub fn request(
     http: &reqwest::Client,
     model: &Model,
@@ -81,11 +83,14 @@ impl Assembler for Stream {
             };
         }
         let delta = &choice["delta"];
-        delta["tool_calls"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .for_each(|piece| self.extend_call(piece));
+        for piece in delta["tool_calls"].as_array().into_iter().flatten() {
+            self.extend_call(piece);
+            if self.calls.len() > CALLS_A_REPLY {
+                return Err(Failure::passing(format!(
+                    "The model made more than {CALLS_A_REPLY} calls at once"
+                )));
+            }
+        }
         let text = delta["content"].as_str().or(delta["refusal"].as_str()).unwrap_or_default();
         self.reply.said.text += text;
         Ok((!text.is_empty()).then(|| text.into()))

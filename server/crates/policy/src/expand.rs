@@ -12,10 +12,16 @@ impl Judge<'_> {
     pub fn words(&mut self, parts: &[Syntax]) -> Vec<Word> {
         let mut words = Vec::new();
         for part in parts {
-            match (part.text(), &self.scope.arguments) {
-                ("\"$@\"", Some(arguments)) => words.extend_from_slice(arguments),
-                _ => words.extend(self.expanded(*part, false).fields()),
+            let more = match (part.text(), &self.scope.arguments) {
+                ("\"$@\"", Some(arguments)) => arguments.clone(),
+                _ => self.expanded(*part, false).fields(),
+            };
+            // Each may be joined to the folder.
+            let folder = self.scope.folder.bytes();
+            if !self.spend(more.iter().map(|word| word.bytes() + folder).sum()) {
+                break;
             }
+            words.extend(more);
         }
         words
     }
@@ -46,7 +52,11 @@ impl Judge<'_> {
             }
             "ansi_c_string" => Word::literal(&text[1..].trim_matches('\'').replace("\\n", "\n")),
             "string" => judge.interpolated(syntax, 1),
-            "simple_expansion" | "expansion" => value(judge.parameter(syntax)),
+            "simple_expansion" | "expansion" => {
+                let word = judge.parameter(syntax);
+                judge.spend(word.bytes());
+                value(word)
+            }
             "command_substitution" => value(judge.substituted(syntax).word()),
             "process_substitution" => {
                 let (pipe, content) = (Word::literal("/dev/fd/63"), judge.substituted(syntax));

@@ -1,5 +1,6 @@
 //! The state of one assessment: it follows a line as a shell would, and runs nothing.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 
 use choir_api::inspect::{HOME, PathFact, PathQuery};
@@ -12,6 +13,7 @@ use crate::{Assessment, Facts};
 const MAX_DEPTH: usize = 64;
 const MAX_STEPS: usize = 200_000;
 const MAX_PATHS: usize = 4000;
+const MAX_BYTES: usize = 64 * 1024 * 1024;
 
 pub struct Judge<'a> {
     facts: &'a Facts,
@@ -24,6 +26,7 @@ pub struct Judge<'a> {
     pub inside: Vec<String>,
     depth: usize,
     steps: usize,
+    bytes: Cell<usize>,
 }
 
 /// What a subshell gets a copy of.
@@ -46,11 +49,12 @@ impl<'a> Judge<'a> {
             inside: Vec::new(),
             depth: 0,
             steps: 0,
+            bytes: Cell::new(0),
         }
     }
 
     pub fn finish(mut self) -> Assessment {
-        if self.steps > MAX_STEPS || self.asked.len() >= MAX_PATHS {
+        if self.is_spent() || self.asked.len() >= MAX_PATHS {
             self.assessment.findings.add(Factor::Unparsable, "it is too long to follow");
         }
         let wanted = self.asked.into_iter().filter(|query| !self.facts.contains_key(query));
@@ -80,10 +84,20 @@ impl<'a> Judge<'a> {
     /// `None` until the caller has found it out.
     pub fn fact(&mut self, query: PathQuery) -> Option<&'a PathFact> {
         let fact = self.facts.get(&query);
-        if self.asked.len() < MAX_PATHS {
+        if self.spend(query.pattern.len()) && self.asked.len() < MAX_PATHS {
             self.asked.insert(query);
         }
         fact
+    }
+
+    /// Counts text that is copied, since a short line can make a great deal. False once it is too much.
+    pub fn spend(&self, bytes: usize) -> bool {
+        self.bytes.set(self.bytes.get().saturating_add(bytes));
+        !self.is_spent()
+    }
+
+    fn is_spent(&self) -> bool {
+        self.steps > MAX_STEPS || self.bytes.get() > MAX_BYTES
     }
 
     /// Every recursion goes through here, which bounds both the stack and the time.
@@ -92,7 +106,7 @@ impl<'a> Judge<'a> {
         if self.depth == MAX_DEPTH {
             self.assessment.findings.add(Factor::Unparsable, "it is nested too deeply to follow");
         }
-        if self.depth == MAX_DEPTH || self.steps > MAX_STEPS {
+        if self.depth == MAX_DEPTH || self.is_spent() {
             return T::default();
         }
         self.depth += 1;
@@ -101,7 +115,12 @@ impl<'a> Judge<'a> {
         outcome
     }
 
-    pub fn in_subshell<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_subshell<T: Default>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let Scope { folder, variables, arguments } = &self.scope;
+        let words = variables.values().chain(arguments.iter().flatten()).chain([folder]);
+        if self.is_spent() || !self.spend(words.map(Word::bytes).sum()) {
+            return T::default();
+        }
         let outer = self.scope.clone();
         let outcome = follow(self);
         self.scope = outer;

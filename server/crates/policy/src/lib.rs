@@ -114,7 +114,20 @@ mod tests {
         let loops = "for a in 1 2 3 4 5 6 7 8 9; do ".repeat(9) + "ls" + &"; done".repeat(9);
         let nested = "echo $(".repeat(5000) + "ls" + &")".repeat(5000);
         let doubling: String = (1..60).map(|n| format!("v{n}=$v{0}$v{0};", n - 1)).collect();
-        for line in [loops, nested, "env ".repeat(9000) + "ls", format!("v0=ab;{doubling} $v59")] {
+        let large = format!("v0=ab;{doubling}");
+        for line in [
+            loops,
+            nested,
+            "env ".repeat(9000) + "ls",
+            format!("{large} $v59"),
+            format!("{large} echo {}", "$v16 ".repeat(15_000)),
+            format!("{large} {}", "(ls);".repeat(15_000)),
+            format!(
+                "{large} echo $v16 | tee {}",
+                (0..9000).map(|n| format!("f{n} ")).collect::<String>()
+            ),
+            format!("sh -c 'ls {}' _ {}", "\"$@\" ".repeat(10_000), "a ".repeat(24_000)),
+        ] {
             assert_eq!(level(&line, Profile::Balanced), Level::C, "{}", &line[..40]);
         }
     }

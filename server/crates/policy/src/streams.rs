@@ -54,12 +54,15 @@ impl Stream {
         if self.text.as_deref() == Some("") && self.origin == Origin::Plain {
             return next;
         }
-        let text = self.text.zip(next.text).map(|(first, second)| {
-            let mut both = Word::literal(&first);
-            both.push(&Word::literal(&format!("\n{second}")));
-            both.text()
+        let text = self.text.zip(next.text).map(|(mut both, second)| {
+            crate::word::append(&mut both, &format!("\n{second}"));
+            both
         });
         Self { origin: self.origin.max(next.origin), text, file: None }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.as_ref().map_or(0, String::len) + self.file.as_ref().map_or(0, Word::bytes)
     }
 
     pub fn word(&self) -> Word {
@@ -75,6 +78,7 @@ impl Stream {
 impl Judge<'_> {
     /// What a program prints.
     pub fn output(&mut self, program: &str, arguments: &Arguments, input: &Stream) -> Stream {
+        self.spend(input.bytes());
         let operands = arguments.operands("");
         match (program, &operands[..]) {
             ("curl" | "wget" | "nc" | "ncat" | "socat" | "http" | "aria2c", _) => {
@@ -108,11 +112,17 @@ impl Judge<'_> {
 
     pub fn content_of(&self, file: &Word) -> Stream {
         let written = self.written.get(&self.absolute(file).pattern);
-        written.cloned().unwrap_or_else(|| Stream::of_file(file))
+        written
+            .filter(|content| self.spend(content.bytes()))
+            .cloned()
+            .unwrap_or_else(|| Stream::of_file(file))
     }
 
     pub fn fill(&mut self, file: &Word, content: Stream) {
-        self.written.insert(self.absolute(file).pattern, content);
+        let path = self.absolute(file);
+        if self.spend(path.bytes() + content.bytes()) {
+            self.written.insert(path.pattern, content);
+        }
     }
 
     fn note_downloads(&mut self, program: &str, arguments: &Arguments) {

@@ -15,6 +15,14 @@ pub struct Word {
     pub origin: Origin,
 }
 
+/// What does not fit becomes unknown.
+pub fn append(text: &mut String, more: &str) {
+    match text.len() + more.len() > MAX_BYTES {
+        true => text.push(HOLE),
+        false => *text += more,
+    }
+}
+
 impl Word {
     pub fn literal(text: &str) -> Self {
         let mut pattern = String::new();
@@ -45,10 +53,12 @@ impl Word {
 
     pub fn push(&mut self, more: &Self) {
         self.origin = self.origin.max(more.origin);
-        match self.pattern.len() + more.pattern.len() > MAX_BYTES {
-            true => self.pattern.push(HOLE),
-            false => self.pattern += &more.pattern,
-        }
+        append(&mut self.pattern, &more.pattern);
+    }
+
+    /// About what a copy of it takes.
+    pub fn bytes(&self) -> usize {
+        self.pattern.len() + 2 * size_of::<Self>()
     }
 
     pub fn text(&self) -> String {

@@ -54,7 +54,10 @@ impl Pools {
         if let Some((_, client)) = all.get(&address) {
             return client.clone();
         }
-        all.retain(|_, (dialler, _)| !matches!(dialler, Dialler::Sandbox(gone) if gone.strong_count() == 0));
+        all.retain(|_, (dialler, _)| match dialler {
+            Dialler::Workspace(workspace) => workspace.strong_count() > 0,
+            Dialler::Sandbox(sandbox) => sandbox.strong_count() > 0,
+        });
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(KEEP_IDLE)

@@ -19,7 +19,7 @@ use axum::extract::Request;
 use axum::response::Response;
 use choir_api::{FrontendRole, PreviewVisit, WorkspaceId, limits};
 use choir_auth::Accounts;
-use choir_models::Vault;
+use choir_store::Vault;
 use choir_store::{Store, random_bytes};
 use choir_workspaces::Workspaces;
 use parking_lot::Mutex;

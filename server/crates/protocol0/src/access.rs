@@ -1,6 +1,5 @@
 //! Who may call: tokens, their scopes, and CORS.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -65,14 +64,7 @@ pub async fn guard(
 /// With no tokens, any web page could otherwise reach loopback through its visitor's browser.
 fn check_local(headers: &HeaderMap, is_from_elsewhere: bool) -> Result<Expiry, Refusal> {
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let is_local = host.is_some_and(|host| {
-        host.host() == "localhost"
-            || host
-                .host()
-                .trim_matches(['[', ']'])
-                .parse::<IpAddr>()
-                .is_ok_and(|ip| ip.is_loopback())
-    });
+    let is_local = host.is_some_and(|host| choir_api::http::is_loopback(host.host()));
     let detail = "With no JWT secret, only programs on this machine may call, and pages whose origin `/init` has allowed.";
     (is_local && !is_from_elsewhere)
         .then_some(Expiry(f64::INFINITY))

@@ -25,7 +25,7 @@ async fn trouble_in(response: Response, path: &str) -> Trouble {
     let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
     let wait =
         number("retry-after").or(reset.map(|at| at.saturating_sub(now_ms() as u64 / 1000) + 1));
-    let error: Value = response.json().await.unwrap_or_default();
+    let error: Value = Trouble::json_in(response).await.unwrap_or_default();
     let said = format!("{} {}", text(&error["message"]), text(&error["errors"][0]["message"]));
     let is_limit =
         status == 429 || (status == 403 && (wait.is_some() || said.contains("rate limit")));
@@ -81,8 +81,8 @@ impl Bot {
                 let path = link.split(['<', '>']).nth(1)?.strip_prefix(&self.api_url)?;
                 path.starts_with('/').then(|| path.to_owned())
             });
-        let cut = |_| Trouble::Passing("GitHub's answer was cut short.".into(), None);
-        Ok((response.json().await.map_err(cut)?, next))
+        let cut = || Trouble::Passing("GitHub's answer was cut short.".into(), None);
+        Ok((Trouble::json_in(response).await.ok_or_else(cut)?, next))
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Value> {

@@ -12,7 +12,7 @@ use crate::tools::{Tool, Toolbox};
 use crate::{Budget, Result, RunError};
 
 /// Each event is a write to disk, so streamed text is gathered for this long.
-const TEXT_EVERY: Duration = Duration::from_millis(80);
+pub const TEXT_EVERY: Duration = Duration::from_millis(80);
 
 pub struct AgentHost<'a> {
     tools: &'a Toolbox,

@@ -5,7 +5,7 @@
 mod assess;
 mod attachments;
 pub mod brain;
-mod broker;
+pub mod broker;
 mod copies;
 mod driver;
 mod error;
@@ -39,7 +39,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use error::{Result, RunError};
 pub use scanner::{Clamd, Scanner};
-pub use tools::{only_reads, specs};
+pub use tools::{Tool, only_reads, specs};
 pub use visits::Visitor;
 
 pub const LONGEST_APPROVAL: Duration = Duration::from_secs(24 * 60 * 60);

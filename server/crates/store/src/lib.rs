@@ -1,7 +1,7 @@
 //! All SQL. It goes through sqlx's `Any` driver and keeps to what SQLite and PostgreSQL share.
 //!
-//! Reads are methods of [`Store`], and writes are methods of [`Tx`]. A read of something that
-//! a user owns takes that user's id, so another user's object is simply not found.
+//! Reads are methods of [`Store`], and writes are methods of [`Tx`]. A workspace or a run is read
+//! by its owner's id, so another user's is simply not found. What belongs to it is read by its id.
 
 mod approvals;
 mod attempts;
@@ -31,6 +31,7 @@ mod snapshots;
 mod statement;
 mod tasks;
 mod users;
+mod vault;
 mod work;
 mod workspaces;
 
@@ -54,6 +55,7 @@ pub use reach::Reach;
 pub use recoveries::StoredRecovery;
 pub use settings::StoredModel;
 pub use tasks::{Remark, StoredTask, TaskNotes};
+pub use vault::Vault;
 pub use workspaces::StoredWorkspace;
 
 use crate::statement::{Statement, query};

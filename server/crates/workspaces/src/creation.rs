@@ -1,8 +1,7 @@
 //! Making workspaces, and destroying them.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use choir_api::{
@@ -11,10 +10,10 @@ use choir_api::{
 };
 use choir_events::Events;
 use choir_gate::Repository;
-use choir_models::Vault;
+use choir_store::Vault;
 use choir_store::{Store, StoredWorkspace, new_id, now_ms};
 
-use crate::ledger::joined;
+use crate::removing::remove_folder;
 use crate::{Execution, Result, Workspace, WorkspaceError, Workspaces, exec_spec};
 
 const WORKSPACES_A_USER: usize = 1000;
@@ -176,6 +175,7 @@ impl Workspaces {
         destroyed.tx.destroy_workspace(&workspace.info.id).await?;
         destroyed.commit().await?;
         workspace.closed.cancel();
+        self.forget(&workspace.info.id);
         if let Some(running) = workspace.running.lock().await.take() {
             running.sandbox.stop();
         }
@@ -263,34 +263,4 @@ pub fn clone_failure(reply: &choir_api::ExecReply) -> WorkspaceError {
     WorkspaceError::CloneFailed(
         notice.unwrap_or(reply.stderr.trim()).chars().take(CLONE_ERROR_CHARS).collect(),
     )
-}
-
-/// Follows no link. Whatever cannot go now goes at the next start.
-pub async fn remove_folder(folder: PathBuf) {
-    let remove = move || {
-        // The sandbox's processes may take a moment to die.
-        for _ in 0..20 {
-            if fs::remove_dir_all(&folder).is_ok() || !folder.exists() {
-                return;
-            }
-            std::thread::sleep(std::time::Duration::from_millis(100));
-            unlock_folders(&folder);
-        }
-        tracing::warn!("{} could not be removed", folder.display());
-    };
-    joined(tokio::task::spawn_blocking(remove).await);
-}
-
-/// Some tools make their caches read-only, which stops anyone but root.
-fn unlock_folders(top: &Path) {
-    let mut folders = vec![top.to_owned()];
-    while let Some(folder) = folders.pop() {
-        let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        folders.extend(
-            entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path()),
-        );
-    }
 }

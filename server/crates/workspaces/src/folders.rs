@@ -14,7 +14,7 @@ use futures::TryStreamExt;
 use tokio::process::{Child, Command};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use crate::creation::remove_folder;
+use crate::removing::remove_folder;
 use crate::{Result, WorkspaceError, Workspaces};
 
 pub const ROUTE: &str = "/folders/{kind}/{id}";

@@ -28,6 +28,7 @@ pub struct SandboxKeeper {
     /// Weak, because a sandbox that is held counts as in use.
     sandbox: Weak<Sandbox>,
     placeholder_key: String,
+    room: tokio::sync::Semaphore,
     recent: Mutex<HashMap<(Contact, Option<RunId>), Instant>>,
     pub ended: CancellationToken,
 }
@@ -39,6 +40,7 @@ impl SandboxKeeper {
             workspace,
             sandbox: Arc::downgrade(sandbox),
             placeholder_key,
+            room: tokio::sync::Semaphore::new(choir_gate::HELD_BYTES),
             recent: Mutex::default(),
             ended: CancellationToken::new(),
         }
@@ -216,6 +218,10 @@ impl Keeper for SandboxKeeper {
             .allows()
             .then_some(())
             .ok_or_else(|| Refusal::forbidden("The person did not approve this push."))
+    }
+
+    fn room(&self) -> &tokio::sync::Semaphore {
+        &self.room
     }
 
     fn placeholder_key(&self) -> &str {

@@ -22,13 +22,13 @@ mod places;
 mod ports;
 mod presence;
 mod questions;
+mod removing;
 mod retiring;
 mod rewind;
 mod rules;
 mod slides;
 mod snapshots;
 mod stages;
-mod tail;
 mod tending;
 mod terminals;
 mod thinning;
@@ -36,18 +36,21 @@ mod thinning;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use choir_api::{Event, Isolation, Rules, UserId, WorkspaceId};
 use choir_approvals::Approvals;
 use choir_events::Events;
 use choir_gate::{Gate, Repository};
-use choir_models::{Models, Vault};
+use choir_models::Models;
 use choir_sandbox::{Provider, Tiers};
 use choir_store::Store;
+use choir_store::Vault;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub use choir_daemon::Tail;
 pub use commands::{Execution, exec_spec};
 pub use creation::{blank, register};
 pub use error::{Result, WorkspaceError};
@@ -58,7 +61,6 @@ pub use presence::{Attendance, LeaveToPush};
 pub use rewind::Rewind;
 pub use slides::picture_type;
 pub use stages::Stage;
-pub use tail::Tail;
 
 use crate::activity::Activity;
 use crate::ledger::Ledger;
@@ -92,6 +94,8 @@ pub struct Services {
 pub struct Workspaces {
     services: Arc<Services>,
     opened: Mutex<HashMap<WorkspaceId, Arc<Workspace>>>,
+    /// How many have been destroyed, and so taken out of `opened`.
+    forgotten: AtomicU64,
     places: Arc<Places>,
     /// Held while a folder from another node takes its place.
     receiving: tokio::sync::Mutex<()>,
@@ -127,6 +131,7 @@ impl Workspaces {
         let workspaces = Self {
             services: Arc::new(services),
             opened: Mutex::default(),
+            forgotten: 0.into(),
             places: Arc::default(),
             receiving: Default::default(),
         };
@@ -150,14 +155,22 @@ impl Workspaces {
                 // A move that was cut short may still be committing, and holds this lock until then.
                 drop(self.services.store.write_for(owner).await?);
             }
+            let forgotten = self.forgotten.load(Ordering::SeqCst);
             let loaded = Arc::new(self.load(owner, id).await?);
-            // If another was opened meanwhile, it may have been retired too, and this be out of date.
+            // If another was opened meanwhile, it may have been retired or destroyed since.
             let mut opened = self.opened.lock();
-            if opened.get(id).map(Arc::as_ptr) == known.as_ref().map(Arc::as_ptr) {
+            if opened.get(id).map(Arc::as_ptr) == known.as_ref().map(Arc::as_ptr)
+                && forgotten == self.forgotten.load(Ordering::SeqCst)
+            {
                 opened.insert(id.clone(), loaded.clone());
                 return Ok(loaded);
             }
         }
+    }
+
+    fn forget(&self, id: &WorkspaceId) {
+        self.forgotten.fetch_add(1, Ordering::SeqCst);
+        self.opened.lock().remove(id);
     }
 
     async fn load(&self, owner: &UserId, id: &WorkspaceId) -> Result<Workspace> {

@@ -9,7 +9,7 @@ use choir_cluster::Call;
 use choir_sandbox::sprites::Sprites;
 use tokio_util::sync::CancellationToken;
 
-use crate::creation::remove_folder;
+use crate::removing::remove_folder;
 use crate::{Result, Workspace, WorkspaceError, Workspaces, folders};
 
 /// For the kernel to end its sandbox and stages. Should a file still change, tar fails the move.

@@ -13,7 +13,7 @@ use choir_store::{new_id, now_ms};
 use tokio::fs::{self, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::creation::remove_folder;
+use crate::removing::remove_folder;
 use crate::{Result, Workspace, WorkspaceError, Workspaces};
 
 const SNAPSHOTS_A_USER: usize = 50;

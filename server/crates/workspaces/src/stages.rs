@@ -8,8 +8,8 @@ use choir_api::{Moment, Release, ReleaseId};
 use choir_history::Tree;
 use choir_sandbox::{Role, Sandbox, SandboxError, stage_folder};
 
-use crate::creation::remove_folder;
 use crate::keeper::SandboxKeeper;
+use crate::removing::remove_folder;
 use crate::{Result, Workspace};
 
 /// Beside the stage's files, where its sandbox cannot see it.

@@ -1,6 +1,7 @@
 //! Subscriptions to RSS, Atom and podcast feeds.
 
 mod parse;
+mod shape;
 mod tidy;
 
 use std::sync::Arc;

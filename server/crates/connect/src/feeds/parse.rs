@@ -10,13 +10,14 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::tidy;
+use super::{shape, tidy};
 use crate::pattern;
 
 pub const NOT_A_FEED: &str =
     "It is not RSS, Atom or a JSON feed, or it is damaged. Check the address.";
 const MAX_ITEMS: usize = 500;
 const HTML_BYTES: usize = 64 * 1024;
+const URL_BYTES: usize = 2000;
 const TITLE_CHARS: usize = 300;
 const AUDIO_ENDINGS: [&str; 7] = [".mp3", ".m4a", ".aac", ".ogg", ".opus", ".wav", ".flac"];
 
@@ -38,45 +39,61 @@ pub enum Found {
 
 pub fn parse(bytes: &[u8], content_type: &str, base: &Url) -> Result<Found, String> {
     let text = tidy::decoded(bytes, content_type);
-    let source =
-        if text.trim_start().starts_with('{') { text.clone() } else { tidy::well_formed(&text) };
+    let is_json = text.trim_start().starts_with('{');
+    let source = if is_json { text.clone() } else { tidy::well_formed(&text) };
     // Its own fallback is a random id, which would make each item new at every refresh.
     let parser = feed_rs::parser::Builder::new()
         .base_uri(Some(base))
         .id_generator(|_, _, _| String::new())
         .build();
-    let Ok(feed) = parser.parse(source.as_bytes()) else {
-        let link = || {
-            web_url(
-                base,
-                &html_escape::decode_html_entities(
-                    &HREF.captures(FEED_LINK.find(&text)?.as_str())?[1],
-                ),
-            )
-        };
-        return link().map(Found::Link).ok_or(NOT_A_FEED.into());
+    let checked = if is_json { Ok(()) } else { shape::check(&source) };
+    let mut feed = match checked.and_then(|()| parser.parse(source.as_bytes()).or(Err(NOT_A_FEED)))
+    {
+        Ok(feed) => feed,
+        Err(why) => return named_feed(&text, base).map(Found::Link).ok_or(why.into()),
     };
-    let mut seen = HashSet::new();
-    let mut items: Vec<FeedItem> = feed
-        .entries
-        .iter()
+    // Some list their oldest first. A date that is missing says nothing of the order.
+    let dates = || feed.entries.iter().filter_map(|entry| entry.published.or(entry.updated));
+    if dates().next() < dates().next_back() {
+        feed.entries.reverse();
+    }
+    let (mut seen, newest) = (HashSet::new(), feed.entries.iter().take(2 * MAX_ITEMS));
+    let items = newest
         .map(|entry| item(entry, base))
         .filter(|item| seen.insert(item.key.clone()))
+        .take(MAX_ITEMS)
         .collect();
-    // Some list their oldest first. A date that is missing says nothing of the order.
-    let dates = || items.iter().filter_map(|item| item.published_at);
-    if dates().next() < dates().next_back() {
-        items.reverse();
-    }
-    items.truncate(MAX_ITEMS);
     Ok(Found::Feed {
         title: plain(feed.title.as_ref()).unwrap_or(base.host_str().unwrap_or_default().into()),
         items,
     })
 }
 
+fn named_feed(page: &str, base: &Url) -> Option<Url> {
+    let address = &HREF.captures(FEED_LINK.find(page)?.as_str())?[1];
+    web_url(base, &html_escape::decode_html_entities(address))
+}
+
 fn web_url(base: &Url, address: &str) -> Option<Url> {
-    base.join(address.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()))
+    let url = base.join(address.trim()).ok()?;
+    (["http", "https"].contains(&url.scheme()) && url.as_str().len() <= URL_BYTES).then_some(url)
+}
+
+fn sanitised(body: &str, base: Url) -> String {
+    let clean = |relative| {
+        ammonia::Builder::default()
+            // Fetching an image would tell its host what the person reads.
+            .rm_tags(["img", "map", "area"])
+            .url_schemes(["http", "https", "mailto"].into())
+            .url_relative(relative)
+            .set_tag_attribute_value("a", "target", "_blank")
+            .clean(&body[..body.floor_char_boundary(HTML_BYTES)])
+            .to_string()
+    };
+    // Each relative link grows by the length of the base.
+    Some(clean(UrlRelative::RewriteWithBase(base)))
+        .filter(|html| html.len() <= 4 * HTML_BYTES)
+        .unwrap_or_else(|| clean(UrlRelative::Deny))
 }
 
 fn plain(text: Option<&Text>) -> Option<String> {
@@ -117,14 +134,7 @@ fn item(entry: &Entry, base: &Url) -> FeedItem {
         .and_then(|content| content.body.as_deref())
         .or(described.map(|text| &*text.content))
         .unwrap_or_default();
-    let html = ammonia::Builder::default()
-        // Fetching an image would tell its host what the person reads.
-        .rm_tags(["img", "map", "area"])
-        .url_schemes(["http", "https", "mailto"].into())
-        .url_relative(UrlRelative::RewriteWithBase(link.clone().unwrap_or(base.clone())))
-        .set_tag_attribute_value("a", "target", "_blank")
-        .clean(&body[..body.floor_char_boundary(HTML_BYTES)])
-        .to_string();
+    let html = sanitised(body, link.clone().unwrap_or(base.clone()));
     let title = plain(entry.title.as_ref());
 
     // A host's query often carries a token that changes at each fetch.
@@ -198,6 +208,33 @@ mod tests {
         ] {
             assert_eq!(read(&untidy), clean, "{}", String::from_utf8_lossy(&untidy));
         }
+    }
+
+    #[test]
+    fn a_small_feed_cannot_take_the_stack_or_the_memory() {
+        let feed = |inside: String| {
+            format!(
+                r#"<rss version="2.0" xmlns:m="http://search.yahoo.com/mrss/"><channel><item>{inside}</item></channel></rss>"#
+            )
+        };
+        let base = "https://sea.example/".parse().unwrap();
+        for inside in [
+            "<m:group>".repeat(60_000),
+            "<a>".repeat(60_000),
+            "<item/><m:group><m:content url='a'/></m:group>".repeat(9),
+            "<a/>".repeat(250_000),
+            format!("<a xml:base='{}/'>", "a".repeat(99)).repeat(6),
+        ] {
+            let refusal = parse(feed(inside).as_bytes(), "", &base).err();
+            assert!(refusal.is_some_and(|why| why.contains("too complex")));
+        }
+        assert!(parse(feed("<![CDATA[&".repeat(100_000)).as_bytes(), "", &base).is_err());
+        let links = format!(
+            "<link>https://sea.example/{}</link><description><![CDATA[{}]]></description>",
+            "a".repeat(1900),
+            "<a href=#>".repeat(2000)
+        );
+        assert!(read(feed(links).as_bytes()).1[0].html.len() < 4 * HTML_BYTES);
     }
 
     #[test]

@@ -11,7 +11,7 @@ static CHARSET: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?i)(?:encoding|charset)\s*=\s*["']?([\w-]+)"#));
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)^.*?<\?xml\s.*?\?>"));
 static AMPERSAND: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?s)<!\[CDATA\[.*?\]\]>|&(#\d+;|#[xX][0-9a-fA-F]+;|\w+;)?"));
+    LazyLock::new(|| pattern(r"(?s)<!\[CDATA\[.*?(?:\]\]>|\z)|&(#\d+;|#[xX][0-9a-fA-F]+;|\w+;)?"));
 
 /// Labels are often wrong, and bytes that are valid UTF-8 hardly ever mean anything else.
 pub fn decoded(bytes: &[u8], content_type: &str) -> String {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use choir_api::{CredentialId, Notice, PushStatus, PushTarget, UserId};
 use choir_events::Events;
 use choir_gate::Gate;
-use choir_models::Vault;
+use choir_store::Vault;
 use choir_store::{Grant, Store};
 use reqwest::Method;
 use secrecy::ExposeSecret;

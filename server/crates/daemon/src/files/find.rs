@@ -6,12 +6,10 @@ use std::time::{Duration, Instant};
 use choir_api::{Hit, Hits, WsPath};
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::sinks::Lossy;
-use grep_searcher::{BinaryDetection, SearcherBuilder};
-use ignore::{DirEntry, WalkBuilder};
+use ignore::WalkBuilder;
 
 use super::Root;
-use super::scan::{CACHE_FOLDERS, CACHE_TAG};
-use super::search::{LONGEST_LINE_BYTES, invalid};
+use super::search::{invalid, is_cache, searcher};
 use crate::protocol::Fault;
 
 /// So many of the longest paths still fit in one frame.
@@ -21,26 +19,16 @@ const SHOWN_CHARS: usize = 200;
 const CHARS_BEFORE_MATCH: usize = 40;
 
 pub fn find(root: &Root, text: &str, path: &WsPath, in_contents: bool) -> Result<Hits, Fault> {
-    let is_cache = |entry: &DirEntry| {
-        let name = entry.file_name().as_bytes();
-        entry.file_type().is_some_and(|kind| kind.is_dir())
-            && (name == b".git"
-                || CACHE_FOLDERS.contains(&name)
-                || entry.path().join(std::ffi::OsStr::from_bytes(CACHE_TAG)).exists())
-    };
     let walk = WalkBuilder::new(root.mounted_folder(path)?)
         .standard_filters(false)
-        .filter_entry(move |entry| !is_cache(entry))
+        .filter_entry(|entry| !is_cache(entry))
         .build();
     let matcher = RegexMatcherBuilder::new()
         .fixed_strings(true)
         .case_insensitive(true)
         .build(text)
         .map_err(invalid)?;
-    let mut searcher = SearcherBuilder::new()
-        .binary_detection(BinaryDetection::quit(0))
-        .heap_limit(Some(LONGEST_LINE_BYTES))
-        .build();
+    let mut searcher = searcher();
     let (wanted, began, mut ranked, mut is_cut) =
         (text.to_lowercase(), Instant::now(), Vec::new(), false);
 

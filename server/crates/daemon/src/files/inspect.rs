@@ -13,11 +13,11 @@ use globset::Glob;
 use ignore::gitignore::Gitignore;
 
 use super::Root;
+use super::root::MAX_LINKS;
 use super::scan::{CACHE_FOLDERS, CACHE_TAG, ignore_rules};
 use crate::channel::{BlockingChannel, CHUNK_BYTES};
 use crate::protocol::{Fault, Inspected};
 
-const MAX_LINKS: usize = 40;
 const MAX_MATCHES: usize = 20_000;
 const REPORTED_MATCHES: usize = 200;
 

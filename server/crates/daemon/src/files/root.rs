@@ -14,7 +14,7 @@ use rustix::io::Errno;
 
 use crate::protocol::{Fault, Stamp};
 
-const MAX_LINKS: usize = 40;
+pub const MAX_LINKS: usize = 40;
 
 pub struct Root {
     fd: OwnedFd,

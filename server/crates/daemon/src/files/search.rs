@@ -1,19 +1,37 @@
 //! Searching file contents, as ripgrep would: ignored and binary files are passed over.
 
+use std::os::unix::ffi::OsStrExt;
+
 use choir_api::WsPath;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::sinks::Lossy;
-use grep_searcher::{BinaryDetection, SearcherBuilder};
-use ignore::WalkBuilder;
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use ignore::overrides::OverrideBuilder;
+use ignore::{DirEntry, WalkBuilder};
 use rustix::fs::OFlags;
 
 use super::Root;
+use super::scan::{CACHE_FOLDERS, CACHE_TAG};
 use crate::protocol::{Fault, FaultKind, Matches};
 
 const MAX_MATCHES: usize = 200;
 const SHOWN_CHARS: usize = 400;
-pub const LONGEST_LINE_BYTES: usize = 8 * 1024 * 1024;
+const LONGEST_LINE_BYTES: usize = 8 * 1024 * 1024;
+
+pub fn is_cache(entry: &DirEntry) -> bool {
+    let name = entry.file_name().as_bytes();
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+        && (name == b".git"
+            || CACHE_FOLDERS.contains(&name)
+            || entry.path().join(std::ffi::OsStr::from_bytes(CACHE_TAG)).exists())
+}
+
+pub fn searcher() -> Searcher {
+    SearcherBuilder::new()
+        .binary_detection(BinaryDetection::quit(0))
+        .heap_limit(Some(LONGEST_LINE_BYTES))
+        .build()
+}
 
 pub fn search(
     root: &Root,
@@ -34,13 +52,10 @@ pub fn search(
         .hidden(false)
         .require_git(false)
         .overrides(only.build().map_err(invalid)?)
-        .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules")
+        .filter_entry(|entry| !is_cache(entry))
         .sort_by_file_name(Ord::cmp)
         .build();
-    let mut searcher = SearcherBuilder::new()
-        .binary_detection(BinaryDetection::quit(0))
-        .heap_limit(Some(LONGEST_LINE_BYTES))
-        .build();
+    let mut searcher = searcher();
     let mut lines = Vec::new();
     for entry in walk.flatten().filter(|entry| entry.file_type().is_some_and(|t| t.is_file())) {
         let shown = entry.path().strip_prefix(&top).unwrap_or(entry.path());

@@ -5,23 +5,22 @@ use std::collections::VecDeque;
 use parking_lot::Mutex;
 
 use super::Job;
+use crate::Tail;
 
 const JOBS: usize = 32;
 const BYTES_A_JOB: usize = 4096;
 
 /// The job that printed last comes first.
 #[derive(Default)]
-pub struct Tails(Mutex<VecDeque<(Job, VecDeque<u8>)>>);
+pub struct Tails(Mutex<VecDeque<(Job, Tail<BYTES_A_JOB>)>>);
 
 impl Tails {
     pub fn note(&self, job: Job, output: &[u8]) {
         let mut all = self.0.lock();
         let place = all.iter().position(|(other, _)| *other == job);
         let (_, mut tail) =
-            place.and_then(|place| all.remove(place)).unwrap_or((job, VecDeque::new()));
-        let new = &output[output.len().saturating_sub(BYTES_A_JOB)..];
-        tail.drain(..(tail.len() + new.len()).saturating_sub(BYTES_A_JOB));
-        tail.extend(new);
+            place.and_then(|place| all.remove(place)).unwrap_or((job, Tail::default()));
+        tail.push(output);
         all.push_front((job, tail));
         all.truncate(JOBS);
     }
@@ -30,6 +29,6 @@ impl Tails {
     pub fn of(&self, job: Option<Job>) -> Vec<u8> {
         let all = self.0.lock();
         let found = all.iter().find(|(other, _)| job.is_none_or(|job| job == *other));
-        found.map(|(_, tail)| tail.iter().copied().collect()).unwrap_or_default()
+        found.map(|(_, tail)| tail.bytes()).unwrap_or_default()
     }
 }

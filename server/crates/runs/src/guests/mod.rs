@@ -17,14 +17,13 @@ use tokio::time::{Instant, sleep_until};
 use self::process::Process;
 pub use self::roster::Guest;
 use crate::driver::Job;
+use crate::host::TEXT_EVERY;
 use crate::tools::{Tool, Toolbox};
 use crate::verifying::Standard;
 use crate::{Result, RunError, attachments, memory};
 
 /// Longer than a model's silence, and than most commands.
 const SILENT_FOR: Duration = Duration::from_secs(15 * 60);
-/// Each event is a write to disk, so streamed text is gathered for this long.
-const TEXT_EVERY: Duration = Duration::from_millis(80);
 /// An agent that is no agent could otherwise fill the event log.
 const CALLS_A_TURN: u32 = 500;
 const TEXT_BYTES_A_TURN: usize = limits::MIB;

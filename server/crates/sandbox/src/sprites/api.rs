@@ -41,10 +41,7 @@ impl Api {
             .http1_only()
             .connect_timeout(LONGEST_WAIT)
             .read_timeout(SILENT_FOR);
-        Ok(Self {
-            account,
-            http: http.user_agent(concat!("choir/", env!("CARGO_PKG_VERSION"))).build()?,
-        })
+        Ok(Self { account, http: http.user_agent(choir_api::http::USER_AGENT).build()? })
     }
 
     /// `path` follows `/v1/sprites`.

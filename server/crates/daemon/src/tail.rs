@@ -11,6 +11,10 @@ impl<const BYTES: usize> Tail<BYTES> {
         self.0.drain(..self.0.len().saturating_sub(BYTES));
     }
 
+    pub fn bytes(&self) -> Vec<u8> {
+        self.0.iter().copied().collect()
+    }
+
     /// It begins with an ellipsis if its start may be gone.
     pub fn text(&mut self) -> String {
         let cut = if self.0.len() == BYTES { "…" } else { "" };

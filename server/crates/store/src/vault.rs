@@ -3,9 +3,9 @@
 use std::io;
 use std::path::Path;
 
+use crate::random_bytes;
 use aes_gcm::Aes256Gcm;
 use aes_gcm::aead::{Aead, KeyInit, Payload};
-use choir_store::random_bytes;
 use secrecy::{ExposeSecret, SecretString};
 
 const NONCE_BYTES: usize = 12;
@@ -16,7 +16,7 @@ impl Vault {
     /// Makes the key if there is none.
     pub fn open(key_file: &Path) -> io::Result<Self> {
         if !key_file.exists() {
-            choir_store::write_private(key_file, &random_bytes::<32>())?;
+            crate::write_private(key_file, &random_bytes::<32>())?;
         }
         let damaged = |_| {
             io::Error::other(

@@ -1,0 +1,179 @@
+//! Reading `choir.toml`. It comes from history, so a running program cannot change it under us.
+
+mod written;
+
+use std::time::Duration;
+
+use choir_api::{CheckpointId, FileChange, Moment, OnFailure, Verification, VerifierInfo, WsPath};
+use choir_workspaces::{Workspace, WorkspaceError};
+use globset::GlobSet;
+
+use crate::steps::Step;
+
+pub const FILE: &str = "choir.toml";
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{FILE}, line {line}: {why}")]
+pub struct Mistake {
+    line: usize,
+    why: String,
+}
+
+#[derive(Clone)]
+pub struct Manifest {
+    pub on_failure: OnFailure,
+    pub retries: u32,
+    /// Both in the order of the file.
+    pub verifiers: Vec<Verifier>,
+    pub frontends: Vec<FrontendSpec>,
+    /// The name and the command of each ACP agent.
+    pub agents: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+pub struct Verifier {
+    pub info: VerifierInfo,
+    pub(crate) steps: Vec<Step>,
+    covered: GlobSet,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct FrontendSpec {
+    pub name: String,
+    /// With none, Choir serves `folder`.
+    pub(crate) command: Option<String>,
+    pub(crate) folder: WsPath,
+    pub(crate) dev: Option<String>,
+    pub(crate) build: Option<String>,
+    pub(crate) health: String,
+    pub(crate) build_within: Duration,
+    pub(crate) start_within: Duration,
+    pub(crate) answer_within: Duration,
+}
+
+impl Default for Manifest {
+    fn default() -> Self {
+        Self {
+            on_failure: OnFailure::Retry,
+            retries: 2,
+            verifiers: Vec::new(),
+            frontends: Vec::new(),
+            agents: Vec::new(),
+        }
+    }
+}
+
+impl Manifest {
+    /// With no checkpoint or no file, nothing is declared.
+    pub async fn at(
+        workspace: &Workspace,
+        checkpoint: Option<&CheckpointId>,
+    ) -> choir_workspaces::Result<Result<Self, Mistake>> {
+        let Some(checkpoint) = checkpoint else { return Ok(Ok(Self::default())) };
+        let moment = Moment { checkpoint_id: checkpoint.clone(), before: false };
+        match workspace.file_at(&moment, WsPath::parse_mounted(FILE)?).await {
+            Err(WorkspaceError::NotFound(_)) => Ok(Ok(Self::default())),
+            content => Ok(Self::parse(&content?)),
+        }
+    }
+
+    pub async fn newest(workspace: &Workspace) -> choir_workspaces::Result<Result<Self, Mistake>> {
+        Self::at(workspace, workspace.newest_checkpoint().await?.map(|newest| newest.id).as_ref())
+            .await
+    }
+
+    pub async fn describe(workspace: &Workspace) -> choir_workspaces::Result<Verification> {
+        let read = Self::newest(workspace).await?;
+        let problem = read.as_ref().err().map(Mistake::to_string);
+        let Self { on_failure, retries, verifiers, agents, .. } = read.unwrap_or_default();
+        let verifiers = verifiers.into_iter().map(|one| one.info).collect();
+        Ok(Verification {
+            verifiers,
+            on_failure,
+            retries,
+            agents: agents.into_iter().map(|(name, _)| name).collect(),
+            problem,
+            last_good: workspace.last_good().await?,
+        })
+    }
+
+    pub fn frontend(&self, name: &str) -> Option<&FrontendSpec> {
+        self.frontends.iter().find(|frontend| frontend.name == name)
+    }
+}
+
+impl Verifier {
+    pub fn covers(&self, changes: &[FileChange]) -> bool {
+        changes
+            .iter()
+            .any(|change| self.info.paths.is_empty() || self.covered.is_match(&change.path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mistake_is_reported_with_its_line() {
+        let site = "[frontends.site]\nfolder = 'public'\n";
+        for (text, line, part) in [
+            ("\n\n[verifiers.a\n".to_owned(), 3, "]"),
+            ("[verifiers.a]\ncomand = 'x'".into(), 2, "unknown field `comand`"),
+            ("\non_failure = 'undo'".into(), 2, "`retry` or `roll_back`"),
+            ("\r\n[verifiers.a]\r\ncommand = ' '\r\n".into(), 3, "cannot be empty"),
+            ("\u{feff}\n[verifiers.a]\npaths = []".into(), 2, "needs a `command`"),
+            ("[verifiers.a]\ncommand = 'x'\ntimeout_seconds = 0".into(), 3, "from 1 to 3600"),
+            ("[verifiers.a]\ncommand = 'x'\npaths = [\n'ok',\n'[a']".into(), 5, "unclosed"),
+            ("\n[verifiers.'A b']\ncommand = 'x'".into(), 2, "small letters"),
+            ("[frontends.a]\nfolder = '../up'".into(), 2, "workspace"),
+            ("[frontends.a]\nfolder = '.'\nhealth = \"/ HTTP\\r\\n\"".into(), 3, "`health`"),
+            ("\n[frontends.a]\nbuild = 'x'".into(), 2, "either a `command`"),
+            (format!("{site}[verifiers.a]\nfrontend = 'sight'"), 4, "[frontends.sight]"),
+            (
+                format!("{site}[verifiers.a]\nfrontend = 'site'\nsteps = [\n{{ fill = 'Name' }}]"),
+                6,
+                "`fill` and `with`",
+            ),
+            (format!("a = {}", "[".repeat(50_000)), 1, ""),
+            (
+                (0..11).map(|n| format!("[frontends.a{n}]\nfolder = '.'\n")).collect(),
+                21,
+                "10 of these",
+            ),
+        ] {
+            let mistake = Manifest::parse(text.as_bytes()).err().expect(&text);
+            assert!(mistake.line == line && mistake.why.contains(part), "{mistake}");
+        }
+        assert!(
+            Manifest::parse(b"\xff\xfe[\0")
+                .err()
+                .is_some_and(|mistake| mistake.why.contains("UTF-8"))
+        );
+    }
+
+    #[test]
+    fn paths_cover_as_they_would_in_an_ignore_file() {
+        for (pattern, path, is_covered) in [
+            ("src", "src/a/b.rs", true),
+            ("./src/", "src/a.rs", true),
+            ("src", "srcs/a.rs", false),
+            ("*.rs", "deep/down/a.rs", true),
+            ("src/*.rs", "src/a/b.rs", false),
+            ("src/**/*.rs", "src/b.rs", true),
+            ("/a.txt", "in/a.txt", false),
+            (".", "in/a.txt", true),
+        ] {
+            let manifest = Manifest::parse(
+                format!("[verifiers.a]\ncommand = 'x'\npaths = ['{pattern}']").as_bytes(),
+            )
+            .unwrap();
+            let change = FileChange {
+                path: path.into(),
+                encoded_path: WsPath::root(),
+                change: choir_api::Change::Added,
+            };
+            assert_eq!(manifest.verifiers[0].covers(&[change]), is_covered, "{pattern} {path}");
+        }
+    }
+}

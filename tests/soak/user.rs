@@ -1,0 +1,179 @@
+//! One user, who remembers all that the server has acknowledged.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::{SinkExt, StreamExt};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+
+use crate::support::{Method, PATIENCE, Value, Workspace, json};
+
+type Attempt<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Life {
+    Serving(u32),
+    Down,
+    Over,
+}
+
+pub struct User {
+    workspace: Workspace,
+    random: fastrand::Rng,
+    terminal: Option<String>,
+    /// Each file of that name holds its name.
+    files: Vec<u32>,
+    last_saved: u32,
+    checkpoints: Vec<String>,
+    /// With whether it was seen to succeed.
+    runs: Vec<(String, bool)>,
+}
+
+impl User {
+    pub fn new(workspace: Workspace, seed: u64) -> Self {
+        let (random, files) = (fastrand::Rng::with_seed(seed), Vec::new());
+        Self {
+            workspace,
+            random,
+            terminal: None,
+            files,
+            last_saved: 0,
+            checkpoints: Vec::new(),
+            runs: Vec::new(),
+        }
+    }
+
+    /// A step may fail only if the server was killed during it.
+    pub async fn work(mut self, mut life: watch::Receiver<Life>) -> Self {
+        let mut known = Life::Down;
+        for step in 1.. {
+            sleep(Duration::from_millis(self.random.u64(..4000))).await;
+            let now = *life.wait_for(|life| *life != Life::Down).await.unwrap();
+            if now == Life::Over {
+                break;
+            } else if std::mem::replace(&mut known, now) != now {
+                self.terminal = None;
+            }
+            let outcome = timeout(PATIENCE, self.step(step)).await.expect("a step that ends");
+            if let Err(error) = outcome {
+                assert!(![now, Life::Over].contains(&life.borrow()), "with the server up: {error}");
+            }
+        }
+        self
+    }
+
+    async fn step(&mut self, step: u32) -> Attempt<()> {
+        let line = format!("echo {step} > {step}");
+        match self.random.u8(..10) {
+            0 => return self.run(json!({"prompt": "Note the time"})).await,
+            1 => self.run(json!({"command": line})).await?,
+            2 => {
+                let made = self.post("/checkpoints", json!({"label": step.to_string()})).await?;
+                self.checkpoints.push(made);
+                return Ok(());
+            }
+            3..=5 => self.type_in_terminal(&line, step).await?,
+            6 | 7 => self.save(&step.to_string(), format!("{step}\n")).await?,
+            _ => {
+                self.save("again", format!("{step}\n").repeat(9999)).await?;
+                self.last_saved = step;
+                return Ok(());
+            }
+        }
+        self.files.push(step);
+        Ok(())
+    }
+
+    async fn send(&self, method: Method, route: &str, body: String) -> Attempt<Value> {
+        let request = self.workspace.client.request(method, &format!("/api/v1{route}"));
+        let reply = request.body(body).send().await?;
+        match reply.status().is_success() {
+            true => Ok(reply.text().await?.parse().unwrap_or_default()),
+            false => Err(format!("{route}: {}", reply.text().await?).into()),
+        }
+    }
+
+    /// Gives the id of what it made.
+    async fn post(&self, rest: &str, body: Value) -> Attempt<String> {
+        let made = self.send(Method::POST, &self.workspace.route(rest), body.to_string()).await?;
+        Ok(made["id"].as_str().ok_or("no id")?.into())
+    }
+
+    async fn save(&self, name: &str, content: String) -> Attempt<()> {
+        self.send(Method::PUT, &self.workspace.route(&format!("/files/{name}")), content)
+            .await
+            .map(drop)
+    }
+
+    async fn run(&mut self, request: Value) -> Attempt<()> {
+        let (id, place) = (self.post("/runs", request).await?, self.runs.len());
+        self.runs.push((id.clone(), false));
+        loop {
+            sleep(Duration::from_millis(200)).await;
+            let run = self.send(Method::GET, &format!("/runs/{id}"), String::new()).await?;
+            if run["status"] == "succeeded" {
+                self.runs[place].1 = true;
+                return Ok(());
+            } else if !run["ended_at"].is_null() {
+                return Err(run.to_string().into());
+            }
+        }
+    }
+
+    async fn type_in_terminal(&mut self, line: &str, step: u32) -> Attempt<()> {
+        let terminal = match self.terminal.clone() {
+            Some(terminal) => terminal,
+            None => self.post("/terminals", json!({"cols": 80, "rows": 24})).await?,
+        };
+        let route =
+            self.workspace.route(&format!("/terminals/{}/socket", self.terminal.insert(terminal)));
+        let client = &self.workspace.client;
+        let mut request = format!("{}/api/v1{route}", client.origin.replace("http", "ws"))
+            .into_client_request()?;
+        request.headers_mut().extend(client.headers.clone());
+        let (mut socket, mut shown) =
+            (tokio_tungstenite::connect_async(request).await?.0, String::new());
+        socket.send(Message::binary(format!("{line}; seq 500; echo typed-$((-{step}))\r"))).await?;
+        while !shown.contains(&format!("typed--{step}")) {
+            shown +=
+                &String::from_utf8_lossy(&socket.next().await.ok_or("it closed")??.into_data());
+        }
+        Ok(())
+    }
+
+    /// Returns how many things it checked.
+    pub async fn check(self) -> usize {
+        let Self { workspace, files, checkpoints, runs, .. } = &self;
+        let found = workspace.sh("grep -H '' [0-9]* || true").await;
+        let found: BTreeSet<_> = found.lines().collect();
+        for step in files {
+            assert!(found.contains(&*format!("{step}:{step}")), "the file {step} is lost");
+        }
+        if self.last_saved > 0 {
+            let again = workspace.read("again").await;
+            let step: u32 = again.lines().next().unwrap().parse().unwrap();
+            assert!(
+                step >= self.last_saved && again == format!("{step}\n").repeat(9999),
+                "a save is lost or torn"
+            );
+        }
+        for checkpoint in checkpoints {
+            workspace.get(&format!("/checkpoints/{checkpoint}")).await.ok();
+        }
+        for (id, has_succeeded) in runs {
+            let run = workspace.client.get(&format!("/runs/{id}")).await.json();
+            assert!(
+                run["status"] == "succeeded" || (run["status"] == "interrupted" && !has_succeeded),
+                "{run}"
+            );
+        }
+        let events = workspace.client.events("").await;
+        for (place, event) in events.as_array().unwrap().iter().enumerate() {
+            assert_eq!(event["cursor"], place + 1, "an event is lost");
+        }
+        files.len() + checkpoints.len() + runs.len()
+    }
+}
