@@ -1,35 +1,9 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
-
 import { expect, test } from "../support/fixtures";
 import { addProject } from "../support/project";
 import { costOfFrames, median, percentile, row } from "./measuring";
+import { CODE_SERVER_USABLE, codeServer } from "./peers";
 
 const ROUNDS = 7;
-
-async function codeServer(folder) {
-  const options = [
-    "--auth",
-    "none",
-    "--bind-addr",
-    "127.0.0.1:0",
-    "--disable-telemetry",
-    "--disable-update-check",
-    "--disable-workspace-trust",
-  ];
-  const child = spawn("code-server", options, {
-    // In a group of its own, so that its extension hosts can be ended with it.
-    detached: true,
-    env: { PATH: process.env.PATH, HOME: join(folder, "code-server") },
-  });
-  for await (const line of createInterface(child.stdout)) {
-    const url = line.match(/listening on (http\S+)/)?.[1];
-    if (url) return { url, child: (child.stdout.resume(), child) };
-  }
-  throw new Error("code-server did not start");
-}
 
 /** In a browser profile that has nothing cached. */
 async function coldLoad(browser, url, cookies, usable) {
@@ -64,10 +38,10 @@ test("browser-load", async ({ browser, context, server, desktop }) => {
   try {
     for (let round = 0; round < ROUNDS; round++) {
       ours.push(await coldLoad(browser, server.origin, await context.cookies(), ".dock:not([inert])"));
-      theirs.push(await coldLoad(browser, peer.url, [], ".monaco-workbench .activitybar .action-item"));
+      theirs.push(await coldLoad(browser, peer.url, [], CODE_SERVER_USABLE));
     }
   } finally {
-    if (process.kill(-peer.child.pid, "SIGKILL")) await once(peer.child, "exit");
+    await peer.stop();
   }
   const of = (loads, name) => median(loads.map((load) => load[name]));
   row(

@@ -1,5 +1,5 @@
 // Two servers behind a load balancer, two workers, a real PostgreSQL and a real nats-server.
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { createServer, request as send } from "node:http";
@@ -7,30 +7,10 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-import { Server } from "./processes";
+import { freePort, listen } from "./ports";
+import { Server, started } from "./processes";
 
 const NOBODY = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
-
-async function listen(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server.address().port;
-}
-
-async function freePort() {
-  const probe = createServer();
-  const port = await listen(probe);
-  await once(probe.close(), "close");
-  return port;
-}
-
-function started(program, flags, sign, options = {}) {
-  const child = spawn(program, flags, options);
-  let said = "";
-  return new Promise((resolve, reject) => {
-    child.stderr.on("data", (text) => (said += text).includes(sign) && resolve(child));
-    child.on("error", reject).on("exit", () => reject(new Error(`${program} ended: ${said}`)));
-  });
-}
 
 function postgresProgram(name) {
   const debian = "/usr/lib/postgresql";

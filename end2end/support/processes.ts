@@ -1,7 +1,7 @@
 // The real binary, and the scripted model server.
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -13,12 +13,26 @@ export const GIT_TOKEN = "git-token-5e21b7";
 // What this machine needs to reach the npm registry, and to find its tools.
 const INHERITED = ["PATH", "HOME", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "https_proxy", "HTTPS_PROXY"];
 
+// Root can have the server run as another user.
+const UID = Number(process.env.E2E_UID);
+const AS_USER = UID ? { uid: UID, gid: UID, cwd: "/" } : {};
+
 async function firstLines(child, count) {
   const lines = [];
   for await (const line of createInterface(child.stdout)) {
     if (lines.push(line) === count) return lines;
   }
   throw new Error(`${child.spawnfile} ended before it was ready`);
+}
+
+/** Gives the child once its standard error has matched `sign`. */
+export function started(program, flags, sign, options = {}) {
+  const child = spawn(program, flags, options);
+  let said = "";
+  return new Promise((resolve, reject) => {
+    child.stderr.on("data", (text) => (said += text).match(sign) && resolve(child));
+    child.on("error", reject).on("exit", () => reject(new Error(`${program} ended: ${said}`)));
+  });
 }
 
 export class Server {
@@ -32,10 +46,11 @@ export class Server {
     chmodSync(this.folder, 0o755);
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.includes(name));
     this.env = { ...Object.fromEntries(inherited), CHOIR_DATA: join(this.folder, "data"), ...settings };
+    if (UID) chownSync((this.env.HOME = this.folder), UID, UID);
   }
 
   get origin() {
-    return `http://localhost:${this.port}`;
+    return this.env.CHOIR_PUBLIC_URL ?? `http://localhost:${this.port}`;
   }
 
   async start() {
@@ -49,7 +64,7 @@ export class Server {
   }
 
   #launch(words, lines) {
-    this.child = spawn(this.binary, words, { env: this.env });
+    this.child = spawn(this.binary, words, { env: this.env, ...AS_USER });
     this.child.stderr.on("data", (text) => (this.log += text));
     return firstLines(this.child, lines);
   }
@@ -76,16 +91,19 @@ export class Server {
 
   /** The last line that the command prints. */
   cli(...words) {
-    return execFileSync(this.binary, words, { env: this.env, encoding: "utf8" }).trim().split("\n").at(-1);
+    return execFileSync(this.binary, words, { env: this.env, ...AS_USER, encoding: "utf8" })
+      .trim()
+      .split("\n")
+      .at(-1);
   }
 
   /** For one that takes a while, during which this process must go on. */
   command(...words) {
-    return promisify(execFile)(this.binary, words, { env: this.env });
+    return promisify(execFile)(this.binary, words, { env: this.env, ...AS_USER });
   }
 
   linkFolder(folder, user) {
-    if (process.getuid() === 0) execFileSync("chown", ["-R", "4321:4321", folder]);
+    if (process.getuid() === 0) execFileSync("chown", ["-R", UID ? `${UID}:${UID}` : "4321:4321", folder]);
     return this.cli("workspace", "link", folder, "--user", user);
   }
 }
