@@ -1,0 +1,90 @@
+//! The OpenAPI document may only grow, and may ask for nothing new.
+
+use std::collections::BTreeSet;
+
+use super::{lost, read, releases};
+use crate::support::*;
+
+fn without_prose(value: &Value) -> Value {
+    let is_prose = |name: &str, value: &Value| {
+        ["description", "summary", "version"].contains(&name) && value.is_string()
+    };
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(name, value)| !is_prose(name, value))
+            .map(|(name, value)| (name, without_prose(value)))
+            .collect(),
+        Value::Array(items) => items.iter().map(without_prose).collect(),
+        other => other.clone(),
+    }
+}
+
+/// Each place in a request that must be filled, with the schemas that it names followed.
+fn demands(document: &Value, part: &Value, place: &str, found: &mut BTreeSet<String>) {
+    if let Some(name) = part["$ref"].as_str().filter(|name| !place.contains(&format!("({name})"))) {
+        demands(
+            document,
+            document.pointer(&name[1..]).unwrap(),
+            &format!("{place}({name})"),
+            found,
+        );
+    }
+    let required = part["required"].as_array().into_iter().flatten();
+    found.extend(
+        required
+            .chain((part["required"] == true).then_some(&part["name"]))
+            .map(|name| format!("{place} {name}")),
+    );
+    for (name, inner) in
+        part.as_object().into_iter().flatten().filter(|(name, _)| *name != "responses")
+    {
+        demands(document, inner, &format!("{place}/{name}"), found);
+    }
+    for inner in part.as_array().into_iter().flatten() {
+        demands(document, inner, place, found);
+    }
+}
+
+fn broken(then: &Value, now: &Value) -> Option<String> {
+    let [old, new] = [then, now].map(|document| {
+        let mut found = BTreeSet::new();
+        for (path, methods) in then["paths"].as_object().unwrap() {
+            for method in methods.as_object().unwrap().keys() {
+                demands(
+                    document,
+                    &document["paths"][path][method],
+                    &format!("{method} {path}"),
+                    &mut found,
+                );
+            }
+        }
+        found
+    });
+    lost(&without_prose(then), &without_prose(now)).or(new.difference(&old).next().cloned())
+}
+
+#[tokio::test]
+async fn the_routes_of_each_release_still_hold() {
+    let now = Server::start(&[]).anonymous().get("/openapi.json").await.json();
+    for release in releases() {
+        assert_eq!(broken(&read(release.join("openapi.json")), &now), None);
+    }
+}
+
+#[test]
+fn a_removal_or_a_new_demand_is_a_break_and_an_addition_is_not() {
+    let then = read(releases()[0].join("openapi.json"));
+    let breaks = |place: &str, value: Value| {
+        let mut now = then.clone();
+        let (parent, name) = place.rsplit_once('/').unwrap();
+        now.pointer_mut(parent).unwrap()[name] = value;
+        broken(&then, &now).is_some()
+    };
+    assert!(breaks("/paths/~1me/get", Value::Null));
+    assert!(breaks("/components/schemas/User/properties/name/type", json!("integer")));
+    assert!(breaks("/components/schemas/Steering/required", json!(["message", "more"])));
+    assert!(breaks("/paths/~1me/get/parameters", json!([{"name": "more", "required": true}])));
+    assert!(!breaks("/paths/~1me/get/parameters", json!([{"name": "more", "required": false}])));
+    assert!(!breaks("/components/schemas/User/properties/more", json!({"type": "string"})));
+}
