@@ -141,3 +141,16 @@ async fn each_conflict_is_settled_as_chosen_unless_its_file_has_changed_again() 
     workspace.restore(undone["before"].as_str().unwrap()).await;
     assert_eq!(workspace.state().await, before);
 }
+
+#[tokio::test]
+async fn a_server_left_in_a_terminal_shares_a_runs_changes_only_if_it_writes() {
+    let (_server, workspace) = workspace().await;
+    let (_, mut terminal) = workspace.terminal().await;
+    let app = "http.createServer(({url}, reply) => { console.log(url); if (url == '/write') fs.writeFileSync('log', url); reply.end() }).listen(3000, () => console.log(6 * 7, 'ready'))";
+    terminal.keys(&format!("node -e \"{app}\"\r")).await;
+    terminal.until("ready\r").await;
+    for (path, author) in [("read", "user"), ("write", "mixed")] {
+        workspace.run(json!({"command": format!("curl -s --noproxy '*' localhost:3000/{path}; touch {path}")})).await;
+        assert_eq!(workspace.authors().await.last().unwrap(), author);
+    }
+}

@@ -3,6 +3,7 @@
 mod answering;
 mod screen;
 mod session;
+mod trace;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -29,19 +30,14 @@ pub struct Terminals {
     activity: Arc<Activity>,
 }
 
-/// Whether the terminals have printed, which is the only sign that they may have written files.
 #[derive(Default)]
 struct Activity {
-    since_asked: AtomicBool,
+    /// Since it was last asked. What that terminal did is no longer known.
+    one_ended: AtomicBool,
     burst: Notify,
 }
 
 impl Activity {
-    fn note(&self) {
-        self.since_asked.store(true, Ordering::Relaxed);
-        self.burst.notify_one();
-    }
-
     async fn fallen_quiet(&self) {
         self.burst.notified().await;
         for _ in 0..LONGEST_BURST {
@@ -76,15 +72,19 @@ impl Terminals {
             }
             TerminalRequest::Close(id) => {
                 let session = self.find(&id)?;
+                self.activity.one_ended.store(true, Ordering::Relaxed);
                 self.sessions.lock().retain(|session| session.id != id);
                 session.close().await;
                 channel.reply(&()).await
             }
             TerminalRequest::Attach(id) => self.find(&id)?.attach(channel).await,
             TerminalRequest::TakeActivity => {
-                let printed = self.activity.since_asked.swap(false, Ordering::Relaxed);
-                let busy = self.sessions.lock().iter().any(|session| session.is_busy());
-                channel.reply(&(printed || busy)).await
+                let mut is_active = self.activity.one_ended.swap(false, Ordering::Relaxed);
+                self.sessions
+                    .lock()
+                    .iter()
+                    .for_each(|session| is_active |= session.take_activity());
+                channel.reply(&is_active).await
             }
             TerminalRequest::WatchQuiet => loop {
                 self.activity.fallen_quiet().await;
@@ -107,10 +107,11 @@ impl Terminals {
         tokio::spawn(async move {
             let job = Job::named(id.as_str(), false);
             let on_output = |output: &[u8]| {
-                activity.note();
+                activity.burst.notify_one();
                 processes.tails.note(job, output);
             };
             let exit_code = session.pump(shell, on_output).await;
+            activity.one_ended.store(true, Ordering::Relaxed);
             sessions.lock().retain(|session| session.id != id);
             session.end(exit_code);
         });

@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 
 use super::answering::{Answerer, Voice};
 use super::screen::Screen;
+use super::trace::Trace;
 use crate::channel::{CHUNK_BYTES, Channel, Receiver, Sender};
 use crate::processes::{Job, Process, Processes};
 use crate::protocol::{Fault, FaultKind, TerminalInput, TerminalOutput};
@@ -37,6 +38,7 @@ struct State {
     screen: Screen,
     viewers: Vec<mpsc::Sender<Bytes>>,
     answerer: Answerer,
+    trace: Trace,
     exit_code: Option<i32>,
 }
 
@@ -62,6 +64,7 @@ impl Session {
             screen,
             viewers: Vec::new(),
             answerer: Answerer::default(),
+            trace: Trace::default(),
             exit_code: None,
         });
         let input = pipe::Sender::from_owned_fd_unchecked(pty.try_clone()?)?;
@@ -69,9 +72,10 @@ impl Session {
         Ok((Arc::new(Self { id, output, input, shell: shell.pid, state }), shell))
     }
 
-    /// Whether a program other than the shell has the terminal.
-    pub fn is_busy(&self) -> bool {
-        tcgetpgrp(&self.output).is_ok_and(|group| group != self.shell)
+    /// Whether it may have changed files since this was last asked.
+    pub fn take_activity(&self) -> bool {
+        let is_busy = tcgetpgrp(&self.output).is_ok_and(|group| group != self.shell);
+        self.state.lock().trace.take(Job::named(self.id.as_str(), false), is_busy)
     }
 
     /// As closing a terminal window does: the shell passes the hang-up to its jobs.
@@ -148,6 +152,7 @@ impl Session {
             match rx.recv().await? {
                 TerminalInput::Keys(keys) if !self.state.lock().answerer.admits(&voice, &keys) => {}
                 TerminalInput::Keys(mut keys) => {
+                    self.state.lock().trace.was_typed_in = true;
                     while !keys.is_empty() {
                         self.input.writable().await?;
                         match self.input.try_write(&keys) {
@@ -196,6 +201,7 @@ impl Session {
         let viewers = {
             let mut state = self.state.lock();
             state.screen.feed(output);
+            state.trace.has_printed = true;
             state.viewers.clone()
         };
         let output = Bytes::copy_from_slice(output);
