@@ -66,11 +66,15 @@ test("browser-memory", async ({ browser, page, server, desktop }) => {
         await other.keyboard.press("Control+Shift+Backquote");
         await other.waitForTimeout(2000);
       }
-      await expect(
-        terminals > 1 ? other.locator(".terminal-tabs-entry").first() : other.locator(".xterm"),
-      ).toBeVisible();
+      await expect(other.locator(terminals > 1 ? ".terminal-tabs-entry" : ".xterm")).toHaveCount(terminals);
       await page.waitForTimeout(SETTLE);
-      row(work, "MB", megabytes(server.child.pid), ["code-server", megabytes(peer.pid)], "at most 0.2");
+      row(
+        work,
+        "MB",
+        megabytes(server.child.pid),
+        ["code-server", megabytes(peer.pid)],
+        terminals > 1 ? "" : "at most 0.2",
+      );
     }
   } finally {
     await peer.stop();

@@ -66,6 +66,9 @@ impl Pair {
         ttyd.args([
             "--writable",
             "--once",
+            // It would hang up while the other shell floods.
+            "--ping-interval",
+            "600",
             "--interface",
             "127.0.0.1",
             "--port",
