@@ -71,7 +71,14 @@ impl UserCommand {
     pub async fn run(self, settings: Settings) -> Result<()> {
         let (store, name, secret) = match self {
             Self::Add { name, admin } => {
+                let is_new = DataFolder::existing(&settings).is_err();
                 let store = DataFolder::create(&settings)?.store().await?;
+                if is_new {
+                    eprintln!(
+                        "{} is a new data folder. If a server has another, name it with --data.",
+                        settings.data.display()
+                    );
+                }
                 let secret = accounts_in(&store).add_user(&name, admin).await?;
                 (store, name, secret)
             }

@@ -27,6 +27,18 @@ fn ended(output: std::io::Result<Output>, status: i32) -> (String, String) {
 }
 
 #[tokio::test]
+async fn a_run_whose_server_stops_exits_as_interrupted() {
+    let (mut server, workspace) = workspace().await;
+    let running = choir(&workspace, &["run", "$ touch begun; sleep 600"]).spawn().unwrap();
+    workspace.wait_for_file("begun").await;
+    server.signal(Signal::TERM);
+    eventually("it exits", async || server.has_ended().then_some(())).await;
+    // Its last event can go unsent, and then the next start tells it.
+    server.serve();
+    assert_has(ended(running.wait_with_output().await, 3).1, "Interrupted · ");
+}
+
+#[tokio::test]
 async fn a_run_streams_and_can_be_listed_and_undone() {
     let replies =
         json!([shell("echo made > a.txt; echo done"), {"text": "It is \u{1b}]0;title\u{7}made."}]);

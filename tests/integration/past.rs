@@ -190,3 +190,13 @@ async fn a_save_through_a_link_is_the_persons_and_one_that_changes_nothing_claim
     }
     assert_eq!(saved, ["a/c", "a/b"]);
 }
+
+#[tokio::test]
+async fn a_search_finds_the_checkpoints_that_changed_a_file_of_that_name() {
+    let (_server, workspace) = workspace().await;
+    for line in ["mkdir src; touch src/Tides.js", "touch other", "rm -r src"] {
+        workspace.run(json!({"command": line})).await;
+    }
+    let found = workspace.items("/checkpoints?q=tides.JS").await;
+    assert_eq!(column(&found, "label"), ["$ rm -r src", "$ mkdir src; touch src/Tides.js"]);
+}

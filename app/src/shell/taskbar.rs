@@ -8,6 +8,7 @@ use super::layout::Layout;
 use super::window::title_of;
 use super::{Desktop, Space};
 use crate::apps::{self, App, AppTile, Instances};
+use crate::browser::glue;
 use crate::ui::MenuItem;
 
 #[component]
@@ -70,8 +71,13 @@ fn AppTasks(app: &'static App, least: usize) -> impl IntoView {
                     .collect(),
             );
         };
+        // On a phone the buttons scroll.
+        let button = NodeRef::<leptos::html::Button>::new();
+        Effect::new(move || {
+            button.get().filter(|_| is_front()).inspect(|button| glue::reveal_element(button));
+        });
         view! {
-            <button class="task" class:open=move || id().is_some() aria-pressed=move || is_front().to_string() aria-label=title title=title on:click=press on:contextmenu=menu>
+            <button class="task" node_ref=button class:open=move || id().is_some() aria-pressed=move || is_front().to_string() aria-label=title title=title on:click=press on:contextmenu=menu>
                 <AppTile app />
             </button>
         }

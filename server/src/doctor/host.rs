@@ -80,6 +80,8 @@ pub fn origin(settings: &Settings) -> Finding {
             ),
             cure,
         )
+    } else if settings.public_url.is_none() && settings.rp_origin.is_none() {
+        Finding::ok("Passkeys work on localhost. For other machines, set `public_url`.")
     } else {
         Finding::ok(format!("Passkeys work at {}.", site.origin))
     }

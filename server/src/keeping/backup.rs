@@ -78,7 +78,9 @@ pub async fn backup(settings: Settings, file: &Path) -> Result<()> {
             "It holds this node's folder alone. Restore it with a dump of PostgreSQL that was taken just before it."
         );
     }
-    println!("{name} is written. It holds every user's files and keys, so keep it secret.");
+    println!(
+        "The tar archive {name} is written. It holds every user's files and keys, so keep it secret."
+    );
     Ok(())
 }
 

@@ -14,10 +14,14 @@ use crate::settings::Settings;
 pub async fn export(settings: Settings, id: WorkspaceId, folder: &Path) -> Result<()> {
     let data = DataFolder::existing(&settings)?;
     let store = data.store().await?;
-    let held = store.workspaces_on(data.node()?.as_ref()).await?;
-    let (_, workspace) = held.into_iter().find(|(_, one)| one.id == id).context(
-        "This data folder holds no such workspace. `choir history verify` lists those that it has.",
-    )?;
+    let held: Vec<_> =
+        store.workspaces_on(data.node()?.as_ref()).await?.into_iter().map(|(_, one)| one).collect();
+    let workspace = held.iter().find(|one| one.id == id).cloned().with_context(|| {
+        format!(
+            "Name the workspace by its id. This data folder holds:{}",
+            crate::remote::listed(&held)
+        )
+    })?;
     std::fs::DirBuilder::new().mode(0o700).create(folder).map_err(|error| {
         anyhow!("{} cannot be made: {error}. Name a new folder.", folder.display())
     })?;

@@ -177,7 +177,10 @@ impl Caller {
             ("get_run", Some(run), _) => self.report(run).await?,
             ("cancel_run", Some(run), _) => json!(runs.cancel(&user.id, &run).await?),
             ("checkpoints", ..) => json!(
-                workspace.checkpoints(&Default::default(), None, LISTED_CHECKPOINTS).await?.items
+                workspace
+                    .checkpoints(&Default::default(), "", None, LISTED_CHECKPOINTS)
+                    .await?
+                    .items
             ),
             ("checkpoint", ..) => json!(workspace.checkpoint(arguments.label.as_deref()).await?),
             ("restore", _, Some(id)) => {

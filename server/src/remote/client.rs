@@ -106,6 +106,10 @@ impl Client {
     }
 }
 
+pub fn listed(all: &[Workspace]) -> String {
+    all.iter().map(|one| format!("\n  {}  {}", one.id, one.name)).collect()
+}
+
 fn choose<'a>(all: &'a [Workspace], wanted: Option<&str>) -> Result<&'a Workspace> {
     let here = std::env::current_dir().unwrap_or_default();
     let fits = |one: &&Workspace| match wanted {
@@ -118,9 +122,7 @@ fn choose<'a>(all: &'a [Workspace], wanted: Option<&str>) -> Result<&'a Workspac
     match all.iter().filter(fits).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
         _ if all.is_empty() => bail!("You have no workspace. Make one in the desktop."),
-        _ => Err(anyhow!(
-            "Say which workspace, with --workspace and one of these:{}",
-            all.iter().map(|one| format!("\n  {}  {}", one.id, one.name)).collect::<String>()
-        )),
+        [] if wanted.is_some() => bail!("You have no such workspace. Yours are:{}", listed(all)),
+        _ => Err(anyhow!("Say which workspace, with --workspace and one of these:{}", listed(all))),
     }
 }

@@ -11,6 +11,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use self::client::Client;
+pub use self::client::listed;
 
 pub const TOKEN_VARIABLE: &str = "CHOIR_TOKEN";
 /// These are not settings of the server, which must not refuse them.

@@ -91,19 +91,12 @@ impl Run {
             error = cancel => return Err(error),
         };
         if !client.json {
-            let Receipt { files, duration_ms, cost_usd, .. } =
-                client.get(&format!("/runs/{id}/receipt")).await?;
-            files
-                .iter()
-                .for_each(|file| eprintln!("{:>9} {}", wire_name(&file.change), plain(&file.path)));
             run.error.iter().for_each(|error| eprintln!("{}", plain(error)));
-            eprintln!(
-                "{} · {} · {} · {} · run {id}",
-                run.status.name(),
-                plural(files.len(), "file"),
-                format::duration(duration_ms),
-                format::dollars(cost_usd)
-            );
+            match client.get(&format!("/runs/{id}/receipt")).await {
+                Ok(receipt) => sum_up(&run, receipt),
+                // A server that interrupts a run is about to stop.
+                Err(_) => eprintln!("{} · run {id}", run.status.name()),
+            }
         }
         Ok(ExitCode::from(match run.status {
             RunStatus::Succeeded => 0,
@@ -112,6 +105,18 @@ impl Run {
             _ => 1,
         }))
     }
+}
+
+fn sum_up(run: &choir_api::Run, Receipt { files, duration_ms, cost_usd, .. }: Receipt) {
+    files.iter().for_each(|file| eprintln!("{:>9} {}", wire_name(&file.change), plain(&file.path)));
+    eprintln!(
+        "{} · {} · {} · {} · run {}",
+        run.status.name(),
+        plural(files.len(), "file"),
+        format::duration(duration_ms),
+        format::dollars(cost_usd),
+        run.id
+    );
 }
 
 /// Shows each of the run's events once, across lost connections, and returns how it ended.

@@ -28,7 +28,7 @@ pub fn routes(api: Api) -> Api {
         .control(routes!(undo_checkpoint))
 }
 
-/// Newest first. `q` is text in the label, and `path` keeps those that changed a file or a folder.
+/// Newest first. `q` is text in the label or in a changed path, and `path` keeps those that changed a file or a folder.
 /// An event's cursor, as `cursor`, gives those before that event.
 #[utoipa::path(get, path = "/workspaces/{id}/checkpoints",
     params(Id, ("cursor" = Option<String>, Query), ("limit" = Option<usize>, Query), ("author" = inline(Option<AuthorKind>), Query),
@@ -43,13 +43,13 @@ async fn list_checkpoints(
         after_time: 0,
         author: query.parsed("author")?,
         only_named: query.parsed("named")? == Some(true),
-        text: query.text("q").unwrap_or_default(),
     };
     let path = Some(WsPath::parse(query.bytes("path"))?).filter(|path| !path.is_root());
     Ok(Json(
         workspace
             .checkpoints(
                 &filter,
+                &query.text("q").unwrap_or_default(),
                 path,
                 query.parsed("limit")?.unwrap_or(usize::MAX).clamp(1, limits::PAGE_ITEMS),
             )

@@ -153,7 +153,7 @@ pub fn History(window: WindowHandle) -> impl IntoView {
     };
     view! {
         <div class="toolbar wrapping">
-            <label class="search"><Icon icon=icons::LuSearch /> <input type="search" aria-label="Search" placeholder="Search" bind:value=text /></label>
+            <label class="search"><Icon icon=icons::LuSearch /> <input type="search" aria-label="Search" placeholder="Words or a file" bind:value=text /></label>
             <select class="input compact" aria-label="Show" on:change=move |event| filter.set(event_target_value(&event))>
                 {FILTERS.map(|(value, name)| view! { <option value=value>{name}</option> })}
             </select>

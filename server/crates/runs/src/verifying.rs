@@ -139,7 +139,8 @@ impl Standard {
     /// A verifier may mend or build files, so what passed is what they left. If anyone else wrote
     /// meanwhile, there is no telling what passed.
     async fn mark_good(&self, before: &CheckpointId) -> Result<()> {
-        let newest_first = self.workspace.checkpoints(&Default::default(), None, 2).await?.items;
+        let newest_first =
+            self.workspace.checkpoints(&Default::default(), "", None, 2).await?.items;
         let is_verifiers = |one: &Checkpoint| {
             one.run_id.as_ref() == Some(&self.run.id) && one.author.kind != AuthorKind::Mixed
         };
@@ -176,7 +177,7 @@ impl Standard {
         };
         if undo(true).await.is_ok_and(|plan| plan.mixed) {
             return Ok((
-                "Your own commands ran meanwhile and may have written too, so it was not rolled back. Undo shows what would go.",
+                "Your terminal or commands were at work meanwhile and may have written too, so it was not rolled back. Undo shows what would go.",
                 false,
             ));
         }

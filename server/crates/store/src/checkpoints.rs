@@ -23,8 +23,6 @@ pub struct CheckpointFilter {
     pub after_time: i64,
     pub author: Option<AuthorKind>,
     pub only_named: bool,
-    /// In the label, in any case.
-    pub text: String,
 }
 
 fn read_checkpoint(row: &AnyRow) -> Result<StoredCheckpoint> {
@@ -57,15 +55,13 @@ impl Store {
         let rows = query(
             "SELECT * FROM checkpoints WHERE workspace_id = $1 AND position < $2 AND thinned = 0
                AND created_at > $3 AND ($4 = '' OR author = $4) AND named >= $5
-               AND ($6 = '' OR replace(lower(label), lower($6), '') <> lower(label))
-             ORDER BY position DESC LIMIT $7",
+             ORDER BY position DESC LIMIT $6",
         )
         .bind(workspace.as_str())
         .bind(filter.before_position.unwrap_or(i64::MAX))
         .bind(filter.after_time)
         .bind(filter.author.map(variant_name).transpose()?.unwrap_or_default())
         .bind(i64::from(filter.only_named))
-        .bind(&filter.text)
         .bind(i64::try_from(most).unwrap_or(i64::MAX));
         rows.fetch_all(&self.readers).await?.iter().map(read_checkpoint).collect()
     }

@@ -50,14 +50,16 @@ fn moment(checkpoint: &StoredCheckpoint, before: bool) -> Moment {
 }
 
 impl Workspace {
-    /// Newest first. With a `path`, a page can be short and still have a next.
+    /// Newest first. With a `path` or text, a page can be short and still have a next.
     pub async fn checkpoints(
         &self,
         filter: &CheckpointFilter,
+        text: &str,
         path: Option<WsPath>,
         most: usize,
     ) -> Result<Page<Checkpoint>> {
-        let searched = if path.is_some() { SEARCHED_CHECKPOINTS } else { most };
+        let text = text.to_lowercase();
+        let searched = if path.is_some() || !text.is_empty() { SEARCHED_CHECKPOINTS } else { most };
         let mut rows = self.services.store.checkpoints(&self.info.id, filter, searched + 1).await?;
         let has_more = rows.len() > searched;
         rows.truncate(searched);
@@ -66,7 +68,11 @@ impl Workspace {
             let (mut page, last) = (Page::whole(Vec::new()), rows.len().saturating_sub(1));
             for (place, (row, (old, new))) in rows.into_iter().zip(spans).enumerate() {
                 page.next = (has_more || place < last).then(|| row.position.to_string());
-                if path.as_ref().map_or(Ok(true), |path| history.differs_at(old, new, path))? {
+                let has_text = |name: &str| name.to_lowercase().contains(&text);
+                if path.as_ref().map_or(Ok(true), |path| history.differs_at(old, new, path))?
+                    && (has_text(&row.info.label)
+                        || history.changes(old, new)?.iter().any(|file| has_text(&file.path)))
+                {
                     page.items.push(row.info);
                 }
                 if page.items.len() == most {
