@@ -165,6 +165,18 @@ async fn a_large_file_goes_up_and_comes_back() {
 }
 
 #[tokio::test]
+async fn a_file_that_shrinks_cuts_its_download_off() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("truncate --size 500M large").await;
+    let request = workspace.client.request(reqwest::Method::GET, &workspace.route("/files/large"));
+    let download = request.send().await.unwrap();
+    assert_eq!(download.content_length(), Some(500 << 20));
+    workspace.sh("printf small > large").await;
+    assert!(download.bytes().await.is_err());
+    assert_eq!(workspace.read("large").await, "small");
+}
+
+#[tokio::test]
 async fn a_long_listing_comes_in_pages() {
     let (_server, workspace) = workspace().await;
     workspace.sh("mkdir node_modules; cd node_modules; touch $(seq 2500)").await;

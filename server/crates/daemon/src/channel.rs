@@ -100,6 +100,10 @@ impl BlockingChannel {
         Ok(self.runtime.block_on(self.channel.tx.0.feed(frame))?)
     }
 
+    pub fn into_stream(self) -> Stream {
+        self.channel.into_stream()
+    }
+
     pub fn finish(self, outcome: Result<(), Fault>) {
         self.runtime.block_on(self.channel.finish(outcome));
     }

@@ -138,6 +138,13 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
             channel.reply(&()).await
         }
         Request::Terminal(request) => terminals.serve(request, &mut channel).await,
+        Request::Download(path) => {
+            let (daemon, channel) = (daemon.clone(), channel.blocking());
+            tokio::task::spawn_blocking(move || {
+                files::download::serve(&daemon.root, &path, channel)
+            });
+            return;
+        }
         Request::Files(request) => {
             let daemon = daemon.clone();
             let mut channel = channel.blocking();

@@ -18,6 +18,9 @@ pub const MAX_STREAMS: usize = 512;
 
 pub const GATE_STREAMS: usize = MAX_STREAMS / 4;
 
+/// The most that travels in one frame. It is half a window, so one is read while the next is sent.
+pub const PIECE_BYTES: usize = yamux::DEFAULT_CREDIT as usize / 2;
+
 pub enum Side {
     Host,
     Sandbox,
@@ -66,7 +69,7 @@ pub fn connect(
     // Windows may not grow: that bounds memory, and how much output stands ahead of a Ctrl-C.
     config.set_max_num_streams(MAX_STREAMS);
     config.set_max_connection_receive_window(Some(MAX_STREAMS * yamux::DEFAULT_CREDIT as usize));
-    config.set_split_send_size(2 * CHUNK_BYTES);
+    config.set_split_send_size(PIECE_BYTES);
     let mode = match side {
         Side::Host => yamux::Mode::Client,
         Side::Sandbox => yamux::Mode::Server,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use axum::body::Body;
 use axum::http::Uri;
 use choir_frontends::Instance;
-use choir_sandbox::{PortStream, Sandbox, SandboxError};
+use choir_sandbox::{RawStream, Sandbox, SandboxError};
 use choir_workspaces::{Workspace, WorkspaceError};
 use futures::future::BoxFuture;
 use hyper_util::client::legacy::Client;
@@ -36,7 +36,7 @@ pub enum Dialler {
     Sandbox(Weak<Sandbox>),
 }
 
-pub struct Dialled(PortStream);
+pub struct Dialled(RawStream);
 
 impl Pools {
     pub fn of(

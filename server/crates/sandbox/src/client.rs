@@ -8,8 +8,10 @@ use choir_daemon::mux::{self, GATE_STREAMS, MAX_STREAMS, Opener, Stream};
 use choir_daemon::protocol::{Fault, PROTOCOL_VERSION, Request};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::io::AsyncReadExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
+use tokio_util::bytes::BytesMut;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{Launched, Provider, Result, Role, SandboxError};
@@ -47,8 +49,8 @@ pub struct Outbound {
     pub place: OwnedSemaphorePermit,
 }
 
-/// A connection to a port in the sandbox.
-pub struct PortStream {
+/// A connection to a port in the sandbox, or a file's content.
+pub struct RawStream {
     pub stream: Stream,
     _lane: OwnedSemaphorePermit,
 }
@@ -116,11 +118,10 @@ impl Sandbox {
         use choir_daemon::protocol::{FileRequest, ManageRequest, TerminalRequest};
         let lane = match &request {
             Request::Exec(_) => &self.lanes.commands,
-
             Request::Terminal(TerminalRequest::Attach(_)) => &self.lanes.terminals,
-            Request::Files(
-                FileRequest::Read(_)
-                | FileRequest::Write(_)
+            Request::Download(_)
+            | Request::Files(
+                FileRequest::Write(_)
                 | FileRequest::Pack(_)
                 | FileRequest::Manage(
                     ManageRequest::Zip(_)
@@ -147,20 +148,19 @@ impl Sandbox {
         self.open(request).await?.replies.next().await
     }
 
-    pub async fn connect(&self, port: u16) -> Result<PortStream> {
+    pub async fn connect(&self, port: u16) -> Result<RawStream> {
         self.connect_in(&self.lanes.ports, port).await
     }
 
     /// For asking whether an app is well, which must not queue behind its visitors.
-    pub async fn connect_ahead(&self, port: u16) -> Result<PortStream> {
+    pub async fn connect_ahead(&self, port: u16) -> Result<RawStream> {
         self.connect_in(&self.lanes.control, port).await
     }
 
-    async fn connect_in(&self, lane: &Arc<Semaphore>, port: u16) -> Result<PortStream> {
-        let Exchange { requests, mut replies } = self.open_in(lane, Request::Connect(port)).await?;
-        replies.next::<()>().await?;
-        let Replies { receiver, _lane } = replies;
-        Ok(PortStream { stream: Channel { tx: requests.0, rx: receiver }.into_stream(), _lane })
+    async fn connect_in(&self, lane: &Arc<Semaphore>, port: u16) -> Result<RawStream> {
+        let mut exchange = self.open_in(lane, Request::Connect(port)).await?;
+        exchange.replies.next::<()>().await?;
+        Ok(exchange.into_raw())
     }
 
     /// `None` once the sandbox has stopped.
@@ -193,6 +193,10 @@ impl Sandbox {
 }
 
 impl Exchange {
+    pub fn into_raw(self) -> RawStream {
+        let Replies { receiver, _lane } = self.replies;
+        RawStream { stream: Channel { tx: self.requests.0, rx: receiver }.into_stream(), _lane }
+    }
     /// Sends a message. If the daemon has stopped listening, its reason is the error.
     pub async fn send(&mut self, message: &impl Serialize) -> Result<()> {
         // A daemon that has given up grants no more room, so the send alone would wait for ever.
@@ -201,6 +205,16 @@ impl Exchange {
             Ok(()) = self.requests.send(message) => Ok(()),
             reason = self.replies.next::<()>() => reason.and(Err(SandboxError::Lost)),
         }
+    }
+}
+
+impl RawStream {
+    /// Reads into the room that `buffer` has. Zero at the end.
+    pub async fn read_into(&mut self, buffer: &mut BytesMut) -> Result<usize> {
+        timeout(ANSWER_WITHIN, self.stream.read_buf(buffer))
+            .await
+            .or(Err(SandboxError::Unresponsive(ANSWER_WITHIN)))?
+            .or(Err(SandboxError::Lost))
     }
 }
 

@@ -20,7 +20,7 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use client::{Exchange, Outbound, PortStream, Replies, Requests, Sandbox};
+pub use client::{Exchange, Outbound, RawStream, Replies, Requests, Sandbox};
 pub use limits::Caps;
 pub use tiers::Tiers;
 

@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use choir_api::{AuthorKind, WsPath};
 use choir_daemon::channel::CHUNK_BYTES;
+use choir_daemon::mux::PIECE_BYTES;
 use choir_daemon::protocol::{
-    self, FileInfo, FileRequest, Listing, Precondition, Request, Written,
+    self, Fault, FaultKind, FileInfo, FileRequest, Listing, Precondition, Request, Written,
 };
-use choir_sandbox::{Exchange, Sandbox, SandboxError};
+use choir_sandbox::{Exchange, RawStream, Sandbox, SandboxError};
 use choir_store::new_id;
 use futures::Stream;
 
@@ -32,22 +33,32 @@ pub struct Upload {
 
 impl Download {
     pub async fn open(sandbox: &Sandbox, path: &WsPath) -> Result<Self> {
-        let mut exchange = sandbox.open(Request::Files(FileRequest::Read(path.clone()))).await?;
+        let mut exchange = sandbox.open(Request::Download(path.clone())).await?;
         Ok(Self { info: exchange.replies.next().await?, exchange })
     }
 
     pub async fn stream(mut self, range: Range<u64>) -> Result<impl Stream<Item = Result<Bytes>>> {
-        self.exchange.send(&range).await?;
-        let next = |(mut exchange, left): (Exchange, u64)| async move {
+        self.exchange.requests.send(&range).await?;
+        let next = |(mut content, mut buffer, left): (RawStream, BytesMut, u64)| async move {
             if left == 0 {
                 return Ok(None);
             }
-            let chunk: Bytes = exchange.replies.next().await?;
-            let left = left.checked_sub(chunk.len() as u64);
+            // Short chunks share a buffer, so that whoever keeps them holds no more than they are.
+            if buffer.capacity() == 0 {
+                buffer.reserve(left.min(PIECE_BYTES as u64) as usize);
+            }
+            let length = content.read_into(&mut buffer).await?;
+            if length == 0 {
+                let message =
+                    "The file could not be read to its end. It may have shrunk, so try again.";
+                return Err(SandboxError::from(Fault::new(FaultKind::Stale, message)).into());
+            }
+            let left = left.checked_sub(length as u64);
             let left = left.ok_or(SandboxError::Protocol("more bytes than were asked for"))?;
-            Ok(Some((chunk, (exchange, left))))
+            Ok(Some((buffer.split().freeze(), (content, buffer, left))))
         };
-        Ok(futures::stream::try_unfold((self.exchange, range.end - range.start), next))
+        let start = (self.exchange.into_raw(), BytesMut::new(), range.end - range.start);
+        Ok(futures::stream::try_unfold(start, next))
     }
 }
 

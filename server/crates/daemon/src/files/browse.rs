@@ -1,16 +1,12 @@
-//! Listing folders and reading files.
+//! Listing folders.
 
-use std::ops::Range;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::FileExt;
 
-use bytes::Bytes;
 use choir_api::{FileEntry, FileKind, WsPath, limits};
 use rustix::fs::FileType;
 
 use super::root::{Root, kind, look, names_in, stamp};
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Fault, FaultKind, FileInfo, Listing};
+use crate::protocol::{Fault, Listing};
 
 /// Keeps a page of long paths inside one frame, even with every byte percent-encoded.
 pub const PAGE_PATH_BYTES: usize = 128 * 1024;
@@ -61,24 +57,4 @@ pub fn entry_of(root: &Root, folder: &OwnedFd, path: WsPath) -> Result<Option<Fi
         modified_at: stamp(&stat).modified_ns / 1_000_000,
         opens_as_folder,
     }))
-}
-
-pub fn read(root: &Root, path: &WsPath, channel: &mut BlockingChannel) -> Result<(), Fault> {
-    let (file, stat) = root.file(&root.resolve(path)?)?;
-    channel.reply(&FileInfo { size: stat.st_size as u64, stamp: stamp(&stat) })?;
-    let mut range: Range<u64> = channel.recv()?;
-    while !range.is_empty() {
-        let mut chunk = vec![0; (range.end - range.start).min(CHUNK_BYTES as u64) as usize];
-        let length = file.read_at(&mut chunk, range.start)?;
-        if length == 0 {
-            return Err(Fault::new(
-                FaultKind::Stale,
-                "The file shrank while it was read. Try again.",
-            ));
-        }
-        chunk.truncate(length);
-        channel.reply(&Bytes::from(chunk))?;
-        range.start += length as u64;
-    }
-    Ok(())
 }

@@ -4,6 +4,7 @@ mod apply;
 mod archive;
 mod browse;
 mod change;
+pub mod download;
 mod evidence;
 mod fetch;
 mod find;
@@ -61,7 +62,6 @@ pub fn serve(
         FileRequest::Pack(part) => return archive::pack(root, part, channel),
         FileRequest::Unpack(part) => return archive::unpack(root, part, channel),
         FileRequest::Move { from, to } => return channel.reply(&change::rename(root, &from, &to)?),
-        FileRequest::Read(path) => (browse::read(root, &path, channel), path),
         FileRequest::Write(path) => (change::write(root, warden, &path, channel), path),
         FileRequest::List { path, after } => {
             (browse::list(root, &path, &after).and_then(|listing| channel.reply(&listing)), path)

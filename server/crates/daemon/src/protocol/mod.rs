@@ -15,7 +15,7 @@ pub use self::history::{BlobId, Fetched, Found, Rescan, Scanned, Step, TouchQuer
 pub use self::manage::{Browse, ManageRequest};
 
 /// Raise it with any change to these messages: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 6;
+pub const PROTOCOL_VERSION: u32 = 7;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
@@ -68,6 +68,8 @@ pub enum Request {
     EndJob(String),
     Terminal(TerminalRequest),
     Files(FileRequest),
+    /// Replies with [`FileInfo`], takes a byte range, and then carries its raw bytes.
+    Download(WsPath),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -138,8 +140,6 @@ pub enum FileRequest {
         path: WsPath,
         after: Bytes,
     },
-    /// Replies with [`FileInfo`], takes a byte range, and replies with its chunks.
-    Read(WsPath),
     /// Replies with `()`, takes [`Upload`] messages, and replies with [`Written`].
     Write(WsPath),
     MakeFolder(WsPath),

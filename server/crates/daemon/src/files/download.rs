@@ -1,0 +1,46 @@
+//! Sending a file's content. Raw bytes travel twice as fast as the same bytes in messages.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use choir_api::WsPath;
+use tokio::io::AsyncWriteExt;
+use tokio::runtime::Handle;
+
+use super::root::{Root, stamp};
+use crate::channel::BlockingChannel;
+use crate::mux::{PIECE_BYTES, Stream};
+use crate::protocol::{Fault, FileInfo};
+
+pub fn serve(root: &Root, path: &WsPath, mut channel: BlockingChannel) {
+    match agree(root, path, &mut channel) {
+        Err(fault) => channel.finish(Err(fault.at(path))),
+        Ok((file, range)) => {
+            // The host counts the bytes, so a stream that ends early is how a failure shows.
+            let _ = Handle::current().block_on(send(&file, range, channel.into_stream()));
+        }
+    }
+}
+
+fn agree(
+    root: &Root,
+    path: &WsPath,
+    channel: &mut BlockingChannel,
+) -> Result<(File, Range<u64>), Fault> {
+    let (file, stat) = root.file(&root.resolve(path)?)?;
+    channel.reply(&FileInfo { size: stat.st_size as u64, stamp: stamp(&stat) })?;
+    Ok((file, channel.recv()?))
+}
+
+async fn send(file: &File, range: Range<u64>, mut stream: Stream) -> io::Result<()> {
+    let piece_at = |start: u64| range.end.saturating_sub(start).min(PIECE_BYTES as u64) as usize;
+    let mut buffer = vec![0; piece_at(range.start)];
+    for start in range.clone().step_by(PIECE_BYTES) {
+        let piece = &mut buffer[..piece_at(start)];
+        file.read_exact_at(piece, start)?;
+        stream.write_all(piece).await?;
+    }
+    stream.shutdown().await
+}
