@@ -45,7 +45,7 @@ fn look_of(checkpoint: &Checkpoint) -> (&'static str, icondata_core::Icon, &'sta
         AuthorKind::Terminal => ("success", icons::LuTerminal, "You"),
         AuthorKind::Drive => ("success", icons::LuHardDrive, "The drive"),
         AuthorKind::Agent => ("accent", icons::LuSparkles, "Agent"),
-        AuthorKind::Restore => ("neutral", icons::LuUndo2, "You"),
+        AuthorKind::Restore => ("neutral", icons::LuUndo2, "Choir"),
         AuthorKind::Mixed => ("warning", icons::LuUsers, "A run, or you"),
         AuthorKind::Unknown => ("neutral", icons::LuCircleDashed, "Unknown"),
     };
