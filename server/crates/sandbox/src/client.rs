@@ -197,6 +197,7 @@ impl Exchange {
         let Replies { receiver, _lane } = self.replies;
         RawStream { stream: Channel { tx: self.requests.0, rx: receiver }.into_stream(), _lane }
     }
+
     /// Sends a message. If the daemon has stopped listening, its reason is the error.
     pub async fn send(&mut self, message: &impl Serialize) -> Result<()> {
         // A daemon that has given up grants no more room, so the send alone would wait for ever.
