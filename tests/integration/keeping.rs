@@ -68,6 +68,41 @@ async fn a_backup_taken_under_writes_restores_to_the_same_server() {
 }
 
 #[tokio::test]
+async fn a_dump_of_postgresql_and_a_backup_of_each_node_restore_a_fleet() {
+    let mut fleet = Fleet::start(1, 1, None, &[]);
+    let workspace = fleet.servers[0].user("first").workspace().await;
+    workspace.write("kept", "before").await.ok();
+    let run = workspace.run(json!({"command": "echo run > made"})).await;
+    let checkpoints = workspace.items("/checkpoints").await;
+
+    let dump = text(fleet.servers[0].path("dump"));
+    let archive = |node: &Server| text(node.path("node.tar"));
+    fleet.postgres.tool("pg_dump", &["--format=custom", "--file", &dump]);
+    for node in fleet.workers.iter().chain(&fleet.servers) {
+        node.cli(&["backup", &archive(node)]);
+    }
+    workspace.write("kept", "after").await.ok();
+
+    for node in fleet.workers.iter_mut().chain(&mut fleet.servers) {
+        node.stop(Signal::TERM);
+        fs::rename(node.path("data"), node.path("lost")).unwrap();
+        node.cli(&["restore", &archive(node)]);
+    }
+    fleet.postgres.tool("psql", &["-c", "DROP SCHEMA public CASCADE; CREATE SCHEMA public"]);
+    fleet.postgres.tool("pg_restore", &[&dump]);
+    fleet.servers[0].serve();
+    fleet.workers[0].work(&[]);
+    let kept = async || {
+        let reply = workspace.get("/files/kept").await;
+        (reply.status == 200).then(|| reply.text())
+    };
+    assert_eq!(eventually("the worker is back", kept).await, "before");
+    assert_eq!(workspace.items("/checkpoints").await, checkpoints);
+    run.post("/undo").await.ok();
+    assert!(!workspace.has("made").await);
+}
+
+#[tokio::test]
 async fn a_backup_that_is_cut_or_is_something_else_restores_nothing() {
     let (server, workspace) = workspace().await;
     workspace.write("a", "text").await.ok();

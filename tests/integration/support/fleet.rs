@@ -111,13 +111,24 @@ impl Postgres {
         65534
     }
 
-    fn program(name: &str, folder: &Path) -> Command {
+    /// Runs a tool such as `pg_dump` on this database.
+    pub fn tool(&self, name: &str, arguments: &[&str]) {
+        let mut tool = Command::new(Self::located(name));
+        let output = tool.args(["--dbname", &self.url]).args(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", text_of(&output));
+    }
+
+    fn located(name: &str) -> PathBuf {
         let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let debian = versions
             .map(|version| version.path().join("bin"))
             .filter(|bin| bin.join("initdb").exists())
             .max();
-        let mut command = Command::new(debian.unwrap_or_default().join(name));
+        debian.unwrap_or_default().join(name)
+    }
+
+    fn program(name: &str, folder: &Path) -> Command {
+        let mut command = Command::new(Self::located(name));
         if rustix::process::geteuid().is_root() {
             command.uid(Self::user()).gid(OTHER_USER);
         }
