@@ -168,8 +168,8 @@ async fn a_large_file_goes_up_and_comes_back() {
 async fn a_file_that_shrinks_cuts_its_download_off() {
     let (_server, workspace) = workspace().await;
     workspace.sh("truncate --size 500M large").await;
-    let request = workspace.client.request(reqwest::Method::GET, &workspace.route("/files/large"));
-    let download = request.send().await.unwrap();
+    let path = format!("/api/v1{}", workspace.route("/files/large"));
+    let download = workspace.client.request(reqwest::Method::GET, &path).send().await.unwrap();
     assert_eq!(download.content_length(), Some(500 << 20));
     workspace.sh("printf small > large").await;
     assert!(download.bytes().await.is_err());
