@@ -1,7 +1,7 @@
 //! Files. The daemon gives only bytes; every header is set here.
 
 use axum::Json;
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use choir_api::{Attached, FileEntry, Move, NewFolder, Page, WsPath, limits};
@@ -122,7 +122,7 @@ async fn write_file(
     headers: HeaderMap,
     body: Body,
 ) -> ApiResult<Response> {
-    let upload = receive(&workspace, &path, body).await?;
+    let upload = receive(&workspace, &path, &headers, body).await?;
     let written = workspace.save(upload, precondition(&headers)).await?;
     let status = if written.created { StatusCode::CREATED } else { StatusCode::NO_CONTENT };
     Ok((status, [(header::ETAG, format!("\"{}\"", written.stamp.etag()))]).into_response())
@@ -133,23 +133,29 @@ async fn write_file(
 async fn attach_file(
     OwnWorkspace(workspace): OwnWorkspace,
     query: Query,
+    headers: HeaderMap,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Attached>)> {
     let encoded_path = workspace.attachment_path(&query.bytes("name")).await?;
-    workspace.save(receive(&workspace, &encoded_path, body).await?, Precondition::Absent).await?;
+    let upload = receive(&workspace, &encoded_path, &headers, body).await?;
+    workspace.save(upload, Precondition::Absent).await?;
     Ok((StatusCode::CREATED, Json(Attached { encoded_path })))
 }
 
 async fn receive(
     workspace: &std::sync::Arc<choir_workspaces::Workspace>,
     path: &WsPath,
+    headers: &HeaderMap,
     mut body: Body,
 ) -> ApiResult<Upload> {
     let whole = async {
         let too_large =
             || ApiError::too_large("An upload can be 4 GiB. Link a host folder for larger files.");
         let mut room = limits::UPLOAD_BYTES;
-        if body.size_hint().lower() > room {
+        // The header, because the timeout that wraps each body hides its size hint.
+        let length =
+            header_text(headers, header::CONTENT_LENGTH).and_then(|text| text.parse().ok());
+        if length > Some(room) {
             return Err(too_large());
         }
         let mut upload = Upload::open(&*workspace.sandbox().await?, path).await?;
