@@ -13,7 +13,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 /// Its own sandbox cannot start inside ours. Only the page may use the gate, not Chromium's own services.
 const FLAGS: &str = "--headless --no-sandbox --remote-debugging-pipe --no-proxy-server --disable-gpu --no-first-run \
     --disable-background-networking --disable-component-update --disable-crash-reporter --hide-scrollbars \
-    --disable-features=AutofillServerCommunication,OptimizationHints,Translate";
+    --disable-features=AimEnabled,AutofillServerCommunication,OptimizationHints,PreconnectToSearch,Translate";
 const ANSWER_WITHIN: Duration = Duration::from_secs(30);
 
 pub struct Browser {
