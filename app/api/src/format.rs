@@ -49,6 +49,11 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
+/// As one word of a shell line.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -65,9 +70,4 @@ mod tests {
         );
         assert_eq!([999, 1_000_007].map(thousands), ["999", "1,000,007"]);
     }
-}
-
-/// As one word of a shell line.
-pub fn shell_quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
