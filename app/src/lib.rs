@@ -1,7 +1,8 @@
 //! The desktop's views. The server renders them and the browser hydrates them. From then on
 //! they use the same public API as any script.
 
-#![recursion_limit = "256"]
+// `cargo install` ignores .cargo/config.toml, and without its flag the views' types nest deeply.
+#![recursion_limit = "1024"]
 
 mod apps;
 mod browser;

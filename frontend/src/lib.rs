@@ -1,7 +1,7 @@
 //! The wasm entry point.
 
 #![cfg(target_arch = "wasm32")]
-#![recursion_limit = "256"]
+#![recursion_limit = "1024"]
 
 use choir_app::{Boot, Root};
 use leptos::prelude::*;

@@ -1,5 +1,8 @@
 //! The `choir` binary: the server, its command line, and the processes that it starts.
 
+// As deep as the views that it renders.
+#![recursion_limit = "1024"]
+
 mod admin;
 mod data;
 mod doctor;
