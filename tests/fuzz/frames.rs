@@ -38,6 +38,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Half of the inputs get a true length, so that they reach the messages.
     let length = (rest.len() as u32).to_be_bytes();
     let sent = [if kind < 128 { &length[..] } else { &[] }, rest].concat();
+    if sent.is_empty() {
+        // The other end learns of a stream from its first byte.
+        return;
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().build().expect("a runtime");
     runtime.block_on(async {
         let ((near, far), (arrive, mut arrived)) =
