@@ -95,13 +95,23 @@ test("it opens offline, comes back by itself, and takes a new build with the dra
   await server.start();
   await expect(writer).toContainText("saved and a draft");
 
-  const next = "0123456789abcdef";
-  await server.becomeBuild(await buildOf(page), next);
+  const [first, next] = [await buildOf(page), "0123456789abcdef"];
+  const fetched = page.context().waitForEvent("serviceworker", { timeout: 60_000 });
+  await server.becomeBuild(first, next);
   await expect(page.locator("html")).toHaveAttribute("data-build", next);
   await expect(writer).toContainText("saved and a draft");
   await expect(page.getByRole("textbox", { name: "Prompt" })).toHaveValue("half a prompt");
-  await expect.poll(() => page.evaluate(() => caches.keys())).toEqual([next]);
-  const kept = await page.evaluate(
+
+  // The new worker waits, through a reload too, until the last tab has gone.
+  const worker = await fetched;
+  const state = () => worker.evaluate(() => self.serviceWorker.state);
+  await expect.poll(state).toBe("installed");
+  await page.reload();
+  await expect(writer).toContainText("saved and a draft");
+  expect(await state()).toBe("installed");
+  await page.close();
+  await expect.poll(() => worker.evaluate(() => caches.keys())).toEqual([next]);
+  const kept = await worker.evaluate(
     async (name) => (await (await caches.open(name)).keys()).map(({ url }) => url),
     next,
   );

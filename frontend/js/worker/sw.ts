@@ -30,13 +30,9 @@ async function goTo(address: string): Promise<void> {
   await (window ? (await window.focus()).navigate(address) : self.clients.openWindow(address));
 }
 
+// No `skipWaiting`: in Chromium, a page that loads while workers change places can hang for good.
 self.addEventListener("install", (event) => {
-  event.waitUntil(
-    caches
-      .open(BUILD)
-      .then((cache) => cache.addAll([OFFLINE_PAGE, ...OFFLINE_FILES]))
-      .then(() => self.skipWaiting()),
-  );
+  event.waitUntil(caches.open(BUILD).then((cache) => cache.addAll([OFFLINE_PAGE, ...OFFLINE_FILES])));
 });
 self.addEventListener("activate", (event) => event.waitUntil(dropOlderBuilds()));
 self.addEventListener("fetch", (event) => {
