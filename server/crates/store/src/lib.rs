@@ -19,6 +19,7 @@ mod frontends;
 mod health;
 mod journal;
 mod members;
+mod migrations;
 mod nodes;
 mod opening;
 mod passkeys;

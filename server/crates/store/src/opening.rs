@@ -9,6 +9,7 @@ use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::MigrateError;
 use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection};
 
+use crate::migrations::migrator;
 use crate::{Result, Store, StoreError, Tx};
 
 const SQLITE: &str =
@@ -95,7 +96,7 @@ async fn try_once(url: &str, set_up: &'static str) -> Result<()> {
 }
 
 async fn migrate(writer: &AnyPool) -> Result<()> {
-    sqlx::migrate!().run(writer).await.map_err(|error| match error {
+    migrator().run(writer).await.map_err(|error| match error {
         MigrateError::VersionMissing(_) => StoreError::Newer,
         MigrateError::Execute(error) => error.into(),
         other => StoreError::Migration(other),
