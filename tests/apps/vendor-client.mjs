@@ -14,7 +14,7 @@ async function askAnthropic() {
     .filter(({ type }) => type === "tool_use")
     .map(({ name, input }) => ({ name, arguments: input }));
   return {
-    text: content[0].text,
+    text: content.map(({ text }) => text ?? "").join(""),
     calls,
     ending: stop_reason,
     is_counted: usage.input_tokens > 0 && usage.output_tokens > 1,
@@ -40,12 +40,26 @@ async function askOpenAI() {
   };
 }
 
+async function askResponses() {
+  const stream = new OpenAI(options).responses.stream({ model: request.model, input: request.messages });
+  const { output, output_text, status, incomplete_details, usage } = await stream.finalResponse();
+  const calls = output
+    .filter(({ type }) => type === "function_call")
+    .map((call) => ({ name: call.name, arguments: JSON.parse(call.arguments) }));
+  return {
+    text: output_text,
+    calls,
+    ending: incomplete_details?.reason ?? status,
+    is_counted: usage?.input_tokens > 0 && usage.output_tokens > 1,
+  };
+}
+
+const ask = { anthropic: askAnthropic, openai: askOpenAI, responses: askResponses }[api];
 const failure = (error) => ({
   error: error.constructor.name,
   retry_after: error.headers?.get("retry-after") ?? null,
   message: error.message,
 });
 const outcomes = [];
-while (outcomes.length < Number(count))
-  outcomes.push(await (api === "anthropic" ? askAnthropic() : askOpenAI()).catch(failure));
+while (outcomes.length < Number(count)) outcomes.push(await ask().catch(failure));
 console.log(JSON.stringify(outcomes));
