@@ -1,16 +1,16 @@
-//! The desktop's views. The server renders them and the browser hydrates them. From then on
+//! The shell and the sign-in pages. The server renders them and the browser hydrates them. From then on
 //! they use the same public API as any script.
 
 // `cargo install` ignores .cargo/config.toml, and without its flag the views' types nest deeply.
 #![recursion_limit = "1024"]
 
-mod apps;
-mod browser;
+pub mod apps;
+pub mod browser;
 mod diagnosis;
 mod document;
 mod entrance;
-mod shell;
-mod ui;
+pub mod shell;
+pub mod ui;
 
 use choir_api::{FrontendRole, Session};
 use leptos::prelude::*;

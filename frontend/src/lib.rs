@@ -7,11 +7,16 @@ use choir_app::{Boot, Root};
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 
+fn root(boot: Boot) -> impl IntoView {
+    provide_context(choir_apps::VIEWS);
+    view! { <Root boot /> }
+}
+
 #[wasm_bindgen]
 pub fn hydrate() -> Result<(), JsError> {
     console_error_panic_hook::set_once();
     let boot = Boot::from_page().ok_or_else(|| JsError::new("the page holds no boot data"))?;
-    leptos::mount::hydrate_body(move || view! { <Root boot /> });
+    leptos::mount::hydrate_body(move || root(boot));
     Ok(())
 }
 
@@ -20,6 +25,6 @@ pub fn hydrate() -> Result<(), JsError> {
 pub fn mount(session: &str, options: &str) -> Result<(), JsError> {
     console_error_panic_hook::set_once();
     let boot = Boot::customised(session, options).map_err(|mistake| JsError::new(&mistake))?;
-    leptos::mount::mount_to_body(move || view! { <Root boot /> });
+    leptos::mount::mount_to_body(move || root(boot));
     Ok(())
 }

@@ -1,61 +1,23 @@
-//! The apps' views. The build splits them off the desktop's own code, so they are fetched only
-//! when a window needs them. Nothing else may name a view, or it would move back.
+//! Shows an app's view in its window, once its code has been fetched.
 
+use futures::future::LocalBoxFuture;
 use icondata_lu as icons;
 use leptos::prelude::*;
-use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
-use super::{
-    App, audio, audit, auth, custom, feeds, files, frontends, history, hosted, images, map, pdf,
-    preview, pulls, replay, runs, sandboxes, settings, terminal, video, web, work, writer,
-};
+use super::{App, custom};
 use crate::browser::tasks::Tasks;
 use crate::shell::WindowHandle;
 use crate::ui::{Empty, Loading};
 
-type View = fn(WindowHandle) -> AnyView;
+pub type View = fn(WindowHandle) -> AnyView;
 
-const EVERYDAY: [&str; 4] = ["files", "terminal", "writer", "runs"];
+/// The wasm entry point provides it as context. It gives `None` if the code cannot be fetched.
+#[derive(Clone, Copy)]
+pub struct ViewLoader(pub fn(&'static App) -> LocalBoxFuture<'static, Option<View>>);
 
 /// These are about the account, which a customised desktop cannot reach.
 const BUILT_IN_ONLY: [&str; 7] =
     ["audit", "auth", "feeds", "pulls", "sandboxes", "settings", "web"];
-
-#[wasm_split(everyday, fallible)]
-fn everyday_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
-    Ok(Some(match app.id {
-        "files" => |window| view! { <files::Files window /> }.into_any(),
-        "terminal" => |window| view! { <terminal::TerminalApp window /> }.into_any(),
-        "writer" => |window| view! { <writer::Writer window /> }.into_any(),
-        "runs" => |window| view! { <runs::Runs window /> }.into_any(),
-        _ => return Ok(None),
-    }))
-}
-
-#[wasm_split(others, fallible)]
-fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
-    Ok(Some(match app.id {
-        "audio" => |window| view! { <audio::Audio window /> }.into_any(),
-        "audit" => |window| view! { <audit::Audit window /> }.into_any(),
-        "auth" => |window| view! { <auth::Auth window /> }.into_any(),
-        "feeds" => |window| view! { <feeds::Feeds window /> }.into_any(),
-        "frontends" => |window| view! { <frontends::Frontends window /> }.into_any(),
-        "hosted" => |window| view! { <hosted::Hosted window /> }.into_any(),
-        "work" => |window| view! { <work::Work window /> }.into_any(),
-        "history" => |window| view! { <history::History window /> }.into_any(),
-        "images" => |window| view! { <images::Images window /> }.into_any(),
-        "map" => |window| view! { <map::MapApp window /> }.into_any(),
-        "pdf" => |window| view! { <pdf::Reader window /> }.into_any(),
-        "preview" => |window| view! { <preview::Preview window /> }.into_any(),
-        "pulls" => |window| view! { <pulls::Pulls window /> }.into_any(),
-        "replay" => |window| view! { <replay::ReplayApp window /> }.into_any(),
-        "sandboxes" => |window| view! { <sandboxes::Sandboxes window /> }.into_any(),
-        "settings" => |window| view! { <settings::Settings window /> }.into_any(),
-        "video" => |window| view! { <video::Video window /> }.into_any(),
-        "web" => |window| view! { <web::Web window /> }.into_any(),
-        _ => return Ok(None),
-    }))
-}
 
 #[component]
 pub fn AppBody(app: &'static App, window: WindowHandle, loaded: Callback<()>) -> impl IntoView {
@@ -72,14 +34,10 @@ pub fn AppBody(app: &'static App, window: WindowHandle, loaded: Callback<()>) ->
 
 fn fetched(app: &'static App, window: WindowHandle, loaded: Callback<()>) -> impl IntoView {
     let (found, tasks) = (RwSignal::new(None::<Option<View>>), Tasks::new());
+    let ViewLoader(view_of) = expect_context();
     let load = move || {
         tasks.spawn(async move {
-            let view = if EVERYDAY.contains(&app.id) {
-                everyday_view(app).await
-            } else {
-                other_view(app).await
-            };
-            found.set(Some(view.ok().flatten()));
+            found.set(Some(view_of(app).await));
             loaded.run(());
         });
     };

@@ -1,64 +1,15 @@
-//! The apps. Each is a folder here and a line in [`APPS`] and in `loading`.
+//! What the shell knows of the apps: their table, which opens a file, and how views are loaded.
 
-pub mod audio;
-pub mod audit;
-pub mod auth;
 pub mod custom;
-pub mod feeds;
-pub mod files;
-pub mod frontends;
-pub mod history;
-pub mod hosted;
-pub mod images;
 mod loading;
-pub mod map;
-mod media;
 pub mod opening;
-pub mod pdf;
-pub mod preview;
-pub mod pulls;
-pub mod replay;
-pub mod runs;
-pub mod sandboxes;
-pub mod settings;
-pub mod terminal;
-pub mod video;
-pub mod web;
-pub mod work;
-pub mod writer;
+mod table;
 
 use leptos::prelude::*;
 
-pub use self::loading::AppBody;
+pub use self::loading::{AppBody, View, ViewLoader};
+pub use self::table::*;
 use crate::ui::Icon;
-
-/// The first of [`APPS`], which the taskbar shows even while they are closed.
-const PINNED: usize = 7;
-
-static APPS: [&App; 22] = [
-    &files::APP,
-    &terminal::APP,
-    &writer::APP,
-    &runs::APP,
-    &history::APP,
-    &map::APP,
-    &settings::APP,
-    &work::APP,
-    &pulls::APP,
-    &frontends::APP,
-    &preview::APP,
-    &sandboxes::APP,
-    &replay::APP,
-    &audit::APP,
-    &auth::APP,
-    &images::APP,
-    &audio::APP,
-    &video::APP,
-    &pdf::APP,
-    &web::APP,
-    &feeds::APP,
-    &hosted::APP,
-];
 
 pub struct App {
     /// Saved layouts hold it, so it never changes.

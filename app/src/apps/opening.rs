@@ -1,9 +1,10 @@
 //! Which app opens a file.
 
-use choir_api::WsPath;
+use choir_api::{FrontendRole, WorkspaceId, WsPath};
 use icondata_lu as icons;
+use leptos::prelude::*;
 
-use super::{App, audio, files, images, pdf, video, writer};
+use super::{AUDIO, App, FILES, HOSTED, IMAGES, PDF, VIDEO, WRITER};
 use crate::browser::api;
 use crate::shell::Space;
 
@@ -42,11 +43,11 @@ impl Kind {
 
     pub fn app(self) -> &'static App {
         match self {
-            Self::Image => &images::APP,
-            Self::Audio => &audio::APP,
-            Self::Video => &video::APP,
-            Self::Pdf => &pdf::APP,
-            Self::Other => &writer::APP,
+            Self::Image => &IMAGES,
+            Self::Audio => &AUDIO,
+            Self::Video => &VIDEO,
+            Self::Pdf => &PDF,
+            Self::Other => &WRITER,
         }
     }
 }
@@ -60,7 +61,16 @@ pub fn icon_of(path: &WsPath, is_folder: bool) -> icondata_core::Icon {
 }
 
 pub fn open(space: Space, path: &WsPath, is_folder: bool) {
-    space.open(if is_folder { &files::APP } else { Kind::of(path).app() }, Some(path.encoded()));
+    space.open(if is_folder { &FILES } else { Kind::of(path).app() }, Some(path.encoded()));
+}
+
+pub fn open_at_line(space: Space, path: &WsPath, line: u64) {
+    space.wanted_line.set(Some((path.clone(), line)));
+    space.open(&WRITER, Some(path.encoded()));
+}
+
+pub fn open_frontend(space: Space, workspace: &WorkspaceId, frontend: &str, role: FrontendRole) {
+    space.open(&HOSTED, Some(format!("{workspace}/{frontend}/{}", role.name())));
 }
 
 pub fn file_route(space: Space, path: &WsPath) -> String {

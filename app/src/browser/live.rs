@@ -31,7 +31,7 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             online: RwSignal::new(true),
             stirred: RwSignal::new(None),

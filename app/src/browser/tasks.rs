@@ -16,6 +16,12 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy)]
 pub struct Tasks(StoredValue<()>);
 
+impl Default for Tasks {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Tasks {
     pub fn new() -> Self {
         Self(StoredValue::new(()))

@@ -45,7 +45,7 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
                 };
                 api::post::<Approval>(
                     &(route.get_value() + "/answer"),
-                    &ApprovalAnswer { choice, proof },
+                    &ApprovalAnswer { choice, proof, reason: None },
                 )
                 .await
             };

@@ -5,7 +5,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{Desktop, Space};
-use crate::apps::sandboxes;
+use crate::apps;
 use crate::browser::api;
 use crate::browser::tasks::Fetched;
 use crate::ui::{Icon, LimitList, Prose};
@@ -113,7 +113,7 @@ pub fn IsolationBanner() -> impl IntoView {
                 )
             }
             None => {
-                let open = space.map(|space| view! { <button class="button" popovertarget="isolation" on:click=move |_| space.open(&sandboxes::APP, None)>"Open Sandboxes"</button> });
+                let open = space.map(|space| view! { <button class="button" popovertarget="isolation" on:click=move |_| space.open(&apps::SANDBOXES, None)>"Open Sandboxes"</button> });
                 let detail = view! {
                     <p>"Terminals, commands and agents can change only this workspace and its home folder. They reach only the hosts that you allow, and your keys never go inside."</p>
                     {engine.map(|engine| view! { <p>"It has a kernel of its own, under " {engine} "."</p> })}

@@ -9,11 +9,10 @@ use leptos::prelude::*;
 
 use super::Desktop;
 use crate::Place;
-use crate::apps::frontends;
+use crate::apps;
 use crate::browser::tasks::{Fetched, effect};
 use crate::browser::{api, storage};
-use crate::ui::checks::Log;
-use crate::ui::{Icon, IconButton, Prose};
+use crate::ui::{Icon, IconButton, Log, Prose};
 
 const DISMISSED_KEY: &str = "choir.setback";
 
@@ -30,7 +29,7 @@ impl Desktop {
             {
                 self.wanted_window.set(Some((
                     custom.workspace_id.clone(),
-                    &frontends::APP,
+                    &apps::FRONTENDS,
                     DESKTOP_FRONTEND.into(),
                 )));
                 self.choose(custom.workspace_id);

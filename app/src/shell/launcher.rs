@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use choir_api::{FrontendRole, Pin};
 
 use super::{Desktop, Space};
-use crate::apps::{self, App, AppTile, hosted};
+use crate::apps::{self, App, AppTile, opening};
 use crate::ui::Icon;
 
 #[derive(Clone)]
@@ -21,7 +21,9 @@ pub struct Launchable {
 impl Launchable {
     pub fn open(&self, space: Space) {
         match &self.pin {
-            Some(pin) => hosted::open(space, &pin.workspace_id, &pin.frontend, FrontendRole::Live),
+            Some(pin) => {
+                opening::open_frontend(space, &pin.workspace_id, &pin.frontend, FrontendRole::Live)
+            }
             None => space.open(self.app, None),
         }
     }
@@ -30,7 +32,7 @@ impl Launchable {
 /// The pinned frontends, and then the apps.
 pub fn launchable(desktop: Desktop) -> Vec<Launchable> {
     let pinned = |pin: Pin| Launchable {
-        app: &hosted::APP,
+        app: &apps::HOSTED,
         name: pin.frontend.clone(),
         purpose: desktop.name_of(&pin.workspace_id),
         pin: Some(pin),
@@ -46,7 +48,7 @@ pub fn launchable(desktop: Desktop) -> Vec<Launchable> {
         .get()
         .into_iter()
         .map(pinned)
-        .chain(apps::all().filter(|app| app.id != hosted::APP.id).map(plain))
+        .chain(apps::all().filter(|app| app.id != apps::HOSTED.id).map(plain))
         .collect()
 }
 

@@ -5,6 +5,7 @@ mod approvals;
 mod attaching;
 mod banner;
 mod customising;
+mod file_actions;
 mod frame;
 mod guarding;
 mod handle;
@@ -22,6 +23,7 @@ mod space;
 mod tabs;
 mod taskbar;
 mod top_bar;
+mod uploads;
 mod welcome;
 mod window;
 
@@ -32,13 +34,14 @@ use choir_api::{
 use leptos::prelude::*;
 
 pub use self::attaching::AttachedList;
+pub use self::file_actions::{Actions, Expect, put_file};
 pub use self::handle::WindowHandle;
 pub use self::prompt_bar::PromptForm;
 pub use self::shortcuts::SHORTCUTS;
 pub use self::space::Space;
 pub use self::tabs::{Tab, TabSet, TabStrip};
+pub use self::uploads::{UploadProgress, Uploads};
 use crate::Place;
-use crate::apps::files::Uploads;
 use crate::browser::live::Live;
 use crate::browser::tasks::{Tasks, effect};
 use crate::browser::{api, storage};

@@ -5,7 +5,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::Desktop;
-use crate::apps::{replay, runs};
+use crate::apps;
 use crate::browser::glue;
 use crate::ui::Icon;
 
@@ -52,7 +52,7 @@ impl Desktop {
 
     pub fn go_to(self, workspace: WorkspaceId, run: Option<String>) {
         self.wanted_window.set(run.map(|run| {
-            (workspace.clone(), if run.contains('/') { &replay::APP } else { &runs::APP }, run)
+            (workspace.clone(), if run.contains('/') { &apps::REPLAY } else { &apps::RUNS }, run)
         }));
         self.choose(workspace);
     }

@@ -13,7 +13,7 @@ use super::launcher::launchable;
 use super::shortcuts::{SHORTCUTS, is_shortcut};
 use super::window::title_of;
 use super::{Desktop, Space};
-use crate::apps::{self, App, AppTile, files, opening, runs};
+use crate::apps::{self, App, AppTile, opening};
 use crate::browser::tasks::{Fetched, effect, sleep};
 use crate::browser::{api, glue};
 use crate::ui::Icon;
@@ -75,7 +75,7 @@ fn actions(desktop: Desktop, space: Space) -> Vec<Choice> {
     let mut all = vec![action(
         icons::LuFilePlus,
         "New file",
-        Box::new(move || files::Actions::new(desktop, space).new_file(Default::default())),
+        Box::new(move || super::Actions::new(desktop, space).new_file(Default::default())),
     )];
     let trusted = [
         action(icons::LuPaintbrush, "Customise desktop", Box::new(move || desktop.customise())),
@@ -161,8 +161,8 @@ pub fn Palette(mode: PaletteMode) -> impl IntoView {
                 })
                 .collect();
             let run = |Run { id, status, .. }: Run, title| {
-                Choice::new("Run", Ok(&runs::APP), title, status.name(), move || {
-                    space.open(&runs::APP, Some(id.0.clone()))
+                Choice::new("Run", Ok(&apps::RUNS), title, status.name(), move || {
+                    space.open(&apps::RUNS, Some(id.0.clone()))
                 })
             };
             let runs = recent

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
 use super::{Desktop, Space};
-use crate::apps::preview;
+use crate::apps;
 use crate::browser::api;
 use crate::browser::tasks::{Fetched, effect};
 use crate::ui::Icon;
@@ -28,14 +28,14 @@ pub fn PortOffers(space: Space) -> impl IntoView {
     Effect::new(move || {
         let listener = window_event_listener_untyped("choir:preview", move |event| {
             let subject = event.unchecked_into::<web_sys::MessageEvent>().data().as_string();
-            space.open(&preview::APP, subject.map(|subject| subject.trim_end_matches('/').into()));
+            space.open(&apps::PREVIEW, subject.map(|subject| subject.trim_end_matches('/').into()));
         });
         on_cleanup(move || listener.remove());
     });
     let offer = move |OpenPort { port, command }| {
         view! {
-            <button class="pill accent" aria-label=format!("Preview port {port}") title=command on:click=move |_| space.open(&preview::APP, Some(port.to_string()))>
-                <Icon icon=preview::APP.icon /> {port}
+            <button class="pill accent" aria-label=format!("Preview port {port}") title=command on:click=move |_| space.open(&apps::PREVIEW, Some(port.to_string()))>
+                <Icon icon=apps::PREVIEW.icon /> {port}
             </button>
         }
     };

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use super::agent_choice::AgentChoice;
 use super::attaching::{AttachButton, AttachedList, Attachments};
 use super::{Desktop, Space};
-use crate::apps::{pulls, runs, settings};
+use crate::apps;
 use crate::browser::tasks::Tasks;
 use crate::browser::{api, drag, storage};
 use crate::ui::{Icon, IconButton};
@@ -17,7 +17,7 @@ impl Space {
     /// Whether it started. If so, Runs shows it.
     pub async fn start_run(self, desktop: Desktop, request: &NewRun) -> bool {
         let run = desktop.dialogs.report(api::post::<Run>(&self.route("/runs"), request).await);
-        run.map(|run| self.open(&runs::APP, Some(run.id.0))).is_some()
+        run.map(|run| self.open(&apps::RUNS, Some(run.id.0))).is_some()
     }
 }
 
@@ -30,7 +30,9 @@ async fn steer(request: &NewRun, is_at_work: Signal<bool>) -> bool {
     ) else {
         return false;
     };
-    api::post::<()>(&format!("/runs/{run}/steer"), &Steering { message }).await.is_ok()
+    api::post::<()>(&format!("/runs/{run}/steer"), &Steering { message, attachments: Vec::new() })
+        .await
+        .is_ok()
 }
 
 #[component]
@@ -94,7 +96,7 @@ pub fn PromptForm(
                     async { api::post::<Task>("/tasks", &parsed.map_err(api::problem)?).await };
                 if desktop.dialogs.report(added.await).is_some() {
                     text.set(String::new());
-                    space.open(&pulls::APP, None);
+                    space.open(&apps::PULLS, None);
                 }
                 busy.set(false);
             });
@@ -109,7 +111,7 @@ pub fn PromptForm(
                 && agent.is_none()
                 && desktop.model.with_untracked(|model| model.current.is_none()) =>
             {
-                return space.open(&settings::APP, Some(settings::MODEL.into()));
+                return space.open(&apps::SETTINGS, Some(apps::settings_page::MODEL.into()));
             }
             None => NewRun {
                 prompt: Some(typed.trim().into()),

@@ -8,7 +8,7 @@ use super::Space;
 use super::layout::Window;
 use super::palette::PaletteMode;
 use super::snap::Snap;
-use crate::apps::{Instances, files, find, settings, terminal};
+use crate::apps::{self, Instances, find};
 
 pub struct Shortcut {
     /// By its place on the keyboard, because Alt changes what a key types.
@@ -34,8 +34,8 @@ pub static SHORTCUTS: [Shortcut; 13] = [
     shortcut("KeyJ", "J", "Go to the prompt bar", |_| focus(".dock textarea")),
     shortcut("KeyS", "S", "Switch windows", |space| space.palette.set(Some(PaletteMode::Windows))),
     shortcut("KeyY", "Y", "Go to a waiting approval", |_| focus(".approval pre")),
-    shortcut("KeyE", "E", "New terminal", |space| space.open(&terminal::APP, None)),
-    shortcut("KeyF", "F", "Browse files", |space| space.open(&files::APP, None)),
+    shortcut("KeyE", "E", "New terminal", |space| space.open(&apps::TERMINAL, None)),
+    shortcut("KeyF", "F", "Browse files", |space| space.open(&apps::FILES, None)),
     shortcut("KeyH", "H", "Snap left, then to its quarters", |space| {
         front(space, |window| window.snap = Some(Snap::next_on_side(window.snap, -1)))
     }),
@@ -53,7 +53,7 @@ pub static SHORTCUTS: [Shortcut; 13] = [
     }),
     shortcut("KeyO", "O", "Go to the window’s next tab", |space| front(space, next_tab)),
     shortcut("Slash", "/", "List the shortcuts", |space| {
-        space.open(&settings::APP, Some(settings::SHORTCUTS.into()))
+        space.open(&apps::SETTINGS, Some(apps::settings_page::SHORTCUTS.into()))
     }),
 ];
 
@@ -62,9 +62,9 @@ fn front(space: Space, change: impl FnOnce(&mut Window)) {
 }
 
 fn next_tab(window: &mut Window) {
-    if find(&window.app)
-        .is_some_and(|app| matches!(app.instances, Instances::Tabbed) || app.id == terminal::APP.id)
-    {
+    if find(&window.app).is_some_and(|app| {
+        matches!(app.instances, Instances::Tabbed) || app.id == apps::TERMINAL.id
+    }) {
         window.change_tabs(|tabs| tabs.step(1));
     }
 }

@@ -17,7 +17,7 @@ use super::top_bar::TopBar;
 use super::welcome::FirstSteps;
 use super::window::WindowFrame;
 use super::{Desktop, saving, shortcuts};
-use crate::apps::{App, Instances, files, settings, terminal};
+use crate::apps::{self, App, Instances};
 use crate::browser::drag;
 use crate::browser::tasks::{Tasks, effect};
 use crate::ui::MenuItem;
@@ -205,14 +205,14 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
     let menu = move |event: MouseEvent| {
         let items = vec![
             MenuItem::new("New terminal", icons::LuTerminal, move || {
-                space.open(&terminal::APP, None)
+                space.open(&apps::TERMINAL, None)
             }),
-            MenuItem::new("Browse files", icons::LuFolder, move || space.open(&files::APP, None)),
+            MenuItem::new("Browse files", icons::LuFolder, move || space.open(&apps::FILES, None)),
             MenuItem::new("Show the desktop", icons::LuMinus, move || {
                 space.layout.update(Layout::minimise_all)
             }),
             MenuItem::new("Theme and wallpaper", icons::LuPalette, move || {
-                space.open(&settings::APP, Some(settings::APPEARANCE.into()))
+                space.open(&apps::SETTINGS, Some(apps::settings_page::APPEARANCE.into()))
             })
             .apart(),
         ];
@@ -227,7 +227,7 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
         event.prevent_default();
         if is_wallpaper(&event) && drag::has_files(&event) {
             desktop.uploads.take_dropped(desktop, space, WsPath::root(), &event);
-            space.open(&files::APP, None);
+            space.open(&apps::FILES, None);
         }
     };
     view! {

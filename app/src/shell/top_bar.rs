@@ -10,7 +10,7 @@ use super::notifications::Bell;
 use super::palette::PaletteMode;
 use super::ports::PortOffers;
 use super::{Desktop, Space};
-use crate::apps::auth;
+use crate::apps;
 use crate::ui::{Icon, Logo};
 
 #[component]
@@ -57,7 +57,7 @@ pub fn AccountMenu() -> impl IntoView {
     let name = desktop.user.with_value(|user| user.name.clone());
     let open_auth = use_context::<Space>().map(|space| {
         view! {
-            <button popovertarget="account" on:click=move |_| space.open(&auth::APP, None)>
+            <button popovertarget="account" on:click=move |_| space.open(&apps::AUTH, None)>
                 <Icon icon=icons::LuKeyRound /> "Passkeys and tokens"
             </button>
         }

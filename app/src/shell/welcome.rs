@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::{Desktop, Space};
-use crate::apps::{App, AppTile, files, runs, settings, terminal};
+use crate::apps::{self, App, AppTile};
 
 const FIRST_COMMAND: &str =
     r"printf '# Hello\n\nA run wrote this. Undo takes it away again.\n' >> hello.md";
@@ -63,11 +63,11 @@ pub fn FirstSteps() -> impl IntoView {
             <h2>{move || desktop.current().map(|workspace| workspace.name)}</h2>
             <p>"Give the agent a task below. Every change is recorded, and you can undo any of them."</p>
             <div>
-                <button on:click=first_run><AppTile app=&runs::APP /> <strong>"Try a run"</strong> <small>"Write a file, then undo it"</small></button>
-                {step(&files::APP, "Browse files", "Upload, make and edit them")}
-                {step(&terminal::APP, "Open a shell", "It runs in the sandbox")}
+                <button on:click=first_run><AppTile app=&apps::RUNS /> <strong>"Try a run"</strong> <small>"Write a file, then undo it"</small></button>
+                {step(&apps::FILES, "Browse files", "Upload, make and edit them")}
+                {step(&apps::TERMINAL, "Open a shell", "It runs in the sandbox")}
                 <Show when=move || desktop.model.with(|model| model.current.is_none())>
-                    {step(&settings::APP, "Connect a model", "The agent needs one")}
+                    {step(&apps::SETTINGS, "Connect a model", "The agent needs one")}
                 </Show>
             </div>
             <small class="key-hint"><kbd>"Alt+Shift+K"</kbd> " finds apps, files, runs and actions."</small>

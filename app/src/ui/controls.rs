@@ -31,6 +31,13 @@ pub fn Prose(#[prop(into)] text: String) -> impl IntoView {
     text.split('`').enumerate().map(part).collect_view()
 }
 
+#[component]
+pub fn Log(text: String) -> impl IntoView {
+    (!text.is_empty()).then(
+        || view! { <div class="output console from-end" tabindex="0"><pre>{text}</pre></div> },
+    )
+}
+
 /// One choice out of a few.
 #[component]
 pub fn Segments<T: Copy + PartialEq + Send + Sync + 'static>(

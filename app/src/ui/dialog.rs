@@ -66,7 +66,7 @@ pub struct Dialogs {
 }
 
 impl Dialogs {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             question: RwSignal::new(None),
             answer: StoredValue::new(None),

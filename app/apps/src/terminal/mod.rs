@@ -1,0 +1,110 @@
+//! Terminal. Its shells live in the sandbox, so they outlive this window's page.
+//!
+//! A tab is its number, a dot, and the id of its shell once it has one.
+
+mod connection;
+mod keys;
+mod pane;
+
+use std::collections::HashMap;
+
+use leptos::prelude::*;
+
+use crate::browser::api;
+use crate::browser::tasks::effect;
+use crate::shell::{Tab, TabSet, TabStrip, WindowHandle};
+
+#[derive(Clone, Copy)]
+struct Seat {
+    window: WindowHandle,
+    number: u32,
+}
+
+fn number_of(tab: &str) -> u32 {
+    tab.split('.').next().and_then(|number| number.parse().ok()).unwrap_or_default()
+}
+
+impl Seat {
+    fn tab_in(self, tabs: &TabSet) -> String {
+        tabs.all.iter().find(|tab| number_of(tab) == self.number).cloned().unwrap_or_default()
+    }
+
+    fn shell(self) -> Option<String> {
+        self.tab_in(&untrack(|| self.window.tabs()))
+            .split_once('.')
+            .map(|(_, shell)| shell.to_owned())
+            .filter(|shell| !shell.is_empty())
+    }
+
+    fn set_shell(self, shell: &str) {
+        self.window.change_tabs(|tabs| {
+            tabs.all
+                .iter_mut()
+                .filter(|tab| number_of(tab) == self.number)
+                .for_each(|tab| *tab = format!("{}.{shell}", self.number))
+        });
+    }
+
+    fn is_active(self) -> bool {
+        self.window.tabs().current().is_some_and(|tab| number_of(tab) == self.number)
+    }
+
+    /// The last one takes its window with it.
+    fn remove(self) {
+        match untrack(|| self.window.tabs()).all.len() {
+            1 => self.window.close(),
+            _ => self.window.change_tabs(|tabs| tabs.close(&self.tab_in(tabs))),
+        }
+    }
+
+    fn end_shell(self) {
+        let WindowHandle { desktop, space, .. } = self.window;
+        if let Some(route) = self
+            .shell()
+            .filter(|_| !space.is_stopped.get_untracked())
+            .map(|shell| space.route(&format!("/terminals/{shell}")))
+        {
+            desktop.tasks.spawn(async move { drop(api::delete::<()>(&route).await) });
+        }
+    }
+}
+
+fn add_tab(window: WindowHandle) {
+    window.change_tabs(|tabs| {
+        tabs.show(&format!("{}.", tabs.all.iter().map(|tab| number_of(tab)).max().unwrap_or(0) + 1))
+    });
+}
+
+#[component]
+pub fn TerminalApp(window: WindowHandle) -> impl IntoView {
+    let numbers =
+        Memo::new(move |_| window.tabs().all.iter().map(|tab| number_of(tab)).collect::<Vec<_>>());
+    let titles = RwSignal::new(HashMap::<u32, String>::new());
+    effect(move || numbers.with_untracked(Vec::is_empty).then(|| add_tab(window)));
+    window.before_close(move || {
+        numbers.get_untracked().into_iter().for_each(|number| Seat { window, number }.end_shell());
+        async { true }
+    });
+    let tab = move |number: u32| {
+        let seat = Seat { window, number };
+        let name = Signal::derive(move || {
+            titles
+                .with(|titles| titles.get(&number).cloned())
+                .filter(|title| !title.is_empty())
+                .unwrap_or(format!("Shell {number}"))
+        });
+        let close = Callback::new(move |()| {
+            seat.end_shell();
+            seat.remove();
+        });
+        view! { <Tab name is_active=Signal::derive(move || seat.is_active()) choose=Callback::new(move |()| window.change_tabs(|tabs| tabs.show(&seat.tab_in(tabs)))) close /> }
+    };
+    view! {
+        <TabStrip new_label="New tab" new=Callback::new(move |()| add_tab(window))>
+            <For each=move || numbers.get() key=|number| *number children=tab />
+        </TabStrip>
+        <For each=move || numbers.get() key=|number| *number let:number>
+            <pane::Pane seat={Seat { window, number }} titles />
+        </For>
+    }
+}

@@ -1,0 +1,174 @@
+//! Changes, as a list of files, as lines, and as pictures.
+
+use choir_api::{Change, Diff, DiffLine, FileChange, FileDiff, Moment, Skipped, plural};
+use icondata_lu as icons;
+use leptos::ev::MouseEvent;
+use leptos::prelude::*;
+
+use super::{Empty, Icon, MenuItem, past};
+use crate::apps::opening::Kind;
+use crate::browser::api;
+use crate::history;
+use crate::shell::{Desktop, Space};
+
+const LISTED_FILES: usize = 200;
+/// Past this many lines in all, files start folded.
+const OPEN_LINES: usize = 1500;
+
+fn badge(change: Change) -> impl IntoView {
+    let (class, word) = match change {
+        Change::Added => ("badge success", "Added"),
+        Change::Modified => ("badge accent", "Changed"),
+        Change::Deleted => ("badge danger", "Deleted"),
+    };
+    view! { <span class=class>{word}</span> }
+}
+
+#[component]
+pub fn ChangeList(files: Vec<FileChange>) -> impl IntoView {
+    let more = files.len().saturating_sub(LISTED_FILES);
+    let row = |file: FileChange| view! { <li><span class="path">{file.path}</span> {badge(file.change)}</li> };
+    view! {
+        <ul class="records">
+            {files.into_iter().take(LISTED_FILES).map(row).collect_view()}
+            {(more > 0).then(|| view! { <li class="muted">{format!("and {more} more")}</li> })}
+        </ul>
+    }
+}
+
+#[component]
+pub fn SkippedList(skipped: Vec<Skipped>) -> impl IntoView {
+    let row = |one: Skipped| view! { <li><span class="path">{one.path}</span> <span class="muted">{one.reason.describe()}</span></li> };
+    view! { <ul class="records">{skipped.into_iter().map(row).collect_view()}</ul> }
+}
+
+#[component]
+pub fn DiffView(diff: Diff, #[prop(optional)] side_by_side: bool) -> impl IntoView {
+    let Diff { files, more_files, skipped, old, new } = diff;
+    let nothing = files.is_empty().then(|| view! { <Empty icon=icons::LuFileCheck title="No files changed" text="Caches and git’s own data are not listed." /> });
+    let mut lines = 0;
+    let files = files.into_iter().map(|diff| {
+        lines += diff.hunks.iter().map(Vec::len).sum::<usize>();
+        let sides = [
+            old.clone().filter(|_| diff.file.change != Change::Added),
+            new.clone().filter(|_| diff.file.change != Change::Deleted),
+        ];
+        view! { <FileLines diff sides side_by_side open={lines <= OPEN_LINES} /> }
+    });
+    let files = files.collect_view();
+    let skipped = (!skipped.is_empty()).then(|| {
+        let summary = format!("Not in history: {}", plural(skipped.len(), "path"));
+        view! { <details class="aside"><summary>{summary}</summary> <SkippedList skipped /></details> }
+    });
+    view! {
+        <div class="diff">
+            {nothing} {files}
+            {(more_files > 0).then(|| view! { <p class="muted">{format!("{more_files} more changed files are not shown.")}</p> })}
+            {skipped}
+        </div>
+    }
+}
+
+/// Lines that were removed stand beside those that took their place.
+fn paired(hunk: &[DiffLine]) -> Vec<[Option<&DiffLine>; 2]> {
+    let is_context = |line: &DiffLine| line.old.is_some() && line.new.is_some();
+    let mut rows = Vec::new();
+    for run in hunk.chunk_by(|line, next| !is_context(line) && !is_context(next)) {
+        let (mut old, mut new) = (
+            run.iter().filter(|line| line.old.is_some()),
+            run.iter().filter(|line| line.new.is_some()),
+        );
+        rows.extend(std::iter::from_fn(|| {
+            Some([old.next(), new.next()]).filter(|row| *row != [None, None])
+        }));
+    }
+    rows
+}
+
+fn look_of(line: &DiffLine) -> (&'static str, &'static str) {
+    match (line.old, line.new) {
+        (None, _) => ("added", "+"),
+        (_, None) => ("removed", "−"),
+        _ => ("", ""),
+    }
+}
+
+fn rows(hunk: &[DiffLine], side_by_side: bool) -> Vec<AnyView> {
+    let half = |line: Option<&DiffLine>, number: fn(&DiffLine) -> Option<usize>| {
+        let (class, sign) = line.map_or(("absent", ""), look_of);
+        view! { <td class=class>{line.and_then(number)}</td> <td class=format!("sign {class}")>{sign}</td> <td class=format!("text {class}")>{line.map(|line| line.text.clone())}</td> }
+    };
+    let whole = |line: &DiffLine| {
+        let (class, sign) = look_of(line);
+        view! { <tr class=class><td>{line.old}</td> <td>{line.new}</td> <td class="sign">{sign}</td> <td class="text">{line.text.clone()}</td></tr> }.into_any()
+    };
+    match side_by_side {
+        true => paired(hunk)
+            .into_iter()
+            .map(|[old, new]| {
+                view! { <tr>{half(old, |line| line.old)} {half(new, |line| line.new)}</tr> }
+                    .into_any()
+            })
+            .collect(),
+        false => hunk.iter().map(whole).collect(),
+    }
+}
+
+#[component]
+fn FileLines(
+    diff: FileDiff,
+    sides: [Option<Moment>; 2],
+    side_by_side: bool,
+    open: bool,
+) -> impl IntoView {
+    let (desktop, space, FileDiff { file, note, hunks }) =
+        (expect_context::<Desktop>(), expect_context::<Space>(), diff);
+    let count = |missing: fn(&DiffLine) -> Option<usize>| {
+        hunks.iter().flatten().filter(|line| missing(line).is_none()).count()
+    };
+    let (added, removed, path) =
+        (count(|line| line.old), count(|line| line.new), file.encoded_path);
+    let sides: Vec<(&str, Moment)> = ["Before", "After"]
+        .into_iter()
+        .zip(sides)
+        .filter_map(|(name, side)| Some((name, side?)))
+        .collect();
+    let is_image = Kind::of(&path) == Kind::Image
+        && note.as_deref().is_none_or(|note| !note.starts_with("Not in history"));
+    let picture = |(name, at): &(&'static str, Moment)| view! { <figure><img src=format!("{}{}", api::BASE, past::file_route(space, at, &path)) alt="" loading="lazy" /> <figcaption>{*name}</figcaption></figure> };
+    let pictures = is_image.then(
+        || view! { <div class="diff-images">{sides.iter().map(picture).collect_view()}</div> },
+    );
+    let menu = move |event: MouseEvent| {
+        let view = |(name, at): (&str, Moment)| {
+            let path = path.clone();
+            MenuItem::new(
+                format!("View it {} this change", name.to_lowercase()),
+                icons::LuEye,
+                move || past::show_file(desktop, space, at.clone(), path.clone()),
+            )
+        };
+        let own = path.clone();
+        let versions = MenuItem::new("All its versions", icons::LuHistory, move || {
+            history::show_versions(space, &own)
+        });
+        desktop.menus.open(&event, sides.iter().cloned().map(view).chain([versions]).collect());
+    };
+    view! {
+        <div class="file-diff">
+            <details class="fold" open=open>
+                <summary>
+                    <Icon icon=icons::LuChevronRight />
+                    <span class="path">{file.path.clone()}</span>
+                    {(added > 0).then(|| view! { <span class="count added">{format!("+{added}")}</span> })}
+                    {(removed > 0).then(|| view! { <span class="count removed">{format!("−{removed}")}</span> })}
+                    {badge(file.change)}
+                </summary>
+                {note.filter(|note| !is_image || note != "Binary file").map(|note| view! { <p class="diff-note">{note}</p> })}
+                {pictures}
+                <table class="diff-lines" class:side-by-side=side_by_side>{hunks.iter().map(|hunk| view! { <tbody>{rows(hunk, side_by_side)}</tbody> }).collect_view()}</table>
+            </details>
+            <super::IconButton icon=icons::LuEllipsis label=format!("More for {}", file.path) on:click=menu />
+        </div>
+    }
+}

@@ -1,0 +1,163 @@
+//! What a person can do to files, with the questions that each needs.
+
+use choir_api::{
+    FileEntry, FileKind, Move, NewFolder, Paths, Transfer, TrashedIds, WsPath, plural,
+};
+use gloo_net::http::Method;
+use leptos::prelude::*;
+use wasm_bindgen::JsValue;
+
+use crate::apps;
+use crate::apps::opening::{file_route, file_url};
+use crate::browser::api::{self, Outcome, Problem, problem};
+use crate::browser::glue;
+use crate::shell::{Desktop, Space};
+use crate::ui::Question;
+
+/// A longer address may be refused by a proxy.
+const ZIP_QUERY_BYTES: usize = 7000;
+
+#[derive(Clone, Copy)]
+pub struct Actions {
+    pub desktop: Desktop,
+    pub space: Space,
+    /// Where a window shows what went wrong. Without one, it is a toast.
+    pub failure: Option<RwSignal<Option<Problem>>>,
+}
+
+pub enum Expect<'a> {
+    Anything,
+    Absent,
+    Etag(&'a str),
+}
+
+/// Returns the new ETag.
+pub async fn put_file(route: &str, content: JsValue, expect: Expect<'_>) -> Outcome<String> {
+    let request = api::request(Method::PUT, route);
+    let request = match expect {
+        Expect::Anything => request,
+        Expect::Absent => request.header("if-none-match", "*"),
+        Expect::Etag(etag) => request.header("if-match", etag),
+    };
+    Ok(api::send(request.body(content)).await?.headers().get("etag").unwrap_or_default())
+}
+
+fn named(paths: &[WsPath]) -> String {
+    if let [only] = paths { only.display_name() } else { plural(paths.len(), "item") }
+}
+
+impl Actions {
+    pub fn new(desktop: Desktop, space: Space) -> Self {
+        Self { desktop, space, failure: None }
+    }
+
+    pub fn new_file(self, folder: WsPath) {
+        self.run(async move {
+            let path = self.ask_path(Question::name("New file", "", "Create"), &folder).await?;
+            self.report(put_file(&file_route(self.space, &path), "".into(), Expect::Absent).await)?;
+            self.space.open(&apps::WRITER, Some(path.encoded()));
+            Some(())
+        });
+    }
+
+    pub fn new_folder(self, folder: WsPath) {
+        self.run(async move {
+            let encoded_path =
+                self.ask_path(Question::name("New folder", "", "Create"), &folder).await?;
+            self.post("/folders", &NewFolder { encoded_path }).await
+        });
+    }
+
+    pub fn rename(self, from: WsPath) {
+        self.run(async move {
+            let to = self
+                .ask_path(Question::name("Rename", &from.display_name(), "Rename"), &from.parent()?)
+                .await?;
+            // Compared as shown, so that leaving the name alone keeps any bytes that cannot be.
+            (to.to_string() != from.to_string()).then_some(())?;
+            self.post("/move", &Move { from, to }).await
+        });
+    }
+
+    pub fn transfer(self, paths: Vec<WsPath>, into: WsPath, copy: bool) {
+        if !paths.is_empty() {
+            self.run(async move { self.post("/transfer", &Transfer { paths, into, copy }).await });
+        }
+    }
+
+    pub fn paste(self, into: WsPath) {
+        if let Some((paths, copy)) = self.space.clipboard.get_untracked() {
+            self.space.clipboard.update(|clipboard| drop(clipboard.take_if(|_| !copy)));
+            self.transfer(paths, into, copy);
+        }
+    }
+
+    pub fn trash(self, paths: Vec<WsPath>) {
+        self.run(async move {
+            let name = named(&paths);
+            let trashed: TrashedIds =
+                self.report(api::post(&self.space.route("/trash"), &Paths { paths }).await)?;
+            self.desktop.dialogs.offer_undo(format!("Moved {name} to the trash."), move || {
+                self.untrash(trashed.ids.clone())
+            });
+            Some(())
+        });
+    }
+
+    pub fn untrash(self, ids: Vec<String>) {
+        self.run(async move { self.post("/trash/restore", &TrashedIds { ids }).await });
+    }
+
+    pub fn delete(self, paths: Vec<WsPath>) {
+        self.run(async move {
+            let text = "It skips the trash. History can bring it back, unless it is a cache, is over 50 MiB or is listed in .choirignore.";
+            self.desktop.dialogs.ask(Question::danger(format!("Delete {}?", named(&paths)), text, "Delete")).await?;
+            self.post("/delete", &Paths { paths }).await
+        });
+    }
+
+    pub fn download(self, entries: &[FileEntry]) {
+        let query: String =
+            entries.iter().map(|entry| format!("&path={}", entry.encoded_path.encoded())).collect();
+        match entries {
+            [only] if only.kind == FileKind::File => {
+                glue::download(&file_url(self.space, &only.encoded_path), &only.name)
+            }
+            _ if query.len() > ZIP_QUERY_BYTES => drop(self.report::<()>(Err(problem(
+                "That is too many to download at once. Download their folder.",
+            )))),
+            _ => glue::download(
+                &format!("{}{}", api::BASE, self.space.route(&format!("/zip?{query}"))),
+                "",
+            ),
+        }
+    }
+
+    pub fn report<T>(self, outcome: Outcome<T>) -> Option<T> {
+        let Some(failure) = self.failure.filter(|failure| !failure.is_disposed()) else {
+            return self.desktop.dialogs.report(outcome);
+        };
+        failure.set(outcome.as_ref().err().cloned());
+        outcome.ok()
+    }
+
+    pub async fn post(self, route: &str, body: &impl serde::Serialize) -> Option<()> {
+        self.report(api::post(&self.space.route(route), body).await)
+    }
+
+    /// Refreshes afterwards, also after a failure, which may have come midway.
+    pub fn run(self, action: impl Future<Output = Option<()>> + 'static) {
+        self.space.tasks.spawn(async move {
+            action.await;
+            self.space.files_changed.notify();
+        });
+    }
+
+    async fn ask_path(self, question: Question, folder: &WsPath) -> Option<WsPath> {
+        let name = self.desktop.dialogs.ask(question).await?;
+        self.report(
+            WsPath::parse([b".", folder.as_bytes(), name.as_bytes()].join(&b'/'))
+                .map_err(|error| problem(error.to_string())),
+        )
+    }
+}
