@@ -81,7 +81,7 @@ test("the main job, across two servers and two workers that fail in turn", async
   });
   await slide("Review the change, and undo it", async () => {
     await (await desktop.raise("Runs")).getByRole("tab", { name: "Changes" }).click();
-    await expect(runs.locator("tr.added")).toContainText("$1 + $2");
+    await expect(runs.locator(".diff tr.added")).toContainText("$1 + $2");
     await desktop.button("Undo", runs).click();
     await desktop.answer("Undo");
     await expect(runs.getByRole("status")).toHaveText("Undone");

@@ -43,8 +43,11 @@ test("by keyboard alone", async ({ page, server, model, visitor: desktop, slide 
   await press(desktop.button("Create workspace"));
   await adopt(desktop);
   await press(page.getByRole("button", { name: /^Connect a model/ }));
+  await tabTo(page.getByLabel("Provider"));
+  await keyboard.press("End");
+  await fill(page.getByLabel("URL"), `${model.url}/v1`);
   await fill(page.getByLabel("API key"), MODEL_KEY);
-  await fill(page.getByLabel("URL"), `${model.url}\n`);
+  await fill(desktop.window("Settings").getByLabel("Model", { exact: true }), "scripted\n");
   await expect(desktop.window("Settings")).toContainText("The agent uses");
   await keyboard.press("Alt+Shift+Q");
   await keyboard.press("Alt+Shift+E");
@@ -63,7 +66,7 @@ test("by keyboard alone", async ({ page, server, model, visitor: desktop, slide 
   await keyboard.press("Alt+Shift+K");
   await keyboard.type("runs\n");
   await press(runs.getByRole("tab", { name: "Changes" }));
-  await expect(runs.locator("tr.added")).toContainText("Math.ceil");
+  await expect(runs.locator(".diff tr.added")).toContainText("Math.ceil");
   await press(desktop.button("Undo", runs));
   await press(desktop.button("Undo", desktop.dialog));
   await expect(runs.getByRole("status")).toHaveText("Undone");
@@ -108,7 +111,7 @@ test.describe(() => {
     });
     await slide("Read the diff", async () => {
       await runs.getByRole("tab", { name: "Changes" }).tap();
-      await expect(runs.locator("tr.added")).toContainText("Math.ceil");
+      await expect(runs.locator(".diff tr.added")).toContainText("Math.ceil");
     });
     await slide("Undo it", async () => {
       await desktop.button("Undo", runs).tap();

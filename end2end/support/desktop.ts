@@ -125,6 +125,36 @@ export class Desktop {
     return this.window("Runs");
   }
 
+  /** In the thread that Runs shows. While the agent works, it steers. */
+  async followUp(text) {
+    const field = (await this.raise("Runs")).getByLabel("Follow-up");
+    await field.fill(text);
+    await field.press("Enter");
+    await expect(field).toHaveValue("");
+    return this.window("Runs");
+  }
+
+  /** Waits until the thread is at rest, and gives its status. */
+  async finished(options = {}) {
+    const status = this.window("Runs").getByRole("status");
+    await expect(status).toHaveText(/^(?!\s*(Queued|Running|Waiting|Verifying))\s*\S/, options);
+    return (await status.textContent()).trim();
+  }
+
+  /** Opens the thread's changes. */
+  async diff() {
+    const runs = await this.raise("Runs");
+    await runs.getByRole("tab", { name: "Changes" }).click();
+    return runs.getByRole("region", { name: "The thread’s changes" });
+  }
+
+  /** Undoes the whole thread. */
+  async undo() {
+    await this.button("Undo", await this.raise("Runs")).click();
+    await this.answer("Undo");
+    await expect(this.window("Runs").getByRole("status")).toHaveText(/undone/i);
+  }
+
   async answer(action, name) {
     if (name !== undefined) await this.dialog.getByLabel("Name").fill(name);
     await this.button(action, this.dialog).click();
@@ -171,12 +201,15 @@ export class Desktop {
     return this.api("PUT", `/workspaces/${this.id}/files/${encodeURIComponent(path)}`, Buffer.from(content));
   }
 
+  /** It is given prices, since a model on this machine would be free. */
   useModel(model) {
     return this.api("PUT", "/settings/model", {
       api: "anthropic",
       url: model.url,
       model: "scripted",
       key: MODEL_KEY,
+      input_price: 3,
+      output_price: 15,
     });
   }
 }

@@ -64,7 +64,7 @@ export async function mainJob(desktop, model, slide, consoleErrors) {
   await slide("With no model yet, a prompt leads to Settings", async () => {
     await desktop.prompt("The tests fail. Find out why and fix it.");
     const settings = desktop.window("Settings");
-    await settings.getByLabel("OpenAI-compatible").check();
+    await settings.getByLabel("Provider").selectOption("Another server");
     await settings.getByLabel("API key").fill(MODEL_KEY);
     await settings.getByLabel("Model", { exact: true }).fill("scripted");
     await settings.getByLabel("URL").fill(`${model.url}/v1`);
@@ -101,9 +101,9 @@ export async function mainJob(desktop, model, slide, consoleErrors) {
   });
   await slide("The tests pass in Terminal", () => runTests(0, "5 tests passed."));
   await slide("Read the diff", async () => {
-    await (await desktop.raise("Runs")).getByRole("tab", { name: "Changes" }).click();
-    await expect(runs.locator("tr.removed")).toContainText(WRONG);
-    await expect(runs.locator("tr.added")).toContainText(RIGHT);
+    const diff = await desktop.diff();
+    await expect(diff.locator("tr.removed")).toContainText(WRONG);
+    await expect(diff.locator("tr.added")).toContainText(RIGHT);
   });
   await slide("Read the receipt", async () => {
     await runs.getByRole("tab", { name: "Receipt" }).click();

@@ -8,7 +8,18 @@ export { tellFrameBusy } from "./framed";
 export { keep, recall } from "./storage";
 export { notify, subscribeToPush } from "./installed";
 export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";
-export { download, focusWithin, formatDay, formatTime, onResize, reveal, screenSize, showMenu } from "./page";
+export {
+  copyText,
+  download,
+  focusWithin,
+  formatDay,
+  formatTime,
+  onResize,
+  reveal,
+  screenSize,
+  showMenu,
+  watchNearness,
+} from "./page";
 export { createPasskey, usePasskey } from "./passkeys";
 export { pickChosen, pickDropped } from "./picking";
 export { equipTerminal, feedTerminal, loadTerminal, terminalOptions } from "./terminal";

@@ -68,6 +68,18 @@ export function onResize(element: HTMLElement, resized: (count: number) => void)
   new ResizeObserver((entries) => element.clientWidth > 0 && resized(entries.length)).observe(element);
 }
 
+/** Says each time that an element comes near its scroller's view, or leaves it. */
+export function watchNearness(element: HTMLElement, onChange: (isNear: boolean) => void): void {
+  const options = { root: element.closest(".scroll"), rootMargin: "300px" };
+  new IntersectionObserver((entries) => onChange(entries.at(-1)?.isIntersecting ?? false), options).observe(
+    element,
+  );
+}
+
+export function copyText(text: string): Promise<void> {
+  return navigator.clipboard.writeText(text);
+}
+
 export function download(href: string, name: string): void {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }

@@ -53,10 +53,10 @@ pub static WRITER: App = App {
 pub static RUNS: App = App {
     id: "runs",
     name: "Runs",
-    purpose: "Watch, review and undo tasks",
+    purpose: "Talk to the agent, review and undo",
     icon: icons::LuSparkles,
     hue: 290,
-    size: (860, 620),
+    size: (900, 700),
     instances: Instances::One,
 };
 
@@ -83,7 +83,7 @@ pub static MAP: App = App {
 pub static SETTINGS: App = App {
     id: "settings",
     name: "Settings",
-    purpose: "Model, theme and shortcuts",
+    purpose: "Models, theme and shortcuts",
     icon: icons::LuSettings2,
     hue: 325,
     size: (540, 680),

@@ -21,6 +21,10 @@ extern "C" {
     pub fn show_menu(dialog: &HtmlElement, x: i32, y: i32);
     #[wasm_bindgen(js_name = onResize)]
     pub fn on_resize(element: &HtmlElement, resized: JsValue);
+    #[wasm_bindgen(js_name = watchNearness)]
+    pub fn watch_nearness(element: &HtmlElement, on_change: JsValue);
+    #[wasm_bindgen(js_name = copyText, catch)]
+    pub async fn copy_text(text: &str) -> Result<(), JsValue>;
     pub fn download(url: &str, name: &str);
 
     #[wasm_bindgen(js_name = createPasskey, catch)]

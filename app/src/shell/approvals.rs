@@ -1,6 +1,8 @@
 //! The questions that wait for the person, on every open device, whichever workspace it shows.
 
-use choir_api::{Approval, ApprovalAnswer, ApprovalKind, Choice, Event, Level, Page, made_visible};
+use choir_api::{
+    Approval, ApprovalAnswer, ApprovalKind, Choice, Event, Level, Page, limits, made_visible,
+};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -30,10 +32,14 @@ pub fn Approvals() -> impl IntoView {
 
 #[component]
 fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
-    let Approval { id, workspace_id, kind, subject, level, reason, expires_at, .. } = approval;
+    let Approval { id, workspace_id, run_id, kind, subject, level, reason, expires_at, .. } =
+        approval;
     let (tasks, busy, problem) = (Tasks::new(), RwSignal::new(false), RwSignal::new(None));
     let route = StoredValue::new(format!("/approvals/{id}"));
+    let refusal = RwSignal::new(String::new());
     let answer = move |choice: Choice| {
+        let reason = Some(refusal.get_untracked().trim().to_owned())
+            .filter(|reason| choice == Choice::Refuse && !reason.is_empty());
         busy.set(true);
         tasks.spawn(async move {
             let answered = async {
@@ -45,7 +51,7 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
                 };
                 api::post::<Approval>(
                     &(route.get_value() + "/answer"),
-                    &ApprovalAnswer { choice, proof, reason: None },
+                    &ApprovalAnswer { choice, proof, reason },
                 )
                 .await
             };
@@ -85,13 +91,24 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
             };
             (icons::LuShieldAlert, title, vec![refuse, approve])
         }
-        _ => (
+        (ApprovalKind::McpServer, _) => (
+            icons::LuPlug,
+            "Start this MCP server?",
+            vec![refuse, (Choice::Once, "button primary", None, "Accept")],
+        ),
+        (ApprovalKind::Action | ApprovalKind::Push | ApprovalKind::Promotion, _) => (
             icons::LuHand,
             "Approve this action?",
             vec![refuse, (Choice::Once, "button primary", None, "Approve")],
         ),
     };
     let tone = if level == Level::C { "danger" } else { "warning" };
+    let can_explain = run_id.is_some() && matches!(kind, ApprovalKind::Action | ApprovalKind::Push);
+    let on_key = move |event: leptos::ev::KeyboardEvent| {
+        if event.key() == "Enter" && !event.is_composing() && !busy.get_untracked() {
+            answer(Choice::Refuse);
+        }
+    };
     view! {
         <section class=format!("approval {tone}") aria-label=title>
             <header>
@@ -104,6 +121,9 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
             </header>
             <pre tabindex="0">{made_visible(&subject)}</pre>
             <p><Prose text=made_visible(&reason) /></p>
+            {can_explain.then(|| view! {
+                <input class="input" aria-label="Reason for refusing" placeholder="To refuse, you can say what to do instead" maxlength={limits::REFUSAL_BYTES / 4} bind:value=refusal on:keydown=on_key />
+            })}
             <Alert problem />
             <footer>{buttons.into_iter().map(button).collect_view()}</footer>
         </section>

@@ -1,17 +1,37 @@
-//! Where a run starts: a prompt for the agent, or `$` and a command.
+//! Where a message is written: a prompt for the agent, or `$` and a command. The dock's starts a
+//! thread, and a thread's own steers it or follows up.
 
-use choir_api::{NewRun, NewTask, Run, RunId, Steering, Task};
+use choir_api::{NewRun, NewTask, Run, RunId, SlashCommand, Steering, Task, ThreadId};
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;
 
 use super::agent_choice::AgentChoice;
 use super::attaching::{AttachButton, AttachedList, Attachments};
+use super::completion::{Completion, Suggestions, is_slash_command};
+use super::model_choice::{ModelChoice, ModelSelect};
+use super::recall::Recall;
 use super::{Desktop, Space};
 use crate::apps;
 use crate::browser::tasks::Tasks;
 use crate::browser::{api, drag, storage};
 use crate::ui::{Icon, IconButton};
+
+/// What a prompt needs of the thread that it continues.
+#[derive(Clone, Copy)]
+pub struct Continued {
+    pub id: StoredValue<ThreadId>,
+    pub newest: Memo<Option<Run>>,
+    /// The run that would hear a steer.
+    pub steerable: Memo<Option<RunId>>,
+    /// Newest first.
+    pub messages: Signal<Vec<String>>,
+    /// An external agent's, in place of the workspace's.
+    pub commands: Signal<Option<Vec<SlashCommand>>>,
+    pub model: ModelChoice,
+    /// Takes the new run, or `None` after a steer.
+    pub on_sent: Callback<Option<Run>>,
+}
 
 impl Space {
     /// Whether it started. If so, Runs shows it.
@@ -21,37 +41,50 @@ impl Space {
     }
 }
 
-/// False if it has to be a run of its own.
-async fn steer(request: &NewRun, is_at_work: Signal<bool>) -> bool {
-    let (Some(run), Some(message), true) = (
-        &request.follows,
-        request.prompt.clone(),
-        is_at_work.get_untracked() && request.attachments.is_empty(),
-    ) else {
-        return false;
+impl Continued {
+    /// Whether it was taken. A steer that comes too late becomes a follow-up.
+    async fn send(self, desktop: Desktop, space: Space, request: &NewRun) -> bool {
+        let message = request.prompt.clone().filter(|prompt| !is_slash_command(prompt));
+        if let Some((run, message)) = self.steerable.get_untracked().zip(message) {
+            let steering = Steering { message, attachments: request.attachments.clone() };
+            if api::post::<()>(&format!("/runs/{run}/steer"), &steering).await.is_ok() {
+                self.on_sent.run(None);
+                return true;
+            }
+        }
+        let run = desktop.dialogs.report(api::post::<Run>(&space.route("/runs"), request).await);
+        run.map(|run| self.on_sent.run(Some(run))).is_some()
+    }
+}
+
+/// A new thread has nothing to compact, and only it can be a task for Pulls.
+fn opening_commands(desktop: Desktop, mut commands: Vec<SlashCommand>) -> Vec<SlashCommand> {
+    commands.retain(|command| command.name != "compact");
+    let tasks = [
+        ("fix", "PROJECT ISSUE: fix an issue, in a pull request"),
+        ("feat", "PROJECT WISH: build something, in a pull request"),
+    ];
+    let command = |(name, description): (&str, &str)| SlashCommand {
+        name: name.into(),
+        description: description.into(),
     };
-    api::post::<()>(&format!("/runs/{run}/steer"), &Steering { message, attachments: Vec::new() })
-        .await
-        .is_ok()
+    commands.extend(tasks.into_iter().filter(|_| !desktop.is_customised()).map(command));
+    commands
 }
 
 #[component]
 pub fn PromptForm(
     label: &'static str,
-    placeholder: &'static str,
-    #[prop(optional)] follows: Option<RunId>,
-    /// Whether the run that it follows can be steered.
-    #[prop(optional, into)]
-    is_at_work: Signal<bool>,
+    #[prop(into)] placeholder: Signal<&'static str>,
+    #[prop(optional)] thread: Option<Continued>,
 ) -> impl IntoView {
     let (desktop, space, tasks) =
         (expect_context::<Desktop>(), expect_context::<Space>(), Tasks::new());
-    let (text, busy, follows) =
-        (RwSignal::new(String::new()), RwSignal::new(false), StoredValue::new(follows));
+    let (text, busy, field) = (RwSignal::new(String::new()), RwSignal::new(false), NodeRef::new());
     let key = StoredValue::new(format!(
         "choir.prompt.{}.{}",
         space.id.read_value(),
-        follows.get_value().map(|run| run.0).unwrap_or_default()
+        thread.map(|thread| thread.id.get_value().0).unwrap_or_default()
     ));
     Effect::new(move |ran_before: Option<()>| match (text.get(), key.get_value()) {
         (typed, key) if !typed.is_empty() => drop(storage::remember(&key, &typed)),
@@ -60,6 +93,13 @@ pub fn PromptForm(
     });
     let is_command = Memo::new(move |_| text.with(|text| text.trim_start().starts_with('$')));
     let (attached, in_copy) = (Attachments::new(desktop, space), RwSignal::new(false));
+    let model = thread.map_or_else(|| ModelChoice::new(desktop, Signal::default()), |of| of.model);
+    let recall = Recall::new(space, text, thread.map(|of| of.messages).unwrap_or_default());
+    let commands = Callback::new(move |all| match thread {
+        Some(thread) => thread.commands.get().unwrap_or(all),
+        None => opening_commands(desktop, all),
+    });
+    let completion = Completion::new(label, space, field, text, attached, commands);
     let dropped = move |event: leptos::ev::DragEvent| {
         event.prevent_default();
         let paths = drag::paths(&event);
@@ -76,7 +116,7 @@ pub fn PromptForm(
             event.clipboard_data().filter(|data| !data.types().includes(&"text/plain".into(), 0));
         attached.upload(data.and_then(|data| data.files()));
     };
-    let can_copy = follows.read_value().is_none()
+    let can_copy = thread.is_none()
         && !desktop.is_customised()
         && untrack(|| desktop.current()).is_some_and(|one| one.copy_of.is_none());
     let cannot_send = move || {
@@ -88,8 +128,9 @@ pub fn PromptForm(
         if untrack(cannot_send) {
             return;
         }
-        let (typed, follows) = (text.get_untracked(), follows.get_value());
-        if let Some(parsed) = NewTask::parse(&typed).filter(|_| follows.is_none()) {
+        completion.close();
+        let typed = text.get_untracked();
+        if let Some(parsed) = NewTask::parse(&typed).filter(|_| thread.is_none()) {
             busy.set(true);
             return tasks.spawn(async move {
                 let added =
@@ -101,30 +142,29 @@ pub fn PromptForm(
                 busy.set(false);
             });
         }
-        let agent = space.chosen_agent().filter(|_| follows.is_none());
+        let follows = thread.and_then(|thread| thread.newest.get_untracked()).map(|run| run.id);
+        let agent = space.chosen_agent().filter(|_| thread.is_none());
         let request = match typed.trim().strip_prefix('$') {
-            Some(command) => {
-                NewRun { command: Some(command.trim().into()), follows, ..NewRun::default() }
-            }
+            Some(command) => NewRun { command: Some(command.trim().into()), ..NewRun::default() },
             // The prompt stays in the field, ready for when there is a model.
-            None if follows.is_none()
-                && agent.is_none()
-                && desktop.model.with_untracked(|model| model.current.is_none()) =>
-            {
+            None if thread.is_none() && agent.is_none() && untrack(|| model.model()).is_none() => {
                 return space.open(&apps::SETTINGS, Some(apps::settings_page::MODEL.into()));
             }
-            None => NewRun {
+            None => model.applied_to(NewRun {
                 prompt: Some(typed.trim().into()),
-                follows,
                 agent,
                 attachments: attached.paths.get_untracked(),
                 ..NewRun::default()
-            },
+            }),
         };
-        let request = NewRun { in_copy: in_copy.get_untracked(), ..request };
+        let request = NewRun { follows, in_copy: in_copy.get_untracked(), ..request };
         busy.set(true);
         tasks.spawn(async move {
-            if steer(&request, is_at_work).await || space.start_run(desktop, &request).await {
+            let is_sent = match thread {
+                Some(thread) => thread.send(desktop, space, &request).await,
+                None => space.start_run(desktop, &request).await,
+            };
+            if is_sent {
                 text.update(|text| *text = text.strip_prefix(&typed).unwrap_or(text).into());
                 attached.paths.write().retain(|path| !request.attachments.contains(path));
             }
@@ -132,7 +172,12 @@ pub fn PromptForm(
         });
     };
     let on_key = move |event: KeyboardEvent| {
-        if event.key() == "Enter" && !event.shift_key() && !event.is_composing() {
+        if event.is_composing() {
+            return;
+        }
+        if completion.take_key(&event) || recall.take_key(&event) {
+            event.prevent_default();
+        } else if event.key() == "Enter" && !event.shift_key() {
             event.prevent_default();
             send();
         }
@@ -141,16 +186,22 @@ pub fn PromptForm(
         event.prevent_default();
         send();
     };
+    // Roomy, it has a row for the text and a row for the choices.
+    let is_roomy = move || thread.is_some() || !(text.read().is_empty() || is_command.get());
     view! {
-        <form class="prompt" class:command=is_command on:submit=submit on:drop=dropped on:dragover=|event| if drag::has_paths(&event) || drag::has_files(&event) { event.prevent_default() }>
+        <form class="prompt" class:command=is_command class:roomy=is_roomy on:submit=submit on:drop=dropped on:dragover=|event| if drag::has_paths(&event) || drag::has_files(&event) { event.prevent_default() }>
+            <Suggestions completion />
             <AttachedList space paths=attached.paths on_remove=move |path| attached.paths.write().retain(|other| *other != path) />
             {move || view! { <Icon icon=if is_command.get() { icons::LuTerminal } else { icons::LuSparkles } /> }}
-            <textarea rows="1" spellcheck="false" aria-label=label placeholder=placeholder bind:value=text on:keydown=on_key on:paste=pasted></textarea>
+            <textarea rows="1" spellcheck="false" aria-label=label placeholder=placeholder node_ref=field bind:value=text
+                aria-autocomplete="list" aria-controls=format!("{label}-suggestions") aria-activedescendant=move || completion.active_id()
+                on:keydown=on_key on:paste=pasted on:input=move |_| completion.update() on:blur=move |_| completion.close() on:click=move |_| completion.close()></textarea>
+            <ModelSelect choice=model />
             <AttachButton attached />
             {can_copy.then(|| view! {
                 <IconButton icon=icons::LuGitBranch label="Work in a copy" attr:aria-pressed=move || in_copy.get().to_string() on:click=move |_| in_copy.update(|on| *on = !*on) />
             })}
-            {follows.read_value().is_none().then(|| view! { <AgentChoice space /> })}
+            {thread.is_none().then(|| view! { <AgentChoice space /> })}
             <button class="send" aria-label="Send" disabled=cannot_send>
                 <Icon icon=icons::LuArrowUp />
             </button>

@@ -31,7 +31,7 @@ pub static SHORTCUTS: [Shortcut; 13] = [
     shortcut("KeyK", "K", "Find apps, files, runs and actions", |space| {
         space.palette.set(Some(PaletteMode::Everything))
     }),
-    shortcut("KeyJ", "J", "Go to the prompt bar", |_| focus(".dock textarea")),
+    shortcut("KeyJ", "J", "Go to the prompt bar", |_| focus_prompt_bar()),
     shortcut("KeyS", "S", "Switch windows", |space| space.palette.set(Some(PaletteMode::Windows))),
     shortcut("KeyY", "Y", "Go to a waiting approval", |_| focus(".approval pre")),
     shortcut("KeyE", "E", "New terminal", |space| space.open(&apps::TERMINAL, None)),
@@ -67,6 +67,10 @@ fn next_tab(window: &mut Window) {
     }) {
         window.change_tabs(|tabs| tabs.step(1));
     }
+}
+
+pub fn focus_prompt_bar() {
+    focus(".dock textarea");
 }
 
 fn focus(selector: &str) {

@@ -230,6 +230,16 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
             space.open(&apps::FILES, None);
         }
     };
+    // Beside a thread's own composer, it says how it differs.
+    let placeholder = Memo::new(move |_| {
+        let layout = space.layout.read();
+        match layout.front().and_then(|id| layout.get(id)) {
+            Some(front) if front.app == apps::RUNS.id && front.subject.is_some() => {
+                "Start a new thread"
+            }
+            _ => "Give a task, or $ a command",
+        }
+    });
     view! {
         <TopBar />
         <main class="window-area" node_ref=area aria-busy=move || (!restored.get()).to_string() on:contextmenu=menu on:drop=dropped
@@ -244,7 +254,7 @@ pub fn WorkspaceView(id: WorkspaceId) -> impl IntoView {
         </main>
         <footer class="dock" inert=move || !restored.get()>
             <Taskbar />
-            <PromptForm label="Prompt" placeholder="Give a task, or $ a command" />
+            <PromptForm label="Prompt" placeholder />
         </footer>
         {move || space.palette.get().map(|mode| view! { <Palette mode /> })}
     }

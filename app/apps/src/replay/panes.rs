@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use super::reel::Reel;
 use crate::browser::api;
 use crate::browser::tasks::Fetched;
-use crate::runs::step_view;
+use crate::runs::{Standing, step_view};
 use crate::ui::{DiffView, Icon, Loaded};
 
 const SHOWN_STEPS: usize = 12;
@@ -30,7 +30,7 @@ pub fn Panes(run: RunId, reel: RwSignal<Reel>, moment: Memo<usize>) -> impl Into
                 transcript.steps.get(place.checked_sub(*earlier)?).cloned()
             })
         });
-        move || step.get().map(|step| step_view(step, false))
+        move || step.get().map(|step| step_view(step, Standing::default()))
     };
     let chip = |tone: &str, icon, text: String| view! { <li class=format!("badge {tone}")><Icon icon /> <span>{text}</span></li> };
     let host = move |Contact { host, outcome, .. }: &Contact| {

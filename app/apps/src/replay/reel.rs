@@ -18,6 +18,8 @@ fn is_notable(event: &Event) -> bool {
     !matches!(
         event,
         Event::ModelText { .. }
+            | Event::ModelThinking { .. }
+            | Event::AgentStatusChanged { .. }
             | Event::PolicyDecided { .. }
             | Event::RunConfined { .. }
             | Event::RunReported { .. }

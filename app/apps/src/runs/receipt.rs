@@ -1,23 +1,50 @@
 //! What a run changed, ran, reached and cost, and what held it.
 
 use choir_api::{
-    Approval, CommandRecord, Confinement, Contact, Receipt, Remark, RunId, made_visible, wire_name,
+    Approval, CommandRecord, Confinement, Contact, Receipt, Remark, Run, RunId, made_visible,
+    wire_name,
 };
 use leptos::prelude::*;
 
+use super::heading::cost;
+use super::state::ThreadState;
 use crate::browser::api;
 use crate::browser::tasks::Fetched;
 use crate::ui::checks::Checks;
 use crate::ui::{ChangeList, LimitList, Loaded, Prose, format};
 
 #[component]
-pub fn ReceiptView(id: RunId, progressed: Trigger) -> impl IntoView {
+pub fn Receipts(state: ThreadState) -> impl IntoView {
+    let id = Memo::new(move |_| state.receipt_of.get().or(state.newest.get().map(|run| run.id)));
+    let runs = Memo::new(move |_| {
+        let named = |run: &Run| (run.id.clone(), run.title());
+        state
+            .thread
+            .read(|thread| thread.runs.iter().map(named).collect::<Vec<_>>())
+            .unwrap_or_default()
+    });
+    let option = move |(place, (own, title)): (usize, (RunId, String))| {
+        view! { <option value=own.0.clone() prop:selected=move || id.read().as_ref() == Some(&own)>{format!("{}. {title}", place + 1)}</option> }
+    };
+    let choose = move |event| state.receipt_of.set(Some(RunId(event_target_value(&event))));
+    view! {
+        <div class="scroll padded" tabindex="0">
+            <select class="input receipt-choice" aria-label="Run" hidden=move || { runs.read().len() < 2 } on:change=choose>
+                {move || runs.get().into_iter().enumerate().map(option).collect_view()}
+            </select>
+            <For each=move || id.get() key=Clone::clone let:id><ReceiptView id progressed=state.progressed /></For>
+        </div>
+    }
+}
+
+#[component]
+fn ReceiptView(id: RunId, progressed: Trigger) -> impl IntoView {
     let receipt = Fetched::new(move || {
         progressed.track();
         let route = format!("/runs/{id}/receipt");
         async move { api::get::<Receipt>(&route).await }
     });
-    view! { <div class="scroll padded" tabindex="0"><Loaded from=receipt>{move || receipt.read(|receipt| sheet(receipt.clone()))}</Loaded></div> }
+    view! { <Loaded from=receipt>{move || receipt.read(|receipt| sheet(receipt.clone()))}</Loaded> }
 }
 
 fn sheet(receipt: Receipt) -> impl IntoView {
@@ -25,7 +52,7 @@ fn sheet(receipt: Receipt) -> impl IntoView {
         |name: &'static str, value: String| view! { <div><dt>{name}</dt> <dd>{value}</dd></div> };
     let usage = (receipt.model.is_some() || receipt.tokens.total() > 0).then(|| {
         [
-            figure("Est. cost", format::dollars(receipt.cost_usd)),
+            figure("Est. cost", cost(receipt.cost_usd, receipt.unpriced)),
             figure("Turns", receipt.turns.to_string()),
             figure("Tokens in", format::thousands(receipt.tokens.input)),
             figure("Tokens out", format::thousands(receipt.tokens.output)),
@@ -37,8 +64,9 @@ fn sheet(receipt: Receipt) -> impl IntoView {
     };
     let host = |Contact { host, outcome }| row(&host, tone(outcome.got_through()), outcome.name());
     let approval = |one: Approval| {
+        let said = one.refusal.map(|reason| format!("\nYou said: {reason}")).unwrap_or_default();
         row(
-            &one.subject,
+            &(one.subject + &said),
             tone(one.status.allows()),
             &format!("{} · {}", one.level.name(), one.status.name()),
         )

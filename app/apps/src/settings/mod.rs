@@ -1,7 +1,11 @@
 //! Settings. The subject is the page.
 
 mod appearance;
-mod model;
+mod model_draft;
+mod model_figures;
+mod model_form;
+mod model_test;
+mod models;
 
 use leptos::prelude::*;
 
@@ -9,7 +13,10 @@ use crate::apps::settings_page::{APPEARANCE, MODEL, SHORTCUTS};
 use crate::shell::{self, WindowHandle};
 use crate::ui::Tabs;
 
-const IN_APPS: [(&str, &str); 10] = [
+const IN_APPS: [(&str, &str); 13] = [
+    ("Prompt: an earlier one", "Up"),
+    ("Prompt: a file, or a command", "@, /"),
+    ("Prompt: a new line", "Shift+Enter"),
     ("Terminal: copy the selection", "Ctrl+C"),
     ("Terminal: paste", "Ctrl+Shift+V"),
     ("Terminal: find", "Ctrl+Shift+F"),
@@ -40,11 +47,11 @@ pub fn Settings(window: WindowHandle) -> impl IntoView {
     );
     let shown = Memo::new(move |_| page.get());
     view! {
-        <Tabs tabs=[(MODEL, "Model"), (APPEARANCE, "Desktop"), (SHORTCUTS, "Shortcuts")] chosen=page />
+        <Tabs tabs=[(MODEL, "Models"), (APPEARANCE, "Desktop"), (SHORTCUTS, "Shortcuts")] chosen=page />
         {move || match shown.get() {
             APPEARANCE => view! { <appearance::AppearanceView desktop=window.desktop /> }.into_any(),
             SHORTCUTS => shortcuts().into_any(),
-            _ => view! { <model::ModelView window /> }.into_any(),
+            _ => view! { <models::Models desktop=window.desktop /> }.into_any(),
         }}
     }
 }

@@ -45,7 +45,7 @@ pub fn Checks(checks: Vec<Check>) -> impl IntoView {
 }
 
 #[component]
-fn Slideshow(slides: Vec<Slide>) -> impl IntoView {
+pub fn Slideshow(slides: Vec<Slide>) -> impl IntoView {
     let (space, count, place, is_gone) =
         (expect_context::<Space>(), slides.len(), RwSignal::new(0), RwSignal::new(false));
     let slide = Memo::new(move |_| slides[place.get()].clone());

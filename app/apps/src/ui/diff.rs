@@ -114,6 +114,22 @@ fn rows(hunk: &[DiffLine], side_by_side: bool) -> Vec<AnyView> {
     }
 }
 
+pub fn diff_lines(hunks: &[Vec<DiffLine>], side_by_side: bool) -> AnyView {
+    let hunks = hunks.iter().map(|hunk| view! { <tbody>{rows(hunk, side_by_side)}</tbody> });
+    view! { <table class="diff-lines" class:side-by-side=side_by_side>{hunks.collect_view()}</table> }.into_any()
+}
+
+/// How many lines were added and removed.
+pub fn line_counts(hunks: &[Vec<DiffLine>]) -> AnyView {
+    let count = |class: &str, sign: &str| {
+        let lines = hunks.iter().flatten().filter(|line| look_of(line).0 == class).count();
+        (lines > 0).then(
+            || view! { <span class=format!("count {class}")>{format!("{sign}{lines}")}</span> },
+        )
+    };
+    (count("added", "+"), count("removed", "−")).into_any()
+}
+
 #[component]
 fn FileLines(
     diff: FileDiff,
@@ -123,11 +139,7 @@ fn FileLines(
 ) -> impl IntoView {
     let (desktop, space, FileDiff { file, note, hunks }) =
         (expect_context::<Desktop>(), expect_context::<Space>(), diff);
-    let count = |missing: fn(&DiffLine) -> Option<usize>| {
-        hunks.iter().flatten().filter(|line| missing(line).is_none()).count()
-    };
-    let (added, removed, path) =
-        (count(|line| line.old), count(|line| line.new), file.encoded_path);
+    let path = file.encoded_path;
     let sides: Vec<(&str, Moment)> = ["Before", "After"]
         .into_iter()
         .zip(sides)
@@ -160,13 +172,12 @@ fn FileLines(
                 <summary>
                     <Icon icon=icons::LuChevronRight />
                     <span class="path">{file.path.clone()}</span>
-                    {(added > 0).then(|| view! { <span class="count added">{format!("+{added}")}</span> })}
-                    {(removed > 0).then(|| view! { <span class="count removed">{format!("−{removed}")}</span> })}
+                    {line_counts(&hunks)}
                     {badge(file.change)}
                 </summary>
                 {note.filter(|note| !is_image || note != "Binary file").map(|note| view! { <p class="diff-note">{note}</p> })}
                 {pictures}
-                <table class="diff-lines" class:side-by-side=side_by_side>{hunks.iter().map(|hunk| view! { <tbody>{rows(hunk, side_by_side)}</tbody> }).collect_view()}</table>
+                {diff_lines(&hunks, side_by_side)}
             </details>
             <super::IconButton icon=icons::LuEllipsis label=format!("More for {}", file.path) on:click=menu />
         </div>

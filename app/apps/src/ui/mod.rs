@@ -3,6 +3,7 @@
 pub mod checks;
 mod conflicts;
 mod diff;
+mod file_links;
 pub mod manifest;
 mod markdown;
 pub mod past;
@@ -10,6 +11,7 @@ mod player;
 pub mod rewind;
 
 pub use choir_app::ui::*;
-pub use diff::{ChangeList, DiffView, SkippedList};
+pub use diff::{ChangeList, DiffView, SkippedList, diff_lines, line_counts};
+pub use file_links::FileLinks;
 pub use markdown::Markdown;
 pub use player::{Played, Player, SpeedChoice, may_autoplay};

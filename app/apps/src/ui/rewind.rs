@@ -13,7 +13,23 @@ pub async fn offer(
     title: &str,
     action: &'static str,
     route: &str,
+    request: RewindRequest,
+) -> Option<()> {
+    rewind(dialogs, title, action, route, request, false).await
+}
+
+/// An undo that is part of something larger. With nothing to undo, it asks nothing and succeeds.
+pub async fn offer_if_any(dialogs: Dialogs, title: &str, route: &str) -> Option<()> {
+    rewind(dialogs, title, "Undo", route, RewindRequest::default(), true).await
+}
+
+async fn rewind(
+    dialogs: Dialogs,
+    title: &str,
+    action: &'static str,
+    route: &str,
     mut request: RewindRequest,
+    may_be_empty: bool,
 ) -> Option<()> {
     request.dry_run = true;
     // The files can change again while a dialog is open, and then it starts over.
@@ -29,6 +45,9 @@ pub async fn offer(
             continue;
         }
         let plan = dialogs.report(outcome)?;
+        if may_be_empty && plan.files.is_empty() {
+            return Some(());
+        }
         if !request.dry_run {
             dialogs.tell(format!(
                 "Changed {}. You can take this back in History.",

@@ -1,0 +1,103 @@
+//! A thread's runs as one scrolling conversation. Earlier ones load as the person scrolls up.
+
+use choir_api::{RunId, plural};
+use icondata_lu as icons;
+use leptos::html;
+use leptos::prelude::*;
+
+use super::branches::Entry;
+use super::run_section::{RunSection, section_id};
+use super::state::{Tab, ThreadState};
+use crate::browser::glue;
+use crate::browser::tasks::effect;
+use crate::ui::{Icon, IconButton};
+
+const RUNS_AT_ONCE: usize = 3;
+
+/// Whether the element is in its scroller's view, or near it.
+fn nearness(element: NodeRef<html::Div>, at_first: bool) -> RwSignal<bool> {
+    let is_near = RwSignal::new(at_first);
+    effect(move || {
+        let tell = glue::callback(move |near: bool| _ = is_near.try_set(near));
+        element.get().inspect(|element| glue::watch_nearness(element, tell))
+    });
+    is_near
+}
+
+#[component]
+pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> impl IntoView {
+    let (top, end) = (NodeRef::new(), NodeRef::<html::Div>::new());
+    let (is_near_top, is_near_end) = (nearness(top, false), nearness(end, true));
+    // How many entries are left out. Going back can leave fewer than that.
+    let skipped = RwSignal::new(state.entries.read_untracked().len().saturating_sub(RUNS_AT_ONCE));
+    let first = Memo::new(move |_| {
+        skipped.get().min(state.entries.read().len().saturating_sub(RUNS_AT_ONCE))
+    });
+    let shown = move || state.entries.get().into_iter().skip(first.get());
+    let is_loaded = Memo::new(move |_| {
+        let transcripts = state.transcripts.read();
+        shown().all(|entry| entry.run_id().is_none_or(|id| transcripts.contains_key(id)))
+    });
+    let show_earlier = move || skipped.set(first.get_untracked().saturating_sub(RUNS_AT_ONCE));
+    effect(move || (is_near_top.get() && first.get() > 0 && is_loaded.get()).then(show_earlier));
+    let to_the_end = move || end.get_untracked().inspect(|end| glue::reveal_element(end));
+    Effect::watch(move || state.spoke.track(), move |_, _, _| drop(to_the_end()), false);
+    effect(move || {
+        let (id, entries) = (wanted_run.get()?, state.entries.get());
+        let place = entries.iter().position(|entry| match entry {
+            Entry::Run { id: own, .. } => *own == id,
+            Entry::Abandoned(ids) => ids.contains(&id),
+        })?;
+        state.tab.set(Tab::Conversation);
+        if place < first.get() {
+            skipped.set(place);
+        } else if is_loaded.get() {
+            wanted_run.set(None);
+            let is_last = place + 1 == entries.len();
+            request_animation_frame(move || match is_last {
+                true => {
+                    drop(end.try_get_untracked().flatten().inspect(|end| glue::reveal_element(end)))
+                }
+                false => glue::reveal(&section_id(&id)),
+            });
+        }
+        Some(())
+    });
+    let entry = move |entry| match entry {
+        Entry::Run { id, cut } => view! { <RunSection state id cut is_current=true /> }.into_any(),
+        Entry::Abandoned(ids) => view! { <Abandoned state ids wanted_run /> }.into_any(),
+    };
+    view! {
+        // Reversed, so that the browser keeps it at the end while it grows.
+        <div class="scroll padded from-end" tabindex="0">
+            <div class="transcript" role="log" aria-label="Conversation" aria-live="off">
+                <div class="edge" node_ref=top></div>
+                <Show when=move || { first.get() > 0 }>
+                    <button class="button show-more" on:click=move |_| show_earlier()>"Show earlier messages"</button>
+                </Show>
+                <For each=shown key=Clone::clone children=entry />
+                <div class="edge" node_ref=end></div>
+            </div>
+        </div>
+        <Show when=move || !is_near_end.get()>
+            <IconButton icon=icons::LuArrowDown label="Go to the end" on:click=move |_| drop(to_the_end()) />
+        </Show>
+    }
+}
+
+#[component]
+fn Abandoned(
+    state: ThreadState,
+    ids: Vec<RunId>,
+    wanted_run: RwSignal<Option<RunId>>,
+) -> impl IntoView {
+    let is_wanted = wanted_run.get_untracked().is_some_and(|id| ids.contains(&id));
+    let (was_opened, count) = (RwSignal::new(is_wanted), ids.len());
+    let runs = move || if was_opened.get() { ids.clone() } else { Vec::new() };
+    view! {
+        <details class="abandoned" open=is_wanted>
+            <summary on:click=move |_| was_opened.set(true)><Icon icon=icons::LuCornerUpLeft /> {format!("You went back on {}", plural(count, "message"))}</summary>
+            <div class="transcript"><For each=runs key=Clone::clone let:id><RunSection state id cut=None is_current=false /></For></div>
+        </details>
+    }
+}

@@ -1,0 +1,182 @@
+//! One run in a conversation: the person's message, the steps, and how it ended.
+
+use choir_api::{
+    MessageRef, PlanStatus, Run, RunId, RunStatus, Steering, Step, Transcript, headline,
+};
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use super::message::Message;
+use super::state::{Tab, ThreadState};
+use super::steps::{Standing, step_view};
+use super::{follow, look_of};
+use crate::apps;
+use crate::browser::api::{self, problem};
+use crate::browser::glue;
+use crate::ui::{Alert, Icon, IconButton, Loaded, format};
+
+pub fn section_id(run: &RunId) -> String {
+    format!("run-{run}")
+}
+
+/// Whether nothing later has taken the step's place.
+fn is_latest(steps: &[Step], place: usize) -> bool {
+    let later = steps.get(place + 1..).unwrap_or_default();
+    match steps.get(place) {
+        Some(Step::Plan(_)) => !later.iter().any(|step| matches!(step, Step::Plan(_))),
+        Some(Step::Question { .. }) => {
+            !later.iter().any(|step| matches!(step, Step::Steered { .. }))
+        }
+        _ => later.is_empty(),
+    }
+}
+
+/// `cut` is the steer that the person went back on. A run that they went back on is not current.
+#[component]
+pub fn RunSection(
+    state: ThreadState,
+    id: RunId,
+    cut: Option<u32>,
+    is_current: bool,
+) -> impl IntoView {
+    let shared = ArcRwSignal::new(Transcript::default());
+    let (transcript, id) = (RwSignal::from(shared), StoredValue::new(id));
+    let is_shared = StoredValue::new(false);
+    let stored = follow(id.get_value(), move |envelopes| {
+        transcript.update(|all| envelopes.iter().for_each(|envelope| all.apply(&envelope.event)));
+        if !std::mem::replace(&mut *is_shared.write_value(), true) {
+            state.transcripts.write().insert(id.get_value(), transcript.into());
+        }
+    });
+    let run = Memo::new(move |_| state.run(&id.get_value()));
+    let is_over = Memo::new(move |_| run.read().as_ref().is_none_or(|run| run.status.is_over()));
+    let message = move |steer, text, attachments| {
+        let at = is_current.then(|| MessageRef { run_id: id.get_value(), steer });
+        view! { <Message state at text attachments /> }.into_any()
+    };
+    let prompt = run
+        .get_untracked()
+        .filter(|run| run.driver.takes_prompts())
+        .map(|run| message(None, run.input, run.attachments));
+    let answer = Callback::new(move |message| {
+        let route = format!("/runs/{}/steer", id.get_value());
+        state.tasks.spawn(async move {
+            let steering = Steering { message, attachments: Vec::new() };
+            state.window.desktop.dialogs.report(api::post::<()>(&route, &steering).await);
+        });
+    });
+    let step = move |place: usize| {
+        // Compared in place, since every step is looked at for each word that arrives.
+        let step = Memo::new_owning(move |old: Option<Option<Step>>| {
+            transcript.with(|all| match (old, all.steps.get(place)) {
+                (Some(old), new) if old.as_ref() == new => (old, false),
+                (_, new) => (new.cloned(), true),
+            })
+        });
+        let is_latest = Memo::new(move |_| is_latest(&transcript.read().steps, place));
+        move || match step.get()? {
+            Step::Steered { message: text, attachments, number, .. } => {
+                Some(untrack(|| message(Some(number), text, attachments)))
+            }
+            step => {
+                let standing = Standing {
+                    is_over: is_over.get(),
+                    is_latest: is_latest.get(),
+                    links: Some(state.links),
+                    answer: Some(answer),
+                };
+                Some(step_view(step, standing))
+            }
+        }
+    };
+    let places = Memo::new(move |_| {
+        let steps = &transcript.read().steps;
+        let is_cut =
+            |step: &Step| matches!(step, Step::Steered { number, .. } if Some(*number) == cut);
+        (steps.iter().position(is_cut).unwrap_or(steps.len()), steps.len())
+    });
+    let failure = Signal::derive(move || run.get()?.error.map(problem));
+    let ending = move || {
+        view! {
+            <Alert problem=failure />
+            {move || run.get().map(|run| match run.status.is_over() {
+                true => footer(state, run, transcript).into_any(),
+                false => progress(run.status, transcript).into_any(),
+            })}
+        }
+    };
+    view! {
+        <section class="transcript" id=section_id(&id.read_value()) aria-live=move || if is_over.get() { "off" } else { "polite" }>
+            {prompt}
+            <Loaded from=stored>
+                <For each=move || 0..places.get().0 key=|place| *place children=step />
+                {match cut {
+                    None => ending().into_any(),
+                    Some(_) => view! {
+                        <details class="abandoned">
+                            <summary><Icon icon=icons::LuCornerUpLeft /> "You went back on the rest of this run"</summary>
+                            <div class="transcript"><For each=move || { places.get().0..places.get().1 } key=|place| *place children=step /> {ending()}</div>
+                        </details>
+                    }
+                    .into_any(),
+                }}
+            </Loaded>
+        </section>
+    }
+}
+
+fn progress(status: RunStatus, transcript: RwSignal<Transcript>) -> AnyView {
+    let planned = move || {
+        transcript.with(|all| {
+            let Step::Plan(plan) = all.steps.iter().rfind(|step| matches!(step, Step::Plan(_)))?
+            else {
+                return None;
+            };
+            Some(headline(&plan.iter().find(|step| step.status == PlanStatus::InProgress)?.text))
+        })
+    };
+    let waiting = |icon, text: &'static str| {
+        view! { <p class="progress-note"><Icon icon /> {text}</p> }.into_any()
+    };
+    match status {
+        RunStatus::Queued => waiting(icons::LuClock, "Queued"),
+        RunStatus::Waiting => waiting(icons::LuHand, "The agent is waiting"),
+        _ => view! { <p class="progress-note"><span class="working" role="img" aria-label="Working"><i></i><i></i><i></i></span> {planned}</p> }.into_any(),
+    }
+}
+
+fn footer(state: ThreadState, run: Run, transcript: RwSignal<Transcript>) -> impl IntoView {
+    let took = run.started_at.zip(run.ended_at).map(|(from, to)| format::duration(to - from));
+    let (status, can_undo) = (look_of(&run).2, state.can_undo(&run));
+    let (dialogs, run) = (state.window.desktop.dialogs, StoredValue::new(run));
+    let reply = move || {
+        transcript.read().steps.iter().rev().find_map(|step| match step {
+            Step::Reply(text) => Some(text.clone()),
+            _ => None,
+        })
+    };
+    let copy = move |_| {
+        state.tasks.spawn(async move {
+            match glue::copy_text(&untrack(reply).unwrap_or_default()).await {
+                Ok(()) => dialogs.tell("Copied."),
+                Err(_) => {
+                    dialogs.warn("The browser would not copy. Select the text instead.".into())
+                }
+            }
+        });
+    };
+    let receipt = move |_| {
+        state.receipt_of.set(Some(run.get_value().id));
+        state.tab.set(Tab::Receipt);
+    };
+    let undo = move |_| state.undo("Undo this run?", format!("/runs/{}/undo", run.get_value().id));
+    view! {
+        <footer class="run-end">
+            <small>{status} {move || transcript.read().model.clone().map(|model| format!(" · {model}"))} <time>{took.map(|took| format!(" · {took}"))}</time></small>
+            <Show when=move || reply().is_some()><IconButton icon=icons::LuCopy label="Copy the reply" on:click=copy /></Show>
+            <IconButton icon=icons::LuReceipt label="Receipt of this run" on:click=receipt />
+            <IconButton icon=apps::REPLAY.icon label="Replay this run" on:click=move |_| state.replay(&run.get_value()) />
+            {can_undo.then(|| view! { <IconButton icon=icons::LuUndo2 label="Undo this run" on:click=undo /> })}
+        </footer>
+    }
+}
