@@ -26,7 +26,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::admin::{TokenCommand, UserCommand, WorkspaceCommand};
 use crate::machines::{DatabaseCommand, NatsCommand, VmCommand, WorkerCommand};
-use crate::remote::{Remote, RemoteCommand};
+use crate::remote::{ModelCommand, Remote, RemoteCommand};
 use crate::settings::Settings;
 
 /// A desktop in the browser where you and coding agents share a sandboxed workspace.
@@ -86,6 +86,9 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Test a model
+    #[command(subcommand)]
+    Model(ModelCommand),
     /// Write the data folder to one archive, whether or not a server runs
     Backup {
         /// It is compressed if it ends in .gz, .xz or .zst
@@ -147,6 +150,9 @@ enum Internal {
     Guest,
     Sprite,
     Browse { tour: String },
+    Browser,
+    Fetch { url: String },
+    McpClient,
     ServeFolder { folder: PathBuf },
 }
 
@@ -170,6 +176,7 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
     let done = match command {
         Command::Remote(command) => return block_on(Remote::Command(command).run()),
         Command::History { command: None, list } => return block_on(Remote::History(list).run()),
+        Command::Model(command) => return block_on(command.run(settings)),
         Command::Daemon => block_on(async { Ok(choir_protocol0::serve().await?) }),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -187,6 +194,9 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
         Command::Internal(Internal::Daemon) => Ok(choir_daemon::run()?),
         Command::Internal(Internal::Brain) => Ok(choir_runs::brain::run()?),
         Command::Internal(Internal::Browse { tour }) => block_on(inside::browse(tour)),
+        Command::Internal(Internal::Browser) => block_on(inside::browser()),
+        Command::Internal(Internal::Fetch { url }) => block_on(inside::fetch(url)),
+        Command::Internal(Internal::McpClient) => block_on(inside::mcp_client()),
         Command::Internal(Internal::ServeFolder { folder }) => {
             block_on(inside::serve_folder(folder))
         }

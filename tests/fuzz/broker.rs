@@ -3,6 +3,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use choir_models::ToolCall;
 use choir_runs::Tool;
 use choir_runs::broker::{self, Answer, Call};
 use tokio::io::AsyncWriteExt;
@@ -21,10 +22,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         brain.shutdown().await.expect("an open pipe");
         let answer = |call| {
             was_asked.store(true, Ordering::Relaxed);
-            if let Call::Tool(call) = call {
-                let _ = Tool::parse(&call);
+            // A model's arguments reach the server by another way, and are as little trusted.
+            if let Call::Skip { call_id: name, why: arguments } = call {
+                let _ = Tool::parse(&ToolCall { id: String::new(), name, arguments });
             }
-            async { Ok(Answer::ContextOverflow) }
+            async { Ok(Answer::Done) }
         };
         let _ = broker::serve(Box::new(ours), "77", &CancellationToken::new(), answer).await;
     });

@@ -122,7 +122,10 @@ async fn a_sandbox_calls_the_model_with_a_placeholder_and_is_metered_and_capped(
         let server = Server::start(&[&model.settings(api), &costly[..]].concat());
         let client = server.user("first");
         let (workspace, other) = (client.workspace().await, client.workspace().await);
-        let body = json!({"model": "scripted", "max_tokens": 9, "stream_options": {"include_usage": true}, "messages": [{"role": "user", "content": "Hi"}]});
+        let mut body = json!({"model": "scripted", "max_tokens": 9, "stream": true, "messages": [{"role": "user", "content": "Hi"}]});
+        if api == "openai" {
+            body["stream_options"] = json!({"include_usage": true});
+        }
         let ask = async |url: &str, key: &str| {
             workspace
                 .sh(&format!(

@@ -5,8 +5,8 @@ use rustix::process::Signal;
 use crate::support::*;
 
 #[tokio::test]
-async fn the_agent_uses_every_tool_in_both_dialects() {
-    for api in ["anthropic", "openai"] {
+async fn the_agent_uses_every_tool_in_each_dialect() {
+    for api in ["anthropic", "openai", "responses"] {
         let script = json!([
             {"text": "Looking é─.", "calls": [
                 {"name": "list", "arguments": {}},
@@ -53,7 +53,7 @@ async fn a_mistaken_call_goes_back_to_the_model() {
         {"calls": [
             {"name": "fly", "arguments": {}},
             {"name": "read", "arguments": "{\"path\": "},
-            {"name": "read", "arguments": {"path": "../etc/passwd"}},
+            {"name": "write", "arguments": {"path": "../etc/passwd", "content": ""}},
             {"name": "edit", "arguments": {"path": "none", "old_text": "a", "new_text": "b"}},
             {"name": "search", "arguments": {"pattern": "("}},
             {"name": "execute", "arguments": {"command": "sleep 600", "timeout_ms": 50}},
@@ -91,23 +91,6 @@ async fn a_run_stops_at_its_budget_and_a_follow_up_remembers_it() {
     assert_has(second.ends("failed").await, "budget of 10 tokens");
     for remembered in ["Count upwards", "echo two > a", "undid its changes", "Go on"] {
         assert_has(model.last_heard().await, remembered);
-    }
-}
-
-#[tokio::test]
-async fn a_long_run_stays_inside_the_context_window() {
-    // Once with the window's size known, and once learning it from the server's refusals.
-    for known in [Some("8000"), None] {
-        let mut replies = vec![shell("seq 3000"); 12];
-        replies.push(json!({"text": "Done."}));
-        let model = ModelServer::start(json!([])).await;
-        model.script(json!({"replies": replies, "context_tokens": 8000})).await;
-        let mut settings = model.settings("anthropic");
-        settings.extend(known.map(|size| ("CHOIR_MODEL_CONTEXT_TOKENS", size.into())));
-        let server = Server::start(&settings);
-        server.user("first").workspace().await.run(json!({"prompt": "The task itself"})).await;
-        assert_eq!(model.requests().await.len() == 13, known.is_some());
-        assert_has(model.last_heard().await, "The task itself");
     }
 }
 

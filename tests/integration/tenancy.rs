@@ -117,7 +117,8 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
         match path.strip_prefix("/workspaces/{id}") {
             Some(rest) => closed.extend(is_closed.then(|| format!("{method} {rest}"))),
             None => open.extend(
-                (!is_closed && !path.starts_with("/runs/")).then(|| format!("{method} {path}")),
+                (!is_closed && !path.starts_with("/runs/") && !path.starts_with("/threads/"))
+                    .then(|| format!("{method} {path}")),
             ),
         }
     }

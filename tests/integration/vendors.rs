@@ -18,6 +18,7 @@ fn two_calls() -> Value {
 fn type_errors(api: &str, requests: &[Value]) -> String {
     let (package, name) = match api {
         "anthropic" => ("@anthropic-ai/sdk", "Sdk.MessageCreateParamsStreaming"),
+        "responses" => ("openai", "Sdk.Responses.ResponseCreateParamsStreaming"),
         _ => ("openai", "Sdk.Chat.ChatCompletionCreateParamsStreaming"),
     };
     let folder = tempfile::tempdir().unwrap();
@@ -50,13 +51,14 @@ fn type_errors(api: &str, requests: &[Value]) -> String {
 
 #[tokio::test]
 async fn every_request_fits_the_vendors_types() {
-    for api in ["anthropic", "openai"] {
+    for api in ["anthropic", "openai", "responses"] {
         let (_server, workspace, model) = agent(api, json!([two_calls(), {"text": "Cut", "too_long": true}, {"text": "Done."}, {"text": "Yes."}])).await;
         let run = workspace.run(json!({"prompt": "Work"})).await;
         workspace.run(json!({"prompt": "Sure?", "follows": run.id})).await;
         let mut requests = model.requests().await;
         assert_eq!((requests.len(), type_errors(api, &requests).trim()), (4, ""));
-        requests[1]["messages"][1]["misspelt"] = json!(1);
+        requests[1][if api == "responses" { "input" } else { "messages" }][1]["misspelt"] =
+            json!(1);
         assert_has(type_errors(api, &requests), "misspelt");
     }
 }
@@ -66,6 +68,7 @@ async fn the_vendors_parsers_read_the_stand_in_as_we_do() {
     for (api, endings, overflow) in [
         ("anthropic", ["tool_use", "max_tokens"], "prompt is too long"),
         ("openai", ["tool_calls", "length"], "maximum context length"),
+        ("responses", ["completed", "max_output_tokens"], "exceeds the context window"),
     ] {
         let model = ModelServer::start(json!([two_calls(), {"text": "Cut", "too_long": true}, {"status": 429, "headers": {"retry-after": "7"}}, {"status": 529}])).await;
         let ask = |count: &str| {

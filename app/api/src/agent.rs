@@ -43,4 +43,7 @@ pub const AGENTS: [AgentPreset; 4] = [
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Steering {
     pub message: String,
+    /// As for a run.
+    #[serde(default)]
+    pub attachments: Vec<crate::WsPath>,
 }

@@ -16,6 +16,8 @@ pub enum ApprovalKind {
     Host,
     /// A release of the customised desktop.
     Promotion,
+    /// An MCP server that the workspace declares. Once accepted, it is not asked about until it changes.
+    McpServer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +67,8 @@ pub struct Approval {
     pub level: Level,
     pub reason: String,
     pub status: ApprovalStatus,
+    /// What the person said in refusing it.
+    pub refusal: Option<String>,
     pub created_at: i64,
     pub expires_at: i64,
 }
@@ -99,6 +103,8 @@ pub struct ApprovalAnswer {
     pub choice: Choice,
     /// To approve level C: the answer to a challenge made for this approval.
     pub proof: Option<ChallengeAnswer>,
+    /// With a refusal: what the agent is told.
+    pub reason: Option<String>,
 }
 
 /// Spells out characters that could hide or reorder a part of what a person is asked to approve.

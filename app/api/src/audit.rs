@@ -106,10 +106,10 @@ impl AuditNote {
             Event::RunChanged { run, .. } if run.undone_at.is_some() => {
                 Self::new(Kind::Run, Some(&run.workspace_id), &run.input, "Undone")
             }
-            Event::RunReported { run, files, cost_usd, duration_ms, .. } => {
+            Event::RunReported { run, files, cost_usd, unpriced, duration_ms, .. } => {
                 let facts = [
                     format::duration(*duration_ms),
-                    format::dollars(*cost_usd),
+                    format::cost(*cost_usd, *unpriced),
                     plural(files.len(), "file"),
                 ];
                 let detail =
@@ -161,13 +161,18 @@ impl AuditNote {
                 Self::new(Kind::Host, Some(workspace_id), &contact.host, contact.outcome.name())
                     .with(!contact.outcome.got_through(), "")
             }
-            Event::ModelUsed { workspace_id, model, tokens, cost_usd, .. } => {
+            Event::ModelUsed { workspace_id, model, tokens, cost_usd, unpriced, .. } => {
                 let detail = format!(
                     "Called from the sandbox: {} tokens in, {} out",
                     tokens.input, tokens.output
                 );
-                Self::new(Kind::Model, Some(workspace_id), model, &format::dollars(*cost_usd))
-                    .with(false, detail)
+                Self::new(
+                    Kind::Model,
+                    Some(workspace_id),
+                    model,
+                    &format::cost(*cost_usd, *unpriced),
+                )
+                .with(false, detail)
             }
             Event::ModelChanged { settings } => match &settings.current {
                 Some(model) => {

@@ -98,6 +98,14 @@ impl Notice {
                     needs_answer: true,
                 })
             }
+            Event::QuestionAsked { workspace_id, run_id, question, .. } => Some(Self {
+                tag: format!("{run_id} {}", headline(question)),
+                title: "The agent has a question".into(),
+                body: headline(question),
+                workspace_id: workspace_id.clone(),
+                run_id: Some(run_id.clone()),
+                needs_answer: true,
+            }),
             Event::RunReported { run, duration_ms, .. }
                 if run.status != RunStatus::Cancelled
                     && (run.driver, run.status) != (Driver::Mcp, RunStatus::Succeeded)

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Appearance, Approval, Check, Checkpoint, Confinement, Contact, Decision, ModelSettings,
-    OpenPort, Proposal, Release, Resource, Rules, Run, RunId, SandboxChange, Snapshot, Tokens,
-    Touch, WorkItemId, Workspace, WorkspaceId,
+    AgentStatus, Appearance, Approval, Check, Checkpoint, Confinement, Contact, ContextUse,
+    Decision, ModelSettings, OpenPort, PlanStep, Proposal, Release, Resource, Rules, Run, RunId,
+    SandboxChange, Slide, Snapshot, ThreadId, Tokens, Touch, WorkItemId, Workspace, WorkspaceId,
+    WsPath,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +94,9 @@ pub enum Event {
         model: String,
         tokens: Tokens,
         cost_usd: f64,
+        /// The model's price is unknown, and `cost_usd` is 0.
+        #[serde(default)]
+        unpriced: bool,
     },
     CheckpointCreated {
         workspace_id: WorkspaceId,
@@ -158,6 +162,8 @@ pub enum Event {
         run: Run,
         files: Vec<String>,
         cost_usd: f64,
+        #[serde(default)]
+        unpriced: bool,
         duration_ms: i64,
     },
     PolicyDecided {
@@ -178,17 +184,57 @@ pub enum Event {
         run_id: RunId,
         text: String,
     },
+    /// More of what the model shows of its reasoning.
+    ModelThinking {
+        run_id: RunId,
+        text: String,
+    },
     /// The model call failed and will be made again. Discard this turn's text so far.
     ModelRetry {
         run_id: RunId,
         reason: String,
         wait_ms: u64,
+        retry_at: Option<i64>,
     },
     ModelReplied {
         run_id: RunId,
         tokens: Tokens,
-        #[serde(default)]
         cost_usd: f64,
+        /// The model's price is unknown, and `cost_usd` is 0.
+        #[serde(default)]
+        unpriced: bool,
+        context: Option<ContextUse>,
+    },
+    /// The conversation starts afresh from this summary.
+    Compacted {
+        run_id: RunId,
+        summary: String,
+    },
+    /// The whole plan, as it now stands.
+    PlanChanged {
+        run_id: RunId,
+        plan: Vec<PlanStep>,
+    },
+    /// The agent waits for the person, whose next steer is the answer.
+    QuestionAsked {
+        workspace_id: WorkspaceId,
+        run_id: RunId,
+        question: String,
+        options: Vec<String>,
+    },
+    AgentStatusChanged {
+        run_id: RunId,
+        status: AgentStatus,
+    },
+    /// Something that Choir tells the person, in the thread.
+    RunNotice {
+        run_id: RunId,
+        text: String,
+    },
+    ThreadRenamed {
+        workspace_id: WorkspaceId,
+        thread_id: ThreadId,
+        title: String,
     },
     /// By a tool or a command, as it happens. After a turn's checkpoint, all that it changed.
     FilesTouched {
@@ -207,6 +253,18 @@ pub enum Event {
         call: u32,
         text: String,
     },
+    /// What an edit or a write changed, as the hunks of a unified diff. A long one is cut.
+    ToolDiff {
+        run_id: RunId,
+        call: u32,
+        patch: String,
+    },
+    /// A picture that the call showed the model.
+    ToolPicture {
+        run_id: RunId,
+        call: u32,
+        slide: Slide,
+    },
     ToolFinished {
         run_id: RunId,
         call: u32,
@@ -217,6 +275,8 @@ pub enum Event {
     Steered {
         run_id: RunId,
         message: String,
+        #[serde(default)]
+        attachments: Vec<WsPath>,
     },
     VerifierStarted {
         run_id: RunId,
@@ -247,6 +307,8 @@ impl Event {
             | Self::ModelUsed { workspace_id, .. }
             | Self::CheckpointCreated { workspace_id, .. }
             | Self::LastGoodMoved { workspace_id, .. }
+            | Self::QuestionAsked { workspace_id, .. }
+            | Self::ThreadRenamed { workspace_id, .. }
             | Self::WorkItemChanged { workspace_id, .. }
             | Self::FrontendChanged { workspace_id, .. }
             | Self::CommandExecuted { workspace_id, .. }
@@ -269,6 +331,14 @@ impl Event {
             | Self::PolicyDecided { run_id, .. }
             | Self::TurnStarted { run_id, .. }
             | Self::ModelText { run_id, .. }
+            | Self::ModelThinking { run_id, .. }
+            | Self::Compacted { run_id, .. }
+            | Self::PlanChanged { run_id, .. }
+            | Self::QuestionAsked { run_id, .. }
+            | Self::AgentStatusChanged { run_id, .. }
+            | Self::RunNotice { run_id, .. }
+            | Self::ToolDiff { run_id, .. }
+            | Self::ToolPicture { run_id, .. }
             | Self::ModelRetry { run_id, .. }
             | Self::ModelReplied { run_id, .. }
             | Self::ToolStarted { run_id, .. }

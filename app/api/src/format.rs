@@ -34,6 +34,15 @@ pub fn dollars(amount: f64) -> String {
     }
 }
 
+/// `unpriced` says that some of the calls had no known price.
+pub fn cost(amount: f64, unpriced: bool) -> String {
+    match unpriced {
+        false => dollars(amount),
+        true if amount == 0.0 => "Price unknown".into(),
+        true => format!("Over {}", dollars(amount)),
+    }
+}
+
 pub fn duration(milliseconds: i64) -> String {
     match milliseconds / 1000 {
         ..1 => format!("{milliseconds} ms"),

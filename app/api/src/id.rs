@@ -36,6 +36,8 @@ ids!(
     TerminalId,
     CheckpointId,
     RunId,
+    ThreadId,
+    ModelId,
     ApprovalId,
     SnapshotId,
     FeedId,

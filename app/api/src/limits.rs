@@ -10,6 +10,8 @@ pub const JSON_BODY_BYTES: usize = MIB;
 pub const UPLOAD_BYTES: u64 = 4096 * MIB as u64;
 /// A prompt, or a command with its arguments. Linux refuses one argument over 128 KiB.
 pub const PROMPT_BYTES: usize = 100_000;
+pub const REFUSAL_BYTES: usize = 4000;
+pub const SAVED_MODELS: usize = 50;
 pub const ATTACHMENTS: usize = 10;
 /// In base64 it is under the 5 MB that Anthropic takes.
 pub const PICTURE_BYTES: u64 = 3_700_000;

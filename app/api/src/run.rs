@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Check, Confinement, Contact, FileChange, RunId, WorkItemId, WorkspaceId, WsPath,
+    Approval, Check, Confinement, Contact, Effort, FileChange, MessageRef, ModelId, RunId,
+    ThreadId, WorkItemId, WorkspaceId, WsPath,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
@@ -12,7 +13,7 @@ use crate::{
 pub enum RunStatus {
     Queued,
     Running,
-    /// For an approval.
+    /// For an approval, or for the answer to a question of the agent's.
     Waiting,
     Verifying,
     Succeeded,
@@ -93,6 +94,12 @@ pub struct NewRun {
     pub in_copy: bool,
     /// The run whose conversation this prompt continues.
     pub follows: Option<RunId>,
+    /// In place of `follows`: go back to just before this message, and send this one instead. No file changes.
+    pub replaces: Option<MessageRef>,
+    /// A saved model. By default that of the run that it follows, or else the user's default.
+    pub model_id: Option<ModelId>,
+    /// By default that of the run that it follows, or else the model's own.
+    pub effort: Option<Effort>,
     /// Lowers the server's budget for this run.
     pub max_turns: Option<u32>,
     pub max_tokens: Option<u64>,
@@ -131,6 +138,7 @@ pub struct Proposal {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Run {
     pub id: RunId,
+    pub thread_id: ThreadId,
     pub workspace_id: WorkspaceId,
     pub driver: Driver,
     pub agent: Option<String>,
@@ -140,6 +148,10 @@ pub struct Run {
     pub attachments: Vec<WsPath>,
     pub copy: Option<CopyState>,
     pub follows: Option<RunId>,
+    /// If it is a steer, the run follows that steer's run only as far as the steer.
+    pub replaces: Option<MessageRef>,
+    pub model_id: Option<ModelId>,
+    pub effort: Option<Effort>,
     pub work_item_id: Option<WorkItemId>,
     pub status: RunStatus,
     /// Why it did not succeed.
@@ -179,11 +191,19 @@ pub struct Tokens {
     /// The part of the input that the model's server had cached.
     #[serde(default)]
     pub cached: u64,
+    /// The part of the input that it wrote to its cache.
+    #[serde(default)]
+    pub cache_written: u64,
 }
 
 impl Tokens {
     pub fn total(self) -> u64 {
         self.input.saturating_add(self.output)
+    }
+
+    /// What counts towards a run's `max_tokens`.
+    pub fn uncached(self) -> u64 {
+        self.total().saturating_sub(self.cached)
     }
 }
 
@@ -192,6 +212,7 @@ impl std::ops::AddAssign for Tokens {
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
         self.cached = self.cached.saturating_add(other.cached);
+        self.cache_written = self.cache_written.saturating_add(other.cache_written);
     }
 }
 
@@ -216,8 +237,10 @@ pub struct Receipt {
     pub turns: u32,
     pub tokens: Tokens,
     pub duration_ms: i64,
-    /// An estimate, from the prices in the model's settings.
+    /// Of the model calls whose price is known.
     pub cost_usd: f64,
+    /// Whether it made a model call whose price is unknown.
+    pub unpriced: bool,
     pub hosts: Vec<Contact>,
     pub approvals: Vec<Approval>,
     /// What the policy refused outright.

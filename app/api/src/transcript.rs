@@ -1,9 +1,8 @@
-//! Folds a run's events into what happened. The live view, the receipt and a follow-up's
-//! memory all read this one fold.
+//! Folds a run's events into what happened. The live view and the receipt read this one fold.
 
 use crate::{
-    Approval, ApprovalKind, Check, CommandRecord, Confinement, Contact, ContactOutcome, Decision,
-    Event, Level, Remark, Tokens,
+    Approval, ApprovalKind, Check, CommandRecord, Confinement, Contact, ContactOutcome, ContextUse,
+    Decision, Event, Level, PlanStep, Remark, SlashCommand, Slide, Tokens, WsPath,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,20 +12,44 @@ pub struct Transcript {
     pub turns: u32,
     pub tokens: Tokens,
     pub cost_usd: f64,
+    pub unpriced: bool,
+    pub context: Option<ContextUse>,
+    /// These two are an external agent's.
+    pub commands: Option<Vec<SlashCommand>>,
+    pub mode: Option<String>,
     pub hosts: Vec<Contact>,
     /// Each as it last stood.
     pub approvals: Vec<Approval>,
     pub confinement: Option<Confinement>,
     pub proposal: Option<crate::Proposal>,
-    /// Whether the last step is a reply that is still arriving.
-    reply_open: bool,
+    /// Where the steps of the reply that is still arriving begin.
+    reply_from: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Reply(String),
-    Retry(String),
-    Steered(String),
+    Thinking(String),
+    /// Those in a row are one step.
+    Retry {
+        reason: String,
+        retry_at: Option<i64>,
+    },
+    /// `number` counts the run's steers from 1, and `turn` is the one that was under way.
+    Steered {
+        message: String,
+        attachments: Vec<WsPath>,
+        number: u32,
+        turn: u32,
+    },
+    Plan(Vec<PlanStep>),
+    Question {
+        question: String,
+        options: Vec<String>,
+    },
+    /// Holds the summary.
+    Compacted(String),
+    Notice(String),
     Tool(ToolStep),
     /// A verifier, and its result once it has one.
     Check(String, Option<Check>),
@@ -38,6 +61,8 @@ pub struct ToolStep {
     pub tool: String,
     pub subject: String,
     pub output: String,
+    pub patch: Option<String>,
+    pub pictures: Vec<Slide>,
     pub decision: Option<Decision>,
     /// Whether it waits for an approval, or never got one.
     pub held: bool,
@@ -57,27 +82,52 @@ impl Transcript {
         match event {
             Event::TurnStarted { turn, model, .. } => {
                 self.turns = *turn;
-                self.reply_open = false;
+                self.reply_from = None;
                 self.model = Some(model.clone());
             }
-            Event::ModelText { text, .. } => match self.steps.last_mut() {
-                Some(Step::Reply(reply)) if self.reply_open => reply.push_str(text),
-                _ => {
-                    self.steps.push(Step::Reply(text.clone()));
-                    self.reply_open = true;
-                }
+            Event::ModelText { text, .. } => match self.arriving() {
+                Some(Step::Reply(reply)) => reply.push_str(text),
+                _ => self.steps.push(Step::Reply(text.clone())),
             },
-            Event::ModelRetry { reason, .. } => {
-                if std::mem::take(&mut self.reply_open) {
-                    self.steps.pop_if(|step| matches!(step, Step::Reply(_)));
-                }
-                self.steps.push(Step::Retry(reason.clone()));
+            Event::ModelThinking { text, .. } => match self.arriving() {
+                Some(Step::Thinking(thinking)) => thinking.push_str(text),
+                _ => self.steps.push(Step::Thinking(text.clone())),
+            },
+            Event::ModelRetry { reason, retry_at, .. } => {
+                let cut = self.steps.split_off(self.reply_from.take().unwrap_or(self.steps.len()));
+                let is_void = |step: &Step| matches!(step, Step::Reply(_) | Step::Thinking(_));
+                self.steps.extend(cut.into_iter().filter(|step| !is_void(step)));
+                self.steps.pop_if(|step| matches!(step, Step::Retry { .. }));
+                self.steps.push(Step::Retry { reason: reason.clone(), retry_at: *retry_at });
             }
-            Event::ModelReplied { tokens, cost_usd, .. }
-            | Event::ModelUsed { tokens, cost_usd, .. } => {
-                self.reply_open &= matches!(event, Event::ModelUsed { .. });
-                self.tokens += *tokens;
-                self.cost_usd += cost_usd;
+            Event::ModelReplied { tokens, cost_usd, unpriced, context, .. } => {
+                (self.reply_from, self.context) = (None, context.or(self.context));
+                self.spend(*tokens, *cost_usd, *unpriced);
+            }
+            Event::ModelUsed { tokens, cost_usd, unpriced, .. } => {
+                self.spend(*tokens, *cost_usd, *unpriced)
+            }
+            Event::Compacted { summary, .. } => self.steps.push(Step::Compacted(summary.clone())),
+            Event::RunNotice { text, .. } => self.steps.push(Step::Notice(text.clone())),
+            Event::PlanChanged { plan, .. } => {
+                self.steps.pop_if(|step| matches!(step, Step::Plan(_)));
+                self.reply_from = None;
+                self.steps.push(Step::Plan(plan.clone()));
+            }
+            Event::QuestionAsked { question, options, .. } => {
+                let (question, options) = (question.clone(), options.clone());
+                self.steps.push(Step::Question { question, options });
+            }
+            Event::AgentStatusChanged { status, .. } => {
+                self.commands = status.commands.clone().or(self.commands.take());
+                self.mode = status.mode.clone().or(self.mode.take());
+                self.context = status.context.or(self.context);
+            }
+            Event::ToolDiff { call, patch, .. } => {
+                self.tool(*call).into_iter().for_each(|step| step.patch = Some(patch.clone()))
+            }
+            Event::ToolPicture { call, slide, .. } => {
+                self.tool(*call).into_iter().for_each(|step| step.pictures.push(slide.clone()))
             }
             Event::RunConfined { confinement, .. } => self.confinement = Some(confinement.clone()),
             Event::HostContacted { contact, .. } if !self.hosts.contains(contact) => {
@@ -94,7 +144,15 @@ impl Transcript {
                 self.steps.pop_if(|step| matches!(step, Step::Check(_, None)));
                 self.steps.push(Step::Check(check.name.clone(), Some(check.clone())));
             }
-            Event::Steered { message, .. } => self.steps.push(Step::Steered(message.clone())),
+            Event::Steered { message, attachments, .. } => {
+                let earlier = self.steps.iter().filter(|step| matches!(step, Step::Steered { .. }));
+                self.steps.push(Step::Steered {
+                    message: message.clone(),
+                    attachments: attachments.clone(),
+                    number: earlier.count() as u32 + 1,
+                    turn: self.turns,
+                });
+            }
             Event::Proposed { proposal, .. } => self.proposal = Some(proposal.clone()),
             Event::ApprovalChanged { approval } => self.note_approval(approval),
             Event::ToolStarted { call, tool, subject, .. } => {
@@ -170,6 +228,18 @@ impl Transcript {
         actions.chain(contacts).collect()
     }
 
+    /// The last step, if it is a part of the reply that is arriving.
+    fn arriving(&mut self) -> Option<&mut Step> {
+        let from = *self.reply_from.get_or_insert(self.steps.len());
+        self.steps.get_mut(from..)?.last_mut()
+    }
+
+    fn spend(&mut self, tokens: Tokens, cost_usd: f64, unpriced: bool) {
+        self.tokens += tokens;
+        self.cost_usd += cost_usd;
+        self.unpriced |= unpriced;
+    }
+
     fn decided(&self) -> impl Iterator<Item = (&ToolStep, &Decision)> {
         self.steps.iter().filter_map(|step| match step {
             Step::Tool(step) => Some((step, step.decision.as_ref()?)),
@@ -211,14 +281,26 @@ mod tests {
     fn a_retry_discards_only_the_reply_that_was_cut() {
         let run_id = || RunId("r".into());
         let text = |text: &str| Event::ModelText { run_id: run_id(), text: text.into() };
-        let retry = || Event::ModelRetry { run_id: run_id(), reason: "cut".into(), wait_ms: 1 };
-        let replied =
-            Event::ModelReplied { run_id: run_id(), tokens: Tokens::default(), cost_usd: 0.0 };
-        let events = [text("a"), text("b"), replied, retry(), text("lost"), retry(), text("c")];
-        let cut = Step::Retry("cut".into());
+        let thought = Event::ModelThinking { run_id: run_id(), text: "lost too".into() };
+        let retry = || Event::ModelRetry {
+            run_id: run_id(),
+            reason: "cut".into(),
+            wait_ms: 1,
+            retry_at: None,
+        };
+        let replied = Event::ModelReplied {
+            run_id: run_id(),
+            tokens: Tokens::default(),
+            cost_usd: 0.0,
+            unpriced: false,
+            context: None,
+        };
+        let events =
+            [text("a"), text("b"), replied, retry(), thought, text("lost"), retry(), text("c")];
+        let cut = Step::Retry { reason: "cut".into(), retry_at: None };
         assert_eq!(
             Transcript::of(&events).steps,
-            [Step::Reply("ab".into()), cut.clone(), cut, Step::Reply("c".into())]
+            [Step::Reply("ab".into()), cut, Step::Reply("c".into())]
         );
     }
 }

@@ -283,9 +283,12 @@ impl From<ModelError> for ApiError {
             ModelError::NotConfigured | ModelError::Unsealable => {
                 Self::new(StatusCode::CONFLICT, "no_model", error)
             }
+            ModelError::NotFound => Self::new(StatusCode::NOT_FOUND, "not_found", error),
+            ModelError::Call(_) | ModelError::Unfit(..) => {
+                Self::new(StatusCode::BAD_GATEWAY, "model_failed", error)
+            }
             ModelError::Store(error) => error.into(),
             ModelError::BadSetting(_) => Self::bad_request("invalid_request", error),
-            _ => Self::internal(error),
         }
     }
 }
@@ -296,7 +299,9 @@ impl From<RunError> for ApiError {
             RunError::Workspace(error) => error.into(),
             RunError::Model(error) => error.into(),
             RunError::Store(error) => error.into(),
-            RunError::NotFound => Self::new(StatusCode::NOT_FOUND, "not_found", error),
+            RunError::NotFound | RunError::NoThread => {
+                Self::new(StatusCode::NOT_FOUND, "not_found", error)
+            }
             RunError::BadRequest(_) => Self::bad_request("invalid_request", error),
             RunError::TooMany(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "limit_reached", error)

@@ -31,6 +31,10 @@ pub struct KnownWorkspace(pub choir_api::Workspace);
 /// The caller's run named by `/runs/{id}`.
 pub struct OwnRun(pub Run);
 
+/// The caller's thread named by `/threads/{id}`.
+pub struct OwnThread(pub choir_api::Thread);
+/// The caller's model, or the server's, named by `/settings/models/{model}`.
+pub struct OwnModel(pub choir_api::ModelId);
 /// The caller's approval named by `/approvals/{approval}`.
 pub struct OwnApproval(pub choir_api::Approval);
 /// The caller's channel named by `/channels/{channel}`.
@@ -93,6 +97,15 @@ from_parts!(KnownWorkspace, |parts, app| app
     .info(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
 from_parts!(OwnRun, |parts, app| app.runs.get(&grant(parts)?.user.id, &id_at(parts, 1)).await?);
+from_parts!(OwnThread, |parts, app| app
+    .runs
+    .thread(&grant(parts)?.user.id, &id_at(parts, 1))
+    .await?);
+from_parts!(OwnModel, |parts, app| {
+    let mut own =
+        app.models.settings(&grant(parts)?.user.id).await?.models.into_iter().map(|one| one.id);
+    own.find(|id| *id == id_at(parts, 2)).ok_or(choir_models::ModelError::NotFound)?
+});
 from_parts!(OwnApproval, |parts, app| app
     .approvals
     .get(&grant(parts)?.user.id, &id_at(parts, 1))

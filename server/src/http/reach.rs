@@ -1,7 +1,7 @@
 //! The routes that a customised desktop may call. A new route is closed to it until it is named here.
 
 use axum::http::{Method, StatusCode};
-use choir_api::{Event, NewRun, RunId, WorkspaceId};
+use choir_api::{Event, NewRun, RunId, ThreadId, WorkspaceId};
 use choir_auth::Grant;
 
 use super::{ApiError, ApiResult, App};
@@ -35,7 +35,7 @@ const OPEN: [&str; 26] = [
     "zip",
     "assess",
 ];
-const ONLY_READ: [&str; 4] = ["history", "isolation", "rules", "sandbox"];
+const ONLY_READ: [&str; 6] = ["commands", "history", "isolation", "rules", "sandbox", "threads"];
 
 /// `path` is beneath `/api/v1`.
 pub async fn check(app: &App, grant: &Grant, method: &Method, path: &str) -> ApiResult<()> {
@@ -44,6 +44,13 @@ pub async fn check(app: &App, grant: &Grant, method: &Method, path: &str) -> Api
         ["me" | "session" | "workspaces" | "isolation" | "events" | "pins"] => (None, reads),
         ["runs", run, ..] => {
             (Some(app.runs.get(&grant.user.id, &RunId(run.into())).await?.workspace_id), true)
+        }
+        ["threads", thread, ref rest @ ..] => {
+            let runs = app.store.thread_runs(&grant.user.id, &ThreadId(thread.into())).await?;
+            // A follow-up can take a copy, which was never granted.
+            let closed_to_it =
+                runs.into_iter().map(|run| run.workspace_id).find(|id| !grant.reaches(id));
+            (closed_to_it, matches!(rest, [] | ["diff" | "undo" | "title"]))
         }
         ["workspaces", id, ref rest @ ..] => {
             let is_open = match rest {
@@ -64,10 +71,11 @@ pub async fn check(app: &App, grant: &Grant, method: &Method, path: &str) -> Api
 
 /// A copy is another workspace, which was never granted.
 pub async fn check_run(app: &App, grant: &Grant, new: &NewRun) -> ApiResult<()> {
-    let earlier = match &new.follows {
-        Some(id) if grant.reach.is_some() => Some(app.runs.get(&grant.user.id, id).await?),
-        _ => None,
-    };
+    let earlier =
+        match new.follows.as_ref().or(new.replaces.as_ref().map(|message| &message.run_id)) {
+            Some(id) if grant.reach.is_some() => Some(app.runs.get(&grant.user.id, id).await?),
+            _ => None,
+        };
     let leaves = (new.in_copy && grant.reach.is_some())
         || earlier.is_some_and(|run| !grant.reaches(&run.workspace_id));
     if leaves { Err(closed()) } else { Ok(()) }

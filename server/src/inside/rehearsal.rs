@@ -14,15 +14,20 @@ use futures::{StreamExt, stream};
 
 use crate::http::{API, ApiError, assets};
 
-const LISTS: [&str; 4] =
-    ["/pins", "/workspaces/{id}/ports", "/workspaces/{id}/runs", "/workspaces/{id}/terminals"];
+const LISTS: [&str; 5] = [
+    "/pins",
+    "/workspaces/{id}/ports",
+    "/workspaces/{id}/runs",
+    "/workspaces/{id}/terminals",
+    "/workspaces/{id}/threads",
+];
 
 pub async fn start() -> Result<SocketAddr> {
     let session = Session {
         user: User { id: choir_store::new_id(), name: "Verifier".into(), admin: false },
         cursor: 0,
         workspaces: vec![choir_workspaces::blank("Verification")?.info],
-        model: ModelSettings { current: None },
+        model: ModelSettings { current: None, models: Vec::new() },
         isolation: Isolation {
             engine: None,
             tiers: Vec::new(),

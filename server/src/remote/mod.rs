@@ -2,6 +2,7 @@
 
 mod client;
 mod history;
+mod model;
 mod running;
 mod tasks;
 
@@ -12,6 +13,7 @@ use clap::{Args, Subcommand};
 
 use self::client::Client;
 pub use self::client::listed;
+pub use self::model::ModelCommand;
 
 pub const TOKEN_VARIABLE: &str = "CHOIR_TOKEN";
 /// These are not settings of the server, which must not refuse them.

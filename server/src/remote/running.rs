@@ -107,14 +107,14 @@ impl Run {
     }
 }
 
-fn sum_up(run: &choir_api::Run, Receipt { files, duration_ms, cost_usd, .. }: Receipt) {
+fn sum_up(run: &choir_api::Run, Receipt { files, duration_ms, cost_usd, unpriced, .. }: Receipt) {
     files.iter().for_each(|file| eprintln!("{:>9} {}", wire_name(&file.change), plain(&file.path)));
     eprintln!(
         "{} · {} · {} · {} · run {}",
         run.status.name(),
         plural(files.len(), "file"),
         format::duration(duration_ms),
-        format::dollars(cost_usd),
+        format::cost(cost_usd, unpriced),
         run.id
     );
 }
@@ -161,7 +161,14 @@ fn show(client: &Client, event: &Event, is_mid_line: &mut bool) -> Result<()> {
             return Ok(say(&plain(&strip_ansi_escapes::strip_str(text.replace('\t', "    "))))?);
         }
         Event::ToolStarted { tool, subject, .. } => Some(format!("• {tool} {subject}")),
-        Event::ModelRetry { reason, .. } => Some(format!("• {reason}. Trying again.")),
+        Event::ModelRetry { reason, wait_ms, .. } => {
+            Some(format!("• {reason}. Trying again in {}.", format::duration(*wait_ms as i64)))
+        }
+        Event::QuestionAsked { question, .. } => {
+            Some(format!("• {question}\n  Answer in Runs, at {}.", client.origin()))
+        }
+        Event::RunNotice { text, .. } => Some(format!("• {text}")),
+        Event::Compacted { .. } => Some("• The conversation was compacted.".into()),
         Event::ApprovalChanged { approval } if approval.status == ApprovalStatus::Pending => Some(
             format!("• Waiting for your approval, at {}. {}", client.origin(), approval.reason),
         ),

@@ -1,13 +1,15 @@
 //! Approvals. A token can read them, and only a signed-in person can answer.
 
 use axum::Json;
-use choir_api::{Approval, ApprovalAnswer, Challenge, Page};
+use axum::http::StatusCode;
+use choir_api::limits::REFUSAL_BYTES;
+use choir_api::{Approval, ApprovalAnswer, Challenge, Choice, Page};
 use utoipa_axum::routes;
 
 use crate::http::access::Api;
 use crate::http::extract::{Caller, Input, OwnApproval};
 use crate::http::visitor::Asker;
-use crate::http::{ApiResult, AppState};
+use crate::http::{ApiError, ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
     api.observer(routes!(list_approvals))
@@ -44,6 +46,14 @@ async fn answer_approval(
     Asker(visitor): Asker,
     Input(answer): Input<ApprovalAnswer>,
 ) -> ApiResult<Json<Approval>> {
+    let refusal = answer.reason.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+    let invalid = |why: String| Err(ApiError::new(StatusCode::BAD_REQUEST, "invalid_request", why));
+    if refusal.as_ref().is_some_and(|text| text.len() > REFUSAL_BYTES) {
+        return invalid(format!("A reason can be {REFUSAL_BYTES} bytes. Shorten it."));
+    } else if refusal.is_some() && matches!(answer.choice, Choice::Once | Choice::Always) {
+        return invalid("A `reason` goes with a refusal. To say more, steer the run.".into());
+    }
+    let approval = Approval { refusal, ..approval };
     let touched = answer.proof.is_some();
     if let Some(proof) = answer.proof {
         app.passkeys.finish_confirming(&grant.user, approval.id.as_str(), proof, &visitor).await?;

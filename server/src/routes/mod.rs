@@ -13,6 +13,7 @@ mod files;
 mod frontends;
 mod history;
 mod manage;
+mod models;
 mod past;
 mod placement;
 mod previews;
@@ -20,10 +21,10 @@ mod range;
 mod recovery;
 mod runs;
 mod sandboxes;
-mod settings;
 mod sign_in;
 mod tasks;
 mod terminals;
+mod threads;
 mod uploads;
 mod users;
 mod verification;
@@ -57,12 +58,13 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         recovery::routes,
         users::routes,
         tasks::routes,
-        settings::routes,
+        models::routes,
         workspaces::routes,
         files::routes,
         terminals::routes,
         history::routes,
         runs::routes,
+        threads::routes,
         manage::routes,
         past::routes,
         drive::routes,

@@ -83,7 +83,7 @@ async fn run_receipt(
     Ok(Json(app.runs.receipt(&grant.user.id, &run).await?))
 }
 
-/// Say something to the agent while it works. An ACP agent hears it once it has finished its prompt.
+/// Say something to the agent while it works. It also answers a question of the agent's.
 #[utoipa::path(post, path = "/runs/{id}/steer", params(Id), request_body = Steering, responses((status = NO_CONTENT)))]
 async fn steer_run(
     app: AppState,
@@ -91,7 +91,7 @@ async fn steer_run(
     OwnRun(run): OwnRun,
     Input(steering): Input<Steering>,
 ) -> ApiResult<StatusCode> {
-    app.runs.steer(&grant.user.id, &run, steering.message).await?;
+    app.runs.steer(&grant.user.id, &run, steering).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

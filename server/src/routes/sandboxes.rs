@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use choir_api::{
-    Decision, ExecRequest, NewSnapshot, Page, Rules, RulesUpdate, SandboxState, SandboxStatus,
-    Snapshot, SnapshotId,
+    Decision, ExecRequest, Isolation, NewSnapshot, Page, Rules, RulesUpdate, SandboxState,
+    SandboxStatus, Snapshot, SnapshotId,
 };
 use utoipa_axum::routes;
 
@@ -14,7 +14,8 @@ use crate::http::extract::{Caller, IdAt, Input, OwnWorkspace};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_sandboxes))
+    api.observer(routes!(get_isolation))
+        .observer(routes!(list_sandboxes))
         .observer(routes!(get_sandbox))
         .control(routes!(start_sandbox))
         .control(routes!(stop_sandbox))
@@ -24,6 +25,11 @@ pub fn routes(api: Api) -> Api {
         .observer(routes!(list_snapshots))
         .control(routes!(save_snapshot))
         .control(routes!(delete_snapshot))
+}
+
+#[utoipa::path(get, path = "/isolation", responses((status = OK, body = Isolation)))]
+async fn get_isolation(app: AppState) -> Json<Isolation> {
+    Json(app.workspaces.isolation().await)
 }
 
 /// Whether each workspace's sandbox runs.

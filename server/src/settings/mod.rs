@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use choir_api::{ModelApi, ModelUpdate};
+use choir_api::{ModelApi, ModelId, ModelUpdate, ProviderPreset};
 use choir_models::Model;
 use choir_runs::Budget;
 use url::{Host, Url};
@@ -157,34 +157,42 @@ fn default_model(given: &Sources) -> Result<Option<Model>> {
     let named_api = given.read("model_api", |text| match text.to_lowercase().as_str() {
         "anthropic" => Ok(ModelApi::Anthropic),
         "openai" => Ok(ModelApi::Openai),
-        _ => Err("it must be anthropic or openai"),
+        "responses" => Ok(ModelApi::Responses),
+        _ => Err("it must be anthropic, responses or openai"),
     })?;
     let (url, key, model) = (given.text("model_url"), given.text("model_key"), given.text("model"));
     let (anthropic_key, openai_key) =
         (given.text("anthropic_api_key"), given.text("openai_api_key"));
-    let api = match (named_api, &url, &key) {
+    let preset = url.as_deref().and_then(ProviderPreset::at);
+    let api = match (named_api.or(preset.map(|preset| preset.api)), &url, &key) {
         (Some(api), ..) => api,
         (_, Some(url), _) if url.trim_end_matches('/').ends_with("/v1") => ModelApi::Openai,
         (_, _, Some(key)) if key.starts_with("sk-ant-") => ModelApi::Anthropic,
         (_, _, None) if anthropic_key.is_some() => ModelApi::Anthropic,
+        (_, None, None) if openai_key.is_some() => ModelApi::Responses,
         (_, _, None) if openai_key.is_some() => ModelApi::Openai,
         (_, None, None) if model.is_none() => return Ok(None),
         // Guessing could send the key to the wrong company.
-        _ => bail!("Say which API the model speaks: set CHOIR_MODEL_API to anthropic or openai."),
+        _ => bail!(
+            "Say which API the model speaks: set CHOIR_MODEL_API to anthropic, responses or openai."
+        ),
     };
     let vendor_key = if api == ModelApi::Anthropic { anthropic_key } else { openai_key };
-    let context_tokens = given.parsed("model_context_tokens", COUNT)?;
     let price = |key| given.parsed(key, "a number of US dollars for a million tokens");
-    let (input_price, output_price) = (price("model_input_price")?, price("model_output_price")?);
-    let model = Model::new(ModelUpdate {
+    let update = ModelUpdate {
         api,
         url,
         model,
-        context_tokens,
-        input_price,
-        output_price,
+        context_tokens: given.parsed("model_context_tokens", COUNT)?,
+        output_tokens: given.parsed("model_output_tokens", COUNT)?,
+        input_price: price("model_input_price")?,
+        output_price: price("model_output_price")?,
+        cache_read_price: price("model_cache_read_price")?,
+        cache_write_price: price("model_cache_write_price")?,
+        anthropic_workspace: given.text("model_anthropic_workspace"),
         key: key.or(vendor_key),
-    })?;
+    };
+    let model = Model::new(ModelId::of_server(), update)?;
     if model.lacks_key() {
         bail!("{} needs an API key. Set CHOIR_MODEL_KEY.", model.url);
     }
@@ -223,12 +231,22 @@ mod tests {
     #[test]
     fn a_vendors_key_alone_chooses_its_api() {
         for (variable, api) in
-            [("ANTHROPIC_API_KEY", ModelApi::Anthropic), ("OPENAI_API_KEY", ModelApi::Openai)]
+            [("ANTHROPIC_API_KEY", ModelApi::Anthropic), ("OPENAI_API_KEY", ModelApi::Responses)]
         {
             let model = load(None, &[(variable, "k")], "").unwrap().model.unwrap();
             assert_eq!((model.api, model.url.as_str()), (api, api.default_url()));
         }
         assert!(load(None, &[], "").unwrap().model.is_none());
+        for (file, api) in [
+            ("model_url = 'https://api.openai.com/v1/'", ModelApi::Responses),
+            ("model_url = 'https://api.openai.com/v1'\nmodel_api = 'openai'", ModelApi::Openai),
+            ("model_url = 'http://localhost:1234/v1'", ModelApi::Openai),
+        ] {
+            assert_eq!(
+                load(None, &[("OPENAI_API_KEY", "k")], file).unwrap().model.unwrap().api,
+                api
+            );
+        }
     }
 
     #[test]

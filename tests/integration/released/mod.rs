@@ -62,8 +62,10 @@ fn lost(then: &Value, now: &Value) -> Option<String> {
 }
 
 async fn opens_whole(release: &Path, archive: &str) {
-    let (known, model) =
-        (read(release.join("known.json")), ModelServer::start(json!([{"text": "Heard."}])).await);
+    let (known, model) = (
+        read(release.join("known.json")),
+        ModelServer::start(json!([{"text": "Heard."}, {"text": "Remembered."}])).await,
+    );
     let mut server = Server::unprivileged(&[]);
     let (data, copy) = (server.path("data"), server.path(archive));
     fs::create_dir_all(&data).unwrap();
@@ -109,6 +111,15 @@ async fn opens_whole(release: &Path, archive: &str) {
     cut_off.ends("interrupted").await;
     assert_eq!(column(&cut_off.get("/receipt").await["files"], "path"), ["half-done"]);
     client.workspace().await.run(json!({"prompt": "The sealed key still opens."})).await;
+    let threads = workspace.items("/threads").await;
+    let talk =
+        threads.as_array().unwrap().iter().find(|one| one["title"] == "Change the notes").unwrap();
+    let follow_up =
+        workspace.run(json!({"prompt": "And now?", "follows": talk["last_run"]["id"]})).await;
+    assert_eq!(follow_up.get("").await["thread_id"], talk["id"]);
+    for remembered in ["Change the notes", "echo two > notes.txt", "Done."] {
+        assert_has(model.last_heard().await, remembered);
+    }
     assert_eq!(server.cli(&["history", "verify"]), "History is sound.");
 }
 

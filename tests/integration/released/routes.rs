@@ -20,8 +20,16 @@ fn without_prose(value: &Value) -> Value {
     }
 }
 
-/// Each place in a request that must be filled, with the schemas that it names followed.
-fn demands(document: &Value, part: &Value, place: &str, found: &mut BTreeSet<String>) {
+#[derive(Default)]
+struct Request {
+    places: BTreeSet<String>,
+    /// Each is a place, and what must be filled there.
+    demands: BTreeSet<(String, String)>,
+}
+
+/// Walks a request, with the schemas that it names followed.
+fn demands(document: &Value, part: &Value, place: &str, found: &mut Request) {
+    found.places.insert(place.into());
     if let Some(name) = part["$ref"].as_str().filter(|name| !place.contains(&format!("({name})"))) {
         demands(
             document,
@@ -31,10 +39,10 @@ fn demands(document: &Value, part: &Value, place: &str, found: &mut BTreeSet<Str
         );
     }
     let required = part["required"].as_array().into_iter().flatten();
-    found.extend(
+    found.demands.extend(
         required
             .chain((part["required"] == true).then_some(&part["name"]))
-            .map(|name| format!("{place} {name}")),
+            .map(|name| (place.into(), name.to_string())),
     );
     for (name, inner) in
         part.as_object().into_iter().flatten().filter(|(name, _)| *name != "responses")
@@ -48,7 +56,7 @@ fn demands(document: &Value, part: &Value, place: &str, found: &mut BTreeSet<Str
 
 fn broken(then: &Value, now: &Value) -> Option<String> {
     let [old, new] = [then, now].map(|document| {
-        let mut found = BTreeSet::new();
+        let mut found = Request::default();
         for (path, methods) in then["paths"].as_object().unwrap() {
             for method in methods.as_object().unwrap().keys() {
                 demands(
@@ -61,7 +69,20 @@ fn broken(then: &Value, now: &Value) -> Option<String> {
         }
         found
     });
-    lost(&without_prose(then), &without_prose(now)).or(new.difference(&old).next().cloned())
+    // What a new field needs inside it is asked only of those who send that field.
+    let is_in_new_field = |place: &str| {
+        let is_field = |new: &&String| new.rsplit('/').nth(1) == Some("properties");
+        new.places
+            .difference(&old.places)
+            .filter(is_field)
+            .any(|new| place.starts_with(&format!("{new}/")))
+    };
+    let demand = new
+        .demands
+        .difference(&old.demands)
+        .find(|(place, _)| !is_in_new_field(&format!("{place}/")));
+    lost(&without_prose(then), &without_prose(now))
+        .or(demand.map(|(place, name)| format!("{place} {name}")))
 }
 
 #[tokio::test]
@@ -86,5 +107,10 @@ fn a_removal_or_a_new_demand_is_a_break_and_an_addition_is_not() {
     assert!(breaks("/components/schemas/Steering/required", json!(["message", "more"])));
     assert!(breaks("/paths/~1me/get/parameters", json!([{"name": "more", "required": true}])));
     assert!(!breaks("/paths/~1me/get/parameters", json!([{"name": "more", "required": false}])));
+    assert!(breaks("/components/schemas/Draft/required", json!(["encoded_path", "text", "more"])));
+    assert!(!breaks(
+        "/components/schemas/Steering/properties/more",
+        json!({"required": ["inner"]})
+    ));
     assert!(!breaks("/components/schemas/User/properties/more", json!({"type": "string"})));
 }

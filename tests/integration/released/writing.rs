@@ -54,7 +54,10 @@ pub async fn write(folder: &Path) {
     let id = session.items("/projects").await[0]["workspace_id"].as_str().unwrap().into();
     Workspace { client: session.clone(), id }.sh("rm -r .git/hooks").await;
     workspace.sh("mkdir empty; ln -s notes.txt link; echo run > $'odd\\xff'; chmod 755 odd*; echo home > ~/login").await;
-    workspace.run(json!({"prompt": "Change the notes"})).await;
+    workspace.write(".mcp.json", r#"{"mcpServers": {"notes": {"command": "true"}}}"#).await.ok();
+    let run = workspace.start(json!({"prompt": "Change the notes"})).await;
+    session.choose("once").await;
+    run.ends("succeeded").await;
     session.put(&workspace.route("/layout"), json!({"layout": {"windows": []}})).await.ok();
     session.put(&filled("/workspaces/{id}/frontends/{frontend}/pin", &ids), json!({})).await.ok();
     let drive = workspace.post("/drive-passwords", json!({"name": "Laptop"})).await.json();

@@ -51,9 +51,13 @@ pub async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str
     let articles =
         "<rss version=\"2.0\"><channel><item><title>Tides</title></item></channel></rss>";
     let feed = outside.publish("/feed", json!({"body": articles})).await;
+    let model = json!({"api": "openai", "url": outside.publish("/v1", json!({"body": ""})).await, "model": "private"});
+    let models = client.post("/settings/models", model).await.json();
     vec![
         ("/workspaces/{id}", workspace.id.clone()),
+        ("/threads/{id}", run.id.clone()),
         ("/runs/{id}", run.id),
+        ("/models/{model}", column(&models["models"], "id").pop().unwrap()),
         ("/checkpoints/{checkpoint}", workspace.checkpoint().await),
         ("/terminals/{terminal}", workspace.terminal().await.0),
         ("/passkeys/{passkey}", column(&client.items("/passkeys").await, "id").remove(0)),

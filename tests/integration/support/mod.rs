@@ -22,7 +22,7 @@ pub use drive::{Drive, drive};
 pub use fleet::{Fleet, Nats, Postgres};
 pub use frontend::{Frontend, customised};
 pub use inventory::{Operation, belongings, filled, operations, with_services};
-pub use model::{MODEL_KEY, ModelServer, call, shell};
+pub use model::{MODEL_KEY, ModelServer, PICTURE, call, shell};
 pub use outside::{GIT_TOKEN, Outside};
 pub use passkey::Authenticator;
 pub use preview::Preview;

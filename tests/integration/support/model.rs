@@ -7,6 +7,9 @@ use super::{Client, Method, Reply, Value, json};
 
 pub const MODEL_KEY: &str = "sk-test-4f9a1c77e2b04d58";
 
+/// A PNG of one pixel.
+pub const PICTURE: &[u8] = b"\x89PNG\x0d\x0a\x1a\x0a\0\0\0\x0dIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0\x3a\x7e\x9bU\0\0\0\x0aIDATx\x9cc\x60\0\0\0\x02\0\x01H\xaf\xa4q\0\0\0\0IEND\xaeB\x60\x82";
+
 pub struct ModelServer {
     pub url: String,
     process: Child,
@@ -29,7 +32,7 @@ impl ModelServer {
     }
 
     pub fn url_for(&self, api: &str) -> String {
-        format!("{}{}", self.url, if api == "openai" { "/v1" } else { "" })
+        format!("{}{}", self.url, if api == "anthropic" { "" } else { "/v1" })
     }
 
     pub fn settings(&self, api: &str) -> Vec<(&'static str, String)> {
@@ -49,15 +52,25 @@ impl ModelServer {
         self.ask("/release", json!({})).await;
     }
 
+    /// A user's own setting for this server.
+    pub fn choice(&self, api: &str, name: &str) -> Value {
+        json!({"api": api, "url": self.url_for(api), "model": name, "key": MODEL_KEY})
+    }
+
+    /// Each request so far, with its headers and how it was answered.
+    pub async fn exchanges(&self) -> Vec<Value> {
+        serde_json::from_value(self.ask("/requests", json!({})).await).unwrap()
+    }
+
     /// The body of each request so far.
     pub async fn requests(&self) -> Vec<Value> {
-        let all = self.ask("/requests", json!({})).await;
-        all.as_array().unwrap().iter().map(|request| request["body"].clone()).collect()
+        self.exchanges().await.into_iter().map(|mut request| request["body"].take()).collect()
     }
 
     /// What the model was last told.
     pub async fn last_heard(&self) -> String {
-        self.requests().await.last().unwrap()["messages"].to_string()
+        let last = self.requests().await.pop().unwrap();
+        last.get("input").unwrap_or(&last["messages"]).to_string()
     }
 
     async fn ask(&self, path: &str, body: Value) -> Value {

@@ -281,5 +281,5 @@ pub fn memory_of(pid: i32, field: &str) -> u64 {
 /// The benchmarks and the soak are built apart from the binary that they drive.
 pub fn binary() -> PathBuf {
     let built = option_env!("CARGO_BIN_EXE_choir").map(Into::into);
-    built.or_else(|| std::env::var_os("TEST_BINARY")).expect("TEST_BINARY names a binary").into()
+    std::env::var_os("TEST_BINARY").or(built).expect("TEST_BINARY names a binary").into()
 }

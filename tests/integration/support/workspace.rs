@@ -133,6 +133,10 @@ impl Run {
         self.client.post(&format!("/runs/{}{rest}", self.id), json!({})).await
     }
 
+    pub async fn steer(&self, steering: Value) -> Reply {
+        self.client.post(&format!("/runs/{}/steer", self.id), steering).await
+    }
+
     /// Checks how it ends, and returns its error.
     pub async fn ends(&self, status: &str) -> String {
         let run = eventually("the run ends", async || {

@@ -21,8 +21,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use choir_api::{Contact, Tokens};
-use choir_models::{Model, ModelClient};
+use choir_api::Contact;
+use choir_models::{ModelClient, Usage};
 use futures::future::BoxFuture;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
@@ -88,7 +88,7 @@ pub trait Keeper: Send + Sync + 'static {
 
     fn model(&self) -> impl Future<Output = Result<ModelClient, Refusal>> + Send;
 
-    fn charge(&self, model: &Model, tokens: Tokens) -> impl Future<Output = ()> + Send;
+    fn charge(&self, client: &ModelClient, usage: Usage) -> impl Future<Output = ()> + Send;
 }
 
 impl Gate {

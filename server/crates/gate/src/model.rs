@@ -67,7 +67,10 @@ async fn attempt<K: Keeper>(
         (body.len(), ["/models", "/messages/count_tokens"].contains(&route));
 
     let sent = onward
-        .headers(only(&head.headers, &["content-type", "anthropic-", "openai-beta"]))
+        .headers(only(
+            &head.headers,
+            &["content-type", "anthropic-version", "anthropic-beta", "openai-beta"],
+        ))
         .body(body)
         .send()
         .await;
@@ -98,7 +101,7 @@ async fn attempt<K: Keeper>(
             }
             // Before the reply ends, so that the caller's next request meets the new total.
             if !is_free {
-                keeper.charge(&client.model, meter.finish(request_bytes)).await;
+                keeper.charge(&client, meter.finish(request_bytes)).await;
             }
         });
         Response::new(StreamBody::new(chunks).boxed_unsync())

@@ -46,6 +46,9 @@ impl Gate {
             set(&["GIT_CONFIG_KEY_0"], &format!("url.{gate}{}.insteadOf", git::ROUTE));
             set(&["GIT_CONFIG_VALUE_0"], repository.stem());
         }
+        // An external agent's run may have chosen a model that speaks another API.
+        set(&["CHOIR_GATE_MODEL_URL"], &format!("{gate}{}", model::ROUTE));
+        set(&["CHOIR_GATE_MODEL_KEY"], keeper.placeholder_key());
         if let Some(api) = api {
             let (url, key, route) = match api {
                 ModelApi::Anthropic => (
@@ -53,7 +56,9 @@ impl Gate {
                     "ANTHROPIC_API_KEY",
                     model::ROUTE.trim_end_matches("/v1"),
                 ),
-                ModelApi::Openai => ("OPENAI_BASE_URL", "OPENAI_API_KEY", model::ROUTE),
+                ModelApi::Openai | ModelApi::Responses => {
+                    ("OPENAI_BASE_URL", "OPENAI_API_KEY", model::ROUTE)
+                }
             };
             set(&[url], &format!("{gate}{route}"));
             set(&[key], keeper.placeholder_key());

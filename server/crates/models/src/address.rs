@@ -40,6 +40,17 @@ pub fn refuse_private_literal(url: &str) -> Result<()> {
     if public { Ok(()) } else { Err(ModelError::BadSetting(REFUSAL.into())) }
 }
 
+/// Whether a URL is on this machine or its own network, by its spelling alone.
+pub fn is_local(url: &str) -> bool {
+    match Url::parse(url).ok().as_ref().and_then(Url::host) {
+        Some(Host::Domain(name)) => {
+            let endings = [".localhost", ".local", ".lan", ".internal", ".home.arpa", ".ts.net"];
+            !name.contains('.') || endings.iter().any(|ending| name.ends_with(ending))
+        }
+        _ => refuse_private_literal(url).is_err(),
+    }
+}
+
 pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(v4) => {

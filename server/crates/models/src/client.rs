@@ -2,51 +2,52 @@
 
 use std::time::Duration;
 
-use choir_api::{ModelApi, Tokens};
-use eventsource_stream::Eventsource;
-use futures::{StreamExt, TryStreamExt};
-use reqwest::header::CONTENT_TYPE;
-use reqwest::{RequestBuilder, Response};
-use serde_json::Value;
+use choir_api::{Effort, ModelApi, ModelInfo, Tokens, format};
+use parking_lot::Mutex;
 
 use crate::address::{PublicOnly, refuse_private_literal};
+use crate::backoff::Backoff;
+use crate::dialects::{Need, Request};
+use crate::discovery::Findings;
 use crate::failure::Failure;
-use crate::{Conversation, Model, ModelError, Reply, Result, anthropic, estimate_tokens, openai};
+use crate::profile::Profile;
+use crate::vendor::Vendor;
+use crate::{
+    Charge, Conversation, Mend, Message, Model, ModelError, Native, Reply, Result, Usage, stream,
+};
 
-const ATTEMPTS: u32 = 5;
-const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const CONNECT_WITHIN: Duration = Duration::from_secs(20);
 /// Reasoning models can think for minutes before their first word.
-const SILENT_FOR: Duration = Duration::from_secs(300);
-const STREAM_BYTES: usize = 32 * 1024 * 1024;
-const ERROR_BODY_BYTES: usize = 16 * 1024;
+const SILENT_FOR: Duration = Duration::from_secs(600);
 const REASON_CHARS: usize = 600;
+/// No server's window is smaller, so a count below this is a server that counts badly.
+const LEAST_TRUNCATED_TOKENS: u64 = 1500;
 
 pub enum Progress {
     Text(String),
-    /// The text so far is void.
+    Thinking(String),
+    /// The text and the thinking so far are void.
     Retry {
         reason: String,
         wait: Duration,
     },
 }
 
-/// Builds a reply from a dialect's stream events.
-pub(crate) trait Assembler: Send {
-    /// Returns any new text.
-    fn take(&mut self, event: &Value) -> std::result::Result<Option<String>, Failure>;
-    /// `None` if the stream has not reached its proper end.
-    fn finish(self: Box<Self>, saw_done: bool) -> Option<Reply>;
-}
-
 pub struct ModelClient {
     pub model: Model,
+    pub effort: Option<Effort>,
     pub(crate) http: reqwest::Client,
+    pub(crate) findings: Findings,
+    needs: Mutex<Vec<Need>>,
 }
 
 impl ModelClient {
-    pub(crate) fn new(model: Model, private_addresses: bool) -> Result<Self> {
+    /// For the server's own model, which may be at a private address.
+    pub fn trusted(model: Model) -> Result<Self> {
+        Self::new(model, true, Findings::default())
+    }
+
+    pub(crate) fn new(model: Model, private_addresses: bool, findings: Findings) -> Result<Self> {
         let mut http = reqwest::Client::builder()
             .user_agent(choir_api::http::USER_AGENT)
             // A redirect would carry the key to another host.
@@ -59,134 +60,170 @@ impl ModelClient {
         }
         if !private_addresses {
             refuse_private_literal(&model.url)?;
-            let host =
-                url::Url::parse(&model.url).ok().and_then(|url| url.host_str().map(Into::into));
-            http = http.dns_resolver(PublicOnly { host: host.unwrap_or_default() });
+            http = http.dns_resolver(PublicOnly { host: model.host() });
         }
         let no_tls = |error| {
             ModelError::Call(format!("TLS could not be set up ({error}). Install ca-certificates."))
         };
-        Ok(Self { model, http: http.build().map_err(no_tls)? })
+        Ok(Self {
+            model,
+            effort: None,
+            http: http.build().map_err(no_tls)?,
+            findings,
+            needs: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn profile(&self) -> Profile {
+        Profile::known(&self.model, &self.findings.lock())
+    }
+
+    pub fn info(&self) -> ModelInfo {
+        self.profile().info(&self.model)
+    }
+
+    /// In tokens. It can shrink after a call that did not fit.
+    pub fn window(&self) -> u64 {
+        self.profile().window
+    }
+
+    pub fn charge(&self, usage: &Usage) -> Charge {
+        self.profile().tariff.charge(usage)
     }
 
     pub async fn reply(
         &self,
         conversation: &Conversation,
-        report: impl Fn(Progress),
+        report: impl Fn(Progress) + Sync,
     ) -> Result<Reply> {
-        let mut attempt = 1;
+        let mut backoff = Backoff::default();
         loop {
-            let (reason, asked) = match self.attempt(conversation, &report).await {
-                Ok(reply) => return Ok(with_usage(reply, conversation)),
-                Err(Failure::ContextOverflow) => return Err(ModelError::ContextOverflow),
-                Err(Failure::Final(reason)) => return Err(ModelError::Call(self.shown(&reason))),
-                Err(Failure::Passing { reason, wait }) => (self.shown(&reason), wait),
+            let (reason, asked, was_cut) = match self.attempt(conversation, &report).await {
+                Ok(reply) => return Ok(reply),
+                Err(Failure::Passing { reason, wait }) => (self.shown(&reason), wait, false),
+                Err(Failure::Cut(reason)) => (reason, None, true),
+                Err(failure) => return Err(self.error_of(failure)),
             };
-            let jitter = 1.0 - f64::from(choir_store::random_bytes::<1>()[0]) / 1024.0;
-            let wait = asked.unwrap_or(FIRST_WAIT.mul_f64(jitter) * 2u32.pow(attempt - 1));
-            if wait > LONGEST_WAIT {
-                return Err(ModelError::Call(format!(
-                    "{reason}. Try again in {} seconds.",
-                    wait.as_secs()
-                )));
-            } else if attempt == ATTEMPTS {
-                let next = "Check the model server, then send a follow-up to go on";
-                return Err(ModelError::Call(format!(
-                    "{reason}, {ATTEMPTS} times in a row. {next}."
-                )));
-            }
+            let wait = backoff
+                .next(asked, was_cut)
+                .map_err(|end| ModelError::Call(format!("{reason}{end}")))?;
             report(Progress::Retry { reason, wait });
             tokio::time::sleep(wait).await;
-            attempt += 1;
+        }
+    }
+
+    /// One call, and another at once if its refusal showed what this server needs.
+    pub(crate) async fn attempt(
+        &self,
+        conversation: &Conversation,
+        report: &(impl Fn(Progress) + Sync),
+    ) -> std::result::Result<Reply, Failure> {
+        loop {
+            match self.send(conversation, report).await {
+                Err(Failure::Needs(need, _)) if !self.needs.lock().contains(&need) => {
+                    self.needs.lock().push(need)
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn send(
+        &self,
+        conversation: &Conversation,
+        report: &(impl Fn(Progress) + Sync),
+    ) -> std::result::Result<Reply, Failure> {
+        self.check_ollamas_window(conversation)?;
+        let (model, profile, needs) = (&self.model, self.profile(), self.needs.lock().clone());
+        let (route, body, assembler) =
+            Request { model, profile: &profile, conversation, effort: self.effort, needs: &needs }
+                .render();
+        let sent = model.authorised(self.http.post(model.route(route))).json(&body).send();
+        drop(body);
+        let response = sent.await.map_err(|error| Failure::of_connection(&error, &model.url))?;
+        let (mut reply, parts) =
+            stream::assemble(stream::accepted(response).await?, assembler, report).await?;
+        let counted = reply.usage.tokens.input;
+        if profile.vendor == Vendor::Ollama && self.findings.lock().reported.context.is_none() {
+            // It tells a model's window only once that is loaded.
+            self.rediscover().await;
+            self.check_ollamas_window(conversation)?;
+        }
+        if model.api == ModelApi::Openai
+            && (LEAST_TRUNCATED_TOKENS..conversation.words() / 2).contains(&counted)
+        {
+            let told =
+                self.findings.lock().reported.context.filter(|_| profile.vendor == Vendor::Ollama);
+            return Err(Failure::Truncated(told.unwrap_or(counted.next_power_of_two())));
+        }
+        if reply.usage.tokens.total() == 0 {
+            // A budget must hold even where a server counts nothing.
+            let output = Message::Assistant(reply.message.clone()).estimated_tokens();
+            reply.usage.tokens =
+                Tokens { input: conversation.estimated_tokens(), output, ..Tokens::default() };
+        }
+        reply.message.native = Some(Native { origin: model.origin(), parts });
+        Ok(reply)
+    }
+
+    /// Ollama drops the oldest messages of a request that is too long, and says nothing.
+    fn check_ollamas_window(
+        &self,
+        conversation: &Conversation,
+    ) -> std::result::Result<(), Failure> {
+        let reported = &self.findings.lock().reported;
+        match reported.context.filter(|_| reported.vendor == Vendor::Ollama) {
+            Some(window) if conversation.estimated_tokens() > window => {
+                Err(Failure::Truncated(window))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn error_of(&self, failure: Failure) -> ModelError {
+        let learn = |window: Option<u64>| {
+            let mut found = self.findings.lock();
+            found.learned_window = window.or(found.learned_window);
+            let profile = Profile::known(&self.model, &found);
+            (format::thousands(profile.window), profile.vendor.how_to_widen())
+        };
+        match failure {
+            Failure::Overflow(window) => {
+                let (window, cure) = learn(window);
+                let why = format!(
+                    "The conversation does not fit the model's context window of {window} tokens. {cure}"
+                );
+                ModelError::Unfit(Mend::Shorten, why)
+            }
+            Failure::Truncated(window) => {
+                let (window, cure) = learn(Some(window));
+                let why = format!(
+                    "The model server silently truncates a request that is over its context window of about {window} tokens, as this one is. {cure}"
+                );
+                ModelError::Unfit(Mend::ShortenTruncated, why)
+            }
+            Failure::Unfit(mend, reason) => ModelError::Unfit(mend, self.shown(&reason)),
+            Failure::Final(reason) | Failure::Needs(_, reason) => {
+                ModelError::Call(self.shown(&reason))
+            }
+            Failure::Passing { reason, .. } | Failure::Cut(reason) => ModelError::Call(format!(
+                "{}. Check that it runs, and its URL.",
+                self.shown(&reason)
+            )),
         }
     }
 
     /// Scrubbed before it is cut, so that no part of a key is left at the cut.
     fn shown(&self, reason: &str) -> String {
-        self.model.scrub(reason).chars().take(REASON_CHARS).collect()
-    }
-
-    async fn attempt(
-        &self,
-        conversation: &Conversation,
-        report: &impl Fn(Progress),
-    ) -> std::result::Result<Reply, Failure> {
-        let (request, mut assembler): (RequestBuilder, Box<dyn Assembler>) = match self.model.api {
-            ModelApi::Anthropic => (
-                anthropic::request(&self.http, &self.model, conversation),
-                Box::<anthropic::Stream>::default(),
-            ),
-            ModelApi::Openai => (
-                openai::request(&self.http, &self.model, conversation),
-                Box::<openai::Stream>::default(),
-            ),
-        };
-        let response =
-            request.send().await.map_err(|e| Failure::of_connection(&e, &self.model.url))?;
-        let (mut received, mut unfinished) = (0, Vec::new());
-        let bytes = streaming(response).await?.bytes_stream().map_err(drop).and_then(|chunk| {
-            received += chunk.len();
-            unfinished.extend_from_slice(&chunk);
-            // The parser reads an unfinished line from its start at each chunk.
-            let ends_a_line = chunk.iter().any(|byte| b"\r\n".contains(byte));
-            let lines = if ends_a_line { std::mem::take(&mut unfinished) } else { Vec::new() };
-            std::future::ready(if received > STREAM_BYTES { Err(()) } else { Ok(lines) })
-        });
-        let mut events = bytes.eventsource();
-        let mut saw_done = false;
-        while let Some(Ok(event)) = events.next().await {
-            saw_done = event.data.trim() == "[DONE]";
-            if saw_done {
-                break;
-            } else if event.data.trim().is_empty() {
-                continue;
-            }
-            let garbled = |_| Failure::passing("The model server sent an event that is not JSON");
-            if let Some(text) =
-                assembler.take(&serde_json::from_str(&event.data).map_err(garbled)?)?
-            {
-                report(Progress::Text(text));
-            }
+        let reason: Vec<char> = self.model.scrub(reason).chars().collect();
+        match reason.len() > REASON_CHARS {
+            // Its end says what to do.
+            true => reason[..REASON_CHARS / 2]
+                .iter()
+                .chain(&['…'])
+                .chain(&reason[reason.len() - REASON_CHARS / 2..])
+                .collect(),
+            false => reason.into_iter().collect(),
         }
-        assembler.finish(saw_done).ok_or_else(Failure::cut)
     }
-}
-
-async fn streaming(mut response: Response) -> std::result::Result<Response, Failure> {
-    let kind = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .and_then(|kind| kind.to_str().ok())
-        .unwrap_or_default();
-    if !response.status().is_success() {
-        let mut body = Vec::new();
-        while body.len() < ERROR_BODY_BYTES
-            && let Ok(Some(chunk)) = response.chunk().await
-        {
-            body.extend(chunk);
-        }
-        Err(Failure::of_status(
-            response.status().as_u16(),
-            response.headers(),
-            &String::from_utf8_lossy(&body),
-        ))
-    } else if kind.starts_with("text/html") || kind.starts_with("application/json") {
-        Err(Failure::Final(format!(
-            "The model server sent {kind}, not a stream. Check its URL in Settings."
-        )))
-    } else {
-        Ok(response)
-    }
-}
-
-/// A budget must hold even where a server counts nothing.
-fn with_usage(mut reply: Reply, conversation: &Conversation) -> Reply {
-    if reply.tokens.total() == 0 {
-        reply.tokens = Tokens {
-            input: estimate_tokens(conversation),
-            output: estimate_tokens(&reply.said),
-            cached: 0,
-        };
-    }
-    reply
 }

@@ -1,39 +1,27 @@
-//! A conversation with a model, in neither vendor's dialect.
+//! A conversation with a model, in no vendor's dialect. Threads store these types as JSON.
 
-use choir_api::Tokens;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+use crate::Usage;
+
+/// What the vendors charge for a large one.
+const PICTURE_TOKENS: u64 = 1600;
+/// Prose takes about four, and code fewer.
+const BYTES_A_TOKEN: u64 = 3;
+const BYTES_AROUND_A_MESSAGE: usize = 40;
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
     pub system: String,
     pub tools: Vec<ToolSpec>,
     pub messages: Vec<Message>,
-    #[serde(skip)]
-    pub pictures: Vec<Picture>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
-    /// It is shown with the last message of the user's that has this text.
-    pub mention: String,
-    pub media_type: &'static str,
+    pub media_type: String,
     pub base64: String,
-}
-
-impl Conversation {
-    /// Each message, with the pictures that it shows.
-    pub(crate) fn illustrated(&self) -> impl Iterator<Item = (&Message, Vec<&Picture>)> {
-        let place = |picture: &Picture| {
-            self.messages.iter().rposition(
-                |one| matches!(one, Message::User(text) if text.contains(&picture.mention)),
-            )
-        };
-        let placed: Vec<_> = self.pictures.iter().map(|one| (place(one), one)).collect();
-        self.messages.iter().enumerate().map(move |(at, message)| {
-            (message, placed.iter().filter(|one| one.0 == Some(at)).map(|one| one.1).collect())
-        })
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,19 +31,27 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
+/// All that stands between two of the assistant's is sent as one turn of the user's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message {
-    User(String),
-    Assistant(Said),
-    ToolResults(Vec<ToolResult>),
+    User { text: String, pictures: Vec<Picture> },
+    Assistant(AssistantMessage),
+    Tool(ToolResult),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Said {
+pub struct AssistantMessage {
     pub text: String,
     pub calls: Vec<ToolCall>,
-    /// Signed reasoning blocks, which must go back exactly as they came.
-    pub thinking: Vec<Value>,
+    pub native: Option<Native>,
+}
+
+/// A reply just as it came, with its signed and encrypted parts. Only its origin gets it back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Native {
+    pub origin: String,
+    pub parts: Vec<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,37 +62,98 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
-impl ToolCall {
-    /// What goes back to the API, which refuses anything but an object.
-    pub(crate) fn arguments_object(&self) -> Value {
-        Value::Object(serde_json::from_str(&self.arguments).unwrap_or_default())
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
     pub call_id: String,
     pub text: String,
     pub failed: bool,
+    pub pictures: Vec<Picture>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    pub message: AssistantMessage,
+    pub ending: Ending,
+    pub usage: Usage,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Reply {
-    pub said: Said,
-    pub ending: Ending,
-    pub tokens: Tokens,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Ending {
     #[default]
     Complete,
     /// It reached the limit of one reply, so its last tool call may be cut short.
     TooLong,
-    Refused,
+    /// It reached the end of the context window.
+    WindowFull,
+    /// The server paused it, and goes on if it is sent back.
+    Paused,
+    /// Its calls do not fit the tools, and must not be made.
+    BadCalls,
+    /// With the server's explanation, if it gave one.
+    Refused(String),
 }
 
-/// A cautious guess, for where the server has not counted.
-pub fn estimate_tokens(content: &impl Serialize) -> u64 {
-    serde_json::to_vec(content).map_or(0, |json| json.len() as u64 / 3)
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), pictures: Vec::new() }
+    }
+
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::Assistant(AssistantMessage { text: text.into(), ..AssistantMessage::default() })
+    }
+
+    /// A cautious guess, for what the server has not counted.
+    pub fn estimated_tokens(&self) -> u64 {
+        let pictures = match self {
+            Self::User { pictures, .. } | Self::Tool(ToolResult { pictures, .. }) => pictures.len(),
+            Self::Assistant(_) => 0,
+        };
+        let bytes: usize = self.texts().map(|text| text.len() + BYTES_AROUND_A_MESSAGE).sum();
+        bytes as u64 / BYTES_A_TOKEN + pictures as u64 * PICTURE_TOKENS
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let (text, calls) = match self {
+            Self::User { text, .. } | Self::Tool(ToolResult { text, .. }) => (text, &[][..]),
+            Self::Assistant(message) => (&message.text, &message.calls[..]),
+        };
+        std::iter::once(text.as_str()).chain(calls.iter().map(|call| call.arguments.as_str()))
+    }
+}
+
+impl AssistantMessage {
+    pub fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.calls.is_empty()
+    }
+}
+
+impl ToolCall {
+    /// What goes back to the API, which refuses anything but an object.
+    pub(crate) fn arguments_object(&self) -> Value {
+        Value::Object(serde_json::from_str(&self.arguments).unwrap_or_default())
+    }
+
+    /// The same as text, and as it was written if that will do.
+    pub(crate) fn arguments_json(&self) -> &str {
+        let parsed = serde_json::from_str::<serde_json::Map<_, _>>(&self.arguments);
+        if parsed.is_ok() { &self.arguments } else { "{}" }
+    }
+}
+
+impl Conversation {
+    pub fn estimated_tokens(&self) -> u64 {
+        self.opening_tokens() + self.messages.iter().map(Message::estimated_tokens).sum::<u64>()
+    }
+
+    /// Of the system prompt and the tools, which are prose for the most part.
+    pub fn opening_tokens(&self) -> u64 {
+        let tools = serde_json::to_vec(&self.tools).map_or(0, |json| json.len());
+        (self.system.len() + tools) as u64 / (BYTES_A_TOKEN + 1)
+    }
+
+    /// No tokenizer makes fewer tokens of it than this.
+    pub(crate) fn words(&self) -> u64 {
+        let texts = self.messages.iter().flat_map(Message::texts).chain([self.system.as_str()]);
+        texts.map(|text| text.split_ascii_whitespace().count() as u64).sum()
+    }
 }

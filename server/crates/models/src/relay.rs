@@ -2,10 +2,9 @@
 
 use choir_api::{ModelApi, Tokens};
 use reqwest::{Method, RequestBuilder};
-use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use crate::ModelClient;
+use crate::{ModelClient, Usage};
 
 const LONGEST_EVENT_BYTES: usize = 8 * 1024 * 1024;
 
@@ -13,32 +12,24 @@ impl ModelClient {
     /// `None` for a route that is not a model call, since a key may also open files and billing.
     /// `route` is what follows `/v1`.
     pub fn relayed(&self, method: &Method, route: &str) -> Option<RequestBuilder> {
-        let model = &self.model;
-        let (base, calls) = match model.api {
-            ModelApi::Anthropic => (
-                format!("{}/v1", model.url.trim_end_matches("/v1")),
-                &["/messages", "/messages/count_tokens"][..],
-            ),
-            ModelApi::Openai => {
-                (model.url.clone(), &["/chat/completions", "/responses", "/embeddings"][..])
+        let calls = match self.model.api {
+            ModelApi::Anthropic => &["/messages", "/messages/count_tokens"][..],
+            ModelApi::Openai | ModelApi::Responses => {
+                &["/chat/completions", "/responses", "/embeddings"]
             }
         };
         ((method == Method::POST && calls.contains(&route))
             || (method == Method::GET && route == "/models"))
-            .then_some(())?;
-        let request = self.http.request(method.clone(), base + route);
-        Some(match (&model.key, model.api) {
-            (Some(key), ModelApi::Anthropic) => request.header("x-api-key", key.expose_secret()),
-            (Some(key), ModelApi::Openai) => request.bearer_auth(key.expose_secret()),
-            (None, _) => request,
-        })
+            .then(|| {
+                self.model.authorised(self.http.request(method.clone(), self.model.route(route)))
+            })
     }
 }
 
 /// Reads the tokens used out of a reply as it passes, streamed or not.
 #[derive(Default)]
 pub struct Meter {
-    tokens: Tokens,
+    usage: Usage,
     /// A line of a stream, or all so far of a reply that is one JSON value.
     unread: Vec<u8>,
     bytes: u64,
@@ -58,18 +49,19 @@ impl Meter {
     }
 
     /// A cap must hold even where a server counts nothing, or the caller hangs up before it does.
-    pub fn finish(mut self, request_bytes: usize) -> Tokens {
+    pub fn finish(mut self, request_bytes: usize) -> Usage {
         /// A streamed token comes wrapped in an event of about this size.
         const BYTES_A_STREAMED_TOKEN: u64 = 100;
         self.read();
         let guess = self.bytes / BYTES_A_STREAMED_TOKEN;
-        match self.tokens {
+        let tokens = match self.usage.tokens {
             Tokens { input: 0, .. } => {
-                Tokens { input: request_bytes as u64 / 3, output: guess, cached: 0 }
+                Tokens { input: request_bytes as u64 / 3, output: guess, ..Tokens::default() }
             }
-            Tokens { output: 0 | 1, .. } => Tokens { output: guess, ..self.tokens },
+            counted @ Tokens { output: 0 | 1, .. } => Tokens { output: guess, ..counted },
             counted => counted,
-        }
+        };
+        Usage { tokens, ..self.usage }
     }
 
     fn read(&mut self) {
@@ -77,29 +69,9 @@ impl Meter {
         let event: Value = serde_json::from_slice(text.strip_prefix(b"data:").unwrap_or(&text))
             .unwrap_or_default();
         for usage in [&event["usage"], &event["message"]["usage"], &event["response"]["usage"]] {
-            count(&mut self.tokens, usage);
+            self.usage.count(usage);
         }
     }
-}
-
-/// Takes in any dialect's `usage`. Its counts are running totals.
-pub(crate) fn count(tokens: &mut Tokens, usage: &Value) {
-    let sum = |places: &[&str]| {
-        places
-            .iter()
-            .filter_map(|place| usage.pointer(place)?.as_u64())
-            .fold(0, u64::saturating_add)
-    };
-    let input = sum(&["/input_tokens", "/cache_creation_input_tokens", "/cache_read_input_tokens"])
-        .max(sum(&["/prompt_tokens"]));
-    let cached = [
-        "/cache_read_input_tokens",
-        "/prompt_tokens_details/cached_tokens",
-        "/input_tokens_details/cached_tokens",
-    ];
-    tokens.input = tokens.input.max(input);
-    tokens.output = tokens.output.max(sum(&["/output_tokens"])).max(sum(&["/completion_tokens"]));
-    tokens.cached = cached.iter().map(|place| sum(&[place])).fold(tokens.cached, u64::max);
 }
 
 #[cfg(test)]
@@ -109,12 +81,12 @@ mod tests {
     fn metered(reply: &str) -> Tokens {
         let mut meter = Meter::default();
         reply.as_bytes().chunks(7).for_each(|chunk| meter.feed(chunk));
-        meter.finish(3000)
+        meter.finish(3000).tokens
     }
 
     #[test]
     fn a_reply_is_counted_streamed_or_whole_and_guessed_if_it_has_no_count() {
-        let counted = Tokens { input: 30, output: 5, cached: 20 };
+        let counted = Tokens { input: 30, output: 5, cached: 20, cache_written: 0 };
         let start = r#"{"message":{"usage":{"input_tokens":10,"cache_read_input_tokens":20}}}"#;
         assert_eq!(
             metered(&format!(
@@ -126,7 +98,7 @@ mod tests {
         assert_eq!(metered(whole), counted);
         assert_eq!(
             metered(&"data: {}\n\n".repeat(30)),
-            Tokens { input: 1000, output: 3, cached: 0 }
+            Tokens { input: 1000, output: 3, ..Tokens::default() }
         );
     }
 }

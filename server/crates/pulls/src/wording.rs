@@ -96,7 +96,7 @@ fn receipt(Account { receipt, .. }: &Account) -> String {
         receipt.model.as_deref().unwrap_or("unknown"),
         plural(receipt.turns as usize, "turn"),
         receipt.tokens.total(),
-        format::dollars(receipt.cost_usd),
+        format::cost(receipt.cost_usd, receipt.unpriced),
         format::duration(receipt.duration_ms),
     );
     // A command's line can hold a secret, and a pull request can be public.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use choir_api::{Run, WsPath, limits};
+use choir_api::{WsPath, limits};
 use choir_models::Picture;
 use choir_workspaces::{Download, Workspace, picture_type};
 use futures::TryStreamExt;
@@ -14,13 +14,9 @@ use crate::{Result, RunError};
 /// Enough to tell a picture's kind.
 const SIGNATURE_BYTES: u64 = 12;
 
-fn mention(path: &WsPath) -> String {
-    format!("<attached path={:?}/>", path.to_string())
-}
-
-pub fn prompt_of(run: &Run) -> String {
-    let mentions = run.attachments.iter().map(|path| format!("\n{}", mention(path)));
-    std::iter::once(run.input.clone()).chain(mentions).collect()
+pub fn with_mentions(message: &str, paths: &[WsPath]) -> String {
+    let mentions = paths.iter().map(|path| format!("\n<attached path={:?}/>", path.to_string()));
+    std::iter::once(message.to_owned()).chain(mentions).collect()
 }
 
 /// Fails if one is missing, or is a picture that no model would take.
@@ -40,25 +36,6 @@ pub async fn pictures_in(workspace: &Arc<Workspace>, paths: &[WsPath]) -> Result
         return Err(RunError::BadRequest(
             "A prompt's pictures can be 15 MB together. Send fewer.".into(),
         ));
-    }
-    Ok(pictures)
-}
-
-/// Those of a run, and then of the runs that it follows, newest first, while they are there and fit.
-pub async fn pictures_of(
-    workspace: &Arc<Workspace>,
-    run: &Run,
-    earlier: &[Run],
-) -> Result<Vec<Picture>> {
-    let mut pictures = pictures_in(workspace, &run.attachments).await?;
-    let paths = earlier.iter().flat_map(|run| &run.attachments);
-    for path in paths.take(limits::ATTACHMENTS) {
-        if pictures.iter().all(|known| known.mention != mention(path)) {
-            pictures.extend(picture_at(workspace, path).await.ok().flatten());
-        }
-    }
-    while !fit(&pictures) {
-        pictures.pop();
     }
     Ok(pictures)
 }
@@ -84,5 +61,5 @@ async fn picture_at(workspace: &Arc<Workspace>, path: &WsPath) -> Result<Option<
         ));
     }
     let base64 = BASE64_STANDARD.encode(read(limits::PICTURE_BYTES).await?.0);
-    Ok(Some(Picture { mention: mention(path), media_type, base64 }))
+    Ok(Some(Picture { media_type: media_type.into(), base64 }))
 }

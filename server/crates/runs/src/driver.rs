@@ -2,28 +2,27 @@
 
 use std::sync::Arc;
 
-use choir_api::{AuthorKind, Check, Event, ExecRequest, Run, RunStatus, format};
+use choir_api::{AuthorKind, Check, Driver, Event, ExecRequest, Run, RunStatus, format};
 use choir_daemon::protocol::{Request, Rescan};
 use choir_models::ModelClient;
-use choir_sandbox::{Launched, Role, SandboxError};
-use choir_store::{new_id, now_ms};
+use choir_sandbox::SandboxError;
+use choir_store::now_ms;
+use choir_threads::Entry;
 use choir_workspaces::{Workspace, WorkspaceError};
 use futures::future::maybe_done;
 
-use crate::broker::{self, BrokerError};
-use crate::host::AgentHost;
 use crate::tools::{Tool, Toolbox};
-use crate::verifying::Standard;
-use crate::{Budget, Control, Result, RunError, Runs, attachments, memory};
+use crate::verifying::VerificationPlan;
+use crate::{Budget, Control, Result, RunError, Runs};
 
 pub enum Work {
     Command(ExecRequest),
     Prompt(Box<ModelClient>),
-    Guest(Box<crate::guests::Guest>),
+    External(Box<crate::external::ExternalAgent>),
     Verify,
     Visits(
         tokio::sync::Mutex<tokio::sync::mpsc::Receiver<crate::visits::Visit>>,
-        Arc<crate::tools::Knowledge>,
+        Arc<crate::tools::ReadSet>,
     ),
 }
 
@@ -84,6 +83,10 @@ impl Job {
     }
 
     async fn work(&mut self) -> Result<()> {
+        if self.run.driver == Driver::Brain {
+            // From the moment that it shows as running, it can be steered.
+            self.control.inbox.open();
+        }
         (self.run.status, self.run.started_at) = (RunStatus::Running, Some(now_ms()));
         self.runs.save(&self.control.owner, &self.run).await?;
         if let Some(source) = self.source.take() {
@@ -103,8 +106,15 @@ impl Job {
             self.draft.take(),
             stop,
         );
-        if let Work::Visits(_, knowledge) = &self.work {
-            tools.knowledge = knowledge.clone();
+        match &self.work {
+            Work::Visits(_, read_set) => tools.read_set = read_set.clone(),
+            Work::Prompt(model) => {
+                model.discover().await;
+                // So that no result takes more than an eighth of a small window.
+                tools.output_bytes = tools.output_bytes.min(model.window() as usize * 3 / 8);
+            }
+            Work::External(_) => tools.presence.use_model(self.run.model_id.clone()),
+            Work::Command(_) | Work::Verify => {}
         }
         tools
             .emit(Event::RunConfined {
@@ -113,9 +123,11 @@ impl Job {
             })
             .await?;
 
-        let standard =
-            Standard::before(self.runs.clone(), self.workspace.clone(), self.run.clone()).await?;
-        let outcome = self.within_time(self.attempt(&tools, &standard)).await;
+        let plan =
+            VerificationPlan::before(self.runs.clone(), self.workspace.clone(), self.run.clone())
+                .await?;
+        let outcome = self.within_time(self.attempt(&tools, &plan)).await;
+        tools.finish().await;
         if self.control.stop.is_cancelled() {
             let _ = sandbox.call::<()>(Request::EndJob(self.run.id.to_string())).await;
         }
@@ -126,7 +138,7 @@ impl Job {
         let checks = outcome?;
         checkpointed?;
         let Some(failures) = Check::failures(&checks) else { return Ok(()) };
-        let (upshot, is_undone) = standard.settle().await?;
+        let (upshot, is_undone) = plan.settle().await?;
         self.run.undone_at = is_undone.then(now_ms);
         Err(RunError::Unverified(format!("{failures} {upshot}")))
     }
@@ -141,17 +153,17 @@ impl Job {
     }
 
     /// Does the work, and returns what the verifiers found at the last.
-    async fn attempt(&self, tools: &Toolbox, standard: &Standard) -> Result<Vec<Check>> {
+    async fn attempt(&self, tools: &Toolbox, plan: &VerificationPlan) -> Result<Vec<Check>> {
         match &self.work {
-            Work::Prompt(model) => return self.run_agent(tools, model, standard).await,
-            Work::Guest(guest) => return self.run_guest(tools, guest, standard).await,
+            Work::Prompt(model) => return self.run_agent(tools, model, plan).await,
+            Work::External(agent) => return self.run_external(tools, agent, plan).await,
             Work::Command(command) => self.run_command(tools, command).await?,
             Work::Visits(arrivals, _) => {
                 self.serve_visits(tools, &mut *arrivals.lock().await).await?
             }
             Work::Verify => {}
         }
-        standard.verify(tools, false).await
+        plan.verify(tools, false).await
     }
 
     async fn run_command(&self, tools: &Toolbox, command: &ExecRequest) -> Result<()> {
@@ -160,61 +172,15 @@ impl Job {
         outcome.failure.map_or(Ok(()), |failure| Err(RunError::Failed(failure)))
     }
 
-    async fn run_agent(
-        &self,
-        tools: &Toolbox,
-        model: &ModelClient,
-        standard: &Standard,
-    ) -> Result<Vec<Check>> {
-        let prompt = tools
-            .sketch
-            .as_ref()
-            .map_or(attachments::prompt_of(&self.run), |sketch| sketch.briefing(&self.run.input));
-        let (messages, pictures) =
-            memory::opening(&self.runs, &self.workspace, &self.run, &prompt).await?;
-        let (mut host, mut failures) = (
-            AgentHost::new(
-                tools,
-                model,
-                self.budget,
-                &self.run,
-                &self.control.inbox,
-                messages.clone(),
-                pictures,
-            ),
-            0,
-        );
-        loop {
-            self.control.inbox.open();
-            self.run_brain(tools, &host).await?;
-            if let notes @ [_, ..] = &self.control.inbox.close_if_empty()[..] {
-                host.opening =
-                    memory::going_on(&self.runs, &self.run, &messages, &notes.join("\n\n")).await?;
-                continue;
-            }
-            if tools.sketch.is_some() {
-                return tools.propose().await.map(|()| Vec::new());
-            }
-            let checks = standard.verify(tools, failures > 0).await?;
-            if Check::failures(&checks).is_none() || failures == standard.retries() {
-                return Ok(checks);
-            }
-            failures += 1;
-            self.runs.save(&self.control.owner, &self.run).await?;
-            host.opening = memory::going_on(&self.runs, &self.run, &messages, memory::MEND).await?;
+    /// Adds to the thread's stored conversation, all or none.
+    pub(crate) async fn append(&self, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
         }
-    }
-
-    async fn run_brain(&self, tools: &Toolbox, host: &AgentHost<'_>) -> Result<()> {
-        let token: String = new_id();
-        let role = Role::Brain { token: token.clone() };
-        let Launched { pipe, process } = self.runs.services.provider.launch(role).await?;
-        match broker::serve(pipe, &token, &tools.stop, |call| host.answer(call)).await {
-            Err(RunError::Broker(BrokerError::Closed)) => {
-                let cause = process.post_mortem().await;
-                Err(RunError::Failed(format!("The agent's process stopped. {cause}")))
-            }
-            outcome => outcome,
+        let mut tx = self.runs.services.store.write_for(&self.control.owner).await?;
+        for entry in entries {
+            tx.append_thread_entry(&self.run.id, entry).await?;
         }
+        Ok(tx.commit().await?)
     }
 }

@@ -7,11 +7,13 @@ pub type Result<T> = std::result::Result<T, RunError>;
 pub enum RunError {
     #[error("There is no such run.")]
     NotFound,
+    #[error("There is no such thread.")]
+    NoThread,
     #[error("{0}")]
     BadRequest(String),
     #[error("A user can have {0} runs that have not ended. Wait for some, or cancel them.")]
     TooMany(usize),
-    #[error("This run has not ended. Cancel it first, then undo it.")]
+    #[error("This run has not ended. Cancel it first, or wait for it.")]
     StillRunning,
     #[error("A run is still at work in this copy. Wait for it, then merge.")]
     CopyBusy,

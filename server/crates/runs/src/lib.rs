@@ -2,6 +2,7 @@
 //!
 //! A run goes on with no browser open. One run at a time works in a workspace; others queue.
 
+mod agent;
 mod assess;
 mod attachments;
 pub mod brain;
@@ -9,14 +10,14 @@ pub mod broker;
 mod copies;
 mod driver;
 mod error;
-mod guests;
-mod host;
-mod memory;
+mod external;
 mod output;
+mod recap;
 mod receipt;
 mod requests;
 mod scanner;
 mod steering;
+mod threads;
 mod tools;
 mod verifying;
 mod visits;
@@ -48,7 +49,7 @@ const UNFINISHED_RUNS_A_USER: usize = 100;
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub turns: u32,
-    /// Input and output together, over all of a run's model calls.
+    /// Input and output together, over all of a run's model calls, without what was cached.
     pub tokens: u64,
     /// With what programs in the sandbox spend through the gate meanwhile.
     pub cost_usd: f64,
@@ -211,7 +212,7 @@ impl Runs {
         futures::future::join_all(own.iter().map(|run| run.stop_as(status))).await;
     }
 
-    /// Starts a brain, and stops it once it has said hello and asked for its task.
+    /// Starts a brain, and stops it once it has said hello and asked for its first turn.
     pub async fn try_brain(&self) -> Result<()> {
         let token: String = new_id();
         let launched = self

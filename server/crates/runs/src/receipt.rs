@@ -25,6 +25,7 @@ impl Runs {
             turns: transcript.turns,
             tokens: transcript.tokens,
             cost_usd: transcript.cost_usd,
+            unpriced: transcript.unpriced,
             model: transcript.model,
             proposal: transcript.proposal,
             hosts: transcript.hosts,
@@ -48,12 +49,13 @@ impl Runs {
             .take(REPORTED_FILES)
             .map(|file| file.path)
             .collect();
-        let cost_usd = self.transcript(run).await?.cost_usd;
+        let Transcript { cost_usd, unpriced, .. } = self.transcript(run).await?;
         let event = Event::RunReported {
             run_id: run.id.clone(),
             run: run.clone(),
             files,
             cost_usd,
+            unpriced,
             duration_ms: duration_ms(run),
         };
         Ok(self.services.events.emit(owner, event).await?)

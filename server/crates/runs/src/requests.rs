@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use choir_api::{CopyState, Driver, ExecRequest, NewRun, Run, RunStatus, User, limits};
+use choir_api::{
+    CopyState, Driver, ExecRequest, NewRun, Run, RunId, RunStatus, ThreadId, User, limits,
+};
+use choir_models::ModelError;
 use choir_store::{new_id, now_ms};
 use choir_workspaces::{Workspace, exec_spec};
 
 use crate::driver::{Job, Work};
-use crate::{Budget, Result, RunError, Runs, attachments, guests};
+use crate::external::ExternalAgent;
+use crate::{Budget, Result, RunError, Runs, attachments};
 
 impl Runs {
     pub async fn start(
@@ -22,8 +26,13 @@ impl Runs {
                 request.prompt.get_or_insert_with(|| item.brief.prompt());
             }
         }
-        if let Some(earlier) = &request.follows {
-            let earlier = self.get(&user.id, earlier).await?;
+        let replaced = self.replaced_by(user, &mut request).await?;
+        let earlier = match (replaced, &request.follows) {
+            (None, Some(id)) => Some(self.get(&user.id, id).await?),
+            (replaced, _) => replaced,
+        };
+        let thread = earlier.as_ref().map(|earlier| earlier.thread_id.clone());
+        if let Some(earlier) = earlier {
             let theirs = self.workspace_of(&user.id, &earlier).await?;
             if theirs.info.copy_of.as_ref() == Some(&workspace.info.id) {
                 (workspace, request.in_copy) = (theirs, false);
@@ -33,6 +42,8 @@ impl Runs {
                 ));
             }
             request.work_item_id = request.work_item_id.or(earlier.work_item_id);
+            request.model_id = request.model_id.or(earlier.model_id);
+            request.effort = request.effort.or(earlier.effort);
             request.agent = request
                 .agent
                 .or(earlier.agent.filter(|_| request.prompt.is_some() && request.draft.is_none()));
@@ -40,36 +51,58 @@ impl Runs {
         let work = self.work_for(user, &workspace, &request).await?;
         attachments::pictures_in(&workspace, &request.attachments).await?;
         if !request.in_copy {
-            return self.begin(user, workspace, None, request, work).await;
+            return self.enqueue(user, (workspace, None), thread, request, work).await;
         }
         let workspaces = &self.services.workspaces;
         let copy = workspaces.blank_copy(&workspace, work.1.trim()).await?;
-        let begun = self.begin(user, copy.clone(), Some(workspace), request, work).await;
+        let begun =
+            self.enqueue(user, (copy.clone(), Some(workspace)), thread, request, work).await;
         if begun.is_err() {
             workspaces.destroy(&copy).await?;
         }
         begun
     }
 
-    pub(crate) async fn begin(
+    /// The run whose message the request replaces. The request then follows what that message followed.
+    async fn replaced_by(&self, user: &User, request: &mut NewRun) -> Result<Option<Run>> {
+        let Some(message) = &request.replaces else { return Ok(None) };
+        if request.follows.is_some() {
+            return Err(RunError::BadRequest("Give `follows` or `replaces`, not both.".into()));
+        }
+        let replaced = self.get(&user.id, &message.run_id).await?;
+        let thread = self.services.store.thread_runs(&user.id, &replaced.thread_id).await?;
+        if thread.iter().any(|run| !run.status.is_over()) {
+            return Err(RunError::StillRunning);
+        }
+        request.follows = match self.turn_of(&replaced, message.steer).await? {
+            Some(_) => Some(replaced.id.clone()),
+            None => replaced.follows.clone(),
+        };
+        Ok(Some(replaced))
+    }
+
+    /// With a `source`, the workspace is a blank copy of it. With no `thread`, the run starts one.
+    pub(crate) async fn enqueue(
         self: &Arc<Self>,
         user: &User,
-        workspace: Arc<Workspace>,
-        source: Option<Arc<Workspace>>,
+        (workspace, source): (Arc<Workspace>, Option<Arc<Workspace>>),
+        thread: Option<ThreadId>,
         request: NewRun,
         (work, input): (Work, String),
     ) -> Result<Run> {
+        let id: RunId = new_id();
         let budget = self.budget_for(&request)?;
         let run = Run {
             agent: request.agent,
-            id: new_id(),
+            thread_id: thread.unwrap_or_else(|| ThreadId(id.0.clone())),
+            id,
             workspace_id: workspace.info.id.clone(),
             copy: workspace.info.copy_of.as_ref().map(|_| CopyState::Open),
             driver: match work {
                 Work::Prompt(_) => Driver::Brain,
                 Work::Command(_) => Driver::Command,
                 Work::Verify => Driver::Verifiers,
-                Work::Guest(_) => Driver::Agent,
+                Work::External(_) => Driver::Agent,
                 Work::Visits(..) => Driver::Mcp,
             },
             // A proposal is not verified, so it cannot finish an item.
@@ -77,6 +110,9 @@ impl Runs {
             input,
             attachments: request.attachments,
             follows: request.follows,
+            replaces: request.replaces,
+            model_id: request.model_id,
+            effort: request.effort,
             status: RunStatus::Queued,
             error: None,
             created_at: now_ms(),
@@ -99,7 +135,7 @@ impl Runs {
     async fn work_for(
         &self,
         user: &User,
-        workspace: &Workspace,
+        workspace: &Arc<Workspace>,
         request: &NewRun,
     ) -> Result<(Work, String)> {
         let refuse = |why: &str| Err(RunError::BadRequest(why.into()));
@@ -135,17 +171,24 @@ impl Runs {
                 limits::PROMPT_BYTES
             )),
             (Some(prompt), None) => {
-                let models = &self.services.models;
-                let work = match &request.agent {
-                    Some(name) => Work::Guest(Box::new(
-                        guests::Guest::find(
-                            workspace,
-                            name,
-                            models.settings(&user.id).await?.current,
-                        )
-                        .await?,
-                    )),
-                    None => Work::Prompt(Box::new(models.client(user).await?)),
+                let model = self.services.models.client(user, request.model_id.as_ref()).await;
+                let work = match (&request.agent, model) {
+                    (None, model) => {
+                        let mut model = model?;
+                        model.effort = request.effort;
+                        Work::Prompt(Box::new(model))
+                    }
+                    // It may have a sign-in of its own.
+                    (Some(name), Err(ModelError::NotConfigured | ModelError::Unsealable)) => {
+                        Work::External(Box::new(ExternalAgent::find(workspace, name, None).await?))
+                    }
+                    (Some(name), model) => {
+                        let model = model?;
+                        model.discover().await;
+                        Work::External(Box::new(
+                            ExternalAgent::find(workspace, name, Some(model.info())).await?,
+                        ))
+                    }
                 };
                 Ok((work, prompt.clone()))
             }

@@ -13,9 +13,11 @@ use crate::output::ends_of;
 use crate::tools::Toolbox;
 use crate::{Result, RunError, Runs};
 
+const FIX_PROMPT: &str = "Verification failed. Fix the cause. The verifiers run as they were declared \
+before this run, so editing them changes nothing.";
 const LOG_BYTES_FOR_MODEL: usize = 8 * 1024;
 
-pub struct Standard {
+pub struct VerificationPlan {
     runs: Arc<Runs>,
     workspace: Arc<Workspace>,
     run: Run,
@@ -24,7 +26,7 @@ pub struct Standard {
     required: Vec<String>,
 }
 
-impl Standard {
+impl VerificationPlan {
     /// While the file has a mistake, what last passed stands, so that the agent can be asked to mend it.
     pub async fn before(runs: Arc<Runs>, workspace: Arc<Workspace>, run: Run) -> Result<Self> {
         let declared = match Manifest::newest(&workspace).await? {
@@ -54,6 +56,21 @@ impl Standard {
             )));
         }
         Ok(Self { runs, workspace, run, declared, required })
+    }
+
+    /// For the agent's briefing. Empty if there are none.
+    pub fn describe(&self) -> String {
+        let line = |Verifier { info, .. }: &Verifier| {
+            format!(
+                "\n- {}: {}",
+                info.name,
+                info.command.as_deref().map_or("opens the app in a browser".into(), headline)
+            )
+        };
+        match self.declared.verifiers.iter().map(line).collect::<String>() {
+            lines if lines.is_empty() => lines,
+            lines => format!("These run when you finish, and must pass.{lines}"),
+        }
     }
 
     pub fn retries(&self) -> u32 {
@@ -194,6 +211,11 @@ impl Standard {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// What the agent is told before a retry.
+pub fn fix_prompt(checks: &[Check]) -> String {
+    complaint(checks).unwrap_or_default() + FIX_PROMPT
 }
 
 /// For the model. `None` if nothing failed.

@@ -10,6 +10,7 @@ use crate::{Result, Store, Tx, query};
 pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
     Ok(Run {
         id: row.id("id")?,
+        thread_id: row.id("thread_id")?,
         workspace_id: row.id("workspace_id")?,
         driver: row.variant("driver")?,
         agent: row.try_get("agent")?,
@@ -17,6 +18,9 @@ pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
         attachments: row.json::<Option<_>>("attachments")?.unwrap_or_default(),
         copy: row.json("copy")?,
         follows: row.optional_id("follows")?,
+        replaces: row.json("replaces")?,
+        model_id: row.optional_id("model_id")?,
+        effort: row.json("effort")?,
         work_item_id: row.optional_id("work_item_id")?,
         status: row.variant("status")?,
         error: row.try_get("error")?,
@@ -81,8 +85,10 @@ impl Tx {
     pub async fn save_run(&mut self, user: &UserId, position: i64, run: &Run) -> Result<bool> {
         const SAVE: &str = "INSERT INTO runs
             (id, user_id, workspace_id, position, driver, input, follows, status, error, created_at,
-             started_at, ended_at, undone_at, work_item_id, agent, attachments, copy)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+             started_at, ended_at, undone_at, work_item_id, agent, attachments, copy,
+             thread_id, replaces, model_id, effort)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
+                $18, $19, $20, $21)
             ON CONFLICT (id) DO UPDATE SET status = excluded.status, error = excluded.error,
                 started_at = excluded.started_at, ended_at = excluded.ended_at,
                 undone_at = excluded.undone_at, workspace_id = excluded.workspace_id, copy = excluded.copy
@@ -104,7 +110,11 @@ impl Tx {
             .bind(run.work_item_id.as_ref().map(WorkItemId::as_str))
             .bind(run.agent.as_deref())
             .bind(serde_json::to_string(&run.attachments)?)
-            .bind(serde_json::to_string(&run.copy)?);
+            .bind(serde_json::to_string(&run.copy)?)
+            .bind(run.thread_id.as_str())
+            .bind(serde_json::to_string(&run.replaces)?)
+            .bind(run.model_id.as_ref().map(|id| id.as_str()))
+            .bind(serde_json::to_string(&run.effort)?);
         self.run(save).await
     }
 }

@@ -4,13 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use choir_api::{
-    ApprovalKind, Contact, ContactOutcome, Event, Level, Profile, Rules, RunId, Tokens,
-};
+use choir_api::{ApprovalKind, Contact, ContactOutcome, Event, Level, Profile, Rules, RunId};
 use choir_approvals::Question;
 use choir_daemon::protocol::{Request, Status};
 use choir_gate::{Keeper, Passage, Refusal, Repository, Standing, Target};
-use choir_models::{Model, ModelClient};
+use choir_models::{ModelClient, Usage};
 use choir_sandbox::Sandbox;
 use choir_store::new_id;
 use parking_lot::Mutex;
@@ -240,20 +238,24 @@ impl Keeper for SandboxKeeper {
             )));
         }
         let user = services.store.user(owner).await.map_err(Refusal::forbidden)?;
-        services.models.client(&user).await.map_err(Refusal::forbidden)
+        let client = services.models.client(&user, company.model().as_ref()).await;
+        let client = client.map_err(Refusal::forbidden)?;
+        client.discover().await;
+        Ok(client)
     }
 
-    async fn charge(&self, model: &Model, tokens: Tokens) {
-        let (workspace, cost_usd) = (&self.workspace, model.prices.of(tokens));
-        workspace.company.spend(cost_usd);
+    async fn charge(&self, client: &ModelClient, usage: Usage) {
+        let (workspace, charge) = (&self.workspace, client.charge(&usage));
+        workspace.company.spend(charge.capped_usd);
         let (workspace_id, run_id) = (workspace.info.id.clone(), workspace.company.run());
         workspace
             .emit_or_log(Event::ModelUsed {
                 workspace_id,
                 run_id,
-                model: model.name.clone(),
-                tokens,
-                cost_usd,
+                model: client.model.name.clone(),
+                tokens: usage.tokens,
+                cost_usd: charge.usd,
+                unpriced: charge.unpriced,
             })
             .await;
     }

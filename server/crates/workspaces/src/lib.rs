@@ -16,6 +16,7 @@ mod last_good;
 mod ledger;
 mod lifecycle;
 mod manage;
+mod news;
 mod past;
 mod placement;
 mod places;

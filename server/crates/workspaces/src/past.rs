@@ -1,20 +1,19 @@
 //! Reading history.
 
 use choir_api::{
-    AuthorKind, Checkpoint, CheckpointId, Diff, FileChange, Moment, Outline, Page, RecentChange,
-    RunId, WsPath, checked_name,
+    Checkpoint, CheckpointId, Diff, FileChange, Moment, Outline, Page, RecentChange, RunId, WsPath,
+    checked_name,
 };
 use choir_history::{History, OnConflict, Span, Tree};
 use choir_store::{CheckpointFilter, StoredCheckpoint};
 
+use crate::ledger::tree_of;
 use crate::{Result, Workspace, WorkspaceError};
 
 /// How many checkpoints one request looks through for those that changed a path.
 const SEARCHED_CHECKPOINTS: usize = 2000;
 const RECENT_CHECKPOINTS: usize = 20;
 const RECENT_FILES_A_CHECKPOINT: usize = 200;
-const REPORTED_REWINDS: usize = 10;
-const REPORTED_FILES: usize = 20;
 
 pub fn span(checkpoint: &StoredCheckpoint) -> Result<Span> {
     if checkpoint.thinned {
@@ -124,7 +123,7 @@ impl Workspace {
         Ok(Diff { old: Some(old), new: Some(new), ..diff })
     }
 
-    pub(crate) async fn run_checkpoints(
+    pub async fn run_checkpoints(
         &self,
         run: &RunId,
         turn: Option<u32>,
@@ -135,8 +134,12 @@ impl Workspace {
     }
 
     pub async fn run_diff(&self, run: &RunId, turn: Option<u32>) -> Result<Diff> {
-        let all = self.run_checkpoints(run, turn).await?;
-        let spans = joined_spans(&all)?;
+        self.diff_of(&self.run_checkpoints(run, turn).await?).await
+    }
+
+    /// These checkpoints as one change, without what others did between them.
+    pub async fn diff_of(&self, all: &[StoredCheckpoint]) -> Result<Diff> {
+        let spans = joined_spans(all)?;
         let diff = self
             .with_history(move |history| {
                 as_one(history, &spans)
@@ -148,6 +151,29 @@ impl Workspace {
             new: all.last().map(|last| moment(last, false)),
             ..diff
         })
+    }
+
+    /// Leaves out each checkpoint that is marked as perhaps undone, if its change is indeed gone.
+    pub async fn still_standing(
+        &self,
+        all: Vec<(StoredCheckpoint, bool)>,
+    ) -> Result<Vec<StoredCheckpoint>> {
+        let certain = all.iter().take_while(|(_, is_doubtful)| !is_doubtful).count();
+        let spans = all[certain..].iter().map(|(one, _)| span(one)).collect::<Result<Vec<_>>>()?;
+        let mut tree =
+            tree_of(self.services.store.newest_checkpoint(&self.info.id).await?.as_ref())?;
+        self.with_history(move |history| {
+            let mut all = all;
+            for (at, (before, after)) in spans.into_iter().enumerate().rev() {
+                let reversed = history.merge(after, tree, before, OnConflict::KeepOurs)?;
+                if all[certain + at].1 && reversed.tree == tree {
+                    all.remove(certain + at);
+                }
+                tree = reversed.tree;
+            }
+            Ok(all.into_iter().map(|(one, _)| one).collect())
+        })
+        .await
     }
 
     /// Of its turns that history still holds.
@@ -206,32 +232,7 @@ impl Workspace {
         Ok(found)
     }
 
-    /// For an agent: the restores and undos after this time, and the time of the last.
-    pub async fn rewinds_after(&self, time: i64) -> Result<Option<(String, i64)>> {
-        let filter = CheckpointFilter {
-            author: Some(AuthorKind::Restore),
-            after_time: time,
-            ..Default::default()
-        };
-        let all = self.changes_of(&filter, REPORTED_REWINDS).await?;
-        let line = |(checkpoint, files): &(Checkpoint, Vec<FileChange>)| {
-            let names: Vec<&str> =
-                files.iter().take(REPORTED_FILES).map(|file| file.path.as_str()).collect();
-            format!(
-                "{} (changed {}{})\n",
-                checkpoint.label,
-                names.join(", "),
-                if files.len() > names.len() { " and more" } else { "" }
-            )
-        };
-        let lines: String = all.iter().rev().map(line).collect();
-        let note = format!(
-            "<reversed by=\"the person\">\n{lines}Read these files again before you rely on them, and do not redo what was undone.\n</reversed>"
-        );
-        Ok(all.first().map(|(newest, _)| (note, newest.created_at)))
-    }
-
-    async fn changes_of(
+    pub(crate) async fn changes_of(
         &self,
         filter: &CheckpointFilter,
         most: usize,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use choir_api::{RunId, format};
+use choir_api::{ModelId, RunId, format};
 use parking_lot::Mutex;
 
 use crate::Workspace;
@@ -24,6 +24,8 @@ struct AtWork {
     id: RunId,
     cap_usd: f64,
     spent_usd: f64,
+    /// The one that the gate relays to, if it is not the default.
+    model: Option<ModelId>,
     /// Each [`LeaveToPush`] holds it too.
     leave_to_push: Arc<()>,
 }
@@ -38,8 +40,13 @@ pub struct LeaveToPush {
 
 impl Workspace {
     pub fn attend(self: &Arc<Self>, id: RunId, cap_usd: f64) -> Attendance {
-        self.company.0.lock().run =
-            Some(AtWork { id, cap_usd, spent_usd: 0.0, leave_to_push: Arc::default() });
+        self.company.0.lock().run = Some(AtWork {
+            id,
+            cap_usd,
+            spent_usd: 0.0,
+            model: None,
+            leave_to_push: Arc::default(),
+        });
         Attendance(self.clone())
     }
 }
@@ -47,6 +54,10 @@ impl Workspace {
 impl Company {
     pub fn run(&self) -> Option<RunId> {
         self.0.lock().run.as_ref().map(|run| run.id.clone())
+    }
+
+    pub fn model(&self) -> Option<ModelId> {
+        self.0.lock().run.as_ref()?.model.clone()
     }
 
     pub fn may_push(&self) -> bool {
@@ -78,6 +89,12 @@ impl Company {
 impl Attendance {
     pub fn spend(&self, cost_usd: f64) {
         self.0.company.spend(cost_usd);
+    }
+
+    pub fn use_model(&self, model: Option<ModelId>) {
+        if let Some(run) = &mut self.0.company.0.lock().run {
+            run.model = model;
+        }
     }
 
     pub fn is_spent(&self) -> bool {

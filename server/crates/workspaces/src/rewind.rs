@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use choir_api::{AuthorKind, CheckpointId, RewindRequest, Rewound, RunId, plural};
 use choir_history::{Goal, History, Merged, OnConflict, Tree};
-use choir_store::PendingRewind;
+use choir_store::{PendingRewind, StoredCheckpoint};
 
 use crate::ledger::{Caption, Recorder, is_lost, tree_of};
 use crate::past::{joined_spans, span};
@@ -20,6 +20,11 @@ pub enum Rewind<'a> {
     Undo(&'a CheckpointId),
     UndoRun {
         run: &'a RunId,
+        title: &'a str,
+    },
+    /// Reverse these, which are oldest first.
+    UndoAll {
+        checkpoints: Vec<StoredCheckpoint>,
         title: &'a str,
     },
 }
@@ -58,6 +63,7 @@ impl Workspace {
                     "`turn` goes with the undo of a run.".into(),
                 ));
             }
+            (Rewind::UndoAll { checkpoints, title }, _) => (checkpoints, title.into()),
             (Rewind::Restore(id), _) => {
                 let checkpoint = self.stored_checkpoint(id).await?;
                 return Ok((

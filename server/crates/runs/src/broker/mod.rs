@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use choir_api::limits;
-use choir_models::{Conversation, Message, Reply, ToolCall, ToolResult};
+use choir_models::{Ending, ToolCall};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
@@ -61,19 +61,23 @@ enum ToBrain {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Call {
-    Task,
-    /// Also starts a turn.
-    Model(Conversation),
-    Tool(ToolCall),
+    /// Starts a turn, with the conversation as it stands.
+    Model,
+    /// Carries out one of the last reply's calls.
+    Tool { call_id: String },
+    /// Gives one of them this result instead.
+    Skip { call_id: String, why: String },
+    /// Adds a message for the model.
+    Say(String),
 }
 
 impl Call {
     fn time_limit(&self) -> Duration {
         match self {
-            Self::Task => Duration::from_secs(180),
+            Self::Skip { .. } | Self::Say(_) => Duration::from_secs(180),
             // Room for a slow model and its retries, or for an approval and the longest command.
-            Self::Model(_) => Duration::from_secs(70 * 60),
-            Self::Tool(_) => {
+            Self::Model => Duration::from_secs(3 * 60 * 60),
+            Self::Tool { .. } => {
                 crate::LONGEST_APPROVAL
                     + Duration::from_millis(limits::EXEC_MAX_TIMEOUT_MS + 600_000)
             }
@@ -83,19 +87,18 @@ impl Call {
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
-    Task(Task),
-    Reply(Reply),
-    ContextOverflow,
-    Tool(ToolResult),
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Task {
-    /// Earlier runs of the conversation, then this run's prompt.
-    pub messages: Vec<Message>,
-    /// The workspace's AGENTS.md.
-    pub guidance: Option<String>,
-    pub context_tokens: u64,
+    Reply {
+        calls: Vec<ToolCall>,
+        ending: Ending,
+        is_empty: bool,
+        was_steered: bool,
+    },
+    Tool {
+        failed: bool,
+    },
+    /// The call was not made, because the model must first hear the person.
+    Held,
+    Done,
 }
 
 fn frames<P: AsyncRead + AsyncWrite>(pipe: P) -> Framed<P, LengthDelimitedCodec> {

@@ -11,21 +11,18 @@ fn pipe() -> (Box<dyn choir_sandbox::Pipe>, Box<dyn choir_sandbox::Pipe>) {
 }
 
 fn numbered(number: u64) -> Call {
-    Call::Tool(ToolCall { id: number.to_string(), ..ToolCall::default() })
+    Call::Tool { call_id: number.to_string() }
 }
 
 fn answer_to(number: u64) -> Answer {
-    Answer::Tool(ToolResult {
-        call_id: number.to_string(),
-        text: "x".repeat(number as usize),
-        failed: false,
-    })
+    let calls = vec![ToolCall { id: "x".repeat(number as usize), ..ToolCall::default() }];
+    Answer::Reply { calls, ending: Ending::Complete, is_empty: false, was_steered: false }
 }
 
 /// Later requests are answered sooner, so answers come back out of order.
 async fn slow_echo(call: Call) -> crate::Result<Answer> {
-    let Call::Tool(call) = call else { return std::future::pending().await };
-    let number: u64 = call.id.parse().unwrap();
+    let Call::Tool { call_id } = call else { return std::future::pending().await };
+    let number: u64 = call_id.parse().unwrap();
     tokio::time::sleep(Duration::from_millis(1000 - number)).await;
     Ok(answer_to(number))
 }
@@ -93,7 +90,7 @@ async fn a_request_that_gets_no_answer_times_out() {
     let (ours, theirs) = pipe();
     let brain = async {
         let broker = Broker::connect(theirs, "right".into()).await.unwrap();
-        assert!(broker.call(Call::Task).await.is_err());
+        assert!(broker.call(Call::Say(String::new())).await.is_err());
         broker
     };
     let stop = CancellationToken::new();

@@ -1,0 +1,103 @@
+//! Threads. Each message of the person's starts a run in one, or steers the run at work.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Run, RunId, ThreadId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Thread {
+    pub id: ThreadId,
+    pub title: String,
+    /// Oldest first, with those that the person went back on.
+    pub runs: Vec<Run>,
+    /// Of the model calls whose price is known.
+    pub cost_usd: f64,
+    /// Whether it made a model call whose price is unknown.
+    pub unpriced: bool,
+    pub context: Option<ContextUse>,
+}
+
+impl Thread {
+    /// The conversation as it stands: the newest run and all that it follows, oldest first.
+    pub fn current_runs(&self) -> Vec<&Run> {
+        let mut wanted = self.runs.last().map(|run| &run.id);
+        let mut chain = Vec::new();
+        for run in self.runs.iter().rev() {
+            if wanted == Some(&run.id) {
+                wanted = run.follows.as_ref();
+                chain.push(run);
+            }
+        }
+        chain.reverse();
+        chain
+    }
+}
+
+/// A row in a list of threads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct ThreadSummary {
+    pub id: ThreadId,
+    pub title: String,
+    pub last_run: Run,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct ThreadTitle {
+    pub title: String,
+}
+
+/// One message of the person's: the prompt of a run, or a steer in it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct MessageRef {
+    pub run_id: RunId,
+    /// Which of the run's `steered` events, from 1.
+    pub steer: Option<u32>,
+}
+
+/// How full the model's context window is, in tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct ContextUse {
+    pub used: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct PlanStep {
+    pub text: String,
+    #[serde(default)]
+    pub status: PlanStatus,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum PlanStatus {
+    #[default]
+    Pending,
+    InProgress,
+    Completed,
+}
+
+/// What a prompt can start with, after a slash: a command or a skill.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct SlashCommand {
+    pub name: String,
+    pub description: String,
+}
+
+/// What an external agent has said of itself. An absent field is as it was.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct AgentStatus {
+    pub commands: Option<Vec<SlashCommand>>,
+    /// The name of the mode that it is in.
+    pub mode: Option<String>,
+    pub context: Option<ContextUse>,
+}

@@ -1,0 +1,118 @@
+//! What has happened in the workspace that the model has not seen: undos, other writers' edits to
+//! files that it knows, and the instructions of a folder that it has just entered.
+
+use std::collections::{BTreeSet, HashSet};
+
+use choir_api::{RunId, WsPath};
+use choir_models::{Message, ToolCall};
+use choir_threads::{Entry, Lineage};
+
+use super::{AgentHost, instructions};
+use crate::driver::Job;
+use crate::{Result, recap};
+
+/// A thread remembers no more of the files that it has read.
+const REMEMBERED_FILES: usize = 2000;
+
+#[derive(Default)]
+pub struct Watch {
+    /// The model knows of every change up to this time.
+    until: i64,
+    /// Those whose changes are the model's own.
+    own_runs: Vec<RunId>,
+    unchecked_folders: Vec<WsPath>,
+    checked_folders: HashSet<WsPath>,
+}
+
+impl Watch {
+    /// Also returns what to say if the person has gone back.
+    pub async fn begin(job: &Job, lineage: &Lineage, until: Option<i64>) -> Result<(Self, String)> {
+        let runs = lineage.ancestors.iter().map(|one| &one.run).chain([&job.run]);
+        let own_runs = runs
+            .clone()
+            .filter(|run| run.driver.takes_prompts())
+            .map(|run| run.id.clone())
+            .collect();
+        let began = runs.map(|run| run.created_at).min().unwrap_or_default();
+        let (until, note) = match recap::going_back(job, lineage).await? {
+            Some(note) => (choir_store::now_ms(), note),
+            None => (until.unwrap_or(began), String::new()),
+        };
+        Ok((Self { until, own_runs, ..Self::default() }, note))
+    }
+
+    pub fn note_call(&mut self, call: &ToolCall) {
+        let arguments: serde_json::Value =
+            serde_json::from_str(&call.arguments).unwrap_or_default();
+        let named = ["path", "cwd"]
+            .iter()
+            .filter_map(|name| WsPath::parse_mounted(arguments[name].as_str()?).ok());
+        for path in named {
+            let is_file = matches!(call.name.as_str(), "read" | "edit" | "write");
+            let folders = std::iter::successors(Some(path), WsPath::parent).skip(is_file.into());
+            let new = folders
+                .filter(|folder| !folder.is_root() && self.checked_folders.insert(folder.clone()));
+            self.unchecked_folders.extend(new);
+        }
+    }
+}
+
+impl AgentHost<'_> {
+    pub(super) async fn gather_news(&self) -> Result<Vec<Entry>> {
+        let (workspace, watch) = (&self.job.workspace, &mut *self.news.lock().await);
+        let (mut notes, mut entries) = (Vec::new(), Vec::new());
+        let reversed = workspace.rewinds_after(watch.until).await?;
+        let edited = workspace.edits_after(watch.until, &watch.own_runs).await?;
+        if let Some((note, time)) = reversed {
+            notes.push(note);
+            watch.until = time;
+        }
+        if let Some((paths, time)) = edited {
+            let known: HashSet<WsPath> =
+                self.tools.read_set.files().into_iter().map(|(path, _)| path).collect();
+            let stale: BTreeSet<String> =
+                paths.iter().filter(|path| known.contains(path)).map(WsPath::to_string).collect();
+            if !stale.is_empty() {
+                notes.push(format!(
+                    "<changed by=\"someone else\">\n{}\nRead these files again before you rely on them.\n</changed>",
+                    recap::some_of(stale)
+                ));
+            }
+            watch.until = watch.until.max(time);
+        }
+        // Outer folders first, since the inner ones refine them.
+        watch.unchecked_folders.sort_by_key(|folder| folder.as_bytes().len());
+        for folder in std::mem::take(&mut watch.unchecked_folders) {
+            for section in instructions::in_folder(self.tools, &folder).await {
+                if !section.is_known(&self.log.lock().await.briefed) {
+                    notes.push(format!(
+                        "Follow these in {folder}/ and below.\n{}",
+                        section.tagged()
+                    ));
+                    entries.push(section.briefed());
+                }
+            }
+        }
+        entries.extend(
+            (!notes.is_empty())
+                .then(|| Entry::Message { message: Message::user(notes.join("\n\n")) }),
+        );
+        Ok(entries)
+    }
+
+    /// For a conversation that starts afresh, and so has heard no folder's instructions.
+    pub(super) async fn forget_folders(&self) {
+        self.news.lock().await.checked_folders.clear();
+    }
+
+    pub(super) async fn known(&self) -> Entry {
+        let mut files = self.tools.read_set.files();
+        files.truncate(REMEMBERED_FILES);
+        Entry::Seen { files, news_until: self.news.lock().await.until }
+    }
+
+    /// So that a follow-up knows it too.
+    pub(super) async fn note_what_is_known(&self) -> Result<()> {
+        self.append(vec![self.known().await]).await
+    }
+}

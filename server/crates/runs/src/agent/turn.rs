@@ -1,0 +1,166 @@
+//! One turn's model call: what the model hears first, the budgets, and mending a refused request.
+
+use choir_api::{AuthorKind, ContextUse, Event, FigureSource, format, plural};
+use choir_models::{Conversation, Ending, Mend, Message, ModelError, Reply};
+use choir_store::now_ms;
+use choir_threads::Entry;
+use tokio::sync::mpsc;
+
+use super::{AgentHost, narration};
+use crate::broker::Answer;
+use crate::steering::Steer;
+use crate::{Result, RunError};
+
+/// An API refuses an empty message, and some refuse two of the user's in a row.
+const NO_REPLY: &str = "(No reply.)";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Turn,
+    Summary,
+}
+
+impl AgentHost<'_> {
+    pub(super) async fn take_turn(&self) -> Result<Answer> {
+        let (run, turn) = (&self.job.run, self.spend_turn()?);
+        self.tools
+            .name_turn(AuthorKind::Agent, Some(turn), format!("Turn {turn}: {}", run.title()))
+            .await?;
+        let steers = self.job.control.inbox.take();
+        let was_steered = !steers.is_empty();
+        let heard = |Steer { number, text, pictures }| Entry::Prompt {
+            text,
+            pictures,
+            steer: Some(number),
+            at: now_ms(),
+        };
+        let mut entries = self.gather_news().await?;
+        entries.extend(steers.into_iter().map(heard));
+        self.append(entries).await?;
+        if self.is_nearly_full().await {
+            self.compact("").await?;
+        }
+        let model = self.model.model.name.clone();
+        self.tools.emit(Event::TurnStarted { run_id: run.id.clone(), turn, model }).await?;
+
+        let Reply { message, ending, usage } = self.reply_with_mending().await?;
+        let (calls, is_empty) = (message.calls.clone(), message.is_empty());
+        match ending {
+            // Sent back, it would be refused again.
+            Ending::Refused(_) => self.tell(Message::assistant(NO_REPLY)).await?,
+            _ if is_empty => self.tell(Message::assistant(NO_REPLY)).await?,
+            _ => {
+                let least = if ending == Ending::WindowFull { self.model.window() } else { 0 };
+                self.append(vec![Entry::Reply { message, tokens: usage.tokens.total().max(least) }])
+                    .await?
+            }
+        }
+        Ok(Answer::Reply { calls, ending, is_empty, was_steered })
+    }
+
+    async fn reply_with_mending(&self) -> Result<Reply> {
+        let mut tried = Vec::new();
+        loop {
+            let outcome = self.call_model(&self.log.lock().await.conversation, Purpose::Turn).await;
+            let (mend, why) = match outcome {
+                Err(RunError::Model(ModelError::Unfit(mend, why))) if !tried.contains(&mend) => {
+                    (mend, why)
+                }
+                outcome => return outcome,
+            };
+            tried.push(mend);
+            if !self.mend(mend, &why).await? {
+                return Err(RunError::Failed(why));
+            }
+        }
+    }
+
+    /// False if there is nothing of that kind to mend.
+    async fn mend(&self, mend: Mend, why: &str) -> Result<bool> {
+        let helps = |message: &Message| match (mend, message) {
+            (Mend::Shorten | Mend::ShortenTruncated, Message::Assistant(_)) => true,
+            (Mend::DropReasoning, Message::Assistant(reply)) => reply.native.is_some(),
+            (Mend::DropPictures, Message::User { pictures, .. }) => !pictures.is_empty(),
+            (Mend::DropPictures, Message::Tool(result)) => !result.pictures.is_empty(),
+            _ => false,
+        };
+        if !self.log.lock().await.conversation.messages.iter().any(helps) {
+            return Ok(false);
+        }
+        let notice = match mend {
+            Mend::Shorten | Mend::DropReasoning => None,
+            Mend::ShortenTruncated => {
+                Some(format!("{why} Until then, Choir compacts the conversation to fit."))
+            }
+            Mend::DropPictures => Some(format!("{why} Choir goes on without the pictures so far.")),
+        };
+        if let Some(text) = notice {
+            self.tools.emit(Event::RunNotice { run_id: self.job.run.id.clone(), text }).await?;
+        }
+        match mend {
+            Mend::Shorten | Mend::ShortenTruncated => self.compact_overflowed().await?,
+            Mend::DropReasoning => self.append(vec![Entry::ReasoningDropped]).await?,
+            Mend::DropPictures => self.append(vec![Entry::PicturesDropped]).await?,
+        }
+        Ok(true)
+    }
+
+    /// Streams it into the run's events, and charges for it.
+    pub(super) async fn call_model(
+        &self,
+        conversation: &Conversation,
+        purpose: Purpose,
+    ) -> Result<Reply> {
+        let (report, progress) = mpsc::unbounded_channel();
+        let reply = self.model.reply(conversation, move |step| drop(report.send(step)));
+        let reply = async {
+            tokio::select! {
+                reply = reply => Ok(reply?),
+                () = self.tools.stop.cancelled() => Err(RunError::Stopped),
+                () = self.tools.sandbox.stopped() => Err(choir_sandbox::SandboxError::Lost.into()),
+            }
+        };
+        let run_id = self.job.run.id.clone();
+        let (reply, narrated) =
+            tokio::join!(reply, narration::narrate(self.tools, &run_id, progress, purpose));
+        narrated?;
+        let reply = reply?;
+        let (tokens, charge) = (reply.usage.tokens, self.model.charge(&reply.usage));
+        self.spent.lock().1 += tokens;
+        self.tools.presence.spend(charge.capped_usd);
+        // After a summary, the conversation is little more than that.
+        let used = match purpose {
+            Purpose::Turn => tokens.total(),
+            Purpose::Summary => tokens.output + self.tools_tokens(),
+        };
+        let context = Some(ContextUse { used, size: self.model.window() });
+        let (cost_usd, unpriced) = (charge.usd, charge.unpriced);
+        self.tools
+            .emit(Event::ModelReplied { run_id, tokens, cost_usd, unpriced, context })
+            .await?;
+        Ok(reply)
+    }
+
+    fn tools_tokens(&self) -> u64 {
+        Conversation { tools: self.specs(), ..Conversation::default() }.opening_tokens()
+    }
+
+    fn spend_turn(&self) -> Result<u32> {
+        let (budget, (turns, tokens)) = (self.job.budget, &mut *self.spent.lock());
+        if *turns >= budget.turns {
+            return Err(RunError::OverBudget(plural(budget.turns as usize, "turn")));
+        } else if tokens.uncached() >= budget.tokens {
+            return Err(RunError::OverBudget(plural(budget.tokens as usize, "token")));
+        } else if self.tools.presence.is_spent() {
+            let how = match self.model.info().price_source {
+                FigureSource::Unknown => {
+                    ", counted at $3 in and $15 out since the model's price is unknown"
+                }
+                _ => "",
+            };
+            return Err(RunError::OverBudget(format::dollars(budget.cost_usd) + how));
+        }
+        *turns += 1;
+        Ok(*turns)
+    }
+}

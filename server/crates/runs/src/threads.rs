@@ -1,0 +1,139 @@
+//! A thread as a whole: its title, its one diff and its one undo.
+
+use std::sync::Arc;
+
+use choir_api::{
+    Diff, Event, MessageRef, Page, RewindRequest, Rewound, Run, Step, Thread, ThreadId,
+    ThreadSummary, UserId, WorkspaceId, checked_name,
+};
+use choir_store::{StoredCheckpoint, now_ms};
+use choir_workspaces::{Rewind, Workspace};
+
+use crate::{Result, RunError, Runs};
+
+/// Some of a thread's checkpoints, oldest first, each with whether the person may have undone it already.
+type Changes = Vec<(StoredCheckpoint, bool)>;
+
+impl Runs {
+    pub async fn thread(&self, user: &UserId, id: &ThreadId) -> Result<Thread> {
+        choir_threads::find(&self.services.store, user, id).await?.ok_or(RunError::NoThread)
+    }
+
+    pub async fn threads(
+        &self,
+        workspace: &WorkspaceId,
+        before: Option<i64>,
+    ) -> Result<Page<ThreadSummary>> {
+        Ok(self.services.store.threads(workspace, before).await?)
+    }
+
+    pub async fn rename_thread(
+        &self,
+        user: &UserId,
+        thread: Thread,
+        title: &str,
+    ) -> Result<Thread> {
+        let title = checked_name(title).map_err(|error| RunError::BadRequest(error.to_string()))?;
+        let workspace_id = newest_of(&thread)?.workspace_id.clone();
+        let event = Event::ThreadRenamed {
+            workspace_id,
+            thread_id: thread.id.clone(),
+            title: title.into(),
+        };
+        let mut renamed = self.services.events.begin(user, event).await?;
+        renamed.tx.set_thread_title(&thread.id, title).await?;
+        renamed.commit().await?;
+        Ok(Thread { title: title.into(), ..thread })
+    }
+
+    /// Of the changes that stand. Once all are undone it shows them all, as a run's does.
+    pub async fn thread_diff(&self, user: &UserId, thread: &Thread) -> Result<Diff> {
+        let workspace = self.workspace_of(user, newest_of(thread)?).await?;
+        let all = self.changes_of(&workspace, thread, &thread.runs, None).await?;
+        let standing = workspace.still_standing(all.clone()).await?;
+        let shown = if standing.is_empty() {
+            all.into_iter().map(|(one, _)| one).collect()
+        } else {
+            standing
+        };
+        Ok(workspace.diff_of(&shown).await?)
+    }
+
+    /// With `since`, only what came from that message of the person's on.
+    pub async fn undo_thread(
+        &self,
+        user: &UserId,
+        thread: Thread,
+        since: Option<MessageRef>,
+        request: RewindRequest,
+    ) -> Result<Rewound> {
+        let workspace = self.workspace_of(user, newest_of(&thread)?).await?;
+        if thread.runs.iter().any(|run| !run.status.is_over()) {
+            return Err(RunError::StillRunning);
+        }
+        let (first, after_turn) = match &since {
+            None => (0, None),
+            Some(message) => {
+                let at = thread
+                    .runs
+                    .iter()
+                    .position(|run| run.id == message.run_id)
+                    .ok_or(RunError::NotFound)?;
+                (at, self.turn_of(&thread.runs[at], message.steer).await?)
+            }
+        };
+        let changes =
+            self.changes_of(&workspace, &thread, &thread.runs[first..], after_turn).await?;
+        let checkpoints = workspace.still_standing(changes).await?;
+        let is_whole = !request.dry_run && request.paths.is_none();
+        let title =
+            if since.is_some() { format!("The end of {}", thread.title) } else { thread.title };
+        let undone =
+            workspace.rewind(Rewind::UndoAll { checkpoints, title: &title }, request).await?;
+        let whole_runs = thread.runs.into_iter().skip(first + usize::from(after_turn.is_some()));
+        for run in whole_runs.filter(|run| is_whole && run.undone_at.is_none()) {
+            self.save(user, &Run { undone_at: Some(now_ms()), ..run }).await?;
+        }
+        Ok(undone)
+    }
+
+    /// The turn that was under way at one of a run's steers.
+    pub(crate) async fn turn_of(&self, run: &Run, steer: Option<u32>) -> Result<Option<u32>> {
+        let Some(steer) = steer else { return Ok(None) };
+        let turn = self.transcript(run).await?.steps.into_iter().find_map(|step| match step {
+            Step::Steered { number, turn, .. } if number == steer => Some(turn),
+            _ => None,
+        });
+        let none =
+            || RunError::BadRequest(format!("That run has no steer {steer}. They count from 1."));
+        turn.map(Some).ok_or_else(none)
+    }
+
+    /// Of the first of `runs`, only what came `after_turn`.
+    async fn changes_of(
+        &self,
+        workspace: &Arc<Workspace>,
+        thread: &Thread,
+        runs: &[Run],
+        mut after_turn: Option<u32>,
+    ) -> Result<Changes> {
+        let mut all = Changes::new();
+        for run in runs {
+            let mut own = workspace.run_checkpoints(&run.id, None).await?;
+            if let Some(turn) = after_turn.take() {
+                let kept = own.iter().rposition(|one| one.info.turn.is_some_and(|own| own <= turn));
+                own.drain(..kept.map_or(0, |last| last + 1));
+            }
+            let mut replaced = thread.runs.iter().filter_map(|other| other.replaces.as_ref());
+            let is_doubtful = run.undone_at.is_some()
+                || replaced.any(|it| it.run_id == run.id && it.steer.is_some());
+            all.extend(own.into_iter().map(|one| (one, is_doubtful)));
+        }
+        all.sort_by_key(|(one, _)| one.position);
+        Ok(all)
+    }
+}
+
+fn newest_of(thread: &Thread) -> Result<&Run> {
+    thread.runs.last().ok_or(RunError::NoThread)
+}
