@@ -43,7 +43,7 @@ test("add models, test them, and choose the default", async ({ desktop, model, s
       { text: "Some number." },
     );
     await desktop.button("Test", rows).click();
-    await expect(rows).toHaveText([/Default.*It works/]);
+    await expect(rows).toHaveText([/Default.*It works.*Tool call/s]);
   });
 
   await desktop.button("Add a model").click();

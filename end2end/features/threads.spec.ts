@@ -154,7 +154,7 @@ test.describe(() => {
     });
     await desktop.button("New thread", runs).tap();
     await page.keyboard.type("$ echo another\n");
-    await expect(runs.locator(".output")).toHaveText("another");
+    await expect(runs.locator(".output")).toHaveText(["another"]);
   });
 });
 
@@ -234,6 +234,7 @@ test("the composer recalls prompts, lists commands, and chooses the model", asyn
   const runs = await desktop.prompt("First");
   const composer = runs.getByLabel("Follow-up");
   await expect(runs.locator(".run-end")).toContainText("scripted");
+  await expect(composer).toBeFocused();
 
   await runs.getByLabel("Model").selectOption({ label: "claude-sonnet-5-6" });
   await runs.getByLabel("Effort").selectOption("Low");

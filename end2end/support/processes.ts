@@ -170,11 +170,6 @@ export class ModelServer {
     return fetch(`${this.url}/script`, { method: "POST", body: JSON.stringify({ replies }) });
   }
 
-  /** The stand-in's own settings, such as `vendor`. */
-  configure(settings) {
-    return fetch(`${this.url}/script`, { method: "POST", body: JSON.stringify(settings) });
-  }
-
   setAsidesApart() {
     return fetch(`${this.url}/script`, {
       method: "POST",

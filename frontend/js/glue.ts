@@ -11,6 +11,7 @@ export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";
 export {
   copyText,
   download,
+  focusIfIdle,
   focusWithin,
   formatDay,
   formatTime,

@@ -42,6 +42,14 @@ export function focusWithin(window: HTMLElement): void {
   });
 }
 
+/** For a field that appears late in the front window. On a touch screen it would raise the keyboard. */
+export function focusIfIdle(field: HTMLElement): void {
+  requestAnimationFrame(() => {
+    const isIdle = document.activeElement?.matches("body, .window-bar h2");
+    if (isIdle && field.closest(".window.front") && matchMedia("(pointer: fine)").matches) field.focus();
+  });
+}
+
 /** Takes an element or its id. */
 export function reveal(target: HTMLElement | string): void {
   (typeof target === "string" ? document.getElementById(target) : target)?.scrollIntoView({

@@ -14,6 +14,8 @@ extern "C" {
     pub fn screen_size() -> String;
     #[wasm_bindgen(js_name = focusWithin)]
     pub fn focus_within(window: &HtmlElement);
+    #[wasm_bindgen(js_name = focusIfIdle)]
+    pub fn focus_if_idle(field: &HtmlElement);
     pub fn reveal(id: &str);
     #[wasm_bindgen(js_name = reveal)]
     pub fn reveal_element(element: &HtmlElement);

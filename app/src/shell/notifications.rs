@@ -34,7 +34,7 @@ impl Desktop {
             return;
         }
         // An approval has a card of its own.
-        if !notice.needs_answer && !is_watched {
+        if !matches!(envelope.event, Event::ApprovalChanged { .. }) && !is_watched {
             *self.notifications.unseen.write() += 1;
             let text = format!("{}: {}", notice.title, notice.body);
             match &envelope.event {

@@ -13,8 +13,8 @@ use super::model_choice::{ModelChoice, ModelSelect};
 use super::recall::Recall;
 use super::{Desktop, Space};
 use crate::apps;
-use crate::browser::tasks::Tasks;
-use crate::browser::{api, drag, storage};
+use crate::browser::tasks::{Tasks, effect};
+use crate::browser::{api, drag, glue, storage};
 use crate::ui::{Icon, IconButton};
 
 /// What a prompt needs of the thread that it continues.
@@ -100,6 +100,9 @@ pub fn PromptForm(
         None => opening_commands(desktop, all),
     });
     let completion = Completion::new(label, space, field, text, attached, commands);
+    effect(move || {
+        field.get().filter(|_| thread.is_some()).map(|field| glue::focus_if_idle(&field))
+    });
     let dropped = move |event: leptos::ev::DragEvent| {
         event.prevent_default();
         let paths = drag::paths(&event);

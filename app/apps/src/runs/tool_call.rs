@@ -70,14 +70,15 @@ pub fn tool_view(step: ToolStep, run_is_over: bool) -> impl IntoView {
     let (verb, outcome) = (verb.replace("__", ": "), outcome(&step, run_is_over));
     let hunks = step.patch.as_deref().map(hunks).unwrap_or_default();
     let lines: usize = hunks.iter().map(Vec::len).sum();
+    let has_pictures = !step.pictures.is_empty();
+    let is_shown = lines > 0 || (has_pictures && step.tool == "read");
     let output = match is_command {
         true => choir_text::on_screen(&step.output),
-        // The diff says it better.
-        false if lines > 0 && !step.failed => String::new(),
+        // The diff or the picture says it better.
+        false if is_shown && !step.failed => String::new(),
         false => step.output,
     };
     let output = output.trim_matches('\n').to_owned();
-    let has_pictures = !step.pictures.is_empty();
     let open = is_command || step.failed || has_pictures || (1..=OPEN_LINES).contains(&lines);
     view! {
         <details class="fold step" class:quiet=!open && lines == 0 open=open>

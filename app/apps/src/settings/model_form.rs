@@ -8,12 +8,13 @@ use leptos::prelude::*;
 use super::model_draft::{Draft, host_of};
 use super::model_figures::Figures;
 use super::model_test::{TestButton, TestReport, Testing};
-use crate::browser::api;
 use crate::browser::tasks::{Tasks, effect};
+use crate::browser::{api, glue};
 use crate::shell::Desktop;
 use crate::ui::{Alert, Icon, Prose, Segments, format};
 
 const CUSTOM: &str = "Another server";
+const LISTED_ID: &str = "listed-models";
 const APIS: [(ModelApi, &str); 3] = [
     (ModelApi::Openai, "Chat completions"),
     (ModelApi::Responses, "Responses"),
@@ -152,6 +153,7 @@ fn ModelField(draft: Draft) -> impl IntoView {
             failure.set(found.as_ref().err().cloned());
             listed.set(found.ok().map(|page| page.items));
             filter.set(String::new());
+            request_animation_frame(|| glue::reveal(LISTED_ID));
             busy.set(false);
         });
     };
@@ -173,7 +175,7 @@ fn ModelField(draft: Draft) -> impl IntoView {
         let none = if all.is_empty() { "It lists no models." } else { "None of them matches." };
         all.retain(|one| one.model.to_lowercase().contains(&wanted));
         Some(view! {
-            <div class="listed-models" role="radiogroup" aria-label="The provider’s list">
+            <div class="listed-models" id=LISTED_ID role="radiogroup" aria-label="The provider’s list">
                 {all.is_empty().then(|| view! { <p class="muted">{none}</p> })} {all.into_iter().map(row).collect_view()}
             </div>
         })
