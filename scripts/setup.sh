@@ -51,6 +51,22 @@ need_conda() {
   export PATH="$folder/bin:$PATH"
 }
 
+# Makes the Python environment $cache/NAME, with the packages that follow. Other packages make it anew.
+need_venv() {
+  local folder="$cache/$1"
+  shift
+  [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ] || return 0
+  need_programs python3:python3
+  # Debian packages this part of Python apart.
+  python3 -c 'import ensurepip' 2>/dev/null || need_programs ensurepip:python3-venv
+  say "installing from PyPI into $folder: $*"
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet "$@" >&2
+  echo "$*" >"$folder/packages"
+}
+
+need_ruff() { need_venv ruff ruff==0.17.8; }
+
 has_wasm_target() { [ -d "$(rustc --print target-libdir --target $wasm 2>/dev/null)" ]; }
 
 need_wasm_target() {
@@ -115,6 +131,35 @@ need_qemu() {
   [ -x /usr/lib/qemu/virtiofsd ] || need_programs /usr/libexec/virtiofsd:virtiofsd
   # `choir vm prepare` fetches a kernel, and an image may come with no package lists.
   ! has apt-get || [ -n "$(apt-cache pkgnames busybox-static)" ] || as_root "apt-get update -qq"
+}
+
+# Sets REAL_MODEL_FILE to a GGUF file, and puts llama-server on PATH. REAL_MODEL is such a file, or a name on the hub.
+need_real_model() {
+  local model=${REAL_MODEL:-ibm-granite/granite-4.0-350m}
+  has llama-server || need_conda llama.cpp 'llama.cpp=*=cpu*' ||
+    fail "Install llama.cpp, or micromamba to fetch it, then try again."
+  if [[ $model == *.gguf ]]; then
+    [[ $model == /* && -f $model ]] || fail "REAL_MODEL must be the full path of a GGUF file, and $model is not."
+    export REAL_MODEL_FILE=$model
+    return
+  fi
+  export REAL_MODEL_FILE=$cache/models/$model.gguf
+  [ ! -f "$REAL_MODEL_FILE" ] || return 0
+  need_venv gguf gguf==0.19.0 huggingface_hub==2.8.0 'numpy>=2,<3'
+  say "downloading $model, and converting it into $REAL_MODEL_FILE"
+  mkdir -p "$(dirname "$REAL_MODEL_FILE")"
+  "$cache/gguf/bin/python" end2end/real-model/convert.py "$model" "$REAL_MODEL_FILE" >&2
+}
+
+# Sets TEST_BINARY to a release build, unless it names a binary already.
+need_test_binary() {
+  if [ -z "${TEST_BINARY:-}" ]; then
+    need_build_tools
+    TEST_BINARY=$(scripts/build | tail -n 1)
+  fi
+  [[ $TEST_BINARY == /* && -x $TEST_BINARY ]] ||
+    fail "TEST_BINARY must be the full path of a choir binary, and $TEST_BINARY is not."
+  export TEST_BINARY E2E_BINARY=$TEST_BINARY
 }
 
 # The path of the binary that was built under a profile's folder.

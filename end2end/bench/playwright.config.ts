@@ -5,7 +5,7 @@ import features from "../playwright.config";
 export default defineConfig({
   ...features,
   testDir: ".",
-  outputDir: "../results",
+  outputDir: "../results/bench",
   workers: 1,
   timeout: 900_000,
   reporter: "./rows.ts",
