@@ -1,9 +1,9 @@
-//! pi and ACP agents in the sandbox, and steering. The browser tests have a real ACP agent.
+//! pi and ACP agents in the sandbox: installing, judging and ending them, and their sign-ins.
 
 use crate::support::*;
 
 /// With a Node that is new enough for pi, and npm allowed.
-fn for_agents() -> Vec<(&'static str, String)> {
+pub fn for_agents() -> Vec<(&'static str, String)> {
     let path = [std::env::var("AGENT_NODE_FOLDER").ok(), std::env::var("PATH").ok()]
         .into_iter()
         .flatten()
@@ -12,7 +12,7 @@ fn for_agents() -> Vec<(&'static str, String)> {
     vec![("PATH", path), ("CHOIR_DEFAULT_ALLOW", "npm".into())]
 }
 
-async fn declare(workspace: &Workspace, command: &str) -> Value {
+pub async fn declare(workspace: &Workspace, command: &str) -> Value {
     workspace
         .write("choir.toml", format!("[agents.mine]\ncommand = {}", json!(command)))
         .await
@@ -54,6 +54,7 @@ async fn pi_is_installed_judged_steered_verified_and_checkpointed_by_turn() {
         (model.last_heard().await, run.get("/receipt").await, workspace.read("seen").await);
     ["It is 41.", "Be brief", "not-42"].into_iter().for_each(|part| assert_has(&heard, part));
     assert!(seen.contains("sk-placeholder") && !seen.contains(MODEL_KEY));
+    assert!(!heard.contains("<earlier_prompt>"), "the retry did not resume the session");
     assert_eq!(column(&receipt["files"], "path"), ["answer", "seen"]);
     assert_has(&receipt["commands"][0]["command"], "npm install");
     assert_eq!(
@@ -165,6 +166,43 @@ async fn an_agent_that_misbehaves_ends_its_run_with_its_last_output_and_its_edit
 }
 
 #[tokio::test]
+async fn an_agent_that_needs_a_newer_node_is_refused_before_the_run() {
+    let (_server, workspace, _model) = agent("openai", json!([])).await;
+    let install = async |program: &str, script: &str| {
+        let file = format!("~/.local/bin/{program}");
+        workspace
+            .sh(&format!("mkdir -p ~/.local/bin; printf '{script}' > {file}; chmod +x {file}"))
+            .await;
+    };
+    install("node", r"#!/bin/sh\necho v18.20.4").await;
+    for (agent, needed) in
+        [("pi", "22.19"), ("claude", "22.12"), ("codex", "20.0"), ("gemini", "20.0")]
+    {
+        let refused = workspace.post("/runs", json!({"prompt": "Go", "agent": agent})).await;
+        let refusal = refused.error(400, "invalid_request");
+        assert_has(
+            &refusal,
+            &format!("needs Node {needed} or later, and this workspace has 18.20.4."),
+        );
+        assert_has(&refusal, "npm install --global node@24");
+    }
+    assert_eq!(workspace.items("/runs").await, json!([]));
+
+    install("gemini", r"#!/bin/sh\necho needs-no-node; exit 3").await;
+    let own_build = workspace.start(json!({"prompt": "Go", "agent": "gemini"})).await;
+    assert_has(own_build.ends("failed").await, "needs-no-node");
+}
+
+#[tokio::test]
+async fn a_run_in_a_copy_says_that_the_sign_in_was_left_behind() {
+    let (_server, workspace, _model) = agent("openai", json!([])).await;
+    workspace.sh("mkdir ~/.codex; echo '{}' > ~/.codex/auth.json").await;
+    let run = workspace.start(json!({"prompt": "Go", "agent": "codex", "in_copy": true})).await;
+    assert_has(&run.wait_for("run_notice").await["text"], "Your sign-in to Codex is not here");
+    run.post("/cancel").await.ok();
+}
+
+#[tokio::test]
 async fn what_an_agent_left_running_is_ended_before_the_verifiers() {
     let (_server, workspace) = workspace().await;
     let script = format!(
@@ -206,16 +244,6 @@ async fn the_built_in_agent_hears_a_note_with_its_next_result_or_after_its_last_
     run.ends("succeeded").await;
     assert_has(&model.requests().await[1]["messages"], r"<from_the_person>\nGo north");
     assert_has(model.last_heard().await, "Then rest");
-}
-
-#[tokio::test]
-async fn codex_works_through_the_gate() {
-    let replies = vec![call("exec_command", json!({"cmd": "echo 42 > answer"}))];
-    let (_server, workspace, model, _) = supervised(replies, &for_agents()).await;
-    model.script(json!({"replies": [], "asides": true})).await;
-    let run = workspace.run(json!({"prompt": "Work it out", "agent": "codex"})).await;
-    assert_eq!(workspace.read("answer").await, "42\n");
-    assert!(run.get("/receipt").await["tokens"]["input"].as_u64() > Some(0));
 }
 
 #[tokio::test]

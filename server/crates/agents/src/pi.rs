@@ -46,13 +46,8 @@ pub enum Delivery {
     FollowUp,
 }
 
-pub struct Taken {
-    /// pi was idle, so this gets an `agent_settled` of its own.
-    pub starts_work: bool,
-}
-
 /// `None` once pi's output has ended.
-type Waiting = Arc<Mutex<Option<HashMap<String, oneshot::Sender<Result<Taken, PiError>>>>>>;
+type Waiting = Arc<Mutex<Option<HashMap<String, oneshot::Sender<Result<Value, PiError>>>>>>;
 
 pub struct Pi {
     commands: mpsc::Sender<Value>,
@@ -80,22 +75,23 @@ impl Pi {
     }
 
     /// It is on its way when this returns. The future says whether pi took it.
-    pub fn prompt(&self, prompt: &Prompt) -> impl Future<Output = Result<Taken, PiError>> + use<> {
+    pub fn prompt(&self, prompt: &Prompt) -> impl Future<Output = Result<Value, PiError>> + use<> {
         self.ask("prompt", json!(prompt))
     }
 
     /// Returns once pi is idle.
     pub async fn abort(&self) -> Result<(), PiError> {
-        // Queued messages would start it again. An older pi does not know this command.
+        // Queued messages would start it again.
         drop(self.ask("clear_queue", json!({})));
         self.ask("abort", json!({})).await.map(drop)
     }
 
-    fn ask(
+    /// The future gives the `data` of its answer.
+    pub(crate) fn ask(
         &self,
         kind: &str,
         mut command: Value,
-    ) -> impl Future<Output = Result<Taken, PiError>> + use<> {
+    ) -> impl Future<Output = Result<Value, PiError>> + use<> {
         let (id, (answer, answered)) =
             (self.last_id.fetch_add(1, Ordering::Relaxed).to_string(), oneshot::channel());
         (command["type"], command["id"]) = (json!(kind), json!(id));
@@ -128,11 +124,10 @@ impl Reader {
                     )
                 };
                 let answer = self.waiting.lock().as_mut()?.remove(record["id"].as_str()?)?;
-                let taken = Taken { starts_work: record["data"]["disposition"] == "started" };
                 let _ = answer.send(if record["success"] == false {
                     Err(refusal())
                 } else {
-                    Ok(taken)
+                    Ok(record["data"].clone())
                 });
                 return None;
             }

@@ -2,10 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
-use choir_agents::{Act, Call};
-use choir_api::{
-    ApprovalStatus, AuthorKind, Decision, Event, ExecRequest, Level, Profile, TouchKind, headline,
-};
+use choir_agents::{Act, Call, CallResult};
+use choir_api::{AuthorKind, Decision, Event, ExecRequest, Level, Profile, TouchKind, headline};
 use choir_policy::Action;
 use choir_store::OpenTurn;
 
@@ -16,6 +14,7 @@ use crate::output::ends_of;
 use crate::{Result, RunError};
 
 const UNKNOWN: &str = "The agent asks leave for a tool that the policy cannot judge.";
+const PATCH_BYTES: usize = 32 * 1024;
 
 /// The error is the reason that a call may not go ahead.
 type Ruling = std::result::Result<Clearance, String>;
@@ -48,7 +47,7 @@ impl Toolbox {
     }
 
     /// Returns our number for it.
-    pub async fn guest_calls(&self, Call { act, .. }: &Call) -> Result<u32> {
+    pub async fn external_calls(&self, Call { act, .. }: &Call) -> Result<u32> {
         let (call, (tool, subject)) =
             (self.calls.fetch_add(1, Ordering::Relaxed) + 1, parts_of(act));
         let touched = match act {
@@ -75,19 +74,27 @@ impl Toolbox {
         Ok(call)
     }
 
-    pub async fn guest_returned(&self, call: u32, output: &str, failed: bool) -> Result<()> {
-        self.report_touches().await?;
-        self.show(call, ends_of(output, MODEL_OUTPUT_BYTES)).await?;
-        self.emit(Event::ToolFinished {
-            run_id: self.run.id.clone(),
-            call,
-            failed,
-            exit_code: None,
-        })
-        .await
+    pub async fn external_printed(&self, call: u32, text: String) -> Result<()> {
+        self.show(call, text).await
     }
 
-    pub async fn judge_guest(&self, Call { act, details, .. }: &Call, call: u32) -> Result<Ruling> {
+    pub async fn external_returned(&self, call: u32, result: &CallResult) -> Result<()> {
+        let CallResult { failed, exit_code, .. } = *result;
+        let run_id = || self.run.id.clone();
+        self.report_touches().await?;
+        self.show(call, ends_of(&result.output, MODEL_OUTPUT_BYTES)).await?;
+        if !result.patch.is_empty() {
+            let patch = first_lines(&result.patch).into();
+            self.emit(Event::ToolDiff { run_id: run_id(), call, patch }).await?;
+        }
+        self.emit(Event::ToolFinished { run_id: run_id(), call, failed, exit_code }).await
+    }
+
+    pub async fn judge_external(
+        &self,
+        Call { act, details, .. }: &Call,
+        call: u32,
+    ) -> Result<Ruling> {
         let (tool, subject) = parts_of(act);
         let (action, exact) = match act {
             Act::Shell(line) => (Action::Execute(ExecRequest::shell(line)), line.clone()),
@@ -100,11 +107,7 @@ impl Toolbox {
         };
         let summary =
             if let Act::Shell(line) = act { line.clone() } else { format!("{tool} {subject}") };
-        match self.clear_action(action, exact, &summary, call).await {
-            Ok(clearance) => Ok(Ok(clearance)),
-            Err(RunError::BadRequest(refusal)) => Ok(Err(refusal)),
-            Err(error) => Err(error),
-        }
+        ruling_of(self.clear_action(action, exact, &summary, call).await)
     }
 
     async fn ask_about_unknown(&self, title: &str, details: &str, call: u32) -> Result<Ruling> {
@@ -116,12 +119,23 @@ impl Toolbox {
             zones: Vec::new(),
         };
         self.record_decision(call, &headline(title), &decision).await?;
-        let status = if is_unattended {
-            ApprovalStatus::Refused
-        } else {
-            self.ask(ends_of(&format!("{title}\n{details}"), MODEL_OUTPUT_BYTES), &decision).await?
-        };
-        let clearance = status.allows().then_some(Clearance { pushes: false });
-        Ok(clearance.ok_or_else(|| "This was not approved.".into()))
+        if is_unattended {
+            return Ok(Err(format!("The policy refused this. {UNKNOWN}")));
+        }
+        let subject = ends_of(&format!("{title}\n{details}"), MODEL_OUTPUT_BYTES);
+        ruling_of(self.approve(subject, &decision).await.map(|()| Clearance { pushes: false }))
     }
+}
+
+fn ruling_of(outcome: Result<Clearance>) -> Result<Ruling> {
+    match outcome {
+        Ok(clearance) => Ok(Ok(clearance)),
+        Err(RunError::BadRequest(refusal)) => Ok(Err(refusal)),
+        Err(error) => Err(error),
+    }
+}
+
+fn first_lines(patch: &str) -> &str {
+    let kept = &patch[..patch.floor_char_boundary(PATCH_BYTES)];
+    kept.rfind('\n').map_or(kept, |end| &kept[..=end])
 }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Guest;
+use super::launch::Launch;
 use crate::Result;
 
 const LAST_WORDS_BYTES: usize = 2000;
@@ -36,14 +36,13 @@ impl Process {
     /// Also returns the folder that it starts in, which is not `/workspace` in host mode.
     pub async fn start(
         sandbox: &Sandbox,
-        guest: &Guest,
+        Launch { script, variables, .. }: Launch,
         job: String,
         within: Duration,
     ) -> Result<(Self, Input, OutputPipe, String)> {
-        let (line, variables) = guest.launch();
         let spec = ExecSpec {
             program: "bash".into(),
-            args: ["-c".into(), format!("pwd\n{line}")].into(),
+            args: ["-c".into(), format!("pwd\n{script}")].into(),
             cwd: WsPath::root(),
             variables,
             timeout_ms: within.as_millis() as u64,
@@ -98,6 +97,10 @@ impl Process {
 
     pub fn last_words(&self) -> String {
         self.record.lock().last_words.text()
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.record.lock().exit_code.is_some()
     }
 
     /// Once its output has ended.
