@@ -94,7 +94,7 @@ test("ten turns are replayed, turn 7 is undone, and turn 8 and a hand edit are k
   });
   await slide("Turn 7 was a mistake", async () => {
     await endOf(7);
-    await expect(replay.locator("tr.added")).toContainText("const PERIOD = 12 * 60;");
+    await expect(replay.locator(".diff tr.added")).toContainText("const PERIOD = 12 * 60;");
   });
   await slide("Its undo first shows what will change", async () => {
     await desktop.button("Undo turn 7", replay).click();

@@ -65,6 +65,7 @@ test("add models, test them, and choose the default", async ({ desktop, model, s
     await act(desktop, "second", "Edit");
     await expect(settings.locator("legend")).toHaveText([/As you entered/, /Free, since/]);
     await expect(settings.getByLabel("Input")).toHaveValue("");
+    await settings.getByLabel("Cache write").scrollIntoViewIfNeeded();
   });
   await desktop.button("Save", settings).click();
   await expect(rows).toHaveCount(2);

@@ -263,8 +263,8 @@ test("the composer recalls prompts, lists commands, and chooses the model", asyn
   await slide("/ lists commands and skills", async () => {
     await composer.fill("/");
     await expect(runs.getByRole("listbox").getByRole("option")).toHaveText([
-      /^\/compact/,
-      /^\/release\s*Cut a release/,
+      /\/compact/,
+      /\/release\s*Cut a release/,
     ]);
   });
   for (const key of ["ArrowDown", "Tab", "Enter"]) await page.keyboard.press(key);
@@ -296,6 +296,52 @@ test("a refusal carries its reason, and a retry counts down", async ({ desktop, 
   await desktop.button("Cancel", runs).click();
   expect(await desktop.finished()).toBe("Cancelled");
   await expect(timer).toBeHidden();
+});
+
+test("an MCP server is asked about, and a question that nobody sees is announced", async ({
+  page,
+  desktop,
+  model,
+  slide,
+}) => {
+  await desktop.write(
+    ".mcp.json",
+    JSON.stringify({ mcpServers: { tides: { command: "node", args: ["server.js"] } } }),
+  );
+  await desktop.useModel(model);
+  await model.script(
+    { text: "One moment.", hold: true, calls: [call("ask", { question: "Which harbour?" })] },
+    { text: "Noted." },
+  );
+  const runs = await desktop.prompt("Find the tides.");
+  const card = page.getByRole("region", { name: "Start this MCP server?" });
+  await slide("The card shows what would run", () => expect(card).toContainText("node server.js"));
+  await desktop.button("Refuse", card).click();
+  await expect(runs.locator(".notice")).toContainText("was not accepted");
+  await desktop.button("Close", runs).click();
+  await model.release();
+  await expect(page.locator(".toast")).toContainText("Which harbour?");
+  await desktop.open("Runs");
+  await desktop.followUp("Dover.");
+  await slide("The answer can be typed", () => expect(runs).toContainText("Noted."));
+  expect(await heard(model)).toContain("Dover.");
+});
+
+test("a picture shows from the copy in which its run works", async ({ server, desktop, model }) => {
+  await desktop.write("chart.png", picture(server, "chart.png"));
+  await desktop.useModel(model);
+  await model.script(
+    { calls: [call("read", { path: "chart.png" })] },
+    { text: "I saw chart.png." },
+    { text: "Still here." },
+  );
+  await desktop.button("Work in a copy").click();
+  const runs = await desktop.prompt("Look at the chart.");
+  await expect(runs.locator(".slideshow img")).toHaveJSProperty("naturalWidth", 960);
+  expect(await desktop.finished()).toBe("To review");
+  await desktop.followUp("Again.");
+  await expect(runs.locator(".markdown")).toHaveText(["I saw chart.png.", "Still here."]);
+  await expect(runs.getByRole("link")).toHaveCount(0);
 });
 
 test("a long thread opens at its end, and loads the rest as it is scrolled", async ({

@@ -50,6 +50,10 @@ pub fn RunSection(
     });
     let run = Memo::new(move |_| state.run(&id.get_value()));
     let is_over = Memo::new(move |_| run.read().as_ref().is_none_or(|run| run.status.is_over()));
+    let workspace = Memo::new(move |_| run.get().map(|run| run.workspace_id));
+    // A copy's paths would open the original's files.
+    let links =
+        move || (workspace.get()? == state.window.space.id.get_value()).then_some(state.links);
     let message = move |steer, text, attachments| {
         let at = is_current.then(|| MessageRef { run_id: id.get_value(), steer });
         view! { <Message state at text attachments /> }.into_any()
@@ -82,7 +86,8 @@ pub fn RunSection(
                 let standing = Standing {
                     is_over: is_over.get(),
                     is_latest: is_latest.get(),
-                    links: Some(state.links),
+                    workspace: workspace.get(),
+                    links: links(),
                     answer: Some(answer),
                 };
                 Some(step_view(step, standing))

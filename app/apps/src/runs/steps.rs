@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use choir_api::{PlanStatus, PlanStep, Step, format, headline};
+use choir_api::{PlanStatus, PlanStep, Step, WorkspaceId, format, headline};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -14,19 +14,21 @@ use crate::ui::{FileLinks, Icon, Markdown, Prose};
 const TICK: Duration = Duration::from_millis(250);
 
 /// Where a step stands, and what it can offer.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Standing {
     /// Whether its run is.
     pub is_over: bool,
     /// Whether nothing later has taken its place: the last plan, an open question, the last step.
     pub is_latest: bool,
+    /// Where the run works, which may be a copy of this desktop's workspace.
+    pub workspace: Option<WorkspaceId>,
     pub links: Option<FileLinks>,
     /// Answers a question.
     pub answer: Option<Callback<String>>,
 }
 
 pub fn step_view(step: Step, standing: Standing) -> AnyView {
-    let Standing { is_over, is_latest, links, answer } = standing;
+    let Standing { is_over, is_latest, workspace, links, answer } = standing;
     let is_live = is_latest && !is_over;
     match step {
         Step::Reply(text) => view! { <Markdown text links /> }.into_any(),
@@ -64,7 +66,7 @@ pub fn step_view(step: Step, standing: Standing) -> AnyView {
         }
         Step::Check(name, check) => check_view(name, check, is_over),
         Step::Steered { message, .. } => view! { <p class="asked">{message}</p> }.into_any(),
-        Step::Tool(step) => tool_view(step, is_over).into_any(),
+        Step::Tool(step) => tool_view(step, is_over, workspace).into_any(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! One call of a tool: what it was for, how it went, and its output, its diff or its pictures.
 
-use choir_api::{DiffLine, Event, Level, ToolStep};
+use choir_api::{DiffLine, Event, Level, ToolStep, WorkspaceId};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -51,7 +51,11 @@ fn outcome(step: &ToolStep, run_is_over: bool) -> AnyView {
     view! { <span class=format!("badge {tone}")>{text}</span> }.into_any()
 }
 
-pub fn tool_view(step: ToolStep, run_is_over: bool) -> impl IntoView {
+pub fn tool_view(
+    step: ToolStep,
+    run_is_over: bool,
+    workspace: Option<WorkspaceId>,
+) -> impl IntoView {
     let is_command = step.tool == Event::EXECUTE_TOOL;
     let (icon, verb) = match step.tool.as_str() {
         "read" => (icons::LuFileText, "Read"),
@@ -85,7 +89,7 @@ pub fn tool_view(step: ToolStep, run_is_over: bool) -> impl IntoView {
             <summary><Icon icon /> <strong>{verb}</strong> <span class="path">{step.subject}</span> {line_counts(&hunks)} {outcome}</summary>
             {(lines > 0).then(|| diff_lines(&hunks, false))}
             {(!output.is_empty()).then(|| view! { <div class="output from-end" class:console=is_command tabindex="0"><pre>{output}</pre></div> })}
-            {has_pictures.then(|| view! { <Slideshow slides=step.pictures /> })}
+            {has_pictures.then(|| view! { <Slideshow slides=step.pictures workspace /> })}
         </details>
     }
 }

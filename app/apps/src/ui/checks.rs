@@ -1,6 +1,6 @@
 //! What verifiers found: each one's log, and their pictures as a slideshow.
 
-use choir_api::{Check, Slide};
+use choir_api::{Check, Slide, WorkspaceId};
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
@@ -44,10 +44,15 @@ pub fn Checks(checks: Vec<Check>) -> impl IntoView {
     })
 }
 
+/// `workspace` keeps the pictures. By default it is this desktop's.
 #[component]
-pub fn Slideshow(slides: Vec<Slide>) -> impl IntoView {
+pub fn Slideshow(
+    slides: Vec<Slide>,
+    #[prop(optional_no_strip)] workspace: Option<WorkspaceId>,
+) -> impl IntoView {
     let (space, count, place, is_gone) =
         (expect_context::<Space>(), slides.len(), RwSignal::new(0), RwSignal::new(false));
+    let workspace = workspace.unwrap_or_else(|| space.id.get_value());
     let slide = Memo::new(move |_| slides[place.get()].clone());
     let step = move |by: usize| {
         is_gone.set(false);
@@ -69,7 +74,7 @@ pub fn Slideshow(slides: Vec<Slide>) -> impl IntoView {
                     <IconButton icon=icons::LuChevronRight label="Next slide" on:click=move |_| step(1) />
                 })}
             </figcaption>
-            <img alt="" hidden=is_gone src=move || format!("{}{}", api::BASE, space.route(&format!("/slides/{}", slide.read().id))) on:error=move |_| is_gone.set(true) />
+            <img alt="" hidden=is_gone src=move || format!("{}/workspaces/{workspace}/slides/{}", api::BASE, slide.read().id) on:error=move |_| is_gone.set(true) />
             <Show when=move || is_gone.get()><p class="muted">"This picture is no longer kept."</p></Show>
         </figure>
     }
