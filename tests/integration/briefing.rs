@@ -109,3 +109,22 @@ async fn a_model_that_repeats_one_failing_call_is_warned_and_then_stopped() {
     assert_eq!(model.requests().await.len(), 4);
     assert_has(model.last_heard().await, "Do not make it again");
 }
+
+#[tokio::test]
+async fn a_tools_arguments_are_listed_in_the_order_in_which_a_model_writes_them() {
+    let (_server, workspace, model) =
+        agent("anthropic", json!([{"text": "One."}, {"text": "Two."}])).await;
+    let first = workspace.run(json!({"prompt": "One"})).await;
+    workspace.run(json!({"prompt": "Two", "follows": first.id})).await;
+    for request in model.requests().await {
+        let edit = request["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|tool| tool["name"] == "edit")
+            .unwrap();
+        let names: Vec<_> =
+            edit["input_schema"]["properties"].as_object().unwrap().keys().collect();
+        assert_eq!(names[..3], ["path", "old_text", "new_text"]);
+    }
+}

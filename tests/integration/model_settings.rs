@@ -208,3 +208,24 @@ async fn a_test_makes_a_round_trip_and_says_what_to_fix() {
         "$2.00 in and $10.00 out",
     );
 }
+
+#[tokio::test]
+async fn the_command_line_chooses_a_model_by_its_name() {
+    let (server, client) = admin().await;
+    client.workspace().await;
+    let claude = vendor("anthropic", 200_000, json!([{"text": "Hello."}])).await;
+    for name in ["claude-sonnet-5-6", "claude-opus-5-5"] {
+        client.post("/settings/models", claude.choice("anthropic", name)).await.ok();
+    }
+    let token = server.cli(&["token", "create", "--user", "admin", "--scope", "control"]);
+    let run = |model| {
+        let mut command = server.command(&["run", "Hi", "--model", model, "--effort", "high"]);
+        text_of(
+            &command.env("CHOIR_TOKEN", &token).env("CHOIR_URL", server.origin()).output().unwrap(),
+        )
+    };
+    assert_has(run("opus"), "Yours are:\n  claude-sonnet-5-6\n  claude-opus-5-5");
+    assert_has(run("claude-opus-5-5"), "Hello.");
+    let sent = claude.requests().await.remove(0);
+    assert_eq!([&sent["model"], &sent["output_config"]["effort"]], ["claude-opus-5-5", "high"]);
+}

@@ -135,3 +135,53 @@ async fn a_database_from_a_newer_version_is_refused() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn runs_from_before_threads_join_them_and_guessed_figures_are_let_go() {
+    const BEFORE: &str = r#"
+        INSERT INTO users (id, name, folded_name, admin, created_at) VALUES ('u', 'u', 'u', 0, 0), ('v', 'v', 'v', 0, 0);
+        INSERT INTO workspaces (id, user_id, name, created_at) VALUES ('w', 'u', 'w', 0);
+        INSERT INTO runs (id, user_id, workspace_id, position, driver, input, follows, status, created_at) VALUES
+            ('a', 'u', 'w', 1, 'brain', 'First', NULL, 'succeeded', 0), ('b', 'u', 'w', 2, 'command', 'ls', 'a', 'succeeded', 0),
+            ('x', 'u', 'w', 3, 'brain', 'Apart', NULL, 'succeeded', 0), ('c', 'u', 'w', 4, 'brain', 'Third', 'b', 'succeeded', 0);
+        INSERT INTO events (user_id, position, run_id, created_at, body) VALUES ('u', 1, 'c', 0,
+            '{"type":"run_changed","run_id":"c","run":{"id":"c","workspace_id":"w","driver":"brain","input":",\"run\":{","status":"queued","created_at":0}}');
+        INSERT INTO model_settings (user_id, api, url, model, context_tokens, prices) VALUES
+            ('u', 'anthropic', 'https://api.anthropic.com', 'm', 200000, '{"input":3.0,"output":15.0}'),
+            ('v', 'anthropic', 'https://api.anthropic.com', 'm', 50000, '{"input":0.5,"output":15.0}')"#;
+    let (folder, postgres) = (tempfile::tempdir().unwrap(), Postgres::start());
+    let file = folder.path().join("db");
+    sqlx::any::install_default_drivers();
+    for url in [format!("sqlite:{}?mode=rwc", file.display()), postgres.url.clone()] {
+        let files =
+            std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/crates/store/migrations"));
+        let all = sqlx::migrate::Migrator::new(files).await.unwrap();
+        let released = all.iter().filter(|one| one.version <= 10).cloned().collect();
+        let database = sqlx::AnyPool::connect(&url).await.unwrap();
+        sqlx::migrate::Migrator::with_migrations(released).run(&database).await.unwrap();
+        sqlx::raw_sql(BEFORE).execute(&database).await.unwrap();
+        database.close().await;
+
+        let opened = if url == postgres.url {
+            Store::open_postgres(&url).await
+        } else {
+            Store::open_sqlite(&file).await
+        };
+        let store = opened.unwrap();
+        let threads = json!(store.threads(&"w".to_owned().into(), None).await.unwrap().items);
+        assert_eq!(
+            [column(&threads, "title"), column(&threads, "last_run/id")],
+            [["First", "Apart"], ["c", "x"]]
+        );
+        let event = json!(store.run_events(&RunId("c".into()), 0).await.unwrap().items[0].event);
+        assert_eq!([&event["run"]["thread_id"], &event["run"]["input"]], ["a", ",\"run\":{"]);
+        for (user, figures) in [("u", json!([null, null, null])), ("v", json!([50_000, 0.5, 15.0]))]
+        {
+            let entered = store.models(&UserId(user.into())).await.unwrap()[0].entered;
+            assert_eq!(
+                json!([entered.context_tokens, entered.input_price, entered.output_price]),
+                figures
+            );
+        }
+    }
+}

@@ -246,3 +246,44 @@ async fn the_person_can_ask_for_a_compaction() {
         [true, true, false, false]
     );
 }
+
+#[tokio::test]
+async fn a_follow_up_may_write_over_an_undo_but_not_over_anothers_unread_edit() {
+    let script = [writes("a", "1\n"), writes("a", "2\n"), writes("a", "3\n")].concat();
+    let (server, workspace, _model) = agent("openai", json!(script)).await;
+    workspace.write("a", "0\n").await.ok();
+    let first = workspace.run(json!({"prompt": "One"})).await;
+    first.post("/undo").await.ok();
+    let second = workspace.run(json!({"prompt": "Two", "follows": first.id})).await;
+    assert_eq!(workspace.read("a").await, "2\n");
+    workspace.write("a", "mine\n").await.ok();
+    workspace.run(json!({"prompt": "Three", "follows": second.id})).await;
+    assert_eq!(workspace.read("a").await, "mine\n");
+
+    let mut database = server.database().await;
+    let mut is_stored = async || {
+        sqlx::query("SELECT 1 FROM thread_entries")
+            .fetch_optional(&mut database)
+            .await
+            .unwrap()
+            .is_some()
+    };
+    assert!(is_stored().await);
+    workspace.delete("").await.ok();
+    assert!(!is_stored().await);
+}
+
+#[tokio::test]
+async fn a_follow_up_in_a_copy_waits_for_the_run_that_it_follows() {
+    let script = json!([{"text": "First reply.", "hold": true}, {"text": "Second reply."}]);
+    let (_server, workspace, model) = agent("anthropic", script).await;
+    let first = workspace.start(json!({"prompt": "One"})).await;
+    first.wait_for("model_text").await;
+    let second =
+        workspace.start(json!({"prompt": "Two", "follows": first.id, "in_copy": true})).await;
+    workspace.sh("true").await;
+    assert_eq!(second.get("").await["status"], "queued");
+    model.release().await;
+    second.ends("succeeded").await;
+    assert_has(model.last_heard().await, "First reply.");
+}

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use choir_api::{ModelSettings, ModelTest, ModelTestOutcome};
+use choir_api::{ModelId, ModelSettings, ModelTest, ModelTestOutcome};
 use choir_models::ModelClient;
 use clap::Subcommand;
 
@@ -27,7 +27,13 @@ impl ModelCommand {
     pub async fn run(self, settings: impl FnOnce() -> Result<Settings>) -> Result<ExitCode> {
         let Self::Test { name, target } = self;
         let test = if name.is_some() || std::env::var_os(TOKEN_VARIABLE).is_some() {
-            on_server(&Client::connect(&target)?, name).await?
+            let client = Client::connect(&target)?;
+            client
+                .post::<ModelTest>(
+                    &format!("/settings/models/{}/test", find(&client, name).await?),
+                    &(),
+                )
+                .await?
         } else {
             let none = format!(
                 "No model is set up here. Set CHOIR_MODEL_URL or a vendor's key, or set {TOKEN_VARIABLE} to test one that was saved in Settings."
@@ -49,7 +55,8 @@ impl ModelCommand {
     }
 }
 
-async fn on_server(client: &Client, name: Option<String>) -> Result<ModelTest> {
+/// By its name or its id. With neither, the default.
+pub async fn find(client: &Client, name: Option<String>) -> Result<ModelId> {
     let ModelSettings { current, models } = client.get("/settings/model").await?;
     let names: String = models.iter().map(|one| format!("\n  {}", plain(&one.model))).collect();
     let model = match name {
@@ -59,5 +66,5 @@ async fn on_server(client: &Client, name: Option<String>) -> Result<ModelTest> {
             .with_context(|| format!("You have no such model. Yours are:{names}"))?,
         None => current.context("You have no model. Add one in Settings.")?,
     };
-    client.post(&format!("/settings/models/{}/test", model.id), &()).await
+    Ok(model.id)
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use choir_api::{
-    ApprovalStatus, Envelope, Event, ExecMode, ExecReply, ExecRequest, NewRun, Receipt, RunId,
-    RunStatus, Session, format, plural, wire_name,
+    ApprovalStatus, Effort, Envelope, Event, ExecMode, ExecReply, ExecRequest, NewRun, Receipt,
+    RunId, RunStatus, Session, format, plural, wire_name,
 };
 use clap::Args;
 use eventsource_stream::Eventsource;
@@ -27,6 +27,12 @@ pub struct Run {
     /// pi, claude, codex, gemini, or one that choir.toml declares [default: the built-in one]
     #[arg(long)]
     agent: Option<String>,
+    /// The name of a saved model [default: the thread's, or your default]
+    #[arg(long)]
+    model: Option<String>,
+    /// low, medium, high, xhigh or max
+    #[arg(long, value_parser = |text: &str| serde_json::from_value::<Effort>(text.into()))]
+    effort: Option<Effort>,
     /// Continue the conversation of this run
     #[arg(long, value_name = "RUN")]
     follows: Option<String>,
@@ -64,7 +70,13 @@ impl Run {
         for file in &self.attach {
             attachments.push(client.attach(file).await?);
         }
+        let model_id = match self.model {
+            Some(name) => Some(super::model::find(&client, Some(name)).await?),
+            None => None,
+        };
         let request = NewRun {
+            model_id,
+            effort: self.effort,
             attachments,
             in_copy: self.in_copy,
             prompt: command.is_none().then_some(text),

@@ -16,6 +16,8 @@ pub struct Conversation {
     pub system: String,
     pub tools: Vec<ToolSpec>,
     pub messages: Vec<Message>,
+    /// How many of the messages the server last counted, and its count of the conversation up to there.
+    pub counted: Option<(usize, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -141,8 +143,16 @@ impl ToolCall {
 }
 
 impl Conversation {
+    /// The server's count, and a guess at what has come since.
     pub fn estimated_tokens(&self) -> u64 {
-        self.opening_tokens() + self.messages.iter().map(Message::estimated_tokens).sum::<u64>()
+        let guess =
+            |messages: &[Message]| messages.iter().map(Message::estimated_tokens).sum::<u64>();
+        let whole = self.opening_tokens() + guess(&self.messages);
+        let since_count = |(messages, tokens): (usize, u64)| {
+            tokens.saturating_add(guess(&self.messages[messages..]))
+        };
+        // Some servers leave what they had cached out of their count.
+        self.counted.map_or(whole, since_count).max(whole / 2)
     }
 
     /// Of the system prompt and the tools, which are prose for the most part.

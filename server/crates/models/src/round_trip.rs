@@ -45,6 +45,7 @@ impl ModelClient {
                 parameters: json!({"type": "object", "properties": {"path": path}, "required": ["path"]}),
             }],
             messages: vec![Message::user("Read the file code.txt, and tell me the number in it.")],
+            counted: None,
         };
         let ask = async |step,
                          conversation: &Conversation|

@@ -48,6 +48,9 @@ impl Job {
             let (seats, needs_seat) = (self.control.seats.clone(), self.run.driver.takes_prompts());
             let wait = async {
                 (&mut place).await;
+                for earlier in &self.control.after {
+                    earlier.cancelled().await;
+                }
                 seats.acquire_many(needs_seat.into()).await
             };
             let outcome = match self.control.stop.run_until_cancelled(wait).await {

@@ -80,6 +80,9 @@ pub struct Runs {
 struct Control {
     owner: UserId,
     workspace: choir_api::WorkspaceId,
+    thread: choir_api::ThreadId,
+    /// The ends of its thread's earlier runs. One that takes a copy is in another queue than theirs.
+    after: Vec<CancellationToken>,
     /// Shared by the workspace's unfinished runs, and held by the one at work.
     queue: Arc<tokio::sync::Mutex<()>>,
     /// Shared by the owner's unfinished runs. An agent at work holds one.
@@ -255,7 +258,10 @@ impl Runs {
                 self.services.agents_at_once.into(),
             ))),
         };
+        let earlier = unfinished.values().filter(|other| other.thread == run.thread_id);
         let control = Arc::new(Control {
+            thread: run.thread_id.clone(),
+            after: earlier.map(|other| other.ended.clone()).collect(),
             seats,
             owner: owner.clone(),
             workspace: run.workspace_id.clone(),

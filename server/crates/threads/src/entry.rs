@@ -35,9 +35,9 @@ pub enum Entry {
         section: String,
         digest: Option<String>,
     },
-    /// The ETags of the files that it knows, and the time of the last change that it was told of.
+    /// The files that it has read or written, and the time of the last change that it was told of.
     Seen {
-        files: Vec<(WsPath, String)>,
+        files: Vec<WsPath>,
         news_until: i64,
     },
     /// Reasoning is signed over the tools and all before it, so each of these three also drops it.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use choir_api::{PlanStep, WsPath};
 use choir_models::{Conversation, Message, ToolCall, ToolResult};
 
-use crate::Entry;
+use crate::{Entry, Start};
 
 const PICTURE_DROPPED: &str =
     "\n[A picture is left out here, because the model's server refused it.]";
@@ -17,10 +17,8 @@ pub struct Log {
     pub prompts: Vec<String>,
     pub plan: Vec<PlanStep>,
     pub briefed: BTreeMap<String, String>,
-    pub files: Vec<(WsPath, String)>,
+    pub files: Vec<WsPath>,
     pub news_until: Option<i64>,
-    /// How many messages the server last counted, and its count.
-    counted: Option<(usize, u64)>,
 }
 
 impl Log {
@@ -28,9 +26,9 @@ impl Log {
         let messages = &mut self.conversation.messages;
         match entry {
             Entry::Start(start) => {
-                self.conversation =
-                    Conversation { system: start.system, tools: start.tools, messages: Vec::new() };
-                (self.briefed, self.prompts, self.counted) = (start.briefed, start.prompts, None);
+                let Start { system, tools, briefed, prompts } = start;
+                self.conversation = Conversation { system, tools, ..Conversation::default() };
+                (self.briefed, self.prompts) = (briefed, prompts);
             }
             Entry::Prompt { text, pictures, .. } => {
                 self.prompts.push(text.clone());
@@ -38,7 +36,7 @@ impl Log {
             }
             Entry::Reply { message, tokens } => {
                 messages.push(Message::Assistant(message));
-                self.counted = Some((messages.len(), tokens));
+                self.conversation.counted = Some((messages.len(), tokens));
             }
             Entry::Message { message } => messages.push(message),
             Entry::Plan { steps } => self.plan = steps,
@@ -77,15 +75,6 @@ impl Log {
 
     pub fn has_started(&self) -> bool {
         !self.conversation.system.is_empty()
-    }
-
-    /// The server's count, and a guess at what has come since.
-    pub fn tokens(&self) -> u64 {
-        let Some((messages, tokens)) = self.counted else {
-            return self.conversation.estimated_tokens();
-        };
-        let since = self.conversation.messages[messages..].iter().map(Message::estimated_tokens);
-        tokens.saturating_add(since.sum())
     }
 
     /// All that has come since the model's last reply.
@@ -131,6 +120,9 @@ mod tests {
             .into_iter()
             .for_each(|entry| log.apply(entry));
         assert_eq!(log.open_calls(), [call("a")]);
-        assert_eq!(log.tokens(), 1000 + log.unanswered()[0].estimated_tokens());
+        assert_eq!(
+            log.conversation.estimated_tokens(),
+            1000 + log.unanswered()[0].estimated_tokens()
+        );
     }
 }

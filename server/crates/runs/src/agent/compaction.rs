@@ -30,7 +30,7 @@ impl AgentHost<'_> {
     /// A quarter is kept for the reply. Before the first reply there is nothing to summarise.
     pub(super) async fn is_nearly_full(&self) -> bool {
         let (log, window) = (self.log.lock().await, self.model.window());
-        log.tokens() > window / 4 * 3 && has_replies(&log)
+        log.conversation.estimated_tokens() > window / 4 * 3 && has_replies(&log)
     }
 
     pub(super) async fn compact_on_request(&self) -> Result<()> {
@@ -45,12 +45,9 @@ impl AgentHost<'_> {
 
     /// The request is the conversation and one more message, so the cache still serves it.
     pub(super) async fn compact(&self, focus: &str) -> Result<()> {
-        let (mut conversation, tokens) = {
-            let log = self.log.lock().await;
-            (log.conversation.clone(), log.tokens())
-        };
+        let mut conversation = self.log.lock().await.conversation.clone();
         let window = self.model.window();
-        if tokens + window / 9 > window {
+        if conversation.estimated_tokens() + window / 9 > window {
             return self.compact_overflowed().await;
         }
         conversation.messages.push(Message::user(self.request(focus)));
@@ -73,7 +70,7 @@ impl AgentHost<'_> {
                 self.request("")
             ))];
             let conversation =
-                Conversation { system: SUMMARISER.into(), tools: Vec::new(), messages };
+                Conversation { system: SUMMARISER.into(), messages, ..Conversation::default() };
             match self.call_model(&conversation, Purpose::Summary).await.map(summary_in) {
                 Ok(Some(summary)) => return self.start_afresh(summary).await,
                 Ok(None) => break,

@@ -5,20 +5,21 @@ use std::collections::{BTreeSet, HashSet};
 
 use choir_api::{RunId, WsPath};
 use choir_models::{Message, ToolCall};
-use choir_threads::{Entry, Lineage};
+use choir_threads::{Entry, Lineage, Log};
+use choir_workspaces::Download;
 
 use super::{AgentHost, instructions};
 use crate::driver::Job;
 use crate::{Result, recap};
 
 /// A thread remembers no more of the files that it has read.
-const REMEMBERED_FILES: usize = 2000;
+const REMEMBERED_FILES: usize = 500;
 
 #[derive(Default)]
 pub struct Watch {
     /// The model knows of every change up to this time.
     until: i64,
-    /// Those whose changes are the model's own.
+    /// The thread's own.
     own_runs: Vec<RunId>,
     unchecked_folders: Vec<WsPath>,
     checked_folders: HashSet<WsPath>,
@@ -27,13 +28,9 @@ pub struct Watch {
 impl Watch {
     /// Also returns what to say if the person has gone back.
     pub async fn begin(job: &Job, lineage: &Lineage, until: Option<i64>) -> Result<(Self, String)> {
-        let runs = lineage.ancestors.iter().map(|one| &one.run).chain([&job.run]);
-        let own_runs = runs
-            .clone()
-            .filter(|run| run.driver.takes_prompts())
-            .map(|run| run.id.clone())
-            .collect();
-        let began = runs.map(|run| run.created_at).min().unwrap_or_default();
+        let of_agents = lineage.thread_runs.iter().filter(|run| run.driver.takes_prompts());
+        let own_runs = of_agents.map(|run| run.id.clone()).collect();
+        let began = lineage.ancestors.first().map_or(&job.run, |first| &first.run).created_at;
         let (until, note) = match recap::going_back(job, lineage).await? {
             Some(note) => (choir_store::now_ms(), note),
             None => (until.unwrap_or(began), String::new()),
@@ -100,14 +97,36 @@ impl AgentHost<'_> {
         Ok(entries)
     }
 
+    /// Takes up the files that earlier runs knew. One that someone else has edited since must be read
+    /// again before it is written over. An undo, or the agent's own command, makes no such demand.
+    pub(super) async fn recall_files(&self, log: &Log) -> Result<()> {
+        let Some(until) = log.news_until else { return Ok(()) };
+        let own_runs = self.news.lock().await.own_runs.clone();
+        let (edited, _) =
+            self.job.workspace.edits_after(until, &own_runs).await?.unwrap_or_default();
+        let mut files = Vec::new();
+        for path in &log.files {
+            let etag = match edited.contains(path) {
+                true => Some(String::new()),
+                false => Download::open(&self.tools.sandbox, path)
+                    .await
+                    .ok()
+                    .map(|file| file.info.stamp.etag()),
+            };
+            files.extend(etag.map(|etag| (path.clone(), etag)));
+        }
+        self.tools.read_set.restore(files);
+        Ok(())
+    }
+
     /// For a conversation that starts afresh, and so has heard no folder's instructions.
     pub(super) async fn forget_folders(&self) {
         self.news.lock().await.checked_folders.clear();
     }
 
     pub(super) async fn known(&self) -> Entry {
-        let mut files = self.tools.read_set.files();
-        files.truncate(REMEMBERED_FILES);
+        let files = self.tools.read_set.files().into_iter().map(|(path, _)| path);
+        let files = files.take(REMEMBERED_FILES).collect();
         Entry::Seen { files, news_until: self.news.lock().await.until }
     }
 

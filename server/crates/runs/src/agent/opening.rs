@@ -74,9 +74,10 @@ impl AgentHost<'_> {
             notes += &told.record;
         }
 
-        self.tools.read_set.restore(log.files.clone());
         let (watch, went_back) = news::Watch::begin(self.job, &lineage, log.news_until).await?;
-        (*self.log.lock().await, *self.news.lock().await) = (log, watch);
+        *self.news.lock().await = watch;
+        self.recall_files(&log).await?;
+        *self.log.lock().await = log;
         notes += &went_back;
         entries.extend((!notes.is_empty()).then(|| message(Message::user(notes.trim_end()))));
         self.append(entries).await?;
