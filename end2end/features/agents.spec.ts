@@ -39,7 +39,11 @@ for (const [agent, calls] of Object.entries(CALLS)) {
     ];
     await model.script(
       ...calls.map(([name, input], place) => ({ text: words[place], calls: [{ name, arguments: input }] })),
-      { text: "It rounds up now, and all three tests pass." },
+      {
+        thinking: "The push is not needed for the fix.",
+        text: "It rounds up now, and all three tests pass.",
+      },
+      { text: "Because the next tide is never in the past." },
     );
     await page.getByLabel("Agent").selectOption(agent);
     const screenshot = { name: "failure.png", mimeType: "image/png", buffer: Buffer.from(PICTURE, "base64") };
@@ -58,13 +62,25 @@ for (const [agent, calls] of Object.entries(CALLS)) {
       await expect(runs.getByRole("status")).toHaveText("Succeeded");
       await expect(runs.locator(".step strong")).toHaveText(["Run", "Read", "Edit", "Run", "Run"]);
       await expect(runs).toContainText("pass  on the ebb");
+      await expect(runs).toContainText("The push is not needed");
+      await expect(runs.locator("tr.added")).toContainText("Math.ceil");
     });
     expect(JSON.stringify(await model.requests())).toContain('"media_type":"image/');
     await runs.getByRole("tab", { name: "Receipt" }).click();
     await expect(runs.getByRole("region", { name: "Files" }).locator("li")).toHaveText([/src\/tides.js/]);
     await expect(runs.getByRole("region", { name: "Approvals" })).toContainText(RISKY);
-    await desktop.button("Undo", runs).click();
-    await desktop.answer("Undo");
+    await runs.getByRole("tab", { name: "Conversation" }).click();
+    await slide("/ lists its own commands", async () => {
+      await runs.getByLabel("Follow-up").fill("/comp");
+      await expect(runs.getByRole("listbox").getByRole("option").first()).toContainText("/compact");
+    });
+    await slide("A follow-up resumes its session", async () => {
+      await desktop.followUp("Why up?");
+      await expect(runs).toContainText("never in the past", SLOW);
+      expect(await desktop.finished()).toBe("Succeeded");
+      await expect(runs).not.toContainText("with a recap");
+    });
+    await desktop.undo();
     await expect.poll(async () => String(await desktop.read("src/tides.js"))).toContain("Math.floor");
   });
 }
