@@ -31,7 +31,7 @@ test("the desktop", async ({ page, desktop, model, slide }) => {
   const runs = await desktop.prompt("Two tests fail. Find out why and fix it.");
   await expect(runs.getByRole("status")).toHaveText("Succeeded");
   await expect(writer).toContainText("Math.ceil");
-  await desktop.drag(runs.locator('[data-side="s"]'), 0, 40);
+  await desktop.drag(runs.locator('[data-side="sw"]'), 24, 54);
   await page.mouse.move(0, 0);
   await slide("Light", () => expect(page).toHaveScreenshot("desktop.png"));
   await runs.getByRole("tab", { name: "Changes" }).click();
