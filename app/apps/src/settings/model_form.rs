@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use super::model_draft::{Draft, host_of};
 use super::model_figures::Figures;
 use super::model_test::{TestButton, TestReport, Testing};
+use super::models::price_text;
 use crate::browser::tasks::{Tasks, effect};
 use crate::browser::{api, glue};
 use crate::shell::Desktop;
@@ -159,9 +160,7 @@ fn ModelField(draft: Draft) -> impl IntoView {
     };
     let row = move |ListedModel { model, context_tokens, prices }| {
         let window = context_tokens.map(|tokens| format!("{} tokens", format::thousands(tokens)));
-        let price = prices.map(|prices| {
-            format!("{} in, {} out", format::dollars(prices.input), format::dollars(prices.output))
-        });
+        let price = prices.map(price_text);
         let (facts, name) = (window.into_iter().chain(price), StoredValue::new(model.clone()));
         view! {
             <label class="check">

@@ -1,6 +1,6 @@
 //! The models that the agent can use, and which is the default.
 
-use choir_api::{FigureSource, ModelInfo, ModelSettings, ProviderPreset};
+use choir_api::{FigureSource, ModelInfo, ModelSettings, Prices, ProviderPreset};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
@@ -50,18 +50,24 @@ fn summary(ModelInfo { model, from_server, .. }: ModelInfo) -> impl IntoView {
     view! { <div class="notice accent"><Icon icon=icons::LuSparkles /> <p><Prose text /></p></div> }
 }
 
+pub fn price_text(Prices { input, output, .. }: Prices) -> String {
+    match input == 0.0 && output == 0.0 {
+        true => "free".into(),
+        false => format!("{} in, {} out", format::dollars(input), format::dollars(output)),
+    }
+}
+
 fn facts(model: &ModelInfo) -> String {
     let provider = ProviderPreset::at(&model.url).map_or(host_of(&model.url), |known| known.name);
     let window = match model.context_source {
         FigureSource::Unknown => "window unknown".into(),
         _ => format!("{} tokens", format::thousands(model.context_tokens)),
     };
-    let [input, output] = [model.prices.input, model.prices.output].map(format::dollars);
     let price = match model.price_source {
         FigureSource::Unknown => "price unknown".into(),
         FigureSource::Local => "free".into(),
         FigureSource::Entered | FigureSource::Server | FigureSource::Catalogue => {
-            format!("{input} in, {output} out")
+            price_text(model.prices)
         }
     };
     format!("{provider} · {window} · {price}")
