@@ -1,7 +1,7 @@
 //! Threads with a scripted ACP agent, for what Gemini does and what no real agent does on cue.
 
 use crate::agents::declare;
-use crate::agents_real::{PICTURE, events, follow, notices, said, steer_with_picture};
+use crate::agents_support::{PICTURE, events, follow, notices, said, steer_with_picture};
 use crate::support::*;
 
 const COMMAND: &str = "node ~/agent.mjs";

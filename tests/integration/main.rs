@@ -5,6 +5,7 @@ mod accounts;
 mod agents;
 mod agents_acp;
 mod agents_real;
+mod agents_support;
 mod approvals;
 mod attachments;
 mod audit;
