@@ -76,6 +76,41 @@ async fn level_c_takes_a_fresh_touch_of_the_owners_passkey_for_that_very_questio
 }
 
 #[tokio::test]
+async fn a_refusal_carries_its_reason_to_the_agent() {
+    let outside = Outside::start();
+    let mut next = shell("true");
+    next["hold"] = json!(true);
+    let replies =
+        vec![shell(DELETE), call("fetch", json!({"url": format!("{}/hello", outside.url)})), next];
+    let (_server, workspace, model, _key) = supervised(replies, &outside.settings()).await;
+    let (person, run) = (&workspace.client, workspace.start(json!({"prompt": "Tidy"})).await);
+    let question = person.question().await;
+    for answer in [
+        json!({"choice": "refuse", "reason": "x".repeat(4001)}),
+        json!({"choice": "once", "reason": "Fine"}),
+    ] {
+        person.answer(&question, answer).await.error(400, "invalid_request");
+    }
+    person
+        .answer(&question, json!({"choice": "refuse", "reason": " Rename it instead. "}))
+        .await
+        .ok();
+    let host = person.question().await;
+    person.answer(&host, json!({"choice": "refuse", "reason": "Read docs/ instead."})).await.ok();
+    model.release().await;
+    run.ends("succeeded").await;
+
+    let heard = model.last_heard().await;
+    assert_has(&heard, "The person refused this. They said: Rename it instead.");
+    assert_has(&heard, &format!("refused “{}”. They said: Read docs/ instead.", outside.host()));
+    assert_eq!(
+        column(&run.get("/receipt").await["approvals"], "refusal"),
+        ["Rename it instead.", "Read docs/ instead."]
+    );
+    assert_eq!(outside.requests().await, json!([]));
+}
+
+#[tokio::test]
 async fn an_unanswered_question_expires_to_a_refusal_that_the_agent_is_told() {
     let (_server, workspace, model, _key) =
         supervised(vec![shell(DELETE)], &[("CHOIR_APPROVAL_SECONDS", "1".into())]).await;

@@ -43,6 +43,7 @@ async fn both_generations_see_and_call_only_what_the_token_names() {
     let other = workspace.client.workspace().await;
     workspace.write("notes.txt", "high water").await.ok();
     other.write("notes.txt", "private").await.ok();
+    workspace.sh("echo at home > ~/notes.txt; ln -s ~/notes.txt link").await;
     let token = token(&workspace, &["read"]).await;
     let calls = json!([
         ["workspaces", {}],
@@ -51,19 +52,28 @@ async fn both_generations_see_and_call_only_what_the_token_names() {
         ["write", {"path": "notes.txt", "content": ""}],
         ["start_run", {"prompt": "Delete it all"}],
         ["read", {"path": 7}],
+        ["read", {"path": "~/notes.txt"}],
+        ["read", {"path": "link"}],
+        ["search", {"pattern": "home", "path": "~"}],
     ]);
     for generation in ["sessions", "stateless"] {
         let (tools, results) = use_tools(&server, generation, &token, calls.clone()).await;
         assert_eq!(tools, ["workspaces", "read", "list", "search"]);
         assert_eq!(
             results[..2],
-            [json!([{"id": workspace.id, "name": "Project"}]).to_string(), "high water\n".into()]
+            [
+                json!([{"id": workspace.id, "name": "Project"}]).to_string(),
+                "1\thigh water\n".into()
+            ]
         );
         for (result, part) in results[2..].iter().zip([
             "no such workspace",
             "lacks the capability `write`",
             "lacks the capability `runs`",
             "not valid",
+            "can read only there",
+            "can read only there",
+            "can read only there",
         ]) {
             assert!(result.starts_with("Error: ") && result.contains(part), "{result}");
         }

@@ -31,7 +31,7 @@ pub enum Ending {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Form {
     pub encoding: Encoding,
-    has_bom: bool,
+    pub has_bom: bool,
     pub ending: Ending,
 }
 

@@ -15,7 +15,7 @@ const LINE_CHARS: usize = 16 * 1024;
 
 pub fn on_screen(output: &str) -> String {
     let mut screen = Screen::default();
-    screen.push(output.as_bytes());
+    screen.push(output);
     screen.take_scrolled() + &screen.visible()
 }
 
@@ -36,9 +36,10 @@ struct Grid {
 }
 
 impl Screen {
-    /// A character or a sequence can be split between two calls.
-    pub fn push(&mut self, output: &[u8]) {
-        self.parser.advance(&mut self.grid, output);
+    /// A sequence can be split between two calls. It takes whole characters, because vte can lose
+    /// the byte that follows a split one.
+    pub fn push(&mut self, output: &str) {
+        self.parser.advance(&mut self.grid, output.as_bytes());
     }
 
     /// The text that can no longer change, since this was last called.
@@ -112,8 +113,6 @@ impl Perform for Grid {
             b'\r' => self.column = 0,
             b'\x08' => self.column = self.column.saturating_sub(1),
             b'\t' => self.print('\t'),
-            // The parser takes a stray byte of this range for a control.
-            0x80.. => self.print(char::REPLACEMENT_CHARACTER),
             _ => {}
         }
     }
@@ -182,7 +181,7 @@ mod tests {
     fn plain_text_is_unchanged_however_long_and_however_it_is_split() {
         let text = "é 你\n\n".repeat(3 * ROWS) + &"─".repeat(3 * LINE_CHARS) + "\nend  \n\n";
         let (mut screen, mut shown) = (Screen::default(), String::new());
-        for chunk in text.as_bytes().chunks(7) {
+        for chunk in text.split_inclusive(['é', '─']) {
             screen.push(chunk);
             shown += &screen.take_scrolled();
         }

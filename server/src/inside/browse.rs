@@ -1,7 +1,7 @@
 //! The ready browser verifier. It takes each step, and leaves a captioned picture of how it ended.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use base64::Engine;
@@ -15,9 +15,6 @@ use crate::http::{API, assets};
 
 const BOOT_WITHIN: Duration = Duration::from_secs(60);
 const FIND_WITHIN: Duration = Duration::from_secs(10);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
-/// For what a step sets off to show, or to throw.
-const SETTLE_FOR: Duration = Duration::from_millis(500);
 /// A page with no watcher has no verdict to wait for.
 const BOOT: &str =
     "globalThis.choirBoot ?? (document.readyState === 'complete' && { state: 'unwatched' })";
@@ -35,8 +32,7 @@ async fn follow(Tour { steps, is_desktop }: Tour) -> Result<()> {
     let mut browser = Browser::open().await?;
     // The desktop must bring its own watcher, as its frame will expect.
     for script in ["finder.js"].into_iter().chain((!is_desktop).then_some("watch.js")) {
-        let source = String::from_utf8_lossy(assets::plain(script).unwrap_or_default());
-        browser.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": source})).await?;
+        browser.add_script(script).await?;
     }
     browser.detour = Some(rehearsal::start().await?);
     let ours = [assets::KIT].into_iter().chain(is_desktop.then_some(API));
@@ -51,11 +47,8 @@ async fn follow(Tour { steps, is_desktop }: Tour) -> Result<()> {
             format!("Failed: {}", step.caption)
         };
         println!("{caption}");
-        if let Ok(shot) =
-            browser.call("Page.captureScreenshot", json!({"format": "jpeg", "quality": 85})).await
-        {
-            let picture = base64::engine::general_purpose::STANDARD
-                .decode(shot["data"].as_str().unwrap_or_default())?;
+        if let Ok(shot) = browser.screenshot().await {
+            let picture = base64::engine::general_purpose::STANDARD.decode(shot)?;
             std::fs::write(evidence.join(format!("{number}.jpg")), picture)?;
             std::fs::write(evidence.join(format!("{number}.txt")), caption)?;
         }
@@ -75,7 +68,7 @@ async fn take(browser: &mut Browser, site: &str, action: &Action) -> Result<()> 
             browser.call("Input.insertText", json!({"text": text})).await?;
         }
     }
-    wait_for(browser, "false", SETTLE_FOR).await?;
+    browser.settle().await?;
     // Any step may have led to another page.
     judge_page(browser).await?;
     browser.errors.first().map_or(Ok(()), |error| {
@@ -84,17 +77,14 @@ async fn take(browser: &mut Browser, site: &str, action: &Action) -> Result<()> 
 }
 
 async fn visit(browser: &mut Browser, url: &str) -> Result<()> {
-    if let Some(error) =
-        browser.call("Page.navigate", json!({"url": url})).await?["errorText"].as_str()
-    {
-        bail!("The page did not open: {error}.");
-    }
+    browser.navigate(url).await?;
     judge_page(browser).await
 }
 
 async fn judge_page(browser: &mut Browser) -> Result<()> {
     let verdict = format!("[{BOOT}].find((boot) => boot && boot.state !== 'starting')");
-    let boot = wait_for(browser, &verdict, BOOT_WITHIN)
+    let boot = browser
+        .wait_for(&verdict, BOOT_WITHIN)
         .await?
         .context("The page never finished starting.")?;
     let status =
@@ -109,32 +99,13 @@ async fn judge_page(browser: &mut Browser) -> Result<()> {
 
 async fn click(browser: &mut Browser, kind: &str, name: &str) -> Result<()> {
     let place = find(browser, kind, name).await?;
-    for motion in ["mousePressed", "mouseReleased"] {
-        browser.call("Input.dispatchMouseEvent", json!({"type": motion, "x": place["x"], "y": place["y"], "button": "left", "clickCount": 1})).await?;
-    }
-    Ok(())
+    browser.click(&place).await
 }
 
 async fn find(browser: &mut Browser, kind: &str, name: &str) -> Result<Value> {
     let search = format!("globalThis.choirFind?.({}, {})", json!(kind), json!(name));
-    wait_for(browser, &search, FIND_WITHIN)
+    browser
+        .wait_for(&search, FIND_WITHIN)
         .await?
         .with_context(|| format!("The page shows no {kind} “{}”.", headline(name)))
-}
-
-/// Until `expression` gives an object.
-async fn wait_for(
-    browser: &mut Browser,
-    expression: &str,
-    within: Duration,
-) -> Result<Option<Value>> {
-    let began = Instant::now();
-    while began.elapsed() < within {
-        let value = browser.evaluate(expression).await?;
-        if value.is_object() {
-            return Ok(Some(value));
-        }
-        tokio::time::sleep(LOOK_EVERY).await;
-    }
-    Ok(None)
 }

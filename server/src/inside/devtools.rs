@@ -1,5 +1,6 @@
 //! One page in a headless Chromium, driven over its DevTools pipe.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::process::Stdio;
 use std::time::Duration;
@@ -15,6 +16,8 @@ const FLAGS: &str = "--headless --no-sandbox --remote-debugging-pipe --no-proxy-
     --disable-background-networking --disable-component-update --disable-crash-reporter --hide-scrollbars \
     --disable-features=AimEnabled,AutofillServerCommunication,OptimizationHints,PreconnectToSearch,Translate";
 const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+const CONSOLE_LINES: usize = 50;
+const CONSOLE_LINE_BYTES: usize = 1000;
 
 pub struct Browser {
     _child: Child,
@@ -27,6 +30,8 @@ pub struct Browser {
     pub detour: Option<SocketAddr>,
     /// What the page has thrown and not caught.
     pub errors: Vec<String>,
+    /// The latest that it has logged or thrown.
+    pub console: VecDeque<String>,
 }
 
 impl Browser {
@@ -63,6 +68,7 @@ impl Browser {
             profile,
             detour: None,
             errors: Vec::new(),
+            console: VecDeque::new(),
         };
         let gate =
             std::env::var("http_proxy").map_or(json!({}), |gate| json!({"proxyServer": gate}));
@@ -129,13 +135,19 @@ impl Browser {
 
     async fn receive(&mut self) -> Result<Value> {
         let Some(message) = self.replies.next_segment().await? else {
-            println!(
+            eprintln!(
                 "{}",
                 std::fs::read_to_string(self.profile.path().join("log")).unwrap_or_default()
             );
             bail!("Chromium stopped. The sandbox’s memory limit may be too low for it.");
         };
         Ok(serde_json::from_slice(&message)?)
+    }
+
+    fn log(&mut self, mut line: String) {
+        line.truncate(line.floor_char_boundary(CONSOLE_LINE_BYTES));
+        self.console.push_back(line);
+        self.console.drain(..self.console.len().saturating_sub(CONSOLE_LINES));
     }
 
     async fn hear(&mut self, event: &Value) -> Result<()> {
@@ -150,18 +162,31 @@ impl Browser {
                         .find(|one| one.is_string())
                         .unwrap_or(&thrown["text"]),
                 );
-                println!("{error}");
+                eprintln!("{error}");
+                self.log(format!("uncaught: {error}"));
                 self.errors.push(error);
             }
-            "Runtime.consoleAPICalled" if details["type"] == "error" => {
-                let said = details["args"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .map(|part| text(part.get("value").unwrap_or(&part["description"])));
-                println!("console.error: {}", said.collect::<Vec<_>>().join(" "));
+            "Runtime.consoleAPICalled" => {
+                let said: Vec<String> =
+                    details["args"].as_array().into_iter().flatten().map(shown).collect();
+                let line = format!("console.{}: {}", text(&details["type"]), said.join(" "));
+                if details["type"] == "error" {
+                    eprintln!("{line}");
+                }
+                self.log(line);
+            }
+            // Such as a request that failed. Chromium asks for the icon by itself.
+            "Log.entryAdded" if !text(&details["entry"]["url"]).ends_with("/favicon.ico") => {
+                let [level, said, url] =
+                    ["level", "text", "url"].map(|part| text(&details["entry"][part]));
+                self.log(format!("{level}: {said} {url}"));
             }
             "Page.javascriptDialogOpening" => {
+                self.log(format!(
+                    "{}, accepted: {}",
+                    text(&details["type"]),
+                    text(&details["message"])
+                ));
                 self.send("Page.handleJavaScriptDialog", json!({"accept": true})).await?;
             }
             "Fetch.requestPaused" => {
@@ -178,5 +203,20 @@ impl Browser {
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// An argument of `console.log`, as the console would show it.
+fn shown(argument: &Value) -> String {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    match argument["preview"]["properties"].as_array().filter(|_| argument["subtype"] != "error") {
+        Some(all) => {
+            let property =
+                |one: &Value| format!("{}: {}", plain(&one["name"]), plain(&one["value"]));
+            format!("{{{}}}", all.iter().map(property).collect::<Vec<_>>().join(", "))
+        }
+        None => plain(
+            argument.get("value").or(argument.get("description")).unwrap_or(&argument["type"]),
+        ),
     }
 }

@@ -19,7 +19,7 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use self::tools::Caller;
+use self::tools::{Answer, Caller};
 use crate::http::{ApiError, ApiResult, AppState, access};
 
 const INSTRUCTIONS: &str = "These tools work in sandboxed workspaces of Choir. The person sees each call, and can undo it. \
@@ -63,7 +63,7 @@ pub async fn call_passed_on(
     grant: choir_auth::Grant,
     tool: &str,
     arguments: serde_json::Value,
-) -> Result<String, String> {
+) -> Result<Answer, String> {
     let needs = catalog::all()
         .into_iter()
         .find(|(_, one)| one.name == tool)
@@ -110,7 +110,13 @@ impl ServerHandler for Caller {
             () = context.ct.cancelled() => Err("The call was cancelled.".into()),
         };
         Ok(match outcome {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(Answer { text, pictures }) => {
+                let pictures =
+                    pictures.into_iter().map(|(data, kind)| ContentBlock::image(data, kind));
+                CallToolResult::success(
+                    [ContentBlock::text(text)].into_iter().chain(pictures).collect(),
+                )
+            }
             Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]),
         }
         .into())

@@ -8,7 +8,7 @@ use choir_cluster::Call;
 use choir_models::ToolCall;
 use choir_runs::{RunError, Visitor};
 use choir_workspaces::{Rewind, Workspace, WorkspaceError};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::http::App;
@@ -19,6 +19,19 @@ const LISTED_CHECKPOINTS: usize = 50;
 pub struct Caller {
     pub app: Arc<App>,
     pub grant: Grant,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub text: String,
+    /// Each one's base64 and media type.
+    pub pictures: Vec<(String, String)>,
+}
+
+impl From<Value> for Answer {
+    fn from(value: Value) -> Self {
+        Self { text: value.to_string(), pictures: Vec::new() }
+    }
 }
 
 #[derive(Deserialize)]
@@ -49,7 +62,7 @@ impl Caller {
         tool: &str,
         needs: Option<Capability>,
         given: Value,
-    ) -> Result<String, String> {
+    ) -> Result<Answer, String> {
         let arguments: Arguments = serde_json::from_value(given.clone())
             .map_err(|error| format!("The arguments are not valid: {error}."))?;
         let all = self.app.workspaces_of(&self.grant).await.map_err(|error| error.to_string())?;
@@ -57,7 +70,7 @@ impl Caller {
             return Ok(Value::from_iter(
                 all.iter().map(|one| json!({"id": one.id, "name": one.name})),
             )
-            .to_string());
+            .into());
         };
         let is_meant = |one: &&choir_api::Workspace| {
             arguments
@@ -105,7 +118,7 @@ impl Caller {
                 Ok(workspace) => caller
                     .manage(workspace, &tool, arguments)
                     .await
-                    .map(|value| value.to_string())
+                    .map(Answer::from)
                     .map_err(|error| error.to_string()),
             };
             let event = Event::McpCalled {
@@ -130,17 +143,23 @@ impl Caller {
         workspace: &Arc<Workspace>,
         tool: &str,
         arguments: Value,
-    ) -> Result<String, String> {
+    ) -> Result<Answer, String> {
         let Grant { user, credential, name, .. } = &self.grant;
         let call =
             ToolCall { id: String::new(), name: tool.into(), arguments: arguments.to_string() };
         let result = self
             .app
             .runs
-            .call_tool(Visitor { user, credential, name }, workspace, call)
+            .call_tool(
+                Visitor { user, credential, name, may_execute: self.can(Some(Capability::Exec)) },
+                workspace,
+                call,
+            )
             .await
             .map_err(|error| error.to_string())?;
-        if result.failed { Err(result.text) } else { Ok(result.text) }
+        let pictures =
+            result.pictures.into_iter().map(|one| (one.base64, one.media_type)).collect();
+        if result.failed { Err(result.text) } else { Ok(Answer { text: result.text, pictures }) }
     }
 
     async fn manage(

@@ -13,9 +13,10 @@ use choir_api::{
 use choir_events::Events;
 use choir_store::{Store, StoreError, new_id, now_ms};
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{broadcast, oneshot};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
+const UNHEARD_REFUSALS: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApprovalError {
@@ -44,12 +45,19 @@ pub struct Approvals {
     store: Store,
     events: Events,
     lifetime: Duration,
-    askers: Mutex<HashMap<ApprovalId, oneshot::Sender<ApprovalStatus>>>,
+    askers: Mutex<HashMap<ApprovalId, oneshot::Sender<Approval>>>,
+    refusals: broadcast::Sender<Approval>,
 }
 
 impl Approvals {
     pub fn new(store: Store, events: Events, lifetime: Duration) -> Self {
-        Self { store, events, lifetime, askers: Mutex::default() }
+        Self {
+            store,
+            events,
+            lifetime,
+            askers: Mutex::default(),
+            refusals: broadcast::Sender::new(UNHEARD_REFUSALS),
+        }
     }
 
     /// Those that were asked on that node, or on the only one.
@@ -72,10 +80,28 @@ impl Approvals {
         question: Question,
         withdrawn: impl Future<Output = ()>,
     ) -> Result<ApprovalStatus, StoreError> {
+        let settled = self.settle(owner, question, withdrawn).await?;
+        let status = settled.status;
+        if settled.refusal.is_some() {
+            let _ = self.refusals.send(settled);
+        }
+        Ok(status)
+    }
+
+    /// Each that is refused with a reason from now on, and whose asker learns only the status.
+    pub fn refusals(&self) -> broadcast::Receiver<Approval> {
+        self.refusals.subscribe()
+    }
+
+    /// As [`ask`](Self::ask), for an asker that passes on the reason of a refusal itself.
+    pub async fn settle(
+        &self,
+        owner: &UserId,
+        question: Question,
+        withdrawn: impl Future<Output = ()>,
+    ) -> Result<Approval, StoreError> {
         let Question { workspace_id, run_id, kind, subject, level, reason } = question;
         let (id, created_at): (ApprovalId, _) = (new_id(), now_ms());
-        let expires_at = created_at + self.lifetime.as_millis() as i64;
-        let status = ApprovalStatus::Pending;
         let approval = Approval {
             id: id.clone(),
             workspace_id,
@@ -84,31 +110,36 @@ impl Approvals {
             subject,
             level,
             reason,
-            status,
+            status: ApprovalStatus::Pending,
+            refusal: None,
             created_at,
-            expires_at,
+            expires_at: created_at + self.lifetime.as_millis() as i64,
         };
         let (asker, mut answer) = oneshot::channel();
         self.askers.lock().insert(id.clone(), asker);
         self.save(owner, approval.clone()).await?;
         let status = tokio::select! {
-                    status = &mut answer => return Ok(status.unwrap_or(ApprovalStatus::Withdrawn)),
-                    status = self.settled(owner, &id), if self.store.is_shared() => return Ok(status),
-        () = tokio::time::sleep(self.lifetime) => ApprovalStatus::Expired,
-                    () = withdrawn => ApprovalStatus::Withdrawn,
-                };
+            Ok(answered) = &mut answer => return Ok(answered),
+            answered = self.settled(owner, &id), if self.store.is_shared() => return Ok(answered),
+            () = tokio::time::sleep(self.lifetime) => ApprovalStatus::Expired,
+            () = withdrawn => ApprovalStatus::Withdrawn,
+        };
         // An answer that reached the database first still stands.
-        let is_ours = self.save(owner, Approval { status, ..approval }).await?;
-        Ok(if is_ours { status } else { self.settled(owner, &id).await })
+        let ours = Approval { status, ..approval };
+        Ok(if self.save(owner, ours.clone()).await? {
+            ours
+        } else {
+            self.settled(owner, &id).await
+        })
     }
 
     /// Any node can take the answer.
-    async fn settled(&self, owner: &UserId, id: &ApprovalId) -> ApprovalStatus {
+    async fn settled(&self, owner: &UserId, id: &ApprovalId) -> Approval {
         loop {
             match self.store.approval(owner, id).await {
-                Ok(Some(Approval { status, .. })) if status != ApprovalStatus::Pending => {
+                Ok(Some(approval)) if approval.status != ApprovalStatus::Pending => {
                     self.askers.lock().remove(id);
-                    return status;
+                    return approval;
                 }
                 _ => tokio::time::sleep(LOOK_EVERY).await,
             }
@@ -129,7 +160,8 @@ impl Approvals {
         self.store.approval(owner, id).await?.ok_or(ApprovalError::NotFound)
     }
 
-    /// `touched` says that the owner has just proved a passkey for this very approval.
+    /// `touched` says that the owner has just proved a passkey for this very approval. A refusal
+    /// keeps the reason that `approval` carries.
     pub async fn answer(
         &self,
         owner: &UserId,
@@ -165,7 +197,7 @@ impl Approvals {
         if approval.status != ApprovalStatus::Pending
             && let Some(asker) = self.askers.lock().remove(&approval.id)
         {
-            let _ = asker.send(approval.status);
+            let _ = asker.send(approval);
         }
         Ok(true)
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use tokio::net::unix::pipe;
 
 use crate::Daemon;
 use crate::channel::{CHUNK_BYTES, Channel, Sender};
-use crate::processes::{Job, Processes};
+use crate::processes::{Job, Process, Processes};
 use crate::protocol::{ExecEvent, ExecSpec, Fault, OWN_PROGRAM};
 
 /// The most that a pipe can hold, and so the most that an ended command can have left in one.
@@ -49,18 +50,14 @@ pub async fn serve(
         }
     };
 
-    let started = processes.spawn(|| {
-        let is_own = spec.program == OWN_PROGRAM;
-        let mut command =
-            Command::new(if is_own { std::env::current_exe()? } else { (&spec.program).into() });
-        command.args(&spec.args).env("PWD", &cwd).current_dir(&cwd);
-        processes.confine(&mut command, job);
-        command.envs(spec.variables.iter().cloned());
-        command.stdin(input_end).stdout(stdout_end).stderr(stderr_end).process_group(0).spawn()
-    });
+    let started = spawn(processes, &spec, &cwd, input_end, [stdout_end, stderr_end]);
     let mut process = match started {
         Ok(process) => process,
-        Err(error) => return report_failed_start(tx, &spec, &error).await,
+        Err(error) => {
+            let (code, message) = failed_start(&spec, &error);
+            tx.reply(&ExecEvent::Stderr(message.into())).await?;
+            return tx.reply(&ExecEvent::Exit { code, timed_out: false }).await;
+        }
     };
 
     let flooded = tokio::sync::Notify::new();
@@ -112,6 +109,25 @@ pub async fn serve(
     tx.reply(&ExecEvent::Exit { code, timed_out }).await
 }
 
+pub fn spawn(
+    processes: &Processes,
+    spec: &ExecSpec,
+    cwd: &Path,
+    input: Stdio,
+    [stdout, stderr]: [io::PipeWriter; 2],
+) -> io::Result<Process> {
+    processes.spawn(|| {
+        let is_own = spec.program == OWN_PROGRAM;
+        // Not by its path, which names nothing once an upgrade has replaced the binary.
+        let mut command = Command::new(if is_own { "/proc/self/exe" } else { &spec.program });
+        command.arg0(if is_own { "choir" } else { &spec.program });
+        command.args(&spec.args).env("PWD", cwd).current_dir(cwd);
+        processes.confine(&mut command, Job::named(&spec.job, spec.by_agent));
+        command.envs(spec.variables.iter().cloned());
+        command.stdin(input).stdout(stdout).stderr(stderr).process_group(0).spawn()
+    })
+}
+
 async fn next_of(stdout: &mut Output, stderr: &mut Output) -> ExecEvent {
     tokio::select! {
         event = stdout.next() => event,
@@ -120,21 +136,15 @@ async fn next_of(stdout: &mut Output, stderr: &mut Output) -> ExecEvent {
 }
 
 /// Answers as a shell would, because the command's caller is the one who can mend it.
-async fn report_failed_start(
-    tx: &mut Sender,
-    spec: &ExecSpec,
-    error: &io::Error,
-) -> Result<(), Fault> {
+pub fn failed_start(spec: &ExecSpec, error: &io::Error) -> (i32, String) {
     let program = &spec.program;
-    let (code, message) = match error.kind() {
+    match error.kind() {
         ErrorKind::NotFound if program.contains(' ') => {
             (127, format!("{program}: command not found. For a whole line, use mode \"shell\".\n"))
         }
         ErrorKind::NotFound => (127, format!("{program}: command not found\n")),
         _ => (126, format!("{program}: {error}\n")),
-    };
-    tx.reply(&ExecEvent::Stderr(message.into())).await?;
-    tx.reply(&ExecEvent::Exit { code, timed_out: false }).await
+    }
 }
 
 impl Output {

@@ -3,6 +3,7 @@
 //! It serves one multiplexed pipe, with one stream for each request, and exits when the pipe
 //! closes. The kernel then ends everything else in the sandbox.
 
+mod background;
 pub mod backstop;
 mod blob;
 pub mod channel;
@@ -49,6 +50,8 @@ struct Daemon {
     watcher: watcher::Watcher,
     tracker: Tracker,
     ports: ports::Ports,
+    background: background::Background,
+    outputs: files::Outputs,
 }
 
 pub fn run() -> io::Result<()> {
@@ -75,16 +78,20 @@ pub fn run() -> io::Result<()> {
             watcher: watcher::Watcher::default(),
             tracker: Tracker::new(&root),
             ports: ports::Ports::default(),
+            background: Default::default(),
+            outputs: Default::default(),
             gate: listener.local_addr()?,
             root,
             processes,
         });
+        let outputs = daemon.outputs.clone();
         let serve = move |stream| drop(tokio::spawn(serve(daemon.clone(), Channel::new(stream))));
         let (opener, driver) = mux::connect(inherited_pipe()?, mux::Side::Sandbox, serve);
         relay::start(listener, opener)?;
         let _ = tokio::spawn(driver).await;
         if start.unconfined_in.is_some() {
             processes::end_where(|_| true).await;
+            outputs.clear();
         }
         // Dropping the runtime would wait for file threads that may never return.
         std::process::exit(0)
@@ -137,6 +144,7 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
             Job::named(&job, false).end().await;
             channel.reply(&()).await
         }
+        Request::Background(request) => background::serve(&daemon, request, &mut channel).await,
         Request::Terminal(request) => terminals.serve(request, &mut channel).await,
         Request::Download(path) => {
             let (daemon, channel) = (daemon.clone(), channel.blocking());

@@ -36,6 +36,18 @@ pub enum Action {
     Edit(String),
     Write(String),
     Execute(ExecRequest),
+    Call(Call),
+}
+
+/// A call to a tool that is a program of its own, such as the browser or an MCP server.
+#[derive(Clone, Default)]
+pub struct Call {
+    /// The paths and the shell lines among its arguments.
+    pub reads: Vec<String>,
+    pub changes: Vec<String>,
+    pub lines: Vec<String>,
+    /// The name of a tool that says that it destroys things.
+    pub destructive: Option<String>,
 }
 
 pub type Facts = BTreeMap<PathQuery, PathFact>;
@@ -55,6 +67,15 @@ pub fn assess(action: &Action, facts: &Facts) -> Assessment {
         Action::Read(path) => judge.touch(&Word::literal(path), Access::Read),
         Action::Edit(path) => judge.touch(&Word::literal(path), Access::Change),
         Action::Write(path) => judge.touch(&Word::literal(path), Access::Replace),
+        Action::Call(Call { reads, changes, lines, destructive }) => {
+            judge.note(Factor::Command, "");
+            destructive.iter().for_each(|tool| judge.note(Factor::UnknownTarget, tool));
+            reads.iter().for_each(|path| judge.touch(&Word::literal(path), Access::Read));
+            changes.iter().for_each(|path| judge.touch(&Word::literal(path), Access::Change));
+            for line in lines {
+                judge.in_subshell(|judge| drop(judge.line(line, &Stream::empty())));
+            }
+        }
         Action::Execute(request) => {
             let args = request.args.iter().flatten().map(|arg| Word::literal(arg));
             judge.change_folder(&Word::literal(request.cwd.as_deref().unwrap_or(".")));

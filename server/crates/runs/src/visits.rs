@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use choir_api::{AuthorKind, CredentialId, Event, NewRun, RunStatus, User, WorkspaceId};
@@ -14,7 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use crate::driver::{Job, Work};
-use crate::tools::{Knowledge, Tool, Toolbox};
+use crate::tools::{ReadSet, Tool, Toolbox};
 use crate::{Result, RunError, Runs};
 
 /// A run ends when its client has been quiet this long, or at once if another run is waiting.
@@ -29,11 +30,12 @@ pub type Visits = tokio::sync::Mutex<HashMap<(CredentialId, WorkspaceId), Acquai
 
 pub struct Acquaintance {
     visits: mpsc::Sender<Visit>,
-    knowledge: Arc<Knowledge>,
+    read_set: Arc<ReadSet>,
 }
 
 pub struct Visit {
     call: ToolCall,
+    may_execute: bool,
     answer: oneshot::Sender<std::result::Result<ToolResult, String>>,
 }
 
@@ -42,6 +44,7 @@ pub struct Visitor<'a> {
     pub credential: &'a CredentialId,
     /// Its token's.
     pub name: &'a str,
+    pub may_execute: bool,
 }
 
 impl Runs {
@@ -55,9 +58,11 @@ impl Runs {
         for _ in 0..ATTEMPTS {
             let (answer, answered) = oneshot::channel();
             let visits = self.visits_of(&visitor, workspace).await?;
-            if let Err(mpsc::error::TrySendError::Full(_)) =
-                visits.try_send(Visit { call: call.clone(), answer })
-            {
+            if let Err(mpsc::error::TrySendError::Full(_)) = visits.try_send(Visit {
+                call: call.clone(),
+                may_execute: visitor.may_execute,
+                answer,
+            }) {
                 return Err(RunError::BadRequest(format!(
                     "{WAITING_CALLS} calls are already waiting. Wait for their answers."
                 )));
@@ -80,22 +85,22 @@ impl Runs {
         if all.len() >= REMEMBERED_VISITORS {
             all.retain(|_, known| !known.visits.is_closed());
         }
-        let knowledge = match all.get(&key) {
+        let read_set = match all.get(&key) {
             Some(known) if !known.visits.is_closed() => return Ok(known.visits.clone()),
-            known => known.map(|known| known.knowledge.clone()).unwrap_or_default(),
+            known => known.map(|known| known.read_set.clone()).unwrap_or_default(),
         };
         let (visits, arrivals) = mpsc::channel(WAITING_CALLS);
         let (runs, user, workspace) = (self.clone(), visitor.user.clone(), workspace.clone());
         let work = (
-            Work::Visits(arrivals.into(), knowledge.clone()),
+            Work::Visits(arrivals.into(), read_set.clone()),
             format!("{}, over MCP", visitor.name),
         );
         // On its own task, so that a caller who gives up cannot leave a run half made.
         let begun = tokio::spawn(async move {
-            runs.begin(&user, workspace, None, NewRun::default(), work).await
+            runs.enqueue(&user, (workspace, None), None, NewRun::default(), work).await
         });
         begun.await.or(Err(RunError::Stopped))??;
-        all.insert(key, Acquaintance { visits: visits.clone(), knowledge });
+        all.insert(key, Acquaintance { visits: visits.clone(), read_set });
         Ok(visits)
     }
 }
@@ -142,15 +147,15 @@ impl Job {
     async fn serve_visit(
         &self,
         tools: &Toolbox,
-        Visit { call, mut answer }: Visit,
+        Visit { call, may_execute, mut answer }: Visit,
         turn: u32,
     ) -> Result<()> {
         if answer.is_closed() {
             return Ok(());
         }
         let mut work = std::pin::pin!(async {
-            let tool = Tool::parse(&call);
-            let subject = tool.as_ref().map(Tool::subject).unwrap_or_default();
+            tools.workspace_only.store(!may_execute, Ordering::Relaxed);
+            let subject = tools.parse(&call).as_ref().map(Tool::subject).unwrap_or_default();
             tools
                 .name_turn(
                     AuthorKind::Agent,
@@ -165,13 +170,10 @@ impl Job {
                     model: "an MCP client’s".into(),
                 })
                 .await?;
-            let outcome = tools.run(tool, &call.name).await?;
+            let mut result = tools.call(&call).await?;
             tools.end_turn().await?;
-            Ok(ToolResult {
-                call_id: call.id.clone(),
-                failed: outcome.failure.is_some(),
-                text: outcome.for_model() + &tools.news_of_rewinds().await?,
-            })
+            result.text += &tools.news_of_rewinds().await?;
+            Ok(result)
         });
         let outcome: Result<ToolResult> = tokio::select! {
             outcome = &mut work => outcome,

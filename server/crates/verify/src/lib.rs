@@ -11,7 +11,7 @@ mod steps;
 
 pub use app::{App, Trouble, build};
 pub use checking::{Address, check};
-pub use manifest::{FILE, FrontendSpec, Manifest, Mistake, Verifier};
+pub use manifest::{FILE, FrontendSpec, MCP_SERVERS, Manifest, Mistake, Verifier};
 pub use steps::{Action, Step, Tour};
 
 /// The browser verifier uses the first of these that is installed.

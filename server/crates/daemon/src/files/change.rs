@@ -1,11 +1,12 @@
 //! Saving, making, moving and removing. Each is on disk before it is acknowledged.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::SystemTime;
 
 use choir_api::{WsPath, limits};
-use rustix::fs::{self, AtFlags, FileType, Mode};
+use rustix::fs::{self, AtFlags, FallocateFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::root::{
@@ -28,7 +29,7 @@ pub fn write(
     let mut staged = Staged::new(root)?;
     channel.reply(&())?;
     let (mut received, mut room) = (0, None);
-    let precondition = loop {
+    let written = loop {
         match channel.recv()? {
             Upload::Chunk(chunk) => {
                 received += chunk.len();
@@ -43,10 +44,16 @@ pub fn write(
                 }
                 staged.file.write_all(&chunk)?;
             }
-            Upload::Commit(precondition) => break precondition,
+            Upload::Commit(precondition) => break commit(root, &staged, path, &precondition)?,
+            Upload::Overwrite(precondition) => {
+                break match check(root, path, &precondition)? {
+                    (real, Some(_)) => overwrite(root, &staged, &real)?,
+                    (_, None) => commit(root, &staged, path, &precondition)?,
+                };
+            }
         }
     };
-    channel.reply(&commit(root, &staged, path, &precondition)?)
+    channel.reply(&written)
 }
 
 pub fn commit(
@@ -59,6 +66,19 @@ pub fn commit(
     staged.file.set_modified(SystemTime::now())?;
     staged.file.sync_all()?;
 
+    let (real, old) = check(root, path, precondition)?;
+    let folder = root.make_folders(&real.parent().ok_or(Errno::ISDIR)?)?;
+    staged.place(&folder, real.name(), old.as_ref().map_or(0o644, permissions), old.is_some())?;
+    fs::fsync(&folder)?;
+    Ok(Written { stamp: stamp(&fs::fstat(&staged.file)?), created: old.is_none() })
+}
+
+/// Where the file really is, and what is there now.
+fn check(
+    root: &Root,
+    path: &WsPath,
+    precondition: &Precondition,
+) -> Result<(WsPath, Option<Stat>), Fault> {
     let real = root.resolve(path)?;
     let parent = real.parent().ok_or(Errno::ISDIR)?;
     let old = match root.folder(&parent) {
@@ -79,10 +99,36 @@ pub fn commit(
     if !holds {
         return Err(Fault::new(FaultKind::Stale, complaint));
     }
-    let folder = root.make_folders(&parent)?;
-    staged.place(&folder, real.name(), old.as_ref().map_or(0o644, permissions), old.is_some())?;
-    fs::fsync(&folder)?;
-    Ok(Written { stamp: stamp(&fs::fstat(&staged.file)?), created: old.is_none() })
+    Ok((real, old))
+}
+
+fn overwrite(root: &Root, staged: &Staged, real: &WsPath) -> Result<Written, Fault> {
+    let (old, stat) = root.file(real)?;
+    let mode = Mode::from_raw_mode(permissions(&stat));
+    // A save replaces a read-only file too. Writing also clears the set-id bits.
+    let is_lent = !mode.contains(Mode::WUSR) || mode.intersects(Mode::SUID | Mode::SGID);
+    if is_lent {
+        fs::fchmod(&old, mode | Mode::WUSR)?;
+    }
+    let written = root.open_exact(real, OFlags::WRONLY).map_err(Fault::from).and_then(|fd| {
+        let (mut file, mut new) = (File::from(fd), &staged.file);
+        let length = new.metadata()?.len();
+        // Room comes first, so that a full disk leaves the old content whole.
+        match fs::fallocate(&file, FallocateFlags::KEEP_SIZE, 0, length.max(1)) {
+            Ok(()) | Err(Errno::OPNOTSUPP) => {}
+            Err(errno) => return Err(errno.into()),
+        }
+        new.rewind()?;
+        io::copy(&mut new, &mut file)?;
+        file.set_len(length)?;
+        // As in `commit`. Only a file's owner may do it.
+        let _ = file.set_modified(SystemTime::now());
+        Ok(file.sync_all()?)
+    });
+    if is_lent {
+        fs::fchmod(&old, mode)?;
+    }
+    written.and(Ok(Written { stamp: stamp(&fs::fstat(&old)?), created: false }))
 }
 
 pub fn make_folder(root: &Root, path: &WsPath) -> Result<(), Fault> {

@@ -27,20 +27,9 @@ pub fn serve(
     channel: &mut BlockingChannel,
 ) -> Result<(), Fault> {
     let ignored = ignore_rules(root);
-    // The same in a sandbox. In host mode, the policy still speaks in a sandbox's names.
-    let folders = [(Path::new(WsPath::MOUNT), root.path()), (Path::new(HOME), &root.home)];
-    let named = |real: &Path| {
-        let inside = folders.iter().find_map(|(name, folder)| {
-            Some(name.iter().chain(real.strip_prefix(folder).ok()?).collect())
-        });
-        let path: PathBuf = inside.unwrap_or_else(|| real.into());
-        path.to_string_lossy().chars().take(limits::PATH_BYTES).collect::<String>()
-    };
+    let named = |real: &Path| name_of(root, real);
     for PathQuery { pattern, need } in queries {
-        let start = folders.iter().find_map(|(name, folder)| {
-            Some((*folder, Path::new(pattern).strip_prefix(name).ok()?))
-        });
-        let (start, rest) = start.unwrap_or((Path::new("/"), Path::new(pattern)));
+        let (start, rest) = split(root, Path::new(pattern));
         let follows_last = *need != Need::Removal || pattern.ends_with('/');
         let mut real: Vec<PathBuf> =
             matches(start, rest).iter().map(|path| resolve(path, follows_last)).collect();
@@ -65,6 +54,27 @@ pub fn serve(
         channel.reply(&Inspected::Fact(fact))?;
     }
     Ok(())
+}
+
+/// The same in a sandbox. In host mode, the policy and the tools still speak in a sandbox's names.
+fn folders(root: &Root) -> [(&Path, &Path); 2] {
+    [(Path::new(WsPath::MOUNT), root.path()), (Path::new(HOME), &root.home)]
+}
+
+fn name_of(root: &Root, real: &Path) -> String {
+    let inside = folders(root).into_iter().find_map(|(name, folder)| {
+        Some(name.iter().chain(real.strip_prefix(folder).ok()?).collect())
+    });
+    let path: PathBuf = inside.unwrap_or_else(|| real.into());
+    path.to_string_lossy().chars().take(limits::PATH_BYTES).collect()
+}
+
+/// The real folder that a name starts in, and the rest of it.
+pub fn split<'a>(root: &'a Root, named: &'a Path) -> (&'a Path, &'a Path) {
+    let start = folders(root)
+        .into_iter()
+        .find_map(|(name, folder)| Some((folder, named.strip_prefix(name).ok()?)));
+    start.unwrap_or((Path::new("/"), named))
 }
 
 /// As a shell does it, a pattern that matches nothing stands for itself.
@@ -100,7 +110,7 @@ fn matches(start: &Path, pattern: &Path) -> Vec<PathBuf> {
 }
 
 /// The path need not exist, and nor need what a link on it points to.
-fn resolve(path: &Path, follows_last: bool) -> PathBuf {
+pub fn resolve(path: &Path, follows_last: bool) -> PathBuf {
     let mut left: Vec<OsString> = path.iter().rev().map(Into::into).collect();
     let (mut real, mut links) = (PathBuf::new(), 0);
     while let Some(name) = left.pop() {

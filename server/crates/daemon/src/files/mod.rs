@@ -10,6 +10,8 @@ mod fetch;
 mod find;
 mod inspect;
 mod manage;
+mod outputs;
+mod outside;
 mod root;
 mod scan;
 mod search;
@@ -24,6 +26,7 @@ mod uploads;
 mod watches;
 mod zip;
 
+pub use outputs::Outputs;
 pub use root::Root;
 pub use tracker::Tracker;
 
@@ -72,10 +75,18 @@ pub fn serve(
         FileRequest::Remove(path) => {
             (change::remove(root, &path).and_then(|()| channel.reply(&())), path)
         }
-        FileRequest::Search { pattern, path, glob } => {
-            let matches = search::search(root, &pattern, &path, glob.as_deref());
-            (matches.and_then(|matches| channel.reply(&matches)), path)
+        FileRequest::Search(query) => {
+            let matches =
+                search::search(root, &query).map_err(|fault| fault.at(&query.location))?;
+            return channel.reply(&matches);
         }
+        FileRequest::ReadOutside(path) => {
+            return outside::read(root, &path, channel).map_err(|fault| fault.at(&path));
+        }
+        FileRequest::ListOutside(path) => {
+            return channel.reply(&outside::list(root, &path).map_err(|fault| fault.at(&path))?);
+        }
+        FileRequest::KeepOutput => return daemon.outputs.keep(channel),
     };
     outcome.map_err(|fault| fault.at(&path))
 }

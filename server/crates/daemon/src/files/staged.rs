@@ -47,7 +47,7 @@ impl Staged {
     /// It has no name while it fills, so a crash leaves nothing and a checkpoint sees nothing.
     pub fn new(root: &Root) -> Result<Self, Fault> {
         let folder = super::root::Writable::new(root.folder(&choir_api::WsPath::root())?)?;
-        let (flags, mode) = (OFlags::WRONLY | OFlags::CLOEXEC, Mode::from_raw_mode(0o600));
+        let (flags, mode) = (OFlags::RDWR | OFlags::CLOEXEC, Mode::from_raw_mode(0o600));
         match fs::openat(&folder.fd, ".", flags | OFlags::TMPFILE, mode) {
             Err(Errno::OPNOTSUPP) => {
                 let name = passing_name();

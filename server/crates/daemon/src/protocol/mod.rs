@@ -1,7 +1,9 @@
 //! The messages. Each request's comment gives the exchange that follows it.
 
+pub mod helper;
 mod history;
 mod manage;
+mod tools;
 
 use std::io;
 
@@ -13,9 +15,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::history::{BlobId, Fetched, Found, Rescan, Scanned, Step, TouchQuery};
 pub use self::manage::{Browse, ManageRequest};
+pub use self::tools::{
+    BackgroundJob, BackgroundOutput, BackgroundRequest, Location, Matches, Search,
+};
 
 /// Raise it with any change to these messages: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 7;
+pub const PROTOCOL_VERSION: u32 = 8;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
@@ -66,6 +71,7 @@ pub enum Request {
     Exec(ExecSpec),
     /// Ends every process that was started under this job name.
     EndJob(String),
+    Background(BackgroundRequest),
     Terminal(TerminalRequest),
     Files(FileRequest),
     /// Replies with [`FileInfo`], takes a byte range, and then carries its raw bytes.
@@ -149,11 +155,13 @@ pub enum FileRequest {
         to: WsPath,
     },
     /// Replies with [`Matches`].
-    Search {
-        pattern: String,
-        path: WsPath,
-        glob: Option<String>,
-    },
+    Search(Search),
+    /// Takes a full path. Replies with the size, takes `()`, and replies with chunks and an empty one.
+    ReadOutside(String),
+    /// Takes a full path. Replies with the names, and with whether there are more.
+    ListOutside(String),
+    /// Takes chunks and an empty one, and replies with the path of a temporary file that holds them.
+    KeepOutput,
     /// Replies with a [`FileEntry`].
     Stat {
         path: WsPath,
@@ -249,6 +257,8 @@ pub enum Upload {
     Chunk(Bytes),
     /// Until this arrives the old file stays whole.
     Commit(Precondition),
+    /// The same, but a file that exists is written into, so it keeps its inode and its hard links.
+    Overwrite(Precondition),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -263,13 +273,6 @@ pub enum Precondition {
 pub struct Written {
     pub stamp: Stamp,
     pub created: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Matches {
-    /// Each is `path:line:text`.
-    pub lines: Vec<String>,
-    pub more: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
@@ -300,7 +303,7 @@ impl Fault {
     }
 
     /// Says which path a system error is about.
-    pub(crate) fn at(self, path: &WsPath) -> Self {
+    pub(crate) fn at(self, path: &impl std::fmt::Display) -> Self {
         Self { message: format!("{path}: {}", self.message), ..self }
     }
 }

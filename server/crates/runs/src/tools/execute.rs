@@ -7,45 +7,49 @@ use choir_daemon::protocol::{ExecEvent, ExecSpec};
 use choir_workspaces::{Execution, exec_spec};
 use tokio::time::{MissedTickBehavior, interval};
 
-use super::{Outcome, Toolbox};
+use super::{Outcome, Toolbox, off_thread};
 use crate::output::Output;
 use crate::{Result, RunError};
 
 const OUTPUT_EVERY: Duration = Duration::from_millis(150);
 
 impl Toolbox {
-    pub(super) async fn execute(&self, request: &ExecRequest, call: u32) -> Result<Outcome> {
-        let spec = ExecSpec {
+    /// Its job is a part of the run's, so that Cancel ends it.
+    pub(super) fn spec_of(&self, request: &ExecRequest, call: u32) -> Result<ExecSpec> {
+        Ok(ExecSpec {
             merge_output: true,
             by_agent: self.run.driver.is_agent(),
             ..exec_spec(request, format!("{}/{call}", self.run.id))?
-        };
+        })
+    }
+
+    pub(super) async fn execute(&self, request: &ExecRequest, call: u32) -> Result<Outcome> {
+        let spec = self.spec_of(request, call)?;
         let allowed = Duration::from_millis(spec.timeout_ms);
         self.begin_watching().await;
         let mut execution = Execution::start(&self.sandbox, spec).await?;
-        let (mut output, mut shown) = (Output::default(), String::new());
+        let (mut output, mut whole) = (Output::for_transcript(), Output::for_model());
         let mut tick = interval(OUTPUT_EVERY);
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let ended = loop {
             tokio::select! {
                 event = execution.next() => match event {
-                    Ok(ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk)) => output.push(&chunk),
+                    Ok(ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk)) => {
+                        output.push(&chunk);
+                        whole.push(&chunk);
+                    }
                     Ok(ExecEvent::Exit { code, timed_out }) => break Ok((code, timed_out)),
                     Err(error) => break Err(error.into()),
                 },
                 _ = tick.tick() => {
-                    let new = output.take_new();
-                    shown += &new;
-                    self.show(call, new).await?;
+                    self.show(call, output.take_new()).await?;
                     self.report_touches().await?;
                 }
                 () = self.stop.cancelled() => break Err(RunError::Stopped),
             }
         };
         drop(execution);
-        let rest = output.take_rest();
-        shown += &rest;
-        self.show(call, rest).await?;
+        self.show(call, output.take_rest()).await?;
         self.report_touches().await?;
         let (exit_code, failure) = match ended? {
             (_, true) => {
@@ -54,6 +58,6 @@ impl Toolbox {
             (0, _) => (Some(0), None),
             (code, _) => (Some(code), Some(format!("The command exited with status {code}."))),
         };
-        Ok(Outcome { output: shown, failure, exit_code })
+        Ok(Outcome::log(off_thread(move || whole.on_screen()).await?, failure, exit_code))
     }
 }

@@ -1,24 +1,40 @@
 //! Carries out a run's tool calls in its workspace, and records each as events.
 
+mod arguments;
+mod background;
 mod catalog;
 mod execute;
+mod external;
 mod files;
 mod guard;
-mod guests;
+mod helper;
+mod mcp;
+mod outcome;
 mod proposal;
+mod read_set;
+mod reading;
+mod replacing;
+mod specs;
 mod touching;
+mod web;
+mod writing;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use choir_api::{AuthorKind, Driver, Event, Run};
+use choir_api::{Approval, AuthorKind, Driver, Event, Run, headline};
+use choir_models::{ToolCall, ToolResult, ToolSpec};
 use choir_sandbox::{Sandbox, SandboxError};
 use choir_store::OpenTurn;
 use choir_workspaces::{Attendance, Workspace, WorkspaceError};
+use tokio::sync::{Mutex, broadcast};
 use tokio_util::sync::CancellationToken;
 
-pub use catalog::{Tool, only_reads, specs};
-
+pub use self::arguments::checked;
+pub use self::catalog::{Tool, only_reads};
+pub use self::outcome::Outcome;
+pub use self::read_set::ReadSet;
+pub use self::specs::specs;
 use crate::output::ends_of;
 use crate::{Result, RunError, Runs};
 
@@ -26,6 +42,8 @@ use crate::{Result, RunError, Runs};
 const MODEL_OUTPUT_BYTES: usize = 48 * 1024;
 const RECORDED_FILE_BYTES: usize = 4 * 1024;
 const SUBJECT_BYTES: usize = 8 * 1024;
+/// Room in a result for the line that says what was left out.
+const REMARK_BYTES: usize = 256;
 
 pub struct Toolbox {
     workspace: Arc<Workspace>,
@@ -35,24 +53,17 @@ pub struct Toolbox {
     pub presence: Attendance,
     pub stop: CancellationToken,
     calls: AtomicU32,
-    pub sketch: Option<proposal::Sketch>,
-    pub knowledge: Arc<Knowledge>,
-    turn: tokio::sync::Mutex<Turn>,
-    touch_watch: tokio::sync::Mutex<touching::TouchWatch>,
-}
-
-/// What an agent knows of the workspace. An MCP client's outlasts its runs.
-pub struct Knowledge {
-    /// The ETag of each file as it last saw it.
-    seen: parking_lot::Mutex<std::collections::HashMap<choir_api::WsPath, String>>,
-    /// It knows of every restore and undo up to this time.
-    told_until: tokio::sync::Mutex<i64>,
-}
-
-impl Default for Knowledge {
-    fn default() -> Self {
-        Self { seen: Default::default(), told_until: choir_store::now_ms().into() }
-    }
+    pub draft: Option<proposal::DraftBuffer>,
+    pub read_set: Arc<ReadSet>,
+    /// The most text in one result.
+    output_bytes: AtomicUsize,
+    /// For an MCP client that may not run commands, and so could not otherwise read further.
+    pub workspace_only: AtomicBool,
+    turn: Mutex<Turn>,
+    touch_watch: Mutex<touching::TouchWatch>,
+    refusals: parking_lot::Mutex<broadcast::Receiver<Approval>>,
+    browser: Mutex<Option<helper::Helper>>,
+    mcp_servers: OnceLock<mcp::McpServers>,
 }
 
 /// A turn begins in history only at its first tool that can write. What the person does while
@@ -61,28 +72,6 @@ impl Default for Knowledge {
 struct Turn {
     caption: Option<OpenTurn>,
     begun: bool,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    pub output: String,
-    pub failure: Option<String>,
-    exit_code: Option<i32>,
-}
-
-impl Outcome {
-    fn failed(why: impl ToString) -> Self {
-        Self { failure: Some(why.to_string()), ..Self::default() }
-    }
-
-    pub fn for_model(self) -> String {
-        match (ends_of(&self.output, MODEL_OUTPUT_BYTES), self.failure) {
-            (output, Some(failure)) if output.is_empty() => failure,
-            (output, Some(failure)) => format!("{output}\n{failure}"),
-            (output, None) if output.trim().is_empty() => "(No output.)".into(),
-            (output, None) => output,
-        }
-    }
 }
 
 impl Toolbox {
@@ -97,18 +86,68 @@ impl Toolbox {
     ) -> Self {
         let presence = workspace.attend(run.id.clone(), cap_usd);
         Self {
+            refusals: runs.services.approvals.refusals().into(),
             workspace,
             sandbox,
             runs,
             run,
             presence,
-            sketch: draft.map(proposal::Sketch::new),
-            knowledge: Arc::default(),
+            draft: draft.map(proposal::DraftBuffer::new),
+            read_set: Arc::default(),
+            output_bytes: MODEL_OUTPUT_BYTES.into(),
+            workspace_only: false.into(),
             stop,
             calls: 0.into(),
             turn: Default::default(),
             touch_watch: Default::default(),
+            browser: Default::default(),
+            mcp_servers: OnceLock::new(),
         }
+    }
+
+    /// The same for the same declarations, since each request must begin with the one before.
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        let is_offered = |name: &str| match self.draft {
+            Some(_) => only_reads(name) || matches!(name, "edit" | "write"),
+            None => true,
+        };
+        let ours = if self.run.driver == Driver::Mcp {
+            specs()
+        } else {
+            specs::all().into_iter().map(|(spec, _)| spec).collect()
+        };
+        let theirs = self.mcp_servers.get().into_iter().flat_map(mcp::McpServers::specs);
+        ours.into_iter().filter(|spec| is_offered(&spec.name)).chain(theirs).collect()
+    }
+
+    /// The error is for the model.
+    pub fn parse(&self, call: &ToolCall) -> std::result::Result<Tool, String> {
+        let declared = || Some(self.mcp_servers.get()?.parse(call)?.map(Tool::Mcp));
+        Tool::parse(call).or_else(declared).unwrap_or_else(|| {
+            let mut names: Vec<String> = self.specs().into_iter().map(|spec| spec.name).collect();
+            if self.run.driver == Driver::Brain {
+                names.extend(["plan", "ask"].map(String::from));
+            }
+            Err(format!(
+                r#"There is no such tool as `{}`. The tools are: {}. For example, call read with {{"path": "README.md"}}"#,
+                headline(&call.name),
+                names.join(", ")
+            ))
+        })
+    }
+
+    /// A mistake in the call is a failed result. An error ends the run.
+    pub async fn call(&self, call: &ToolCall) -> Result<ToolResult> {
+        let outcome = self.run(self.parse(call), &call.name).await?;
+        Ok(self.for_model(outcome, &call.id).await)
+    }
+
+    /// Ends the browser and the MCP servers. Jobs in the background go on.
+    pub async fn finish(&self) {
+        if let Some(mut browser) = self.browser.lock().await.take() {
+            self.end_helper(&mut browser).await;
+        }
+        self.end_mcp_servers().await;
     }
 
     /// Ends the turn before, and says whose the next one is.
@@ -133,12 +172,21 @@ impl Toolbox {
 
     /// To go after a tool's output. Empty if nothing has been reversed since the last.
     pub async fn news_of_rewinds(&self) -> Result<String> {
-        let mut told_until = self.knowledge.told_until.lock().await;
+        let mut told_until = self.read_set.told_until.lock().await;
         let Some((note, time)) = self.workspace.rewinds_after(*told_until).await? else {
             return Ok(String::new());
         };
         *told_until = time;
         Ok(format!("\n\n{note}"))
+    }
+
+    pub fn output_bytes(&self) -> usize {
+        self.output_bytes.load(Ordering::Relaxed)
+    }
+
+    /// So that no result takes more than an eighth of a small context window.
+    pub fn fit_to_window(&self, tokens: u64) {
+        self.output_bytes.store(MODEL_OUTPUT_BYTES.min(tokens as usize * 3 / 8), Ordering::Relaxed);
     }
 
     pub async fn emit(&self, event: Event) -> Result<()> {
@@ -160,8 +208,8 @@ impl Toolbox {
         self.emit(Event::ToolStarted {
             run_id: run_id(),
             call,
-            tool: choir_api::headline(name),
-            subject,
+            tool: headline(name),
+            subject: subject.clone(),
         })
         .await?;
         let streams = matches!(tool, Ok(Tool::Execute(_)));
@@ -172,6 +220,7 @@ impl Toolbox {
         let unsent = if streams { "" } else { &outcome.output };
         let remark = outcome.failure.as_deref().filter(|_| outcome.exit_code.is_none());
         self.show(call, ends_of(remark.unwrap_or(unsent), RECORDED_FILE_BYTES)).await?;
+        self.show_pictures(&outcome, &subject, call).await?;
         let (failed, exit_code) = (outcome.failure.is_some(), outcome.exit_code);
         self.emit(Event::ToolFinished { run_id: run_id(), call, failed, exit_code }).await?;
         Ok(outcome)
@@ -179,8 +228,11 @@ impl Toolbox {
 
     async fn dispatch(&self, tool: Tool, name: &str, call: u32) -> Result<Outcome> {
         let mut may_push = false;
-        if let Some(sketch) = &self.sketch {
-            self.keep_to_sketch(sketch, &tool)?;
+        if let Some(draft) = &self.draft {
+            self.keep_to_draft(draft, &tool)?;
+            if only_reads(name) {
+                self.clear(&tool, name, call).await?;
+            }
         } else {
             // A person's own command needs no approval.
             may_push =
@@ -193,15 +245,19 @@ impl Toolbox {
             return Err(RunError::Stopped);
         }
         let _leave = may_push.then(|| self.presence.allow_pushes());
-        let output = match tool {
-            Tool::Execute(request) => return self.execute(&request, call).await,
+        match tool {
             Tool::Read(arguments) => self.read(arguments).await,
             Tool::List(arguments) => self.list(arguments).await,
             Tool::Search(arguments) => self.search(arguments).await,
-            Tool::Edit(arguments) => self.edit(arguments).await,
-            Tool::Write(arguments) => self.write(arguments).await,
-        };
-        Ok(Outcome { output: output?, ..Outcome::default() })
+            Tool::Edit(arguments) => self.edit(arguments, call).await,
+            Tool::Write(arguments) => self.write(arguments, call).await,
+            Tool::Execute(request) => self.execute(&request, call).await,
+            Tool::Background(request) => self.start_in_background(&request, call).await,
+            Tool::Job(arguments) => self.job(arguments).await,
+            Tool::Fetch(url) => self.fetch(&url, call).await,
+            Tool::Browser(request) => self.browse(&request, call).await,
+            Tool::Mcp(request) => self.call_mcp(request).await,
+        }
     }
 
     pub async fn begin_turn(&self) -> Result<()> {
@@ -220,6 +276,17 @@ impl Toolbox {
         }
         self.emit(Event::ToolOutput { run_id: self.run.id.clone(), call, text }).await
     }
+}
+
+/// For the model to mend.
+fn mistake<T>(why: impl Into<String>) -> Result<T> {
+    Err(RunError::BadRequest(why.into()))
+}
+
+/// For work on megabytes of text.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|panic| RunError::Failed(format!("A tool failed: {panic}")))
 }
 
 fn mendable(error: RunError) -> Result<Outcome> {

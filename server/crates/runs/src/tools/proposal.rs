@@ -7,12 +7,12 @@ use similar::TextDiff;
 use super::{Tool, Toolbox};
 use crate::{Result, RunError};
 
-pub struct Sketch {
+pub struct DraftBuffer {
     pub draft: Draft,
     pub text: Mutex<String>,
 }
 
-impl Sketch {
+impl DraftBuffer {
     pub fn new(draft: Draft) -> Self {
         Self { text: Mutex::new(draft.text.clone()), draft }
     }
@@ -38,28 +38,33 @@ impl Sketch {
 }
 
 impl Toolbox {
-    pub(super) fn sketch_of(&self, path: &WsPath) -> Option<&Sketch> {
-        self.sketch.as_ref().filter(|sketch| sketch.draft.encoded_path == *path)
+    pub(super) fn draft_of(&self, path: &WsPath) -> Option<&DraftBuffer> {
+        self.draft.as_ref().filter(|buffer| buffer.draft.encoded_path == *path)
     }
 
-    pub(super) fn keep_to_sketch(&self, sketch: &Sketch, tool: &Tool) -> Result<()> {
+    pub(super) fn keep_to_draft(&self, buffer: &DraftBuffer, tool: &Tool) -> Result<()> {
         let is_allowed = match tool {
             Tool::Read(_) | Tool::List(_) | Tool::Search(_) => true,
             Tool::Edit(_) | Tool::Write(_) => {
-                self.sketch_of(&super::files::path_of(&tool.subject())?).is_some()
+                self.draft_of(&super::files::path_of(&tool.subject())?).is_some()
             }
-            Tool::Execute(_) => false,
+            Tool::Execute(_)
+            | Tool::Background(_)
+            | Tool::Job(_)
+            | Tool::Fetch(_)
+            | Tool::Browser(_)
+            | Tool::Mcp(_) => false,
         };
         is_allowed.then_some(()).ok_or_else(|| {
             RunError::BadRequest(format!(
                 "This run can only read, and propose a change to {}.",
-                sketch.draft.encoded_path
+                buffer.draft.encoded_path
             ))
         })
     }
 
     pub async fn propose(&self) -> Result<()> {
-        let Some(Sketch { draft, text }) = &self.sketch else { return Ok(()) };
+        let Some(DraftBuffer { draft, text }) = &self.draft else { return Ok(()) };
         let (text, path) = (text.lock().clone(), &draft.encoded_path);
         let diff = TextDiff::configure()
             .timeout(std::time::Duration::from_secs(1))

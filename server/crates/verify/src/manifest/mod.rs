@@ -5,12 +5,14 @@ mod written;
 use std::time::Duration;
 
 use choir_api::{CheckpointId, FileChange, Moment, OnFailure, Verification, VerifierInfo, WsPath};
+use choir_daemon::protocol::helper::McpServer;
 use choir_workspaces::{Workspace, WorkspaceError};
 use globset::GlobSet;
 
 use crate::steps::Step;
 
 pub const FILE: &str = "choir.toml";
+pub const MCP_SERVERS: usize = 10;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{FILE}, line {line}: {why}")]
@@ -28,6 +30,7 @@ pub struct Manifest {
     pub frontends: Vec<FrontendSpec>,
     /// The name and the command of each ACP agent.
     pub agents: Vec<(String, String)>,
+    pub mcp_servers: Vec<(String, McpServer)>,
 }
 
 #[derive(Clone)]
@@ -59,6 +62,7 @@ impl Default for Manifest {
             verifiers: Vec::new(),
             frontends: Vec::new(),
             agents: Vec::new(),
+            mcp_servers: Vec::new(),
         }
     }
 }
@@ -135,6 +139,8 @@ mod tests {
                 6,
                 "`fill` and `with`",
             ),
+            ("\n[mcp.a]\nargs = []".into(), 2, "either a `command` or a `url`"),
+            ("[mcp.a]\ncommand = 'x'\nenvs = {}".into(), 3, "unknown field `envs`"),
             (format!("a = {}", "[".repeat(50_000)), 1, ""),
             (
                 (0..11).map(|n| format!("[frontends.a{n}]\nfolder = '.'\n")).collect(),

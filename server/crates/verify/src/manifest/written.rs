@@ -5,11 +5,12 @@ use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use choir_api::{AGENTS, OnFailure, VerifierInfo, WsPath, limits};
+use choir_daemon::protocol::helper::McpServer;
 use globset::{GlobBuilder, GlobSetBuilder};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{FrontendSpec, Manifest, Mistake, Verifier};
+use super::{FrontendSpec, MCP_SERVERS, Manifest, Mistake, Verifier};
 use crate::steps::WrittenStep;
 
 /// A frontend's name goes into a host name, beside its role and its workspace's id.
@@ -29,6 +30,18 @@ struct Written {
     frontends: Tables<WrittenFrontend>,
     #[serde(default)]
     agents: Tables<WrittenAgent>,
+    #[serde(default)]
+    mcp: Tables<WrittenMcpServer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenMcpServer {
+    command: Option<Spanned<String>>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -98,6 +111,14 @@ impl Manifest {
                     )),
                 }
             })?;
+        let mcp_servers = source.tables(written.mcp, MCP_SERVERS, |name, table| {
+            let WrittenMcpServer { command, args, env, url, headers } = table;
+            let server = McpServer { command: source.command(command)?, args, env, url, headers };
+            match server.is_complete() {
+                true => Ok((name.into_inner(), server)),
+                false => Err(source.mistake(name.span(), McpServer::NEEDS)),
+            }
+        })?;
         let usual = Self::default();
         let retries = source.number(written.retries, usual.retries.into(), 0..=10)? as u32;
         Ok(Self {
@@ -106,6 +127,7 @@ impl Manifest {
             verifiers,
             frontends,
             agents,
+            mcp_servers,
         })
     }
 }
