@@ -242,7 +242,7 @@ async fn the_built_in_agent_hears_a_note_with_its_next_result_or_after_its_last_
         model.release().await;
     }
     run.ends("succeeded").await;
-    assert_has(&model.requests().await[1]["messages"], r"<from_the_person>\nGo north");
+    assert_has(&model.requests().await[1]["messages"], r#""text":"Go north""#);
     assert_has(model.last_heard().await, "Then rest");
 }
 
