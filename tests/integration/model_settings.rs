@@ -135,10 +135,12 @@ async fn a_server_behind_another_name_teaches_what_it_needs_by_one_refusal() {
         let second =
             vendor(name, 200_000, json!([call("list", json!({})), {"text": "Again."}])).await;
         client.put("/settings/model", second.choice("openai", "house-model")).await.ok();
-        workspace.run(json!({"prompt": "Again", "follows": run.id})).await;
+        let again = workspace.run(json!({"prompt": "Again", "follows": run.id})).await;
+        second.script(json!({"replies": [{"text": "Yes."}]})).await;
+        workspace.run(json!({"prompt": "Sure?", "follows": again.id})).await;
         let statuses: Vec<_> =
             second.exchanges().await.iter().map(|one| one["status"].clone()).collect();
-        assert_eq!(statuses, [400, 200, 200], "{name}");
+        assert_eq!(statuses, [400, 200, 200, 200], "{name}");
     }
 }
 

@@ -33,6 +33,9 @@ async fn a_cut_stream_and_a_busy_server_are_retried_and_nothing_runs_twice() {
         assert_has(&retries[0]["reason"], "cut off midway");
         assert_eq!((&retries[1]["wait_ms"], &retries[2]["wait_ms"]), (&json!(0), &json!(0)));
         assert!(retries[0]["retry_at"].as_i64() > run.get("").await["started_at"].as_i64());
+        // Only Anthropic has counted the input by the time that a stream is cut.
+        let charges = run.events("model_replied").await.as_array().unwrap().len();
+        assert_eq!(charges, if api == "anthropic" { 3 } else { 2 });
         assert_eq!(workspace.read("a").await, "once\n");
     }
 }
@@ -178,7 +181,7 @@ async fn an_empty_cut_or_refused_reply_is_no_success_and_the_thread_goes_on() {
 async fn anthropics_own_stop_reasons_are_each_acted_on() {
     let mut malformed = shell("touch made");
     malformed["stop"] = json!("schema_enforcement_failed");
-    let script = json!([malformed, {"text": "Wait", "stop": "pause_turn"}, {"text": "Half", "stop": "model_context_window_exceeded"}, {"text": "Done."}]);
+    let script = json!([malformed, {"text": "Wait", "stop": "pause_turn"}, {"thinking": "Half", "stop": "model_context_window_exceeded"}, {"text": "Done."}]);
     let (_server, workspace, _model) = agent("anthropic", script).await;
     let run = workspace.run(json!({"prompt": "Work"})).await;
     assert_eq!(column(&run.events("compacted").await, "summary"), ["Summary of the work so far."]);

@@ -147,7 +147,7 @@ async fn runs_from_before_threads_join_them_and_guessed_figures_are_let_go() {
         INSERT INTO events (user_id, position, run_id, created_at, body) VALUES ('u', 1, 'c', 0,
             '{"type":"run_changed","run_id":"c","run":{"id":"c","workspace_id":"w","driver":"brain","input":",\"run\":{","status":"queued","created_at":0}}');
         INSERT INTO model_settings (user_id, api, url, model, context_tokens, prices) VALUES
-            ('u', 'anthropic', 'https://api.anthropic.com', 'm', 200000, '{"input":3.0,"output":15.0}'),
+            ('u', 'openai', 'http://localhost:8080/v1', 'm', 128000, '{"input":3.0,"output":15.0}'),
             ('v', 'anthropic', 'https://api.anthropic.com', 'm', 50000, '{"input":0.5,"output":15.0}')"#;
     let (folder, postgres) = (tempfile::tempdir().unwrap(), Postgres::start());
     let file = folder.path().join("db");

@@ -249,7 +249,13 @@ async fn the_person_can_ask_for_a_compaction() {
 
 #[tokio::test]
 async fn a_follow_up_may_write_over_an_undo_but_not_over_anothers_unread_edit() {
-    let script = [writes("a", "1\n"), writes("a", "2\n"), writes("a", "3\n")].concat();
+    let script = [
+        &writes("a", "1\n")[..],
+        &writes("a", "2\n"),
+        &[json!({"text": "Nothing."})],
+        &writes("a", "3\n"),
+    ]
+    .concat();
     let (server, workspace, _model) = agent("openai", json!(script)).await;
     workspace.write("a", "0\n").await.ok();
     let first = workspace.run(json!({"prompt": "One"})).await;
@@ -257,7 +263,8 @@ async fn a_follow_up_may_write_over_an_undo_but_not_over_anothers_unread_edit() 
     let second = workspace.run(json!({"prompt": "Two", "follows": first.id})).await;
     assert_eq!(workspace.read("a").await, "2\n");
     workspace.write("a", "mine\n").await.ok();
-    workspace.run(json!({"prompt": "Three", "follows": second.id})).await;
+    let question = workspace.run(json!({"prompt": "Any news?", "follows": second.id})).await;
+    workspace.run(json!({"prompt": "Three", "follows": question.id})).await;
     assert_eq!(workspace.read("a").await, "mine\n");
 
     let mut database = server.database().await;
@@ -286,4 +293,9 @@ async fn a_follow_up_in_a_copy_waits_for_the_run_that_it_follows() {
     model.release().await;
     second.ends("succeeded").await;
     assert_has(model.last_heard().await, "First reply.");
+    workspace.client.post(&route(&first, "/undo"), json!({})).await.ok();
+    assert!(
+        first.get("").await["undone_at"].is_null(),
+        "the copy's undo does not reach the original"
+    );
 }

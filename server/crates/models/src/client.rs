@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use choir_api::{Effort, ModelApi, ModelInfo, Tokens, format};
-use parking_lot::Mutex;
 
 use crate::address::{PublicOnly, refuse_private_literal};
 use crate::backoff::Backoff;
-use crate::dialects::{Need, Request};
+use crate::dialects::Request;
 use crate::discovery::Findings;
 use crate::failure::Failure;
+use crate::model::CONTEXT_TOKENS;
 use crate::profile::Profile;
 use crate::vendor::Vendor;
 use crate::{
@@ -26,6 +26,8 @@ const LEAST_TRUNCATED_TOKENS: u64 = 1500;
 pub enum Progress {
     Text(String),
     Thinking(String),
+    /// What the server has counted of this attempt so far.
+    Counted(Usage),
     /// The text and the thinking so far are void.
     Retry {
         reason: String,
@@ -38,7 +40,6 @@ pub struct ModelClient {
     pub effort: Option<Effort>,
     pub(crate) http: reqwest::Client,
     pub(crate) findings: Findings,
-    needs: Mutex<Vec<Need>>,
 }
 
 impl ModelClient {
@@ -65,13 +66,7 @@ impl ModelClient {
         let no_tls = |error| {
             ModelError::Call(format!("TLS could not be set up ({error}). Install ca-certificates."))
         };
-        Ok(Self {
-            model,
-            effort: None,
-            http: http.build().map_err(no_tls)?,
-            findings,
-            needs: Mutex::default(),
-        })
+        Ok(Self { model, effort: None, http: http.build().map_err(no_tls)?, findings })
     }
 
     pub(crate) fn profile(&self) -> Profile {
@@ -120,8 +115,8 @@ impl ModelClient {
     ) -> std::result::Result<Reply, Failure> {
         loop {
             match self.send(conversation, report).await {
-                Err(Failure::Needs(need, _)) if !self.needs.lock().contains(&need) => {
-                    self.needs.lock().push(need)
+                Err(Failure::Needs(need, _)) if !self.findings.lock().needs.contains(&need) => {
+                    self.findings.lock().needs.push(need)
                 }
                 outcome => return outcome,
             }
@@ -134,7 +129,8 @@ impl ModelClient {
         report: &(impl Fn(Progress) + Sync),
     ) -> std::result::Result<Reply, Failure> {
         self.check_ollamas_window(conversation)?;
-        let (model, profile, needs) = (&self.model, self.profile(), self.needs.lock().clone());
+        let (model, profile) = (&self.model, self.profile());
+        let needs = self.findings.lock().needs.clone();
         let (route, body, assembler) =
             Request { model, profile: &profile, conversation, effort: self.effort, needs: &needs }
                 .render();
@@ -149,12 +145,12 @@ impl ModelClient {
             self.rediscover().await;
             self.check_ollamas_window(conversation)?;
         }
-        if model.api == ModelApi::Openai
-            && (LEAST_TRUNCATED_TOKENS..conversation.words() / 2).contains(&counted)
-        {
+        if model.api == ModelApi::Openai && is_truncated(conversation, counted) {
             let told =
                 self.findings.lock().reported.context.filter(|_| profile.vendor == Vendor::Ollama);
-            return Err(Failure::Truncated(told.unwrap_or(counted.next_power_of_two())));
+            return Err(Failure::Truncated(
+                told.unwrap_or(counted.next_power_of_two().max(*CONTEXT_TOKENS.start())),
+            ));
         }
         if reply.usage.tokens.total() == 0 {
             // A budget must hold even where a server counts nothing.
@@ -225,5 +221,34 @@ impl ModelClient {
                 .collect(),
             false => reason.into_iter().collect(),
         }
+    }
+}
+
+/// Whether the server counted far less than it was sent. One that truncates still keeps the opening
+/// and the newest messages. One that counts no more than those has only left its cache out.
+fn is_truncated(conversation: &Conversation, counted: u64) -> bool {
+    let newest =
+        conversation.counted.map_or(&[][..], |(messages, _)| &conversation.messages[messages..]);
+    let uncached = newest.iter().map(Message::estimated_tokens).sum::<u64>();
+    (LEAST_TRUNCATED_TOKENS.max(uncached)..conversation.words() / 2).contains(&counted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_low_count_is_a_truncation_unless_it_is_just_what_was_not_cached() {
+        let messages = vec![
+            Message::user("word ".repeat(20_000)),
+            Message::assistant("Yes."),
+            Message::user("word ".repeat(2000)),
+        ];
+        let conversation =
+            Conversation { messages, counted: Some((2, 20_000)), ..Conversation::default() };
+        assert_eq!(
+            [10, 2000, 4000, 22_000].map(|counted| is_truncated(&conversation, counted)),
+            [false, false, true, false]
+        );
     }
 }

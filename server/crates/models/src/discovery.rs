@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use crate::dialects::Need;
 use crate::failure::Failure;
 use crate::profile::Profile;
 use crate::vendor::Vendor;
@@ -57,6 +58,8 @@ pub struct Found {
     pub reported: Reported,
     /// The window that a refusal or a truncation showed.
     pub learned_window: Option<u64>,
+    /// What the server's refusals have shown that it needs.
+    pub needs: Vec<Need>,
     at: Option<Instant>,
 }
 

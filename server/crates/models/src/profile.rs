@@ -98,7 +98,7 @@ impl Profile {
         ListedModel {
             model,
             context_tokens: (self.window_source != FigureSource::Unknown).then_some(self.window),
-            prices: (self.tariff.source != FigureSource::Unknown).then_some(self.tariff.prices),
+            prices: self.tariff.known_prices(),
         }
     }
 
@@ -111,7 +111,7 @@ impl Profile {
             context_tokens: self.window,
             context_source: self.window_source,
             output_tokens: self.output,
-            prices: self.tariff.prices,
+            prices: self.tariff.known_prices().unwrap_or_default(),
             price_source: self.tariff.source,
             entered: model.entered,
             efforts: self.efforts,
@@ -135,31 +135,45 @@ fn tariff(model: &Model, reported: &Reported, entry: Option<&Entry>) -> Tariff {
         _ if address::is_local(&model.url) && reported.vendor != Vendor::OpenRouter => {
             flat(Prices::default(), FigureSource::Local)
         }
-        _ => flat(Prices::default(), FigureSource::Unknown),
+        _ => flat(ASSUMED_PRICES, FigureSource::Unknown),
     };
     let entered = model.entered;
     let is_unknown = found.source == FigureSource::Unknown;
-    let has_own = entered.input_price.or(entered.output_price).is_some();
-    if !has_own && (is_unknown || entered.cache_read_price.or(entered.cache_write_price).is_none())
-    {
+    let (has_input, has_output) = (entered.input_price.is_some(), entered.output_price.is_some());
+    let has_cache = entered.cache_read_price.or(entered.cache_write_price).is_some();
+    if !has_input && !has_output && !has_cache {
         return found;
     }
-    let base = if is_unknown { ASSUMED_PRICES } else { found.prices };
-    let input = entered.input_price.unwrap_or(base.input);
-    // A cache price that was not entered keeps its ratio to input: the model's own, or else the usual one.
-    let ratios = match base {
-        Prices { input: own @ 1e-9.., cache_read, cache_write, .. } if !is_unknown => {
-            (cache_read.map(|price| price / own), cache_write.map(|price| price / own))
+    let with_entered = |base: Prices| {
+        let input = entered.input_price.unwrap_or(base.input);
+        // A cache price that was not entered keeps its ratio to input: the model's own, or else the usual one.
+        let ratios = match base {
+            Prices { input: own @ 1e-9.., cache_read, cache_write, .. } if !is_unknown => {
+                (cache_read.map(|price| price / own), cache_write.map(|price| price / own))
+            }
+            _ => (Some(0.1), (model.api == ModelApi::Anthropic).then_some(1.25)),
+        };
+        Prices {
+            input,
+            output: entered.output_price.unwrap_or(base.output),
+            cache_read: entered.cache_read_price.or(ratios.0.map(|ratio| ratio * input)),
+            cache_write: entered.cache_write_price.or(ratios.1.map(|ratio| ratio * input)),
         }
-        _ => (Some(0.1), (model.api == ModelApi::Anthropic).then_some(1.25)),
     };
-    let prices = Prices {
-        input,
-        output: entered.output_price.unwrap_or(base.output),
-        cache_read: entered.cache_read_price.or(ratios.0.map(|ratio| ratio * input)),
-        cache_write: entered.cache_write_price.or(ratios.1.map(|ratio| ratio * input)),
-    };
-    flat(prices, FigureSource::Entered)
+    Tariff {
+        prices: with_entered(found.prices),
+        // Half a price is no price.
+        source: if is_unknown && !(has_input && has_output) {
+            FigureSource::Unknown
+        } else {
+            FigureSource::Entered
+        },
+        tiers: found
+            .tiers
+            .into_iter()
+            .map(|(above, prices)| (above, with_entered(prices)))
+            .collect(),
+    }
 }
 
 #[cfg(test)]
@@ -223,6 +237,14 @@ mod tests {
             ("http://10.0.0.2/v1", "deepseek-v4-pro", own, None, FigureSource::Local, 0.0),
             ("http://gpu-box:8080/v1", "mine", Reported::default(), None, FigureSource::Local, 0.0),
             ("https://a.example", "mine", Reported::default(), None, FigureSource::Unknown, 0.0),
+            (
+                "https://a.example",
+                "mine",
+                Reported::default(),
+                Some(1.0),
+                FigureSource::Unknown,
+                0.0,
+            ),
         ] {
             let profile = profile(url, name, reported, entered);
             assert_eq!(

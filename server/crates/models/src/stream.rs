@@ -67,7 +67,11 @@ pub async fn assemble(
         } else if !event.data.trim().is_empty() {
             let garbled =
                 |_| Failure::Cut("The model server sent an event that is not JSON".into());
+            let before = assembler.usage();
             assembler.take(&serde_json::from_str(&event.data).map_err(garbled)?, &report)?;
+            if assembler.usage() != before {
+                report(Progress::Counted(assembler.usage()));
+            }
         }
     }
     assembler

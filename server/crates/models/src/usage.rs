@@ -28,6 +28,7 @@ pub struct Charge {
 }
 
 pub(crate) struct Tariff {
+    /// If they are unknown, what a spending cap assumes.
     pub prices: Prices,
     pub source: FigureSource,
     /// Other prices, each for input above a size.
@@ -35,12 +36,16 @@ pub(crate) struct Tariff {
 }
 
 impl Tariff {
+    pub fn known_prices(&self) -> Option<Prices> {
+        (self.source != FigureSource::Unknown).then_some(self.prices)
+    }
+
     pub fn charge(&self, usage: &Usage) -> Charge {
         let priced = |usd| Charge { usd, unpriced: false, capped_usd: usd };
         match (self.source, usage.billed_usd) {
             (source, Some(billed)) if source != FigureSource::Entered => priced(billed),
             (FigureSource::Unknown, _) => {
-                Charge { usd: 0.0, unpriced: true, capped_usd: ASSUMED_PRICES.of(usage.tokens) }
+                Charge { usd: 0.0, unpriced: true, capped_usd: self.prices.of(usage.tokens) }
             }
             _ => {
                 let tier = self.tiers.iter().rfind(|(above, _)| usage.tokens.input > *above);
@@ -137,7 +142,7 @@ mod tests {
         assert_eq!(charge(FigureSource::Catalogue).usd, 6.5);
         assert_eq!(
             charge(FigureSource::Unknown),
-            Charge { usd: 0.0, unpriced: true, capped_usd: 6.0 }
+            Charge { usd: 0.0, unpriced: true, capped_usd: 5.0 }
         );
     }
 }

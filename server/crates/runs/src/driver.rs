@@ -113,8 +113,7 @@ impl Job {
             Work::Visits(_, read_set) => tools.read_set = read_set.clone(),
             Work::Prompt(model) => {
                 model.discover().await;
-                // So that no result takes more than an eighth of a small window.
-                tools.output_bytes = tools.output_bytes.min(model.window() as usize * 3 / 8);
+                tools.fit_to_window(model.window());
             }
             Work::External(_) => tools.presence.use_model(self.run.model_id.clone()),
             Work::Command(_) | Work::Verify => {}

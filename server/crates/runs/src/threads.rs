@@ -59,7 +59,7 @@ impl Runs {
         Ok(workspace.diff_of(&shown).await?)
     }
 
-    /// With `since`, only what came from that message of the person's on.
+    /// While a follow-up's copy is open, only what was done in it. With `since`, only what came from that message of the person's on.
     pub async fn undo_thread(
         &self,
         user: &UserId,
@@ -91,7 +91,9 @@ impl Runs {
         let undone =
             workspace.rewind(Rewind::UndoAll { checkpoints, title: &title }, request).await?;
         let whole_runs = thread.runs.into_iter().skip(first + usize::from(after_turn.is_some()));
-        for run in whole_runs.filter(|run| is_whole && run.undone_at.is_none()) {
+        for run in whole_runs.filter(|run| {
+            is_whole && run.undone_at.is_none() && run.workspace_id == workspace.info.id
+        }) {
             self.save(user, &Run { undone_at: Some(now_ms()), ..run }).await?;
         }
         Ok(undone)

@@ -52,16 +52,21 @@ CREATE TABLE models (
 );
 CREATE INDEX models_by_user ON models (user_id, created_at);
 
--- Choir's guesses were saved as if they had been entered. At the two vendors the catalogue knows better.
+-- Choir's guesses were saved as if they had been entered. They go wherever it can now find the real figures.
 INSERT INTO models (id, user_id, created_at, is_default, api, url, name, entered, sealed_key)
 SELECT user_id, user_id, 0, 1, api, url, model,
     '{"context_tokens":'
-    || CASE WHEN (url = 'https://api.anthropic.com' AND context_tokens = 200000)
-              OR (url = 'https://api.openai.com/v1' AND context_tokens = 128000)
+    || CASE WHEN is_known = 1 AND context_tokens = CASE api WHEN 'anthropic' THEN 200000 ELSE 128000 END
         THEN 'null' ELSE CAST(context_tokens AS TEXT) END
-    || CASE WHEN prices IS NULL
-              OR (url IN ('https://api.anthropic.com', 'https://api.openai.com/v1') AND prices = '{"input":3.0,"output":15.0}')
+    || CASE WHEN prices IS NULL OR (is_known = 1 AND prices = '{"input":3.0,"output":15.0}')
         THEN '}' ELSE replace(replace(prices, '{"input"', ',"input_price"'), '"output"', '"output_price"') END,
     sealed_key
-FROM model_settings;
+FROM (
+    SELECT model_settings.*, CASE WHEN url LIKE 'http://localhost:%' OR url LIKE 'http://127.0.0.1:%'
+        OR url LIKE 'https://api.anthropic.com%' OR url LIKE 'https://api.openai.com/%'
+        OR url LIKE 'https://generativelanguage.googleapis.com/%' OR url LIKE 'https://api.deepseek.com%'
+        OR url LIKE 'https://api.moonshot.ai/%' OR url LIKE 'https://openrouter.ai/%'
+        THEN 1 ELSE 0 END AS is_known
+    FROM model_settings
+) AS saved;
 DROP TABLE model_settings;

@@ -35,11 +35,7 @@ pub enum Entry {
         section: String,
         digest: Option<String>,
     },
-    /// The files that it has read or written, and the time of the last change that it was told of.
-    Seen {
-        files: Vec<WsPath>,
-        news_until: i64,
-    },
+    Seen(Seen),
     /// Reasoning is signed over the tools and all before it, so each of these three also drops it.
     ToolsChanged {
         tools: Vec<ToolSpec>,
@@ -60,4 +56,15 @@ pub struct Start {
     pub briefed: BTreeMap<String, String>,
     /// What the person had said before, oldest first.
     pub prompts: Vec<String>,
+}
+
+/// What the model knows of the workspace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
+    /// Those that it has read or written.
+    pub files: Vec<WsPath>,
+    /// Those of them that someone else has edited since.
+    pub stale: Vec<WsPath>,
+    /// The time of the last change that it was told of.
+    pub news_until: i64,
 }

@@ -9,7 +9,7 @@ mod log;
 
 use choir_api::{Thread, ThreadId, Transcript, UserId};
 use choir_store::{Result, Store};
-pub use entry::{Entry, Start};
+pub use entry::{Entry, Seen, Start};
 pub use lineage::{Ancestor, Lineage, Resumed};
 pub use log::Log;
 

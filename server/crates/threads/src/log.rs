@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use choir_api::{PlanStep, WsPath};
+use choir_api::PlanStep;
 use choir_models::{Conversation, Message, ToolCall, ToolResult};
 
-use crate::{Entry, Start};
+use crate::{Entry, Seen, Start};
 
 const PICTURE_DROPPED: &str =
     "\n[A picture is left out here, because the model's server refused it.]";
@@ -17,8 +17,7 @@ pub struct Log {
     pub prompts: Vec<String>,
     pub plan: Vec<PlanStep>,
     pub briefed: BTreeMap<String, String>,
-    pub files: Vec<WsPath>,
-    pub news_until: Option<i64>,
+    pub seen: Option<Seen>,
 }
 
 impl Log {
@@ -44,9 +43,7 @@ impl Log {
                 drop(self.briefed.insert(section, digest))
             }
             Entry::Briefed { section, digest: None } => drop(self.briefed.remove(&section)),
-            Entry::Seen { files, news_until } => {
-                (self.files, self.news_until) = (files, Some(news_until))
-            }
+            Entry::Seen(seen) => self.seen = Some(seen),
             Entry::ToolsChanged { tools } => {
                 self.conversation.tools = tools;
                 self.apply(Entry::ReasoningDropped);

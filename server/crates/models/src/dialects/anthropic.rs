@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::turns::{self, Answer, Shown, Turn};
 use super::{Assembler, Request, append, text_of};
 use crate::failure::Failure;
-use crate::{Ending, Picture, Progress, Reply, ToolCall};
+use crate::{Ending, Picture, Progress, Reply, ToolCall, Usage};
 
 pub fn body(request: &Request) -> Value {
     let Request { model, profile, conversation, .. } = request;
@@ -130,6 +130,10 @@ impl Assembler for Stream {
             _ => {}
         }
         Ok(())
+    }
+
+    fn usage(&self) -> Usage {
+        self.reply.usage
     }
 
     fn finish(self: Box<Self>, _: bool) -> Option<(Reply, Vec<Value>)> {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{Assembler, append, chat, text_of};
 use crate::failure::Failure;
-use crate::{Ending, Progress, Reply, ToolCall};
+use crate::{Ending, Progress, Reply, ToolCall, Usage};
 
 const CALLS_A_REPLY: usize = 500;
 const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
@@ -79,6 +79,10 @@ impl Assembler for Stream {
             text_of(&delta["refusal"])
         )));
         Ok(())
+    }
+
+    fn usage(&self) -> Usage {
+        self.reply.usage
     }
 
     fn finish(self: Box<Self>, saw_done: bool) -> Option<(Reply, Vec<Value>)> {

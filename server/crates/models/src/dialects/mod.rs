@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 use crate::profile::Profile;
-use crate::{Conversation, Model, Progress, Reply};
+use crate::{Conversation, Model, Progress, Reply, Usage};
 
 pub struct Request<'a> {
     pub model: &'a Model,
@@ -35,6 +35,7 @@ pub enum Need {
 /// Builds a reply from a dialect's stream events.
 pub trait Assembler: Send {
     fn take(&mut self, event: &Value, report: &dyn Fn(Progress)) -> Result<(), Failure>;
+    fn usage(&self) -> Usage;
     /// The reply and its native parts. `None` if the stream has not reached its proper end.
     fn finish(self: Box<Self>, saw_done: bool) -> Option<(Reply, Vec<Value>)>;
 }

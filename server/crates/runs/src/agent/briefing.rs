@@ -78,7 +78,7 @@ impl AgentHost<'_> {
         let rest = [
             section("network", &network_of(&workspace.rules())),
             section("verifiers", &self.plan.describe()),
-            section("skills", &skills::listed(&skills?, self.tools.output_bytes)),
+            section("skills", &skills::listed(&skills?, self.tools.output_bytes())),
         ];
         Ok(facts
             .chain(rest)

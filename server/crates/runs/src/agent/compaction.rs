@@ -99,7 +99,7 @@ impl AgentHost<'_> {
         let (sections, room) = (self.briefing().await?, self.model.window() as usize * 3 / 8);
         let summary = ends_of(&summary, room);
         self.forget_folders().await;
-        let known = self.known().await;
+        let seen = self.seen().await;
         let entries = {
             let log = self.log.lock().await;
             let prompts = fitted(&log.prompts, room);
@@ -114,16 +114,22 @@ impl AgentHost<'_> {
                 "The conversation so far was compacted.\n\n<summary>\n{summary}\n</summary>\n\n{plan}\
                  The person's own messages, oldest first. Go on with the last, from where the summary ends.\n{said}"
             );
-            // The model has yet to see these.
-            let pictures = log.unanswered().iter().flat_map(|message| match message {
-                Message::User { pictures, .. } => pictures.clone(),
-                Message::Assistant(_) | Message::Tool(_) => Vec::new(),
-            });
+            // The model has yet to see these: pictures, news, a skill.
+            let (mut text, mut pictures) = (text, Vec::new());
+            for message in log.unanswered() {
+                if let Message::User { text: more, pictures: shown } = message {
+                    text.extend(
+                        (!log.prompts.contains(more))
+                            .then(|| format!("\n{}\n", ends_of(more, room))),
+                    );
+                    pictures.extend(shown.iter().cloned());
+                }
+            }
             vec![
                 Entry::Start(briefing::start(&sections, self.specs(), prompts)),
                 Entry::Plan { steps: log.plan.clone() },
-                known,
-                Entry::Message { message: Message::User { text, pictures: pictures.collect() } },
+                Entry::Seen(seen),
+                Entry::Message { message: Message::User { text, pictures } },
             ]
         };
         self.append(entries).await?;
@@ -136,8 +142,7 @@ fn has_replies(log: &Log) -> bool {
 }
 
 fn summary_in(Reply { message, ending, .. }: Reply) -> Option<String> {
-    let is_summary =
-        message.calls.is_empty() && !message.is_empty() && !matches!(ending, Ending::Refused(_));
+    let is_summary = message.calls.is_empty() && !message.is_empty() && ending == Ending::Complete;
     is_summary.then(|| message.text.trim().to_owned())
 }
 

@@ -27,7 +27,7 @@ pub async fn in_folder(tools: &Toolbox, folder: &WsPath) -> Vec<Section> {
     };
     let section = |(_, (path, text)): (usize, &(WsPath, String))| Section {
         name: format!("instructions {path}"),
-        text: ends_of(text.trim(), FILE_BYTES.min(tools.output_bytes)),
+        text: ends_of(text.trim(), FILE_BYTES.min(tools.output_bytes())),
     };
     found
         .iter()

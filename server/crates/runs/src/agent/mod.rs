@@ -60,7 +60,7 @@ impl Job {
             }
         };
         let outcome = outcome.await;
-        let noted = host.note_what_is_known().await;
+        let noted = host.append(vec![Entry::Seen(host.seen().await)]).await;
         outcome.and_then(|checks| noted.map(|()| checks))
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use choir_api::{Event, RunId};
-use choir_models::Progress;
+use choir_models::{Progress, Usage};
 use choir_store::now_ms;
 use tokio::sync::mpsc;
 
@@ -14,19 +14,22 @@ use crate::tools::Toolbox;
 /// Each event is a write to disk, so streamed text is gathered for this long.
 pub const TEXT_EVERY: Duration = Duration::from_millis(80);
 
+/// Returns what the server had counted of each attempt.
 pub async fn narrate(
     tools: &Toolbox,
     run: &RunId,
     mut progress: mpsc::UnboundedReceiver<Progress>,
     purpose: Purpose,
-) -> Result<()> {
-    let mut steps = Vec::new();
+) -> Result<Vec<Usage>> {
+    let (mut steps, mut attempts, mut counted) = (Vec::new(), Vec::new(), Usage::default());
     while progress.recv_many(&mut steps, usize::MAX).await > 0 {
         let mut events = Vec::new();
         for step in steps.drain(..) {
             let run_id = run.clone();
             match (step, events.last_mut()) {
+                (Progress::Counted(usage), _) => counted = usage,
                 (Progress::Retry { reason, wait }, _) => {
+                    attempts.push(std::mem::take(&mut counted));
                     let wait_ms = wait.as_millis() as u64;
                     events.retain(|event| matches!(event, Event::ModelRetry { .. }));
                     events.push(Event::ModelRetry {
@@ -52,5 +55,6 @@ pub async fn narrate(
             tokio::time::sleep(TEXT_EVERY).await;
         }
     }
-    Ok(())
+    attempts.push(counted);
+    Ok(attempts)
 }

@@ -1,11 +1,11 @@
 //! What has happened in the workspace that the model has not seen: undos, other writers' edits to
 //! files that it knows, and the instructions of a folder that it has just entered.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use choir_api::{RunId, WsPath};
 use choir_models::{Message, ToolCall};
-use choir_threads::{Entry, Lineage, Log};
+use choir_threads::{Entry, Lineage, Seen};
 use choir_workspaces::Download;
 
 use super::{AgentHost, instructions};
@@ -21,6 +21,8 @@ pub struct Watch {
     until: i64,
     /// The thread's own.
     own_runs: Vec<RunId>,
+    /// The ETag under which it knew each file that someone else then edited.
+    outdated: HashMap<WsPath, String>,
     unchecked_folders: Vec<WsPath>,
     checked_folders: HashSet<WsPath>,
 }
@@ -65,14 +67,13 @@ impl AgentHost<'_> {
             watch.until = time;
         }
         if let Some((paths, time)) = edited {
-            let known: HashSet<WsPath> =
-                self.tools.read_set.files().into_iter().map(|(path, _)| path).collect();
-            let stale: BTreeSet<String> =
-                paths.iter().filter(|path| known.contains(path)).map(WsPath::to_string).collect();
+            let mut stale = self.tools.read_set.files();
+            stale.retain(|(path, _)| paths.contains(path));
+            watch.outdated.extend(stale.clone());
             if !stale.is_empty() {
                 notes.push(format!(
                     "<changed by=\"someone else\">\n{}\nRead these files again before you rely on them.\n</changed>",
-                    recap::some_of(stale)
+                    recap::some_of(stale.iter().map(|(path, _)| path.to_string()))
                 ));
             }
             watch.until = watch.until.max(time);
@@ -99,14 +100,13 @@ impl AgentHost<'_> {
 
     /// Takes up the files that earlier runs knew. One that someone else has edited since must be read
     /// again before it is written over. An undo, or the agent's own command, makes no such demand.
-    pub(super) async fn recall_files(&self, log: &Log) -> Result<()> {
-        let Some(until) = log.news_until else { return Ok(()) };
+    pub(super) async fn recall_files(&self, seen: &Seen) -> Result<()> {
         let own_runs = self.news.lock().await.own_runs.clone();
         let (edited, _) =
-            self.job.workspace.edits_after(until, &own_runs).await?.unwrap_or_default();
+            self.job.workspace.edits_after(seen.news_until, &own_runs).await?.unwrap_or_default();
         let mut files = Vec::new();
-        for path in &log.files {
-            let etag = match edited.contains(path) {
+        for path in &seen.files {
+            let etag = match edited.contains(path) || seen.stale.contains(path) {
                 true => Some(String::new()),
                 false => Download::open(&self.tools.sandbox, path)
                     .await
@@ -124,14 +124,25 @@ impl AgentHost<'_> {
         self.news.lock().await.checked_folders.clear();
     }
 
-    pub(super) async fn known(&self) -> Entry {
-        let files = self.tools.read_set.files().into_iter().map(|(path, _)| path);
-        let files = files.take(REMEMBERED_FILES).collect();
-        Entry::Seen { files, news_until: self.news.lock().await.until }
+    pub(super) async fn seen(&self) -> Seen {
+        let (watch, mut known) = (self.news.lock().await, self.tools.read_set.files());
+        known.truncate(REMEMBERED_FILES);
+        let is_stale = |(path, etag): &&(WsPath, String)| {
+            etag.is_empty() || watch.outdated.get(path) == Some(etag)
+        };
+        let stale = known.iter().filter(is_stale).map(|(path, _)| path.clone()).collect();
+        Seen {
+            files: known.into_iter().map(|(path, _)| path).collect(),
+            stale,
+            news_until: watch.until,
+        }
     }
 
-    /// So that a follow-up knows it too.
-    pub(super) async fn note_what_is_known(&self) -> Result<()> {
-        self.append(vec![self.known().await]).await
+    /// Each turn, so that a crash or a step back does not forget which files it knows.
+    pub(super) async fn newly_seen(&self) -> Option<Entry> {
+        let (seen, log) = (self.seen().await, self.log.lock().await);
+        let is_stored =
+            |stored: &Seen| (&stored.files, &stored.stale) == (&seen.files, &seen.stale);
+        (!log.seen.as_ref().is_some_and(is_stored)).then_some(Entry::Seen(seen))
     }
 }

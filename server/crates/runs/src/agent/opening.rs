@@ -42,9 +42,9 @@ impl AgentHost<'_> {
             notes += &self.how_it_ended(last, heard).await?;
         }
         if log.has_started() {
-            entries.extend(
-                (log.conversation.tools != specs).then_some(Entry::ToolsChanged { tools: specs }),
-            );
+            // A tool that is gone stays listed, since an MCP server may only have failed to start.
+            let has_new = specs.iter().any(|spec| !log.conversation.tools.contains(spec));
+            entries.extend(has_new.then_some(Entry::ToolsChanged { tools: specs }));
             let (changes, briefed) = briefing::changes(&sections, &log.briefed);
             entries.extend(briefed);
             notes += &changes;
@@ -74,9 +74,13 @@ impl AgentHost<'_> {
             notes += &told.record;
         }
 
-        let (watch, went_back) = news::Watch::begin(self.job, &lineage, log.news_until).await?;
+        let (watch, went_back) =
+            news::Watch::begin(self.job, &lineage, log.seen.as_ref().map(|seen| seen.news_until))
+                .await?;
         *self.news.lock().await = watch;
-        self.recall_files(&log).await?;
+        if let Some(seen) = &log.seen {
+            self.recall_files(seen).await?;
+        }
         *self.log.lock().await = log;
         notes += &went_back;
         entries.extend((!notes.is_empty()).then(|| message(Message::user(notes.trim_end()))));

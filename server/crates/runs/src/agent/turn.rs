@@ -1,7 +1,9 @@
 //! One turn's model call: what the model hears first, the budgets, and mending a refused request.
 
 use choir_api::{AuthorKind, ContextUse, Event, FigureSource, format, plural};
-use choir_models::{Conversation, Ending, Mend, Message, ModelError, Reply};
+use choir_models::{
+    AssistantMessage, Conversation, Ending, Mend, Message, ModelError, Reply, Usage,
+};
 use choir_store::now_ms;
 use choir_threads::Entry;
 use tokio::sync::mpsc;
@@ -35,6 +37,7 @@ impl AgentHost<'_> {
             at: now_ms(),
         };
         let mut entries = self.gather_news().await?;
+        entries.extend(self.newly_seen().await);
         entries.extend(steers.into_iter().map(heard));
         self.append(entries).await?;
         if self.is_nearly_full().await {
@@ -45,16 +48,14 @@ impl AgentHost<'_> {
 
         let Reply { message, ending, usage } = self.reply_with_mending().await?;
         let (calls, is_empty) = (message.calls.clone(), message.is_empty());
-        match ending {
-            // Sent back, it would be refused again.
-            Ending::Refused(_) => self.tell(Message::assistant(NO_REPLY)).await?,
-            _ if is_empty => self.tell(Message::assistant(NO_REPLY)).await?,
-            _ => {
-                let least = if ending == Ending::WindowFull { self.model.window() } else { 0 };
-                self.append(vec![Entry::Reply { message, tokens: usage.tokens.total().max(least) }])
-                    .await?
-            }
-        }
+        // A refused reply, sent back, would be refused again.
+        let message = match is_empty || matches!(ending, Ending::Refused(_)) {
+            true => AssistantMessage { text: NO_REPLY.into(), ..AssistantMessage::default() },
+            false => message,
+        };
+        let least = if ending == Ending::WindowFull { self.model.window() } else { 0 };
+        self.append(vec![Entry::Reply { message, tokens: usage.tokens.total().max(least) }])
+            .await?;
         Ok(Answer::Reply { calls, ending, is_empty, was_steered })
     }
 
@@ -120,25 +121,33 @@ impl AgentHost<'_> {
                 () = self.tools.sandbox.stopped() => Err(choir_sandbox::SandboxError::Lost.into()),
             }
         };
-        let run_id = self.job.run.id.clone();
-        let (reply, narrated) =
-            tokio::join!(reply, narration::narrate(self.tools, &run_id, progress, purpose));
-        narrated?;
+        let narration = narration::narrate(self.tools, &self.job.run.id, progress, purpose);
+        let (reply, attempts) = tokio::join!(reply, narration);
+        // The call may have shown what the window really is.
+        self.tools.fit_to_window(self.model.window());
+        // Those that were cut or cancelled have been paid for too.
+        let mut wasted = attempts?;
+        wasted.pop_if(|_| reply.is_ok());
+        for usage in wasted.iter().filter(|usage| usage.tokens.total() > 0) {
+            self.charge(usage, None).await?;
+        }
         let reply = reply?;
-        let (tokens, charge) = (reply.usage.tokens, self.model.charge(&reply.usage));
-        self.spent.lock().1 += tokens;
-        self.tools.presence.spend(charge.capped_usd);
         // After a summary, the conversation is little more than that.
         let used = match purpose {
-            Purpose::Turn => tokens.total(),
-            Purpose::Summary => tokens.output + self.tools_tokens(),
+            Purpose::Turn => reply.usage.tokens.total(),
+            Purpose::Summary => reply.usage.tokens.output + self.tools_tokens(),
         };
-        let context = Some(ContextUse { used, size: self.model.window() });
-        let (cost_usd, unpriced) = (charge.usd, charge.unpriced);
-        self.tools
-            .emit(Event::ModelReplied { run_id, tokens, cost_usd, unpriced, context })
-            .await?;
+        self.charge(&reply.usage, Some(ContextUse { used, size: self.model.window() })).await?;
         Ok(reply)
+    }
+
+    async fn charge(&self, usage: &Usage, context: Option<ContextUse>) -> Result<()> {
+        let (run_id, tokens, charge) =
+            (self.job.run.id.clone(), usage.tokens, self.model.charge(usage));
+        self.spent.lock().1 += tokens;
+        self.tools.presence.spend(charge.capped_usd);
+        let (cost_usd, unpriced) = (charge.usd, charge.unpriced);
+        self.tools.emit(Event::ModelReplied { run_id, tokens, cost_usd, unpriced, context }).await
     }
 
     fn tools_tokens(&self) -> u64 {
@@ -154,7 +163,7 @@ impl AgentHost<'_> {
         } else if self.tools.presence.is_spent() {
             let how = match self.model.info().price_source {
                 FigureSource::Unknown => {
-                    ", counted at $3 in and $15 out since the model's price is unknown"
+                    ", counted at assumed prices since the model's are unknown"
                 }
                 _ => "",
             };
