@@ -61,10 +61,7 @@ async fn both_generations_see_and_call_only_what_the_token_names() {
         assert_eq!(tools, ["workspaces", "read", "list", "search"]);
         assert_eq!(
             results[..2],
-            [
-                json!([{"id": workspace.id, "name": "Project"}]).to_string(),
-                "1\thigh water\n".into()
-            ]
+            [json!([{"id": workspace.id, "name": "Project"}]).to_string(), "high water\n".into()]
         );
         for (result, part) in results[2..].iter().zip([
             "no such workspace",

@@ -1,6 +1,6 @@
 //! The `read`, `list` and `search` tools.
 
-use choir_api::{FileKind, TouchKind, limits, plural};
+use choir_api::{Driver, FileKind, TouchKind, limits, plural};
 use choir_daemon::protocol::{self, FaultKind, FileRequest, Location, Matches, Request};
 use choir_workspaces::picture_type;
 
@@ -13,10 +13,14 @@ const READ_LINES: usize = 2000;
 const LINE_BYTES: usize = 2000;
 
 pub fn numbered(number: usize, line: &str) -> String {
+    format!("{number}\t{}", shortened(line))
+}
+
+fn shortened(line: &str) -> String {
     let (shown, rest) = line.split_at(line.floor_char_boundary(LINE_BYTES));
     match rest.len() {
-        0 => format!("{number}\t{shown}\n"),
-        more => format!("{number}\t{shown}[… {more} more bytes in this line]\n"),
+        0 => format!("{shown}\n"),
+        more => format!("{shown}[… {more} more bytes in this line]\n"),
     }
 }
 
@@ -66,7 +70,11 @@ impl Toolbox {
         let wanted = read.lines.filter(|lines| *lines > 0).unwrap_or(READ_LINES).min(READ_LINES);
         let (mut shown, mut last) = (String::new(), first);
         for (number, line) in (1..).zip(text.lines()).skip(first - 1).take(wanted) {
-            let line = numbered(number, line);
+            let line = if self.run.driver == Driver::Mcp {
+                shortened(line)
+            } else {
+                numbered(number, line)
+            };
             if number > first && shown.len() + line.len() + REMARK_BYTES > self.output_bytes() {
                 break;
             }

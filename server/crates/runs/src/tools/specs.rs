@@ -4,6 +4,9 @@ use choir_api::Event;
 use choir_models::ToolSpec;
 use serde_json::{Value, json};
 
+/// Not for an MCP client, which may be a program that wants the text itself.
+const NUMBERED: &str = " Each line starts with its number and a tab, which are not in the file.";
+
 /// Each with an example of a right call. Fields are in the order that a model writes them, since
 /// llama.cpp's grammar allows no other.
 pub fn all() -> Vec<(ToolSpec, &'static str)> {
@@ -23,7 +26,7 @@ pub fn all() -> Vec<(ToolSpec, &'static str)> {
         (
             spec(
                 "read",
-                "Read a text file, or see a picture. Each line starts with its number and a tab, which are not in the file.",
+                &format!("Read a text file, or see a picture.{NUMBERED}"),
                 &["path"],
                 json!({
                     "path": of("string", "Relative to the workspace, or a full path."),
@@ -126,7 +129,7 @@ pub fn all() -> Vec<(ToolSpec, &'static str)> {
 pub fn specs() -> Vec<ToolSpec> {
     all()
         .into_iter()
-        .map(|(spec, _)| spec)
+        .map(|(spec, _)| ToolSpec { description: spec.description.replace(NUMBERED, ""), ..spec })
         .filter(|spec| !["fetch", "browser"].contains(&&*spec.name))
         .collect()
 }
