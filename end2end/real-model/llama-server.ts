@@ -16,8 +16,15 @@ export interface Exchange {
   reply: string;
 }
 
-// --jinja uses the model's own template, which has its tools. Choir sends no temperature, and 0.8 is too wild here.
-const FLAGS = ["--jinja", "--ctx-size", "16384", "--parallel", "1", "--temp", "0.3"];
+const FLAGS = [
+  // The model's own template has its way of calling tools.
+  "--jinja",
+  "--ctx-size 16384 --parallel 1",
+  // Choir sends no temperature, and the server's own is high for so small a model.
+  "--temp 0.3",
+  // conda-forge's build has no AVX, and writes three times as fast with these.
+  "--flash-attn off --cache-type-k f32 --cache-type-v f32",
+].flatMap((flags) => flags.split(" "));
 
 export class LlamaServer {
   exchanges: Exchange[] = [];

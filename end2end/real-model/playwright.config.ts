@@ -9,4 +9,6 @@ export default defineConfig({
   workers: 1,
   timeout: 1_800_000,
   reporter: [["list"], ["./tally.ts"]],
+  // With no GPU, a spinner takes CPU that the model needs.
+  use: { ...features.use, contextOptions: { reducedMotion: "reduce" } },
 });

@@ -70,7 +70,8 @@ async function runWithin(agent: Agent, prompt: string, bounds: Bounds) {
 /** A first run installs the agent, and shows that it reaches the model. It is not counted. */
 export async function prepare(client: Client, title: string, name?: string): Promise<Agent> {
   const agent = { title, name, workspace: await client.newWorkspace(title) };
-  await agent.workspace.allow(["npm"]);
+  // The built-in agent is told what it may reach, so a change there would leave the model's cache cold.
+  await agent.workspace.allow(name ? ["npm"] : []);
   const { run, stopped } = await runWithin(agent, "Say hello.", { turns: 1, seconds: 600 });
   assert(modelCalls(await client.events(run)).length > 0, `${title} got no reply from the model: ${stopped}`);
   await agent.workspace.allow([]);
