@@ -56,7 +56,9 @@ fn own_specs() -> [ToolSpec; 2] {
 
 impl AgentHost<'_> {
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
-        let own = own_specs().into_iter().filter(|_| self.tools.draft.is_none());
+        let [plan, ask] = own_specs();
+        let ask = (self.job.workspace.rules().profile != Profile::Unattended).then_some(ask);
+        let own = [plan].into_iter().chain(ask).filter(|_| self.tools.draft.is_none());
         self.tools.specs().into_iter().chain(own).collect()
     }
 

@@ -29,6 +29,16 @@ fn replaced(text: &str, change: &Change) -> Result<(String, usize), String> {
     if old.is_empty() {
         return Err("old_text is empty. To make or replace a whole file, use write.".into());
     }
+    if old == new {
+        return Err("old_text and new_text are the same, so nothing would change.".into());
+    }
+    // If only some of the new lines start with a number, it may be a part of them.
+    let is_numbered = |line: &str| split_number(line).is_some();
+    let is_clear = new.lines().all(is_numbered) || !new.lines().any(is_numbered);
+    let [old, new] = match is_clear && !text.contains(&old) && quotes_numbered_lines(text, &old) {
+        true => [old, new].map(|it| without_numbers(&it)),
+        false => [old, new],
+    };
     match text.matches(&old).count() {
         0 => Err(miss(text, &old)),
         places if places > 1 && !change.replace_all => {
@@ -45,6 +55,27 @@ fn replaced(text: &str, change: &Change) -> Result<(String, usize), String> {
         }
         places => Ok((text.replace(&old, &new), places)),
     }
+}
+
+/// Small models copy lines as `read` shows them, often with a space for its tab.
+fn split_number(line: &str) -> Option<(usize, &str)> {
+    let (number, rest) = line.split_once(['\t', ' '])?;
+    Some((number.parse().ok()?, rest))
+}
+
+/// Whether each line of `old` is a number, and then that very line of `text`.
+fn quotes_numbered_lines(text: &str, old: &str) -> bool {
+    let lines: Vec<&str> = text.lines().collect();
+    let is_quoted =
+        |(number, rest): (usize, &str)| lines.get(number.wrapping_sub(1)) == Some(&rest);
+    old.lines().all(|line| split_number(line).is_some_and(is_quoted))
+        && !without_numbers(old).is_empty()
+}
+
+fn without_numbers(text: &str) -> String {
+    text.split_inclusive('\n')
+        .map(|line| split_number(line).map_or(line, |(_, rest)| rest))
+        .collect()
 }
 
 fn miss(text: &str, old: &str) -> String {
@@ -137,13 +168,24 @@ mod tests {
     }
 
     #[test]
+    fn lines_that_are_quoted_with_their_own_numbers_are_edited_without_them() {
+        let edited = TEXT.replace("import os", "import re");
+        for (old, new) in [("1 import os", "1 import re"), ("1\timport os\n", "import re\n")] {
+            assert_eq!(edit(&[(old, new)]), Ok(edited.clone()));
+        }
+        assert!(edit(&[("1 import os", "import os\n3 * 4")]).is_err());
+        assert!(edit(&[("2 import os", "2 import re")]).is_err());
+        assert!(edit(&[("import os", "import os")]).unwrap_err().contains("the same"));
+    }
+
+    #[test]
     fn a_miss_says_why() {
         let nearest = "is:\n3\tdef total(items):\n4\t\treturn sum(items)\n";
         for (old, parts) in [
             ("def total(item):\n\treturn sum(item)", ["not in the file. The nearest", nearest]),
             ("def total(items):\n    return sum(items)", ["only in spaces or tabs", nearest]),
             (
-                "3\tdef total(items):\n4\t\treturn sum(items)",
+                "7\tdef total(items):\n8\t\treturn sum(items)",
                 ["line numbers, which read adds", nearest],
             ),
             ("zzzz", ["not in the file", "Read it again"]),
