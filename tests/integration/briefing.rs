@@ -104,7 +104,7 @@ async fn a_model_that_repeats_one_failing_call_is_warned_and_then_stopped() {
         agent("openai", json!(vec![call("read", json!({"path": "missing"})); 20])).await;
     assert_has(
         workspace.start(json!({"prompt": "Read"})).await.ends("failed").await,
-        "repeated one failing call 4 times",
+        "repeated one failing call 4 times, so the run was stopped: `read missing`",
     );
     assert_eq!(model.requests().await.len(), 4);
     assert_has(model.last_heard().await, "Do not make it again");

@@ -10,6 +10,7 @@ async fn the_agent_uses_every_tool_in_each_dialect() {
         let script = json!([
             {"text": "Looking é─.", "calls": [
                 {"name": "list", "arguments": {}},
+                {"name": "read", "arguments": {"path": "src"}},
                 {"name": "read", "arguments": {"path": "/workspace/src/sum.sh"}},
                 {"name": "search", "arguments": {"pattern": "2 - 3"}},
             ]},
@@ -25,7 +26,13 @@ async fn the_agent_uses_every_tool_in_each_dialect() {
         let run = workspace.run(json!({"prompt": "Fix the sum"})).await;
 
         assert_has(&model.requests().await[0], "Use tabs.");
-        for result in ["AGENTS.md\\nsrc/", "src/sum.sh:1:echo", "Replaced 1 occurrence", "sum=5"] {
+        for result in [
+            "AGENTS.md\\nsrc/",
+            "It holds:\\nsum.sh",
+            "src/sum.sh:1:echo",
+            "Replaced 1 occurrence",
+            "sum=5",
+        ] {
             assert_has(model.last_heard().await, result);
         }
         assert_eq!(

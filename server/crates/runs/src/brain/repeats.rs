@@ -1,9 +1,10 @@
 //! Notices a model that makes one failing call over and over, with nothing changed in between.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use choir_api::headline;
 use choir_models::ToolCall;
+use serde_json::Value;
 
 use crate::tools::only_reads;
 
@@ -26,25 +27,31 @@ pub enum Verdict {
 impl Repeats {
     /// Takes one reply's calls, each with whether it failed.
     pub fn judge(&mut self, outcomes: &[(&ToolCall, bool)]) -> Verdict {
-        let mut counted = HashSet::new();
+        let mut counted = HashMap::new();
         for (call, failed) in outcomes {
             // Parsed, so that spacing makes no difference.
-            let arguments = serde_json::from_str::<serde_json::Value>(&call.arguments);
-            let words = format!(
+            let arguments: Option<Value> = serde_json::from_str(&call.arguments).ok();
+            let key = format!(
                 "{} {}",
                 call.name,
-                arguments.map_or(call.arguments.clone(), |it| it.to_string())
+                arguments.as_ref().map_or(call.arguments.clone(), Value::to_string)
             );
-            if *failed && counted.insert(words.clone()) {
-                *self.failures.entry(words).or_default() += 1;
+            let subject = arguments
+                .iter()
+                .filter_map(Value::as_object)
+                .flatten()
+                .find_map(|(_, value)| value.as_str());
+            let named = headline(&format!("{} {}", call.name, subject.unwrap_or_default()));
+            if *failed && counted.insert(key.clone(), named).is_none() {
+                *self.failures.entry(key).or_default() += 1;
             } else if !failed && !only_reads(&call.name) && call.name != "plan" {
                 // It may have changed what made the others fail.
                 self.failures.clear();
             }
         }
         let worst = counted
-            .iter()
-            .filter_map(|words| Some((*self.failures.get(words)?, headline(words))))
+            .into_iter()
+            .filter_map(|(key, named)| Some((*self.failures.get(&key)?, named)))
             .max();
         match worst {
             Some((STOP_AT.., call)) => Verdict::Stop(format!(

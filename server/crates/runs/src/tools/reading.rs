@@ -32,6 +32,13 @@ impl Toolbox {
                 Err(error) if is_fault(&error, FaultKind::Escapes) => {
                     (self.content_outside(&mounted(&path)).await?, None)
                 }
+                Err(error) if is_fault(&error, FaultKind::WrongKind) => {
+                    let Ok(mut listed) = self.list(List { path: read.path }).await else {
+                        return Err(error);
+                    };
+                    listed.output.insert_str(0, "This is a folder. It holds:\n");
+                    return Ok(listed);
+                }
                 found => {
                     let (content, etag) = found?;
                     self.read_set.seen.lock().insert(path.clone(), etag);
