@@ -118,6 +118,12 @@ impl Assembler for Stream {
                 self.blocks.insert(index, (event["content_block"].clone(), String::new()));
             }
             "content_block_delta" => {
+                // Notes between calls are blocks of their own, and would otherwise run together.
+                let has_thought = |part: &Value| !text_of(&part["thinking"]).is_empty();
+                let newest = self.blocks.iter().rfind(|(_, (block, _))| has_thought(block));
+                if has_thought(delta) && newest.is_some_and(|(at, _)| *at != index) {
+                    report(Progress::Thinking("\n\n".into()));
+                }
                 tell(delta);
                 if let Some((block, input)) = self.blocks.get_mut(&index) {
                     input.push_str(text_of(&delta["partial_json"]));
@@ -158,5 +164,29 @@ impl Assembler for Stream {
         // A reply that was cut while it thought ends in a block that may not be sent back.
         while parts.pop_if(|block| text_of(&block["type"]).ends_with("thinking")).is_some() {}
         stopped.then_some((reply, parts))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    #[test]
+    fn each_thinking_block_is_a_paragraph_and_goes_back_as_it_came() {
+        let (mut stream, shown) = (Box::<Stream>::default(), RefCell::new(String::new()));
+        let report = |progress| {
+            if let Progress::Thinking(more) = progress {
+                shown.borrow_mut().push_str(&more);
+            }
+        };
+        for (index, pieces) in [["On", "e."], ["Tw", "o."]].into_iter().enumerate() {
+            let start = json!({"type": "content_block_start", "index": index, "content_block": {"type": "thinking", "thinking": ""}});
+            let deltas = pieces.map(|piece| json!({"type": "content_block_delta", "index": index, "delta": {"thinking": piece}}));
+            assert!([start].iter().chain(&deltas).all(|event| stream.take(event, &report).is_ok()));
+        }
+        assert_eq!(*shown.borrow(), "One.\n\nTwo.");
+        assert_eq!(stream.blocks[&1].0["thinking"], "Two.");
     }
 }
