@@ -38,3 +38,12 @@ export const FIX = [
 export async function addProject(desktop) {
   for (const [path, content] of Object.entries(FILES)) await desktop.write(path, content);
 }
+
+/** With three commits on main, a branch and a stash. */
+export async function addRepository(desktop) {
+  await addProject(desktop);
+  await desktop.sh(`git config --global user.name First; git config --global user.email first@example.com
+    git init -qb main; git add .; git commit -qm Begin
+    for n in 1 2; do echo "Note $n." >> README.md; git commit -qam "Note $n"; done
+    git branch side; echo idea >> README.md; git stash -q`);
+}

@@ -129,6 +129,7 @@ impl WorkspaceCommand {
         let store = data.store().await?;
         let owner = accounts_in(&store).named(&user).await?;
         let folder = choir_sandbox::bubblewrap::linkable_folder(&folder, &data.path)?;
+        require_own_repository(&folder)?;
         let name = name.unwrap_or(choir_api::headline(
             &folder.file_name().unwrap_or_default().to_string_lossy(),
         ));
@@ -147,6 +148,23 @@ impl WorkspaceCommand {
         println!("{}", workspace.info.id);
         Ok(())
     }
+}
+
+/// A sandbox sees only the folder, so git fails there if the repository is elsewhere.
+fn require_own_repository(folder: &std::path::Path) -> Result<()> {
+    let git = folder.join(".git");
+    let named = std::fs::read_to_string(&git)
+        .ok()
+        .and_then(|text| Some(text.strip_prefix("gitdir:")?.trim().into()));
+    let Some(repository) = named.or_else(|| git.read_link().ok()) else { return Ok(()) };
+    anyhow::ensure!(
+        repository.is_relative()
+            && folder.join(&repository).canonicalize().is_ok_and(|real| real.starts_with(folder)),
+        "This folder is a git worktree or submodule: its repository is at {}, which a sandbox cannot reach, so every git \
+         command would fail. Link the folder that holds the repository, or make a full clone with `git clone` and link that.",
+        repository.display()
+    );
+    Ok(())
 }
 
 /// What this command was told, or else what the server last ran under.

@@ -92,12 +92,13 @@ pub async fn wire(
         snapshots: data.snapshots(),
         free_floor_bytes: guards.caps.free_floor_bytes,
         history_budget: guards.history_budget,
+        history_max_files: guards.history_max_files,
         idle_after: settings.sandbox_idle,
         default_rules: guards.default_rules,
         sandboxes_a_user: guards.sandboxes_a_user,
         daily_cost_usd: settings.budget.cost_usd,
     });
-    let workspaces = Arc::new(workspaces.await?);
+    let workspaces = workspaces.await?;
     let runs = Runs::open(choir_runs::Services {
         store: store.clone(),
         events: events.clone(),

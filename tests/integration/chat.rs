@@ -62,7 +62,7 @@ async fn only_a_bound_private_chat_is_obeyed_within_its_grant_and_level_c_goes_t
 
     outside.telegram(CHAT, "/cancel").await;
     outside.heard("telegram", "Cancelled · <b>bold</b> _tides_", 1).await;
-    assert_eq!(column(&person.session.items("/workspaces").await, "id"), [project.id]);
+    assert_eq!(column(&project.items("/unmerged").await[0]["files"], "path"), ["made"]);
     assert_has(person.session.items("/audit?kind=command").await, "From Telegram");
     assert!(
         outside

@@ -2,13 +2,6 @@
 
 use crate::support::*;
 
-async fn copy_of(run: &Run) -> Workspace {
-    Workspace {
-        client: run.client.clone(),
-        id: run.get("").await["workspace_id"].as_str().unwrap().into(),
-    }
-}
-
 #[tokio::test]
 async fn copies_run_side_by_side_and_are_merged_around_later_edits() {
     let (_server, workspace) = workspace().await;
@@ -18,7 +11,7 @@ async fn copies_run_side_by_side_and_are_merged_around_later_edits() {
         .start(edit("sed -i s/1/one/ lines; cat node_modules/a ~/tool > seen; test ! -e ~/.netrc"))
         .await;
     let second = workspace.start(edit("sed -i s/1/uno/ lines")).await;
-    let copies = [copy_of(&first).await, copy_of(&second).await];
+    let copies = [first.copy().await, second.copy().await];
     for run in [&first, &second] {
         run.wait_for("tool_started").await;
     }
@@ -62,12 +55,12 @@ async fn copies_run_side_by_side_and_are_merged_around_later_edits() {
 }
 
 #[tokio::test]
-async fn cancel_destroys_the_copy_unless_it_holds_an_earlier_runs_work() {
+async fn a_copy_that_holds_work_outlasts_a_cancel_and_stops_the_end_of_its_original() {
     let (server, workspace) = workspace().await;
     let hang = "touch begun; sleep 600";
     let kept = workspace.run(json!({"command": "touch made", "in_copy": true})).await;
     let follow_up = workspace.start(json!({"command": hang, "follows": kept.id})).await;
-    let copy = copy_of(&kept).await;
+    let copy = kept.copy().await;
     copy.wait_for_file("begun").await;
     assert_eq!(follow_up.post("/cancel").await.json()["copy"], "open");
     copy.post("/runs", json!({"command": "true", "in_copy": true}))
@@ -77,18 +70,30 @@ async fn cancel_destroys_the_copy_unless_it_holds_an_earlier_runs_work() {
     copy.post("/merge", json!({})).await.ok();
     assert!(workspace.has("made").await);
 
-    let run =
-        workspace.start(json!({"command": format!("touch lost; {hang}"), "in_copy": true})).await;
-    let copy = copy_of(&run).await;
-    copy.wait_for_file("lost").await;
-    let cancelled = run.post("/cancel").await.json();
-    assert_eq!(
-        (&cancelled["status"], &cancelled["copy"]),
-        (&json!("cancelled"), &json!("dropped"))
-    );
-    assert!(!workspace.has("lost").await && !server.files_of(&copy).exists());
+    let idle = workspace.start(json!({"command": "sleep 600", "in_copy": true})).await;
+    let copy = idle.copy().await;
+    idle.wait_for("tool_started").await;
+    assert_eq!(idle.post("/cancel").await.json()["copy"], "dropped");
+    assert!(!server.files_of(&copy).exists());
 
-    workspace.start(json!({"command": hang, "in_copy": true})).await;
-    workspace.delete("").await.ok();
+    let run = workspace.start(json!({"command": "touch work; sleep 600", "in_copy": true})).await;
+    let copy = run.copy().await;
+    copy.wait_for_file("work").await;
+    let cancelled = run.post("/cancel").await.json();
+    assert_eq!((&cancelled["status"], &cancelled["copy"]), (&json!("cancelled"), &json!("open")));
+    assert!(copy.has("work").await && !workspace.has("work").await);
+
+    workspace
+        .start(json!({"command": "sleep 600", "in_copy": true}))
+        .await
+        .wait_for("tool_started")
+        .await;
+    let refusal = workspace.delete("").await.error(409, "unmerged_copies");
+    assert_has(
+        &refusal["message"],
+        "A copy of it holds work that was never merged: “Copy: touch work; sleep 600”.",
+    );
+    assert_eq!(column(&workspace.items("/unmerged").await[0]["files"], "path"), ["work"]);
+    workspace.delete("?discard_copies=true").await.ok();
     assert_eq!(workspace.client.items("/workspaces").await, json!([]));
 }

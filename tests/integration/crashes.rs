@@ -1,4 +1,6 @@
 //! The server is killed at its first step on disk, then from the same start at its second, and so on.
+//!
+//! With `KILL_AT_SENDS` set, each message to a sandbox is a step too, which takes far longer.
 
 use std::fs;
 use std::path::Path;
@@ -26,6 +28,7 @@ async fn at_each_stage(
         Command::new("cc")
             .args(["-shared", "-fPIC", "-Wall", "-Werror", source, "-ldl", "-o"])
             .arg(&library)
+            .args(std::env::var_os("KILL_AT_SENDS").map(|_| "-DSENDS"))
             .status()
             .unwrap()
             .success()
@@ -37,7 +40,7 @@ async fn at_each_stage(
             .map(|(name, path)| (name.into(), path.display().to_string())),
     );
 
-    for stage in 0..200 {
+    for stage in 0..2000 {
         copy(&server.path("start"), &server.path("data"));
         server.serve();
         workspace.sh(prepare).await;
@@ -132,4 +135,60 @@ async fn a_prune_that_is_cut_short_keeps_all_that_is_listed() {
         assert!(usage["bytes"].as_u64() < usage["budget_bytes"].as_u64(), "{usage}");
     };
     assert!(at_each_stage(&mut server, &workspace, ("true", "/history/thin"), check).await >= 10);
+}
+
+const GIT_WORK: &str =
+    "echo 4 > file; git commit -qam 4; git branch -qD side; git stash clear; git tag v2
+    git reflog expire --expire=now --all; git gc -q --prune=now";
+
+#[tokio::test]
+async fn an_undo_in_git_that_is_cut_short_is_whole_or_never_began() {
+    let (mut server, workspace) = repository().await;
+    let before = workspace.git_state().await;
+    let run = workspace.command(GIT_WORK).await;
+    let (after, outcomes) = (workspace.git_state().await, std::cell::RefCell::new(Vec::new()));
+    let check = async || {
+        let (state, is_undone) =
+            (workspace.git_state().await, !run.get("").await["undone_at"].is_null());
+        assert_eq!(&state, if is_undone { &before } else { &after });
+        outcomes.borrow_mut().push(is_undone);
+    };
+    let route = format!("/checkpoints/{}/undo", workspace.checkpoint().await);
+    at_each_stage(&mut server, &workspace, ("true", &route), check).await;
+    let outcomes = outcomes.into_inner();
+    assert!(
+        !outcomes[0] && outcomes.iter().filter(|is_undone| **is_undone).count() > 2,
+        "{outcomes:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_merge_that_is_cut_short_loses_nothing_and_can_be_finished() {
+    let (mut server, workspace) = repository().await;
+    workspace.sh("echo '*.log' > .choirignore").await;
+    let before = workspace.git_state().await;
+    let work = "echo 4 > file; git commit -qam 4; git tag v2; echo made > a.log";
+    let run = workspace.run(json!({"command": work, "in_copy": true})).await;
+    let copy = run.copy().await;
+    let (made, receipt, kept) =
+        (copy.git_state().await, run.get("/receipt").await, std::cell::Cell::new(0));
+    let check = async || {
+        if run.get("").await["copy"] == "open" {
+            assert_eq!(copy.git_state().await, made);
+            kept.set(kept.get() + 1);
+            let reply = copy.post("/merge", json!({})).await;
+            if reply.status == 409 {
+                let resolutions = settled(&reply.error(409, "conflict"), json!("undo"));
+                assert_eq!(column(&resolutions, "encoded_path"), ["a.log"]);
+                copy.post("/merge", json!({"resolutions": resolutions})).await.ok();
+            }
+        }
+        assert_eq!(workspace.git_state().await, made);
+        assert_eq!(run.get("/receipt").await, receipt);
+        run.post("/undo").await.ok();
+        workspace.sh("rm a.log").await;
+        assert_eq!(workspace.git_state().await, before);
+    };
+    let stages = at_each_stage(&mut server, &copy, ("true", "/merge"), check).await;
+    assert!((3..=stages).contains(&kept.get()), "{} of {stages}", kept.get());
 }

@@ -64,7 +64,7 @@ async fn restore_never_deletes_what_no_checkpoint_holds() {
     workspace.sh("echo small > grows; echo held > ignored; echo readable > hidden").await;
     let checkpoint = workspace.checkpoint().await;
     workspace
-        .sh("echo ignored > .choirignore; echo newer > ignored; truncate -s 60M grows; chmod 0 hidden
+        .sh("echo ignored > .choirignore; echo newer > ignored; truncate -s 17G grows; chmod 0 hidden
              mkdir -p app/node_modules; echo dependency > app/node_modules/a; echo source > app/b")
         .await;
     let restored = workspace.restore(&checkpoint).await;
@@ -74,7 +74,7 @@ async fn restore_never_deletes_what_no_checkpoint_holds() {
     );
     assert_eq!(
         workspace.sh("cat ignored app/node_modules/a; stat -c %s grows; ls app").await,
-        "newer\ndependency\n62914560\nnode_modules\n"
+        "newer\ndependency\n18253611008\nnode_modules\n"
     );
 }
 

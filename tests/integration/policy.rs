@@ -5,7 +5,7 @@ use crate::support::*;
 const PROJECT: &str = r#"
 git init -q; mkdir -p src build dist node_modules/.bin target data .venv/bin ~/.ssh ~/.cache/pip ~/notes
 touch src/{a,b}.js README.md build/out.o target/CACHEDIR.TAG ~/.ssh/id_ed25519 ~/.cache/pip/a ~/notes/a data/local.db
-truncate -s 60M data/large.bin node_modules/large.node target/large; echo 'local.db' > .choirignore
+truncate -s 17G data/large.bin node_modules/large.node target/large; echo 'local.db' > .choirignore
 ln -s ~/.ssh keys; ln -s /dev/sda disk; ln -s / top; ln -s /usr/bin/rm tidy; ln -s ~/.netrc not-yet
 printf '#!/usr/bin/env node\nconst found = /a/.exec(Buffer.from(text, "base64"));\n' > node_modules/.bin/tsc
 printf 'export PATH="$VIRTUAL_ENV/bin:$PATH"\nhash -r\n' > .venv/bin/activate

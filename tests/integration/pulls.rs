@@ -240,7 +240,7 @@ async fn a_refused_push_keeps_the_work_and_outages_are_waited_out_across_a_resta
 }
 
 #[tokio::test]
-async fn what_cannot_become_a_pull_request_says_why_and_leaves_no_copy_for_long() {
+async fn what_cannot_become_a_pull_request_says_why_and_keeps_only_a_copy_that_holds_work() {
     let person = Person::start(&[]).await;
     let (project, session) = (person.project().await, &person.session);
     session.post("/tasks", json!({"project": "tides", "issue": 404})).await.ok();
@@ -258,11 +258,16 @@ async fn what_cannot_become_a_pull_request_says_why_and_leaves_no_copy_for_long(
         (person.outside.git(&["branch"]), column(&session.items("/workspaces").await, "id").len()),
         ("* main\n".into(), 2)
     );
+    let task = session.items("/tasks").await[0].take();
     person.server.age(7 * 24 * 60).await;
-    eventually("the copy goes", async || {
-        (column(&session.items("/workspaces").await, "id") == [&*project.id]).then_some(())
+    eventually("the task lets go of its copy", async || {
+        session.items("/tasks").await[0]["copy_id"].is_null().then_some(())
     })
     .await;
+    assert_eq!(
+        column(&project.items("/unmerged").await, "workspace/id"),
+        [task["copy_id"].as_str().unwrap()]
+    );
 
     let user = person.server.user("second");
     user.workspace_from(json!({"clone_url": format!("{}/acme/tides.git", person.outside.url)}))

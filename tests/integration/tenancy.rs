@@ -150,7 +150,8 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
             "PUT /rules",
             "POST /sandbox/stop",
             "POST /snapshots",
-            "PUT /tier"
+            "PUT /tier",
+            "GET /unmerged"
         ]
     );
     let itself =

@@ -195,6 +195,12 @@ impl AuditNote {
                 &workspace.name,
                 &change.describe(workspace),
             ),
+            Event::CopyMerged { workspace_id, copy, files, git } => {
+                let lines: Vec<String> =
+                    git.iter().map(ToString::to_string).chain(files.iter().cloned()).collect();
+                Self::new(Kind::Workspace, Some(workspace_id), &copy.name, "Merged")
+                    .with(false, lines.join("\n"))
+            }
             Event::WorkspaceDestroyed { workspace } => {
                 Self::new(Kind::Workspace, Some(&workspace.id), &workspace.name, "Destroyed")
             }

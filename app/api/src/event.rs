@@ -147,7 +147,15 @@ pub enum Event {
         run_id: RunId,
         proposal: Proposal,
     },
-    /// A run was made, started, ended or undone.
+    /// A copy's work is in its original, and the copy is about to be destroyed.
+    CopyMerged {
+        workspace_id: WorkspaceId,
+        copy: Workspace,
+        /// The first thousand.
+        files: Vec<String>,
+        git: Vec<crate::GitChange>,
+    },
+    /// A run was made, started, ended or undone, or its undo was.
     RunChanged {
         run_id: RunId,
         run: Run,
@@ -306,6 +314,7 @@ impl Event {
             | Self::LimitReached { workspace_id, .. }
             | Self::ModelUsed { workspace_id, .. }
             | Self::CheckpointCreated { workspace_id, .. }
+            | Self::CopyMerged { workspace_id, .. }
             | Self::LastGoodMoved { workspace_id, .. }
             | Self::QuestionAsked { workspace_id, .. }
             | Self::ThreadRenamed { workspace_id, .. }

@@ -41,6 +41,8 @@ pub struct Checkpoint {
     /// Of an agent's run.
     pub turn: Option<u32>,
     pub files_changed: u64,
+    #[serde(default)]
+    pub git: Vec<GitChange>,
     pub created_at: i64,
 }
 
@@ -67,10 +69,29 @@ pub struct FileChange {
     pub change: Change,
 }
 
+/// Something that happened to a git repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct GitChange {
+    /// Its folder. Empty for the workspace's own.
+    pub repository: String,
+    /// Such as "main moved back 2 commits".
+    pub summary: String,
+}
+
+impl std::fmt::Display for GitChange {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let separator = if self.repository.is_empty() { "" } else { ": " };
+        write!(f, "{}{separator}{}", self.repository, self.summary)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Diff {
     pub files: Vec<FileDiff>,
+    #[serde(default)]
+    pub git: Vec<GitChange>,
     /// Changed files past the limit, which are not listed.
     pub more_files: u64,
     /// What history does not hold at this point.
@@ -129,6 +150,10 @@ pub enum SkipReason {
     TooDeep,
     Unreadable,
     Special,
+    Busy,
+    NoRoom,
+    /// Any run may have changed it.
+    Unwatched,
 }
 
 impl SkipReason {
@@ -140,6 +165,9 @@ impl SkipReason {
             Self::TooDeep => "nested past the path limit",
             Self::Unreadable => "not readable",
             Self::Special => "a pipe, socket or device",
+            Self::Busy => "rewritten too often to be kept",
+            Self::Unwatched => "listed in .choirignore, and too large to be watched",
+            Self::NoRoom => "too large for the free disk space",
         }
     }
 }

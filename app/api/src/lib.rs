@@ -96,6 +96,9 @@ pub struct ErrorDetail {
     /// The files that stopped an undo.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<Conflict>,
+    /// The processes that stopped an undo.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writers: Vec<Writer>,
 }
 
 /// Checks a name or label that a person chose, and returns it trimmed.

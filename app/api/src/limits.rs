@@ -29,8 +29,6 @@ pub const SCRIPT_BYTES: usize = 4 * MIB;
 pub const PAGE_ITEMS: usize = 200;
 pub const FOLDER_PAGE_ITEMS: usize = 2000;
 pub const WRITER_FILE_BYTES: usize = 4 * MIB;
-/// Larger files are left out of history.
-pub const HISTORY_FILE_BYTES: u64 = 50 * MIB as u64;
 pub const MANIFEST_BYTES: usize = 64 * 1024;
 pub const VERIFIERS: usize = 50;
 pub const FRONTENDS: usize = 10;

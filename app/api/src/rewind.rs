@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointId, FileChange, Skipped, WsPath};
+use crate::{CheckpointId, FileChange, GitChange, SkipReason, Skipped, WsPath};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -15,6 +15,11 @@ pub struct RewindRequest {
     /// Of a run, undo only this turn.
     pub turn: Option<u32>,
     pub resolutions: Vec<Resolution>,
+    /// Whether branches, tags, `HEAD`, stashes, the index, config and hooks go back too. By default
+    /// they do in an undo, and in a restore only if nothing but restores and undos came since.
+    pub git: Option<bool>,
+    /// The `pid`s of those writers that may be stopped.
+    pub stop: Vec<u32>,
 }
 
 /// What a restore or an undo did, or would do.
@@ -24,10 +29,71 @@ pub struct Rewound {
     /// The checkpoint of what was replaced. Restore it to take this back.
     pub before: CheckpointId,
     pub files: Vec<FileChange>,
-    /// Left as they are, because no checkpoint holds what is there now.
+    #[serde(default)]
+    pub git: Vec<GitChange>,
+    /// What was not done to repositories, though it would take that to go back exactly.
+    #[serde(default)]
+    pub git_kept: Vec<GitChange>,
+    /// Left as they are, because history does not hold them.
     pub kept: Vec<Skipped>,
+    /// Of a merge: what comes though history does not hold it, and so stays if that is undone.
+    #[serde(default)]
+    pub carried: Vec<FileChange>,
+    /// In a dry run, the processes that must be stopped first.
+    #[serde(default)]
+    pub writers: Vec<Writer>,
     /// Whether the change being undone may include the person's own work.
     pub mixed: bool,
+}
+
+impl Rewound {
+    pub fn changes_nothing(&self) -> bool {
+        self.files.is_empty() && self.git.is_empty() && self.carried.is_empty()
+    }
+
+    /// What it could not put back, caches aside.
+    pub fn unreversed(&self) -> impl Iterator<Item = &Skipped> {
+        self.kept
+            .iter()
+            .filter(|one| !matches!(one.reason, SkipReason::Cache | SkipReason::Special))
+    }
+}
+
+/// A process that has a file open for writing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Writer {
+    pub path: String,
+    /// Absent if it is outside the sandbox, where Choir cannot stop it.
+    pub pid: Option<u32>,
+    pub command: String,
+}
+
+impl Writer {
+    /// A sentence that names the first of them.
+    pub fn describe(all: &[Self]) -> String {
+        let Some((Self { path, pid, command }, others)) = all.split_first() else {
+            return String::new();
+        };
+        let who = pid.map_or(command.clone(), |pid| {
+            format!("`{}` (process {pid})", crate::headline(command))
+        });
+        match others.len() {
+            0 => format!("{path} is open for writing in {who}."),
+            more => format!("{path} is open for writing in {who}, and files are in {more} more."),
+        }
+    }
+}
+
+/// What a copy holds that its original does not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct UnmergedCopy {
+    pub workspace: crate::Workspace,
+    pub files: Vec<FileChange>,
+    /// Changed files past the limit, which are not listed.
+    pub more_files: u64,
+    pub git: Vec<GitChange>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +107,9 @@ pub struct Conflict {
     /// For text of a modest size: the file as each choice would leave it.
     pub kept_text: Option<String>,
     pub undone_text: Option<String>,
+    /// Where the choice `both` would put the other version. Absent if there is no such choice.
+    #[serde(default)]
+    pub other_path: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,5 +127,7 @@ pub enum Settlement {
     /// Where they clash, the later change stays.
     Keep,
     Undo,
+    /// The file stays as it is, and the other version is put beside it.
+    Both,
     Text(String),
 }

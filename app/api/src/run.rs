@@ -230,6 +230,8 @@ pub struct Receipt {
     pub run_id: RunId,
     pub status: RunStatus,
     pub files: Vec<FileChange>,
+    #[serde(default)]
+    pub git: Vec<crate::GitChange>,
     pub commands: Vec<CommandRecord>,
     /// The last result of each verifier.
     pub checks: Vec<Check>,

@@ -2,7 +2,7 @@
 
 use crate::{
     Approval, ApprovalKind, Check, CommandRecord, Confinement, Contact, ContactOutcome, ContextUse,
-    Decision, Event, Level, PlanStep, Remark, SlashCommand, Slide, Tokens, WsPath,
+    Decision, Event, Factor, Level, PlanStep, Remark, SlashCommand, Slide, Tokens, WsPath, Zone,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -211,7 +211,20 @@ impl Transcript {
     pub fn irreversible(&self) -> Vec<Remark> {
         let actions =
             self.decided().filter(|(step, _)| !step.held).filter_map(|(step, decision)| {
-                let factor = decision.factors.iter().rfind(|factor| factor.is_beyond_undo())?;
+                // A hook or config in the workspace is undone with its repository.
+                let is_inside = decision
+                    .zones
+                    .iter()
+                    .all(|zone| matches!(zone, Zone::Workspace | Zone::Temporary));
+                let is_undone = |factor: &Factor| {
+                    *factor == Factor::Startup
+                        && is_inside
+                        && decision.zones.contains(&Zone::Workspace)
+                };
+                let factor = decision
+                    .factors
+                    .iter()
+                    .rfind(|factor| factor.is_beyond_undo() && !is_undone(factor))?;
                 Some(Remark {
                     subject: step.subject.clone(),
                     reason: format!("{}.", factor.describe()),

@@ -36,7 +36,12 @@ pub type Outcome<T> = Result<T, Problem>;
 
 /// A problem that arose in the browser.
 pub fn problem(message: impl Into<String>) -> Problem {
-    Problem { code: "browser".into(), message: message.into(), conflicts: Vec::new() }
+    Problem {
+        code: "browser".into(),
+        message: message.into(),
+        conflicts: Vec::new(),
+        writers: Vec::new(),
+    }
 }
 
 pub fn unreachable<E>(_: E) -> Problem {
@@ -106,6 +111,18 @@ pub async fn get<T: DeserializeOwned>(path: &str) -> Outcome<T> {
 
 pub async fn bytes(path: &str) -> Outcome<Vec<u8>> {
     send(request(Method::GET, path).build()).await?.binary().await.map_err(unreachable)
+}
+
+/// `None` if there are more than `most`, which are then not fetched.
+pub async fn few_bytes(path: &str, most: usize) -> Outcome<Option<Vec<u8>>> {
+    let response = send(request(Method::GET, path).build()).await?;
+    if response.headers().get("content-length").and_then(|size| size.parse().ok())
+        > Some(most as u64)
+    {
+        response.body().inspect(|body| drop(body.cancel()));
+        return Ok(None);
+    }
+    response.binary().await.map(Some).map_err(unreachable)
 }
 
 pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Outcome<T> {

@@ -1,7 +1,8 @@
 //! What a person can do to files, with the questions that each needs.
 
 use choir_api::{
-    FileEntry, FileKind, Move, NewFolder, Paths, Transfer, TrashedIds, WsPath, plural,
+    Checkpoint, FileEntry, FileKind, Move, NewCheckpoint, NewFolder, Paths, Transfer, TrashedIds,
+    WsPath, plural,
 };
 use gloo_net::http::Method;
 use leptos::prelude::*;
@@ -110,7 +111,11 @@ impl Actions {
 
     pub fn delete(self, paths: Vec<WsPath>) {
         self.run(async move {
-            let text = "It skips the trash. History can bring it back, unless it is a cache, is over 50 MiB or is listed in .choirignore.";
+            let recorded = api::post::<Checkpoint>(&self.space.route("/checkpoints"), &NewCheckpoint::default()).await;
+            let text = match recorded {
+                Ok(_) => "It skips the trash. History can bring it back, unless it is a cache or is listed in .choirignore.",
+                Err(_) => "It skips the trash, and History cannot record this workspace just now, so it may be gone for good.",
+            };
             self.desktop.dialogs.ask(Question::danger(format!("Delete {}?", named(&paths)), text, "Delete")).await?;
             self.post("/delete", &Paths { paths }).await
         });

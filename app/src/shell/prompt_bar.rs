@@ -93,6 +93,14 @@ pub fn PromptForm(
     });
     let is_command = Memo::new(move |_| text.with(|text| text.trim_start().starts_with('$')));
     let (attached, in_copy) = (Attachments::new(desktop, space), RwSignal::new(false));
+    // It outlasts a reload, or the next prompt would fall on the original.
+    let copy_key = format!("choir.in-copy.{}", space.id.get_value());
+    Effect::new(move |ran_before: Option<()>| match (in_copy.get(), ran_before) {
+        _ if thread.is_some() => {}
+        (false, None) => in_copy.set(storage::recall(&copy_key).unwrap_or(false)),
+        (false, Some(())) => storage::forget(&copy_key),
+        (true, _) => drop(storage::remember(&copy_key, &true)),
+    });
     let model = thread.map_or_else(|| ModelChoice::new(desktop, Signal::default()), |of| of.model);
     let recall = Recall::new(space, text, thread.map(|of| of.messages).unwrap_or_default());
     let commands = Callback::new(move |all| match thread {

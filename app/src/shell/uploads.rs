@@ -112,7 +112,7 @@ impl Job {
         };
         let question = Question::danger(
             format!("Replace {name}?"),
-            "The name is already here. History keeps what is replaced if it is under 50 MiB.",
+            "The name is already here. History keeps what is replaced.",
             "Replace",
         );
         if desktop.dialogs.ask(question).await.is_some() {

@@ -24,6 +24,8 @@ pub struct Question {
     /// Whether the deed is already done, so that there is nothing to cancel.
     pub is_done: bool,
     pub is_wide: bool,
+    /// While this is true, the button that says yes is disabled.
+    pub is_blocked: ArcSignal<bool>,
 }
 
 impl Question {
@@ -153,7 +155,7 @@ pub fn DialogHost(dialogs: Dialogs) -> impl IntoView {
 
 #[component]
 fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
-    let Question { title, body, field, action, danger, is_done, is_wide } = question;
+    let Question { title, body, field, action, danger, is_done, is_wide, is_blocked } = question;
     let (element, input) = (NodeRef::<html::Dialog>::new(), NodeRef::<html::Input>::new());
     Effect::new(move || {
         element.get().map(|element| element.show_modal());
@@ -187,7 +189,7 @@ fn Dialog(dialogs: Dialogs, question: Question) -> impl IntoView {
                     <button type="button" class="button" on:click=move |_| close(false)>
                         {if action.is_some() && !is_done { "Cancel" } else { "Close" }}
                     </button>
-                    {action.map(|action| view! { <button class="button primary" class:danger=danger>{action}</button> })}
+                    {action.map(|action| view! { <button class="button primary" class:danger=danger disabled=move || is_blocked.get()>{action}</button> })}
                 </footer>
             </form>
         </dialog>

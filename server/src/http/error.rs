@@ -26,7 +26,7 @@ const MESSAGE_CHARS: usize = 5000;
 #[derive(Debug)]
 pub struct ApiError {
     status: StatusCode,
-    detail: ErrorDetail,
+    detail: Box<ErrorDetail>,
     /// In seconds.
     retry_after: Option<u64>,
     elsewhere: Option<Box<choir_api::Host>>,
@@ -40,7 +40,12 @@ impl ApiError {
             status,
             retry_after: None,
             elsewhere: None,
-            detail: ErrorDetail { code: code.into(), message, conflicts: Vec::new() },
+            detail: Box::new(ErrorDetail {
+                code: code.into(),
+                message,
+                conflicts: Vec::new(),
+                writers: Vec::new(),
+            }),
         }
     }
 
@@ -73,7 +78,7 @@ impl IntoResponse for ApiError {
         let wait = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
         let elsewhere =
             self.elsewhere.map(|host| axum::Extension(super::forwarding::Elsewhere(*host)));
-        (self.status, challenge, wait, elsewhere, Json(ErrorReply { error: self.detail }))
+        (self.status, challenge, wait, elsewhere, Json(ErrorReply { error: *self.detail }))
             .into_response()
     }
 }
@@ -220,6 +225,12 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::History(HistoryError::Full) => {
                 (StatusCode::INSUFFICIENT_STORAGE, "no_space")
             }
+            WorkspaceError::History(HistoryError::TooManyFiles(_)) => {
+                (StatusCode::CONFLICT, "limit_reached")
+            }
+            WorkspaceError::History(HistoryError::Unencodable { .. }) => {
+                (StatusCode::BAD_REQUEST, "invalid_request")
+            }
             WorkspaceError::History(_) => return Self::internal(error),
             WorkspaceError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
             WorkspaceError::TooMany(..)
@@ -229,6 +240,9 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::Snapshot(..) => (StatusCode::INSUFFICIENT_STORAGE, "no_space"),
             WorkspaceError::Overlaps(_) => (StatusCode::CONFLICT, "exists"),
             WorkspaceError::Conflicts(_) => (StatusCode::CONFLICT, "conflict"),
+            WorkspaceError::InUse(_) => (StatusCode::CONFLICT, "in_use"),
+            WorkspaceError::Unmerged(_) => (StatusCode::CONFLICT, "unmerged_copies"),
+            WorkspaceError::CopyKept(_) => (StatusCode::CONFLICT, "copy_kept"),
             WorkspaceError::Thinned => (StatusCode::GONE, "thinned"),
             WorkspaceError::KeepsChanging => (StatusCode::CONFLICT, "keeps_changing"),
             WorkspaceError::BadCommand(_)
@@ -238,6 +252,7 @@ impl From<WorkspaceError> for ApiError {
         let mut reply = Self::new(status, code, &error);
         match error {
             WorkspaceError::Conflicts(conflicts) => reply.detail.conflicts = conflicts,
+            WorkspaceError::InUse(writers) => reply.detail.writers = writers,
             WorkspaceError::Elsewhere(host) => reply.elsewhere = Some(host.into()),
             _ => {}
         }

@@ -153,12 +153,23 @@ impl Query {
 
     /// A number, `true`, `false` or a variant's name.
     pub fn parsed<T: DeserializeOwned>(&self, name: &str) -> ApiResult<Option<T>> {
-        let parse = |text: String| {
-            serde_json::from_str(&text).or_else(|_| serde_json::from_value(text.into()))
+        Ok(self.all_parsed(name)?.into_iter().next())
+    }
+
+    /// Likewise, for each time that it is given.
+    pub fn all_parsed<T: DeserializeOwned>(&self, name: &str) -> ApiResult<Vec<T>> {
+        let parse = |bytes: Vec<u8>| {
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            serde_json::from_str(&text).or_else(|_| serde_json::from_value(text.into())).map_err(
+                |error| {
+                    ApiError::bad_request(
+                        "invalid_request",
+                        format!("`{name}` does not fit: {error}."),
+                    )
+                },
+            )
         };
-        self.text(name).map(parse).transpose().map_err(|error| {
-            ApiError::bad_request("invalid_request", format!("`{name}` does not fit: {error}."))
-        })
+        self.all(name).filter(|bytes| !bytes.is_empty()).map(parse).collect()
     }
 
     /// `None` if it is missing or empty.

@@ -115,6 +115,8 @@ fn link_all(from: &Path, to: &Path) -> std::io::Result<()> {
             fs::create_dir(to)?;
             entries
                 .flatten()
+                // It grows in place, and may come to name objects that the backup lacks.
+                .filter(|entry| entry.file_name() != choir_history::STAT_CACHE_FILE)
                 .try_for_each(|entry| link_all(&entry.path(), &to.join(entry.file_name())))
         }),
         false => fs::hard_link(from, to),

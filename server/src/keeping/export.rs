@@ -37,7 +37,11 @@ pub async fn export(settings: Settings, id: WorkspaceId, folder: &Path) -> Resul
         })
     };
     let commits: Vec<Commit> = store
-        .checkpoints(&id, &Default::default(), usize::MAX)
+        .checkpoints(
+            &id,
+            &choir_store::CheckpointFilter { with_folded: true, ..Default::default() },
+            usize::MAX,
+        )
         .await?
         .into_iter()
         .rev()

@@ -32,10 +32,9 @@ pub async fn verify(settings: Settings, only: Option<String>) -> Result<()> {
             History::new(&choir_workspaces::repository_in(&data.workspaces(), &workspace.id));
         // Before the rows are read, so that a running server prunes nothing that they name.
         history.hold()?;
-        let (checkpoints, mut sound) = (
-            store.checkpoints(&workspace.id, &Default::default(), usize::MAX).await?,
-            HashSet::new(),
-        );
+        let (mut checkpoints, mut sound) =
+            (store.all_checkpoints(&workspace.id).await?, HashSet::new());
+        checkpoints.retain(|one| !one.thinned);
         println!(
             "{} {}: {}",
             workspace.id,

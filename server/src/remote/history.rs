@@ -27,9 +27,12 @@ pub struct Undo {
     /// Say what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Go ahead even if the change may include your own work
+    /// Go ahead even if the change may include your own work, or cannot all be reversed
     #[arg(long, short)]
     yes: bool,
+    /// Stop the processes that have its files open for writing
+    #[arg(long)]
+    stop: bool,
     #[command(flatten)]
     target: Target,
 }
@@ -72,6 +75,9 @@ impl List {
                 at.minute(),
                 plain(&one.label)
             ))?;
+            one.git.iter().try_for_each(|change| {
+                say(&format!("{:>50}{}\n", "git: ", plain(&change.to_string())))
+            })?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -88,7 +94,20 @@ impl Undo {
                 self.yes || !(outcome.mixed || is_guess),
                 "This change may include your own work. See what would go with --dry-run, then add --yes."
             );
-            outcome = client.post(&route, &RewindRequest::default()).await?;
+            if let Some(kept) = outcome.unreversed().next().filter(|_| !self.yes) {
+                bail!(
+                    "{} cannot be put back, since it is {}. See all with --dry-run, then add --yes.",
+                    plain(&kept.path),
+                    kept.reason.describe()
+                );
+            }
+            ensure!(
+                self.stop || outcome.writers.is_empty(),
+                "{} Stop it, or add --stop.",
+                plain(&choir_api::Writer::describe(&outcome.writers))
+            );
+            let stop = outcome.writers.iter().filter_map(|writer| writer.pid).collect();
+            outcome = client.post(&route, &RewindRequest { stop, ..Default::default() }).await?;
         }
         if client.json {
             return say_json(&outcome).map(|()| ExitCode::SUCCESS);
@@ -96,10 +115,16 @@ impl Undo {
         for file in &outcome.files {
             say(&format!("{:>9} {}\n", wire_name(&file.change), plain(&file.path)))?;
         }
+        for change in outcome.git.iter().chain(&outcome.git_kept) {
+            say(&format!("{:>9} {}\n", "git", plain(&change.to_string())))?;
+        }
+        if !outcome.writers.is_empty() {
+            eprintln!("{}", plain(&choir_api::Writer::describe(&outcome.writers)));
+        }
         outcome.kept.iter().for_each(|kept| {
             eprintln!("{} was left as it is: {}.", plain(&kept.path), kept.reason.describe())
         });
-        match (outcome.files.is_empty(), self.dry_run) {
+        match (outcome.changes_nothing(), self.dry_run) {
             (true, _) => eprintln!("There is nothing to change."),
             (false, true) => eprintln!("Nothing was written."),
             (false, false) => eprintln!("Undone. `choir undo` takes this back."),
@@ -114,7 +139,7 @@ async fn route_of(client: &Client, id: Option<&str>) -> Result<(String, bool)> {
         |one: &Checkpoint| format!("{}/checkpoints/{}/undo", client.workspace, one.id);
     let of_run = |one: &Checkpoint| one.run_id.as_ref().map(|run| format!("/runs/{run}/undo"));
     let Some(id) = id else {
-        let is_change = |one: &&Checkpoint| one.files_changed > 0;
+        let is_change = |one: &&Checkpoint| one.files_changed > 0 || !one.git.is_empty();
         let all = checkpoints(client, |all| all.iter().any(|one| is_change(&one))).await?;
         let newest =
             all.iter().find(is_change).context("Nothing has changed in this workspace yet.")?;

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use choir_api::{
     AuthorKind, Checkpoint, CheckpointId, Diff, Fork, Moment, NewCheckpoint, Page, RewindRequest,
-    Rewound, Workspace, WsPath, limits,
+    Rewound, RunId, Workspace, WsPath, limits,
 };
 use choir_store::CheckpointFilter;
 use choir_workspaces::Rewind;
@@ -29,22 +29,25 @@ pub fn routes(api: Api) -> Api {
 }
 
 /// Newest first. `q` is text in the label or in a changed path, and `path` keeps those that changed a file or a folder.
-/// An event's cursor, as `cursor`, gives those before that event.
+/// An event's cursor, as `cursor`, gives those before that event. `author` can be given several times.
+/// `all` adds those that are folded behind a later one. With a `run` whose copy was merged, it lists that copy's.
 #[utoipa::path(get, path = "/workspaces/{id}/checkpoints",
     params(Id, ("cursor" = Option<String>, Query), ("limit" = Option<usize>, Query), ("author" = inline(Option<AuthorKind>), Query),
-        ("named" = Option<bool>, Query), ("q" = Option<String>, Query), ("path" = Option<String>, Query)),
+        ("named" = Option<bool>, Query), ("all" = Option<bool>, Query), ("run" = Option<String>, Query), ("q" = Option<String>, Query), ("path" = Option<String>, Query)),
     responses((status = OK, body = Page<Checkpoint>)))]
 async fn list_checkpoints(
     OwnWorkspace(workspace): OwnWorkspace,
     query: Query,
 ) -> ApiResult<Json<Page<Checkpoint>>> {
+    let path = Some(WsPath::parse(query.bytes("path"))?).filter(|path| !path.is_root());
     let filter = CheckpointFilter {
         before_position: query.cursor()?,
         after_time: 0,
-        author: query.parsed("author")?,
+        authors: query.all_parsed("author")?,
         only_named: query.parsed("named")? == Some(true),
+        with_folded: query.parsed("all")?.unwrap_or(path.is_some()),
+        as_seen_by: query.text("run").map(RunId),
     };
-    let path = Some(WsPath::parse(query.bytes("path"))?).filter(|path| !path.is_root());
     Ok(Json(
         workspace
             .checkpoints(

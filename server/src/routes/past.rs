@@ -59,10 +59,9 @@ async fn file_as_it_was(
     PastPath(path): PastPath,
     query: Query,
 ) -> ApiResult<impl IntoResponse> {
-    Ok((
-        [(header::CONTENT_TYPE, content_type(&path))],
-        workspace.file_at(&moment(id, &query)?, path).await?,
-    ))
+    let kind = [(header::CONTENT_TYPE, content_type(&path))];
+    let (size, parts) = workspace.stream_at(&moment(id, &query)?, path).await?;
+    Ok((kind, [(header::CONTENT_LENGTH, size)], axum::body::Body::from_stream(parts)))
 }
 
 /// Two lines of each `path`, from the `line` in the same place among the parameters.

@@ -2,11 +2,13 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use choir_api::{ExecReply, ExecRequest, NewWorkspace, Page, RewindRequest, Rewound, Workspace};
+use choir_api::{
+    ExecReply, ExecRequest, NewWorkspace, Page, RewindRequest, Rewound, UnmergedCopy, Workspace,
+};
 use utoipa_axum::routes;
 
 use crate::http::access::Api;
-use crate::http::extract::{Caller, Input, KnownWorkspace, OwnWorkspace};
+use crate::http::extract::{Caller, Input, KnownWorkspace, OwnWorkspace, Query};
 use crate::http::{ApiResult, AppState};
 
 /// Describes the `{id}` of every route under `/workspaces/{id}` and `/runs/{id}`.
@@ -22,6 +24,7 @@ pub fn routes(api: Api) -> Api {
         .control(routes!(create_workspace))
         .observer(routes!(get_workspace))
         .control(routes!(destroy_workspace))
+        .observer(routes!(unmerged_work))
         .control(routes!(merge_copy))
         .control(routes!(exec))
 }
@@ -41,6 +44,15 @@ async fn create_workspace(
     Ok((StatusCode::CREATED, Json(app.workspaces.create(&grant.user, new).await?)))
 }
 
+/// The work that would be lost with this copy, or with this workspace's copies.
+#[utoipa::path(get, path = "/workspaces/{id}/unmerged", params(Id), responses((status = OK, body = Page<UnmergedCopy>)))]
+async fn unmerged_work(
+    app: AppState,
+    OwnWorkspace(workspace): OwnWorkspace,
+) -> ApiResult<Json<Page<UnmergedCopy>>> {
+    Ok(Json(Page::whole(app.workspaces.unmerged(&workspace).await?)))
+}
+
 /// Apply to the original all that changed in this throwaway copy, and destroy the copy. A conflict is a 409, and writes nothing.
 #[utoipa::path(post, path = "/workspaces/{id}/merge", params(Id), request_body = RewindRequest, responses((status = OK, body = Rewound)))]
 async fn merge_copy(
@@ -52,12 +64,14 @@ async fn merge_copy(
 }
 
 /// Cancel its runs, and delete its files, home, history and copies for good. A linked folder stays.
-#[utoipa::path(delete, path = "/workspaces/{id}", params(Id), responses((status = NO_CONTENT)))]
+/// Copies that hold unmerged work are a 409, unless `discard_copies` is true.
+#[utoipa::path(delete, path = "/workspaces/{id}", params(Id, ("discard_copies" = Option<bool>, Query)), responses((status = NO_CONTENT)))]
 async fn destroy_workspace(
     app: AppState,
     OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
 ) -> ApiResult<StatusCode> {
-    app.runs.destroy_workspace(&workspace).await?;
+    app.runs.destroy_workspace(&workspace, query.parsed("discard_copies")? == Some(true)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -21,6 +21,7 @@ pub struct Guards {
     pub caps: Caps,
     pub sandboxes_a_user: usize,
     pub history_budget: u64,
+    pub history_max_files: usize,
     pub default_rules: Rules,
     pub private_hosts: Vec<Pattern>,
     pub approval_lifetime: Duration,
@@ -81,6 +82,7 @@ impl Guards {
             },
             sandboxes_a_user: number("sandboxes_per_user", 1..=100_000, 256)? as usize,
             history_budget: bytes("history_budget", MIB, 2 * GIB)?,
+            history_max_files: number("history_max_files", 100..=100_000_000, 1_000_000)? as usize,
             default_rules: Rules {
                 profile: one_of(given, "default_profile", &profiles)?,
                 presets,

@@ -31,6 +31,7 @@ const KEYS: &[&str] = &[
     "github_repositories",
     "github_url",
     "history_budget",
+    "history_max_files",
     "isolation",
     "link_listen",
     "listen",

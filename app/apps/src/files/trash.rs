@@ -10,7 +10,8 @@ use crate::browser::tasks::Fetched;
 use crate::browser::{api, glue};
 use crate::ui::{Empty, Icon, IconButton, Loaded, Question};
 
-const FOR_GOOD: &str = "History may still hold it, unless it is a cache or is over 50 MiB.";
+const FOR_GOOD: &str =
+    "History may still hold it, unless it is a cache or is listed in .choirignore.";
 
 #[component]
 pub fn Trash(browser: Browser) -> impl IntoView {

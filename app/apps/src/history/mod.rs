@@ -14,15 +14,16 @@ use crate::browser::{api, glue};
 use crate::shell::{Space, WindowHandle};
 use crate::ui::{Empty, Icon, IconButton, Loaded, Question, ShowMore};
 
-const FILTERS: [(&str, &str); 8] = [
+const FILTERS: [(&str, &str); 9] = [
     ("", "Everyone"),
     ("author=agent", "The agent"),
-    ("author=user", "You"),
+    ("author=user&author=terminal", "You"),
     ("author=terminal", "Terminal"),
     ("author=drive", "The drive"),
     ("author=mixed", "A run, or you"),
     ("author=restore", "Restores and undos"),
     ("named=true", "Named"),
+    ("all=true", "With repeats"),
 ];
 
 pub fn show_versions(space: Space, path: &WsPath) {
@@ -125,12 +126,16 @@ pub fn History(window: WindowHandle) -> impl IntoView {
         let is = move |one: &Option<Checkpoint>| {
             one.as_ref().is_some_and(|one| one.id == *id.read_value())
         };
-        let facts = format!("{author} · {} · ", plural(checkpoint.files_changed as usize, "file"));
+        let files = (checkpoint.files_changed > 0)
+            .then(|| plural(checkpoint.files_changed as usize, "file") + " · ");
+        let facts = format!("{author} · {}", files.unwrap_or_default());
+        let in_git = checkpoint.git.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         view! {
             {day.map(|day| view! { <h4>{day}</h4> })}
             <button class="entry" class:base=move || base.with(is) aria-current=move || selected.with(is).to_string() on:click=move |_| chosen.set(Some(id.get_value()))>
                 <span class=format!("mark {tone}")><Icon icon /></span>
                 <strong>{checkpoint.label}</strong>
+                {(!in_git.is_empty()).then(|| view! { <small class="in-git" title=in_git.clone()>{in_git.clone()}</small> })}
                 <small>{facts} <time>{glue::time(checkpoint.created_at)}</time></small>
             </button>
         }

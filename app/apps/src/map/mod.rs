@@ -6,7 +6,7 @@ mod mindmap;
 mod node;
 mod previews;
 
-use choir_api::{Checkpoint, CheckpointId, Folder, Outline, Page, RecentChange, format};
+use choir_api::{Checkpoint, CheckpointId, Folder, Outline, Page, RecentChange, RunId, format};
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
@@ -23,8 +23,13 @@ use crate::ui::{Icon, IconButton, Loaded, Segments};
 const FRESH_FOR_MS: i64 = 5 * 60 * 1000;
 
 /// The newest checkpoint, or the last before an event.
-pub async fn checkpoint_before(space: Space, cursor: Option<i64>) -> Outcome<Option<CheckpointId>> {
-    let route = space.route(&format!("/checkpoints?limit=1&cursor={}", cursor.unwrap_or(i64::MAX)));
+pub async fn checkpoint_before(
+    space: Space,
+    moment: Option<(RunId, i64)>,
+) -> Outcome<Option<CheckpointId>> {
+    let of_run = moment
+        .map(|(run, cursor)| format!("&all=true&cursor={cursor}&run={}", api::encoded(&run.0)));
+    let route = space.route(&format!("/checkpoints?limit=1{}", of_run.unwrap_or_default()));
     Ok(api::get::<Page<Checkpoint>>(&route).await?.items.pop().map(|checkpoint| checkpoint.id))
 }
 

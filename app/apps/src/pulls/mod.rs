@@ -61,7 +61,7 @@ fn row(desktop: Desktop, task: Task) -> impl IntoView + use<> {
         let click = move |_| {
             let (route, text) = (
                 route.clone(),
-                "Its copy is deleted, and its pull request is no longer watched. What was pushed stays.",
+                "Its pull request is no longer watched. What was pushed stays, and a copy that holds other work stays in Runs.",
             );
             desktop.tasks.spawn(async move {
                 if verb == "retry"

@@ -7,7 +7,9 @@ mod scrubber;
 
 use std::time::Duration;
 
-use choir_api::{Envelope, Event, Moment, Outline, RewindRequest, Run, RunId};
+use choir_api::{
+    Checkpoint, Envelope, Event, Moment, NewCheckpoint, Outline, RewindRequest, Run, RunId,
+};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -71,7 +73,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
             let Some(cursor) = began.filter(|_| old_nodes.get_untracked().is_none()) else {
                 return Ok(());
             };
-            let outline = match checkpoint_before(space, Some(cursor)).await? {
+            let outline = match checkpoint_before(space, Some((run.get_value(), cursor))).await? {
                 Some(checkpoint) => {
                     api::get(&space.route(&format!("/checkpoints/{checkpoint}/outline"))).await?
                 }
@@ -118,29 +120,41 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
     });
     effect(move || window.set_caption(about.read(Run::title)));
 
+    let of_files = Memo::new(move |_| reel.read().moment_of_files(moment.get()));
     let lights = Memo::new(move |_| {
-        reel.read().lights(moment.get(), |node| Some(node) >= old_nodes.get_untracked())
+        reel.read().lights(of_files.get(), |node| Some(node) >= old_nodes.get_untracked())
     });
     let focus = Memo::new(move |_| reel.read().focus(moment.get()));
     effect(move || (camera.size.track(), focus.get().map(|node| camera.bring_into_view(node))));
-    let cursor = Memo::new(move |_| {
-        reel.read().events.get(moment.get().saturating_sub(1)).map(|one| one.cursor)
-    });
+    let cursor_at =
+        move |moment: usize| reel.read().events.get(moment.saturating_sub(1)).map(|one| one.cursor);
+    let cursor = Memo::new(move |_| cursor_at(of_files.get()));
     let checkpoint = Fetched::new(move || {
         let wanted = cursor.get();
         async move {
             sleep(SEEK_REST).await;
             match wanted.filter(|_| wanted == cursor.get_untracked()) {
-                Some(cursor) => checkpoint_before(space, Some(cursor + 1)).await,
+                Some(cursor) => checkpoint_before(space, Some((run.get_value(), cursor + 1))).await,
                 None => Ok(None),
             }
         }
     });
     let source = Signal::derive(move || checkpoint.read(Clone::clone).flatten());
     let at_this_moment = move |act: Box<dyn FnOnce(Moment)>| {
-        let cursor = cursor.get_untracked().map(|cursor| cursor + 1);
+        let at = cursor.get_untracked().map(|cursor| (run.get_value(), cursor + 1));
+        let is_unrecorded = reel.read_untracked().is_ahead_of_history(moment.get_untracked());
         space.tasks.spawn(async move {
-            match desktop.dialogs.report(checkpoint_before(space, cursor).await) {
+            let found = if is_unrecorded {
+                let taken = api::post::<Checkpoint>(
+                    &space.route("/checkpoints"),
+                    &NewCheckpoint::default(),
+                )
+                .await;
+                taken.map(|checkpoint| Some(checkpoint.id))
+            } else {
+                checkpoint_before(space, at).await
+            };
+            match desktop.dialogs.report(found) {
                 Some(Some(checkpoint_id)) => act(Moment { checkpoint_id, before: false }),
                 Some(None) => {
                     desktop.dialogs.warn("History holds nothing from before this moment.".into())
@@ -179,7 +193,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
             window.desktop.origin.get_value(),
             space.id.get_value(),
             run.get_value(),
-            cursor.get_untracked().unwrap_or(0)
+            untrack(|| cursor_at(moment.get())).unwrap_or(0)
         );
         let copied =
             wasm_bindgen_futures::JsFuture::from(page.navigator().clipboard().write_text(&link));
@@ -197,6 +211,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
     view! {
         <div class="toolbar wrapping">
             <strong role="status">{move || turn.get().map(|turn| format!("Turn {turn} of {}", reel.read().turns.len()))}</strong>
+            <small class="muted" hidden=move || of_files.get() == moment.get()>"Files as this turn left them"</small>
             <span class="legend" aria-hidden="true">{legend}</span>
             <span class="spacer"></span>
             <IconButton icon=icons::LuLink label="Copy a link to this moment" on:click=copy_link />
@@ -204,7 +219,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
             <button class="button" disabled=move || turn.get().is_none() && !reel.read().turns.is_empty() on:click=undo><Icon icon=icons::LuUndo2 /> {move || format!("Undo {}", what())}</button>
         </div>
         <Loaded from=drawn>
-            <div class="replay"><Mindmap camera lights source open /> <panes::Panes run=run.get_value() reel moment /></div>
+            <div class="replay"><Mindmap camera lights source open /> <panes::Panes run=run.get_value() reel moment of_files /></div>
             <scrubber::Scrubber reel held moment />
         </Loaded>
     }

@@ -15,7 +15,12 @@ use crate::ui::{DiffView, Icon, Loaded};
 const SHOWN_STEPS: usize = 12;
 
 #[component]
-pub fn Panes(run: RunId, reel: RwSignal<Reel>, moment: Memo<usize>) -> impl IntoView {
+pub fn Panes(
+    run: RunId,
+    reel: RwSignal<Reel>,
+    moment: Memo<usize>,
+    of_files: Memo<usize>,
+) -> impl IntoView {
     let transcript = Memo::new(move |_| {
         let mut transcript = Transcript::of(
             reel.read().events[..moment.get()].iter().map(|envelope| &envelope.event),
@@ -63,7 +68,7 @@ pub fn Panes(run: RunId, reel: RwSignal<Reel>, moment: Memo<usize>) -> impl Into
     });
 
     let changed = Memo::new(move |_| {
-        reel.with(|reel| Some((reel.turns_checkpoint(moment.get())?, reel.turn_at(moment.get()))))
+        reel.with(|reel| Some((reel.turns_checkpoint(of_files.get())?, reel.turn_at(moment.get()))))
     });
     let diff = Fetched::new(move || {
         let route = changed.get().map(|(_, turn)| {

@@ -28,6 +28,14 @@ fn is_notable(event: &Event) -> bool {
     )
 }
 
+/// Whether history holds all that was written before it.
+fn is_boundary(one: &Envelope) -> bool {
+    matches!(
+        one.event,
+        Event::TurnStarted { .. } | Event::CheckpointCreated { .. } | Event::RunReported { .. }
+    )
+}
+
 fn light_of(Touch { kind, lines, .. }: &Touch, is_fresh: bool) -> Light {
     let (class, verb) = match kind {
         TouchKind::Read => ("read", "Read"),
@@ -87,6 +95,40 @@ impl Reel {
         own.into_iter()
             .find(|one| matches!(one.event, Event::CheckpointCreated { .. }))
             .map(|one| one.cursor)
+    }
+
+    /// History holds a turn's files only as it left them, so once it has written, that is the moment
+    /// of the map, the files and a fork.
+    pub fn moment_of_files(&self, moment: usize) -> usize {
+        let is_summed_up = |at: usize| {
+            matches!(self.events.get(at), Some(Envelope { event: Event::FilesTouched { .. }, .. }))
+        };
+        let is_checkpoint = |one: &Envelope| matches!(one.event, Event::CheckpointCreated { .. });
+        let end = if self.events[..moment].last().is_some_and(is_checkpoint) {
+            Some(moment)
+        } else {
+            let mut rest = self.events[moment..]
+                .iter()
+                .take_while(|one| !matches!(one.event, Event::TurnStarted { .. }));
+            rest.position(is_checkpoint)
+                .filter(|_| self.has_unrecorded_write(moment))
+                .map(|at| moment + at + 1)
+        };
+        end.map_or(moment, |end| end + usize::from(is_summed_up(end)))
+    }
+
+    /// Whether the run is at work in this moment's turn, and has written since its last checkpoint.
+    pub fn is_ahead_of_history(&self, moment: usize) -> bool {
+        self.has_unrecorded_write(moment) && !self.events[moment..].iter().any(is_boundary)
+    }
+
+    fn has_unrecorded_write(&self, moment: usize) -> bool {
+        // The touches that come straight after a checkpoint are its own.
+        let from = self.events[..moment].iter().rposition(is_boundary).map_or(0, |at| at + 2);
+        let is_write = |touch: &Touch| !matches!(touch.kind, TouchKind::Read | TouchKind::Swept);
+        self.touches
+            .iter()
+            .any(|(at, _, touch)| (from + 1..=moment).contains(at) && is_write(touch))
     }
 
     /// The node that was touched last.

@@ -4,15 +4,16 @@ use choir_api::{CopyState, Run};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::api;
 use crate::shell::WindowHandle;
-use crate::ui::{Icon, Question, rewind};
+use crate::ui::{Icon, Question, rewind, unmerged};
 
 pub fn bar(window: WindowHandle, run: Run) -> AnyView {
     let text = match run.copy {
         None | Some(CopyState::Merged) => return ().into_any(),
         Some(CopyState::Open) => return view! { <CopyBar window run /> }.into_any(),
-        Some(CopyState::Dropped) => "Its copy was dropped, so its changes are gone.",
+        Some(CopyState::Dropped) => {
+            "Its copy was dropped, so its changes are gone. A follow-up takes a new one."
+        }
         Some(CopyState::Published) => {
             "Its changes are in the pull request. Comment there to follow up."
         }
@@ -40,20 +41,12 @@ fn CopyBar(window: WindowHandle, run: Run) -> impl IntoView {
         });
     };
     let discard = move |_| {
-        let (route, text) = (
-            route(),
-            "All that was changed in it is deleted for good. The original stays as it is.",
-        );
-        desktop.tasks.spawn(async move {
-            if desktop
-                .dialogs
-                .ask(Question::danger("Drop the copy?".into(), text, "Drop"))
-                .await
-                .is_some()
-            {
-                desktop.dialogs.report(api::delete::<()>(&route).await);
-            }
-        });
+        let text = "All that was changed in it is deleted for good. The original stays as it is.";
+        let (copy, question) =
+            (copy.get_value(), Question::danger("Drop the copy?".into(), text, "Drop"));
+        desktop
+            .tasks
+            .spawn(async move { _ = unmerged::destroy(desktop.dialogs, copy, question).await });
     };
     view! {
         <section class="copy-bar" aria-label="Copy">

@@ -26,7 +26,7 @@ pub fn Heading(state: ThreadState, is_listing: RwSignal<bool>) -> impl IntoView 
         });
     };
     // The oldest that is not over, since later ones only wait for it.
-    let run = Memo::new(move |_| {
+    let shown = Memo::new(move |_| {
         state.unfinished().last().and_then(|id| state.run(id)).or_else(|| state.newest.get())
     });
     let actions = move |run: Run| {
@@ -40,7 +40,7 @@ pub fn Heading(state: ThreadState, is_listing: RwSignal<bool>) -> impl IntoView 
         };
         view! {
             <span class=format!("badge {tone}") role="status"><Icon icon /> {status}</span>
-            <IconButton icon=apps::REPLAY.icon label="Replay" on:click=move |_| state.replay(&run) />
+            <IconButton icon=apps::REPLAY.icon label="Replay" on:click=move |_| shown.get_untracked().iter().for_each(|run| state.replay(run)) />
             {action}
         }
     };
@@ -48,7 +48,7 @@ pub fn Heading(state: ThreadState, is_listing: RwSignal<bool>) -> impl IntoView 
         <header class="thread-head">
             <IconButton icon=icons::LuChevronLeft label="All threads" on:click=move |_| is_listing.set(true) />
             <h3><button title="Rename the thread" on:click=rename><span>{title}</span> <Icon icon=icons::LuPencil /></button></h3>
-            {move || run.get().map(actions)}
+            {move || shown.get().map(actions)}
         </header>
     }
 }

@@ -11,7 +11,7 @@ use super::state::ThreadState;
 use crate::browser::api;
 use crate::browser::tasks::Fetched;
 use crate::ui::checks::Checks;
-use crate::ui::{ChangeList, LimitList, Loaded, Prose, format};
+use crate::ui::{ChangeList, GitList, LimitList, Loaded, Prose, format};
 
 #[component]
 pub fn Receipts(state: ThreadState) -> impl IntoView {
@@ -77,6 +77,7 @@ fn sheet(receipt: Receipt) -> impl IntoView {
         <div class="receipt">
             <dl class="figures">{figure("Time", format::duration(receipt.duration_ms))} {usage}</dl>
             {(!receipt.checks.is_empty()).then(|| part("Verifiers", Some(view! { <Checks checks=receipt.checks /> }.into_any())))}
+            {(!receipt.git.is_empty()).then(|| part("Git", Some(view! { <GitList changes=receipt.git /> }.into_any())))}
             {part("Files", files)}
             {part("Commands", list(receipt.commands, command))}
             {part("Hosts", list(receipt.hosts, host))}

@@ -12,7 +12,7 @@ use leptos::prelude::*;
 use crate::browser::api;
 use crate::browser::tasks::Fetched;
 use crate::shell::{Desktop, WindowHandle};
-use crate::ui::{Icon, IconButton, Loaded, Question, Tabs};
+use crate::ui::{Icon, IconButton, Loaded, Question, Tabs, unmerged};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tab {
@@ -115,7 +115,7 @@ fn SandboxView(
         });
     };
     let destroy = move |_| {
-        let Workspace { name, linked_folder, .. } = workspace.get_value();
+        let Workspace { id, name, linked_folder, .. } = workspace.get_value();
         let text = match linked_folder {
             Some(_) => {
                 "Its history and home folder are deleted for good. The linked folder stays on the server."
@@ -124,16 +124,8 @@ fn SandboxView(
                 "Its files, home folder and history are deleted for good. This cannot be undone."
             }
         };
-        let route = route.get_value();
-        desktop.tasks.spawn(async move {
-            if dialogs
-                .ask(Question::danger(format!("Destroy {name}?"), text, "Destroy"))
-                .await
-                .is_some()
-            {
-                dialogs.report(api::delete::<()>(&route).await);
-            }
-        });
+        let question = Question::danger(format!("Destroy {name}?"), text, "Destroy");
+        desktop.tasks.spawn(async move { _ = unmerged::destroy(dialogs, id, question).await });
     };
     view! {
             <div class="detail">

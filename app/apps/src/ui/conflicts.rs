@@ -1,6 +1,6 @@
 //! The merge view, for where an undo or a copy's work clashes with later edits.
 
-use choir_api::{Conflict, Resolution, Settlement};
+use choir_api::{Conflict, Resolution, Settlement, plural};
 use leptos::html;
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
@@ -12,65 +12,107 @@ use crate::browser::tasks::{Tasks, effect};
 /// The rest are asked about afterwards.
 const AT_ONCE: usize = 20;
 
-/// `action` is the verb of what clashes.
+/// `None` until the person has chosen.
+type Choice = Option<Settlement>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Ours,
+    Theirs,
+    Both,
+}
+
+/// `action` is the verb of what clashes. A merge ends with its copy, so there each must be chosen.
 pub async fn settle(
     dialogs: Dialogs,
     action: &'static str,
     conflicts: Vec<Conflict>,
 ) -> Option<Vec<Resolution>> {
+    let (is_merge, later) = (action == "Merge", conflicts.len().saturating_sub(AT_ONCE));
     let all: Vec<_> = conflicts
         .into_iter()
         .take(AT_ONCE)
-        .map(|conflict| (conflict, ArcRwSignal::new(Settlement::Keep)))
+        .map(|conflict| (conflict, ArcRwSignal::new(Choice::None)))
         .collect();
-    let shown = all.clone();
+    let (shown, choices): (_, Vec<_>) =
+        (all.clone(), all.iter().map(|(_, choice)| choice.clone()).collect());
+    let count = choices.len();
+    let settled =
+        ArcSignal::derive(move || choices.iter().filter(|choice| choice.read().is_some()).count());
+    let is_blocked = ArcSignal::derive({
+        let settled = settled.clone();
+        move || is_merge && settled.get() < count
+    });
     let body = ViewFn::from(move || {
         let each = shown
             .iter()
             .cloned()
             .map(|(conflict, choice)| view! { <Clash action conflict choice /> });
-        view! { <p>"Later edits overlap this change. Red is there now, and green is the " {action.to_lowercase()} ". What you leave alone stays as it is, and nothing is written yet."</p> {each.collect_view()} }
+        let rest = if is_merge { "Settle each one" } else { "What you leave alone stays as it is" };
+        let (settled, more) =
+            (settled.clone(), (later > 0).then(|| format!(" {later} more follow.")));
+        view! {
+            <p>"Later edits overlap this change. Red is there now, and green is the " {action.to_lowercase()} ". " {rest} ". Nothing is written yet."</p>
+            <p role="status" class="settled-count"><strong>{move || format!("{} of {} settled.", settled.get(), plural(count, "conflict"))}</strong> {more}</p>
+            {each.collect_view()}
+        }
     });
+    let title = "Settle the conflicts".into();
     dialogs
         .ask(Question {
-            title: "Settle the conflicts".into(),
+            title,
             body,
             action: Some("Continue"),
             is_wide: true,
+            is_blocked,
             ..Question::default()
         })
         .await?;
-    Some(
-        all.into_iter()
-            .map(|(Conflict { encoded_path, version, .. }, choice)| Resolution {
-                encoded_path,
-                version,
-                choice: choice.get_untracked(),
-            })
-            .collect(),
-    )
+    let resolution =
+        |(Conflict { encoded_path, version, .. }, choice): (_, ArcRwSignal<Choice>)| Resolution {
+            encoded_path,
+            version,
+            choice: choice.get_untracked().unwrap_or(Settlement::Keep),
+        };
+    Some(all.into_iter().map(resolution).collect())
 }
 
 #[component]
-fn Clash(
-    action: &'static str,
-    conflict: Conflict,
-    choice: ArcRwSignal<Settlement>,
-) -> impl IntoView {
-    let Conflict { path, reason, kept_text, undone_text, .. } = conflict;
+fn Clash(action: &'static str, conflict: Conflict, choice: ArcRwSignal<Choice>) -> impl IntoView {
+    let Conflict { path, reason, kept_text, undone_text, other_path, .. } = conflict;
     let choice = RwSignal::from(choice);
-    let chooser = match kept_text.zip(undone_text) {
-        Some(texts) => view! { <Merging action name=path.clone() texts choice /> }.into_any(),
-        None => view! {
-            // Its own form owner would be the dialog's, where all the groups would be one.
-            <form>
-                <Segments label="Which version" choices=[(false, "Keep what is there now"), (true, if action == "Merge" { "Take the copy’s" } else { "Undo it anyway" })] chosen=Signal::derive(move || choice.get() == Settlement::Undo)
-                    on_choose=move |undoes| choice.set(if undoes { Settlement::Undo } else { Settlement::Keep }) />
-            </form>
-        }
-        .into_any(),
+    let theirs = if action == "Merge" { "Take the copy’s" } else { "Undo it anyway" };
+    let mut choices =
+        vec![(Some(Side::Ours), "Keep what is there now"), (Some(Side::Theirs), theirs)];
+    choices.extend(other_path.is_some().then_some((Some(Side::Both), "Keep both")));
+    let chosen = Signal::derive(move || match choice.get()? {
+        Settlement::Keep => Some(Side::Ours),
+        Settlement::Undo => Some(Side::Theirs),
+        Settlement::Both => Some(Side::Both),
+        Settlement::Text(_) => None,
+    });
+    let on_choose = move |side: Option<Side>| {
+        choice.set(side.map(|side| match side {
+            Side::Ours => Settlement::Keep,
+            Side::Theirs => Settlement::Undo,
+            Side::Both => Settlement::Both,
+        }))
     };
-    view! { <section class="fold clash" aria-label=path.clone()><header><span class="path">{path.clone()}</span> <small>{reason}</small></header> {chooser}</section> }
+    let beside = move || {
+        let name = other_path.clone().filter(|_| chosen.get() == Some(Side::Both))?;
+        Some(view! { <small>"The other version becomes " <span class="path">{name}</span></small> })
+    };
+    let lines = kept_text
+        .zip(undone_text)
+        .map(|texts| view! { <Merging action name=path.clone() texts choice /> });
+    view! {
+        <section class="fold clash" aria-label=path.clone()>
+            <header><span class="path">{path.clone()}</span> <small>{reason}</small> {move || choice.read().is_some().then(|| view! { <span class="badge success">"Settled"</span> })}</header>
+            {lines}
+            // Its own form owner would be the dialog's, where all the groups would be one.
+            <form><Segments label="Which version" choices chosen on_choose /> {beside}</form>
+        </section>
+    }
 }
 
 #[component]
@@ -78,20 +120,33 @@ fn Merging(
     action: &'static str,
     name: String,
     texts: (String, String),
-    choice: RwSignal<Settlement>,
+    choice: RwSignal<Choice>,
 ) -> impl IntoView {
     let (element, editor, tasks) =
         (NodeRef::<html::Div>::new(), StoredValue::new_local(None::<Editor>), Tasks::new());
     effect(move || {
         let (element, name, (kept, undone)) = (element.get()?, name.clone(), texts.clone());
         tasks.spawn(async move {
-            let on_edit = glue::callback(move |_: JsValue| {
+            let take_text = move || {
                 editor
                     .get_value()
                     .iter()
-                    .for_each(|editor| choice.set(Settlement::Text(editor.text())))
+                    .for_each(|editor| choice.set(Some(Settlement::Text(editor.text()))))
+            };
+            // In a merge, lines that were not looked at would be lost with the copy.
+            let left = StoredValue::new(None::<f64>);
+            let on_edit = glue::callback(move |_: JsValue| {
+                if action != "Merge" || left.get_value() == Some(0.0) {
+                    take_text();
+                }
             });
-            let [on_pause, on_review] = [(); 2].map(|()| glue::callback(|_: JsValue| ()));
+            let on_review = glue::callback(move |count: JsValue| {
+                left.set_value(count.as_f64());
+                if count.as_f64() == Some(0.0) {
+                    take_text();
+                }
+            });
+            let on_pause = glue::callback(|_: JsValue| ());
             if let Ok(opened) = glue::open_editor(&element, &name, on_edit, on_pause, on_review)
                 .await
                 .map(Editor::unchecked_from_js)

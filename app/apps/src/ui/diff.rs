@@ -1,6 +1,8 @@
 //! Changes, as a list of files, as lines, and as pictures.
 
-use choir_api::{Change, Diff, DiffLine, FileChange, FileDiff, Moment, Skipped, plural};
+use choir_api::{
+    Change, Diff, DiffLine, FileChange, FileDiff, GitChange, Moment, Skipped, made_visible, plural,
+};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
@@ -12,6 +14,7 @@ use crate::history;
 use crate::shell::{Desktop, Space};
 
 const LISTED_FILES: usize = 200;
+const SHORT_LIST: usize = 5;
 /// Past this many lines in all, files start folded.
 const OPEN_LINES: usize = 1500;
 
@@ -26,14 +29,28 @@ fn badge(change: Change) -> impl IntoView {
 
 #[component]
 pub fn ChangeList(files: Vec<FileChange>) -> impl IntoView {
-    let more = files.len().saturating_sub(LISTED_FILES);
+    let (more, is_long) = (files.len().saturating_sub(LISTED_FILES), files.len() > SHORT_LIST);
     let row = |file: FileChange| view! { <li><span class="path">{file.path}</span> {badge(file.change)}</li> };
     view! {
-        <ul class="records">
+        // A long one scrolls its dialog, which the keyboard must be able to do too.
+        <ul class="records" tabindex=is_long.then_some("0")>
             {files.into_iter().take(LISTED_FILES).map(row).collect_view()}
             {(more > 0).then(|| view! { <li class="muted">{format!("and {more} more")}</li> })}
         </ul>
     }
+}
+
+#[component]
+pub fn GitList(
+    changes: Vec<GitChange>,
+    #[prop(default = "In git")] label: &'static str,
+) -> impl IntoView {
+    let row = |GitChange { repository, summary }| {
+        let place = (!repository.is_empty())
+            .then(|| view! { <span class="muted">{made_visible(&repository)}</span> });
+        view! { <li><Icon icon=icons::LuGitBranch /> <span>{made_visible(&summary)}</span> {place}</li> }
+    };
+    (!changes.is_empty()).then(|| view! { <ul class="records in-git" aria-label=label>{changes.into_iter().map(row).collect_view()}</ul> })
 }
 
 #[component]
@@ -44,8 +61,8 @@ pub fn SkippedList(skipped: Vec<Skipped>) -> impl IntoView {
 
 #[component]
 pub fn DiffView(diff: Diff, #[prop(optional)] side_by_side: bool) -> impl IntoView {
-    let Diff { files, more_files, skipped, old, new } = diff;
-    let nothing = files.is_empty().then(|| view! { <Empty icon=icons::LuFileCheck title="No files changed" text="Caches and git’s own data are not listed." /> });
+    let Diff { files, git, more_files, skipped, old, new } = diff;
+    let nothing = (files.is_empty() && git.is_empty()).then(|| view! { <Empty icon=icons::LuFileCheck title="No files changed" text="Caches are not listed." /> });
     let mut lines = 0;
     let files = files.into_iter().map(|diff| {
         lines += diff.hunks.iter().map(Vec::len).sum::<usize>();
@@ -62,7 +79,7 @@ pub fn DiffView(diff: Diff, #[prop(optional)] side_by_side: bool) -> impl IntoVi
     });
     view! {
         <div class="diff">
-            {nothing} {files}
+            {nothing} <GitList changes=git /> {files}
             {(more_files > 0).then(|| view! { <p class="muted">{format!("{more_files} more changed files are not shown.")}</p> })}
             {skipped}
         </div>

@@ -9,9 +9,10 @@ mod markdown;
 pub mod past;
 mod player;
 pub mod rewind;
+pub mod unmerged;
 
 pub use choir_app::ui::*;
-pub use diff::{ChangeList, DiffView, SkippedList, diff_lines, line_counts};
+pub use diff::{ChangeList, DiffView, GitList, SkippedList, diff_lines, line_counts};
 pub use file_links::FileLinks;
 pub use markdown::Markdown;
 pub use player::{Played, Player, SpeedChoice, may_autoplay};

@@ -76,11 +76,8 @@ fn FileAsItWas(route: String, path: WsPath) -> impl IntoView {
     let text = Fetched::new(move || {
         let route = route.clone();
         async move {
-            let bytes = api::bytes(&route).await?;
-            Ok((bytes.len() <= SHOWN_BYTES)
-                .then(|| choir_text::decode(&bytes))
-                .flatten()
-                .map(|(text, _)| text))
+            let bytes = api::few_bytes(&route, SHOWN_BYTES).await?;
+            Ok(bytes.and_then(|bytes| choir_text::decode(&bytes)).map(|(text, _)| text))
         }
     });
     let (name, content) = (StoredValue::new(path.display_name()), move || {

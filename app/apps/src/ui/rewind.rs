@@ -1,11 +1,13 @@
 //! Restore and undo as the person meets them: settle any conflicts, see what will change, then agree to it.
 
-use choir_api::{RewindRequest, Rewound, plural};
+use choir_api::{RewindRequest, Rewound, Writer, plural};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::{ChangeList, Dialogs, Icon, Question, SkippedList, conflicts};
+use super::{ChangeList, Dialogs, GitList, Icon, Prose, Question, SkippedList, conflicts};
 use crate::browser::api::{self, Outcome};
+
+const SHOWN_WRITERS: usize = 10;
 
 /// `action` is the verb, and `route` is the API path that does it.
 pub async fn offer(
@@ -34,54 +36,105 @@ async fn rewind(
     request.dry_run = true;
     // The files can change again while a dialog is open, and then it starts over.
     loop {
-        let outcome: Outcome<Rewound> = api::post(route, &request).await;
-        if let Some(problem) =
-            outcome.as_ref().err().filter(|problem| !problem.conflicts.is_empty())
-        {
-            request
-                .resolutions
-                .extend(conflicts::settle(dialogs, action, problem.conflicts.clone()).await?);
-            request.dry_run = true;
-            continue;
+        let outcome: Outcome<Rewound> =
+            dialogs.while_busy("Working…", api::post(route, &request)).await;
+        match &outcome {
+            Err(problem) if !problem.conflicts.is_empty() => {
+                let settled = conflicts::settle(dialogs, action, problem.conflicts.clone()).await?;
+                request
+                    .resolutions
+                    .retain(|old| settled.iter().all(|new| new.encoded_path != old.encoded_path));
+                request.resolutions.extend(settled);
+                request.dry_run = true;
+                continue;
+            }
+            Err(problem) if !problem.writers.is_empty() && !request.dry_run => {
+                request.dry_run = true;
+                continue;
+            }
+            _ => {}
         }
         let plan = dialogs.report(outcome)?;
-        if may_be_empty && plan.files.is_empty() {
+        if may_be_empty && plan.changes_nothing() && plan.kept.is_empty() {
             return Some(());
         }
         if !request.dry_run {
-            dialogs.tell(format!(
-                "Changed {}. You can take this back in History.",
-                plural(plan.files.len(), "file")
-            ));
+            dialogs.tell(outcome_of(&plan));
             return Some(());
         }
-        let action = (!plan.files.is_empty()).then_some(action);
-        let title = if action.is_some() { title } else { "Nothing would change" };
-        dialogs
-            .ask(Question {
-                title: title.into(),
-                body: ViewFn::from(move || preview(plan.clone())),
-                action,
-                ..Question::default()
-            })
-            .await?;
-        request.dry_run = false;
+        let offers_git = action == "Restore" && !plan.git_kept.is_empty();
+        let is_stuck = plan.writers.iter().any(|writer| writer.pid.is_none());
+        let button = match action {
+            // Even with nothing to write, a merge brings the copy's turns and ends it.
+            _ if plan.changes_nothing() && action != "Merge" => {
+                offers_git.then_some("Put git back")
+            }
+            _ if is_stuck => Some("Try again"),
+            _ if plan.writers.is_empty() => Some(action),
+            "Merge" => Some("Stop it and merge"),
+            "Restore" => Some("Stop it and restore"),
+            _ => Some("Stop it and undo"),
+        };
+        request.stop = plan.writers.iter().filter_map(|writer| writer.pid).collect();
+        let with_git = ArcRwSignal::new(plan.changes_nothing());
+        let choice = offers_git.then(|| with_git.clone());
+        let question = Question {
+            title: if button.is_some() { title } else { "Nothing would change" }.into(),
+            body: ViewFn::from(move || preview(plan.clone(), choice.clone())),
+            action: button,
+            ..Question::default()
+        };
+        dialogs.ask(question).await?;
+        request.git = (offers_git && with_git.get_untracked()).then_some(true).or(request.git);
+        request.dry_run = is_stuck;
     }
 }
 
-fn preview(plan: Rewound) -> impl IntoView {
+fn outcome_of(done: &Rewound) -> String {
+    let extent = match (done.files.len(), done.git.is_empty()) {
+        (0, true) => return "Done.".into(),
+        (0, false) => "the repository".into(),
+        (files, false) => format!("{} and the repository", plural(files, "file")),
+        (files, true) => plural(files, "file"),
+    };
+    format!("Changed {extent}. You can take this back in History.")
+}
+
+fn warning(text: String) -> impl IntoView {
+    view! { <div class="notice warning"><Icon icon=icons::LuTriangleAlert /> <p><Prose text /></p></div> }
+}
+
+/// `with_git` is there if the person can choose to put repositories back too.
+fn preview(plan: Rewound, with_git: Option<ArcRwSignal<bool>>) -> impl IntoView {
+    let is_idle = plan.changes_nothing();
     let mixed = plan.mixed.then(|| {
-        view! {
-            <div class="notice warning">
-                <Icon icon=icons::LuTriangleAlert />
-                <p>"Your own terminal or commands were active during this run, so some of these changes may be yours."</p>
-            </div>
-        }
+        warning("Your own terminal or commands were active during this run, so some of these changes may be yours.".into())
     });
-    let files = match plan.files.is_empty() {
-        true => view! { <p>"The files are already that way."</p> }.into_any(),
-        false => view! { <p>"This is what will happen. What is there now stays in History."</p> <ChangeList files=plan.files /> }.into_any(),
+    let writers = plan.writers.iter().take(SHOWN_WRITERS).map(|writer| {
+        let next =
+            if writer.pid.is_some() { "It must be stopped first" } else { "Close it there first" };
+        warning(format!(
+            "{} {next}, or what it writes next would be lost.",
+            Writer::describe(std::slice::from_ref(writer))
+        ))
+    });
+    let writers = writers.collect_view();
+    let changes = match plan.files.is_empty() && plan.git.is_empty() {
+        true if is_idle && plan.kept.is_empty() => view! { <p>"The files are already that way."</p> }.into_any(),
+        true => ().into_any(),
+        false => view! { <p>"This is what will happen. What is there now stays in History."</p> <GitList changes=plan.git /> <ChangeList files=plan.files /> }.into_any(),
+    };
+    let git_kept = match with_git.map(RwSignal::from) {
+        _ if plan.git_kept.is_empty() => ().into_any(),
+        Some(with_git) => view! {
+            <p>"A restore leaves git’s branches alone, so that no later commit is dropped. Putting them back too would do this:"</p>
+            <GitList changes=plan.git_kept label="If git is put back" />
+            {(!is_idle).then(|| view! { <label class="check"><input type="checkbox" bind:checked=with_git /> "Put git back too"</label> })}
+        }
+        .into_any(),
+        None => view! { <p>"This stays as it is in git:"</p> <GitList changes=plan.git_kept label="Kept in git" /> }.into_any(),
     };
     let kept = (!plan.kept.is_empty()).then(|| view! { <p>"History does not hold these, so they stay as they are here:"</p> <SkippedList skipped=plan.kept /> });
-    (mixed, files, kept)
+    let carried = (!plan.carried.is_empty()).then(|| view! { <p>"These come too. History does not hold them, so an undo leaves them here:"</p> <ChangeList files=plan.carried /> });
+    (mixed, writers, changes, carried, git_kept, kept)
 }

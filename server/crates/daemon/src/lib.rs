@@ -5,8 +5,8 @@
 
 mod background;
 pub mod backstop;
-mod blob;
 pub mod channel;
+pub mod chunks;
 mod exec;
 mod files;
 pub mod mux;
@@ -142,6 +142,10 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
         Request::Exec(spec) => exec::serve(&daemon, spec, &mut channel).await,
         Request::EndJob(job) => {
             Job::named(&job, false).end().await;
+            channel.reply(&()).await
+        }
+        Request::EndProcesses(pids) => {
+            processes::end_gently(&pids).await;
             channel.reply(&()).await
         }
         Request::Background(request) => background::serve(&daemon, request, &mut channel).await,

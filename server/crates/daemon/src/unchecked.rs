@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
 
@@ -17,6 +17,27 @@ pub fn inherited(descriptor: i32) -> io::Result<File> {
     }
     // SAFETY: it is open, and the provider opened it for this one use.
     Ok(unsafe { File::from_raw_fd(descriptor) })
+}
+
+/// Tries for a shared lock on one byte, which lasts until the file is closed.
+pub fn share_byte(file: &File, at: i64) {
+    let (l_type, l_whence) = (libc::F_RDLCK as _, libc::SEEK_SET as _);
+    let lock = libc::flock { l_type, l_whence, l_start: at, l_len: 1, l_pid: 0 };
+    // SAFETY: the descriptor is open, and `lock` outlives the call.
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &raw const lock) };
+}
+
+/// By any process on the machine: the kernel refuses a read lease on such a file.
+pub fn is_open_for_writing(file: &File) -> bool {
+    const F_SETSIG: i32 = 10;
+    let fd = file.as_raw_fd();
+    // SAFETY: the descriptor is open, and these take no pointer.
+    unsafe {
+        // Should a writer come before the lease ends, the default signal would end the daemon.
+        libc::fcntl(fd, F_SETSIG, libc::SIGURG) == 0
+            && libc::fcntl(fd, libc::F_SETLEASE, libc::F_RDLCK) != 0
+            && io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN)
+    }
 }
 
 pub fn bind_command(command: &mut std::process::Command, bounds: Arc<Bounds>, job: Job) {

@@ -1,32 +1,138 @@
 //! Telling the daemon the steps from one tree to another. Only what differs is written.
 
+use std::collections::HashMap;
+
 use bytes::Bytes;
-use choir_api::WsPath;
+use choir_api::{Writer, WsPath};
 use choir_daemon::channel::CHUNK_BYTES;
 use choir_daemon::protocol::{BlobId, FileRequest, Request, Step};
 use choir_sandbox::{Exchange, Sandbox};
 use git2::Oid;
 
+use crate::content::{Content, Reader};
+use crate::fetch::in_requests;
 use crate::objects::Objects;
+use crate::paths::entry_at;
+use crate::renames::{self, Rename};
 use crate::tree::{self, Entry};
-use crate::{HistoryError, Result, wait};
+use crate::{HistoryError, Result, database, wait};
 
 struct Steps<'a> {
     objects: &'a Objects,
     exchange: Exchange,
+    /// For each file with several names, the one that was written.
+    linked: HashMap<(u64, Content, u32), WsPath>,
 }
 
-pub fn apply(objects: &Objects, sandbox: &Sandbox, current: Oid, goal: Oid) -> Result<bool> {
+pub fn apply(objects: &mut Objects, sandbox: &Sandbox, current: Oid, goal: Oid) -> Result<bool> {
+    let (moved, renames) = follow_renames(objects, current, goal)?;
     let exchange = wait(sandbox.open(Request::Files(FileRequest::Apply)))?;
-    let mut steps = Steps { objects, exchange };
-    steps.folder(&WsPath::root(), [Some(current), Some(goal)])?;
+    let (mut steps, mut made) = (Steps { objects, exchange, linked: HashMap::new() }, Vec::new());
+    for rename in renames {
+        for path in rename.folders_above() {
+            if !made.contains(&path) && entry_at(objects, current, &path)?.is_none() {
+                steps.send(Step::MakeFolder(path.clone()))?;
+                steps.send(Step::SetMode { path: path.clone(), mode: 0o755 })?;
+                made.push(path);
+            }
+        }
+        steps.send(Step::Move { from: rename.from, to: rename.to })?;
+    }
+    steps.folder(&WsPath::root(), [Some(moved), Some(goal)])?;
     steps.send(Step::Finish)?;
     wait(steps.exchange.replies.next())
 }
 
+/// `current` once the renames that lead to `goal` are made.
+fn follow_renames(
+    objects: &mut Objects,
+    mut current: Oid,
+    goal: Oid,
+) -> Result<(Oid, Vec<Rename>)> {
+    let mut followed = Vec::new();
+    for rename in renames::between(objects, current, goal)? {
+        if let Some(moved) = rename.apply(objects, current)? {
+            current = moved;
+            followed.push(rename);
+        }
+    }
+    Ok((current, followed))
+}
+
+/// Who is writing to a file that `apply` would replace or remove, or to one of `also`.
+pub fn writers(
+    objects: &mut Objects,
+    sandbox: &Sandbox,
+    [current, goal]: [Oid; 2],
+    also: &[WsPath],
+) -> Result<Vec<Writer>> {
+    let ((moved, renames), mut paths) = (follow_renames(objects, current, goal)?, Vec::new());
+    replaced(objects, &WsPath::root(), [Some(moved), Some(goal)], &mut paths)?;
+    for path in &mut paths {
+        if let Some(origin) = renames.iter().find_map(|rename| rename.origin_of(path)) {
+            *path = origin;
+        }
+    }
+    paths.extend_from_slice(also);
+    // Whoever has a database open may have written nothing but its log.
+    let stems =
+        paths.iter().filter_map(|path| WsPath::parse(database::stem(path.as_bytes())?).ok());
+    for stem in stems.collect::<Vec<_>>() {
+        if database::is_database(objects, entry_at(objects, current, &stem)?)? {
+            paths.push(stem);
+        }
+    }
+    paths.sort();
+    paths.dedup();
+    let mut writers: Vec<Writer> = Vec::new();
+    for run in in_requests(&paths) {
+        writers.extend(wait(
+            sandbox.call::<Vec<Writer>>(Request::Files(FileRequest::Writers(run.into()))),
+        )?);
+    }
+    Ok(writers)
+}
+
+fn replaced(
+    objects: &Objects,
+    folder: &WsPath,
+    trees: [Option<Oid>; 2],
+    paths: &mut Vec<WsPath>,
+) -> Result<()> {
+    for (name, [current, goal]) in tree::align(objects, trees)? {
+        match current {
+            _ if current == goal || goal.and_then(Entry::unheld).is_some() => {}
+            Some(Entry::Folder { tree, .. }) => {
+                replaced(
+                    objects,
+                    &folder.join(&name)?,
+                    [Some(tree), goal.and_then(Entry::tree)],
+                    paths,
+                )?;
+            }
+            Some(Entry::File { .. }) if !is_only_mode(current, goal) => {
+                paths.push(folder.join(&name)?)
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn is_only_mode(current: Option<Entry>, goal: Option<Entry>) -> bool {
+    let but_mode = |entry| match entry {
+        Some(Entry::File { content, hard_link, .. }) => Some((content, hard_link)),
+        _ => None,
+    };
+    but_mode(current).is_some() && but_mode(current) == but_mode(goal)
+}
+
 impl Steps<'_> {
     fn folder(&mut self, folder: &WsPath, trees: [Option<Oid>; 2]) -> Result<()> {
-        for (name, [current, goal]) in tree::align(self.objects, trees)? {
+        let mut aligned: Vec<_> = tree::align(self.objects, trees)?.into_iter().collect();
+        // So that no ref or index names an object that is yet to come.
+        aligned.sort_by_key(|(name, _)| name != b"objects");
+        for (name, [current, goal]) in aligned {
             let is_skipped = |entry| matches!(entry, Some(Entry::Skipped(_)));
             if current != goal && !is_skipped(current) && !is_skipped(goal) {
                 self.entry(folder.join(&name)?, current, goal)?;
@@ -36,24 +142,40 @@ impl Steps<'_> {
     }
 
     fn entry(&mut self, path: WsPath, current: Option<Entry>, goal: Option<Entry>) -> Result<()> {
-        let (old_blob, old_tree) = (current.and_then(Entry::blob), current.and_then(Entry::tree));
-        let expect = old_blob.map(blob_id).transpose()?;
+        let old_tree = current.and_then(Entry::tree);
+        let expect = current.and_then(Entry::content).map(blob_id).transpose()?;
         if old_tree.is_some() && goal.and_then(Entry::tree).is_none() {
             self.folder(&path, [old_tree, None])?;
             self.send(Step::RemoveFolder(path.clone()))?;
         }
-        if let (Some(expect), None) = (expect, goal.and_then(Entry::blob)) {
+        if let (Some(expect), None) = (expect, goal.and_then(Entry::content)) {
             self.send(Step::Remove { path: path.clone(), expect })?;
         }
         match goal {
-            Some(Entry::File { blob, mode }) => {
-                if matches!(current, Some(Entry::File { .. })) && old_blob == Some(blob) {
-                    return self.send(Step::SetMode { path, mode });
+            Some(Entry::File { mode, .. }) if is_only_mode(current, goal) => {
+                self.send(Step::SetMode { path, mode })
+            }
+            Some(Entry::File { content, mode, hard_link }) => {
+                if hard_link != 0 {
+                    let to = self
+                        .linked
+                        .entry((hard_link, content, mode))
+                        .or_insert(path.clone())
+                        .clone();
+                    if to != path {
+                        return self.send(Step::PutHardLink { path, to, expect });
+                    }
                 }
-                for chunk in self.objects.read(blob)?.chunks(CHUNK_BYTES) {
-                    self.send(Step::Chunk(Bytes::copy_from_slice(chunk)))?;
-                }
-                self.send(Step::PutFile { path, mode, expect })
+                content.stream(self.objects, |blob| {
+                    let piece = |piece| self.send(Step::Chunk(Bytes::copy_from_slice(piece)));
+                    blob.chunks(CHUNK_BYTES).try_for_each(piece)
+                })?;
+                // git trusts what an index says of files that are older than it.
+                let is_backdated = path.name() == b"index"
+                    && Reader::new(self.objects, content)?
+                        .bytes(0, 4)
+                        .is_some_and(|start| start == b"DIRC");
+                self.send(Step::PutFile { path, mode, expect, is_backdated })
             }
             Some(Entry::Link { blob }) => {
                 self.send(Step::PutLink { path, target: self.objects.read(blob)?.into(), expect })
@@ -77,6 +199,6 @@ impl Steps<'_> {
     }
 }
 
-fn blob_id(id: Oid) -> Result<BlobId> {
-    id.as_bytes().try_into().or(Err(HistoryError::Damaged))
+fn blob_id(content: Content) -> Result<BlobId> {
+    content.id.as_bytes().try_into().or(Err(HistoryError::Damaged))
 }

@@ -1,8 +1,13 @@
 //! Reading a checkpoint: its names, its files, and the first lines of each.
 
+use std::io::Read;
+
 use choir_api::{NodeKind, Outline, OutlineEntry, SkipReason, WsPath};
+use choir_daemon::protocol::Unheld;
 use git2::Oid;
 
+use crate::content::{Content, Reader};
+use crate::database::with_family;
 use crate::paths::entry_at;
 use crate::tree::{self, Entry};
 use crate::{History, Result, Tree};
@@ -29,8 +34,10 @@ impl History {
     ) -> Result<()> {
         for (name, [old, new]) in tree::align(&self.objects, trees)? {
             outline.more |= outline.entries.len() >= OUTLINE_ENTRIES;
-            let Some(name) =
-                WsPath::root().join(&name).ok().filter(|_| old != new && !outline.more)
+            let Some(name) = WsPath::root()
+                .join(&name)
+                .ok()
+                .filter(|_| old.map(Entry::seen) != new.map(Entry::seen) && !outline.more)
             else {
                 continue;
             };
@@ -39,7 +46,9 @@ impl History {
                 Some(Entry::File { .. }) => NodeKind::File,
                 Some(Entry::Link { .. }) => NodeKind::Link,
                 Some(Entry::Folder { .. }) if name.as_bytes() != b".git" => NodeKind::Folder,
-                Some(Entry::Folder { .. } | Entry::Skipped(SkipReason::Cache)) => NodeKind::Folded,
+                Some(
+                    Entry::Folder { .. } | Entry::Skipped(Unheld { reason: SkipReason::Cache, .. }),
+                ) => NodeKind::Folded,
                 Some(Entry::Skipped(_)) => NodeKind::Skipped,
             };
             outline.entries.push(OutlineEntry { depth: depths.start, name, kind });
@@ -54,22 +63,29 @@ impl History {
         Ok(())
     }
 
-    /// Of a link, its target.
-    pub fn file(&self, tree: Tree, path: &WsPath) -> Result<Option<Vec<u8>>> {
-        entry_at(&self.objects, tree.0, path)?
-            .and_then(Entry::blob)
-            .map(|blob| self.objects.read(blob))
-            .transpose()
+    /// Of a link, its target's.
+    pub fn file_size(&self, tree: Tree, path: &WsPath) -> Result<Option<u64>> {
+        self.content_at(tree, path)?.map(|content| content.size(&self.objects)).transpose()
+    }
+
+    /// Up to `most` of its bytes, from `offset` on.
+    pub fn file_part(&self, tree: Tree, path: &WsPath, offset: u64, most: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(content) = self.content_at(tree, path)? {
+            Reader::new(&self.objects, content)?.from(offset).take(most).read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+
+    fn content_at(&self, tree: Tree, path: &WsPath) -> Result<Option<Content>> {
+        Ok(entry_at(&self.objects, tree.0, path)?.and_then(Entry::content))
     }
 
     /// The first lines that say anything, from `line` on. Empty for what is not text.
     pub fn preview(&self, tree: Tree, path: &WsPath, line: usize) -> Result<String> {
-        let content = match entry_at(&self.objects, tree.0, path)?.and_then(Entry::blob) {
-            Some(blob) if self.objects.size(blob)? <= PREVIEW_FILE_BYTES => {
-                self.objects.read(blob)?
-            }
-            _ => Vec::new(),
-        };
+        let content =
+            self.content_at(tree, path)?.map(|file| file.read(&self.objects, PREVIEW_FILE_BYTES));
+        let content = content.transpose()?.flatten().unwrap_or_default();
         let text = String::from_utf8_lossy(if content.contains(&0) { b"" } else { &content });
         let lines = text
             .lines()
@@ -84,6 +100,12 @@ impl History {
     }
 
     pub fn differs_at(&self, old: Tree, new: Tree, path: &WsPath) -> Result<bool> {
-        Ok(entry_at(&self.objects, old.0, path)? != entry_at(&self.objects, new.0, path)?)
+        for path in with_family(&self.objects, &[new.0], path)?.iter().take(3) {
+            let [old, new] = [old, new].map(|tree| entry_at(&self.objects, tree.0, path));
+            if old?.map(Entry::seen) != new?.map(Entry::seen) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

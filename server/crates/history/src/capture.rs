@@ -1,41 +1,27 @@
 //! Turning what the daemon sees into a tree. It tells only what has changed since its last scan,
 //! and only files whose stamp has changed are read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::iter::Peekable;
 
 use choir_api::{SkipReason, WsPath};
-use choir_daemon::protocol::{FileRequest, Found, Request, Rescan, Scanned, Stamp};
-use choir_sandbox::{Sandbox, SandboxError};
+use choir_daemon::chunks::fingerprint;
+use choir_daemon::protocol::{FileRequest, Found, Request, Rescan, Scanned, Stamp, Unheld};
+use choir_sandbox::SandboxError;
 use git2::{ObjectType, Oid};
 
-use crate::fetch::{Content, fetch};
+use crate::content::Content;
+use crate::database::{self, Snapshot};
+use crate::fetch::{Fetcher, Outcome};
 use crate::objects::Objects;
+use crate::paths::{Edit, edit, entry_at};
 use crate::tree::{self, Entry, Listing};
-use crate::{HistoryError, Result, Tree, wait};
+use crate::{HistoryError, Result, StatCache, Tree, git, wait};
 
-const MAX_ENTRIES: usize = 1_000_000;
-const MAX_PATH_BYTES: usize = 256 * 1024 * 1024;
-
-/// What the last scan found. It names only objects that are on disk.
-#[derive(Default)]
-pub struct StatCache {
-    tree: Option<Oid>,
-    /// By inode, so that renaming a folder costs no reading.
-    files: HashMap<u64, (Stamp, Oid)>,
-}
-
-impl StatCache {
-    /// Makes the next scan read everything.
-    pub fn doubt(&mut self) {
-        *self = Self::default();
-    }
-
-    pub(crate) fn keep_only(&mut self, live: &HashSet<Oid>) {
-        self.tree.take_if(|tree| !live.contains(tree));
-        self.files.retain(|_, (_, blob)| live.contains(blob));
-    }
-}
+const PATH_BYTES_A_FILE: usize = 256;
+const MIN_PATH_BYTES: usize = 256 * 1024 * 1024;
+/// How often to look again while git is at work, so as not to record half of a commit.
+const LOOKS: usize = 4;
 
 /// Parents first, as the daemon sent them. A folder's tree is filled in last.
 struct Item {
@@ -46,63 +32,89 @@ struct Item {
     is_whole: bool,
 }
 
+struct Unread {
+    item: usize,
+    mode: u32,
+    stamp: Stamp,
+}
+
 #[derive(Default)]
 struct Scan {
     is_whole: bool,
     items: Vec<Item>,
-    /// Each with its place among the items, and its mode.
-    unread: Vec<(WsPath, usize, u32)>,
+    unread: Vec<Unread>,
+    unread_paths: Vec<WsPath>,
     unread_path_bytes: usize,
-    stamps: Vec<(Stamp, Oid)>,
+    /// By inode: each name, with its place among the items.
+    hard_links: HashMap<u64, Vec<(WsPath, usize)>>,
+    /// Those that may be databases, and whose files have changed.
+    databases: BTreeSet<WsPath>,
+    unchanged: Vec<u64>,
+    learned: Vec<(Stamp, Content)>,
 }
 
-pub fn capture(
-    objects: &mut Objects,
-    sandbox: &Sandbox,
-    cache: &mut StatCache,
-    rescan: Rescan,
-) -> Result<Oid> {
+pub fn capture(fetcher: &mut Fetcher, cache: &mut StatCache, rescan: Rescan) -> Result<Oid> {
+    let (mut tree, mut met_git) = look(fetcher, cache, rescan)?;
+    for _ in 1..LOOKS {
+        if !met_git {
+            break;
+        }
+        let last = tree;
+        (tree, met_git) = look(fetcher, cache, Rescan::Never)?;
+        met_git &= tree != last;
+    }
+    Ok(tree)
+}
+
+/// Also says whether it read a file of a repository.
+fn look(fetcher: &mut Fetcher, cache: &mut StatCache, rescan: Rescan) -> Result<(Oid, bool)> {
     // Taken, because after a failure the daemon has forgotten what it told us.
     let last = cache.tree.take();
     let mut scan = Scan::default();
     let is_sure =
-        scan.listen(objects, sandbox, cache, if last.is_some() { rescan } else { Rescan::Always })?;
-    let tree = if is_sure { scan.finish(objects, sandbox, last)? } else { None };
+        scan.listen(fetcher, cache, if last.is_some() { rescan } else { Rescan::Always })?;
+    let tree = if is_sure { scan.finish(fetcher, cache, last)? } else { None };
     let Some(tree) = tree else {
         last.ok_or(SandboxError::Protocol("a partial listing where a whole one was asked for"))?;
-        return capture(objects, sandbox, cache, Rescan::Always);
+        return look(fetcher, cache, Rescan::Always);
     };
-    objects.flush()?;
-    if scan.is_whole {
-        cache.files.clear();
-    }
-    cache.files.extend(scan.stamps.into_iter().map(|known| (known.0.inode, known)));
-    cache.tree = Some(tree).filter(|_| cache.files.len() <= 2 * MAX_ENTRIES);
-    Ok(tree)
+    fetcher.objects.flush()?;
+    cache.learn(
+        fetcher.objects.folder(),
+        &scan.learned,
+        scan.is_whole.then_some(scan.unchanged),
+    )?;
+    cache.tree = Some(tree).filter(|_| cache.len() <= 2 * fetcher.limits.files);
+    Ok((tree, scan.unread_paths.iter().any(git::is_inside)))
 }
 
 impl Scan {
     /// False if the daemon found that it must look at everything after all.
     fn listen(
         &mut self,
-        objects: &mut Objects,
-        sandbox: &Sandbox,
-        known: &StatCache,
+        fetcher: &mut Fetcher,
+        known: &mut StatCache,
         rescan: Rescan,
     ) -> Result<bool> {
-        let mut replies = wait(sandbox.open(Request::Files(FileRequest::Scan(rescan))))?.replies;
-        let mut folders = vec![WsPath::root()];
+        let (limits, mut folders) = (fetcher.limits, vec![WsPath::root()]);
+        let request = FileRequest::Scan { rescan, file_bytes: limits.file_bytes };
+        let mut replies = wait(fetcher.sandbox.open(Request::Files(request)))?.replies;
+        // While the daemon walks.
+        known.load(fetcher.objects.folder());
         self.is_whole = wait(replies.next())?;
         loop {
             let batch: Vec<Scanned> = wait(replies.next())?;
             if batch.is_empty() {
                 return wait(replies.next());
             }
-            if self.items.len() + batch.len() > MAX_ENTRIES {
-                return Err(HistoryError::TooManyFiles(MAX_ENTRIES));
+            if self.items.len() + batch.len() > limits.files {
+                return Err(HistoryError::TooManyFiles(limits.files));
+            } else if self.unread_path_bytes > MIN_PATH_BYTES.max(limits.files * PATH_BYTES_A_FILE)
+            {
+                return Err(HistoryError::TooManyFiles(self.items.len()));
             }
             for scanned in batch {
-                self.note(objects, scanned, &mut folders, known)?;
+                self.note(fetcher.objects, scanned, &mut folders, known)?;
             }
         }
     }
@@ -114,15 +126,24 @@ impl Scan {
         folders: &mut Vec<WsPath>,
         known: &StatCache,
     ) -> Result<()> {
-        let (depth, is_whole) =
-            (usize::from(depth), matches!(found, Found::Folder { is_whole: true, .. }));
+        let (depth, item, is_whole) = (
+            usize::from(depth),
+            self.items.len(),
+            matches!(found, Found::Folder { is_whole: true, .. }),
+        );
         let malformed = || SandboxError::Protocol("a malformed file listing");
         folders.truncate(depth + 1);
-        WsPath::root().join(&name).map_err(|_| malformed())?;
-        let entry = match (found, folders.get(depth).ok_or_else(malformed)?.join(&name)) {
+        let folder = folders.get(depth).ok_or_else(malformed)?;
+        let path = folder.join(&name);
+        if path.is_err() {
+            WsPath::root().join(&name).map_err(|_| malformed())?;
+        }
+        // Even an unchanged log is looked at, since its database may have moved on since the scan.
+        self.databases.extend(database::stem(&name).and_then(|stem| folder.join(stem).ok()));
+        let entry = match (found, path) {
             (Found::Gone, _) => None,
-            (_, Err(_)) => Some(Entry::Skipped(SkipReason::TooDeep)),
-            (Found::Skipped(reason), _) => Some(Entry::Skipped(reason)),
+            (_, Err(_)) => Some(Entry::Skipped(Unheld::new(SkipReason::TooDeep))),
+            (Found::Skipped(unheld), _) => Some(Entry::Skipped(unheld)),
             (Found::Link { target }, _) => {
                 Some(Entry::Link { blob: objects.add(ObjectType::Blob, target.into())? })
             }
@@ -130,22 +151,21 @@ impl Scan {
                 folders.push(path);
                 Some(Entry::Folder { tree: Tree::empty().0, mode })
             }
-            (Found::File { mode, stamp }, Ok(path)) => match stamp
-                .and_then(|stamp| known.files.get(&stamp.inode).filter(|(seen, _)| *seen == stamp))
-            {
-                Some(&(stamp, blob)) => {
-                    self.stamps.push((stamp, blob));
-                    Some(Entry::File { blob, mode })
-                }
-                None => {
+            (Found::File { mode, stamp, is_marked, is_linked }, Ok(path)) => {
+                if is_linked {
                     self.unread_path_bytes += path.as_bytes().len();
-                    if self.unread_path_bytes > MAX_PATH_BYTES {
-                        return Err(HistoryError::TooManyFiles(self.items.len()));
-                    }
-                    self.unread.push((path, self.items.len(), mode));
-                    None
+                    self.hard_links.entry(stamp.inode).or_default().push((path.clone(), item));
                 }
-            },
+                let content = known.get(stamp).filter(|_| !is_marked);
+                if content.is_some() {
+                    self.unchanged.push(stamp.inode);
+                } else {
+                    self.unread_path_bytes += path.as_bytes().len();
+                    self.unread.push(Unread { item, mode, stamp });
+                    self.unread_paths.push(path);
+                }
+                content.map(|content| Entry::file(content, mode))
+            }
         };
         self.items.push(Item { depth, name: name.into(), entry, is_whole });
         Ok(())
@@ -154,26 +174,116 @@ impl Scan {
     /// `None` if it tells of changes in a folder that `last` lacks.
     fn finish(
         &mut self,
-        objects: &mut Objects,
-        sandbox: &Sandbox,
+        fetcher: &mut Fetcher,
+        cache: &StatCache,
         last: Option<Oid>,
     ) -> Result<Option<Oid>> {
-        let paths: Vec<WsPath> = self.unread.iter().map(|(path, ..)| path.clone()).collect();
-        fetch(sandbox, &paths, |place, content| {
-            let (_, item, mode) = self.unread[place];
-            self.items[item].entry = match content {
-                Content::Gone => None,
-                Content::Skipped(reason) => Some(Entry::Skipped(reason)),
-                Content::Bytes(bytes, stamp) => {
-                    let blob = objects.add(ObjectType::Blob, bytes)?;
-                    self.stamps.extend(stamp.map(|stamp| (stamp, blob)));
-                    Some(Entry::File { blob, mode })
-                }
-            };
-            Ok(())
-        })?;
+        let sizes: Vec<u64> = self.unread.iter().map(|file| file.stamp.size).collect();
+        let outcomes = fetcher.fetch(&self.unread_paths, &sizes, false)?;
+        let mut unfilled = BTreeSet::new();
+        for (place, outcome) in outcomes.into_iter().enumerate() {
+            let Unread { item, mode, stamp } = self.unread[place];
+            if matches!(outcome, Outcome::Database) {
+                unfilled.insert(self.unread_paths[place].clone());
+            }
+            self.items[item].entry = self.entry_for(outcome, mode, Some(stamp));
+        }
+        self.join_hard_links();
         let start = if self.is_whole { Some(Tree::empty().0) } else { last };
-        build(objects, &mut std::mem::take(&mut self.items).into_iter().peekable(), 0, start)
+        let mut items = std::mem::take(&mut self.items).into_iter().peekable();
+        let Some(tree) = build(fetcher.objects, &mut items, 0, start)? else { return Ok(None) };
+        let (mut by_folder, mut edits) = (BTreeMap::<WsPath, Vec<WsPath>>::new(), Vec::new());
+        for path in std::mem::take(&mut self.databases).union(&unfilled) {
+            by_folder.entry(path.parent().unwrap_or_default()).or_default().push(path.clone());
+        }
+        for (folder, paths) in by_folder {
+            let Some(folder) = entry_at(fetcher.objects, tree, &folder)?.and_then(Entry::tree)
+            else {
+                continue;
+            };
+            let listing = tree::read(fetcher.objects, folder)?;
+            for path in paths {
+                edits.extend(self.read_database(
+                    fetcher,
+                    cache,
+                    &listing,
+                    &path,
+                    unfilled.contains(&path),
+                )?);
+            }
+        }
+        edit(fetcher.objects, tree, &edits).map(Some)
+    }
+
+    fn entry_for(&mut self, outcome: Outcome, mode: u32, seen: Option<Stamp>) -> Option<Entry> {
+        let skipped = |reason| {
+            Entry::Skipped(seen.map_or(Unheld::new(reason), |seen| Unheld::of_file(reason, seen)))
+        };
+        match outcome {
+            Outcome::Gone => None,
+            Outcome::Skipped(reason) => Some(skipped(reason)),
+            // It holds the place until the database is read.
+            Outcome::Database => Some(Entry::file(Content::blob(Tree::empty().0), mode)),
+            Outcome::Saved(content, stamp) => {
+                self.learned.extend(stamp.map(|stamp| (stamp, content)));
+                Some(Entry::file(content, mode))
+            }
+        }
+    }
+
+    /// A group is named for all of its names, so that each of them changes when one comes or goes.
+    fn join_hard_links(&mut self) {
+        for names in self.hard_links.values_mut().filter(|names| names.len() > 1) {
+            names.sort();
+            let paths: Vec<&[u8]> = names.iter().map(|(path, _)| path.as_bytes()).collect();
+            let group = fingerprint(&paths.join(&0));
+            for (_, item) in &*names {
+                if let Some(Entry::File { hard_link, .. }) = &mut self.items[*item].entry {
+                    *hard_link = group;
+                }
+            }
+        }
+    }
+
+    /// `listing` is its folder's.
+    fn read_database(
+        &mut self,
+        fetcher: &mut Fetcher,
+        cache: &StatCache,
+        listing: &Listing,
+        path: &WsPath,
+        is_unfilled: bool,
+    ) -> Result<Vec<Edit>> {
+        let Some(&Entry::File { mode, .. }) = listing.get(path.name()) else {
+            return Ok(Vec::new());
+        };
+        let outcomes = match fetcher.snapshot(path, cache)? {
+            Snapshot::Taken(outcomes) => outcomes,
+            Snapshot::NoDatabase if is_unfilled => {
+                fetcher.fetch(std::slice::from_ref(path), &[], true)?
+            }
+            Snapshot::NoDatabase => Vec::new(),
+            Snapshot::Busy(unheld) => {
+                return Ok(vec![(path.clone(), Some(Entry::Skipped(unheld)))]);
+            }
+        };
+        let mut edits = Vec::new();
+        for (member, outcome) in database::members(path).into_iter().zip(outcomes) {
+            let old = listing.get(member.name()).copied();
+            let mut new = self.entry_for(outcome, old.and_then(Entry::mode).unwrap_or(mode), None);
+            match (old, &mut new) {
+                (
+                    Some(Entry::File { hard_link, .. }),
+                    Some(Entry::File { hard_link: kept, .. }),
+                ) => {
+                    *kept = hard_link;
+                }
+                (None | Some(Entry::File { .. }), _) => {}
+                _ => continue,
+            }
+            edits.push((member, new));
+        }
+        Ok(edits)
     }
 }
 

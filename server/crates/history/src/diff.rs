@@ -6,10 +6,11 @@ use choir_api::{Change, Diff, DiffLine, FileDiff, Touch, TouchKind, WsPath};
 use git2::Oid;
 use similar::TextDiff;
 
-use crate::Result;
-use crate::changes::{self, Changed};
+use crate::changes::{self, Changed, Changes};
+use crate::content::Content;
 use crate::objects::Objects;
 use crate::tree::Entry;
+use crate::{Result, database, git};
 
 const MAX_FILES: usize = 500;
 const MAX_SKIPPED: usize = 100;
@@ -23,13 +24,15 @@ const CONTEXT_LINES: usize = 3;
 const REFINE_FOR: Duration = Duration::from_millis(200);
 
 pub fn diff(objects: &Objects, old: Oid, new: Oid, within: &WsPath) -> Result<Diff> {
-    let mut changes = changes::between(objects, old, new)?;
+    let Changes { files: mut changes, mut repositories, .. } = changes::between(objects, old, new)?;
+    repositories.retain(|changed| changed.path.is_within(within));
     changes.retain(|changed| changed.path.is_within(within));
     let mut lines_left = MAX_LINES;
     let files =
         changes.iter().take(MAX_FILES).map(|changed| file(objects, changed, &mut lines_left));
     Ok(Diff {
         files: files.collect::<Result<_>>()?,
+        git: git::tell(objects, &repositories)?,
         more_files: changes.len().saturating_sub(MAX_FILES) as u64,
         skipped: changes::skipped(objects, new, MAX_SKIPPED)?,
         old: None,
@@ -40,8 +43,9 @@ pub fn diff(objects: &Objects, old: Oid, new: Oid, within: &WsPath) -> Result<Di
 /// Each changed file, with the lines of its new version where something happened.
 pub fn touches(objects: &Objects, old: Oid, new: Oid) -> Result<Vec<Touch>> {
     let (mut touches, mut lines_left) = (Vec::new(), MAX_LINES);
-    let is_file = |changed: &&Changed| changed.new.is_none_or(|entry| entry.blob().is_some());
-    for changed in changes::between(objects, old, new)?.iter().filter(is_file).take(MAX_FILES) {
+    let is_file = |changed: &&Changed| changed.new.is_none_or(|entry| entry.content().is_some());
+    for changed in changes::between(objects, old, new)?.files.iter().filter(is_file).take(MAX_FILES)
+    {
         let change = changed.summary().change;
         let hunks = if change == Change::Modified {
             file(objects, changed, &mut lines_left)?.hunks
@@ -74,8 +78,8 @@ fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<
     let mut notes = Vec::new();
     let sides = [changed.old, changed.new];
     match sides {
-        [Some(Entry::Skipped(reason)), _] | [_, Some(Entry::Skipped(reason))] => {
-            let note = Some(format!("Not in history: {}", reason.describe()));
+        [Some(Entry::Skipped(unheld)), _] | [_, Some(Entry::Skipped(unheld))] => {
+            let note = Some(format!("Not in history: {}", unheld.reason.describe()));
             return Ok(FileDiff { file: changed.summary(), note, hunks: Vec::new() });
         }
         [Some(old), Some(new)] if noun(old) != noun(new) => {
@@ -91,9 +95,11 @@ fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<
         }
         _ => {}
     }
-    let blobs = sides.map(|side| side?.blob());
+    let blobs = sides.map(|side| side?.content());
     let mut hunks = Vec::new();
-    if blobs[0] != blobs[1] {
+    if database::is_database(objects, changed.new.or(changed.old))? {
+        notes.push("SQLite database".into());
+    } else if blobs[0] != blobs[1] {
         let allowed = MAX_LINES_A_FILE.min(*lines_left);
         match (text(objects, blobs[0], allowed)?, text(objects, blobs[1], allowed)?) {
             (Ok(old), Ok(new)) => {
@@ -124,14 +130,13 @@ fn noun(entry: Entry) -> &'static str {
 /// The blob as text, or why it is not shown.
 fn text(
     objects: &Objects,
-    blob: Option<Oid>,
+    blob: Option<Content>,
     allowed_lines: usize,
 ) -> Result<std::result::Result<String, &'static str>> {
     let Some(blob) = blob else { return Ok(Ok(String::new())) };
-    if allowed_lines == 0 || objects.size(blob)? > MAX_TEXT_BYTES {
+    let Some(content) = blob.read(objects, MAX_TEXT_BYTES)?.filter(|_| allowed_lines > 0) else {
         return Ok(Err("Too large to show"));
-    }
-    let content = objects.read(blob)?;
+    };
     Ok(if content.contains(&0) {
         Err("Binary file")
     } else {

@@ -1,10 +1,12 @@
 //! A history as an ordinary git repository, with a commit for each checkpoint.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::Path;
 
 use git2::{ObjectType, Oid};
 
+use crate::content::Content;
 use crate::objects::Objects;
 use crate::tree::{self, Entry};
 use crate::{History, Result, Tree};
@@ -17,10 +19,16 @@ pub struct Commit {
     pub message: String,
 }
 
+#[derive(Default)]
+struct Done {
+    folders: HashMap<Oid, Option<Oid>>,
+    chunked: HashMap<Oid, Oid>,
+}
+
 impl History {
     /// Makes a bare repository whose `main` holds `commits`, oldest first.
     pub fn export(&self, folder: &Path, commits: &[Commit]) -> Result<()> {
-        let (mut objects, mut done, mut tip) = (Objects::new(folder), HashMap::new(), None);
+        let (mut objects, mut done, mut tip) = (Objects::new(folder), Done::default(), None);
         objects.repository()?;
         for Commit { tree, author, at_ms, message } in commits {
             let tree = plain(&self.objects, &mut objects, tree.0, &mut done)?
@@ -43,13 +51,8 @@ impl History {
 }
 
 /// With real names, and only what git can hold. `None` if that is nothing.
-fn plain(
-    from: &Objects,
-    to: &mut Objects,
-    folder: Oid,
-    done: &mut HashMap<Oid, Option<Oid>>,
-) -> Result<Option<Oid>> {
-    if let Some(known) = done.get(&folder) {
+fn plain(from: &Objects, to: &mut Objects, folder: Oid, done: &mut Done) -> Result<Option<Oid>> {
+    if let Some(known) = done.folders.get(&folder) {
         return Ok(*known);
     }
     let mut rows = Vec::new();
@@ -59,21 +62,36 @@ fn plain(
             continue;
         }
         let (mode, id) = match entry {
-            Entry::File { blob, mode } => {
-                (if mode & 0o100 == 0 { "100644" } else { "100755" }, Some(blob))
+            Entry::File { content, mode, .. } => (
+                if mode & 0o100 == 0 { "100644" } else { "100755" },
+                Some(blob(from, to, content, done)?),
+            ),
+            Entry::Link { blob: target } => {
+                ("120000", Some(blob(from, to, Content::blob(target), done)?))
             }
-            Entry::Link { blob } => ("120000", Some(blob)),
             Entry::Folder { tree, .. } => ("40000", plain(from, to, tree, done)?),
             Entry::Skipped(_) => continue,
         };
-        if let Some(blob) = entry.blob()
-            && !to.has(blob)?
-        {
-            to.add(ObjectType::Blob, from.read(blob)?)?;
-        }
         rows.extend(id.map(|id| (mode, name, id)));
     }
     let made = (!rows.is_empty()).then(|| tree::write_rows(to, rows)).transpose()?;
-    done.insert(folder, made);
+    done.folders.insert(folder, made);
     Ok(made)
+}
+
+/// A chunked file becomes one blob, without ever being whole in memory.
+fn blob(from: &Objects, to: &mut Objects, content: Content, done: &mut Done) -> Result<Oid> {
+    if !content.is_chunked {
+        return if to.has(content.id)? {
+            Ok(content.id)
+        } else {
+            to.add(ObjectType::Blob, from.read(content.id)?)
+        };
+    } else if let Some(known) = done.chunked.get(&content.id) {
+        return Ok(*known);
+    }
+    let odb = to.repository()?.odb()?;
+    let mut writer = odb.writer(content.size(from)? as usize, ObjectType::Blob)?;
+    content.stream(from, |chunk| Ok(writer.write_all(&chunk)?))?;
+    Ok(*done.chunked.entry(content.id).or_insert(writer.finalize()?))
 }

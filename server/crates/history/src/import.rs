@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use git2::{ObjectType, Oid};
 
+use crate::inventory::holders;
 use crate::objects::Objects;
 use crate::{History, Result, Tree, tree};
 
@@ -16,20 +17,32 @@ impl History {
         }
         self.save()
     }
+
+    /// Gives its packs a second name here, so that a copy's first checkpoint stores next to nothing.
+    pub fn share_packs_of(&self, other: &Self) -> Result<()> {
+        other.hold()?;
+        let packs = self.objects.repository()?.path().join("objects/pack");
+        for holder in holders(other.objects.folder())?.iter().filter(|holder| holder.is_pack()) {
+            // Where that cannot be done, the checkpoint stores them again.
+            let _ = [holder.file.clone(), holder.file.with_extension("idx")].iter().try_for_each(
+                |file| std::fs::hard_link(file, packs.join(file.file_name().unwrap_or_default())),
+            );
+        }
+        Ok(std::fs::File::open(packs)?.sync_all()?)
+    }
 }
 
 /// A tree that is here already is walked too: a prune that was cut short can leave it hollow.
 fn import(from: &Objects, to: &mut Objects, id: Oid, seen: &mut HashSet<Oid>) -> Result<()> {
-    if !seen.insert(id) {
+    if id == Tree::empty().0 || !seen.insert(id) {
         return Ok(());
     }
-    let listing = tree::read(from, id)?;
-    for entry in listing.values() {
-        match (entry.tree(), entry.blob()) {
-            (Some(folder), _) => import(from, to, folder, seen)?,
-            (_, Some(blob)) if !to.has(blob)? => _ = to.add(ObjectType::Blob, from.read(blob)?)?,
-            _ => {}
+    for (part, is_tree) in tree::parts(from, id)? {
+        if is_tree {
+            import(from, to, part, seen)?;
+        } else if !to.has(part)? {
+            to.add(ObjectType::Blob, from.read(part)?)?;
         }
     }
-    tree::write(to, &listing).map(drop)
+    to.add(ObjectType::Tree, from.read(id)?).map(drop)
 }

@@ -7,31 +7,45 @@
 mod apply;
 mod browse;
 mod capture;
+mod carrying;
 mod changes;
+mod content;
+mod database;
 mod diff;
 mod export;
 mod fetch;
+mod git;
 mod import;
 mod inventory;
 mod merge;
 mod objects;
+mod pack;
 mod paths;
 mod plan;
+mod renames;
+mod retention;
+mod stat_cache;
 mod tree;
 mod upkeep;
 
 use std::path::Path;
 
-use choir_api::{Diff, FileChange, Resolution, Skipped, Touch, WsPath};
+use choir_api::{
+    Diff, FileChange, GitChange, RewindRequest, SkipReason, Skipped, Touch, Writer, WsPath,
+};
 use choir_daemon::protocol::Rescan;
 use choir_sandbox::{Sandbox, SandboxError};
 
-pub use capture::StatCache;
+pub use carrying::Carried;
 pub use export::Commit;
-pub use merge::{Merged, OnConflict};
-pub use plan::Goal;
-pub use upkeep::{Footprint, Thinning};
+pub use merge::Findings;
+pub use plan::{Goal, Plan};
+pub use retention::{Candidates, Fate, Thinning};
+pub use stat_cache::{STAT_CACHE_FILE, StatCache};
+pub use upkeep::Footprint;
 
+use crate::changes::Changed;
+use crate::merge::{Git, Merge, OnConflict};
 use crate::objects::Objects;
 
 pub type Result<T> = std::result::Result<T, HistoryError>;
@@ -47,10 +61,12 @@ pub enum HistoryError {
     #[error("The history store holds a folder listing that cannot be read.")]
     Damaged,
     #[error(
-        "The workspace has more than {0} files, too many for history. List its large folders \
-         in .choirignore."
+        "The workspace has more than {0} files, too many for history. Delete some, or list its \
+         large folders in .choirignore."
     )]
     TooManyFiles(usize),
+    #[error("{path} is in an encoding that has no {lacked:?}. Take that character out.")]
+    Unencodable { path: String, lacked: char },
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
 }
@@ -102,6 +118,33 @@ impl std::fmt::Display for Tree {
     }
 }
 
+/// What a checkpoint may take in.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub files: usize,
+    pub file_bytes: u64,
+    /// A large file is left out rather than leave the disk with less than this.
+    pub free_floor_bytes: u64,
+}
+
+/// All that a person is told of a change.
+#[derive(Default)]
+pub struct Summary {
+    pub files: Vec<FileChange>,
+    pub git: Vec<GitChange>,
+    /// Changes that history saw but does not hold, and so cannot reverse.
+    pub unheld: Vec<(FileChange, SkipReason)>,
+    /// Whether each of its files is a SQLite database.
+    pub is_of_databases: bool,
+}
+
+impl Summary {
+    /// Whether History would have nothing to show for it.
+    pub fn is_invisible(&self) -> bool {
+        self.files.is_empty() && self.git.is_empty()
+    }
+}
+
 /// One workspace's store, opened for one piece of work.
 pub struct History {
     objects: Objects,
@@ -118,8 +161,10 @@ impl History {
         sandbox: &Sandbox,
         cache: &mut StatCache,
         rescan: Rescan,
+        limits: Limits,
     ) -> Result<Tree> {
-        capture::capture(&mut self.objects, sandbox, cache, rescan).map(Tree)
+        let mut fetcher = fetch::Fetcher { objects: &mut self.objects, sandbox, limits };
+        capture::capture(&mut fetcher, cache, rescan).map(Tree)
     }
 
     /// Keeps any prune waiting from now until this is dropped.
@@ -127,31 +172,28 @@ impl History {
         self.objects.hold()
     }
 
-    /// Where a restore or an undo of `current` leads, changing `only` those paths if some are given.
-    pub fn plan(
-        &mut self,
-        current: Tree,
-        goal: &Goal,
-        only: Option<&[WsPath]>,
-        resolutions: &[Resolution],
-    ) -> Result<Merged> {
-        plan::plan(&mut self.objects, current, goal, only, resolutions)
+    /// Where a restore, an undo or a merge leads from `current`. Call [`save`](Self::save) to keep it.
+    pub fn plan(&mut self, current: Tree, goal: &Goal, request: &RewindRequest) -> Result<Plan> {
+        plan::plan(&mut self.objects, current, goal, request)
     }
 
     /// `into`, with what `from` has at each of `paths`.
     pub fn graft(&mut self, into: Tree, from: Tree, paths: &[WsPath]) -> Result<Tree> {
-        paths::graft(&mut self.objects, into.0, from.0, paths).map(Tree)
+        let family = |path| database::with_family(&self.objects, &[into.0, from.0], path);
+        let paths = paths.iter().map(family).collect::<Result<Vec<_>>>()?.concat();
+        paths::graft(&mut self.objects, into.0, from.0, &paths).map(Tree)
     }
 
-    /// Applies to `ours` the change from `base` to `theirs`. Call [`save`](Self::save) to keep it.
-    pub fn merge(
-        &mut self,
-        base: Tree,
-        ours: Tree,
-        theirs: Tree,
-        on_conflict: OnConflict,
-    ) -> Result<Merged> {
-        merge::merge(&mut self.objects, [base.0, ours.0, theirs.0], on_conflict)
+    /// Makes in `tree` a change that was already decided. Where they clash, the change wins.
+    pub fn replay(&mut self, tree: Tree, (before, after): Span) -> Result<Tree> {
+        Merge::new(&mut self.objects, OnConflict::TakeTheirs, Git::AsFiles)
+            .trees([before.0, tree.0, after.0])
+    }
+
+    /// `tree` without a change, as far as later changes allow.
+    pub fn without(&mut self, tree: Tree, (before, after): Span) -> Result<Tree> {
+        Merge::new(&mut self.objects, OnConflict::KeepOurs, Git::Reverse)
+            .trees([after.0, tree.0, before.0])
     }
 
     pub fn save(&mut self) -> Result<()> {
@@ -160,13 +202,54 @@ impl History {
 
     /// Turns a workspace that is at `current` into `goal`. False if something had changed since
     /// `current`, in which case that part was left alone.
-    pub fn apply(&self, sandbox: &Sandbox, current: Tree, goal: Tree) -> Result<bool> {
-        apply::apply(&self.objects, sandbox, current.0, goal.0)
+    pub fn apply(&mut self, sandbox: &Sandbox, current: Tree, goal: Tree) -> Result<bool> {
+        apply::apply(&mut self.objects, sandbox, current.0, goal.0)
+    }
+
+    /// Who is writing to a file that [`apply`](Self::apply) would replace, or to one of `also`.
+    pub fn writers(
+        &mut self,
+        sandbox: &Sandbox,
+        (current, goal): Span,
+        also: &[WsPath],
+    ) -> Result<Vec<Writer>> {
+        apply::writers(&mut self.objects, sandbox, [current.0, goal.0], also)
     }
 
     pub fn changes(&self, old: Tree, new: Tree) -> Result<Vec<FileChange>> {
+        Ok(changes::between(&self.objects, old.0, new.0)?
+            .files
+            .iter()
+            .map(Changed::summary)
+            .collect())
+    }
+
+    pub fn summary(&self, old: Tree, new: Tree) -> Result<Summary> {
         let changes = changes::between(&self.objects, old.0, new.0)?;
-        Ok(changes.iter().map(changes::Changed::summary).collect())
+        let unheld = |one: &Changed| Some((one.summary(), one.skip_reason()?));
+        let mut is_of_databases = true;
+        for changed in &changes.files {
+            is_of_databases = is_of_databases && database::is_database(&self.objects, changed.new)?;
+        }
+        Ok(Summary {
+            is_of_databases,
+            files: changes.files.iter().map(Changed::summary).collect(),
+            git: git::tell(&self.objects, &changes.repositories)?,
+            unheld: changes.unheld.iter().filter_map(unheld).collect(),
+        })
+    }
+
+    /// What going from `current` to `goal` does to files, and to repositories.
+    pub fn preview_of(
+        &self,
+        current: Tree,
+        goal: Tree,
+    ) -> Result<(Vec<FileChange>, Vec<GitChange>)> {
+        let changes = changes::between(&self.objects, current.0, goal.0)?;
+        Ok((
+            changes.files.iter().map(Changed::summary).collect(),
+            git::preview(&self.objects, &changes.repositories)?,
+        ))
     }
 
     pub fn diff(&self, old: Tree, new: Tree, within: &WsPath) -> Result<Diff> {

@@ -4,14 +4,13 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
-use git2::{Indexer, ObjectType, Oid, Repository, RepositoryInitOptions};
-use sha1::{Digest, Sha1};
+use git2::{ObjectType, Oid, Repository, RepositoryInitOptions};
 
 use crate::Result;
+use crate::pack::Pack;
 
 /// Each loose object costs two syncs, so more than this go into one pack.
 const LOOSE_OBJECTS: usize = 12;
@@ -123,34 +122,22 @@ impl Objects {
         Ok(())
     }
 
-    /// Framed here because libgit2's own packer always searches for deltas, which is slow.
+    /// Written aside and moved in once synced, index last: a reader never finds half a pack.
     fn write_pack(&mut self) -> Result<()> {
-        let mut pack = b"PACK\0\0\0\x02".to_vec();
-        pack.extend((self.unsaved.len() as u32).to_be_bytes());
-        let mut deflate = ZlibEncoder::new(Vec::new(), Compression::fast());
-        for (kind, content) in self.unsaved.values() {
-            let mut byte = (kind.raw() as u8) << 4 | (content.len() & 0xf) as u8;
-            let mut size_left = content.len() >> 4;
-            while size_left > 0 {
-                pack.push(byte | 0x80);
-                (byte, size_left) = ((size_left & 0x7f) as u8, size_left >> 7);
-            }
-            pack.push(byte);
-            deflate.write_all(content)?;
-            pack.extend(deflate.reset(Vec::new())?);
-        }
-        pack.extend(Sha1::digest(&pack));
-
-        // Indexed aside and moved in once synced, index last: a reader never finds half a pack.
+        let Pack { name, data, index } = Pack::of(&self.unsaved)?;
         let (incoming, packs) = (self.folder.join("incoming"), self.folder.join("objects/pack"));
         let _ = std::fs::remove_dir_all(&incoming);
         std::fs::create_dir(&incoming)?;
-        let mut indexer = Indexer::new(None, &incoming, 0o400, false)?;
-        indexer.write_all(&pack)?;
-        let name = indexer.commit()?;
-        for file in ["pack", "idx"].map(|ending| format!("pack-{name}.{ending}")) {
-            File::open(incoming.join(&file))?.sync_all()?;
-            std::fs::rename(incoming.join(&file), packs.join(&file))?;
+        for (ending, bytes) in [("pack", data), ("idx", index)] {
+            let name = format!("pack-{name}.{ending}");
+            let mut file = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o400)
+                .open(incoming.join(&name))?;
+            file.write_all(&bytes)?;
+            file.sync_all()?;
+            std::fs::rename(incoming.join(&name), packs.join(&name))?;
         }
         self.packs_written.push(packs.join(format!("pack-{name}.pack")));
         File::open(packs)?.sync_all()?;

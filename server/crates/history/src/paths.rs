@@ -9,13 +9,30 @@ use crate::objects::Objects;
 use crate::tree::{self, Entry};
 use crate::{Result, Tree};
 
+/// What to put at a path, or `None` to remove what is there.
+pub type Edit = (WsPath, Option<Entry>);
+
 pub fn entry_at(objects: &Objects, tree: Oid, path: &WsPath) -> Result<Option<Entry>> {
-    let mut entry = Some(Entry::Folder { tree, mode: 0o755 });
+    let mut entry = Some(Entry::folder(tree));
     for name in path.names() {
         let Some(tree) = entry.and_then(Entry::tree) else { return Ok(None) };
         entry = tree::read(objects, tree)?.remove(name);
     }
     Ok(entry)
+}
+
+/// All that is at or beneath `path` and is no folder.
+pub fn leaves(objects: &Objects, path: WsPath, entry: Entry) -> Result<BTreeMap<WsPath, Entry>> {
+    let (mut found, mut left) = (BTreeMap::new(), vec![(path, entry)]);
+    while let Some((path, entry)) = left.pop() {
+        let Some(folder) = entry.tree() else {
+            found.insert(path, entry);
+            continue;
+        };
+        let listing = tree::read(objects, folder)?.into_iter();
+        left.extend(listing.filter_map(|(name, entry)| Some((path.join(&name).ok()?, entry))));
+    }
+    Ok(found)
 }
 
 /// `into`, with what `from` has at each of `paths`.
@@ -51,14 +68,38 @@ fn graft_names(objects: &mut Objects, into: Oid, from: Oid, paths: Vec<&[&[u8]]>
     tree::write(objects, &listing)
 }
 
-/// `into`, with `entry` at `path`. A folder that is missing on the way is made.
-pub fn put(objects: &mut Objects, into: Oid, path: &WsPath, entry: Entry) -> Result<Oid> {
-    let mut alone = entry;
-    for name in path.names().rev() {
-        alone = Entry::Folder {
-            tree: tree::write(objects, &[(name.into(), alone)].into())?,
-            mode: 0o755,
-        };
+/// Removals come first. A folder that is missing on the way to a new entry is made.
+pub fn edit(objects: &mut Objects, into: Oid, edits: &[Edit]) -> Result<Oid> {
+    let names: Vec<Vec<&[u8]>> = edits.iter().map(|(path, _)| path.names().collect()).collect();
+    let edits = names.iter().zip(edits).map(|(names, (_, entry))| (names.as_slice(), *entry));
+    let mut edits: Vec<_> = edits.collect();
+    edits.sort_by_key(|(_, entry)| entry.is_some());
+    if edits.is_empty() { Ok(into) } else { edit_names(objects, into, edits) }
+}
+
+type Edits<'a> = Vec<(&'a [&'a [u8]], Option<Entry>)>;
+
+fn edit_names(objects: &mut Objects, into: Oid, edits: Edits) -> Result<Oid> {
+    let (mut listing, mut deeper) = (tree::read(objects, into)?, BTreeMap::<&[u8], Edits>::new());
+    for (names, entry) in edits {
+        match (names, entry) {
+            ([], _) => {}
+            ([name], entry) => {
+                deeper.remove(name);
+                listing.remove(*name);
+                listing.extend(entry.map(|entry| (name.to_vec(), entry)));
+            }
+            ([name, rest @ ..], entry) => deeper.entry(name).or_default().push((rest, entry)),
+        }
     }
-    graft(objects, into, alone.tree().unwrap_or(into), std::slice::from_ref(path))
+    for (name, edits) in deeper {
+        let (tree, mode) = match listing.get(name) {
+            Some(&Entry::Folder { tree, mode }) => (tree, mode),
+            _ if edits.iter().all(|(_, entry)| entry.is_none()) => continue,
+            _ => (Tree::empty().0, 0o755),
+        };
+        listing
+            .insert(name.into(), Entry::Folder { tree: edit_names(objects, tree, edits)?, mode });
+    }
+    tree::write(objects, &listing)
 }

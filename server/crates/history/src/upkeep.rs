@@ -1,12 +1,13 @@
-//! Measuring, thinning, pruning and verifying the store. libgit2 does none of these.
+//! Measuring, pruning and verifying the store. libgit2 does none of these.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use choir_api::WsPath;
 use git2::Oid;
 
+use crate::content::Content;
 use crate::inventory::{Holder, holders};
-use crate::{History, Result, Span, StatCache, Tree, tree};
+use crate::{History, Result, StatCache, Thinning, Tree, tree};
 
 /// Smaller packs are joined, since every one slows each lookup.
 const SMALL_PACK_BYTES: u64 = 1024 * 1024;
@@ -17,12 +18,6 @@ pub struct Footprint {
     pub bytes: u64,
     /// Whether it is in so many files that packing them is worth while.
     pub is_scattered: bool,
-}
-
-pub struct Thinning {
-    /// For each optional span, whether it stays.
-    pub stays: Vec<bool>,
-    live: HashSet<Oid>,
 }
 
 impl History {
@@ -41,43 +36,9 @@ impl History {
         })
     }
 
-    /// `optional` is newest first. Each stays if it fits, so a large old version goes before many
-    /// small older ones. A quarter of the budget is left for what pruning finds not worth moving.
-    pub fn choose_thinning(
-        &self,
-        protected: &[Span],
-        optional: &[Span],
-        budget: u64,
-    ) -> Result<Thinning> {
-        let mut sizes = HashMap::new();
-        for holder in holders(self.objects.folder())? {
-            sizes.extend(holder.objects()?);
-        }
-        let weigh =
-            |objects: &HashSet<Oid>| objects.iter().filter_map(|id| sizes.get(id)).sum::<u64>();
-        let mut live = HashSet::new();
-        for span in protected {
-            live.extend(self.reachable(*span, &live)?);
-        }
-        // Even where the files of today fill the budget, small edits can still be undone.
-        let mut room = if self.footprint()?.bytes <= budget {
-            u64::MAX
-        } else {
-            (budget / 4 * 3).saturating_sub(weigh(&live)).max(budget / 8)
-        };
-        let mut stays = Vec::new();
-        for span in optional {
-            let more = self.reachable(*span, &live)?;
-            let left = room.checked_sub(weigh(&more));
-            stays.push(left.is_some());
-            room = left.inspect(|_| live.extend(more)).unwrap_or(room);
-        }
-        Ok(Thinning { stays, live })
-    }
-
     /// What stays is on disk in its new place before anything is removed.
     pub fn prune(&mut self, Thinning { live, .. }: &Thinning, cache: &mut StatCache) -> Result<()> {
-        cache.keep_only(live);
+        cache.keep_only(self.objects.folder(), live)?;
         // Each counts in one place only, because a prune that was cut short leaves copies.
         let (mut emptied, mut unplaced) = (Vec::new(), live.clone());
         for holder in holders(self.objects.folder())? {
@@ -118,11 +79,13 @@ impl History {
         let Ok(listing) = tree::read(&self.objects, folder) else { return Some(path.clone()) };
         for (name, entry) in listing {
             let path = path.join(&name).unwrap_or_else(|_| path.clone());
-            if let Some(blob) = entry.blob().filter(|blob| !sound.contains(&Tree(*blob))) {
-                if self.objects.read(blob).is_err() {
+            if let Some(content) =
+                entry.content().filter(|content| !sound.contains(&Tree(content.id)))
+            {
+                if !self.is_sound(content, sound).unwrap_or(false) {
                     return Some(path);
                 }
-                sound.insert(Tree(blob));
+                sound.insert(Tree(content.id));
             } else if let Some(damaged) =
                 entry.tree().and_then(|tree| self.first_damage(tree, &path, sound))
             {
@@ -133,14 +96,17 @@ impl History {
         None
     }
 
-    /// Beyond what is `known`.
-    fn reachable(&self, (before, after): Span, known: &HashSet<Oid>) -> Result<HashSet<Oid>> {
-        let (mut found, mut left) = (HashSet::new(), vec![(before.0, true), (after.0, true)]);
-        while let Some((id, is_tree)) = left.pop() {
-            if !known.contains(&id) && found.insert(id) && is_tree {
-                left.extend(tree::parts(&self.objects, id)?);
+    fn is_sound(&self, content: Content, sound: &mut HashSet<Tree>) -> Result<bool> {
+        let mut at = 0;
+        for (blob, end) in content.blobs(&self.objects)? {
+            let is_known = sound.contains(&Tree(blob));
+            at += if is_known { self.objects.size(blob)? } else { self.objects.read(blob)?.len() }
+                as u64;
+            sound.insert(Tree(blob));
+            if at != end {
+                return Ok(false);
             }
         }
-        Ok(found)
+        Ok(true)
     }
 }

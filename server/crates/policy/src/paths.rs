@@ -79,7 +79,7 @@ fn factor_of(path: &str, zone: Zone, access: Access) -> Option<Factor> {
         (Zone::Home, Access::Delete) => Some(Factor::Unprotected),
         (Zone::Home, _) => Some(Factor::ChangesHome),
         (Zone::Workspace, Access::Delete) => None,
-        // A restore leaves a repository's insides alone, and the person's own git runs these.
+        // The person's own git runs these, perhaps before anyone thinks to undo them.
         (Zone::Workspace, _) => (path.contains("/.git/hooks") || path.ends_with("/.git/config"))
             .then_some(Factor::Startup),
     }

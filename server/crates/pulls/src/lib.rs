@@ -178,7 +178,7 @@ impl Pulls {
         self.services.store.task(user, id).await?.ok_or(PullError::NotFound)
     }
 
-    /// Destroys its copy, and stops watching its pull request. What was pushed stays.
+    /// Destroys its copy unless that holds work, and stops watching its pull request. What was pushed stays.
     pub async fn cancel(&self, user: &UserId, id: &TaskId) -> Result<Task> {
         let hold = self.hold_here(user, id).await?;
         hold.cancelled.cancel();

@@ -111,7 +111,7 @@ impl Pulls {
         let holds_work = self.holds_work(task).await;
         if holds_work {
             self.copy_of(task).await?.stop().await;
-            why += " Its copy is kept for 7 days, to mend and publish from Pull requests.";
+            why += " Its copy is kept, and for 7 days it can be mended and published from Pull requests.";
         } else {
             self.destroy_copy(task, CopyState::Dropped).await?;
         }
@@ -185,8 +185,15 @@ impl Pulls {
         Ok(self.services.workspaces.get(&task.user, id).await?)
     }
 
+    /// One that holds work which was never published is only let go of, and stays in Runs.
     pub(crate) async fn destroy_copy(&self, task: &mut StoredTask, state: CopyState) -> Result<()> {
+        if let Ok(copy) = self.copy_of(task).await {
+            self.services.runs.cancel_all_in(&copy).await;
+        }
         match self.copy_of(task).await {
+            Ok(copy) if state == CopyState::Dropped && self.holds_work(task).await => {
+                copy.stop().await
+            }
             Ok(copy) => self.services.runs.close(&copy, state).await?,
             Err(PullError::Run(RunError::Workspace(WorkspaceError::NotFound(_)))) => {}
             Err(error) => return Err(error),

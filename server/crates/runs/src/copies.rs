@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use choir_api::{CopyState, RewindRequest, Rewound, Run};
-use choir_workspaces::Workspace;
+use choir_workspaces::{Workspace, WorkspaceError};
 
 use crate::{Result, RunError, Runs};
 
 impl Runs {
     /// Unless it is a dry run, the copy is destroyed.
     pub async fn merge(&self, copy: &Arc<Workspace>, request: RewindRequest) -> Result<Rewound> {
-        let source = self.services.workspaces.source_of(copy).await?;
-        if request.paths.is_some() || request.turn.is_some() {
+        self.services.workspaces.source_of(copy).await?;
+        if request.paths.is_some() || request.turn.is_some() || request.git.is_some() {
             return Err(RunError::BadRequest(
                 "A copy is merged whole. Undo in it first what you do not want.".into(),
             ));
@@ -20,18 +20,32 @@ impl Runs {
         if runs.iter().any(|run| !run.status.is_over()) {
             return Err(RunError::CopyBusy);
         }
-        let (first, dry_run) = (runs.first(), request.dry_run);
+        let first = runs.first();
         let title = first.map_or(copy.info.name.clone(), Run::title);
-        let merged = source.merge(copy, first.map(|run| run.id.clone()), &title, request).await?;
-        if !dry_run {
-            self.close(copy, CopyState::Merged).await?;
-        }
-        Ok(merged)
+        Ok(self
+            .services
+            .workspaces
+            .merge(copy, first.map(|run| run.id.clone()), &title, request)
+            .await?)
     }
 
-    /// With its runs cancelled, and its copies.
-    pub async fn destroy_workspace(&self, workspace: &Workspace) -> Result<()> {
-        for copy in self.services.workspaces.copies_of(workspace).await? {
+    /// With its runs cancelled, and its copies. Those that hold work stop it, unless they are to be discarded.
+    pub async fn destroy_workspace(
+        &self,
+        workspace: &Workspace,
+        discards_copies: bool,
+    ) -> Result<()> {
+        let (copies, mut unmerged) =
+            (self.services.workspaces.copies_of(workspace).await?, Vec::new());
+        for copy in copies.iter().filter(|_| !discards_copies) {
+            if copy.holds_work().await.unwrap_or(true) {
+                unmerged.push(format!("“{}”", copy.info.name));
+            }
+        }
+        if !unmerged.is_empty() {
+            return Err(WorkspaceError::Unmerged(unmerged).into());
+        }
+        for copy in copies {
             self.close(&copy, CopyState::Dropped).await?;
         }
         self.close(workspace, CopyState::Dropped).await
@@ -49,10 +63,16 @@ impl Runs {
         Ok(())
     }
 
-    /// Only for the run that took the copy: a follow-up must not take earlier work with it.
-    pub(crate) async fn drop_copy_taken_by(&self, run: &Run, workspace: &Workspace) -> Result<()> {
+    /// Only for the run that took the copy, and only if nothing was done in it.
+    pub(crate) async fn drop_copy_taken_by(
+        &self,
+        run: &Run,
+        workspace: &Arc<Workspace>,
+    ) -> Result<()> {
         let runs = self.services.store.runs_in(&workspace.info.id).await?;
-        if runs.first().is_some_and(|first| first.id == run.id) {
+        if runs.first().is_some_and(|first| first.id == run.id)
+            && !workspace.holds_work().await.unwrap_or(true)
+        {
             self.close(workspace, CopyState::Dropped).await?;
         }
         Ok(())
@@ -61,12 +81,6 @@ impl Runs {
     /// Destroys it. If it is a copy, its runs say what became of it.
     pub async fn close(&self, workspace: &Workspace, state: CopyState) -> Result<()> {
         self.cancel_all_in(workspace).await;
-        if let Some(source) = &workspace.info.copy_of {
-            for run in self.services.store.runs_in(&workspace.info.id).await? {
-                let moved = Run { workspace_id: source.clone(), copy: Some(state), ..run };
-                self.save(&workspace.owner, &moved).await?;
-            }
-        }
-        Ok(self.services.workspaces.destroy(workspace).await?)
+        Ok(self.services.workspaces.close(workspace, state).await?)
     }
 }

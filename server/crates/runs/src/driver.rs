@@ -29,8 +29,6 @@ pub enum Work {
 pub struct Job {
     pub runs: Arc<Runs>,
     pub workspace: Arc<Workspace>,
-    /// What to fill the workspace from, if this run takes a copy.
-    pub source: Option<Arc<Workspace>>,
     pub control: Arc<Control>,
     pub run: Run,
     pub work: Work,
@@ -92,7 +90,8 @@ impl Job {
         }
         (self.run.status, self.run.started_at) = (RunStatus::Running, Some(now_ms()));
         self.runs.save(&self.control.owner, &self.run).await?;
-        if let Some(source) = self.source.take() {
+        if self.workspace.is_unfilled_copy().await? {
+            let source = self.runs.services.workspaces.source_of(&self.workspace).await?;
             let filled = self.control.stop.run_until_cancelled(self.workspace.fill_from(&source));
             filled.await.ok_or(RunError::Stopped)??;
         }

@@ -161,7 +161,7 @@ impl Runs {
         Ok(self.services.store.run_events(&run.id, after).await?)
     }
 
-    /// Returns once the run has ended and its last turn is checkpointed. A copy that it took is destroyed.
+    /// Returns once the run has ended and its last turn is checkpointed. A copy that it took is destroyed if it holds no work.
     pub async fn cancel(&self, user: &UserId, run: &Run) -> Result<Run> {
         self.require_here(run).await?;
         let control = self.unfinished.lock().get(&run.id).cloned();
@@ -169,7 +169,7 @@ impl Runs {
             control.stop_as(RunStatus::Cancelled).await;
             let ended = self.get(user, &run.id).await?;
             if ended.copy == Some(CopyState::Open) && ended.status == RunStatus::Cancelled {
-                self.drop_copy_taken_by(&ended, &*self.workspace_of(user, &ended).await?).await?;
+                self.drop_copy_taken_by(&ended, &self.workspace_of(user, &ended).await?).await?;
             }
         }
         self.get(user, &run.id).await
@@ -181,7 +181,10 @@ impl Runs {
         run: Run,
         request: choir_api::RewindRequest,
     ) -> Result<Rewound> {
-        let is_whole = !request.dry_run && request.turn.is_none() && request.paths.is_none();
+        let is_whole = !request.dry_run
+            && request.turn.is_none()
+            && request.paths.is_none()
+            && request.git != Some(false);
         if !run.status.is_over() && request.turn.is_none() {
             return Err(RunError::StillRunning);
         }
@@ -189,10 +192,18 @@ impl Runs {
         let undone = workspace
             .rewind(Rewind::UndoRun { run: &run.id, title: &run.title() }, request)
             .await?;
-        if is_whole {
-            self.save(user, &Run { undone_at: Some(now_ms()), ..run }).await?;
+        if is_whole && !(undone.changes_nothing() && undone.unreversed().next().is_some()) {
+            self.mark_undone(user, &run.id).await?;
         }
         Ok(undone)
+    }
+
+    /// The undo's checkpoint has done so already, unless there was nothing left to write.
+    async fn mark_undone(&self, user: &UserId, id: &RunId) -> Result<()> {
+        match self.get(user, id).await? {
+            Run { undone_at: Some(_), .. } => Ok(()),
+            run => self.save(user, &Run { undone_at: Some(now_ms()), ..run }).await,
+        }
     }
 
     pub async fn diff(&self, user: &UserId, run: &Run, turn: Option<u32>) -> Result<Diff> {

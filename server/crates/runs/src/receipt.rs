@@ -1,6 +1,6 @@
 //! What a run did, read from its events and its checkpoints.
 
-use choir_api::{Event, Receipt, Run, Transcript, UserId};
+use choir_api::{Event, Receipt, Remark, Run, Transcript, UserId};
 use choir_store::now_ms;
 
 use crate::{Result, Runs};
@@ -14,14 +14,20 @@ fn duration_ms(run: &Run) -> i64 {
 impl Runs {
     pub async fn receipt(&self, user: &UserId, run: &Run) -> Result<Receipt> {
         let transcript = self.transcript(run).await?;
+        let changes = self.workspace_of(user, run).await?.run_changes(&run.id).await?;
+        let unheld = changes.unheld.into_iter().map(|(file, reason)| Remark {
+            subject: file.path,
+            reason: format!("History does not hold it, since it is {}.", reason.describe()),
+        });
         Ok(Receipt {
             run_id: run.id.clone(),
             status: run.status,
-            files: self.workspace_of(user, run).await?.run_changes(&run.id).await?,
+            files: changes.files,
+            git: changes.git,
             commands: transcript.commands(),
             checks: transcript.checks(),
             denied: transcript.denied(),
-            irreversible: transcript.irreversible(),
+            irreversible: transcript.irreversible().into_iter().chain(unheld).collect(),
             turns: transcript.turns,
             tokens: transcript.tokens,
             cost_usd: transcript.cost_usd,
@@ -45,6 +51,7 @@ impl Runs {
         let files = changes
             .await
             .unwrap_or_default()
+            .files
             .into_iter()
             .take(REPORTED_FILES)
             .map(|file| file.path)

@@ -41,6 +41,9 @@ impl Runs {
                     "A follow-up stays in the workspace of the run that it follows.".into(),
                 ));
             }
+            // What was meant for a copy never falls on the original.
+            request.in_copy |= request.draft.is_none()
+                && matches!(earlier.copy, Some(CopyState::Dropped | CopyState::Published));
             request.work_item_id = request.work_item_id.or(earlier.work_item_id);
             request.model_id = request.model_id.or(earlier.model_id);
             request.effort = request.effort.or(earlier.effort);
@@ -51,12 +54,11 @@ impl Runs {
         let work = self.work_for(user, &workspace, &request).await?;
         attachments::pictures_in(&workspace, &request.attachments).await?;
         if !request.in_copy {
-            return self.enqueue(user, (workspace, None), thread, request, work).await;
+            return self.enqueue(user, workspace, thread, request, work).await;
         }
         let workspaces = &self.services.workspaces;
         let copy = workspaces.blank_copy(&workspace, work.1.trim()).await?;
-        let begun =
-            self.enqueue(user, (copy.clone(), Some(workspace)), thread, request, work).await;
+        let begun = self.enqueue(user, copy.clone(), thread, request, work).await;
         if begun.is_err() {
             workspaces.destroy(&copy).await?;
         }
@@ -81,11 +83,11 @@ impl Runs {
         Ok(Some(replaced))
     }
 
-    /// With a `source`, the workspace is a blank copy of it. With no `thread`, the run starts one.
+    /// A blank copy is filled first. With no `thread`, the run starts one.
     pub(crate) async fn enqueue(
         self: &Arc<Self>,
         user: &User,
-        (workspace, source): (Arc<Workspace>, Option<Arc<Workspace>>),
+        workspace: Arc<Workspace>,
         thread: Option<ThreadId>,
         request: NewRun,
         (work, input): (Work, String),
@@ -126,9 +128,7 @@ impl Runs {
             return Err(error);
         }
         let (runs, draft) = (self.clone(), request.draft);
-        Job { runs, workspace, source, control, run: run.clone(), work, budget, draft }
-            .spawn()
-            .await;
+        Job { runs, workspace, control, run: run.clone(), work, budget, draft }.spawn().await;
         Ok(run)
     }
 

@@ -6,7 +6,7 @@ use choir_api::{
     Diff, Event, MessageRef, Page, RewindRequest, Rewound, Run, Step, Thread, ThreadId,
     ThreadSummary, UserId, WorkspaceId, checked_name,
 };
-use choir_store::{StoredCheckpoint, now_ms};
+use choir_store::StoredCheckpoint;
 use choir_workspaces::{Rewind, Workspace};
 
 use crate::{Result, RunError, Runs};
@@ -85,7 +85,7 @@ impl Runs {
         let changes =
             self.changes_of(&workspace, &thread, &thread.runs[first..], after_turn).await?;
         let checkpoints = workspace.still_standing(changes).await?;
-        let is_whole = !request.dry_run && request.paths.is_none();
+        let is_whole = !request.dry_run && request.paths.is_none() && request.git != Some(false);
         let title =
             if since.is_some() { format!("The end of {}", thread.title) } else { thread.title };
         let undone =
@@ -94,7 +94,7 @@ impl Runs {
         for run in whole_runs.filter(|run| {
             is_whole && run.undone_at.is_none() && run.workspace_id == workspace.info.id
         }) {
-            self.save(user, &Run { undone_at: Some(now_ms()), ..run }).await?;
+            self.mark_undone(user, &run.id).await?;
         }
         Ok(undone)
     }
@@ -117,22 +117,27 @@ impl Runs {
         workspace: &Arc<Workspace>,
         thread: &Thread,
         runs: &[Run],
-        mut after_turn: Option<u32>,
+        after_turn: Option<u32>,
     ) -> Result<Changes> {
-        let mut all = Changes::new();
-        for run in runs {
-            let mut own = workspace.run_checkpoints(&run.id, None).await?;
-            if let Some(turn) = after_turn.take() {
-                let kept = own.iter().rposition(|one| one.info.turn.is_some_and(|own| own <= turn));
-                own.drain(..kept.map_or(0, |last| last + 1));
-            }
-            let mut replaced = thread.runs.iter().filter_map(|other| other.replaces.as_ref());
-            let is_doubtful = run.undone_at.is_some()
-                || replaced.any(|it| it.run_id == run.id && it.steer.is_some());
-            all.extend(own.into_iter().map(|one| (one, is_doubtful)));
+        let whole: Vec<_> =
+            runs.iter().skip(after_turn.is_some().into()).map(|run| run.id.clone()).collect();
+        let mut all = workspace.whole_runs(&whole).await?;
+        if let Some((run, turn)) = runs.first().zip(after_turn) {
+            let own = workspace.run_checkpoints(&run.id, None).await?;
+            let kept = own.iter().rposition(|one| one.info.turn.is_some_and(|own| own <= turn));
+            all.splice(..0, own.into_iter().skip(kept.map_or(0, |last| last + 1)));
         }
-        all.sort_by_key(|(one, _)| one.position);
-        Ok(all)
+        let is_doubtful = |run: &Run| {
+            let mut replaced = thread.runs.iter().filter_map(|other| other.replaces.as_ref());
+            run.undone_at.is_some() || replaced.any(|it| it.run_id == run.id && it.steer.is_some())
+        };
+        let judged = |one: StoredCheckpoint| {
+            let is_doubtful = runs
+                .iter()
+                .any(|run| one.info.run_id.as_ref() == Some(&run.id) && is_doubtful(run));
+            (one, is_doubtful)
+        };
+        Ok(all.into_iter().map(judged).collect())
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{Result, RunError, Runs};
 
 const FIX_PROMPT: &str = "Verification failed. Fix the cause. The verifiers run as they were declared \
 before this run, so editing them changes nothing.";
+const NAMED_PATHS: usize = 10;
 const LOG_BYTES_FOR_MODEL: usize = 8 * 1024;
 
 pub struct VerificationPlan {
@@ -84,7 +85,7 @@ impl VerificationPlan {
         if !is_asked
             && !has_failed
             && self.required.is_empty()
-            && workspace.run_changes(&self.run.id).await?.is_empty()
+            && workspace.run_changes(&self.run.id).await?.files.is_empty()
         {
             return Ok(Vec::new());
         }
@@ -178,13 +179,13 @@ impl VerificationPlan {
     }
 
     /// After the last failure. Returns what to tell the person, and whether the run was undone.
-    pub async fn settle(&self) -> Result<(&'static str, bool)> {
+    pub async fn settle(&self) -> Result<(String, bool)> {
         let (workspace, title) = (&self.workspace, self.run.title());
         if self.declared.on_failure != OnFailure::RollBack
             || self.run.driver == Driver::Verifiers
-            || workspace.run_changes(&self.run.id).await?.is_empty()
+            || workspace.run_changes(&self.run.id).await?.is_invisible()
         {
-            return Ok(("The files are as the run left them.", false));
+            return Ok(("The files are as the run left them.".into(), false));
         }
         let undo = |dry_run| {
             workspace.rewind(
@@ -194,18 +195,26 @@ impl VerificationPlan {
         };
         if undo(true).await.is_ok_and(|plan| plan.mixed) {
             return Ok((
-                "Your terminal or commands were at work meanwhile and may have written too, so it was not rolled back. Undo shows what would go.",
+                "Your terminal or commands were at work meanwhile and may have written too, so it was not rolled back. Undo shows what would go.".into(),
                 false,
             ));
         }
         workspace.checkpoint(Some(&headline(&format!("Failed attempt: {title}")))).await?;
         match undo(false).await {
+            Ok(undone) if undone.unreversed().next().is_some() => {
+                let names: Vec<&str> = undone.unreversed().take(NAMED_PATHS).map(|one| one.path.as_str()).collect();
+                Ok((format!("The run was rolled back, but for what history does not hold: {}.", names.join(", ")), true))
+            }
             Ok(_) => Ok((
-                "The run was rolled back. History keeps the attempt as a named checkpoint.",
+                "The run was rolled back. History keeps the attempt as a named checkpoint.".into(),
                 true,
             )),
             Err(WorkspaceError::Conflicts(_)) => Ok((
-                "Later edits overlap the run’s, so it was not rolled back. Use Undo to settle them.",
+                "Later edits overlap the run’s, so it was not rolled back. Use Undo to settle them.".into(),
+                false,
+            )),
+            Err(WorkspaceError::InUse(_)) => Ok((
+                "A program has one of its files open, so it was not rolled back. Use Undo to stop it and go on.".into(),
                 false,
             )),
             Err(error) => Err(error.into()),

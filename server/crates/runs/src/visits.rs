@@ -97,7 +97,7 @@ impl Runs {
         );
         // On its own task, so that a caller who gives up cannot leave a run half made.
         let begun = tokio::spawn(async move {
-            runs.enqueue(&user, (workspace, None), None, NewRun::default(), work).await
+            runs.enqueue(&user, workspace, None, NewRun::default(), work).await
         });
         begun.await.or(Err(RunError::Stopped))??;
         all.insert(key, Acquaintance { visits: visits.clone(), read_set });

@@ -5,14 +5,15 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx, query};
+use crate::{Effect, Result, Store, Tx, query};
 
-/// A restore or undo that has begun to write.
+/// A restore, undo or merge that has begun to write.
 #[derive(Clone)]
 pub struct PendingRewind {
     pub from_tree: String,
     pub goal_tree: String,
     pub label: String,
+    pub effect: Option<Effect>,
 }
 
 /// A run's turn whose changes have no checkpoint yet.
@@ -31,6 +32,7 @@ impl Store {
             Ok(PendingRewind {
                 from_tree: row.try_get("from_tree")?,
                 goal_tree: row.try_get("goal_tree")?,
+                effect: row.json("effect")?,
                 label: row.try_get("label")?,
             })
         };
@@ -62,13 +64,14 @@ impl Tx {
         old.bind(workspace.as_str()).execute(&mut *self.0).await?;
         let Some(rewind) = rewind else { return Ok(()) };
         query(
-            "INSERT INTO pending_rewinds (workspace_id, from_tree, goal_tree, label)
-             VALUES ($1, $2, $3, $4)",
+            "INSERT INTO pending_rewinds (workspace_id, from_tree, goal_tree, label, effect)
+             VALUES ($1, $2, $3, $4, $5)",
         )
         .bind(workspace.as_str())
         .bind(&rewind.from_tree)
         .bind(&rewind.goal_tree)
         .bind(&rewind.label)
+        .bind(serde_json::to_string(&rewind.effect)?)
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -48,7 +48,7 @@ use sqlx::{Any, AnyPool, Transaction};
 
 pub use audit::AuditFilter;
 pub use channels::{Outgoing, StoredChannel};
-pub use checkpoints::{CheckpointFilter, StoredCheckpoint};
+pub use checkpoints::{CheckpointFilter, Effect, StoredCheckpoint, Visibility};
 pub use credentials::Grant;
 pub use frontends::StoredDesktop;
 pub use journal::{OpenTurn, PendingRewind};

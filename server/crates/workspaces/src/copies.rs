@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use choir_api::{AuthorKind, Moment, RewindRequest, Rewound, RunId, WsPath, headline};
-use choir_daemon::protocol::{FileRequest, Packed, Part, Request};
-use choir_history::{Goal, History, Span};
+use choir_api::{Moment, UnmergedCopy, WsPath, headline, limits};
+use choir_daemon::protocol::{FileRequest, Packed, Part, Request, Rescan};
+use choir_history::{History, Span};
 use choir_sandbox::Sandbox;
 use choir_store::StoredWorkspace;
 
 use crate::creation::login_purpose;
-use crate::ledger::{Caption, repository_in};
+use crate::ledger::repository_in;
 use crate::{Result, Workspace, WorkspaceError, Workspaces, blank, register};
 
 impl Workspaces {
@@ -45,6 +45,19 @@ impl Workspaces {
         Ok(copies)
     }
 
+    /// Of a copy, its own work. Of an original, that of its copies.
+    pub async fn unmerged(&self, workspace: &Arc<Workspace>) -> Result<Vec<UnmergedCopy>> {
+        let copies = match workspace.info.copy_of {
+            Some(_) => vec![workspace.clone()],
+            None => self.copies_of(workspace).await?,
+        };
+        let mut all = Vec::new();
+        for copy in copies {
+            all.extend(copy.work().await?);
+        }
+        Ok(all)
+    }
+
     pub async fn source_of(&self, copy: &Workspace) -> Result<Arc<Workspace>> {
         let not_one =
             || WorkspaceError::BadRequest("This workspace is not a copy of another.".into());
@@ -57,8 +70,12 @@ impl Workspace {
     pub async fn fill_from(self: &Arc<Self>, source: &Arc<Self>) -> Result<()> {
         let (from, label) =
             (source.sandbox().await?, headline(&format!("Copied from {}", source.info.name)));
+        let theirs = repository_in(&self.services.folder, &source.info.id);
         self.as_person(&label, vec![WsPath::root()], async |to| {
-            tokio::try_join!(carry(&from, &to, Part::Files), carry(&from, &to, Part::Home))
+            self.with_history(move |history| history.share_packs_of(&History::new(&theirs)))
+                .await?;
+            let part = |part| carry(&from, FileRequest::Pack(part), &to, part);
+            tokio::try_join!(part(Part::Files), part(Part::Home))
         })
         .await?;
         self.mark_base(&label).await
@@ -72,55 +89,76 @@ impl Workspace {
         Ok(tx.commit().await?)
     }
 
+    /// As after a crash while it was being filled.
+    pub async fn is_unfilled_copy(&self) -> Result<bool> {
+        Ok(self.info.copy_of.is_some()
+            && self.services.store.copy_base(&self.info.id).await?.is_none())
+    }
+
     /// Whether anything in this copy has changed since it was filled.
     pub async fn holds_work(self: &Arc<Self>) -> Result<bool> {
-        let Some((base, tip)) = self.base_and_tip().await? else { return Ok(false) };
-        self.with_history(move |history| Ok(!history.changes(base, tip)?.is_empty())).await
+        Ok(self.work().await?.is_some())
     }
 
-    async fn base_and_tip(self: &Arc<Self>) -> Result<Option<Span>> {
-        let Some(base) = self.services.store.copy_base(&self.info.id).await? else {
+    async fn work(self: &Arc<Self>) -> Result<Option<UnmergedCopy>> {
+        let Some((base, tip)) = self.base_and_tip().await? else { return Ok(None) };
+        let summary = self.with_history(move |history| history.summary(base, tip)).await?;
+        let (mut files, git) = (summary.files, summary.git);
+        let ignored =
+            summary.unheld.into_iter().map(|(file, _)| file).filter(|file| !files.contains(file));
+        files.extend(ignored.collect::<Vec<_>>());
+        let more_files = files.drain(files.len().min(limits::PAGE_ITEMS)..).count() as u64;
+        let is_any = !(files.is_empty() && git.is_empty());
+        Ok(is_any.then(|| UnmergedCopy { workspace: self.info.clone(), files, more_files, git }))
+    }
+
+    /// What it was filled with, and what it holds now. `None` if it never got its files.
+    pub(crate) async fn base_and_tip(self: &Arc<Self>) -> Result<Option<Span>> {
+        let Some(checkpoint_id) = self.services.store.copy_base(&self.info.id).await? else {
             return Ok(None);
         };
-        let tree_at =
-            async |checkpoint_id| self.tree_at(&Moment { checkpoint_id, before: false }).await;
-        Ok(Some((tree_at(base).await?, tree_at(self.checkpoint(None).await?.id).await?)))
+        let mut recorder = self.recorder(&self.sandbox().await?).await;
+        recorder.rescan = Rescan::Always;
+        recorder.record_others().await?;
+        Ok(Some((
+            self.tree_at(&Moment { checkpoint_id, before: false }).await?,
+            recorder.newest_tree().await?,
+        )))
     }
 
-    /// Applies all that changed in `copy` since it was taken, as one checkpoint of `run`.
-    pub async fn merge(
-        self: &Arc<Self>,
-        copy: &Arc<Self>,
-        run: Option<RunId>,
-        title: &str,
-        request: RewindRequest,
-    ) -> Result<Rewound> {
-        let unfilled = || {
-            WorkspaceError::BadRequest(
-                "The copy never got its files, so there is nothing to merge. Drop it.".into(),
-            )
+    /// Its original and that one's other copies, or its own copies. Those that are out of reach are left out.
+    pub(crate) async fn relatives(&self) -> Result<Vec<Arc<Self>>> {
+        let (Some(all), mut found) = (self.all.upgrade(), Vec::new()) else {
+            return Ok(Vec::new());
         };
-        let (base, tip) = copy.base_and_tip().await?.ok_or_else(unfilled)?;
-        // Before the import, so that no prune takes what was imported.
-        let recorder = self.recorder(&self.sandbox().await?).await;
-        let theirs = repository_in(&self.services.folder, &copy.info.id);
-        self.with_history(move |history| history.import(&History::new(&theirs), &[base, tip]))
-            .await?;
-        let caption = Caption::new(AuthorKind::Agent, &format!("Merged: {title}")).of_run(run);
-        recorder.reach(Goal::Reverse(vec![(tip, base)]), caption, request).await
+        let original = self.info.copy_of.as_ref().unwrap_or(&self.info.id);
+        for one in all.list(&self.owner).await? {
+            if one.id != self.info.id && one.copy_of.as_ref().unwrap_or(&one.id) == original {
+                found.extend(all.get(&self.owner, &one.id).await.ok());
+            }
+        }
+        Ok(found)
     }
 }
 
-async fn carry(from: &Sandbox, to: &Sandbox, part: Part) -> Result<()> {
-    let mut packed = from.open(Request::Files(FileRequest::Pack(part))).await?.replies;
+/// Returns what was left out.
+pub async fn carry(
+    from: &Sandbox,
+    what: FileRequest,
+    to: &Sandbox,
+    part: Part,
+) -> Result<Vec<String>> {
+    let (mut packed, mut left_out) = (from.open(Request::Files(what)).await?.replies, Vec::new());
     let mut unpacking = to.open(Request::Files(FileRequest::Unpack(part))).await?;
     loop {
         match packed.next().await? {
             Packed::Chunk(chunk) if !chunk.is_empty() => unpacking.send(&chunk).await?,
+            Packed::LeftOut(name) if left_out.len() < limits::PAGE_ITEMS => left_out.push(name),
             Packed::Chunk(_) | Packed::LeftOut(_) => {}
             Packed::Done => break,
         }
     }
     unpacking.send(&Bytes::new()).await?;
-    Ok(unpacking.replies.wait().await?)
+    unpacking.replies.wait::<()>().await?;
+    Ok(left_out)
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use choir_api::{
-    CheckpointId, Event, ExecRequest, Moment, NewWorkspace, Tier, User, UserId, WsPath,
+    CheckpointId, CopyState, Event, ExecRequest, Moment, NewWorkspace, Tier, User, UserId, WsPath,
     checked_name, limits,
 };
 use choir_events::Events;
 use choir_gate::Repository;
 use choir_store::Vault;
-use choir_store::{Store, StoredWorkspace, new_id, now_ms};
+use choir_store::{Store, StoredWorkspace, Tx, new_id, now_ms};
 
 use crate::removing::remove_folder;
 use crate::{Execution, Result, Workspace, WorkspaceError, Workspaces, exec_spec};
@@ -167,21 +167,29 @@ impl Workspaces {
     }
 
     pub async fn destroy(&self, workspace: &Workspace) -> Result<()> {
+        self.close(workspace, CopyState::Dropped).await
+    }
+
+    /// Commits `tx`.
+    pub(crate) async fn mark_destroyed(&self, tx: Tx, workspace: &Workspace) -> Result<()> {
         if workspace.retirement.get().is_some() {
             return Err(WorkspaceError::Moving);
         }
         let event = Event::WorkspaceDestroyed { workspace: workspace.info.clone() };
-        let mut destroyed = self.services.events.begin(&workspace.owner, event).await?;
+        let mut destroyed = self.services.events.begin_in(tx, &workspace.owner, event).await?;
         destroyed.tx.destroy_workspace(&workspace.info.id).await?;
         destroyed.commit().await?;
         workspace.closed.cancel();
         self.forget(&workspace.info.id);
+        Ok(())
+    }
+
+    pub(crate) async fn clear_away(&self, workspace: &Workspace) {
         if let Some(running) = workspace.running.lock().await.take() {
             running.sandbox.stop();
         }
         let _no_checkpoint = workspace.ledger.lock().await;
         remove_remains(&self.services, workspace.info.id.clone()).await;
-        Ok(())
     }
 
     /// What a crash left of destroyed workspaces, unfinished snapshots and unfinished moves.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use choir_api::{AuthorKind, WsPath};
 use choir_daemon::protocol::Precondition;
 
-use crate::ledger::Caption;
+use crate::committing::Caption;
 use crate::{Result, Upload, Workspace};
 
 impl Workspace {

@@ -1,4 +1,4 @@
-use choir_api::{BadName, Conflict, PathError, plural};
+use choir_api::{BadName, Conflict, PathError, Writer, plural};
 use choir_history::HistoryError;
 use choir_sandbox::SandboxError;
 
@@ -42,6 +42,15 @@ pub enum WorkspaceError {
         plural(.0.len(), "file")
     )]
     Conflicts(Vec<Conflict>),
+    #[error("{} Nothing was replaced, since what it wrote next would be lost. Stop it first.", Writer::describe(.0))]
+    InUse(Vec<Writer>),
+    #[error("{} work that was never merged: {}. Merge or drop each, or add `discard_copies=true`.",
+        if .0.len() == 1 { "A copy of it holds" } else { "Copies of it hold" }, .0.join(", "))]
+    Unmerged(Vec<String>),
+    #[error(
+        "The rest was merged, but the copy is kept, because {0}. Merge it again when that is put right."
+    )]
+    CopyKept(String),
     #[error(
         "A program keeps changing the files being restored, so some were left as they are. Stop \
          it and try again. History holds everything that was replaced."

@@ -14,7 +14,8 @@ use choir_sandbox::{Exchange, RawStream, Sandbox, SandboxError};
 use choir_store::new_id;
 use futures::Stream;
 
-use crate::ledger::Caption;
+use crate::committing::Caption;
+use crate::ledger::is_overfull;
 use crate::{Result, Workspace};
 
 const ATTACHMENTS_FOLDER: &str = ".choir/attachments";
@@ -106,7 +107,8 @@ impl Workspace {
         precondition: Precondition,
     ) -> Result<Written> {
         let caption = Caption::new(author, &format!("Saved {}", upload.path));
-        self.attributed(caption, vec![upload.path.clone()], async |_| {
+        let is_cure = upload.path.as_bytes() == b".choirignore";
+        self.attributed(Caption { is_cure, ..caption }, vec![upload.path.clone()], async |_| {
             upload.commit(precondition).await
         })
         .await
@@ -171,7 +173,11 @@ impl Workspace {
         paths: &[&WsPath],
         request: FileRequest,
     ) -> Result<()> {
-        self.as_person(label, paths.iter().copied().cloned().collect(), async |sandbox| {
+        let caption = Caption {
+            is_cure: matches!(request, FileRequest::Remove(_)),
+            ..Caption::new(AuthorKind::User, label)
+        };
+        self.attributed(caption, paths.iter().copied().cloned().collect(), async |sandbox| {
             Ok(sandbox.call(Request::Files(request)).await?)
         })
         .await
@@ -195,9 +201,12 @@ impl Workspace {
     ) -> Result<T> {
         let sandbox = self.sandbox().await?;
         let mut recorder = self.recorder(&sandbox).await;
-        recorder.record_others().await?;
+        let is_cure = caption.is_cure;
+        let excuse =
+            |outcome: Result<()>| if is_cure && is_overfull(&outcome) { Ok(()) } else { outcome };
+        excuse(recorder.record_others().await)?;
         let written = write(sandbox).await?;
-        recorder.record_own(caption, paths).await?;
+        excuse(recorder.record_own(caption, paths).await)?;
         Ok(written)
     }
 }

@@ -7,8 +7,11 @@ use crate::past::span;
 use crate::{Result, Workspace};
 
 impl Workspace {
+    /// Of those that History lists.
     pub async fn newest_checkpoint(&self) -> Result<Option<Checkpoint>> {
-        Ok(self.services.store.newest_checkpoint(&self.info.id).await?.map(|newest| newest.info))
+        let mut listed =
+            self.services.store.checkpoints(&self.info.id, &Default::default(), 1).await?;
+        Ok(listed.pop().map(|newest| newest.info))
     }
 
     pub async fn last_good(&self) -> Result<Option<Checkpoint>> {

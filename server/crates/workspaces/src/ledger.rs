@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{
-    Author, AuthorKind, Checkpoint, Event, RunId, WorkspaceId, WsPath, checked_name, headline,
-};
-use choir_daemon::protocol::{FileRequest, Request, Rescan, TerminalRequest};
-use choir_history::{History, StatCache, Tree};
+use choir_api::{AuthorKind, Checkpoint, WorkspaceId, WsPath, checked_name};
+use choir_daemon::protocol::{FileRequest, Request, Rescan, TerminalRequest, TerminalUse};
+use choir_history::{History, HistoryError, StatCache, Tree};
 use choir_sandbox::{Sandbox, SandboxError};
-use choir_store::{OpenTurn, StoredCheckpoint, new_id, now_ms};
+use choir_store::{OpenTurn, StoredCheckpoint};
 use tokio::sync::MutexGuard;
 
+use crate::committing::Caption;
 use crate::{Result, Workspace, WorkspaceError};
 
 /// A request can fail a moment before its sandbox is known to have gone.
@@ -22,6 +21,8 @@ const LOST_SANDBOX_ENDS_WITHIN: Duration = Duration::from_secs(2);
 pub struct Ledger {
     pub cache: StatCache,
     turn: Option<OpenTurn>,
+    /// Whether the last checkpoint only repeated one that a program made unattended.
+    pub is_churning: bool,
 }
 
 /// The sole right to take checkpoints of a workspace.
@@ -30,26 +31,6 @@ pub struct Recorder<'a> {
     pub sandbox: Arc<Sandbox>,
     pub ledger: MutexGuard<'a, Ledger>,
     pub rescan: Rescan,
-}
-
-/// What a checkpoint says of itself.
-pub struct Caption {
-    author: AuthorKind,
-    pub label: String,
-    run: Option<RunId>,
-    turn: Option<u32>,
-    /// Recorded even if nothing changed.
-    named: bool,
-}
-
-impl Caption {
-    pub fn new(author: AuthorKind, label: &str) -> Self {
-        Self { author, label: headline(label), run: None, turn: None, named: false }
-    }
-
-    pub fn of_run(self, run: Option<RunId>) -> Self {
-        Self { run, ..self }
-    }
 }
 
 /// `folder` holds a folder for each workspace.
@@ -84,23 +65,30 @@ impl Workspace {
     pub async fn checkpoint(self: &Arc<Self>, label: Option<&str>) -> Result<Checkpoint> {
         let label = label.filter(|label| !label.trim().is_empty()).map(checked_name).transpose()?;
         let mut recorder = self.recorder(&self.sandbox().await?).await;
-        if label.is_none()
-            && let Some(newest) = recorder.record_others().await?
-        {
-            return Ok(newest.info);
+        let Some(label) = label else {
+            recorder.record_others().await?;
+            return recorder.newest_listed().await;
+        };
+        let ((tree, others), base) =
+            (recorder.capture_others().await?, recorder.newest_tree().await?);
+        if self.with_history(move |history| history.summary(base, tree)).await?.is_invisible() {
+            recorder.commit(tree, others).await?;
+            return recorder.commit_named(tree, Caption::new(AuthorKind::User, ""), label).await;
         }
-        let (tree, others) = recorder.capture_others().await?;
-        let newest = self.services.store.newest_checkpoint(&self.info.id).await?;
-        let unchanged = tree_of(newest.as_ref())? == tree;
-        let caption = if unchanged { Caption::new(AuthorKind::User, "") } else { others };
-        let named = Caption { label: label.unwrap_or("Empty").into(), named: true, ..caption };
-        Ok(recorder.commit(tree, named).await?.ok_or(WorkspaceError::NotFound("checkpoint"))?.info)
+        recorder.commit_named(tree, others, label).await
     }
 
     /// Until [`end_turn`](Self::end_turn), changes are put down to this run.
-    pub async fn begin_turn(self: &Arc<Self>, turn: OpenTurn) -> Result<()> {
+    pub async fn begin_turn(self: &Arc<Self>, mut turn: OpenTurn) -> Result<()> {
         let mut recorder = self.recorder(&self.sandbox().await?).await;
-        recorder.record_others().await?;
+        recorder.rescan = Rescan::Ignored;
+        match recorder.record_others().await {
+            // The person's command may be the cure. Its checkpoint will hold all since the last.
+            outcome if turn.author == AuthorKind::User && is_overfull(&outcome) => {
+                turn.author = AuthorKind::Mixed
+            }
+            outcome => outcome?,
+        }
         recorder.set_turn(Some(turn)).await
     }
 
@@ -109,6 +97,7 @@ impl Workspace {
         if !recorder.is_in_turn() {
             return Ok(());
         }
+        recorder.rescan = Rescan::Ignored;
         let recorded = recorder.record_others().await;
         if is_lost(&recorded) {
             // The turn stays open, so that the next sandbox's recovery records it as this run's.
@@ -120,12 +109,16 @@ impl Workspace {
             recorder = self.recorder(&lost).await;
         }
         recorder.set_turn(None).await?;
-        recorded.map(drop)
+        recorded
     }
 }
 
 pub fn is_lost<T>(outcome: &Result<T>) -> bool {
     matches!(outcome, Err(WorkspaceError::Sandbox(SandboxError::Lost)))
+}
+
+pub fn is_overfull<T>(outcome: &Result<T>) -> bool {
+    matches!(outcome, Err(WorkspaceError::History(HistoryError::TooManyFiles(_))))
 }
 
 pub fn tree_of(checkpoint: Option<&StoredCheckpoint>) -> Result<Tree> {
@@ -156,24 +149,20 @@ impl Recorder<'_> {
     async fn settle(&mut self) -> Result<()> {
         let Workspace { services, info, .. } = self.workspace;
         if let Some(rewind) = services.store.pending_rewind(&info.id).await? {
-            self.record(Caption::new(
-                AuthorKind::Restore,
-                &format!("Interrupted: {}", rewind.label),
-            ))
-            .await?;
-            self.carry_out(&rewind, Caption::new(AuthorKind::Restore, &rewind.label)).await?;
+            self.record(Caption::of_part(&rewind, "Interrupted")).await?;
+            self.carry_out(&rewind).await?;
         }
-        self.record_others().await.map(drop)
+        self.record_others().await
     }
 
-    /// Records any change under this caption, and returns the newest checkpoint.
-    pub async fn record(&mut self, caption: Caption) -> Result<Option<StoredCheckpoint>> {
+    /// Records any change under this caption.
+    pub async fn record(&mut self, caption: Caption) -> Result<()> {
         let tree = self.capture().await?;
         self.commit(tree, caption).await
     }
 
     /// Records any change as the work of whatever was active.
-    pub async fn record_others(&mut self) -> Result<Option<StoredCheckpoint>> {
+    pub async fn record_others(&mut self) -> Result<()> {
         let (tree, caption) = self.capture_others().await?;
         self.commit(tree, caption).await
     }
@@ -195,10 +184,23 @@ impl Recorder<'_> {
         self.commit_apart(own, caption, tree).await
     }
 
-    /// For a workspace that never held anything.
-    pub async fn record_empty(&self) -> Result<StoredCheckpoint> {
-        let caption = Caption { named: true, ..Caption::new(AuthorKind::User, "Empty") };
-        self.commit(Tree::empty(), caption).await?.ok_or(WorkspaceError::NotFound("checkpoint"))
+    /// If there is none, it makes one.
+    pub async fn newest_listed(&mut self) -> Result<Checkpoint> {
+        if let Some(newest) = self.workspace.newest_checkpoint().await? {
+            return Ok(newest);
+        }
+        self.commit_named(self.newest_tree().await?, Caption::new(AuthorKind::User, ""), "Empty")
+            .await
+    }
+
+    async fn commit_named(
+        &mut self,
+        tree: Tree,
+        caption: Caption,
+        label: &str,
+    ) -> Result<Checkpoint> {
+        self.commit(tree, Caption { label: label.into(), named: true, ..caption }).await?;
+        self.workspace.newest_checkpoint().await?.ok_or(WorkspaceError::NotFound("checkpoint"))
     }
 
     /// After a restore that wrote all of `goal`.
@@ -208,17 +210,12 @@ impl Recorder<'_> {
     }
 
     async fn commit_apart(&mut self, own: Tree, caption: Caption, tree: Tree) -> Result<()> {
-        if own == tree
-            || self
-                .workspace
-                .with_history(move |history| history.changes(own, tree))
-                .await?
-                .is_empty()
-        {
-            return self.commit(tree, caption).await.map(drop);
+        let rest = move |history: &mut History| history.summary(own, tree);
+        if own == tree || self.workspace.with_history(rest).await?.is_invisible() {
+            return self.commit(tree, caption).await;
         }
         self.commit(own, caption).await?;
-        self.commit(tree, self.others().await?).await.map(drop)
+        self.commit(tree, self.others().await?).await
     }
 
     pub async fn newest_tree(&self) -> Result<Tree> {
@@ -239,8 +236,11 @@ impl Recorder<'_> {
 
     async fn others(&self) -> Result<Caption> {
         let commands = self.workspace.activity.take_commands();
-        let terminals = self.sandbox.call(Request::Terminal(TerminalRequest::TakeActivity)).await?;
-        Ok(match (&self.ledger.turn, commands, terminals) {
+        let terminals: TerminalUse =
+            self.sandbox.call(Request::Terminal(TerminalRequest::TakeActivity)).await?;
+        let is_unattended =
+            self.ledger.turn.is_none() && commands.is_none() && terminals != TerminalUse::Typed;
+        let caption = match (&self.ledger.turn, commands, terminals != TerminalUse::Idle) {
             (Some(turn), commands, terminals) => {
                 let author =
                     if commands.is_some() || terminals { AuthorKind::Mixed } else { turn.author };
@@ -257,72 +257,19 @@ impl Recorder<'_> {
                 Caption::new(AuthorKind::Unknown, "Found in the linked folder")
             }
             (None, None, false) => Caption::new(AuthorKind::Unknown, "Changed in the background"),
-        })
+        };
+        Ok(Caption { is_unattended, ..caption })
     }
 
     async fn capture(&mut self) -> Result<Tree> {
         let (sandbox, mut cache) = (self.sandbox.clone(), std::mem::take(&mut self.ledger.cache));
-        let rescan = self.rescan;
-        let capture =
-            move |history: &mut History| Ok((history.capture(&sandbox, &mut cache, rescan), cache));
+        let (rescan, limits) = (self.rescan, self.workspace.services.history_limits());
+        let capture = move |history: &mut History| {
+            Ok((history.capture(&sandbox, &mut cache, rescan, limits), cache))
+        };
         let tree;
         (tree, self.ledger.cache) = self.workspace.with_history(capture).await?;
         Ok(tree?)
-    }
-
-    async fn commit(&self, tree: Tree, caption: Caption) -> Result<Option<StoredCheckpoint>> {
-        let Workspace { services, info, owner, .. } = self.workspace;
-        // It waited for the ledger while the workspace changed hands.
-        if self.workspace.is_closed() {
-            self.workspace.require_open()?;
-        }
-        let newest = services.store.newest_checkpoint(&info.id).await?;
-        let base = tree_of(newest.as_ref())?;
-        if base == tree && !caption.named {
-            return Ok(newest);
-        }
-        let run = caption.run.clone();
-        let is_runs = run.is_some();
-        let read = move |history: &mut History| {
-            Ok((
-                history.changes(base, tree)?,
-                if is_runs { history.touches(base, tree)? } else { Vec::new() },
-            ))
-        };
-        let (changes, touches) = self.workspace.with_history(read).await?;
-        let checkpoint = Checkpoint {
-            id: new_id(),
-            label: caption.label,
-            named: caption.named,
-            author: Author { kind: caption.author },
-            run_id: caption.run,
-            turn: caption.turn,
-            files_changed: changes.len() as u64,
-            created_at: now_ms(),
-        };
-        let event = Event::CheckpointCreated {
-            workspace_id: info.id.clone(),
-            checkpoint: checkpoint.clone(),
-        };
-        let mut created = services.events.begin(owner, event).await?;
-        let stored = StoredCheckpoint {
-            info: checkpoint,
-            tree: tree.to_string(),
-            base_tree: base.to_string(),
-            position: created.cursor(),
-            thinned: false,
-        };
-        created.tx.insert_checkpoint(&info.id, &stored).await?;
-        if caption.author != AuthorKind::Restore {
-            // Work has gone on, so a restore that could not be finished must never be.
-            created.tx.set_pending_rewind(&info.id, None).await?;
-        }
-        created.commit().await?;
-        self.workspace.history_grew.notify_one();
-        if let Some(run_id) = run.filter(|_| !touches.is_empty()) {
-            self.workspace.emit(Event::FilesTouched { run_id, touches }).await?;
-        }
-        Ok(Some(stored))
     }
 
     async fn set_turn(&mut self, turn: Option<OpenTurn>) -> Result<()> {

@@ -5,6 +5,7 @@
 mod activity;
 mod checkouts;
 mod commands;
+mod committing;
 mod copies;
 mod creation;
 mod drive;
@@ -16,6 +17,7 @@ mod last_good;
 mod ledger;
 mod lifecycle;
 mod manage;
+mod merging;
 mod news;
 mod past;
 mod placement;
@@ -33,11 +35,12 @@ mod stages;
 mod tending;
 mod terminals;
 mod thinning;
+mod undone;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use choir_api::{Event, Isolation, Rules, UserId, WorkspaceId};
 use choir_approvals::Approvals;
@@ -85,6 +88,7 @@ pub struct Services {
     pub snapshots: PathBuf,
     pub free_floor_bytes: u64,
     pub history_budget: u64,
+    pub history_max_files: usize,
     pub idle_after: std::time::Duration,
     pub default_rules: Rules,
     pub sandboxes_a_user: usize,
@@ -93,6 +97,7 @@ pub struct Services {
 }
 
 pub struct Workspaces {
+    this: Weak<Self>,
     services: Arc<Services>,
     opened: Mutex<HashMap<WorkspaceId, Arc<Workspace>>>,
     /// How many have been destroyed, and so taken out of `opened`.
@@ -106,6 +111,8 @@ pub struct Workspace {
     pub info: choir_api::Workspace,
     pub owner: UserId,
     owner_is_admin: bool,
+    /// For reaching its original and its copies.
+    all: Weak<Workspaces>,
     provider: Arc<dyn Provider>,
     services: Arc<Services>,
     places: Arc<Places>,
@@ -128,14 +135,15 @@ pub struct Workspace {
 }
 
 impl Workspaces {
-    pub async fn open(services: Services) -> Result<Self> {
-        let workspaces = Self {
+    pub async fn open(services: Services) -> Result<Arc<Self>> {
+        let workspaces = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             services: Arc::new(services),
             opened: Mutex::default(),
             forgotten: 0.into(),
             places: Arc::default(),
             receiving: Default::default(),
-        };
+        });
         workspaces.remove_leftovers().await?;
         Ok(workspaces)
     }
@@ -189,6 +197,7 @@ impl Workspaces {
             info: stored.info,
             owner: user.id,
             owner_is_admin: user.admin,
+            all: self.this.clone(),
             services: services.clone(),
             places: self.places.clone(),
             running: Default::default(),

@@ -13,6 +13,7 @@ use choir_store::new_id;
 use futures::Stream;
 use serde::de::DeserializeOwned;
 
+use crate::committing::Caption;
 use crate::{Result, Workspace, WorkspaceError};
 
 /// Keeps a request, and a reply that names its paths, inside one frame.
@@ -171,10 +172,13 @@ impl Workspace {
             }
             _ => vec![WsPath::root()],
         };
+        let is_cure = matches!(request, ManageRequest::Delete(_) | ManageRequest::Trash(_));
         Ok(self
-            .as_person(label, paths, async |sandbox| {
-                Ok(open(&sandbox, request).await?.replies.wait().await)
-            })
+            .attributed(
+                Caption { is_cure, ..Caption::new(choir_api::AuthorKind::User, label) },
+                paths,
+                async |sandbox| Ok(open(&sandbox, request).await?.replies.wait().await),
+            )
             .await??)
     }
 }

@@ -14,7 +14,7 @@ impl Workspace {
     /// For an agent: the restores and undos after this time, and the time of the last.
     pub async fn rewinds_after(&self, time: i64) -> Result<Option<(String, i64)>> {
         let filter = CheckpointFilter {
-            author: Some(AuthorKind::Restore),
+            authors: vec![AuthorKind::Restore],
             after_time: time,
             ..Default::default()
         };
@@ -22,11 +22,15 @@ impl Workspace {
         let line = |(checkpoint, files): &(Checkpoint, Vec<FileChange>)| {
             let names: Vec<&str> =
                 files.iter().take(REPORTED_FILES).map(|file| file.path.as_str()).collect();
+            let more = if files.len() > names.len() { " and more" } else { "" };
+            let changed =
+                (!files.is_empty()).then(|| format!("changed {}{more}", names.join(", ")));
+            let in_git =
+                checkpoint.git.iter().take(REPORTED_FILES).map(|change| format!("git: {change}"));
             format!(
-                "{} (changed {}{})\n",
+                "{} ({})\n",
                 checkpoint.label,
-                names.join(", "),
-                if files.len() > names.len() { " and more" } else { "" }
+                changed.into_iter().chain(in_git).collect::<Vec<_>>().join("; ")
             )
         };
         let lines: String = all.iter().rev().map(line).collect();
@@ -69,7 +73,7 @@ impl Workspace {
 
     /// Newest first.
     async fn checkpoints_after(&self, time: i64) -> Result<Vec<StoredCheckpoint>> {
-        let filter = CheckpointFilter { after_time: time, ..Default::default() };
+        let filter = CheckpointFilter { after_time: time, with_folded: true, ..Default::default() };
         Ok(self.services.store.checkpoints(&self.info.id, &filter, SEARCHED_CHECKPOINTS).await?)
     }
 }

@@ -1,17 +1,21 @@
 //! Reading history.
 
+use std::sync::Arc;
+
 use choir_api::{
     Checkpoint, CheckpointId, Diff, FileChange, Moment, Outline, Page, RecentChange, RunId, WsPath,
     checked_name,
 };
-use choir_history::{History, OnConflict, Span, Tree};
+use choir_history::{History, Span, Summary, Tree};
 use choir_store::{CheckpointFilter, StoredCheckpoint};
+use futures::{Stream, StreamExt};
 
 use crate::ledger::tree_of;
 use crate::{Result, Workspace, WorkspaceError};
 
 /// How many checkpoints one request looks through for those that changed a path.
 const SEARCHED_CHECKPOINTS: usize = 2000;
+const PART_BYTES: u64 = 8 * 1024 * 1024;
 const RECENT_CHECKPOINTS: usize = 20;
 const RECENT_FILES_A_CHECKPOINT: usize = 200;
 
@@ -39,9 +43,27 @@ pub fn joined_spans(checkpoints: &[StoredCheckpoint]) -> Result<Vec<Span>> {
 fn as_one(history: &mut History, spans: &[Span]) -> choir_history::Result<Span> {
     let (before, mut after) = spans.first().copied().unwrap_or((Tree::empty(), Tree::empty()));
     for &(base, tree) in spans.iter().skip(1) {
-        after = history.merge(base, after, tree, OnConflict::TakeTheirs)?.tree;
+        after = history.replay(after, (base, tree))?;
     }
     Ok((before, after))
+}
+
+/// The files as one change. What happened in repositories is told span by span.
+fn summary_of(history: &mut History, spans: &[Span]) -> choir_history::Result<Summary> {
+    let (old, new) = as_one(history, spans)?;
+    let mut whole = history.summary(old, new)?;
+    if spans.len() > 1 {
+        (whole.git, whole.unheld) = Default::default();
+        for &(old, new) in spans {
+            let part = history.summary(old, new)?;
+            whole.git.extend(part.git);
+            whole
+                .unheld
+                .retain(|(file, _)| part.unheld.iter().all(|(again, _)| again.path != file.path));
+            whole.unheld.extend(part.unheld);
+        }
+    }
+    Ok(whole)
 }
 
 fn moment(checkpoint: &StoredCheckpoint, before: bool) -> Moment {
@@ -70,6 +92,7 @@ impl Workspace {
                 let has_text = |name: &str| name.to_lowercase().contains(&text);
                 if path.as_ref().map_or(Ok(true), |path| history.differs_at(old, new, path))?
                     && (has_text(&row.info.label)
+                        || row.info.git.iter().any(|change| has_text(&change.summary))
                         || history.changes(old, new)?.iter().any(|file| has_text(&file.path)))
                 {
                     page.items.push(row.info);
@@ -123,13 +146,26 @@ impl Workspace {
         Ok(Diff { old: Some(old), new: Some(new), ..diff })
     }
 
+    /// Its own turns, also if they were made in a copy.
     pub async fn run_checkpoints(
         &self,
         run: &RunId,
         turn: Option<u32>,
     ) -> Result<Vec<StoredCheckpoint>> {
         let mut all = self.services.store.run_checkpoints(&self.info.id, run).await?;
-        all.retain(|one| turn.is_none() || one.info.turn == turn);
+        all.retain(|one| one.merged_copy().is_none() && (turn.is_none() || one.info.turn == turn));
+        Ok(all)
+    }
+
+    /// What it takes to undo these runs, oldest first. The run that took a copy stands for its merge.
+    pub async fn whole_runs(&self, runs: &[RunId]) -> Result<Vec<StoredCheckpoint>> {
+        let mut all = Vec::new();
+        for run in runs {
+            all.extend(self.services.store.run_checkpoints(&self.info.id, run).await?);
+        }
+        let merged: Vec<_> = all.iter().filter_map(|one| one.merged_copy().cloned()).collect();
+        all.retain(|one| one.merged_from.as_ref().is_none_or(|copy| !merged.contains(copy)));
+        all.sort_by_key(|one| (one.position, one.step));
         Ok(all)
     }
 
@@ -142,8 +178,13 @@ impl Workspace {
         let spans = joined_spans(all)?;
         let diff = self
             .with_history(move |history| {
-                as_one(history, &spans)
-                    .and_then(|(old, new)| history.diff(old, new, &WsPath::root()))
+                let (old, new) = as_one(history, &spans)?;
+                let diff = history.diff(old, new, &WsPath::root())?;
+                Ok(if spans.len() > 1 {
+                    Diff { git: summary_of(history, &spans)?.git, ..diff }
+                } else {
+                    diff
+                })
             })
             .await?;
         Ok(Diff {
@@ -165,11 +206,11 @@ impl Workspace {
         self.with_history(move |history| {
             let mut all = all;
             for (at, (before, after)) in spans.into_iter().enumerate().rev() {
-                let reversed = history.merge(after, tree, before, OnConflict::KeepOurs)?;
-                if all[certain + at].1 && reversed.tree == tree {
+                let reversed = history.without(tree, (before, after))?;
+                if all[certain + at].1 && history.summary(tree, reversed)?.is_invisible() {
                     all.remove(certain + at);
                 }
-                tree = reversed.tree;
+                tree = reversed;
             }
             Ok(all.into_iter().map(|(one, _)| one).collect())
         })
@@ -177,14 +218,11 @@ impl Workspace {
     }
 
     /// Of its turns that history still holds.
-    pub async fn run_changes(&self, run: &RunId) -> Result<Vec<FileChange>> {
+    pub async fn run_changes(&self, run: &RunId) -> Result<Summary> {
         let mut all = self.run_checkpoints(run, None).await?;
         all.retain(|one| !one.thinned);
         let spans = joined_spans(&all)?;
-        self.with_history(move |history| {
-            as_one(history, &spans).and_then(|(old, new)| history.changes(old, new))
-        })
-        .await
+        self.with_history(move |history| summary_of(history, &spans)).await
     }
 
     pub async fn outline(
@@ -202,11 +240,34 @@ impl Workspace {
         self.with_history(move |history| history.outline(from, tree, &folder, levels)).await
     }
 
-    pub async fn file_at(&self, at: &Moment, path: WsPath) -> Result<Vec<u8>> {
+    /// Its size and its bytes. The store is not held between parts, so a slow reader holds up nothing.
+    pub async fn stream_at(
+        self: Arc<Self>,
+        at: &Moment,
+        path: WsPath,
+    ) -> Result<(u64, impl Stream<Item = Result<Vec<u8>>> + use<>)> {
+        let (tree, size) = self.size_at(at, path.clone()).await?;
+        let part = move |offset| {
+            let (workspace, path) = (self.clone(), path.clone());
+            async move {
+                workspace
+                    .with_history(move |history| history.file_part(tree, &path, offset, PART_BYTES))
+                    .await
+            }
+        };
+        Ok((size, futures::stream::iter((0..size).step_by(PART_BYTES as usize)).then(part)))
+    }
+
+    /// No more than its first `most` bytes.
+    pub async fn file_at(&self, at: &Moment, path: WsPath, most: u64) -> Result<Vec<u8>> {
+        let (tree, _) = self.size_at(at, path.clone()).await?;
+        self.with_history(move |history| history.file_part(tree, &path, 0, most)).await
+    }
+
+    async fn size_at(&self, at: &Moment, path: WsPath) -> Result<(Tree, u64)> {
         let tree = self.tree_at(at).await?;
-        self.with_history(move |history| history.file(tree, &path))
-            .await?
-            .ok_or(WorkspaceError::NotFound("file in that checkpoint"))
+        let size = self.with_history(move |history| history.file_size(tree, &path)).await?;
+        Ok((tree, size.ok_or(WorkspaceError::NotFound("file in that checkpoint"))?))
     }
 
     pub async fn previews(&self, at: &Moment, wanted: Vec<(WsPath, usize)>) -> Result<Vec<String>> {
@@ -240,7 +301,7 @@ impl Workspace {
         let mut found = Vec::new();
         for row in self.services.store.checkpoints(&self.info.id, filter, most).await? {
             let (old, new) = span(&row)?;
-            if old != Tree::empty() || filter.author.is_some() {
+            if old != Tree::empty() || !filter.authors.is_empty() {
                 found.push((
                     row.info,
                     self.with_history(move |history| history.changes(old, new)).await?,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{ApprovalKind, ApprovalStatus, Level, Preset};
+use choir_api::{ApprovalKind, ApprovalStatus, Level, Preset, Rules};
 use choir_approvals::Question;
 use choir_gate::Target;
 use parking_lot::Mutex;
@@ -134,15 +134,20 @@ impl Workspace {
         let status =
             self.services.approvals.ask(&self.owner, question, self.closed.cancelled()).await?;
         if matches!(status, ApprovalStatus::Always | ApprovalStatus::Never) {
-            self.change_rules(|mut rules| {
+            let answer = |mut rules: Rules| {
                 match (status, preset) {
-                    (ApprovalStatus::Never, _) => rules.denied_hosts.push(host),
+                    (ApprovalStatus::Never, _) => rules.denied_hosts.push(host.clone()),
                     (_, Some(preset)) => rules.presets.push(preset.id.into()),
-                    (_, None) => rules.allowed_hosts.push(host),
+                    (_, None) => rules.allowed_hosts.push(host.clone()),
                 }
                 rules
-            })
-            .await?;
+            };
+            self.change_rules(answer).await?;
+            for relative in self.relatives().await? {
+                if let Err(error) = relative.change_rules(answer).await {
+                    tracing::warn!(workspace = %relative.info.id, "an answer was not passed on: {error}");
+                }
+            }
         }
         Ok(status)
     }

@@ -12,6 +12,8 @@ use crate::Workspace;
 use crate::keeper::SandboxKeeper;
 
 const MESSAGE_CHARS: usize = 500;
+/// Between checkpoints of files that a program keeps rewriting.
+const CHURN_RESTS_FOR: Duration = Duration::from_secs(30);
 
 impl Workspace {
     pub(crate) fn tend(
@@ -33,6 +35,8 @@ impl Workspace {
                 self.stop_when_idle(&sandbox),
                 self.stop_at_wall_time(&sandbox),
             );
+            // It is on disk, and a sandbox that starts scans everything in any case.
+            self.ledger.lock().await.cache = Default::default();
             if !sandbox.was_stopped() {
                 self.running
                     .lock()
@@ -49,6 +53,9 @@ impl Workspace {
         };
         while watch.replies.wait::<()>().await.is_ok() {
             self.checkpoint_quietly(sandbox, Rescan::IfDue).await;
+            if self.ledger.lock().await.is_churning {
+                let _ = timeout(CHURN_RESTS_FOR, sandbox.stopped()).await;
+            }
         }
     }
 

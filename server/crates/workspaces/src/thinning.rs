@@ -1,36 +1,61 @@
 //! Keeping history within its budget.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use choir_api::{AuthorKind, CheckpointId, HistoryUsage};
+use choir_history::{Candidates, Fate, Limits, Tree};
 use choir_sandbox::Sandbox;
-use choir_store::{StoredCheckpoint, now_ms};
+use choir_store::{StoredCheckpoint, Visibility, now_ms};
 
 use crate::ledger::tree_of;
 use crate::past::span;
-use crate::{Result, Workspace};
+use crate::{Result, Services, Workspace};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
-/// For this long, the latest restore or undo can be taken back whatever it costs.
-const REWIND_KEPT_MS: i64 = 24 * 60 * 60 * 1000;
+/// For this long, the latest restore or undo can be taken back whatever it costs, and so can a large change.
+const RECENT_MS: i64 = 24 * 60 * 60 * 1000;
 const LISTED_SKIPS: usize = 200;
+/// The largest file that history holds. Recent large changes have room for two such.
+const BUDGETS_A_FILE: u64 = 8;
+const ALWAYS_HELD_FILE_BYTES: u64 = 64 * 1024 * 1024;
+const KINDS_OF_CHURN: usize = 50;
+
+impl Services {
+    pub(crate) fn history_limits(&self) -> Limits {
+        Limits {
+            files: self.history_max_files,
+            file_bytes: self
+                .history_budget
+                .saturating_mul(BUDGETS_A_FILE)
+                .max(ALWAYS_HELD_FILE_BYTES),
+            free_floor_bytes: self.free_floor_bytes,
+        }
+    }
+}
+
+fn is_recent(one: &StoredCheckpoint) -> bool {
+    now_ms() - one.info.created_at < RECENT_MS
+}
 
 /// `all` is newest first.
-fn protected_places(all: &[StoredCheckpoint], needed: &[CheckpointId]) -> Vec<bool> {
-    let rewind = all.iter().position(|one| {
-        one.info.author.kind == AuthorKind::Restore
-            && now_ms() - one.info.created_at < REWIND_KEPT_MS
-    });
-    // One restore can take several entries, and what it replaced comes before them all.
+fn protected<'a>(
+    all: &'a [StoredCheckpoint],
+    needed: &'a [CheckpointId],
+) -> HashSet<&'a CheckpointId> {
+    let own = || all.iter().filter(|one| one.merged_from.is_none());
+    let shown: Vec<_> = own().filter(|one| one.visibility != Visibility::Hidden).collect();
     let is_restore = |one: &&StoredCheckpoint| one.info.author.kind == AuthorKind::Restore;
-    let rewind = rewind.map(|last| last..=last + all[last..].iter().take_while(is_restore).count());
-    let is_protected = |(place, one): (usize, &StoredCheckpoint)| {
-        place == 0
-            || one.info.named
-            || needed.contains(&one.info.id)
-            || rewind.as_ref().is_some_and(|rewind| rewind.contains(&place))
-    };
-    all.iter().enumerate().map(is_protected).collect()
+    let rewind = shown
+        .iter()
+        .position(|one| is_restore(one) && is_recent(one))
+        .map_or(&[][..], |last| &shown[last..]);
+    // One restore can take several entries, and what it replaced comes before them all.
+    let rewind =
+        rewind.iter().copied().take(rewind.iter().copied().take_while(is_restore).count() + 1);
+    let newest = own().take(1).chain(shown.first().copied());
+    let kept = newest.chain(rewind).chain(all.iter().filter(|one| one.info.named));
+    kept.map(|one| &one.info.id).chain(needed).collect()
 }
 
 impl Workspace {
@@ -61,35 +86,61 @@ impl Workspace {
             (&self.services.store, self.services.history_budget, self.ledger.lock().await);
         // Its successor has a ledger of its own.
         self.require_open()?;
-        let all = store.checkpoints(&self.info.id, &Default::default(), usize::MAX).await?;
-        let (mut protected, mut optional, mut optional_ids) = (Vec::new(), Vec::new(), Vec::new());
-        let needed = store.needed_checkpoints(&self.info.id).await?;
-        for (one, is_protected) in all.iter().zip(protected_places(&all, &needed)) {
-            if is_protected { &mut protected } else { &mut optional }.push(span(one)?);
-            optional_ids.extend((!is_protected).then_some(&one.info.id));
-        }
-        if let Some(pending) = store.pending_rewind(&self.info.id).await? {
-            protected.push((
-                choir_history::Tree::parse(&pending.from_tree)?,
-                choir_history::Tree::parse(&pending.goal_tree)?,
-            ));
-        }
+        let mut all = store.all_checkpoints(&self.info.id).await?;
+        let repeated: HashSet<String> = all
+            .iter()
+            .filter(|one| one.visibility == Visibility::Folded)
+            .filter_map(|one| one.churn.clone())
+            .collect();
+        all.retain(|one| !one.thinned);
         if all.is_empty() {
             return Ok(());
         }
+        let needed = store.needed_checkpoints(&self.info.id).await?;
+        let (protected, mut candidates) = (protected(&all, &needed), Candidates::default());
+        let (mut own, mut churn, mut kinds) = (Vec::new(), Vec::new(), HashSet::new());
+        for one in &all {
+            let kind = one.churn.as_ref().filter(|kind| repeated.contains(*kind));
+            if kind.is_some() && kinds.len() < KINDS_OF_CHURN && kinds.insert(kind) {
+                candidates.kinds_of_churn.push(span(one)?);
+            }
+            if protected.contains(&one.info.id) {
+                candidates.protected.push(span(one)?);
+            } else if one.visibility == Visibility::Folded {
+                candidates.churn.push(span(one)?);
+                churn.push(&one.info.id);
+            } else {
+                candidates.own.push((span(one)?, is_recent(one)));
+                own.push(&one.info.id);
+            }
+        }
+        if let Some(pending) = store.pending_rewind(&self.info.id).await? {
+            candidates
+                .protected
+                .push((Tree::parse(&pending.from_tree)?, Tree::parse(&pending.goal_tree)?));
+        }
+        let spare = self.services.history_limits().file_bytes.saturating_mul(2);
         let thinning = self
-            .with_history(move |history| history.choose_thinning(&protected, &optional, budget))
+            .with_history(move |history| history.choose_thinning(&candidates, budget, spare))
             .await?;
         // Rows first, so that none ever names an object that has gone.
-        let mut tx = store.write().await?;
-        for (id, _) in optional_ids.into_iter().zip(&thinning.stays).filter(|(_, stays)| !**stays) {
-            tx.thin_checkpoint(id).await?;
+        let mut tx = store.write_for(&self.owner).await?;
+        for (id, fate) in own.into_iter().chain(churn).zip(&thinning.fates) {
+            match fate {
+                Fate::Stays => {}
+                Fate::Slimmed((base, tree)) => {
+                    tx.set_checkpoint_trees(id, &base.to_string(), &tree.to_string()).await?
+                }
+                Fate::Goes => tx.thin_checkpoint(id).await?,
+            }
         }
         tx.commit().await?;
         let mut cache = std::mem::take(&mut ledger.cache);
-        ledger.cache = self
+        let cache = self
             .with_history(move |history| history.prune(&thinning, &mut cache).map(|()| cache))
             .await?;
+        // A workspace that is not running has no use for it.
+        ledger.cache = Some(cache).filter(choir_history::StatCache::is_in_use).unwrap_or_default();
         Ok(())
     }
 

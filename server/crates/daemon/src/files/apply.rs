@@ -5,16 +5,16 @@
 
 use std::io::Write;
 use std::os::fd::OwnedFd;
+use std::time::{Duration, SystemTime};
 
 use choir_api::WsPath;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::fetch::read_whole;
-use super::root::{Root, Writable, kind, look};
-use super::staged::{Staged, passing_name, settle};
-use crate::blob;
+use super::root::{Root, Writable, kind, look, stamp};
+use super::staged::{Staged, passing_name, rename, settle};
 use crate::channel::BlockingChannel;
+use crate::chunks;
 use crate::protocol::{BlobId, Fault, FaultKind, Step};
 
 /// Up to here each change is synced alone. Past it, one sync of the file system is cheaper.
@@ -54,13 +54,35 @@ impl Restore<'_> {
                 self.content = Some(staged);
                 Ok(())
             }
-            Step::PutFile { path, mode, expect } => {
+            Step::PutFile { path, mode, expect, is_backdated } => {
                 let staged = self.take_content()?;
+                if is_backdated {
+                    staged.file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))?;
+                }
                 if self.steps < STEPS_SYNCED_SINGLY {
                     staged.file.sync_all()?;
                 }
                 self.change(&path, expect, |folder, name| {
                     staged.place(folder, name, mode, expect.is_some())
+                })
+            }
+            // Its first name may have been passed over, and then be another file's.
+            Step::PutHardLink { .. } if !self.undisturbed => Ok(()),
+            Step::PutHardLink { path, to, expect } => {
+                let root = self.root;
+                self.change(&path, expect, |folder, name| {
+                    let (from, passing) =
+                        (root.folder(&to.parent().unwrap_or_default())?, passing_name());
+                    fs::linkat(from, to.name(), folder, &passing, AtFlags::empty())?;
+                    settle(folder, &passing, name, expect.is_some())
+                })
+            }
+            Step::Move { from, to } => {
+                let root = self.root;
+                self.change(&to, None, |folder, name| {
+                    let old = Writable::new(root.folder(&from.parent().unwrap_or_default())?)?;
+                    rename((&old.fd, from.name()), (folder, name), false)?;
+                    fs::fsync(&old.fd)
                 })
             }
             Step::PutLink { path, target, expect } => self.change(&path, expect, |folder, name| {
@@ -121,10 +143,12 @@ impl Restore<'_> {
     }
 
     fn content_at(&self, folder: &OwnedFd, path: &WsPath) -> Option<BlobId> {
-        let content = match kind(&look(folder, path.name()).ok()??) {
-            FileType::Symlink => fs::readlinkat(folder, path.name(), Vec::new()).ok()?.into_bytes(),
-            _ => read_whole(self.root, path).ok()?.0,
-        };
-        Some(blob::id_of(&content))
+        if kind(&look(folder, path.name()).ok()??) == FileType::Symlink {
+            let target = fs::readlinkat(folder, path.name(), Vec::new()).ok()?;
+            return Some(chunks::blob_id(target.as_bytes()));
+        }
+        let (file, before) = self.root.file(path).ok()?;
+        let id = chunks::content_id(&file, before.st_size as u64).ok()?;
+        (stamp(&fs::fstat(&file).ok()?) == stamp(&before)).then_some(id)
     }
 }

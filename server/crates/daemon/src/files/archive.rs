@@ -1,9 +1,11 @@
 //! The workspace or its home folder as a tar archive, for a snapshot. Caches are in it, and the
 //! home folder's logins are not.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use bytes::{Buf, Bytes};
 use choir_api::WsPath;
@@ -41,42 +43,62 @@ fn is_login(relative: &Path, is_file: bool) -> bool {
 }
 
 pub fn pack(root: &Root, part: Part, channel: &mut BlockingChannel) -> Result<(), Fault> {
-    let (top, mut left_out) = (folder_of(root, part), Vec::new());
+    pack_as(folder_of(root, part).into(), PathBuf::new(), part, channel)
+}
+
+pub fn pack_path(
+    root: &Root,
+    from: &WsPath,
+    to: &WsPath,
+    channel: &mut BlockingChannel,
+) -> Result<(), Fault> {
+    pack_as(root.mounted(from), OsStr::from_bytes(to.as_bytes()).into(), Part::Files, channel)
+}
+
+fn pack_as(
+    top: PathBuf,
+    name: PathBuf,
+    part: Part,
+    channel: &mut BlockingChannel,
+) -> Result<(), Fault> {
     let mut archive = tar::Builder::new(BufWriter::with_capacity(CHUNK_BYTES, Outgoing(channel)));
-    let mut folders = vec![std::path::PathBuf::new()];
-    while let Some(folder) = folders.pop() {
-        let Ok(entries) = fs::read_dir(top.join(&folder)) else {
-            left_out.push(folder);
+    let (mut left, mut left_out) = (vec![(top, name)], Vec::new());
+    while let Some((path, relative)) = left.pop() {
+        let is_top = relative.as_os_str().is_empty();
+        let Ok(found) = (if is_top { path.metadata() } else { path.symlink_metadata() }) else {
             continue;
         };
-        for entry in entries.flatten() {
-            let Ok(found) = entry.metadata() else { continue };
-            let relative = folder.join(entry.file_name());
-            let mut header = tar::Header::new_gnu();
-            header.set_metadata(&found);
-            if part == Part::Home
-                && [super::trash::FOLDER, super::uploads::FOLDER]
-                    .iter()
-                    .any(|passing| relative == Path::new(passing))
-            {
-                continue;
-            } else if part == Part::Home && is_login(&relative, found.is_file()) {
-                left_out.push(relative);
-            } else if found.is_dir() {
+        let mut header = tar::Header::new_gnu();
+        header.set_metadata(&found);
+        if part == Part::Home
+            && [super::trash::FOLDER, super::uploads::FOLDER]
+                .iter()
+                .any(|passing| relative == Path::new(passing))
+        {
+            continue;
+        } else if part == Part::Home && is_login(&relative, found.is_file()) {
+            left_out.push(relative);
+        } else if found.is_dir() {
+            if !is_top {
                 archive.append_data(&mut header, &relative, io::empty())?;
-                folders.push(relative);
-            } else if let Ok(target) = fs::read_link(entry.path()) {
-                archive.append_link(&mut header, &relative, target)?;
-            } else if let Some(Ok(file)) = found.is_file().then(|| File::open(entry.path())) {
-                // Exactly the size in the header, even if the file is being written.
-                archive.append_data(
-                    &mut header,
-                    &relative,
-                    file.chain(io::repeat(0)).take(found.len()),
-                )?;
-            } else if found.is_file() {
-                left_out.push(relative);
             }
+            match fs::read_dir(path) {
+                Ok(entries) => left.extend(
+                    entries.flatten().map(|one| (one.path(), relative.join(one.file_name()))),
+                ),
+                Err(_) => left_out.push(relative),
+            }
+        } else if let Ok(target) = fs::read_link(&path) {
+            archive.append_link(&mut header, &relative, target)?;
+        } else if let Some(Ok(file)) = found.is_file().then(|| File::open(&path)) {
+            // Exactly the size in the header, even if the file is being written.
+            archive.append_data(
+                &mut header,
+                &relative,
+                file.chain(io::repeat(0)).take(found.len()),
+            )?;
+        } else if found.is_file() {
+            left_out.push(relative);
         }
     }
     archive.into_inner()?.flush()?;

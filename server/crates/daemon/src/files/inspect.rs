@@ -23,6 +23,7 @@ const REPORTED_MATCHES: usize = 200;
 
 pub fn serve(
     root: &Root,
+    file_bytes: u64,
     queries: &[PathQuery],
     channel: &mut BlockingChannel,
 ) -> Result<(), Fault> {
@@ -37,7 +38,7 @@ pub fn serve(
         if matches!(need, Need::Removal | Need::Replacement) {
             let doomed = real.iter().filter(|path| *need == Need::Removal || path.is_file());
             fact.unprotected = doomed
-                .filter_map(|path| unprotected(root.path(), &ignored, path))
+                .filter_map(|path| unprotected(root.path(), &ignored, file_bytes, path))
                 .next()
                 .map(|path| named(&path));
         } else if let (Need::Content, Some(file)) = (need, real.first()) {
@@ -136,7 +137,12 @@ pub fn resolve(path: &Path, follows_last: bool) -> PathBuf {
 }
 
 /// The first thing at or beneath `path` that a checkpoint would leave out, caches aside.
-fn unprotected(workspace: &Path, ignored: &Gitignore, path: &Path) -> Option<PathBuf> {
+fn unprotected(
+    workspace: &Path,
+    ignored: &Gitignore,
+    file_bytes: u64,
+    path: &Path,
+) -> Option<PathBuf> {
     let is_cache = |folder: &Path| {
         CACHE_FOLDERS.contains(&folder.file_name().unwrap_or_default().as_bytes())
             || folder.join(OsStr::from_bytes(CACHE_TAG)).exists()
@@ -154,7 +160,7 @@ fn unprotected(workspace: &Path, ignored: &Gitignore, path: &Path) -> Option<Pat
             continue;
         } else if ignored.matched_path_or_any_parents(relative, found.is_dir()).is_ignore()
             || (found.is_file()
-                && (found.len() > limits::HISTORY_FILE_BYTES
+                && (found.len() > file_bytes
                     || rustix::fs::access(&path, rustix::fs::Access::READ_OK).is_err()))
         {
             return Some(path);

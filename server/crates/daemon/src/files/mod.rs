@@ -4,6 +4,7 @@ mod apply;
 mod archive;
 mod browse;
 mod change;
+mod database;
 pub mod download;
 mod evidence;
 mod fetch;
@@ -22,8 +23,10 @@ mod touches;
 mod tracker;
 mod transfer;
 mod trash;
+mod unheld;
 mod uploads;
 mod watches;
+mod writers;
 mod zip;
 
 pub use outputs::Outputs;
@@ -45,7 +48,10 @@ pub fn serve(
             root.resolve(&path)?.parent().inspect(|folder| watcher.watch(&root.mounted(folder)));
             return channel.reply(&());
         }
-        FileRequest::Scan(rescan) => return scan::serve(root, tracker, rescan, channel),
+        FileRequest::Scan { rescan, file_bytes } => {
+            tracker.set_file_bytes(file_bytes);
+            return scan::serve(root, tracker, rescan, channel);
+        }
         FileRequest::WatchTouches => return touches::serve(root, tracker, channel),
         FileRequest::Copy { from, to } => {
             return channel.reply(&transfer::copy(root, warden, &from, &to)?);
@@ -53,7 +59,11 @@ pub fn serve(
         FileRequest::Stat { path, follows_link } => {
             (browse::stat(root, &path, follows_link).and_then(|entry| channel.reply(&entry)), path)
         }
-        FileRequest::Fetch(paths) => return fetch::serve(root, tracker, &paths, channel),
+        FileRequest::Fetch { paths, is_held } => {
+            return fetch::serve(root, tracker, &paths, is_held, channel);
+        }
+        FileRequest::HoldDatabase(path) => return database::hold(root, &path, channel),
+        FileRequest::Writers(paths) => return channel.reply(&writers::of(root, tracker, &paths)),
         FileRequest::Resolve(path) => {
             let itself =
                 change::real_parent(root, &path).and_then(|parent| Ok(parent.join(path.name())?));
@@ -61,8 +71,11 @@ pub fn serve(
         }
         FileRequest::GatherEvidence => return evidence::serve(channel),
         FileRequest::Apply => return apply::serve(root, channel),
-        FileRequest::Inspect(queries) => return inspect::serve(root, &queries, channel),
+        FileRequest::Inspect(queries) => {
+            return inspect::serve(root, tracker.file_bytes(), &queries, channel);
+        }
         FileRequest::Pack(part) => return archive::pack(root, part, channel),
+        FileRequest::PackPath { from, to } => return archive::pack_path(root, &from, &to, channel),
         FileRequest::Unpack(part) => return archive::unpack(root, part, channel),
         FileRequest::Move { from, to } => return channel.reply(&change::rename(root, &from, &to)?),
         FileRequest::Write(path) => (change::write(root, warden, &path, channel), path),

@@ -2,7 +2,7 @@
 //!
 //! Whenever this cannot be sure, it says so and the whole workspace is scanned.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
@@ -15,6 +15,7 @@ use tokio::net::unix::pipe;
 use super::Root;
 use super::scan::{CACHE_TAG, IGNORE_FILE};
 use super::watches::Watches;
+use super::writers::mapped_by;
 use crate::channel::Channel;
 use crate::processes::table;
 use crate::protocol::{Fault, Rescan};
@@ -65,6 +66,10 @@ struct State {
     linked: HashMap<WsPath, u64>,
     /// Nor does a write through memory. These were mapped at the last scan.
     mapped: Vec<WsPath>,
+    /// Those that are not watched.
+    ignored_folders: HashSet<WsPath>,
+    /// The size past which history leaves a file out.
+    file_bytes: u64,
     entries: usize,
     whole_scan_due: Instant,
 }
@@ -86,6 +91,8 @@ impl Tracker {
                 .is_ok_and(|found| LOCAL_FILE_SYSTEMS.contains(&(found.f_type as u32))),
             linked: HashMap::new(),
             mapped: Vec::new(),
+            ignored_folders: HashSet::new(),
+            file_bytes: 0,
             entries: 0,
             whole_scan_due: Instant::now(),
         }))
@@ -94,7 +101,8 @@ impl Tracker {
     /// The root is marked as changed if everything must be scanned.
     pub fn take(&self, root: &Root, rescan: Rescan) -> Marks {
         // First: a mapping that ends after this leaves an event for the drain.
-        let mapped = mapped_files(root);
+        let mapped: Vec<WsPath> =
+            table::all().iter().flat_map(|process| mapped_by(root, process)).collect();
         let mut state = self.0.lock();
         state.drain();
         let (mut marks, is_due) =
@@ -110,6 +118,10 @@ impl Tracker {
         if marks.changed {
             state.sees_all = state.is_local;
             state.linked.clear();
+            state.ignored_folders.clear();
+        }
+        if rescan == Rescan::Ignored {
+            state.ignored_folders.drain().for_each(|path| _ = marks.at(&path));
         }
         for path in state.linked.keys() {
             marks.at(path);
@@ -127,6 +139,22 @@ impl Tracker {
     /// Whether it is news that this file has other names.
     pub fn note_linked(&self, path: &WsPath, inode: u64) -> bool {
         self.0.lock().linked.insert(path.clone(), inode) != Some(inode)
+    }
+
+    pub fn note_ignored_folder(&self, path: &WsPath) {
+        self.0.lock().ignored_folders.insert(path.clone());
+    }
+
+    pub fn set_file_bytes(&self, most: u64) {
+        self.0.lock().file_bytes = most;
+    }
+
+    pub fn file_bytes(&self) -> u64 {
+        self.0.lock().file_bytes
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.0.lock().is_local
     }
 
     /// If so, it can change and keep its stamp.
@@ -186,26 +214,4 @@ impl State {
             (marks.changed, *marks_made) = (true, *marks_made + 1);
         }
     }
-}
-
-/// Those that a process of the sandbox can write through memory.
-fn mapped_files(root: &Root) -> Vec<WsPath> {
-    let (mount, mut found) =
-        ([root.path().as_os_str().as_encoded_bytes(), b"/"].concat(), Vec::new());
-    for process in table::all() {
-        let maps = std::fs::read(format!("/proc/{}/maps", process.pid.as_raw_nonzero()))
-            .unwrap_or_default();
-        for line in maps.split(|byte| *byte == b'\n') {
-            if let Some([_, b'w', _, b's']) = line.split(|byte| *byte == b' ').nth(1)
-                && let Some(start) = line.iter().position(|byte| *byte == b'/')
-            {
-                found.extend(
-                    line[start..]
-                        .strip_prefix(&mount[..])
-                        .and_then(|path| WsPath::parse(path).ok()),
-                );
-            }
-        }
-    }
-    found
 }

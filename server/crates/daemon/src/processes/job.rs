@@ -98,3 +98,17 @@ pub async fn end_where(is_member: impl Fn(&Entry) -> bool) {
         tokio::time::sleep(Duration::from_millis(5)).await;
     }
 }
+
+/// Gives them a moment to close their files before they are killed.
+pub async fn end_gently(pids: &[u32]) {
+    const GRACE: Duration = Duration::from_secs(3);
+    let is_member = |process: &Entry| pids.contains(&process.number());
+    for member in table::all().into_iter().filter(is_member) {
+        let _ = kill_process(member.pid, Signal::TERM);
+    }
+    let began = std::time::Instant::now();
+    while began.elapsed() < GRACE && table::all().iter().any(is_member) {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    end_where(is_member).await;
+}

@@ -18,7 +18,7 @@ use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Notify, oneshot};
 
-pub use self::job::{Job, Pipeline, end_where};
+pub use self::job::{Job, Pipeline, end_gently, end_where};
 use crate::protocol::{START_VARIABLE, Start};
 use crate::unchecked;
 

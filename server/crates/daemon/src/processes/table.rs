@@ -59,6 +59,10 @@ impl Entry {
         })
     }
 
+    pub fn number(&self) -> u32 {
+        self.pid.as_raw_pid() as u32
+    }
+
     pub fn command(&self) -> String {
         const MOST_CHARS: usize = 300;
         self.file("cmdline").replace('\0', " ").trim().chars().take(MOST_CHARS).collect()

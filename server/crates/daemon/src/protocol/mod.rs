@@ -13,14 +13,17 @@ use choir_api::{FileEntry, Limit, Resource, TerminalId, TerminalSize, WsPath};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-pub use self::history::{BlobId, Fetched, Found, Rescan, Scanned, Step, TouchQuery};
+pub use self::history::{
+    BlobId, DatabaseState, Fetched, Found, READS, Rescan, SQLITE_MAGIC, Scanned, Step, TouchQuery,
+    Unheld,
+};
 pub use self::manage::{Browse, ManageRequest};
 pub use self::tools::{
     BackgroundJob, BackgroundOutput, BackgroundRequest, Location, Matches, Search,
 };
 
 /// Raise it with any change to these messages: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 8;
+pub const PROTOCOL_VERSION: u32 = 9;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
@@ -71,6 +74,8 @@ pub enum Request {
     Exec(ExecSpec),
     /// Ends every process that was started under this job name.
     EndJob(String),
+    /// Asks these processes to end, and kills those that do not.
+    EndProcesses(Vec<u32>),
     Background(BackgroundRequest),
     Terminal(TerminalRequest),
     Files(FileRequest),
@@ -121,10 +126,18 @@ pub enum TerminalRequest {
     Close(TerminalId),
     /// Replies with `()`, then trades [`TerminalInput`] for [`TerminalOutput`].
     Attach(TerminalId),
-    /// Replies with whether any terminal has been in use since this was last asked.
+    /// Replies with the [`TerminalUse`] since this was last asked.
     TakeActivity,
     /// Replies with `()` each time that the terminals fall quiet after some use.
     WatchQuiet,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum TerminalUse {
+    Idle,
+    /// A program that was left running may have written.
+    Unattended,
+    Typed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -177,15 +190,33 @@ pub enum FileRequest {
     WatchTouches,
     /// Replies with whether it covers everything; with batches of [`Scanned`], parents first, and
     /// an empty batch; and with whether it can be relied on.
-    Scan(Rescan),
-    /// Replies with batches of [`Fetched`], for each file in turn.
-    Fetch(Vec<WsPath>),
+    Scan {
+        rescan: Rescan,
+        /// A larger file is left out.
+        file_bytes: u64,
+    },
+    /// Replies with batches of [`Fetched`], for each file in turn. A SQLite database is sent only
+    /// if it `is_held`.
+    Fetch {
+        paths: Vec<WsPath>,
+        is_held: bool,
+    },
+    /// Replies with the [`DatabaseState`], if this is a SQLite database. Holds a reader's locks on
+    /// it until it takes `()`, and replies likewise again.
+    HoldDatabase(WsPath),
+    /// Replies with the [`Writer`](choir_api::Writer)s of these files, and of those in these folders.
+    Writers(Vec<WsPath>),
     /// Takes [`Step`]s, and replies with whether every one found what it expected.
     Apply,
     /// Replies with [`Inspected`] messages for each query in turn.
     Inspect(Vec<PathQuery>),
     /// Replies with [`Packed`] messages.
     Pack(Part),
+    /// Likewise, of what is at `from` alone, under the name `to`.
+    PackPath {
+        from: WsPath,
+        to: WsPath,
+    },
     /// Takes the chunks of a tar archive and then an empty one, and replies with `()`.
     Unpack(Part),
     Manage(ManageRequest),

@@ -17,7 +17,7 @@ pub use self::screen::last_lines;
 use self::session::Session;
 use crate::channel::Channel;
 use crate::processes::{Job, Processes};
-use crate::protocol::{Fault, FaultKind, TerminalRequest};
+use crate::protocol::{Fault, FaultKind, TerminalRequest, TerminalUse};
 
 const QUIET_AFTER: Duration = Duration::from_millis(700);
 /// A program that never stops printing is reported this many quiet periods apart.
@@ -79,12 +79,15 @@ impl Terminals {
             }
             TerminalRequest::Attach(id) => self.find(&id)?.attach(channel).await,
             TerminalRequest::TakeActivity => {
-                let mut is_active = self.activity.one_ended.swap(false, Ordering::Relaxed);
-                self.sessions
+                let one_ended = self.activity.one_ended.swap(false, Ordering::Relaxed);
+                let least = if one_ended { TerminalUse::Typed } else { TerminalUse::Idle };
+                let most = self
+                    .sessions
                     .lock()
                     .iter()
-                    .for_each(|session| is_active |= session.take_activity());
-                channel.reply(&is_active).await
+                    .map(|one| one.take_activity())
+                    .fold(least, Ord::max);
+                channel.reply(&most).await
             }
             TerminalRequest::WatchQuiet => loop {
                 self.activity.fallen_quiet().await;

@@ -73,7 +73,7 @@ impl Session {
     }
 
     /// Whether it may have changed files since this was last asked.
-    pub fn take_activity(&self) -> bool {
+    pub fn take_activity(&self) -> crate::protocol::TerminalUse {
         let is_busy = tcgetpgrp(&self.output).is_ok_and(|group| group != self.shell);
         self.state.lock().trace.take(Job::named(self.id.as_str(), false), is_busy)
     }

@@ -2,6 +2,7 @@
 
 use crate::ports::listeners;
 use crate::processes::{Job, table};
+use crate::protocol::TerminalUse;
 
 #[derive(Default)]
 pub struct Trace {
@@ -13,13 +14,17 @@ pub struct Trace {
 
 impl Trace {
     /// A server that is left running prints all day, so it counts only if it wrote or was typed at.
-    pub fn take(&mut self, job: Job, is_busy: bool) -> bool {
+    pub fn take(&mut self, job: Job, is_busy: bool) -> TerminalUse {
         let written_by_server = is_busy.then(|| written_by_server(job)).flatten();
         let last = std::mem::replace(self, Self { written_by_server, ..Self::default() });
         let only_served = written_by_server.is_some()
             && written_by_server == last.written_by_server
             && !last.was_typed_in;
-        (last.has_printed || is_busy) && !only_served
+        match ((last.has_printed || is_busy) && !only_served, last.was_typed_in) {
+            (false, _) => TerminalUse::Idle,
+            (true, false) => TerminalUse::Unattended,
+            (true, true) => TerminalUse::Typed,
+        }
     }
 }
 

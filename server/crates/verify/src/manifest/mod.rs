@@ -75,7 +75,14 @@ impl Manifest {
     ) -> choir_workspaces::Result<Result<Self, Mistake>> {
         let Some(checkpoint) = checkpoint else { return Ok(Ok(Self::default())) };
         let moment = Moment { checkpoint_id: checkpoint.clone(), before: false };
-        match workspace.file_at(&moment, WsPath::parse_mounted(FILE)?).await {
+        match workspace
+            .file_at(
+                &moment,
+                WsPath::parse_mounted(FILE)?,
+                choir_api::limits::MANIFEST_BYTES as u64 + 1,
+            )
+            .await
+        {
             Err(WorkspaceError::NotFound(_)) => Ok(Ok(Self::default())),
             content => Ok(Self::parse(&content?)),
         }

@@ -1,0 +1,198 @@
+//! Bringing a copy's work, and the history of that work, into its original.
+
+use std::sync::Arc;
+
+use choir_api::{CopyState, Event, RewindRequest, Rewound, Run, RunId, SkipReason, headline};
+use choir_daemon::protocol::{FileRequest, ManageRequest, Part, Request, Rescan, Status};
+use choir_history::{Carried, Goal, History, Span, Tree};
+use choir_store::{Effect, PendingRewind, Tx};
+
+use crate::committing::Caption;
+use crate::copies::carry;
+use crate::ledger::{Recorder, repository_in};
+use crate::past::span;
+use crate::rewind::Intent;
+use crate::{Result, Workspace, WorkspaceError, Workspaces};
+
+const AUDITED_FILES: usize = 1000;
+
+impl Workspaces {
+    /// Applies all that changed in `copy` since it was taken, as one checkpoint of `run`. Unless it
+    /// is a dry run, the copy is then destroyed.
+    pub async fn merge(
+        &self,
+        copy: &Arc<Workspace>,
+        run: Option<RunId>,
+        title: &str,
+        request: RewindRequest,
+    ) -> Result<Rewound> {
+        let source = self.source_of(copy).await?;
+        let (label, effect) = (
+            headline(&format!("Merged: {title}")),
+            Some(Effect::Merges { copy: copy.info.id.clone(), run }),
+        );
+        let intent = |span| Intent {
+            goal: Goal::Merge(span),
+            label: label.clone(),
+            effect: effect.clone(),
+            mixed: false,
+        };
+        let mut work = copy.filled_span().await?;
+        // Before the import, so that no prune takes what was imported.
+        let mut recorder = source.recorder(&source.sandbox().await?).await;
+        if !request.dry_run
+            && copy.sandbox().await?.call::<Status>(Request::Status).await?.processes > 0
+        {
+            // Its programs are stopped only for a merge that will go through.
+            let trial = RewindRequest { dry_run: true, ..request.clone() };
+            let (Rewound { writers, .. }, _) =
+                recorder.take_in(copy, intent(work), work, trial).await?;
+            if writers
+                .iter()
+                .any(|writer| writer.pid.is_none_or(|pid| !request.stop.contains(&pid)))
+            {
+                return Err(WorkspaceError::InUse(writers));
+            }
+            copy.stop().await;
+            work = copy.filled_span().await?;
+        }
+        let dry_run = request.dry_run;
+        let (merged, carried) = recorder.take_in(copy, intent(work), work, request).await?;
+        if dry_run {
+            return Ok(merged);
+        }
+        let (from_tree, goal_tree) = Default::default();
+        recorder
+            .carry_over(copy, carried, &PendingRewind { from_tree, goal_tree, label, effect })
+            .await?;
+
+        let imported = source.import_history(copy, &[]).await?;
+
+        // Last of all, and held to its end, so that nothing written in it goes unseen.
+        let mut last_look = copy.recorder(&copy.sandbox().await?).await;
+        last_look.rescan = Rescan::Always;
+        last_look.record_others().await?;
+        let tip = last_look.newest_tree().await?;
+        let late = copy.with_history(move |history| history.summary(work.1, tip)).await?;
+        if !late.is_invisible()
+            || late.unheld.iter().any(|(_, reason)| *reason != SkipReason::Unwatched)
+        {
+            return Err(WorkspaceError::CopyKept("something wrote in it meanwhile".into()));
+        }
+        source.import_history(copy, &imported).await?;
+        let mut tx = self.services.store.write_for(&copy.owner).await?;
+        if self.services.store.runs_in(&copy.info.id).await?.iter().any(|run| !run.status.is_over())
+        {
+            return Err(WorkspaceError::CopyKept("a run began in it meanwhile".into()));
+        }
+        tx.adopt_checkpoints(&copy.info.id, &source.info.id).await?;
+        let event = Event::CopyMerged {
+            workspace_id: source.info.id.clone(),
+            copy: copy.info.clone(),
+            files: merged
+                .files
+                .iter()
+                .chain(&merged.carried)
+                .take(AUDITED_FILES)
+                .map(|file| file.path.clone())
+                .collect(),
+            git: merged.git.clone(),
+        };
+        tx.append_event(&copy.owner, event).await?;
+        self.mark_closed(tx, copy, CopyState::Merged).await?;
+        drop((last_look, recorder));
+        self.clear_away(copy).await;
+        Ok(merged)
+    }
+
+    /// Destroys it. If it is a copy, its runs go to the original, and say what became of it.
+    pub async fn close(&self, workspace: &Workspace, state: CopyState) -> Result<()> {
+        self.mark_closed(self.services.store.write_for(&workspace.owner).await?, workspace, state)
+            .await?;
+        self.clear_away(workspace).await;
+        Ok(())
+    }
+
+    async fn mark_closed(&self, mut tx: Tx, workspace: &Workspace, state: CopyState) -> Result<()> {
+        if let Some(source) = &workspace.info.copy_of {
+            let runs = self.services.store.runs_in(&workspace.info.id).await?.into_iter();
+            let moved =
+                runs.map(|run| Run { workspace_id: source.clone(), copy: Some(state), ..run });
+            workspace.save_runs(&mut tx, moved.collect()).await?;
+        }
+        self.mark_destroyed(tx, workspace).await
+    }
+}
+
+impl Workspace {
+    async fn filled_span(self: &Arc<Self>) -> Result<Span> {
+        let unfilled = "The copy never got its files, so there is nothing to merge. Drop it.";
+        self.base_and_tip().await?.ok_or(WorkspaceError::BadRequest(unfilled.into()))
+    }
+
+    /// Returns the trees that were not among those `done`.
+    async fn import_history(&self, copy: &Self, done: &[Tree]) -> Result<Vec<Tree>> {
+        let mut trees = Vec::new();
+        for row in self
+            .services
+            .store
+            .all_checkpoints(&copy.info.id)
+            .await?
+            .iter()
+            .filter(|row| !row.thinned)
+        {
+            trees.extend(
+                <[Tree; 2]>::from(span(row)?).into_iter().filter(|tree| !done.contains(tree)),
+            );
+        }
+        self.import(copy, trees.clone()).await.map(|()| trees)
+    }
+
+    async fn import(&self, copy: &Self, trees: Vec<Tree>) -> Result<()> {
+        let theirs = repository_in(&self.services.folder, &copy.info.id);
+        self.with_history(move |history| history.import(&History::new(&theirs), &trees)).await
+    }
+}
+
+impl Recorder<'_> {
+    async fn take_in(
+        &mut self,
+        copy: &Workspace,
+        intent: Intent,
+        (base, tip): Span,
+        request: RewindRequest,
+    ) -> Result<(Rewound, Vec<Carried>)> {
+        self.workspace.import(copy, vec![base, tip]).await?;
+        self.record_others().await?;
+        self.reach(intent, request).await
+    }
+
+    async fn carry_over(
+        &mut self,
+        copy: &Arc<Workspace>,
+        all: Vec<Carried>,
+        merge: &PendingRewind,
+    ) -> Result<()> {
+        if all.is_empty() {
+            return Ok(());
+        }
+        let (sandbox, mut unread) = (copy.sandbox().await?, Vec::new());
+        for Carried { from, to, replaces } in all {
+            if replaces {
+                // No checkpoint holds it.
+                let trash =
+                    Request::Files(FileRequest::Manage(ManageRequest::Trash(vec![to.clone()])));
+                self.sandbox.open(trash).await?.replies.wait::<Vec<String>>().await?;
+            }
+            unread.extend(
+                carry(&sandbox, FileRequest::PackPath { from, to }, &self.sandbox, Part::Files)
+                    .await?,
+            );
+        }
+        self.rescan = Rescan::Ignored;
+        self.record(Caption::of_rewind(merge)).await?;
+        unread.first().map_or(Ok(()), |name| {
+            Err(WorkspaceError::CopyKept(format!("{name} cannot be read in it")))
+        })
+    }
+}
