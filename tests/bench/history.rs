@@ -11,6 +11,7 @@ use crate::{Row, median, milliseconds};
 const FILES: usize = 50_000;
 const ROUNDS: usize = 21;
 const FIRST_ROUNDS: usize = 3;
+const LARGE_ROUNDS: usize = 5;
 const CHANGED: &str = "0/7/3.txt";
 
 /// 50 files of about 1 KB to a folder, and 50 folders to a folder.
@@ -144,6 +145,84 @@ pub async fn growth() -> Row {
         ours: median(ours),
         peer: "in 5,000",
         theirs: median(theirs),
+        target: "at most 2",
+    }
+}
+
+/// The first row's peer is the size of the file.
+pub async fn large_file() -> Vec<Row> {
+    const BYTES: f64 = (1 << 30) as f64;
+    let server = start();
+    let workspace = server.user("first").workspace().await;
+    let (file, mut samples) = (server.files_of(&workspace).join("data"), [const { Vec::new() }; 3]);
+    let stored = async || workspace.get("/history").await.json()["bytes"].as_f64().unwrap();
+    workspace.sh("head -c 1G /dev/urandom > data").await;
+    workspace.checkpoint().await;
+    for _ in 0..LARGE_ROUNDS {
+        let (before, bytes) = (workspace.checkpoint().await, stored().await);
+        std::io::Write::write_all(
+            &mut fs::File::options().append(true).open(&file).unwrap(),
+            &[7; 1024],
+        )
+        .unwrap();
+        let began = Instant::now();
+        assert_ne!(workspace.checkpoint().await, before);
+        samples[0].push(milliseconds(began));
+        samples[2].push(stored().await - bytes);
+        // The watcher's own checkpoint would otherwise run beside the peer.
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        let began = Instant::now();
+        assert!(Command::new("sha256sum").arg(&file).output().unwrap().status.success());
+        samples[1].push(milliseconds(began));
+    }
+    let [ours, theirs, added] = samples.map(median);
+    vec![
+        Row {
+            work: "History added by 1 KB more in a 1 GiB file",
+            unit: "MB",
+            ours: added / 1e6,
+            peer: "the file",
+            theirs: BYTES / 1e6,
+            target: "under 2 MB",
+        },
+        Row {
+            work: "Its checkpoint",
+            unit: "ms",
+            ours,
+            peer: "sha256sum",
+            theirs,
+            target: "at most 1",
+        },
+    ]
+}
+
+/// The time includes starting the sandbox.
+pub async fn after_restart() -> Row {
+    let mut server = start();
+    let (workspace, copy) = (server.user("first").workspace().await, tempfile::tempdir().unwrap());
+    first_checkpoint(&server, &workspace, FILES).await;
+    fill(copy.path(), FILES);
+    // git reads again the files that are as new as its index.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    git(copy.path(), &["init -q", "add -A", "commit -qm first", "status -s"]);
+    let (newest, mut ours, mut theirs) = (workspace.checkpoint().await, Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        server.stop(rustix::process::Signal::TERM);
+        server.serve();
+        // A server tries its sandboxes as it starts.
+        workspace.client.get("/isolation").await.ok();
+        let began = Instant::now();
+        assert_eq!(workspace.checkpoint().await, newest);
+        ours.push(milliseconds(began));
+        theirs.push(git(copy.path(), &["status -s"]));
+    }
+    let (ours, theirs) = (median(ours), median(theirs));
+    Row {
+        work: "The first checkpoint after a restart, of 50,000 files",
+        unit: "ms",
+        ours,
+        peer: "git status",
+        theirs,
         target: "at most 2",
     }
 }

@@ -47,6 +47,8 @@ async fn main() {
         ("first-command", alone(sandbox::first_command())),
         ("history", Box::pin(history::beside_git())),
         ("history-growth", alone(history::growth())),
+        ("history-large-file", Box::pin(history::large_file())),
+        ("history-restart", alone(history::after_restart())),
         ("download", Box::pin(download::beside_caddy())),
         ("idle-sandboxes", Box::pin(density::idle())),
         ("events-fan-out", Box::pin(events::fan_out())),
