@@ -58,6 +58,7 @@ async fn at_each_stage(
         server.stop(Signal::KILL);
         if let Ok(reply) = reply {
             assert!(reply.status().is_success());
+            println!("{route} was cut short at {stage} steps");
             return stage;
         }
     }
