@@ -157,6 +157,11 @@ pub enum SkipReason {
 }
 
 impl SkipReason {
+    /// A cache can be made again, and a pipe holds nothing.
+    pub fn may_hold_work(self) -> bool {
+        !matches!(self, Self::Cache | Self::Special)
+    }
+
     pub fn describe(self) -> &'static str {
         match self {
             Self::Cache => "a cache that can be rebuilt",

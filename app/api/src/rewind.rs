@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointId, FileChange, GitChange, SkipReason, Skipped, WsPath};
+use crate::{CheckpointId, FileChange, GitChange, Skipped, WsPath};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -53,9 +53,7 @@ impl Rewound {
 
     /// What it could not put back, caches aside.
     pub fn unreversed(&self) -> impl Iterator<Item = &Skipped> {
-        self.kept
-            .iter()
-            .filter(|one| !matches!(one.reason, SkipReason::Cache | SkipReason::Special))
+        self.kept.iter().filter(|one| one.reason.may_hold_work())
     }
 }
 
@@ -70,6 +68,10 @@ pub struct Writer {
 }
 
 impl Writer {
+    pub fn is_among(&self, pids: &[u32]) -> bool {
+        self.pid.is_some_and(|pid| pids.contains(&pid))
+    }
+
     /// A sentence that names the first of them.
     pub fn describe(all: &[Self]) -> String {
         let Some((Self { path, pid, command }, others)) = all.split_first() else {

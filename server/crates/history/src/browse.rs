@@ -7,7 +7,7 @@ use choir_daemon::protocol::Unheld;
 use git2::Oid;
 
 use crate::content::{Content, Reader};
-use crate::database::with_family;
+use crate::database::{DATA_FILES, with_family};
 use crate::paths::entry_at;
 use crate::tree::{self, Entry};
 use crate::{History, Result, Tree};
@@ -100,7 +100,7 @@ impl History {
     }
 
     pub fn differs_at(&self, old: Tree, new: Tree, path: &WsPath) -> Result<bool> {
-        for path in with_family(&self.objects, &[new.0], path)?.iter().take(3) {
+        for path in with_family(&self.objects, &[new.0], path)?.iter().take(DATA_FILES) {
             let [old, new] = [old, new].map(|tree| entry_at(&self.objects, tree.0, path));
             if old?.map(Entry::seen) != new?.map(Entry::seen) {
                 return Ok(true);

@@ -1,6 +1,6 @@
 //! What a copy made that history does not hold, and that must go from sandbox to sandbox instead.
 
-use choir_api::{Conflict, Resolution, Settlement, SkipReason, WsPath};
+use choir_api::{Conflict, Resolution, Settlement, WsPath};
 use git2::Oid;
 
 use crate::Result;
@@ -24,11 +24,8 @@ pub fn choose(
     resolutions: &[Resolution],
 ) -> Result<()> {
     for (path, reason) in std::mem::take(&mut plan.findings.kept) {
-        let is_work = entry_at(objects, tip, &path)?.is_some_and(|theirs| {
-            theirs
-                .unheld()
-                .is_none_or(|it| !matches!(it.reason, SkipReason::Cache | SkipReason::Special))
-        });
+        let is_work = entry_at(objects, tip, &path)?
+            .is_some_and(|theirs| theirs.unheld().is_none_or(|it| it.reason.may_hold_work()));
         if !is_work {
             plan.findings.kept.push((path, reason));
             continue;

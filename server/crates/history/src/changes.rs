@@ -117,7 +117,7 @@ pub fn unheld_within(
         };
         let (changed, trees) = (Changed { path, old, new }, [old, new].map(|entry| entry?.tree()));
         match changed.skip_reason() {
-            Some(SkipReason::Cache | SkipReason::Special) => {}
+            Some(reason) if !reason.may_hold_work() => {}
             Some(_) => found.push(changed),
             None if trees == [None; 2] => {}
             None => found.extend(unheld_within(objects, &changed.path, trees)?),

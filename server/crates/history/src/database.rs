@@ -13,6 +13,8 @@ use crate::{Result, StatCache, wait};
 
 /// After the database's own name. The last is an index of the log, which SQLite makes again.
 pub const ENDINGS: [&[u8]; 4] = [b"", b"-wal", b"-journal", b"-shm"];
+/// So many of them hold its data.
+pub const DATA_FILES: usize = 3;
 const READS: usize = 5;
 
 /// The database's name, if this could be that of a file beside it.
@@ -29,9 +31,7 @@ pub fn is_database(objects: &Objects, entry: Option<Entry>) -> Result<bool> {
             .bytes(0, SQLITE_MAGIC.len())
             .is_some_and(|start| start == SQLITE_MAGIC),
         // It may be one, and a log must never come back without its database.
-        Some(Entry::Skipped(unheld)) => {
-            !matches!(unheld.reason, SkipReason::Cache | SkipReason::Special)
-        }
+        Some(Entry::Skipped(unheld)) => unheld.reason.may_hold_work(),
         _ => false,
     })
 }
@@ -103,7 +103,7 @@ pub enum Snapshot {
 impl Fetcher<'_> {
     pub fn snapshot(&mut self, path: &WsPath, cache: &StatCache) -> Result<Snapshot> {
         let (mut family, mut latest) = (members(path), None::<Stamp>);
-        family.truncate(3);
+        family.truncate(DATA_FILES);
         for _ in 0..READS {
             let request = Request::Files(FileRequest::HoldDatabase(path.clone()));
             let mut hold = wait(self.sandbox.open(request))?;

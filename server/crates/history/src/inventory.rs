@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 
 use git2::Oid;
 
+use crate::pack::INDEX_IDS_AT;
 use crate::tree::ID_BYTES;
 use crate::{HistoryError, Result};
-
-/// A version 2 index has a header and 256 running counts, then ids, checksums and offsets.
-const INDEX_IDS_AT: usize = 8 + 256 * 4;
 
 /// A pack with its index, or one loose object.
 pub struct Holder {

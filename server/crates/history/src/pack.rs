@@ -11,6 +11,8 @@ use flate2::{Compression, Crc};
 use git2::{ObjectType, Oid};
 use sha1::{Digest, Sha1};
 
+/// A version 2 index has a header and 256 running counts, then ids, checksums and offsets.
+pub const INDEX_IDS_AT: usize = 8 + 256 * 4;
 /// So much of a large object is tried, to see whether compressing it is worth the time.
 const SAMPLE_BYTES: usize = 4096;
 

@@ -5,7 +5,7 @@ use git2::Oid;
 
 use crate::carrying::{self, Carried};
 use crate::content::Content;
-use crate::database::with_family;
+use crate::database::{DATA_FILES, with_family};
 use crate::merge::{Findings, Git, Merge, OnConflict};
 use crate::objects::Objects;
 use crate::paths::{edit, entry_at, graft};
@@ -204,7 +204,7 @@ impl Settling<'_> {
     /// A database's index is left out, since reading changes it.
     fn version(&self, family: &[WsPath]) -> Result<String> {
         let mut ids = Vec::new();
-        for path in family.iter().take(3) {
+        for path in family.iter().take(DATA_FILES) {
             let now = entry_at(self.objects, self.current, path)?;
             ids.extend(
                 now.and_then(|entry| entry.content().map(|content| content.id).or(entry.tree())),

@@ -7,7 +7,7 @@ use choir_daemon::chunks::fingerprint;
 use choir_daemon::protocol::Unheld;
 use git2::Oid;
 
-use crate::database::with_family;
+use crate::database::{DATA_FILES, with_family};
 use crate::inventory::holders;
 use crate::paths::{edit, entry_at};
 use crate::tree::Entry;
@@ -126,7 +126,10 @@ impl History {
             {
                 let content = entry_at(&self.objects, tree.0, &member)?.and_then(Entry::content);
                 ids.extend(
-                    content.iter().filter(|_| place < 3).flat_map(|content| content.id.as_bytes()),
+                    content
+                        .iter()
+                        .filter(|_| place < DATA_FILES)
+                        .flat_map(|content| content.id.as_bytes()),
                 );
                 edits.extend(content.map(|_| (member, None)));
             }

@@ -43,7 +43,7 @@ impl Caption {
         }
     }
 
-    pub fn of_rewind(PendingRewind { label, effect, .. }: &PendingRewind) -> Self {
+    pub fn of_rewind(label: &str, effect: &Option<Effect>) -> Self {
         let (author, run) = match effect {
             Some(Effect::Merges { run, .. }) => (AuthorKind::Agent, run.clone()),
             _ => (AuthorKind::Restore, None),
@@ -53,8 +53,10 @@ impl Caption {
 
     /// For what is found when it has stopped halfway, which may hold the work of others.
     pub fn of_part(rewind: &PendingRewind, word: &str) -> Self {
-        let (whole, label) =
-            (Self::of_rewind(rewind), headline(&format!("{word}: {}", rewind.label)));
+        let (whole, label) = (
+            Self::of_rewind(&rewind.label, &rewind.effect),
+            headline(&format!("{word}: {}", rewind.label)),
+        );
         match whole.author {
             AuthorKind::Restore => Self { label, effect: Some(Effect::Part), ..whole },
             _ => Self { label, author: AuthorKind::Mixed, ..whole },

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use choir_api::{CopyState, Event, RewindRequest, Rewound, Run, RunId, SkipReason, headline};
 use choir_daemon::protocol::{FileRequest, ManageRequest, Part, Request, Rescan, Status};
 use choir_history::{Carried, Goal, History, Span, Tree};
-use choir_store::{Effect, PendingRewind, Tx};
+use choir_store::{Effect, Tx};
 
 use crate::committing::Caption;
 use crate::copies::carry;
@@ -47,10 +47,7 @@ impl Workspaces {
             let trial = RewindRequest { dry_run: true, ..request.clone() };
             let (Rewound { writers, .. }, _) =
                 recorder.take_in(copy, intent(work), work, trial).await?;
-            if writers
-                .iter()
-                .any(|writer| writer.pid.is_none_or(|pid| !request.stop.contains(&pid)))
-            {
+            if !writers.iter().all(|writer| writer.is_among(&request.stop)) {
                 return Err(WorkspaceError::InUse(writers));
             }
             copy.stop().await;
@@ -61,10 +58,7 @@ impl Workspaces {
         if dry_run {
             return Ok(merged);
         }
-        let (from_tree, goal_tree) = Default::default();
-        recorder
-            .carry_over(copy, carried, &PendingRewind { from_tree, goal_tree, label, effect })
-            .await?;
+        recorder.carry_over(copy, carried, Caption::of_rewind(&label, &effect)).await?;
 
         let imported = source.import_history(copy, &[]).await?;
 
@@ -171,7 +165,7 @@ impl Recorder<'_> {
         &mut self,
         copy: &Arc<Workspace>,
         all: Vec<Carried>,
-        merge: &PendingRewind,
+        caption: Caption,
     ) -> Result<()> {
         if all.is_empty() {
             return Ok(());
@@ -190,7 +184,7 @@ impl Recorder<'_> {
             );
         }
         self.rescan = Rescan::Ignored;
-        self.record(Caption::of_rewind(merge)).await?;
+        self.record(caption).await?;
         unread.first().map_or(Ok(()), |name| {
             Err(WorkspaceError::CopyKept(format!("{name} cannot be read in it")))
         })

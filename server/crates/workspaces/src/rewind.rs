@@ -178,8 +178,7 @@ impl Recorder<'_> {
             Ok((history.preview_of(current, plan.tree)?, plan, writers))
         };
         let ((files, git), plan, mut writers) = self.workspace.with_history(plan).await?;
-        let is_agreed = |writer: &Writer| writer.pid.is_some_and(|pid| stop.contains(&pid));
-        if !dry_run && !writers.iter().all(is_agreed) {
+        if !dry_run && !writers.iter().all(|writer| writer.is_among(&stop)) {
             return Err(WorkspaceError::InUse(writers));
         } else if !plan.findings.conflicts.is_empty() {
             return Err(WorkspaceError::Conflicts(plan.findings.conflicts));
@@ -257,7 +256,9 @@ impl Recorder<'_> {
             };
             let reached = self.workspace.with_history(write).await;
             if let Ok(Some(goal)) = reached {
-                return self.record_reached(goal, Caption::of_rewind(pending)).await;
+                return self
+                    .record_reached(goal, Caption::of_rewind(&pending.label, &pending.effect))
+                    .await;
             }
             // It may have met a change that the watcher could not see.
             self.ledger.cache.doubt();

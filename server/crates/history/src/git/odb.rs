@@ -22,8 +22,7 @@ const WALKED_COMMITS: usize = 50_000;
 const PARENTS: usize = 256;
 /// Of all that is unpacked to answer questions about one repository. Each look counts as a kilobyte.
 const READ_BYTES: usize = 512 * 1024 * 1024;
-/// A version 2 index has a header and 256 running counts, then ids, checksums and offsets.
-const IDS_AT: u64 = 8 + 256 * 4;
+const IDS_AT: u64 = crate::pack::INDEX_IDS_AT as u64;
 
 pub struct Odb<'a> {
     objects: &'a Objects,
