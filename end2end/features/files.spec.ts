@@ -154,6 +154,33 @@ test("a dropped folder is uploaded through a lost connection, and downloads as a
   ]);
 });
 
+test("a drop lands where the highlight shows, and a script stays executable", async ({
+  page,
+  server,
+  desktop,
+  slide,
+}) => {
+  await desktop.sh("mkdir sub; echo old > run.sh; chmod 755 run.sh");
+  writeFileSync(join(server.folder, "run.sh"), "new\n");
+  const [files, devtools] = [await desktop.open("Files"), await page.context().newCDPSession(page)];
+  const data = { items: [], files: [join(server.folder, "run.sh")], dragOperationsMask: 1 };
+  const drag = async (name, ...types) => {
+    await expect(desktop.item(name)).toBeVisible();
+    const { x, y } = await desktop.item(name).boundingBox();
+    for (const type of types)
+      await devtools.send("Input.dispatchDragEvent", { type, x: x + 60, y: y + 10, data });
+  };
+  await drag("sub", "dragEnter", "dragOver", "dragOver");
+  await slide("Over a folder", () => expect(desktop.item("sub")).toHaveClass(/target/));
+  await drag("sub", "drop");
+  await expect.poll(() => desktop.sh("ls sub")).toBe("run.sh\n");
+  await drag("run.sh", "dragEnter", "dragOver", "dragOver");
+  await slide("Over anything else", () => expect(files.locator(".target")).toHaveClass(/listing/));
+  await drag("run.sh", "drop");
+  await desktop.answer("Replace");
+  await expect.poll(() => desktop.sh("cat run.sh; stat -c %a run.sh")).toBe("new\n755\n");
+});
+
 test("a change in the sandbox shows at once, and a file can be dragged to other apps", async ({
   page,
   desktop,

@@ -58,6 +58,7 @@ test("clone, install through the gate, allow a host, refuse a risky action and r
     await expect(runs).toContainText("added 1 package");
     await expect(desktop.card(outside.host)).toBeVisible();
   });
+  await expect(phone.card(outside.host)).toContainText("the program waits for");
   await phone.button("Once", phone.card(outside.host)).click();
   await expect(runs).toContainText("hello from outside");
 
@@ -227,4 +228,20 @@ test("Sandboxes shows use and limits, edits rules, saves a snapshot, stops and d
   await slide("Destroying asks first", () => desktop.button("Destroy", app).click());
   await desktop.answer("Destroy");
   await expect(app.locator(".entry")).toHaveText([/Installed/]);
+});
+
+test("a card says when its program has stopped waiting, and ends with its run", async ({
+  desktop,
+  outside,
+  slide,
+}) => {
+  const command = `curl -fsS ${outside.url}/hello; until [ -e go ]; do sleep 0.1; done`;
+  await desktop.api("POST", `/workspaces/${desktop.id}/runs`, { command });
+  const card = desktop.card(outside.host);
+  await expect(card).toContainText("the program waits for");
+  await slide("After 20 seconds", () =>
+    expect(card).toContainText("Your answer counts if this run tries again", { timeout: 40_000 }),
+  );
+  await desktop.write("go", "");
+  await expect(card).toHaveCount(0);
 });

@@ -1,7 +1,7 @@
 import { Desktop, PHONE } from "../support/desktop";
 import { addAuthenticator, expect, test } from "../support/fixtures";
 
-test.use({ settings: { CHOIR_CHANNEL_COOLDOWN_SECONDS: "1" } });
+test.use({ settings: { CHOIR_CHANNEL_COOLDOWN_SECONDS: "1", CHOIR_RECOVERY_WAIT_SECONDS: "1" } });
 test.setTimeout(240_000);
 
 async function newDevice(browser, server, options) {
@@ -26,15 +26,17 @@ test("a lost passkey is recovered by two channels", async ({
 }) => {
   await outside.serve(server);
   await visitor.join();
-  await slide("Recovery codes are offered with the first passkey", () =>
-    expect(visitor.button("Get recovery codes")).toBeVisible(),
-  );
+  await visitor.button("Create workspace").click();
+  await slide("Until there are recovery codes, the top bar says so", async () => {
+    await visitor.button("No recovery codes").click();
+    await expect(visitor.dialog).toContainText("If you lose your passkey");
+  });
   await visitor.button("Get recovery codes").click();
   await slide("They are shown once", () =>
     expect(visitor.dialog.locator(".secret")).toContainText(/(\w{5}-){3}\w{5}/),
   );
   await visitor.answer("Close");
-  await visitor.button("Create workspace").click();
+  await expect(visitor.button("No recovery codes")).toHaveCount(0);
   const auth = await visitor.open("Auth");
   const row = (name) => auth.getByRole("listitem").filter({ hasText: name });
   await visitor.button("Add", row("Email")).click();
@@ -166,4 +168,25 @@ test("a phone is added by its link, and an admin confirms a user’s recovery", 
   await user.button("Create a passkey").click();
   await user.ready();
   await user.page.context().close();
+});
+
+test("an admin helps someone who has lost everything", async ({ browser, desktop, server, slide }) => {
+  const user = await newDevice(browser, server);
+  await user.join((await (await desktop.api("POST", "/invitations", { name: "second" })).json()).url);
+  const laptop = await newDevice(browser, server);
+  await laptop.page.goto(`${server.origin}/recover`);
+  await expect(laptop.button("Send codes")).toBeEnabled();
+  await laptop.page.getByLabel("Your name or email").fill("second");
+  await laptop.button("Send codes").click();
+  await slide("With no code to give", () => expect(laptop.button("Ask an admin")).toBeEnabled(), laptop.page);
+  const row = (await desktop.open("Auth")).getByRole("listitem").filter({ hasText: "second" });
+  await desktop.button("Help sign in", row).click();
+  await laptop.button("Ask an admin").click();
+  await slide("The admin hears their reference", async () =>
+    desktop.dialog.getByLabel("Their reference").fill(await laptop.page.locator(".secret").textContent()),
+  );
+  await desktop.answer("Confirm");
+  await laptop.button("Create a passkey").click();
+  await laptop.ready();
+  for (const device of [user, laptop]) await device.page.context().close();
 });

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 
 import { PHONE } from "../support/desktop";
-import { expect, test } from "../support/fixtures";
+import { LOST_CONNECTION, expect, test } from "../support/fixtures";
 
 test.use({ permissions: ["clipboard-read", "clipboard-write"] });
 
@@ -175,4 +175,55 @@ test("Ctrl+C ends a flood", async ({ page, desktop }) => {
   await page.keyboard.press("Control+c");
   await page.keyboard.type("echo ended-$?\n");
   await expect(terminal).toContainText("ended-130");
+});
+
+test("each key arrives once across cuts, and a dead link is noticed", async ({
+  page,
+  desktop,
+  slide,
+  consoleErrors,
+}) => {
+  consoleErrors.allow(LOST_CONNECTION);
+  const link = { carries: true, cut: () => {} };
+  await page.routeWebSocket(/terminals/, (browserSide) => {
+    const serverSide = browserSide.connectToServer();
+    browserSide.onMessage((message) => link.carries && serverSide.send(message));
+    serverSide.onMessage((message) => link.carries && !link.isDeaf && browserSide.send(message));
+    link.cut = () => Promise.all([browserSide.close(), serverSide.close()]);
+  });
+  await desktop.reload();
+  const terminal = await desktop.terminal();
+  await desktop.type("cat > typed");
+  // These arrive, but their acknowledgement does not.
+  link.isDeaf = true;
+  await page.keyboard.type("ebb ", { delay: 30 });
+  link.carries = false;
+  await page.keyboard.type("and ");
+  await link.cut();
+  await page.keyboard.type("flow ", { delay: 40 });
+  Object.assign(link, { carries: true, isDeaf: false });
+  await expect(terminal).toContainText("ebb and flow");
+
+  link.carries = false;
+  await page.keyboard.type("again\n");
+  await slide("A link that carries nothing", () => expect(terminal).toContainText("is sent when it is back"));
+  link.carries = true;
+  await expect.poll(() => desktop.sh("cat typed")).toBe("ebb and flow again\n");
+});
+
+test("closing a terminal asks first if a job is running", async ({ desktop, slide }) => {
+  const terminal = await desktop.terminal();
+  const close = () => desktop.button("Close", terminal.locator(".window-bar")).click();
+  await close();
+  await expect(terminal).toHaveCount(0);
+  await desktop.terminal();
+  await desktop.type("sleep 600 & echo began-$?");
+  await expect(terminal).toContainText("began-0");
+  await close();
+  await slide("What would end", () => expect(desktop.dialog).toContainText("sleep 600"));
+  await desktop.answer("Cancel");
+  expect(await desktop.sh("cat /proc/*/comm")).toContain("sleep");
+  await close();
+  await desktop.answer("End and close");
+  await expect.poll(() => desktop.sh("cat /proc/*/comm || true")).not.toContain("sleep");
 });

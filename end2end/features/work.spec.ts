@@ -47,12 +47,13 @@ test("a work item is run until its verifiers pass, and their pictures are on the
   await model.script(write(site("Tied table")), { text: "The page is ready." }, write(site("Tide table")), {
     text: "I mended the title.",
   });
-  await desktop.button("Run", work).click();
+  await desktop.button("Run", work).dblclick();
   const runs = desktop.window("Runs");
   await slide("A failure goes back to the agent, which mends it", async () => {
     await expect(runs.getByRole("status")).toHaveText("Succeeded", { timeout: 90_000 });
     await expect(runs.locator(".verifier .badge")).toHaveText(["Failed", "Passed", "Passed", "Passed"]);
   });
+  expect((await (await desktop.api("GET", `/workspaces/${desktop.id}/runs`)).json()).items).toHaveLength(1);
   await slide("The receipt has the verifier’s slideshow", async () => {
     await runs.getByRole("tab", { name: "Receipt" }).click();
     await desktop.button("Next slide", runs).click();
@@ -83,6 +84,11 @@ test("a frontend is promoted, pinned and rolled back", async ({ page, desktop, s
     await expect(live).toContainText(`Release ${number},`, { timeout: 90_000 });
   };
   await slide("A verified release is live", () => promote(1));
+  await desktop.button("Roll back", live).click();
+  await slide("With no earlier release, rolling back asks", () =>
+    expect(desktop.dialog).toContainText("Take this app offline?"),
+  );
+  await desktop.answer("Cancel");
   await desktop.button("Pin", live).click();
   await slide("Pinned, it is an app in the launcher", async () => {
     await desktop.button("Launcher").click();
@@ -99,7 +105,10 @@ test("a frontend is promoted, pinned and rolled back", async ({ page, desktop, s
   await expect(title).toHaveText("Tide table");
 
   consoleErrors.allow(/moon is not defined/);
-  await desktop.write("public/index.html", site("Neap tides", "<script>moon()</script>"));
+  await desktop.write(
+    "public/index.html",
+    "<!doctype html><title>Tides</title><h1>With no watch.js</h1><script>moon()</script>",
+  );
   await desktop.button("Force…", frontends).click();
   await desktop.answer("Force live");
   await slide("A release that the browser cannot boot is rolled back", async () => {

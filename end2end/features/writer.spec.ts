@@ -1,20 +1,7 @@
 import { LOST_CONNECTION, expect, test } from "../support/fixtures";
 import { picture } from "../support/media";
 import { addProject } from "../support/project";
-
-const sheet = (writer) => writer.locator(".writer:visible");
-
-async function append(writer, line, text) {
-  await sheet(writer).locator(".cm-line", { hasText: line }).click();
-  await writer.page().keyboard.press("End");
-  await writer.page().keyboard.type(text);
-}
-
-async function save(writer) {
-  await expect(sheet(writer).getByRole("status")).toHaveText("Edited");
-  await writer.page().keyboard.press("Control+s");
-  await expect(sheet(writer).getByRole("status")).toHaveText("Saved");
-}
+import { append, save, sheet } from "../support/writer";
 
 test("files as people save them change only where they are edited", async ({ page, desktop, slide }) => {
   const forms = {
@@ -81,9 +68,9 @@ test("neither the person nor another writer loses work", async ({
   });
   await slide("Compare the two", async () => {
     await desktop.button("Compare").click();
-    await expect(writer).toContainText("1 change to review");
+    await expect(writer).toContainText("1 conflict to settle");
   });
-  await desktop.button("Reject", writer).click();
+  await desktop.button("Keep mine", writer).click();
   await save(writer);
   expect(await desktop.sh("sed -n '3p;7p' a.txt")).toBe("line 3 draft\nline seven\n");
 
@@ -147,6 +134,8 @@ test("a prompt from the pane proposes changes, each accepted or rejected", async
     await page.keyboard.press("Enter");
     await expect(writer).toContainText("2 changes to review");
   });
+  await page.keyboard.press("Control+s");
+  await expect(writer.getByRole("alert")).toContainText("It was not saved. Accept or reject");
   await desktop.button("Reject", writer).first().click();
   await desktop.button("Accept", writer).press("Enter");
   await expect(writer).not.toContainText("to review");

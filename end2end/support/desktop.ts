@@ -87,6 +87,14 @@ export class Desktop {
     return (await this.api("GET", `/workspaces/${this.id}/files/${encodeURIComponent(path)}`)).body();
   }
 
+  async inAnotherTab() {
+    const page = await this.page.context().newPage();
+    const other = Object.assign(new Desktop(page, this.server), { id: this.id });
+    await page.goto(this.server.origin);
+    await other.ready();
+    return other;
+  }
+
   /** The same session in another browser. */
   async onAnotherDevice(browser, options = {}) {
     const context = await browser.newContext(options);

@@ -1,10 +1,10 @@
 // CodeMirror. Only a line feed ends a line here, so any carriage return stays as it was.
-import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, indentWithTab, isolateHistory } from "@codemirror/commands";
 import { LanguageDescription, bracketMatching, syntaxHighlighting } from "@codemirror/language";
 import { languages } from "@codemirror/language-data";
-import { diff, getChunks, getOriginalDoc, unifiedMergeView } from "@codemirror/merge";
+import { getChunks, getOriginalDoc, unifiedMergeView } from "@codemirror/merge";
 import { highlightSelectionMatches, openSearchPanel, search, searchKeymap } from "@codemirror/search";
-import { type ChangeSpec, Compartment, EditorState, Transaction } from "@codemirror/state";
+import { type ChangeSet, Compartment, EditorState, Transaction } from "@codemirror/state";
 import {
   EditorView,
   type ViewUpdate,
@@ -17,7 +17,10 @@ import {
 } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 
+import { byCharacter, byLine } from "./changes";
+
 const PAUSE_MS = 150;
+const LONGEST_WITHOUT_PAUSE_MS = 2000;
 const PROSE = /\.(md|markdown|txt)$/i;
 
 export interface EditorOptions {
@@ -50,6 +53,12 @@ export class Editor {
   private readonly view: EditorView;
   private readonly language = new Compartment();
   private readonly reviewing = new Compartment();
+  private readonly undoing = new Compartment();
+  private readonly naming = new Compartment();
+  /** Where the edits are that can still be undone. */
+  private edits: { from: number; to: number }[] = [];
+  private beforeReview: EditorState | undefined;
+  private pausedAt = 0;
   private choices = { accept: "Accept", reject: "Reject" };
   private pause: ReturnType<typeof setTimeout> | undefined;
 
@@ -57,9 +66,8 @@ export class Editor {
     const extensions = [
       EditorState.lineSeparator.of("\n"),
       EditorView.clipboardInputFilter.of((pasted) => pasted.replaceAll("\r\n", "\n")),
-      EditorView.contentAttributes.of({ "aria-label": options.name, tabindex: "0" }),
       EditorView.updateListener.of((update) => this.updated(update)),
-      PROSE.test(options.name) ? EditorView.lineWrapping : [],
+      this.naming.of([]),
       this.language.of([]),
       this.reviewing.of([]),
       // Ctrl+Enter asks the agent.
@@ -76,22 +84,47 @@ export class Editor {
       highlightActiveLineGutter(),
       highlightSelectionMatches(),
       highlightSpecialChars(),
-      history(),
+      this.undoing.of(history()),
       lineNumbers(),
       search({ top: true }),
     ];
     this.view = new EditorView({ parent: options.parent, extensions });
     addEventListener("pagehide", this.flush);
+    this.rename(options.name);
+  }
+
+  rename(name: string): void {
+    this.options.name = name;
+    const label = EditorView.contentAttributes.of({ "aria-label": name, tabindex: "0" });
+    this.view.dispatch({
+      effects: this.naming.reconfigure([label, PROSE.test(name) ? EditorView.lineWrapping : []]),
+    });
     void this.highlight();
   }
 
+  /** Another writer's change. Undo never takes it back. */
   show(text: string): void {
-    const selection = this.view.state.doc.length === 0 ? { anchor: 0 } : undefined;
+    const { state } = this.view;
+    const changes = byLine(state.doc, state.toText(text));
+    if (changes.empty) return;
+    const selection =
+      state.doc.length === 0 ? { anchor: 0 } : state.selection.map(byCharacter(state.doc, text));
+    const isOverEdits = this.replacesEdits(changes);
     this.view.dispatch({
-      changes: this.changesTo(text),
+      changes,
       selection,
       annotations: [Transaction.remote.of(true), Transaction.addToHistory.of(false)],
+      // Undoing an edit in a line that has since been rewritten would damage that line.
+      effects: isOverEdits ? this.undoing.reconfigure([]) : [],
     });
+    if (!isOverEdits) return;
+    this.edits = [];
+    this.view.dispatch({ effects: this.undoing.reconfigure(history()) });
+  }
+
+  replace(text: string): void {
+    const changes = byCharacter(this.view.state.doc, text);
+    if (!changes.empty) this.view.dispatch({ changes, annotations: isolateHistory.of("full") });
   }
 
   text(): string {
@@ -108,21 +141,25 @@ export class Editor {
       gutter: false,
       mergeControls: (kind, act) => reviewButton(this.choices[kind], kind, act),
     });
-    this.view.dispatch({ changes: this.changesTo(proposed), annotations: Transaction.remote.of(true) });
+    this.beforeReview ??= this.view.state;
+    this.view.dispatch({ changes: byCharacter(this.view.state.doc, proposed) });
     this.view.dispatch({ effects: this.reviewing.reconfigure([merging, EditorState.readOnly.of(true)]) });
     const first = getChunks(this.view.state)?.chunks[0];
     if (first)
       this.goTo(this.view.state.doc.lineAt(Math.min(first.fromB, this.view.state.doc.length)).number);
   }
 
+  /** What was taken becomes one edit. */
   endReview(acceptRest: boolean): void {
     if (!this.isReviewing()) return;
-    const changes = acceptRest ? [] : this.changesTo(this.text());
-    this.view.dispatch({ effects: this.reviewing.reconfigure([]) });
-    this.view.dispatch({ changes, annotations: Transaction.remote.of(true) });
-    if (acceptRest) this.edited();
+    const text = acceptRest ? this.view.state.doc.toString() : this.text();
+    this.leaveReview();
+    this.replace(text);
     this.options.onReview(0);
-    this.focus();
+  }
+
+  abandonReview(): void {
+    if (this.isReviewing()) this.leaveReview();
   }
 
   selection(): string {
@@ -165,28 +202,60 @@ export class Editor {
     return getChunks(this.view.state) !== null;
   }
 
-  private changesTo(text: string): ChangeSpec {
-    const changes = diff(this.view.state.doc.toString(), text, { timeout: 200 });
-    return changes.map(({ fromA, toA, fromB, toB }) => ({
-      from: fromA,
-      to: toA,
-      insert: text.slice(fromB, toB),
-    }));
+  private leaveReview(): void {
+    const [before, place] = [this.beforeReview, this.cursorLine()];
+    this.beforeReview = undefined;
+    if (before) this.view.setState(before);
+    this.rename(this.options.name);
+    this.goTo(place);
+    this.focus();
   }
 
-  private updated({ docChanged, transactions, state }: ViewUpdate): void {
+  private replacesEdits(changes: ChangeSet): boolean {
+    let found = false;
+    changes.iterChangedRanges((from, to) => {
+      // At the text's end, a change begins with the break after the line before it.
+      const start =
+        to === this.view.state.doc.length && this.view.state.doc.lineAt(from).to === from ? from + 1 : from;
+      const end = to === this.view.state.doc.length ? to + 1 : to;
+      found ||= this.edits.some((edit) =>
+        from === to ? edit.from < from && edit.to > to : edit.to >= start && edit.from < end,
+      );
+    });
+    return found;
+  }
+
+  private updated({ changes, docChanged, transactions, state }: ViewUpdate): void {
     const parts = getChunks(state)?.chunks.length;
-    if (parts === undefined) {
-      if (docChanged && !transactions.every((one) => one.annotation(Transaction.remote))) this.edited();
-      return;
+    if (!this.beforeReview && docChanged) {
+      const isOwn = !transactions.every((one) => one.annotation(Transaction.remote));
+      this.follow(changes, isOwn);
+      if (isOwn) this.edited();
     }
+    if (parts === undefined) return;
     if (transactions.some((one) => one.isUserEvent("accept"))) this.edited();
     if (parts === 0) queueMicrotask(() => this.endReview(false));
     else if (transactions.length > 0) this.options.onReview(parts);
   }
 
+  private follow(changes: ChangeSet, isOwn: boolean): void {
+    const all = this.edits.map(({ from, to }) => {
+      const start = changes.mapPos(from, 1);
+      return { from: start, to: Math.max(start, changes.mapPos(to, -1)) };
+    });
+    if (isOwn) changes.iterChangedRanges((_from, _to, from, to) => all.push({ from, to }));
+    this.edits = [];
+    for (const edit of all.toSorted((one, other) => one.from - other.from)) {
+      const last = this.edits.at(-1);
+      if (last && edit.from <= last.to) last.to = Math.max(last.to, edit.to);
+      else this.edits.push(edit);
+    }
+  }
+
   private edited(): void {
     this.options.onEdit();
+    if (this.pause === undefined) this.pausedAt = Date.now();
+    else if (Date.now() - this.pausedAt > LONGEST_WITHOUT_PAUSE_MS) return;
     clearTimeout(this.pause);
     this.pause = setTimeout(this.flush, PAUSE_MS);
   }

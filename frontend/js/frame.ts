@@ -71,6 +71,12 @@ export function hostDesktop(frame: HTMLIFrameElement, ids: string[], onNews: (js
   const namesAnother = (key: string, value: string): boolean =>
     key.startsWith("choir.workspace.") && !ids.includes(value.slice(1, -1));
   judgeBoot(frame, report);
+  const passOn = ({ key, newValue: value }: StorageEvent): void => {
+    if (!frame.isConnected) removeEventListener("storage", passOn);
+    else if (key && isShared(key) && !namesAnother(key, value ?? ""))
+      frame.contentWindow?.postMessage({ choir: "renew", key, value }, new URL(frame.src).origin);
+  };
+  addEventListener("storage", passOn);
   listen(frame, ({ choir, key, value, url, isBusy }) => {
     if (choir === "busy") {
       report({ kind: "busy", is_busy: isBusy === true });
@@ -78,10 +84,7 @@ export function hostDesktop(frame: HTMLIFrameElement, ids: string[], onNews: (js
       const kept = storedItems().filter(([name, text]) => isShared(name) && !namesAnother(name, text));
       frame.contentWindow?.postMessage({ choir: "kept", kept }, new URL(frame.src).origin);
     } else if (choir === "keep" && typeof key === "string" && isShared(key)) {
-      if (keep(key, typeof value === "string" ? value : undefined)) return;
-      // Or an older draft would come back.
-      keep(key);
-      report({ kind: "unkept" });
+      if (!keep(key, typeof value === "string" ? value : undefined)) report({ kind: "unkept" });
     } else if (
       choir === "open" &&
       typeof url === "string" &&

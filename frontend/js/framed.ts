@@ -1,5 +1,5 @@
 // A customised desktop's side of its frame, which keeps its drafts and opens its links.
-import { borrowStorage } from "./storage";
+import { borrowStorage, renewBorrowed } from "./storage";
 
 function tell(message: object): void {
   parent.postMessage(message, "*");
@@ -38,6 +38,7 @@ export async function joinFrame(): Promise<void> {
   );
   addEventListener("message", ({ source, data }) => {
     if (source === parent && data?.choir === "go") location.replace(data.hash);
+    if (source === parent && data?.choir === "renew") renewBorrowed(data.key, data.value);
   });
   borrowStorage(await recall(), (key, value) => tell({ choir: "keep", key, value }));
 }

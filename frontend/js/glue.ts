@@ -3,9 +3,10 @@ import type { Editor, EditorOptions } from "./editor";
 import type { Pdf } from "./pdf";
 import type { Picked } from "./picking";
 
+export { holdDraft, orphanedDrafts } from "./drafts";
 export { hearBootFailure, hostDesktop, sendLink } from "./frame";
 export { tellFrameBusy } from "./framed";
-export { keep, recall } from "./storage";
+export { forgetWorkspace, keep, recall } from "./storage";
 export { notify, subscribeToPush } from "./installed";
 export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";
 export {

@@ -15,6 +15,10 @@ use crate::settings::Settings;
 pub const DATABASE: &str = "choir.db";
 /// Says that `choir.db` is out of date.
 const MOVED: &str = "moved-to-postgresql";
+/// Says that the database still holds the sessions and tokens of a backup, and when that was made.
+pub const RESTORED: &str = "restored-from-backup";
+/// A shared database with events this much newer than a node's backup was not put back with it.
+const STILL_LIVE_AFTER_MS: i64 = 60 * 60 * 1000;
 const NODE_KEY: &str = "node.key";
 const JOINED: &str = "worker.json";
 
@@ -73,8 +77,23 @@ impl DataFolder {
         Self::create(settings)
     }
 
-    /// Refuses where a forgotten setting or step would make it seem that all the data had gone.
     pub async fn store(&self) -> Result<Store> {
+        let (store, restored) = (self.chosen_store().await?, self.path.join(RESTORED));
+        // Here and not in `choir restore`, since a dump of PostgreSQL may be put back after that.
+        if restored.exists() {
+            let made_at: i64 = std::fs::read_to_string(&restored)?.parse()?;
+            if !store.is_shared() || !store.has_event_after(made_at + STILL_LIVE_AFTER_MS).await? {
+                choir_auth::Accounts::new(store.clone(), choir_events::Events::new(store.clone()))
+                    .revoke_restored()
+                    .await?;
+            }
+            std::fs::remove_file(restored)?;
+        }
+        Ok(store)
+    }
+
+    /// Refuses where a forgotten setting or step would make it seem that all the data had gone.
+    async fn chosen_store(&self) -> Result<Store> {
         let name = self.path.display();
         if self.database_url.is_none() {
             let is_shared = [MOVED, NODE_KEY].iter().any(|name| self.path.join(name).exists())

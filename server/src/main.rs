@@ -13,6 +13,7 @@ mod machines;
 mod mcp;
 mod mount;
 mod remote;
+mod retention;
 mod routes;
 mod serve;
 mod settings;
@@ -95,7 +96,12 @@ enum Command {
         file: PathBuf,
     },
     /// Make a new data folder from a backup
-    Restore { file: PathBuf },
+    Restore {
+        file: PathBuf,
+        /// Keep its sessions, tokens and recovery codes, as when a server has just been moved
+        #[arg(long)]
+        keep_credentials: bool,
+    },
     /// Add users, and let in one who is locked out
     #[command(subcommand)]
     User(UserCommand),
@@ -208,7 +214,9 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
             block_on(serve::work(settings_with(&[("worker_token", token), ("node_name", name)])?))
         }
         Command::Backup { file } => block_on(keeping::backup(settings()?, &file)),
-        Command::Restore { file } => block_on(keeping::restore(settings()?, &file)),
+        Command::Restore { file, keep_credentials } => {
+            block_on(keeping::restore(settings()?, &file, keep_credentials))
+        }
         Command::Vm(command) => command.run(settings()?),
         Command::Nats(command) => command.run(),
         Command::Database(command) => block_on(command.run(settings()?)),

@@ -59,6 +59,7 @@ pub async fn wire(
         outbox.clone(),
         site.origin.clone(),
         outside.channel_cooldown,
+        outside.recovery_wait,
     ));
     let passkeys = Passkeys::new(recoveries.clone(), vault.clone(), rp_id, &site.url)?;
     let guards = settings.guards;
@@ -97,6 +98,7 @@ pub async fn wire(
         default_rules: guards.default_rules,
         sandboxes_a_user: guards.sandboxes_a_user,
         daily_cost_usd: settings.budget.cost_usd,
+        retention: guards.retention.events,
     });
     let workspaces = workspaces.await?;
     let runs = Runs::open(choir_runs::Services {
@@ -115,6 +117,8 @@ pub async fn wire(
             .collect(),
     })
     .await?;
+
+    tokio::spawn(guards.retention.enforce(store.clone()));
 
     let pulls = Pulls::start(choir_pulls::Services {
         store: store.clone(),

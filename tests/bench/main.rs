@@ -6,6 +6,7 @@ mod density;
 mod download;
 mod events;
 mod history;
+mod linked_folder;
 mod places;
 mod previews;
 mod sandbox;
@@ -53,6 +54,7 @@ async fn main() {
         ("idle-sandboxes", Box::pin(density::idle())),
         ("events-fan-out", Box::pin(events::fan_out())),
         ("events-written", alone(events::writes())),
+        ("linked-folder", alone(linked_folder::making_files())),
         ("places", Box::pin(places::beside_bubblewrap())),
         ("preview", Box::pin(previews::beside_caddy())),
         ("snapshot", alone(snapshot::ready())),

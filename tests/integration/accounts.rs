@@ -134,3 +134,24 @@ async fn what_a_revoked_session_had_begun_is_never_finished() {
     phone.join(&person.server.cli(&["user", "link", "first"])).await.ok();
     person.outside.heard("email", "A passkey was made", 1).await;
 }
+
+#[tokio::test]
+async fn removing_a_passkey_signs_its_device_out() {
+    let server = Server::start(&[]);
+    let (session, _key) = server.admin("first").await;
+    let (link, mut phone) = (
+        session.post("/device-links", json!({})).await.json(),
+        Authenticator::new(server.anonymous()),
+    );
+    let joined = phone.join(link["url"].as_str().unwrap()).await;
+    let on_phone = [phone.session(joined), phone.session(phone.sign_in().await)];
+    let stream = on_phone[0].request(Method::GET, "/api/v1/events?follow=1").send().await.unwrap();
+    on_phone[1].get("/me").await.ok();
+    let passkeys = column(&session.items("/passkeys").await, "id");
+    session.delete(&format!("/passkeys/{}", passkeys[1])).await.ok();
+    stream.bytes().await.unwrap();
+    for device in on_phone {
+        device.get("/me").await.error(401, "unauthenticated");
+    }
+    session.get("/me").await.ok();
+}

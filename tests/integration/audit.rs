@@ -17,6 +17,11 @@ async fn everything_that_happened_is_in_the_log_and_outlives_its_workspace() {
         run.get("/receipt").await["hosts"],
         json!([{"host": outside.host(), "outcome": "allowed"}])
     );
+    let reports = format!("/audit?kind=run&workspace={}", workspace.id);
+    assert_eq!(
+        person.items(&format!("{reports}&q=%C3%A9t%C3%A9")).await[0]["subject"],
+        "Fetch ÉTÉ"
+    );
     workspace.delete("").await.ok();
     server.crash_and_restart();
 
@@ -31,8 +36,7 @@ async fn everything_that_happened_is_in_the_log_and_outlives_its_workspace() {
         &person.items("/audit?kind=policy").await[0]["detail"],
         "Factors: command, shell_line, push",
     );
-    let report =
-        person.items(&format!("/audit?kind=run&workspace={}&q=%C3%A9t%C3%A9", workspace.id)).await;
+    let report = person.items(&reports).await;
     assert_has(&report[0]["detail"], " · $0.0");
     assert_has(&report[0]["detail"], "1 file\\n100%_made");
     assert_eq!(

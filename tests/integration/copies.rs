@@ -5,10 +5,10 @@ use crate::support::*;
 #[tokio::test]
 async fn copies_run_side_by_side_and_are_merged_around_later_edits() {
     let (_server, workspace) = workspace().await;
-    workspace.sh("seq 9 > lines; mkdir node_modules; echo cached > node_modules/a; echo tool > ~/tool; echo x > ~/.netrc").await;
+    workspace.sh("seq 9 > lines; mkdir node_modules; echo cached > node_modules/a; mkdir -p ~/.local/bin; echo tool > ~/.local/bin/tool; echo x > ~/.netrc").await;
     let edit = |line: &str| json!({"command": format!("until [ -e ~/go ]; do sleep 0.05; done; {line}"), "in_copy": true});
     let first = workspace
-        .start(edit("sed -i s/1/one/ lines; cat node_modules/a ~/tool > seen; test ! -e ~/.netrc"))
+        .start(edit("sed -i s/1/one/ lines; cat node_modules/a ~/.local/bin/tool > seen; test ! -e ~/.netrc"))
         .await;
     let second = workspace.start(edit("sed -i s/1/uno/ lines")).await;
     let copies = [first.copy().await, second.copy().await];

@@ -88,6 +88,28 @@ async fn a_live_question_holds_the_connection_and_its_answer_lasts_as_it_says() 
 }
 
 #[tokio::test]
+async fn an_answer_serves_the_run_that_asked_and_a_question_ends_with_its_run() {
+    let (_server, workspace, outside) = beside_outside().await;
+    let (client, fetch) = (&workspace.client, format!("curl -fsS {}/hello", outside.url));
+    let twice = |then: &str| json!({"command": format!("rm -f go; {fetch}; touch tried; until rm go; do sleep 0.05; done; {then}")});
+    for (then, fetched) in [("true", 0), (&fetch, 1)] {
+        let run = workspace.start(twice(then)).await;
+        workspace.wait_for_file("tried").await;
+        let asked = client.choose("once").await;
+        assert!(asked["held_until"].as_i64().unwrap() < asked["expires_at"].as_i64().unwrap());
+        workspace.sh("sleep 0.2; rm tried; touch go").await;
+        run.ends("succeeded").await;
+        let later = workspace.start(json!({"command": fetch})).await;
+        later.ends("failed").await;
+        eventually("its question is withdrawn", async || {
+            (client.items("/approvals").await == json!([])).then_some(())
+        })
+        .await;
+        assert_eq!(outside.requests().await.as_array().unwrap().len(), fetched);
+    }
+}
+
+#[tokio::test]
 async fn rules_are_each_workspaces_own_and_survive_a_restart() {
     let (mut server, workspace, outside) = beside_outside().await;
     let (other, fetch) =

@@ -117,12 +117,12 @@ async fn a_sandbox_calls_the_model_with_a_placeholder_and_is_metered_and_capped(
         let costly = [
             ("CHOIR_MODEL_INPUT_PRICE", "1000".into()),
             ("CHOIR_MODEL_OUTPUT_PRICE", "0".into()),
-            ("CHOIR_MAX_COST_USD", "0.01".into()),
+            ("CHOIR_MAX_COST_USD", "0.06".into()),
         ];
         let server = Server::start(&[&model.settings(api), &costly[..]].concat());
         let client = server.user("first");
         let (workspace, other) = (client.workspace().await, client.workspace().await);
-        let mut body = json!({"model": "scripted", "max_tokens": 9, "stream": true, "messages": [{"role": "user", "content": "Hi"}]});
+        let mut body = json!({"model": "scripted", "max_tokens": 9, "stream": true, "messages": [{"role": "user", "content": "Hi, and welcome. ".repeat(3)}]});
         if api == "openai" {
             body["stream_options"] = json!({"include_usage": true});
         }
@@ -144,7 +144,7 @@ async fn a_sandbox_calls_the_model_with_a_placeholder_and_is_metered_and_capped(
         workspace.set_rules(json!({"model_access": true})).await;
         assert_has(ask(url, key).await, "bad [key]");
         assert_has(ask(url, key).await, "Relayed.");
-        assert_has(ask(url, key).await, "spending cap of $0.01 a day");
+        assert_has(ask(url, key).await, "spending cap of $0.06 a day");
 
         let (input, used) =
             (body.to_string().len().div_ceil(4), client.items("/audit?kind=model").await);

@@ -48,7 +48,7 @@ async fn a_backup_taken_under_writes_restores_to_the_same_server() {
     server.stop(Signal::TERM);
     fs::rename(server.path("data"), server.path("lost")).unwrap();
     server.host_folder("data");
-    server.cli(&["restore", &file]);
+    server.cli(&["restore", &file, "--keep-credentials"]);
     assert_eq!(server.cli(&["history", "verify"]), "History is sound.");
     server.serve();
     assert_eq!(
@@ -86,7 +86,7 @@ async fn a_dump_of_postgresql_and_a_backup_of_each_node_restore_a_fleet() {
     for node in fleet.workers.iter_mut().chain(&mut fleet.servers) {
         node.stop(Signal::TERM);
         fs::rename(node.path("data"), node.path("lost")).unwrap();
-        node.cli(&["restore", &archive(node)]);
+        node.cli(&["restore", &archive(node), "--keep-credentials"]);
     }
     fleet.postgres.tool("psql", &["-c", "DROP SCHEMA public CASCADE; CREATE SCHEMA public"]);
     fleet.postgres.tool("pg_restore", &[&dump]);
@@ -100,6 +100,18 @@ async fn a_dump_of_postgresql_and_a_backup_of_each_node_restore_a_fleet() {
     assert_eq!(workspace.items("/checkpoints").await, checkpoints);
     run.post("/undo").await.ok();
     assert!(!workspace.has("made").await);
+
+    // The worker alone, first beside a database that has gone on, and then beside one that has not.
+    for (later_by, status) in [(2 * 3_600_000, 200), (-2 * 3_600_000, 401)] {
+        let shift = format!("UPDATE events SET created_at = created_at + {later_by}");
+        fleet.postgres.tool("psql", &["-c", &shift]);
+        let worker = &mut fleet.workers[0];
+        worker.stop(Signal::TERM);
+        fs::remove_dir_all(worker.path("data")).unwrap();
+        worker.cli(&["restore", &archive(worker)]);
+        worker.work(&[]);
+        assert_eq!(workspace.client.get("/me").await.status, status);
+    }
 }
 
 #[tokio::test]
@@ -205,5 +217,29 @@ fn a_read_only_data_folder_is_named() {
         set(0o400);
         assert_has(server.cli_error(&SERVE), "`chown -R`");
         set(0o600);
+    }
+}
+
+#[tokio::test]
+async fn a_restored_backup_revives_nothing_that_was_revoked() {
+    let mut server = Server::start(&[]);
+    let ((session, key), token) = (server.admin("first").await, server.token("first", "control"));
+    let workspace = session.workspace().await;
+    let password = workspace.post("/drive-passwords", json!({"name": "Laptop"})).await.json();
+    let drive = Drive::new(&workspace, password["token"].as_str().unwrap());
+    session.post("/recovery-codes", json!({})).await.ok();
+    let file = text(server.path("all.tar.gz"));
+    server.cli(&["backup", &file]);
+    for (flags, status, codes) in [(&["--keep-credentials"][..], 200, 10), (&[], 401, 0)] {
+        server.stop(Signal::TERM);
+        fs::remove_dir_all(server.path("data")).unwrap();
+        server.cli(&[&["restore", &file], flags].concat());
+        server.serve();
+        assert_eq!([session.get("/me").await.status, token.get("/me").await.status], [status; 2]);
+        assert_eq!(drive.ask("OPTIONS", "", "").await.status, status);
+        let fresh = key.session(key.sign_in().await);
+        assert_eq!(fresh.get("/recovery-means").await.json()["codes_left"], codes);
+        server.crash_and_restart();
+        fresh.get("/me").await.ok();
     }
 }

@@ -77,7 +77,7 @@ async fn a_backup_holds_chunks_and_verify_finds_one_that_is_lost() {
     assert_has(server.cli_error(&["history", "verify"]), "cannot give /data");
 
     std::fs::remove_dir_all(server.path("data")).unwrap();
-    server.cli(&["restore", backup.to_str().unwrap()]);
+    server.cli(&["restore", backup.to_str().unwrap(), "--keep-credentials"]);
     assert_eq!(server.cli(&["history", "verify"]), "History is sound.");
     server.serve();
     workspace.restore(&checkpoint).await;

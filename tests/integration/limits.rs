@@ -104,6 +104,10 @@ async fn a_disk_filler_is_stopped_however_it_writes() {
     for filler in [
         "head -c 400M /dev/zero > big".into(),
         format!("{slowly} > ~/part$n; sleep 0.02; done"),
+        format!("mkdir -p ~/part; chmod 300 ~/part; {slowly} > ~/part/$n; sleep 0.02; done"),
+        format!(
+            "mkdir -p ~/part; cd ~/part; for n in $(seq 30); do d=$(printf %0200d 0); mkdir $d; cd $d; done; {slowly} > $n; sleep 0.02; done"
+        ),
         format!("exec 3> a 4> b; rm a b; {slowly} >&$((3 + n % 2)); sleep 0.02; done"),
     ] {
         let pair = Neighbours::under(&[("CHOIR_SANDBOX_DISK", "64M")]).await;
@@ -117,7 +121,7 @@ async fn a_disk_filler_is_stopped_however_it_writes() {
         pair.first.sh("rm kept").await;
         pair.first.restore(&checkpoint).await;
         assert_eq!(
-            pair.first.sh("rm -f big ~/part*; head -c 9M /dev/zero > fits; cat kept").await,
+            pair.first.sh("chmod -fR u+rwx ~/part || true; rm -rf big ~/part*; head -c 9M /dev/zero > fits; cat kept").await,
             "mine"
         );
     }
@@ -212,7 +216,7 @@ async fn every_writable_tmpfs_has_a_size() {
 }
 
 #[tokio::test]
-async fn without_cgroups_it_says_so_and_rlimits_hold() {
+async fn without_cgroups_memory_is_limited_for_each_process_and_for_all() {
     let mut server = Server::unprivileged(&[
         ("CHOIR_SANDBOX_MEMORY", "128M".into()),
         ("CHOIR_CGROUPS", "off".into()),
@@ -225,6 +229,16 @@ async fn without_cgroups_it_says_so_and_rlimits_hold() {
         ["none", "rlimit", "rlimit", "measured", "measured", "measured"]
     );
     assert_has(workspace.sh_error(HOG).await, "memory exhausted");
+    let hold = |each: u32| {
+        format!(
+            "for n in 1 2 3 4; do python3 -c 'import time; a = b\"a\" * {each}_000_000; time.sleep(4)' & all+=($!); done; for one in ${{all[@]}}; do wait $one; done"
+        )
+    };
+    workspace.sh(&hold(15)).await;
+    assert_has(
+        workspace.sh_error(&format!("set -e; {}", hold(60))).await,
+        "memory limit of 128 MiB",
+    );
     workspace.sh("head -c 20M /dev/zero | tail > /dev/null; mkdir -p ~/a/b; chmod 500 ~/a").await;
     workspace.delete("").await.ok();
     assert_eq!(server.path("data/workspaces").read_dir().unwrap().count(), 0);
@@ -262,11 +276,11 @@ async fn no_cgroup_outlives_its_server() {
 }
 
 #[tokio::test]
-async fn cancel_ends_processes_that_left_the_group_and_the_environment() {
+async fn cancel_ends_processes_that_try_to_hide() {
     let (_server, workspace) = workspace().await;
     workspace.sh("tail -f /dev/null > /dev/null 2>&1 &").await;
     let run = workspace
-        .start(json!({"command": "(env -i setsid sh -c 'touch began; exec sleep 60' &); sleep 60"}))
+        .start(json!({"command": "(env -i setsid bash -c 'ulimit -x 0; prlimit --locks=0 --pid $$; touch began; exec sleep 60' &); sleep 60"}))
         .await;
     workspace.wait_for_file("began").await;
     run.post("/cancel").await.ok();
@@ -289,4 +303,40 @@ async fn at_a_users_count_of_sandboxes_an_idle_one_makes_room_and_a_busy_one_doe
     server.user("second").workspace().await.sh("true").await;
     other.post("/sandbox/stop", json!({})).await.ok();
     first.sh("true").await;
+}
+
+#[test]
+fn where_it_cannot_make_cgroups_it_asks_systemd_for_a_group() {
+    // It makes the scope as systemd would, and refuses a call that does not ask for delegation.
+    const MANAGER: &str = r#"until [ -s home/asked ]; do sleep 0.02; done
+        read -r scope pid < <(sed -En 's/.* StartTransientUnit [^ ]+ (choir-[0-9]+.scope) .* PIDs au 1 ([0-9]+) Delegate b true .*/\1 \2/p' home/asked)
+        groups=$(awk -F: '$2 ~ /^(cpu|cpu,cpuacct|memory|pids)$/ { print "/sys/fs/cgroup/" $2 $3 }' /proc/self/cgroup)
+        for group in ${groups:-/sys/fs/cgroup}; do
+            mkdir $group/$scope; chown -R 4321 $group/$scope; echo $pid > $group/$scope/cgroup.procs
+        done
+        touch home/moved; read -r _
+        for group in ${groups:-/sys/fs/cgroup}; do find $group/$scope -depth -type d -delete; done"#;
+    if !rustix::process::geteuid().is_root() {
+        return skip_unless_root("cgroups");
+    }
+    let mut server = Server::unprivileged(&[]);
+    let limits = |server: &Server| text_of(&server.command(&["doctor"]).output().unwrap());
+    let (tools, path) = (server.host_folder("tools"), std::env::var("PATH").unwrap());
+    std::os::unix::fs::symlink("/bin/false", tools.join("busctl")).unwrap();
+    server.settings.push(("PATH".into(), format!("{}:{path}", tools.display())));
+    assert_has(limits(&server), "(not enforced)");
+
+    let client = "rm tools/busctl; printf '#!/bin/sh\\necho \"$@\" > ~/asked; until [ -e ~/moved ]; do sleep 0.02; done' > tools/busctl; chmod +x tools/busctl";
+    let bash = |script: &str| {
+        let mut bash = std::process::Command::new("timeout");
+        bash.args(["90", "bash", "-c", script]).current_dir(&server.folder);
+        bash.stdin(std::process::Stdio::piped()).spawn().unwrap()
+    };
+    bash(client).wait().unwrap();
+    let (mut manager, with_group) = (bash(MANAGER), limits(&server));
+    manager.wait().unwrap();
+    assert!(
+        with_group.contains("cgroup") && !with_group.contains("(not enforced)"),
+        "{with_group}"
+    );
 }

@@ -36,6 +36,10 @@ async fn a_search_ends_whatever_it_meets_and_never_leaves_the_workspace() {
             json!([{"encoded_path": "src/neap.txt", "is_folder": false, "line": 2, "text": "the NEAP (a+b)"}])
         );
     }
+    workspace
+        .sh("echo 'Сегодня прилив начнётся в шесть часов' | iconv -f UTF-8 -t KOI8-R > old")
+        .await;
+    assert_has(workspace.items("/search?contents=true&q=Прилив").await, "Сегодня прилив");
     workspace.sh("yes neap | head -200 > many || true").await;
     assert_eq!(workspace.get("/search?contents=true&q=neap").await.json()["more"], true);
 }
@@ -63,7 +67,7 @@ async fn the_trash_gives_back_exactly_what_it_took() {
 }
 
 #[tokio::test]
-async fn a_copy_or_a_move_replaces_nothing_and_is_one_entry_in_history() {
+async fn a_copy_or_a_move_replaces_nothing_is_all_or_none_and_is_one_entry_in_history() {
     let (_server, workspace) = workspace().await;
     workspace.sh(&format!("mkdir to; echo one > a.txt; echo two > b; {AWKWARD}")).await;
     let transfer = async |paths: Value, into: &str, copy: bool| {
@@ -79,7 +83,9 @@ async fn a_copy_or_a_move_replaces_nothing_and_is_one_entry_in_history() {
     assert_eq!(workspace.items("/checkpoints").await[0]["label"], "Copied 2 items to to");
     assert_has(transfer(json!(["d"]), "d/empty", true).await.text(), "into itself");
     assert_eq!(transfer(json!(["b", "a.txt"]), "to", false).await.status, 409);
-    assert_eq!(workspace.sh("cat to/b a.txt").await, "two\none\n");
+    assert_eq!(workspace.sh("test ! -e to/b; cat b a.txt").await, "two\none\n");
+    transfer(json!(["b", "a.txt"]), "d", false).await.ok();
+    assert_eq!(workspace.sh("cat d/b d/a.txt").await, "two\none\n");
 }
 
 #[tokio::test]

@@ -234,3 +234,35 @@ async fn a_channel_is_bound_by_a_fresh_code_once_and_to_one_account() {
     let (route, code) = bind(&other, 3).await;
     assert_has(other.post(&route, code).await.error(400, "invalid_request"), "another account");
 }
+
+#[tokio::test]
+async fn with_no_proof_at_all_an_admin_helps_after_a_wait_in_which_the_owner_can_cancel() {
+    let server = Server::start(&[]);
+    let (admin, owner) = (server.admin("admin").await.0, server.admin("second").await.0);
+    let route = format!("/users/{}/confirm", owner.get("/me").await.id());
+    for is_cancelled in [true, false] {
+        let browser = server.recover("second").await;
+        let reference =
+            browser.post("/recovery/ask-admin", json!({})).await.json()["reference"].take();
+        admin.post(&route, json!({"code": reference})).await.ok();
+        browser.post("/recovery/options", json!({})).await.error(403, "unproved");
+        let shown = owner.items("/recoveries").await[0].take();
+        assert!(shown["ready_at"].is_i64(), "{shown}");
+        if is_cancelled {
+            owner.delete(&format!("/recoveries/{}", shown["id"].as_str().unwrap())).await.ok();
+            browser.post("/recovery/options", json!({})).await.error(403, "no_recovery");
+        } else {
+            let waited = "UPDATE recoveries SET body = replace(body, $1, '1')";
+            let mut database = server.database().await;
+            sqlx::query(waited)
+                .bind(shown["ready_at"].to_string())
+                .execute(&mut database)
+                .await
+                .unwrap();
+            assert_eq!(
+                complete(&server, &browser).await.1.get("/me").await.json()["name"],
+                "second"
+            );
+        }
+    }
+}

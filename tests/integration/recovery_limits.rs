@@ -106,6 +106,8 @@ async fn what_a_session_or_a_proved_request_can_ask_for_is_limited_too() {
     let Person { server, outside, session, .. } = &person;
     let route = person.bind("email", "first@example.com").await + "/verify";
     let code = person.codes().await.remove(0);
+    let again = session.post("/recovery-codes", json!({})).await;
+    assert_has(again.error(429, "rate_limited"), "Try again in 24 hours");
     for (route, body, left) in [
         ("/recovery-codes", json!({}), 0),
         ("/channels", json!({"kind": "telegram"}), 2),

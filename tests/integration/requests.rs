@@ -59,3 +59,23 @@ async fn the_desktop_is_rendered_on_the_server_under_a_strict_policy() {
     );
     assert_eq!(client.page("/Cargo.toml").await.status, 404);
 }
+
+#[tokio::test]
+async fn an_unknown_key_is_refused_with_the_nearest_known_one() {
+    let (_server, workspace) = workspace().await;
+    let set = async |key: &str| {
+        workspace.client.put(&workspace.route("/rules"), json!({key: ["a.example"]})).await
+    };
+    assert_has(
+        set("denyed_hosts").await.error(400, "invalid_request"),
+        "The nearest is `denied_hosts`",
+    );
+    assert_eq!(set("denied_hosts").await.json()["denied_hosts"], json!(["a.example"]));
+    for (rest, body, nearest) in [
+        ("/runs", json!({"command": "true", "in_cpy": true}), "`in_copy`"),
+        ("/exec", json!({"comand": "true"}), "`command`"),
+        ("/work-items", json!({"description": "a", "verifier": []}), "`verifiers`"),
+    ] {
+        assert_has(workspace.post(rest, body).await.error(400, "invalid_request"), nearest);
+    }
+}

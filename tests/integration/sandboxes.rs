@@ -38,9 +38,9 @@ async fn destroying_a_workspace_deletes_its_own_and_never_what_it_links_to() {
     let link = ["workspace", "link", folder.to_str().unwrap(), "--user", "first"];
     let workspace = Workspace { id: server.cli(&link), client };
     workspace.sh(&format!("touch kept ~/gone; ln -s {} ~/link", folder.display())).await;
-    let run = workspace.start(json!({"command": "sleep 60"})).await;
+    workspace.start(json!({"command": "sleep 60"})).await;
     workspace.delete("").await.ok();
-    run.ends("cancelled").await;
+    assert_eq!(workspace.client.items("/audit?kind=run").await[0]["outcome"], "Cancelled");
     workspace.post("/exec", json!({"command": "true"})).await.error(404, "not_found");
     assert!(
         folder.join("kept").exists()
@@ -54,15 +54,16 @@ async fn a_workspace_from_a_snapshot_has_its_packages_and_home_but_no_logins() {
     let (mut server, source) = workspace().await;
     source.set_rules(json!({"presets": ["npm"]})).await;
     source
-        .sh("mkdir -p node_modules/a empty locked ~/.ssh ~/.local/bin ~/.config/tool ~/.local/lib/a/b $(printf 'deep%.0s/' {1..40}); seq 99999 > node_modules/a/big
+        .sh("mkdir -p node_modules/a empty locked ~/.ssh ~/.local/bin ~/.config/tool ~/.gradle/caches ~/.local/lib/a/b $(printf 'deep%.0s/' {1..40}); seq 99999 > node_modules/a/big
              touch $'\\xff\\n' locked/a; chmod 500 locked; ln -s nowhere link; echo 'echo installed' > ~/.local/bin/tool; chmod +x ~/.local/bin/tool
-             touch ~/.local/lib/a/b/cacert.pem; echo planted-login | tee ~/{.ssh/id,.npmrc,.bash_history,.config/tool/credentials.json}")
+             git config --global user.name Someone; git config --global http.extraHeader planted-login; touch ~/.local/lib/a/b/cacert.pem ~/.gradle/caches/jar
+             echo planted-login | tee ~/{.ssh/id,.yarnrc.yml,.gradle/gradle.properties,.config/tool/unheard-of}")
         .await;
     let (before, snapshot) =
         (source.state().await, source.post("/snapshots", json!({"name": "Ready"})).await.json());
     assert_eq!(
         snapshot["left_out"],
-        json!(["~/.bash_history", "~/.config/tool/credentials.json", "~/.npmrc", "~/.ssh"])
+        json!(["~/.config", "~/.gradle/gradle.properties", "~/.ssh", "~/.yarnrc.yml"])
     );
     let (client, id) = (source.client.clone(), snapshot["id"].as_str().unwrap());
     source.delete("").await.ok();
@@ -71,9 +72,9 @@ async fn a_workspace_from_a_snapshot_has_its_packages_and_home_but_no_logins() {
     let copy = client.workspace_from(json!({"snapshot_id": id})).await;
     assert_eq!(copy.state().await, before);
     assert_eq!(
-        copy.sh("tool; ls ~/.local/lib/a/b; grep -r planted-login ~ || true; chmod 700 locked")
+        copy.sh("tool; ls ~/.local/lib/a/b; ls ~/.gradle/caches; git config user.name; grep -r planted-login ~ || true; chmod 700 locked")
             .await,
-        "installed\ncacert.pem\n"
+        "installed\ncacert.pem\njar\nSomeone\n"
     );
     assert_eq!(copy.get("/rules").await.json()["presets"], json!(["npm"]));
     assert_eq!(
@@ -90,4 +91,12 @@ async fn a_workspace_from_a_snapshot_has_its_packages_and_home_but_no_logins() {
         (json!([]), 0)
     );
     assert!(copy.has("node_modules/a/big").await);
+}
+
+#[tokio::test]
+async fn a_copy_has_the_tools_of_its_home_but_no_logins() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("mkdir -p ~/.gradle/caches; echo jar > ~/.gradle/caches/a; echo login > ~/.gradle/gradle.properties").await;
+    let copy = workspace.run(json!({"command": "true", "in_copy": true})).await.copy().await;
+    assert_eq!(copy.sh("grep -rh . ~/.gradle").await, "jar\n");
 }

@@ -159,3 +159,19 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
     itself.post("/links", json!({"role": "live"})).await.error(403, "insufficient_scope");
     itself.post("/roll-back", json!({})).await.error(403, "insufficient_scope");
 }
+
+#[tokio::test]
+async fn a_customised_desktop_reaches_exactly_the_routes_that_declare_it() {
+    let (outside, settings) = with_services();
+    let (server, desktop, key) = customised(&settings).await;
+    let session = &desktop.workspace.client;
+    desktop.promote_with(&key).await;
+    let ids = belongings(session, &outside).await;
+    session.put("/desktop/grants", json!({"granted": [ids[0].1]})).await.ok();
+    let granted = desktop.visit("live").await.client;
+    for one in operations(&server).await.into_iter().filter(|one| !one.is_public) {
+        let reply = granted.send(one.method.clone(), &filled(&one.path, &ids), "7").await;
+        let is_open = !reply.text().contains("insufficient_scope");
+        assert_eq!(is_open, one.is_open_to_desktops, "{} {}", one.method, one.path);
+    }
+}

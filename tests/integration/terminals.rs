@@ -104,3 +104,16 @@ async fn what_is_done_in_a_terminal_is_checkpointed_unasked() {
     .await;
     assert_eq!(authors, ["terminal"]);
 }
+
+#[tokio::test]
+async fn keys_that_are_sent_again_after_a_cut_count_once() {
+    let (_server, workspace) = workspace().await;
+    let (id, mut first) = workspace.terminal().await;
+    first.control(json!({"type": "resume", "typist": 7, "offset": 0})).await;
+    first.keys("echo abc").await;
+    first.until("abc").await;
+    let mut second = Socket::attach(&workspace, &id).await;
+    second.control(json!({"type": "resume", "typist": 7, "offset": 5})).await;
+    second.keys("abcdef-$?\r").await;
+    assert!(!text(second.until("abcdef-0").await).contains("abcabc"));
+}

@@ -162,6 +162,9 @@ async fn a_mistake_is_reported_with_its_line_and_the_last_good_declaration_stand
         workspace.frontend("site").post("/promote", json!({})).await.error(422, "bad_manifest"),
         "line 4",
     );
+    workspace.write("choir.toml", "[verifiers.tests]\ncommand\u{a0}= \"true\"\n").await.ok();
+    workspace.checkpoint().await;
+    assert_has(&workspace.get("/verification").await.json()["problem"], "no-break space");
     assert_has(
         workspace.start(command("rm choir.toml; echo 0 > src/answer")).await.ends("failed").await,
         "`tests` failed",

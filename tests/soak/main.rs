@@ -1,4 +1,5 @@
-//! Fifty users work while the server is killed at random. SOAK_MINUTES and SOAK_SEED vary it.
+//! Users work while the server is killed at random, and then for a long time while it is not.
+//! SOAK_MINUTES, SOAK_USERS and SOAK_SEED vary it.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed check")]
 
 mod remains;
@@ -16,38 +17,44 @@ use self::remains::Remains;
 use self::support::{ModelServer, Server, json, memory_of, shell};
 use self::user::{Life, User};
 
-const USERS: u64 = 50;
 /// The rest is one life, since each kill would hide a leak.
-const SHARE_WITH_KILLS: f64 = 0.5;
+const SHARE_WITH_KILLS: f64 = 0.25;
 const GROWTH_ALLOWED: f64 = 1.15;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-/// The median of each quarter of that time, in MB.
-async fn watch_memory(server: &Server, time: Duration) -> Vec<f64> {
-    let mut samples = Vec::new();
+/// The server's memory and the size of its database: the median of each quarter of that time, in MB.
+async fn watch_sizes(server: &Server, time: Duration) -> [Vec<f64>; 2] {
+    let (mut memory, mut database) = (Vec::new(), Vec::new());
     for _ in 0..100 {
         sleep(time / 100).await;
-        samples.push(memory_of(server.pid(), "RssAnon") as f64 / 1e6);
+        memory.push(memory_of(server.pid(), "RssAnon") as f64 / 1e6);
+        database.push(server.path("data/choir.db").metadata().unwrap().len() as f64 / 1e6);
     }
     let median = |quarter: &mut [f64]| *quarter.select_nth_unstable_by(12, f64::total_cmp).1;
-    samples.chunks_mut(25).map(median).collect()
+    [memory, database].map(|mut samples| samples.chunks_mut(25).map(median).collect())
 }
 
 #[tokio::main]
 async fn main() {
-    let (time, seed) =
-        (Duration::from_secs(60 * setting("SOAK_MINUTES", 20)), setting("SOAK_SEED", 1));
+    let time = Duration::from_secs(60 * setting("SOAK_MINUTES", 60));
+    let (count, seed) = (setting("SOAK_USERS", 50), setting("SOAK_SEED", 1));
     // Runs take these in whatever order they come, and each ends at its first text.
     let replies = [shell("date +%N > by-agent"), json!({"text": "Done."})];
     let model = ModelServer::start(
         replies.iter().cycle().take(20 * time.as_secs() as usize).cloned().collect(),
     )
     .await;
-    let mut server =
-        Server::stopped(&[model.settings("openai"), vec![("CHOIR_LOG", "warn".into())]].concat());
+    // Months of retention are shortened, so that the soak outlasts them.
+    let kept = (time / 20).as_secs().to_string();
+    let settings = vec![
+        ("CHOIR_LOG", "warn".into()),
+        ("CHOIR_RETENTION_SECONDS", kept.clone()),
+        ("CHOIR_AUDIT_RETENTION_SECONDS", kept),
+    ];
+    let mut server = Server::stopped(&[model.settings("openai"), settings].concat());
     // Below the ports that clients are given, so that none takes it during a restart.
     server.port = (20_000..30_000)
         .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
@@ -56,10 +63,10 @@ async fn main() {
     server.serve();
 
     let (life, mut working) = (watch::Sender::new(Life::Serving(0)), Vec::new());
-    for number in 0..USERS {
+    for number in 0..count {
         let workspace = server.user(&format!("user{number}")).workspace().await;
         working
-            .push(tokio::spawn(User::new(workspace, seed * USERS + number).work(life.subscribe())));
+            .push(tokio::spawn(User::new(workspace, seed * count + number).work(life.subscribe())));
     }
     let (began, mut random, mut kills) = (Instant::now(), fastrand::Rng::with_seed(seed), 0);
     while began.elapsed() < time.mul_f64(SHARE_WITH_KILLS) {
@@ -70,23 +77,28 @@ async fn main() {
         kills += 1;
         life.send_replace(Life::Serving(kills));
     }
-    let memory = watch_memory(&server, time.mul_f64(1.0 - SHARE_WITH_KILLS)).await;
+    life.send_replace(Life::Steady);
+    let [memory, database] = watch_sizes(&server, time.mul_f64(1.0 - SHARE_WITH_KILLS)).await;
     life.send_replace(Life::Over);
 
     let (users, mut acknowledged) = (futures::future::try_join_all(working).await.unwrap(), 0);
     remains.end(&mut server, Signal::KILL).await;
     server.serve();
-    for user in users {
-        acknowledged += user.check().await;
+    for mut user in users {
+        user.check().await;
+        acknowledged += user.checked;
     }
     remains.end(&mut server, Signal::TERM).await;
     remains.check_cgroups();
     assert_eq!(server.cli(&["history", "verify"]), "History is sound.");
     println!(
-        "{USERS} users, {} kills, {acknowledged} things acknowledged, and none lost.",
+        "{count} users, {} kills, {acknowledged} things acknowledged, and none lost.",
         kills + 1
     );
     println!("The server's memory in each quarter of its longest life: {memory:.1?} MB.");
+    let each: Vec<_> = database.iter().map(|size| size * 1000.0 / count as f64).collect();
+    println!("Its database, for each live workspace: {each:.0?} KB.");
     print!("{}", server.log());
+    assert!(database[3] < database[1] * GROWTH_ALLOWED, "its database grows");
     assert!(memory[3] < memory[1] * GROWTH_ALLOWED, "its memory grows");
 }

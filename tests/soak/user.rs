@@ -13,10 +13,15 @@ use crate::support::{Method, PATIENCE, Value, Workspace, json};
 
 type Attempt<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// Then the user is done with that project, and begins another.
+const STEPS_IN_A_WORKSPACE: std::ops::Range<u32> = 40..120;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Life {
     Serving(u32),
     Down,
+    /// No more kills will come.
+    Steady,
     Over,
 }
 
@@ -30,6 +35,9 @@ pub struct User {
     checkpoints: Vec<String>,
     /// With whether it was seen to succeed.
     runs: Vec<(String, bool)>,
+    /// Of the last event read.
+    cursor: i64,
+    pub checked: usize,
 }
 
 impl User {
@@ -43,12 +51,14 @@ impl User {
             last_saved: 0,
             checkpoints: Vec::new(),
             runs: Vec::new(),
+            cursor: 0,
+            checked: 0,
         }
     }
 
     /// A step may fail only if the server was killed during it.
     pub async fn work(mut self, mut life: watch::Receiver<Life>) -> Self {
-        let mut known = Life::Down;
+        let (mut known, mut last_step) = (Life::Down, self.random.u32(STEPS_IN_A_WORKSPACE));
         for step in 1.. {
             sleep(Duration::from_millis(self.random.u64(..4000))).await;
             let now = *life.wait_for(|life| *life != Life::Down).await.unwrap();
@@ -57,15 +67,43 @@ impl User {
             } else if std::mem::replace(&mut known, now) != now {
                 self.terminal = None;
             }
+            if now == Life::Steady && step > last_step {
+                self.replace_workspace().await;
+                last_step = step + self.random.u32(STEPS_IN_A_WORKSPACE);
+            }
             let outcome = timeout(PATIENCE, self.step(step)).await.expect("a step that ends");
             if let Err(error) = outcome {
-                assert!(![now, Life::Over].contains(&life.borrow()), "with the server up: {error}");
+                let was_killed = now != Life::Steady && *life.borrow() != now;
+                assert!(was_killed, "with the server up: {error}");
             }
         }
         self
     }
 
+    async fn replace_workspace(&mut self) {
+        self.check().await;
+        self.workspace.delete("").await.ok();
+        let client = &self.workspace.client;
+        let fresh = Self::new(client.workspace().await, self.random.u64(..));
+        // What was erased has left gaps.
+        let cursor = client.get("/session").await.json()["cursor"].as_i64().unwrap();
+        *self = Self { cursor, checked: self.checked, ..fresh };
+    }
+
+    async fn read_events(&mut self) -> Attempt<()> {
+        let route = format!("/api/v1/events?cursor={}", self.cursor);
+        let reply = self.workspace.client.request(Method::GET, &route).send().await?;
+        for line in reply.error_for_status()?.text().await?.lines() {
+            if let Some(cursor) = line.strip_prefix("id: ") {
+                self.cursor += 1;
+                assert_eq!(cursor, self.cursor.to_string(), "an event is lost");
+            }
+        }
+        Ok(())
+    }
+
     async fn step(&mut self, step: u32) -> Attempt<()> {
+        self.read_events().await?;
         let line = format!("echo {step} > {step}");
         match self.random.u8(..10) {
             0 => return self.run(json!({"prompt": "Note the time"})).await,
@@ -144,8 +182,8 @@ impl User {
         Ok(())
     }
 
-    /// Returns how many things it checked.
-    pub async fn check(self) -> usize {
+    pub async fn check(&mut self) {
+        self.read_events().await.unwrap();
         let Self { workspace, files, checkpoints, runs, .. } = &self;
         let found = workspace.sh("grep -H '' [0-9]* || true").await;
         let found: BTreeSet<_> = found.lines().collect();
@@ -170,10 +208,6 @@ impl User {
                 "{run}"
             );
         }
-        let events = workspace.client.events("").await;
-        for (place, event) in events.as_array().unwrap().iter().enumerate() {
-            assert_eq!(event["cursor"], place + 1, "an event is lost");
-        }
-        files.len() + checkpoints.len() + runs.len()
+        self.checked += files.len() + checkpoints.len() + runs.len();
     }
 }

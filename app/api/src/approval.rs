@@ -70,6 +70,10 @@ pub struct Approval {
     /// What the person said in refusing it.
     pub refusal: Option<String>,
     pub created_at: i64,
+    /// When the program that asked stops waiting, if that is before the question expires. Allowing
+    /// it later serves the next attempt.
+    #[serde(default)]
+    pub held_until: Option<i64>,
     pub expires_at: i64,
 }
 

@@ -119,6 +119,15 @@ impl AuditNote {
                 Self::new(Kind::Run, Some(&run.workspace_id), &run.input, run.status.name())
                     .with(run.error.is_some(), detail.join("\n"))
             }
+            Event::RunChanged { run, .. }
+                if (run.driver, run.status)
+                    == (crate::Driver::Command, crate::RunStatus::Running) =>
+            {
+                Self::new(Kind::Command, Some(&run.workspace_id), &run.input, "Started")
+            }
+            Event::CommandStarted { workspace_id, command } => {
+                Self::new(Kind::Command, Some(workspace_id), command, "Started")
+            }
             Event::CommandExecuted { workspace_id, command, exit_code } => {
                 Self::new(Kind::Command, Some(workspace_id), command, &format!("Exit {exit_code}"))
                     .with(*exit_code != 0, "")

@@ -123,7 +123,12 @@ pub enum Event {
     DesktopChanged {
         granted: Vec<WorkspaceId>,
     },
-    /// A command that the person ran through the API.
+    /// A command that the person runs through the API is about to start.
+    CommandStarted {
+        workspace_id: WorkspaceId,
+        command: String,
+    },
+    /// It has ended.
     CommandExecuted {
         workspace_id: WorkspaceId,
         command: String,
@@ -294,11 +299,23 @@ pub enum Event {
         run_id: RunId,
         check: Check,
     },
+    /// In place of a stored event that is damaged.
+    Unreadable,
 }
 
 impl Event {
     /// The `tool` of a call that runs a command.
     pub const EXECUTE_TOOL: &str = "execute";
+
+    /// The text of an event that is one piece of a stream.
+    pub fn streamed_text(&mut self) -> Option<&mut String> {
+        match self {
+            Self::ModelText { text, .. }
+            | Self::ModelThinking { text, .. }
+            | Self::ToolOutput { text, .. } => Some(text),
+            _ => None,
+        }
+    }
 
     /// Most of a run's events name only the run.
     pub fn workspace_id(&self) -> Option<&WorkspaceId> {
@@ -320,6 +337,7 @@ impl Event {
             | Self::ThreadRenamed { workspace_id, .. }
             | Self::WorkItemChanged { workspace_id, .. }
             | Self::FrontendChanged { workspace_id, .. }
+            | Self::CommandStarted { workspace_id, .. }
             | Self::CommandExecuted { workspace_id, .. }
             | Self::PolicyDecided { workspace_id, .. } => Some(workspace_id),
             Self::ApprovalChanged { approval } => Some(&approval.workspace_id),

@@ -29,7 +29,7 @@ pub struct Paths {
     pub paths: Vec<WsPath>,
 }
 
-/// Nothing is replaced: a copy takes a free name, and a move stops at one that is taken.
+/// All or none. Nothing is replaced: a copy takes a free name, and a move fails if one is taken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Transfer {

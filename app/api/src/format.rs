@@ -63,6 +63,32 @@ pub fn shell_quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// Names a character, on the line around byte `at`, that looks like a space or a plain quote and is not.
+pub fn odd_character(text: &str, at: usize) -> Option<String> {
+    let start = text.get(..at)?.rfind('\n').map_or(0, |end| end + 1);
+    // What is inside a string or a comment does no harm.
+    let line = text[start..].lines().next()?.split('"').step_by(2).flat_map(str::chars);
+    line.take_while(|character| *character != '#').find_map(|character| {
+        let (name, cure) = match character {
+            '\u{a0}' | '\u{2007}' | '\u{202f}' => {
+                ("a no-break space", "Type a plain space in its place")
+            }
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {
+                ("an invisible character", "Type the line again")
+            }
+            '\u{2018}'..='\u{201f}' => ("a curly quote", "Type a straight one in its place"),
+            _ if character.is_whitespace() && !character.is_ascii() => {
+                ("an unusual space", "Type a plain space in its place")
+            }
+            _ => return None,
+        };
+        Some(format!(
+            "It has {name} (U+{:04X}), as pasted text often does. {cure}",
+            u32::from(character)
+        ))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -126,6 +126,8 @@ pub struct RecoveryProgress {
     pub remaining: u32,
     /// While it waits for an admin: what to tell them.
     pub reference: Option<String>,
+    /// Once an admin has confirmed it: when that is enough.
+    pub ready_at: Option<i64>,
 }
 
 /// An open request, as the account's owner or an admin sees it.
@@ -136,5 +138,8 @@ pub struct Recovery {
     /// The device and the address that asked.
     pub asked_from: String,
     pub proofs: Vec<Proof>,
+    /// Once an admin has confirmed it: when it goes through, unless it is cancelled.
+    #[serde(default)]
+    pub ready_at: Option<i64>,
     pub expires_at: i64,
 }

@@ -102,7 +102,7 @@ impl Resource {
 pub enum Enforcement {
     CgroupV2,
     CgroupV1,
-    /// For memory, this holds for each process and not for their sum.
+    /// For memory, this holds each process, and their sum is measured.
     Rlimit,
     /// Choir measures, and stops what goes over.
     Measured,
@@ -122,7 +122,7 @@ impl Limit {
         match (self.enforced_by, self.resource) {
             (Enforcement::CgroupV2, _) => "cgroup v2",
             (Enforcement::CgroupV1, _) => "cgroup v1",
-            (Enforcement::Rlimit, Resource::Memory) => "rlimit, for each process",
+            (Enforcement::Rlimit, Resource::Memory) => "rlimit for each process, measured for all",
             (Enforcement::Rlimit, _) => "rlimit",
             (Enforcement::Measured, _) => "measured",
             (Enforcement::None, _) => "not enforced",

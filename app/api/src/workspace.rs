@@ -153,12 +153,30 @@ pub enum TerminalCommand {
     Drawn {
         bytes: u64,
     },
+    /// The keys that follow are from this byte on of all that `typist`, a random number, has typed.
+    /// After a cut a viewer sends again what was not acknowledged, and no key counts twice.
+    Resume {
+        typist: u64,
+        offset: u64,
+    },
+    /// Asks for a `typed`.
+    Ping,
 }
 
 /// A text frame to a terminal's viewer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum TerminalNotice {
-    Exit { exit_code: i32 },
-    Error { message: String },
+    /// How many of this viewer's bytes have arrived.
+    Typed {
+        bytes: u64,
+    },
+    /// Every second, to a viewer that has sent `resume`. A browser cannot see a socket's own pings.
+    Alive,
+    Exit {
+        exit_code: i32,
+    },
+    Error {
+        message: String,
+    },
 }

@@ -2,6 +2,7 @@
 
 use choir_api::WsPath;
 use leptos::ev::DragEvent;
+use wasm_bindgen::JsCast;
 
 const PATHS: &str = "application/x-choir-paths";
 
@@ -16,6 +17,13 @@ pub fn has_paths(event: &DragEvent) -> bool {
 /// Chromium also offers a dragged thumbnail as a file.
 pub fn has_files(event: &DragEvent) -> bool {
     has(event, "Files") && !has_paths(event)
+}
+
+/// False when the pointer has only gone from one part of the element to another.
+pub fn has_left(event: &DragEvent) -> bool {
+    let node = |target: web_sys::EventTarget| target.dyn_into::<web_sys::Node>().ok();
+    let next = event.related_target().and_then(node);
+    !event.current_target().and_then(node).is_some_and(|own| own.contains(next.as_ref()))
 }
 
 pub fn carry(event: &DragEvent, paths: &[WsPath]) {

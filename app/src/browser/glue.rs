@@ -45,6 +45,13 @@ extern "C" {
     pub fn recall(key: &str) -> Option<String>;
     pub fn keep(key: &str, value: Option<&str>) -> bool;
 
+    #[wasm_bindgen(js_name = forgetWorkspace)]
+    pub fn forget_workspace(id: &str);
+    #[wasm_bindgen(js_name = holdDraft)]
+    pub fn hold_draft(key: &str) -> js_sys::Function;
+    #[wasm_bindgen(js_name = orphanedDrafts)]
+    pub async fn orphaned_drafts(prefix: &str) -> JsValue;
+
     pub fn notify(notice: &str);
     #[wasm_bindgen(js_name = subscribeToPush, catch)]
     pub async fn subscribe_to_push(public_key: &str) -> Result<JsValue, JsValue>;
@@ -104,10 +111,18 @@ extern "C" {
     /// During a review, with only the parts that have been accepted.
     #[wasm_bindgen(method)]
     pub fn text(this: &Editor) -> String;
+    /// As one edit of the person's, which they can undo.
+    #[wasm_bindgen(method)]
+    pub fn replace(this: &Editor, text: &str);
+    #[wasm_bindgen(method)]
+    pub fn rename(this: &Editor, name: &str);
     #[wasm_bindgen(method)]
     pub fn review(this: &Editor, original: &str, proposed: &str);
     #[wasm_bindgen(method, js_name = nameChoices)]
     pub fn name_choices(this: &Editor, accept: &str, reject: &str);
+    /// Back to the text from before it, with nothing of it taken.
+    #[wasm_bindgen(method, js_name = abandonReview)]
+    pub fn abandon_review(this: &Editor);
     #[wasm_bindgen(method, js_name = endReview)]
     pub fn end_review(this: &Editor, accept_rest: bool);
     #[wasm_bindgen(method)]

@@ -25,7 +25,8 @@ pub struct Live {
     pub online: RwSignal<bool>,
     /// The workspace in which a watched folder changed last.
     pub stirred: RwSignal<Option<WorkspaceId>>,
-    /// Whether the server has come back with another build than this page's.
+    /// Whether the server has come back with another build than this page's, or has forgotten
+    /// events that this page missed.
     pub is_outdated: RwSignal<bool>,
     listeners: StoredValue<Vec<Listener>>,
 }
@@ -75,6 +76,14 @@ impl Live {
                 if online {
                     break;
                 }
+            }
+            let missed =
+                api::send(api::request(Method::GET, &format!("/events?cursor={cursor}")).build());
+            match missed.await {
+                Err(problem) if problem.code == "cursor_expired" => {
+                    return self.is_outdated.set(true);
+                }
+                reply => _ = reply.ok().and_then(|reply| reply.body()).map(|body| body.cancel()),
             }
         }
     }

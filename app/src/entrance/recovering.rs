@@ -38,8 +38,9 @@ pub fn Recover(origin: String) -> impl IntoView {
             }
             loop {
                 sleep(LOOK_FOR_ADMIN_EVERY).await;
-                if progress.get_untracked().is_some_and(|now| now.reference.is_some())
-                    && let Ok(found) = look().await
+                if progress.get_untracked().is_some_and(|now| {
+                    now.remaining > 0 && (now.reference.is_some() || now.ready_at.is_some())
+                }) && let Ok(found) = look().await
                 {
                     known.set(found);
                 }
@@ -75,6 +76,13 @@ pub fn Recover(origin: String) -> impl IntoView {
             attempt.busy.set(false);
         });
     };
+    let ask_admin = move |_| {
+        attempt.tasks.spawn(async move {
+            let outcome = api::post("/recovery/ask-admin", &()).await;
+            attempt.problem.set(outcome.as_ref().err().cloned());
+            outcome.into_iter().for_each(show);
+        });
+    };
     let form = move |label: &'static str, kind: &'static str, action: &'static str| {
         view! {
             <form on:submit=submit>
@@ -90,13 +98,17 @@ pub fn Recover(origin: String) -> impl IntoView {
             <p>"A new passkey replaces your old ones, and ends every session, token and recovery code. Make new codes in Auth afterwards."</p>
             <button class="button primary large" disabled=attempt.busy on:click=move |_| attempt.run(passkeys::recover())><Icon icon=icons::LuFingerprint /> "Create a passkey"</button>
         }.into_any(),
+        Some(RecoveryProgress { ready_at: Some(at), .. }) => view! {
+            <p>"An admin has confirmed that it is you. So that the account’s owner could object, you can make a new passkey from " <time>{crate::browser::glue::time(at)}</time> ". Come back here in this browser, within two days of then."</p>
+        }.into_any(),
         Some(RecoveryProgress { reference: Some(reference), .. }) => view! {
-            <p>"None of your channels counts, so an admin must confirm. Tell one this reference, in person or by a call, within a day."</p>
+            <p>"An admin must confirm that it is you. Tell one this reference, in person or by a call, within a day."</p>
             <code class="secret">{reference}</code>
         }.into_any(),
         Some(RecoveryProgress { proofs, .. }) => view! {
             <p>{if proofs.is_empty() { "If there is such an account, each of its channels was sent a code. Type one, or a recovery code." } else { "One more, of another kind." }}</p>
             {form("Code", "one-time-code", "Continue")}
+            <button class="button large" disabled=attempt.busy on:click=ask_admin>"Ask an admin"</button>
         }.into_any(),
     }
     };

@@ -32,10 +32,43 @@ pub fn Approvals() -> impl IntoView {
 
 #[component]
 fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
-    let Approval { id, workspace_id, run_id, kind, subject, level, reason, expires_at, .. } =
-        approval;
+    let Approval {
+        id,
+        workspace_id,
+        run_id,
+        kind,
+        subject,
+        level,
+        reason,
+        held_until,
+        created_at,
+        expires_at,
+        ..
+    } = approval;
     let (tasks, busy, problem) = (Tasks::new(), RwSignal::new(false), RwSignal::new(None));
     let route = StoredValue::new(format!("/approvals/{id}"));
+    let is_held = RwSignal::new(held_until.is_none_or(|until| until > created_at));
+    if let Some(until) = held_until {
+        let left = (until - js_sys::Date::now() as i64).clamp(0, until - created_at);
+        set_timeout(
+            move || _ = is_held.try_set(false),
+            std::time::Duration::from_millis(left as u64),
+        );
+    }
+    let of_run = run_id.is_some();
+    let deadline = move || match (held_until, of_run) {
+        (Some(until), _) if is_held.get() => format!(
+            "the program waits for {}",
+            choir_api::format::span((until - created_at) as u64 / 1000)
+        ),
+        (Some(_), true) => "ends with its run".into(),
+        _ => format!("expires at {}", glue::time(expires_at)),
+    };
+    let late = if of_run {
+        "The program has stopped waiting. Your answer counts if this run tries again."
+    } else {
+        "The program has stopped waiting. Answer, then run it again."
+    };
     let refusal = RwSignal::new(String::new());
     let answer = move |choice: Choice| {
         let reason = Some(refusal.get_untracked().trim().to_owned())
@@ -115,12 +148,13 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
                 <span class="mark"><Icon icon /></span>
                 <span class="described">
                     <strong>{title}</strong>
-                    <small>{move || desktop.name_of(&workspace_id)} " · expires at " <time>{glue::time(expires_at)}</time></small>
+                    <small>{move || desktop.name_of(&workspace_id)} " · " <time>{deadline}</time></small>
                 </span>
                 <span class="badge">{level.name()}</span>
             </header>
             <pre tabindex="0">{made_visible(&subject)}</pre>
             <p><Prose text=made_visible(&reason) /></p>
+            <Show when=move || !is_held.get()><p class="muted">{late}</p></Show>
             {can_explain.then(|| view! {
                 <input class="input" aria-label="Reason for refusing" placeholder="To refuse, you can say what to do instead" maxlength={limits::REFUSAL_BYTES / 4} bind:value=refusal on:keydown=on_key />
             })}

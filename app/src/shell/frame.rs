@@ -26,7 +26,7 @@ const FEATURES: &str =
 
 const UNHEARD: &str = "Your desktop’s page did not reach this browser. Check that it can reach the server’s preview host names and allows cookies in frames, or use the built-in desktop.";
 const UNKEPT: &str =
-    "This browser has no room to keep your draft, so a reload would lose it. Save soon.";
+    "This browser has no room to keep your draft, so it will ask before you leave the page.";
 
 /// From frontend/js/frame.ts.
 #[derive(Deserialize)]

@@ -1,4 +1,4 @@
-//! What the desktop says about recovery unasked: a warning of each attempt, and a first offer of codes.
+//! What the desktop says about recovery unasked: a warning of each attempt, and an offer of codes.
 
 use choir_api::{Event, Page, Recovery, RecoveryMeans};
 use icondata_lu as icons;
@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use super::Desktop;
 use crate::browser::tasks::Fetched;
 use crate::browser::{api, glue};
-use crate::ui::{Icon, secrets};
+use crate::ui::{Icon, Question, secrets};
 
 impl Desktop {
     /// Fetched again whenever a way into the account changes.
@@ -28,7 +28,13 @@ impl Desktop {
 #[component]
 pub fn RecoveryWarnings(desktop: Desktop) -> impl IntoView {
     let open = desktop.about_account::<Page<Recovery>>("/recoveries");
-    let card = move |Recovery { id, asked_from, proofs, expires_at }: Recovery| {
+    let card = move |Recovery { id, asked_from, proofs, ready_at, expires_at }: Recovery| {
+        let progress = match ready_at {
+            Some(at) => {
+                format!("An admin has confirmed it, so it goes through at {}", glue::time(at))
+            }
+            None => format!("It has {} of the 2 proofs", proofs.len()),
+        };
         let cancel = move |_| {
             let route = format!("/recoveries/{id}");
             desktop.tasks.spawn(async move {
@@ -42,7 +48,7 @@ pub fn RecoveryWarnings(desktop: Desktop) -> impl IntoView {
                     <span class="mark"><Icon icon=icons::LuLifeBuoy /></span>
                     <span class="described"><strong>"Someone is recovering your account"</strong> <small>"Expires at " <time>{glue::time(expires_at)}</time></small></span>
                 </header>
-                <p>{format!("It is from {asked_from}, and has {} of the 2 proofs. If it is not you, cancel it.", proofs.len())}</p>
+                <p>{format!("It is from {asked_from}. {progress}. If it is not you, cancel it.")}</p>
                 <footer><button class="button primary danger" on:click=cancel>"Cancel it"</button></footer>
             </section>
         }
@@ -50,17 +56,25 @@ pub fn RecoveryWarnings(desktop: Desktop) -> impl IntoView {
     move || open.read(|page| page.items.iter().cloned().map(card).collect_view())
 }
 
+/// It stays for as long as there are none, so that nobody goes without unawares.
 #[component]
 pub fn CodesOffer(desktop: Desktop) -> impl IntoView {
     let means = desktop.about_account::<RecoveryMeans>("/recovery-means");
     let make = move |_| {
-        desktop
-            .tasks
-            .spawn(async move { secrets::issue_codes(desktop.dialogs).await.unwrap_or_default() })
+        let text = "If you lose your passkey, a recovery code helps you back in at once. Without one, you may have to wait a day for an admin, or need this server’s command line.";
+        let question = Question {
+            danger: false,
+            ..Question::danger("You have no recovery codes".into(), text, "Get recovery codes")
+        };
+        desktop.tasks.spawn(async move {
+            if desktop.dialogs.ask(question).await.is_some() {
+                secrets::issue_codes(desktop.dialogs).await;
+            }
+        })
     };
     view! {
         <Show when=move || means.read(|means| means.codes_left) == Some(0)>
-            <div class="offer"><p>"In case you lose your passkey:"</p> <button class="button" on:click=make><Icon icon=icons::LuLifeBuoy /> "Get recovery codes"</button></div>
+            <button class="pill warning" aria-label="No recovery codes" on:click=make><Icon icon=icons::LuLifeBuoy /> <span>"No recovery codes"</span></button>
         </Show>
     }
 }

@@ -146,7 +146,10 @@ impl Desktop {
                 {
                     self.choose(original.clone());
                 }
-                self.workspaces.write().retain(|other| other.id != workspace.id)
+                self.workspaces.write().retain(|other| other.id != workspace.id);
+                // Once its windows have closed, and kept their drafts.
+                let id = workspace.id.clone();
+                request_animation_frame(move || crate::browser::glue::forget_workspace(id.as_str()))
             }
             Event::AppearanceChanged { appearance } => self.appearance.set(*appearance),
             Event::ModelChanged { settings } => self.model.set(settings.clone()),

@@ -27,7 +27,7 @@ pub fn TopBar() -> impl IntoView {
             {space.map(|space| view! { <WorkspaceMenu /> <PortOffers space /> })}
             <span class="spacer"></span>
             <Show when=has_other><a class="pill accent" href="/" aria-label="Back to your desktop"><Icon icon=icons::LuPalette /> <span>"Back to your desktop"</span></a></Show>
-            {is_trusted.then(|| view! { <OfflinePill /> <IsolationBanner /> })}
+            {is_trusted.then(|| view! { <OfflinePill /> <super::guarding::CodesOffer desktop /> <IsolationBanner /> })}
             {space.map(|space| view! {
                 <button class="bar-button" aria-label="Command palette" title="Find anything (Alt+Shift+K)" on:click=move |_| space.palette.set(Some(PaletteMode::Everything))>
                     <Icon icon=icons::LuSearch />

@@ -112,7 +112,7 @@ impl Job {
         };
         let question = Question::danger(
             format!("Replace {name}?"),
-            "The name is already here. History keeps what is replaced.",
+            "The name is already here. History keeps what is replaced, unless it is a cache or is in .choirignore.",
             "Replace",
         );
         if desktop.dialogs.ask(question).await.is_some() {

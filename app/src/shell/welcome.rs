@@ -35,7 +35,6 @@ pub fn FirstWorkspace() -> impl IntoView {
                     <button class="button primary large" disabled=busy>"Create workspace"</button>
                 </form>
                 <small>"To use a folder that is already on the server, run " <code>"choir workspace link"</code> " there."</small>
-                {(!desktop.is_customised()).then(|| view! { <super::guarding::CodesOffer desktop /> })}
             </section>
         </main>
     }

@@ -1,21 +1,66 @@
 //! From a file's bytes to text and back, so that what was not edited never changes.
-//!
-//! Any other 8-bit encoding reads as Windows-1252, which keeps its bytes. The tables to tell them
-//! apart would be a large part of Writer's download.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use serde::{Deserialize, Serialize};
 
 const BOM: char = '\u{feff}';
-/// Windows-1252 from 0x80. With its five gaps filled as browsers do, every byte is a character.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Encoding {
-    #[default]
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-    Latin,
+macro_rules! encodings {
+    ($($variant:ident $codec:ident $name:literal,)*) => {
+        /// Drafts in a browser's storage hold these names.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+        pub enum Encoding {
+            #[default]
+            $($variant,)*
+        }
+
+        impl Encoding {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            fn codec(self) -> &'static encoding_rs::Encoding {
+                match self { $(Self::$variant => encoding_rs::$codec,)* }
+            }
+        }
+    };
+}
+
+encodings! {
+    Utf8 UTF_8 "UTF-8",
+    Utf16Le UTF_16LE "UTF-16 LE",
+    Utf16Be UTF_16BE "UTF-16 BE",
+    Latin WINDOWS_1252 "Latin-1",
+    Big5 BIG5 "Big5",
+    EucJp EUC_JP "EUC-JP",
+    EucKr EUC_KR "EUC-KR",
+    Gb18030 GB18030 "GB18030",
+    Gbk GBK "GBK",
+    Ibm866 IBM866 "IBM866",
+    Iso2022Jp ISO_2022_JP "ISO-2022-JP",
+    Iso2 ISO_8859_2 "ISO-8859-2",
+    Iso4 ISO_8859_4 "ISO-8859-4",
+    Iso5 ISO_8859_5 "ISO-8859-5",
+    Iso6 ISO_8859_6 "ISO-8859-6",
+    Iso7 ISO_8859_7 "ISO-8859-7",
+    Iso8 ISO_8859_8 "ISO-8859-8",
+    Iso13 ISO_8859_13 "ISO-8859-13",
+    Iso15 ISO_8859_15 "ISO-8859-15",
+    Koi8R KOI8_R "KOI8-R",
+    Koi8U KOI8_U "KOI8-U",
+    Macintosh MACINTOSH "Mac Roman",
+    ShiftJis SHIFT_JIS "Shift-JIS",
+    Windows874 WINDOWS_874 "Windows-874",
+    Windows1250 WINDOWS_1250 "Windows-1250",
+    Windows1251 WINDOWS_1251 "Windows-1251",
+    Windows1253 WINDOWS_1253 "Windows-1253",
+    Windows1254 WINDOWS_1254 "Windows-1254",
+    Windows1255 WINDOWS_1255 "Windows-1255",
+    Windows1256 WINDOWS_1256 "Windows-1256",
+    Windows1257 WINDOWS_1257 "Windows-1257",
+    Windows1258 WINDOWS_1258 "Windows-1258",
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,38 +80,25 @@ pub struct Form {
     pub ending: Ending,
 }
 
-/// `None` if it is not text.
+/// In the encoding that `chardetng` takes it for. `None` if it is not text.
 pub fn decode(bytes: &[u8]) -> Option<(String, Form)> {
-    let zeros_at =
-        |parity: usize| bytes.iter().skip(parity).step_by(2).filter(|byte| **byte == 0).count();
-    let is_wide =
-        |high: usize| zeros_at(high) * 4 > bytes.len() && zeros_at(1 - high) * 8 < zeros_at(high);
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
-            .ok()
-            .filter(|_| rest.is_empty())
-    };
-    let latin = |byte: &u8| {
-        byte.checked_sub(0x80)
-            .and_then(|place| WINDOWS_1252.chars().nth(place.into()))
-            .unwrap_or(char::from(*byte))
-    };
-    let (text, encoding) = match str::from_utf8(bytes) {
-        _ if bytes.starts_with(b"\xff\xfe") || is_wide(1) => {
-            (wide(u16::from_le_bytes)?, Encoding::Utf16Le)
+    let codec = match encoding_rs::Encoding::for_bom(bytes) {
+        Some((codec, _)) => codec,
+        // The detector would say the same, but slowly.
+        None if str::from_utf8(bytes).is_ok() || bytes.contains(&0) => encoding_rs::UTF_8,
+        None => {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(bytes, true);
+            detector.guess(None, Utf8Detection::Allow)
         }
-        _ if bytes.starts_with(b"\xfe\xff") || is_wide(0) => {
-            (wide(u16::from_be_bytes)?, Encoding::Utf16Be)
-        }
-        Ok(text) => (text.into(), Encoding::Utf8),
-        Err(_) => (bytes.iter().map(latin).collect(), Encoding::Latin),
     };
-    let controls = text
-        .chars()
-        .filter(|character| matches!(character, '\x01'..='\x06' | '\x0e'..='\x19'))
-        .count();
-    if text.contains('\0') || (encoding != Encoding::Utf8 && controls * 50 > text.len()) {
+    decode_as(bytes, *Encoding::ALL.iter().find(|known| known.codec() == codec)?)
+}
+
+/// `None` if it is not text in that encoding, or if saving it would change other bytes.
+pub fn decode_as(bytes: &[u8], encoding: Encoding) -> Option<(String, Form)> {
+    let text = encoding.codec().decode_without_bom_handling_and_without_replacement(bytes)?;
+    if text.contains('\0') || encoding.encode(&text).ok()? != bytes {
         return None;
     }
     let (has_bom, body) = (text.starts_with(BOM), text.strip_prefix(BOM).unwrap_or(&text));
@@ -89,36 +121,38 @@ impl Form {
             Ending::Cr => text.replace('\n', "\r"),
             Ending::Lf | Ending::Mixed => text.into(),
         };
-        let text = if self.has_bom { format!("{BOM}{body}") } else { body };
-        let latin = |character: char| match u8::try_from(character) {
-            Ok(byte @ (..0x80 | 0xa0..)) => Ok(byte),
-            _ => WINDOWS_1252
-                .chars()
-                .position(|known| known == character)
-                .map(|place| 0x80 + place as u8)
-                .ok_or(character),
-        };
-        match self.encoding {
-            Encoding::Utf8 => Ok(text.into_bytes()),
-            Encoding::Utf16Le => Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-            Encoding::Utf16Be => Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-            Encoding::Latin => text.chars().map(latin).collect(),
-        }
+        self.encoding.encode(&if self.has_bom { format!("{BOM}{body}") } else { body })
     }
 
-    /// Empty for plain UTF-8 with line feeds.
-    pub fn describe(self) -> String {
-        let encoding = match (self.encoding, self.has_bom) {
-            (Encoding::Utf8, false) => None,
-            (Encoding::Utf8, true) => Some("UTF-8 with BOM"),
-            (Encoding::Latin, _) => Some("Latin-1"),
-            _ => Some("UTF-16"),
+    /// What there is to say beside its encoding.
+    pub fn remarks(self) -> String {
+        let ending = match self.ending {
+            Ending::Lf => None,
+            Ending::CrLf => Some("CRLF"),
+            Ending::Cr => Some("CR"),
+            Ending::Mixed => Some("Mixed line endings"),
         };
-        let ending =
-            [(Ending::CrLf, "CRLF"), (Ending::Cr, "CR"), (Ending::Mixed, "Mixed line endings")]
-                .into_iter()
-                .find(|(ending, _)| *ending == self.ending);
-        encoding.into_iter().chain(ending.map(|(_, name)| name)).collect::<Vec<_>>().join(" · ")
+        self.has_bom.then_some("BOM").into_iter().chain(ending).collect::<Vec<_>>().join(" · ")
+    }
+}
+
+impl Encoding {
+    fn encode(self, text: &str) -> Result<Vec<u8>, char> {
+        let codec = self.codec();
+        // The library puts a look-alike or an HTML entity in place of what it lacks.
+        let exact = |text: &str| {
+            let bytes = codec.encode(text).0.into_owned();
+            (codec.decode_without_bom_handling(&bytes).0 == text).then_some(bytes)
+        };
+        match self {
+            // It writes no UTF-16.
+            Self::Utf16Le => Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+            Self::Utf16Be => Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+            _ => exact(text).ok_or_else(|| {
+                let is_lacking = |one: &char| exact(one.encode_utf8(&mut [0; 4])).is_none();
+                text.chars().find(is_lacking).unwrap_or(char::REPLACEMENT_CHARACTER)
+            }),
+        }
     }
 }
 
@@ -131,22 +165,37 @@ mod tests {
 
     #[test]
     fn each_form_reads_as_the_same_text() {
-        let files: [&[u8]; 6] = [
-            b"\xc3\xa9\nb",
-            b"\xef\xbb\xbf\xc3\xa9\r\nb",
-            b"\xe9\rb",
-            b"\xff\xfe\xe9\0\r\0\n\0b\0",
-            b"\xfe\xff\0\xe9\0\n\0b",
-            b"\xe9\0\n\0b\0",
+        let files: [&[u8]; 5] = [
+            b"caf\xc3\xa9\nb",
+            b"\xef\xbb\xbfcaf\xc3\xa9\r\nb",
+            b"caf\xe9\rb",
+            b"\xff\xfec\0a\0f\0\xe9\0\r\0\n\0b\0",
+            b"\xfe\xff\0c\0a\0f\0\xe9\0\n\0b",
         ];
         for file in files {
-            assert_eq!(decode(file).unwrap().0, "é\nb", "{file:?}");
+            assert_eq!(decode(file).unwrap().0, "café\nb", "{file:?}");
         }
         assert_eq!(
             (decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), decode(b"\xff\xfe\x00\xd8a\0")),
             (None, None)
         );
-        assert_eq!(decode(b"\xe9").unwrap().1.encode("€ 你"), Err('你'));
+        assert_eq!(decode(b"caf\xe9 au lait").unwrap().1.encode("€ 你"), Err('你'));
+    }
+
+    #[test]
+    fn an_older_encoding_is_found_or_can_be_chosen() {
+        for (encoding, text) in [
+            (Encoding::ShiftJis, "今日の満潮は午後三時です。\n"),
+            (Encoding::Gbk, "今天的高潮在下午三点。\n"),
+            (Encoding::Koi8R, "Сегодня прилив будет в три часа.\n"),
+            (Encoding::Windows1250, "Dzisiaj przypływ będzie o trzeciej po południu.\n"),
+        ] {
+            assert_eq!(decode(&encoding.encode(text).unwrap()).unwrap().0, text);
+        }
+        assert_eq!(decode(b"a\0b\0"), None);
+        assert_eq!(decode_as(b"a\0b\0", Encoding::Utf16Le).unwrap().0, "ab");
+        // Shift-JIS would have it saved as a backslash.
+        assert_eq!(Encoding::ShiftJis.encode("5¥"), Err('¥'));
     }
 
     proptest! {

@@ -3,5 +3,5 @@
 mod encoding;
 mod screen;
 
-pub use encoding::{Encoding, Ending, Form, decode};
+pub use encoding::{Encoding, Ending, Form, decode, decode_as};
 pub use screen::{Screen, on_screen};

@@ -18,7 +18,7 @@ use crate::settings::Settings;
 
 const TRIAL_MEMORY_BYTES: u64 = 64 << 20;
 const REPORT: &str = "Do not run agents here. Please report it, with this output and `uname -a`.";
-const DELEGATE: &str = "Give Choir a cgroup of its own: `systemd-run --user --scope -p Delegate=yes choir serve`, or `Delegate=yes` in its unit.";
+const DELEGATE: &str = "Give Choir a cgroup of its own, with `Delegate=yes` in its unit. From a shell it asks your systemd user manager for one, which `loginctl enable-linger` starts.";
 
 struct Trial {
     app: App,

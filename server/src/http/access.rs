@@ -13,21 +13,31 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use super::extract::Caller;
+use super::reach::Reach;
 use super::{ApiError, ApiResult, App, cookie, header_text};
 
 pub const TOKEN_SCHEME: &str = "token";
 pub const SESSION_SCHEME: &str = "session";
+
+const REACH_EXTENSION: &str = "x-customised-desktop";
 
 type Route = UtoipaMethodRouter<Arc<App>>;
 
 pub struct Api {
     app: Arc<App>,
     pub router: OpenApiRouter<Arc<App>>,
+    /// Of the routes that are being added.
+    reach: Reach,
 }
 
 impl Api {
     pub fn new(app: Arc<App>, router: OpenApiRouter<Arc<App>>) -> Self {
-        Self { app, router }
+        Self { app, router, reach: Reach::Closed }
+    }
+
+    /// A customised desktop may call the routes that `add` adds, and no others.
+    pub fn open_to_customised_desktops(self, add: impl FnOnce(Self) -> Self) -> Self {
+        Self { reach: Reach::Closed, ..add(Self { reach: Reach::Granted, ..self }) }
     }
 
     pub fn public(self, route: Route) -> Self {
@@ -76,17 +86,19 @@ impl Api {
                     .flatten()
             {
                 operation.security = Some(security.clone());
+                let reach = (REACH_EXTENSION, self.reach == Reach::Granted);
+                operation.extensions = Some([reach].into_iter().collect());
                 operation.responses.responses.insert("default".into(), error.clone().into());
             }
         }
-        let methods =
-            methods.route_layer(middleware::from_fn_with_state((self.app.clone(), needs), guard));
+        let state = (self.app.clone(), needs, self.reach);
+        let methods = methods.route_layer(middleware::from_fn_with_state(state, guard));
         Self { router: self.router.routes((schemas, paths, methods)), ..self }
     }
 }
 
 async fn guard(
-    State((app, needs)): State<(Arc<App>, Option<Scope>)>,
+    State((app, needs, reach)): State<(Arc<App>, Option<Scope>, Reach)>,
     mut request: Request,
     next: Next,
 ) -> ApiResult<Response> {
@@ -94,7 +106,7 @@ async fn guard(
     let acts = !request.method().is_safe() || headers.contains_key(header::UPGRADE);
     let desktop = request.extensions().get::<Grant>().cloned();
     if let Some(desktop) = &desktop {
-        super::reach::check(&app, desktop, request.method(), request.uri().path()).await?;
+        super::reach::check(&app, desktop, reach, request.uri().path()).await?;
     }
     let Some(needs) = needs else {
         app.site.check_origin(headers, false)?;

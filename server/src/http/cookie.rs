@@ -8,8 +8,8 @@ use super::Site;
 
 const SESSION: &str = "session";
 const TICKET: &str = "recovery";
-/// As long as a request can wait for an admin.
-const TICKET_LASTS: Duration = Duration::from_secs(25 * 60 * 60);
+/// Longer than a request can wait for an admin. The request itself expires sooner.
+const TICKET_LASTS: Duration = Duration::from_secs(60 * 24 * 60 * 60);
 
 /// `__Host-` stops another host from planting one, but needs HTTPS in some browsers. Cookies
 /// ignore ports, so without it the port keeps two servers on localhost apart.

@@ -242,6 +242,7 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::Conflicts(_) => (StatusCode::CONFLICT, "conflict"),
             WorkspaceError::InUse(_) => (StatusCode::CONFLICT, "in_use"),
             WorkspaceError::Unmerged(_) => (StatusCode::CONFLICT, "unmerged_copies"),
+            WorkspaceError::Stopped => (StatusCode::CONFLICT, "stopped"),
             WorkspaceError::CopyKept(_) => (StatusCode::CONFLICT, "copy_kept"),
             WorkspaceError::Thinned => (StatusCode::GONE, "thinned"),
             WorkspaceError::KeepsChanging => (StatusCode::CONFLICT, "keeps_changing"),

@@ -59,7 +59,7 @@ pub struct IdAt<T, const PLACE: usize>(pub T);
 /// The query string. Values are bytes.
 pub struct Query(String);
 
-/// A JSON body. An empty one reads as `{}`.
+/// A JSON body. An empty one reads as `{}`, and an unknown key is refused.
 pub struct Input<T>(pub T);
 
 /// Read from the URL itself, because axum's `Path` fails whole if any part is not UTF-8.
@@ -193,7 +193,7 @@ pub fn parse_cursor(text: &[u8]) -> ApiResult<Option<i64>> {
     cursor.map(Some).ok_or_else(|| ApiError::bad_request("invalid_cursor", message))
 }
 
-impl<T: DeserializeOwned> FromRequest<Arc<App>> for Input<T> {
+impl<T: DeserializeOwned + utoipa::ToSchema + 'static> FromRequest<Arc<App>> for Input<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
@@ -213,14 +213,15 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Input<T> {
             return Err(super::access::unauthenticated());
         }
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
-        let mut reader = serde_json::Deserializer::from_slice(if json.trim_ascii().is_empty() {
-            b"{}"
-        } else {
-            json
-        });
+        let json = if json.trim_ascii().is_empty() { b"{}" } else { json };
         let malformed = |why| {
             ApiError::bad_request("invalid_json", format!("The body is not valid JSON: {why}."))
         };
+        let plain = serde_json::from_slice(json).map_err(malformed)?;
+        if let Some(complaint) = super::unknown_keys::complaint::<T>(&plain) {
+            return Err(ApiError::bad_request("invalid_request", complaint));
+        }
+        let mut reader = serde_json::Deserializer::from_slice(json);
         let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
             match error.inner().is_data() {
                 true => ApiError::bad_request(
@@ -230,7 +231,6 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Input<T> {
                 false => malformed(error.into_inner()),
             }
         })?;
-        reader.end().map_err(malformed)?;
         Ok(Self(value))
     }
 }

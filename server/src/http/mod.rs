@@ -16,6 +16,7 @@ mod previews;
 pub mod reach;
 mod site;
 mod under_way;
+mod unknown_keys;
 pub mod visitor;
 
 use std::sync::Arc;

@@ -1,72 +1,35 @@
-//! The routes that a customised desktop may call. A new route is closed to it until it is named here.
+//! What a customised desktop may call and hear. Each route declares its reach where it is added.
 
-use axum::http::{Method, StatusCode};
+use axum::http::StatusCode;
 use choir_api::{Event, NewRun, RunId, ThreadId, WorkspaceId};
 use choir_auth::Grant;
 
 use super::{ApiError, ApiResult, App};
 
-/// Beneath `/workspaces/{id}`.
-const OPEN: [&str; 26] = [
-    "attachments",
-    "browse",
-    "checkpoints",
-    "delete",
-    "exec",
-    "files",
-    "folders",
-    "frontends",
-    "layout",
-    "list",
-    "move",
-    "place",
-    "ports",
-    "previews",
-    "runs",
-    "search",
-    "slides",
-    "tags",
-    "terminals",
-    "transfer",
-    "trash",
-    "uploads",
-    "verification",
-    "work-items",
-    "zip",
-    "assess",
-];
-const ONLY_READ: [&str; 6] = ["commands", "history", "isolation", "rules", "sandbox", "threads"];
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Closed,
+    /// Open, and if its path names a workspace, a run or a thread, only for one that was granted.
+    Granted,
+}
 
 /// `path` is beneath `/api/v1`.
-pub async fn check(app: &App, grant: &Grant, method: &Method, path: &str) -> ApiResult<()> {
-    let (parts, reads) = (path.split('/').skip(1).collect::<Vec<_>>(), method.is_safe());
-    let (workspace, is_open) = match parts[..] {
-        ["me" | "session" | "workspaces" | "isolation" | "events" | "pins"] => (None, reads),
-        ["runs", run, ..] => {
-            (Some(app.runs.get(&grant.user.id, &RunId(run.into())).await?.workspace_id), true)
+pub async fn check(app: &App, grant: &Grant, reach: Reach, path: &str) -> ApiResult<()> {
+    let user = &grant.user.id;
+    let workspaces = match path.split('/').skip(1).collect::<Vec<_>>()[..] {
+        ["workspaces", id, ..] => vec![WorkspaceId(id.into())],
+        ["runs", run, ..] => vec![app.runs.get(user, &RunId(run.into())).await?.workspace_id],
+        // A follow-up can take a copy, which was never granted.
+        ["threads", thread, ..] => {
+            let runs = app.store.thread_runs(user, &ThreadId(thread.into())).await?;
+            runs.into_iter().map(|run| run.workspace_id).collect()
         }
-        ["threads", thread, ref rest @ ..] => {
-            let runs = app.store.thread_runs(&grant.user.id, &ThreadId(thread.into())).await?;
-            // A follow-up can take a copy, which was never granted.
-            let closed_to_it =
-                runs.into_iter().map(|run| run.workspace_id).find(|id| !grant.reaches(id));
-            (closed_to_it, matches!(rest, [] | ["diff" | "undo" | "title"]))
-        }
-        ["workspaces", id, ref rest @ ..] => {
-            let is_open = match rest {
-                [] => reads,
-                ["checkpoints", _, "fork"] => false,
-                ["sandbox", "start"] => true,
-                [part, ..] => OPEN.contains(part) || (reads && ONLY_READ.contains(part)),
-            };
-            (Some(WorkspaceId(id.into())), is_open)
-        }
-        _ => (None, false),
+        _ => Vec::new(),
     };
-    if workspace.is_some_and(|workspace| !grant.reaches(&workspace)) {
+    if !workspaces.iter().all(|workspace| grant.reaches(workspace)) {
         return Err(choir_workspaces::WorkspaceError::NotFound("workspace").into());
     }
-    is_open.then_some(()).ok_or_else(closed)
+    (reach == Reach::Granted).then_some(()).ok_or_else(closed)
 }
 
 /// A copy is another workspace, which was never granted.

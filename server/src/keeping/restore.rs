@@ -1,16 +1,17 @@
 //! `choir restore`: a backup becomes a new data folder. Nothing is ever replaced.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use choir_store::Store;
 
 use super::backup::{FORMAT, HISTORIES, MANIFEST, Manifest};
-use crate::data::{DATABASE, DataFolder};
+use crate::data::{DATABASE, DataFolder, RESTORED};
 use crate::settings::Settings;
 
-pub async fn restore(settings: Settings, file: &Path) -> Result<()> {
+pub async fn restore(settings: Settings, file: &Path, keeps_credentials: bool) -> Result<()> {
     let name = settings.data.display();
     let is_empty = fs::read_dir(&settings.data).into_iter().flatten().flatten().all(|entry| {
         entry.file_name() == "lost+found"
@@ -19,9 +20,12 @@ pub async fn restore(settings: Settings, file: &Path) -> Result<()> {
     ensure!(is_empty, "{name} is not empty. Move it away, or choose another folder with --data.");
     let data = DataFolder::create(&settings)?;
     let unpacked = tempfile::Builder::new().prefix("restoring.").tempdir_in(&data.path)?;
-    unpack(&settings, file, unpacked.path())
+    let made_at = unpack(&settings, file, unpacked.path())
         .await
         .map_err(|error| anyhow!("Nothing was restored from {}. {error}", file.display()))?;
+    if !keeps_credentials {
+        fs::write(unpacked.path().join(RESTORED), made_at.to_string())?;
+    }
     // The database goes last: a server refuses workspaces that it has no records of.
     let mut parts: Vec<_> =
         fs::read_dir(unpacked.path())?.flatten().map(|entry| entry.file_name()).collect();
@@ -30,11 +34,17 @@ pub async fn restore(settings: Settings, file: &Path) -> Result<()> {
         fs::rename(unpacked.path().join(&part), data.path.join(&part))?;
     }
     rustix::fs::syncfs(fs::File::open(&data.path)?)?;
+    if !keeps_credentials {
+        println!(
+            "The backup’s sessions, tokens, drive passwords and recovery codes no longer work, since some may have been revoked. Each user should sign in and check their passkeys in Auth."
+        );
+    }
     println!("{name} is restored. `choir history verify` checks it, and `choir serve` opens it.");
     Ok(())
 }
 
-async fn unpack(settings: &Settings, file: &Path, folder: &Path) -> Result<()> {
+/// Returns when the backup was made.
+async fn unpack(settings: &Settings, file: &Path, folder: &Path) -> Result<i64> {
     let mut tar = super::tar(settings);
     tar.args(["--extract", "--preserve-permissions", "--warning=no-timestamp", "--file"])
         .arg(std::path::absolute(file)?)
@@ -59,5 +69,7 @@ async fn unpack(settings: &Settings, file: &Path, folder: &Path) -> Result<()> {
         fs::create_dir_all(place.with_file_name(""))?;
         fs::rename(history.path(), place)?;
     }
-    Ok(fs::remove_dir(folder.join(HISTORIES)).and(fs::remove_file(folder.join(MANIFEST)))?)
+    let made_at = folder.join(MANIFEST).metadata()?.mtime() * 1000;
+    fs::remove_dir(folder.join(HISTORIES)).and(fs::remove_file(folder.join(MANIFEST)))?;
+    Ok(made_at)
 }

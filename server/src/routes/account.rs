@@ -16,7 +16,7 @@ use crate::http::visitor::Asker;
 use crate::http::{ApiError, ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(me))
+    api.open_to_customised_desktops(|api| api.observer(routes!(me)))
         .session(routes!(list_passkeys, add_passkey))
         .session(routes!(start_touch))
         .session(routes!(touch))
@@ -117,7 +117,7 @@ async fn remove_passkey(
     Caller(grant): Caller,
     IdAt(id): IdAt<PasskeyId, 1>,
 ) -> ApiResult<StatusCode> {
-    app.passkeys.remove(&grant.user, &id).await?;
+    app.passkeys.remove(&grant, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

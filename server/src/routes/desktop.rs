@@ -11,12 +11,14 @@ use crate::http::extract::{Caller, Input, KnownWorkspace, Query};
 use crate::http::{ApiError, ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(get_session))
-        .observer(routes!(get_appearance))
-        .control(routes!(set_appearance))
-        .observer(routes!(get_layout))
-        .control(routes!(set_layout))
-        .session(routes!(get_push, subscribe, unsubscribe))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(get_session))
+            .observer(routes!(get_layout))
+            .control(routes!(set_layout))
+    })
+    .observer(routes!(get_appearance))
+    .control(routes!(set_appearance))
+    .session(routes!(get_push, subscribe, unsubscribe))
 }
 
 /// All that a desktop needs to start.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, Sse};
 use choir_auth::Grant;
@@ -16,18 +16,19 @@ use utoipa_axum::routes;
 use crate::http::access::Api;
 use crate::http::extract::{Caller, Query, parse_cursor};
 use crate::http::reach::Earshot;
-use crate::http::{ApiResult, App, AppState};
+use crate::http::{ApiError, ApiResult, App, AppState};
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(15);
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(stream_events))
+    api.open_to_customised_desktops(|api| api.observer(routes!(stream_events)))
 }
 
 /// The events after `cursor` or `Last-Event-ID`. Each has its cursor as `id` and an Envelope as
 /// `data`. With `follow=1` the stream stays open, and sends `heartbeat` when it is quiet. With
 /// `files=true` too, it sends `files` with a workspace's id when a watched folder there changes.
+/// A cursor that is older than what is kept is a 410.
 #[utoipa::path(
     get, path = "/events",
     params(("cursor" = Option<i64>, Query), ("follow" = Option<String>, Query), ("files" = Option<bool>, Query)),
@@ -41,8 +42,12 @@ async fn stream_events(
 ) -> ApiResult<impl IntoResponse> {
     let resumed = parse_cursor(headers.get("last-event-id").map_or(b"", |id| id.as_bytes()))?;
     let follow = matches!(&query.bytes("follow")[..], b"1" | b"true");
-    let subscription =
-        app.events.subscribe(&grant.user.id, resumed.or(query.cursor()?).unwrap_or(0));
+    let cursor = resumed.or(query.cursor()?).unwrap_or(0);
+    if cursor > 0 && cursor < app.store.oldest_cursor(&grant.user.id).await? {
+        let message = "Some events after that cursor are too old to have been kept. Reload what you show, and go on from the cursor of GET /session.";
+        return Err(ApiError::new(StatusCode::GONE, "cursor_expired", message));
+    }
+    let subscription = app.events.subscribe(&grant.user.id, cursor);
     let listener = Listener {
         app: app.0.clone(),
         grant: grant.clone(),

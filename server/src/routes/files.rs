@@ -16,12 +16,14 @@ use crate::http::extract::{FilePath, Input, OwnWorkspace, Query, next_chunk, ref
 use crate::http::{ApiError, ApiResult, header_text};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_folder))
-        .observer(routes!(read_file))
-        .control(routes!(write_file, delete_file))
-        .control(routes!(attach_file))
-        .control(routes!(make_folder))
-        .control(routes!(move_file))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_folder))
+            .observer(routes!(read_file))
+            .control(routes!(write_file, delete_file))
+            .control(routes!(attach_file))
+            .control(routes!(make_folder))
+            .control(routes!(move_file))
+    })
 }
 
 /// A folder's entries, in the order of their names' bytes.

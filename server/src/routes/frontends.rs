@@ -14,15 +14,17 @@ use crate::http::extract::{Caller, Input, OwnFrontend, OwnWorkspace};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_frontends))
-        .control(routes!(open_frontend))
-        .control(routes!(promote))
-        .control(routes!(roll_back))
-        .control(routes!(pin, unpin))
-        .observer(routes!(list_pins))
-        .observer(routes!(get_desktop))
-        .control(routes!(customise_desktop))
-        .session(routes!(grant_workspaces))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_frontends))
+            .control(routes!(open_frontend))
+            .control(routes!(promote))
+            .control(routes!(roll_back))
+            .control(routes!(pin, unpin))
+            .observer(routes!(list_pins))
+    })
+    .observer(routes!(get_desktop))
+    .control(routes!(customise_desktop))
+    .session(routes!(grant_workspaces))
 }
 
 /// Each with the state of its roles, and its releases.

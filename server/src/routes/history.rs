@@ -18,14 +18,16 @@ use crate::http::{ApiResult, AppState};
 type Named = IdAt<CheckpointId, 3>;
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_checkpoints))
-        .control(routes!(create_checkpoint))
-        .observer(routes!(checkpoint_diff))
-        .observer(routes!(get_checkpoint))
-        .control(routes!(name_checkpoint))
-        .control(routes!(fork_checkpoint))
-        .control(routes!(restore_checkpoint))
-        .control(routes!(undo_checkpoint))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_checkpoints))
+            .control(routes!(create_checkpoint))
+            .observer(routes!(checkpoint_diff))
+            .observer(routes!(get_checkpoint))
+            .control(routes!(name_checkpoint))
+            .control(routes!(restore_checkpoint))
+            .control(routes!(undo_checkpoint))
+    })
+    .control(routes!(fork_checkpoint))
 }
 
 /// Newest first. `q` is text in the label or in a changed path, and `path` keeps those that changed a file or a folder.

@@ -17,16 +17,19 @@ use crate::http::access::Api;
 use crate::http::extract::{Input, OwnWorkspace, Query};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(browse))
-        .observer(routes!(search))
-        .observer(routes!(tags))
-        .observer(routes!(zip))
-        .control(routes!(transfer))
-        .control(routes!(delete_many))
-        .observer(routes!(list_trash))
-        .control(routes!(trash, empty_trash))
-        .control(routes!(untrash))
-        .control(routes!(purge))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(browse))
+            .observer(routes!(search))
+            .observer(routes!(find_moved))
+            .observer(routes!(tags))
+            .observer(routes!(zip))
+            .control(routes!(transfer))
+            .control(routes!(delete_many))
+            .observer(routes!(list_trash))
+            .control(routes!(trash, empty_trash))
+            .control(routes!(untrash))
+            .control(routes!(purge))
+    })
 }
 
 /// A part of a sorted folder. For a while afterwards, changes to it raise `files` on the event stream.
@@ -54,6 +57,17 @@ async fn search(OwnWorkspace(workspace): OwnWorkspace, query: Query) -> ApiResul
     let (path, in_contents) =
         (WsPath::parse(query.bytes("path"))?, query.parsed("contents")?.unwrap_or(false));
     Ok(Json(workspace.find(query.text("q").unwrap_or_default(), path, in_contents).await?))
+}
+
+/// Where the file that was at `path`, with that ETag, has been moved to. `null` if that is not known.
+#[utoipa::path(get, path = "/workspaces/{id}/moved", params(Id, ("path" = String, Query), ("etag" = String, Query)), responses((status = OK, body = Option<WsPath>)))]
+async fn find_moved(
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+) -> ApiResult<Json<Option<WsPath>>> {
+    let (from, etag) =
+        (WsPath::parse(query.bytes("path"))?, query.text("etag").unwrap_or_default());
+    Ok(Json(workspace.find_moved(from, &etag).await?))
 }
 
 /// An audio file's tags.

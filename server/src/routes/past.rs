@@ -17,12 +17,14 @@ type Named = IdAt<CheckpointId, 3>;
 const PREVIEWS_AT_ONCE: usize = 100;
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(outline))
-        .observer(routes!(file_as_it_was))
-        .observer(routes!(previews))
-        .observer(routes!(recent_changes))
-        .observer(routes!(history_usage))
-        .control(routes!(thin_history))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(outline))
+            .observer(routes!(file_as_it_was))
+            .observer(routes!(previews))
+            .observer(routes!(recent_changes))
+            .observer(routes!(history_usage))
+    })
+    .control(routes!(thin_history))
 }
 
 fn moment(checkpoint_id: CheckpointId, query: &Query) -> ApiResult<Moment> {

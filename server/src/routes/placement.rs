@@ -11,7 +11,7 @@ use crate::http::extract::{IdAt, Input, OwnWorkspace};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(get_workspace_isolation))
+    api.open_to_customised_desktops(|api| api.observer(routes!(get_workspace_isolation)))
         .control(routes!(set_tier))
         .observer(routes!(list_disk_checkpoints))
         .control(routes!(checkpoint_disk))

@@ -11,9 +11,11 @@ use crate::http::extract::{Caller, Input, OwnWorkspace};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_ports))
-        .control(routes!(open_preview))
-        .observer(routes!(list_preview_visits))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_ports))
+            .control(routes!(open_preview))
+            .observer(routes!(list_preview_visits))
+    })
 }
 
 /// What has been listening for a moment or more. Asking does not start the sandbox.

@@ -20,6 +20,7 @@ pub fn routes(api: Api) -> Api {
     api.public(routes!(start_recovery))
         .public(routes!(recovery_progress))
         .public(routes!(give_proof))
+        .public(routes!(ask_admin))
         .public(routes!(start_completing))
         .public(routes!(complete_recovery))
         .session(routes!(list_recoveries))
@@ -61,6 +62,12 @@ async fn give_proof(
     Ok(Json(
         app.recoveries.prove(cookie::ticket(&app.site, &headers), &given.code, &visitor).await?,
     ))
+}
+
+/// Get a reference to read out to an admin. The channels' codes no longer count.
+#[utoipa::path(post, path = "/recovery/ask-admin", responses((status = OK, body = RecoveryProgress)))]
+async fn ask_admin(app: AppState, headers: HeaderMap) -> ApiResult<Json<RecoveryProgress>> {
+    Ok(Json(app.recoveries.ask_admin(cookie::ticket(&app.site, &headers)).await?))
 }
 
 /// With two proofs given, start making the new passkey.

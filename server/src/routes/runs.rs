@@ -11,15 +11,17 @@ use crate::http::extract::{Caller, Input, KnownWorkspace, OwnRun, OwnWorkspace, 
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_runs))
-        .control(routes!(start_run))
-        .observer(routes!(get_run))
-        .observer(routes!(run_events))
-        .observer(routes!(run_diff))
-        .observer(routes!(run_receipt))
-        .control(routes!(steer_run))
-        .control(routes!(cancel_run))
-        .control(routes!(undo_run))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_runs))
+            .control(routes!(start_run))
+            .observer(routes!(get_run))
+            .observer(routes!(run_events))
+            .observer(routes!(run_diff))
+            .observer(routes!(run_receipt))
+            .control(routes!(steer_run))
+            .control(routes!(cancel_run))
+            .control(routes!(undo_run))
+    })
 }
 
 /// Newest first, with those in its throwaway copies.

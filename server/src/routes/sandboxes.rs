@@ -14,17 +14,19 @@ use crate::http::extract::{Caller, IdAt, Input, OwnWorkspace};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(get_isolation))
-        .observer(routes!(list_sandboxes))
-        .observer(routes!(get_sandbox))
-        .control(routes!(start_sandbox))
-        .control(routes!(stop_sandbox))
-        .observer(routes!(get_rules))
-        .control(routes!(set_rules))
-        .control(routes!(assess))
-        .observer(routes!(list_snapshots))
-        .control(routes!(save_snapshot))
-        .control(routes!(delete_snapshot))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(get_isolation))
+            .observer(routes!(get_sandbox))
+            .control(routes!(start_sandbox))
+            .observer(routes!(get_rules))
+            .control(routes!(assess))
+    })
+    .observer(routes!(list_sandboxes))
+    .control(routes!(stop_sandbox))
+    .control(routes!(set_rules))
+    .observer(routes!(list_snapshots))
+    .control(routes!(save_snapshot))
+    .control(routes!(delete_snapshot))
 }
 
 #[utoipa::path(get, path = "/isolation", responses((status = OK, body = Isolation)))]
@@ -56,8 +58,7 @@ async fn start_sandbox(OwnWorkspace(workspace): OwnWorkspace) -> ApiResult<Statu
 /// Cancel its runs and end its processes. It starts again when it is used.
 #[utoipa::path(post, path = "/workspaces/{id}/sandbox/stop", params(Id), responses((status = NO_CONTENT)))]
 async fn stop_sandbox(app: AppState, OwnWorkspace(workspace): OwnWorkspace) -> StatusCode {
-    app.runs.cancel_all_in(&workspace).await;
-    workspace.stop().await;
+    app.runs.stop_sandbox(&workspace).await;
     StatusCode::NO_CONTENT
 }
 

@@ -1,5 +1,8 @@
 //! Terminals, and the sockets that carry their bytes.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
 use axum::Json;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
@@ -26,13 +29,17 @@ const MESSAGE_BYTES: usize = 16 * limits::MIB;
 const READ_BUFFER_BYTES: usize = 4096;
 const UNDRAWN_BYTES: u64 = 256 * 1024;
 /// Proxies close a socket that stays silent.
-const PING_EVERY: std::time::Duration = std::time::Duration::from_secs(25);
+const PING_EVERY: Duration = Duration::from_secs(25);
+const ALIVE_EVERY: Duration = Duration::from_secs(1);
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_terminals))
-        .control(routes!(open_terminal))
-        .control(routes!(close_terminal))
-        .observer(routes!(terminal_socket))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_terminals))
+            .control(routes!(open_terminal))
+            .control(routes!(close_terminal))
+            .observer(routes!(terminal_programs))
+            .observer(routes!(terminal_socket))
+    })
 }
 
 #[utoipa::path(get, path = "/workspaces/{id}/terminals", params(Id), responses((status = OK, body = Page<Terminal>)))]
@@ -58,6 +65,15 @@ async fn close_terminal(
     Ok(StatusCode::NO_CONTENT)
 }
 
+/// The command lines of what closing it would end, beside its shell.
+#[utoipa::path(get, path = "/workspaces/{id}/terminals/{terminal}/programs", params(Id, ("terminal" = String, Path)), responses((status = OK, body = Page<String>)))]
+async fn terminal_programs(
+    OwnWorkspace(workspace): OwnWorkspace,
+    IdAt(id): IdAt<TerminalId, 3>,
+) -> ApiResult<Json<Page<String>>> {
+    Ok(Json(Page::whole(workspace.terminal_programs(id).await?)))
+}
+
 /// A WebSocket. Binary frames are raw bytes both ways, after a redraw of the screen. Text frames
 /// are JSON control messages. An observer only watches.
 #[utoipa::path(get, path = "/workspaces/{id}/terminals/{terminal}/socket", params(Id, ("terminal" = String, Path)), responses((status = SWITCHING_PROTOCOLS)))]
@@ -76,10 +92,10 @@ async fn terminal_socket(
     Ok(upgrade.on_upgrade(async move |socket: WebSocket| {
         let (mut to_viewer, from_viewer) = socket.split();
         let (report_drawn, drawn) = watch::channel(u64::MAX);
-        let may_type = grant.scope >= Scope::Control;
+        let (may_type, resumes) = (grant.scope >= Scope::Control, AtomicBool::new(false));
         let last_word = tokio::select! {
-            notice = carry_output(replies, &mut to_viewer, drawn) => notice,
-            notice = carry_input(from_viewer, requests, report_drawn, may_type) => notice,
+            notice = carry_output(replies, &mut to_viewer, drawn, &resumes) => notice,
+            notice = carry_input(from_viewer, requests, report_drawn, may_type, &resumes) => notice,
             () = app.accounts.lapsed(&grant) => Some(TerminalNotice::Error { message: "You were signed out.".into() }),
         };
         let farewell = async {
@@ -96,9 +112,12 @@ async fn carry_output(
     mut replies: Replies,
     viewer: &mut SplitSink<WebSocket, Message>,
     mut drawn: watch::Receiver<u64>,
+    resumes: &AtomicBool,
 ) -> Option<TerminalNotice> {
     let mut sent = 0u64;
     let mut ping = tokio::time::interval_at(tokio::time::Instant::now() + PING_EVERY, PING_EVERY);
+    let mut alive = tokio::time::interval(ALIVE_EVERY);
+    alive.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         let next = async {
             let _ = drawn.wait_for(|drawn| sent.saturating_sub(*drawn) < UNDRAWN_BYTES).await;
@@ -110,8 +129,15 @@ async fn carry_output(
                     sent += bytes.len() as u64;
                     Message::Binary(bytes)
                 }
+                Ok(TerminalOutput::Typed(bytes)) => {
+                    Message::text(serde_json::to_string(&TerminalNotice::Typed { bytes }).ok()?)
+                }
                 Ok(TerminalOutput::Exit(exit_code)) => return Some(TerminalNotice::Exit { exit_code }),
                 Err(error) => return Some(TerminalNotice::Error { message: error.to_string() }),
+            },
+            _ = alive.tick() => match resumes.load(Ordering::Relaxed) {
+                true => Message::text(serde_json::to_string(&TerminalNotice::Alive).ok()?),
+                false => continue,
             },
             _ = ping.tick() => Message::Ping(Default::default()),
         };
@@ -124,6 +150,7 @@ async fn carry_input(
     mut requests: Requests,
     drawn: watch::Sender<u64>,
     may_type: bool,
+    resumes: &AtomicBool,
 ) -> Option<TerminalNotice> {
     loop {
         // A send fails only when the terminal has gone, and the output side reports that.
@@ -140,6 +167,11 @@ async fn carry_input(
                     let _ =
                         requests.send(&TerminalInput::Resize(TerminalSize { cols, rows })).await;
                 }
+                Ok(TerminalCommand::Resume { typist, offset }) if may_type => {
+                    resumes.store(true, Ordering::Relaxed);
+                    let _ = requests.send(&TerminalInput::Resume { typist, offset }).await;
+                }
+                Ok(TerminalCommand::Ping) => _ = requests.send(&TerminalInput::Ping).await,
                 Ok(TerminalCommand::Drawn { bytes }) => drop(drawn.send_replace(bytes)),
                 // Passed over, so that newer clients work with this server.
                 _ => {}

@@ -13,12 +13,14 @@ use crate::http::extract::{Caller, Input, KnownWorkspace, OwnThread, OwnWorkspac
 use crate::http::{ApiError, ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_threads))
-        .observer(routes!(get_thread))
-        .control(routes!(rename_thread))
-        .observer(routes!(thread_diff))
-        .control(routes!(undo_thread))
-        .observer(routes!(list_commands))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_threads))
+            .observer(routes!(get_thread))
+            .control(routes!(rename_thread))
+            .observer(routes!(thread_diff))
+            .control(routes!(undo_thread))
+            .observer(routes!(list_commands))
+    })
 }
 
 /// The most recently active first, with those in its throwaway copies.

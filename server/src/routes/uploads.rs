@@ -15,10 +15,12 @@ use crate::http::{API, ApiError, ApiResult, header_text};
 type Named = IdAt<String, 3>;
 
 pub fn routes(api: Api) -> Api {
-    api.control(routes!(begin_upload))
-        .observer(routes!(get_upload))
-        .control(routes!(append_upload, drop_upload))
-        .control(routes!(place_uploads))
+    api.open_to_customised_desktops(|api| {
+        api.control(routes!(begin_upload))
+            .observer(routes!(get_upload))
+            .control(routes!(append_upload, drop_upload))
+            .control(routes!(place_uploads))
+    })
 }
 
 fn number(headers: &HeaderMap, name: &str) -> ApiResult<u64> {

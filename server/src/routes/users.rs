@@ -55,7 +55,8 @@ async fn update_user(
     Ok(Json(member))
 }
 
-/// Be the second proof for a user with no channel. `code` is the reference that their page shows.
+/// Vouch for a user who is locked out. It counts after a wait, or at once beside a recovery code if
+/// they have no channel. `code` is the reference that their page shows.
 #[utoipa::path(post, path = "/users/{user}/confirm", params(("user" = String, Path)), request_body = Code, responses((status = NO_CONTENT)))]
 async fn confirm_recovery(
     app: AppState,

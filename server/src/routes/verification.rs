@@ -14,12 +14,14 @@ use crate::http::extract::{IdAt, Input, OwnWorkItem, OwnWorkspace, Query};
 use crate::http::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(get_verification))
-        .observer(routes!(get_slide))
-        .observer(routes!(list_work_items))
-        .control(routes!(create_work_item))
-        .observer(routes!(get_work_item))
-        .control(routes!(edit_work_item, delete_work_item))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(get_verification))
+            .observer(routes!(get_slide))
+            .observer(routes!(list_work_items))
+            .control(routes!(create_work_item))
+            .observer(routes!(get_work_item))
+            .control(routes!(edit_work_item, delete_work_item))
+    })
 }
 
 /// The verifiers that choir.toml declares, any mistake in it, and last good.

@@ -20,13 +20,15 @@ pub struct Id {
 }
 
 pub fn routes(api: Api) -> Api {
-    api.observer(routes!(list_workspaces))
-        .control(routes!(create_workspace))
-        .observer(routes!(get_workspace))
-        .control(routes!(destroy_workspace))
-        .observer(routes!(unmerged_work))
-        .control(routes!(merge_copy))
-        .control(routes!(exec))
+    api.open_to_customised_desktops(|api| {
+        api.observer(routes!(list_workspaces))
+            .observer(routes!(get_workspace))
+            .control(routes!(exec))
+    })
+    .control(routes!(create_workspace))
+    .control(routes!(destroy_workspace))
+    .observer(routes!(unmerged_work))
+    .control(routes!(merge_copy))
 }
 
 #[utoipa::path(get, path = "/workspaces", responses((status = OK, body = Page<Workspace>)))]

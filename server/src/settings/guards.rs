@@ -11,9 +11,11 @@ use choir_runs::LONGEST_APPROVAL;
 use choir_sandbox::Caps;
 
 use super::sources::Sources;
+use crate::retention::Retention;
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
+const DAY: u64 = 24 * 60 * 60;
 
 #[derive(Clone)]
 pub struct Guards {
@@ -26,6 +28,7 @@ pub struct Guards {
     pub private_hosts: Vec<Pattern>,
     pub approval_lifetime: Duration,
     pub clamd: Option<String>,
+    pub retention: Retention,
 }
 
 impl Guards {
@@ -98,6 +101,16 @@ impl Guards {
                 1..=LONGEST_APPROVAL.as_secs(),
                 15 * 60,
             )?),
+            retention: Retention {
+                events: Duration::from_secs(number(
+                    "retention_seconds",
+                    1..=36_500 * DAY,
+                    30 * DAY,
+                )?),
+                audit: Some(number("audit_retention_seconds", 1..=36_500 * DAY, 0)?)
+                    .filter(|seconds| *seconds > 0)
+                    .map(Duration::from_secs),
+            },
             clamd: given.read("clamd", |text| {
                 is_address(text)
                     .then(|| text.into())

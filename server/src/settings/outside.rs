@@ -21,6 +21,7 @@ pub struct Outside {
     pub bot: Option<Bot>,
     pub shares_token: bool,
     pub channel_cooldown: Duration,
+    pub recovery_wait: Duration,
     pub trusted_proxies: Vec<IpNet>,
 }
 
@@ -42,6 +43,7 @@ impl Outside {
                 telegram: telegram(given)?,
                 whatsapp: whatsapp(given)?,
             },
+            recovery_wait: seconds(given, "recovery_wait_seconds", 24 * 60 * 60)?,
             channel_cooldown: seconds(given, "channel_cooldown_seconds", 24 * 60 * 60)?,
             trusted_proxies: given.read("trusted_proxies", proxies)?.unwrap_or_default(),
         })

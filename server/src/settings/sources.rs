@@ -12,6 +12,7 @@ use anyhow::{Result, anyhow, bail};
 const PREFIX: &str = "CHOIR_";
 const KEYS: &[&str] = &[
     "approval_seconds",
+    "audit_retention_seconds",
     "bot_email",
     "bot_gpg_key",
     "bot_name",
@@ -66,6 +67,8 @@ const KEYS: &[&str] = &[
     "public_url",
     "resend_key",
     "resend_url",
+    "recovery_wait_seconds",
+    "retention_seconds",
     "review_poll_seconds",
     "review_rounds",
     "sandbox_cpu_percent",
@@ -242,7 +245,10 @@ impl Sources {
                 .filter(|b| *b == b'\n')
                 .count()
                 + 1;
-            anyhow!("{name}, line {line}, is not valid TOML: {}.", error.message())
+            match choir_api::format::odd_character(&text, error.span().unwrap_or_default().start) {
+                Some(odd) => anyhow!("{name}, line {line}, is not valid TOML. {odd}."),
+                None => anyhow!("{name}, line {line}, is not valid TOML: {}.", error.message()),
+            }
         })?;
         for (key, value) in table {
             if !KEYS.contains(&key.as_str()) {

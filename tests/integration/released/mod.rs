@@ -71,7 +71,7 @@ async fn opens_whole(release: &Path, archive: &str) {
     fs::create_dir_all(&data).unwrap();
     fs::copy(release.join(archive), &copy).unwrap();
     if archive.starts_with("backup") {
-        server.cli(&["restore", copy.to_str().unwrap()]);
+        server.cli(&["restore", copy.to_str().unwrap(), "--keep-credentials"]);
     } else {
         let owner = data.metadata().unwrap().uid();
         succeed(Command::new("tar").arg("-xpf").arg(copy).current_dir(&data));

@@ -14,6 +14,7 @@ const EMPTY_TABLES: [&str; 3] = ["join_tokens", "nodes", "pending_rewinds"];
 /// Their answers depend on the hour, the settings or what is running.
 const PASSING: &[&str] = &[
     "/projects",
+    "/programs",
     "/approvals",
     "/audit/export",
     "/browse",
@@ -88,6 +89,7 @@ pub async fn write(folder: &Path) {
     assert!(answers.len() > 30, "{:?}", answers.keys().collect::<Vec<_>>());
 
     let busy = session.workspace().await;
+    busy.sh(r#"curl -s $OPENAI_BASE_URL/embeddings -H "authorization: Bearer $OPENAI_API_KEY" -d '{"input": "a"}'"#).await;
     let cut_off = busy.start(json!({"prompt": "Begin something"})).await;
     busy.wait_for_file("half-done").await;
     server.recover("first").await;

@@ -7,6 +7,7 @@ pub struct Operation {
     pub path: String,
     pub is_public: bool,
     pub takes_json: bool,
+    pub is_open_to_desktops: bool,
 }
 
 pub async fn operations(server: &Server) -> Vec<Operation> {
@@ -16,6 +17,7 @@ pub async fn operations(server: &Server) -> Vec<Operation> {
         all.extend(methods.as_object().unwrap().iter().map(|(method, operation)| Operation {
             method: method.to_uppercase().parse().unwrap(),
             path: path.clone(),
+            is_open_to_desktops: operation["x-customised-desktop"] == true,
             is_public: operation["security"] == json!([]),
             takes_json: operation["requestBody"]["content"]["application/json"].is_object(),
         }));

@@ -38,7 +38,7 @@ pub fn Auth(window: WindowHandle) -> impl IntoView {
             .unwrap_or_default();
         let question = Question::danger(
             format!("Remove the passkey from {}?", key.name),
-            "It will no longer sign you in.",
+            "It will no longer sign you in, and every browser that signed in with it is signed out, this one too if it did.",
             "Remove",
         );
         let remove = (!is_only).then(|| {

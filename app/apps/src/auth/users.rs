@@ -40,9 +40,19 @@ pub fn Users(desktop: Desktop) -> impl IntoView {
         let member = member.clone();
         let (one, other, third) = (member.clone(), member.clone(), member.clone());
         let actions = (
-            member
-                .awaits_confirmation
-                .then(|| action(desktop, "Confirm", move || confirm(desktop, one.clone()))),
+            (!is_self && !member.disabled).then(|| match member.has_passkey {
+                true => action(
+                    desktop,
+                    if member.awaits_confirmation { "Confirm" } else { "Help sign in" },
+                    move || confirm(desktop, one.clone()),
+                ),
+                false => action(desktop, "New link", move || {
+                    send_link(
+                        desktop,
+                        Invitation { name: one.user.name.clone(), admin: one.user.admin },
+                    )
+                }),
+            }),
             action(desktop, "Quotas", move || set_quotas(desktop, other.clone())),
             (!is_self).then(|| {
                 action(desktop, if member.disabled { "Enable" } else { "Disable" }, move || {
@@ -72,9 +82,11 @@ async fn invite(desktop: Desktop) -> Option<()> {
         .dialogs
         .ask(Question { body, ..Question::name("Invite a user", "", "Invite") })
         .await?;
-    let link = desktop.dialogs.report(
-        api::post("/invitations", &Invitation { name, admin: admin.get_untracked() }).await,
-    )?;
+    send_link(desktop, Invitation { name, admin: admin.get_untracked() }).await
+}
+
+async fn send_link(desktop: Desktop, invitation: Invitation) -> Option<()> {
+    let link = desktop.dialogs.report(api::post("/invitations", &invitation).await)?;
     secrets::reveal_link(
         desktop.dialogs,
         "Their link",
@@ -137,7 +149,7 @@ async fn set_quotas(desktop: Desktop, member: Member) -> Option<()> {
 }
 
 async fn confirm(desktop: Desktop, member: Member) -> Option<()> {
-    let text = "This lets whoever has that reference take the account. Hear it from them in person or by a call, not in a message.";
+    let text = "At sign-in they choose “Lost your passkey?” and then “Ask an admin”, which gives them a reference. Hear it from them in person or by a call, since whoever has it gets the account. Their page then says if they must wait first.";
     let question = Question::danger(format!("Is it really {}?", member.user.name), text, "Confirm");
     let code = desktop
         .dialogs

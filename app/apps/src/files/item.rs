@@ -76,8 +76,9 @@ pub fn Item(
         drag::carry(&event, &selection.paths());
     };
     let dropped = move |event: DragEvent| {
-        is_target.set(false);
-        opens_as_folder.then(|| browser.take_drop(&event, entry.get_value().encoded_path));
+        // Otherwise it is the listing's, as the highlight showed.
+        let was_target = std::mem::take(&mut *is_target.write());
+        was_target.then(|| browser.take_drop(&event, entry.get_value().encoded_path));
     };
     view! {
         <div role="option" class="item" id=selection.element_id(place) draggable="true" title=name.clone()
@@ -85,8 +86,8 @@ pub fn Item(
             aria-selected=move || selection.has(&path).to_string() aria-posinset=place + 1 aria-setsize=total
             style=move || format!("--x:{};--y:{}", place % grid.get().columns, place / grid.get().columns)
             on:click=click on:dblclick=move |_| open() on:contextmenu=menu on:dragstart=carry on:drop=dropped
-            on:dragover=move |event| if opens_as_folder { allow_drop(event); is_target.set(true); }
-            on:dragleave=move |_| is_target.set(false)>
+            on:dragover=move |event| is_target.set(opens_as_folder && allow_drop(event))
+            on:dragleave=move |event| if drag::has_left(&event) { is_target.set(false) }>
             <span class="picture">{picture}</span>
             <span class="name">{name.clone()}</span>
             <span class="size">{(kind == FileKind::File).then(|| format::bytes(size))}</span>

@@ -10,7 +10,7 @@ use super::item::Item;
 use super::selection::Selection;
 use super::{Arrangement, Browser, allow_drop};
 use crate::browser::tasks::{Fetched, effect};
-use crate::browser::{api, glue};
+use crate::browser::{api, drag, glue};
 use crate::ui::{Empty, Icon, Loaded, MenuItem};
 
 const ROW_HEIGHT: i32 = 34;
@@ -140,8 +140,11 @@ pub fn Listing(browser: Browser, folder: WsPath) -> impl IntoView {
         (0, all) => format!("{all} {}", if total.get() == 1 { "item" } else { "items" }),
         (count, all) => format!("{} of {all} selected", format::thousands(count as u64)),
     };
+    let is_target = RwSignal::new(false);
     view! {
-        <div class="listing" class:grid=move || arrangement.get().is_grid on:contextmenu=menu on:dragover=allow_drop on:drop=move |event| browser.take_drop(&event, folder.get_value())>
+        <div class="listing" class:grid=move || arrangement.get().is_grid on:contextmenu=menu class:target=is_target
+            on:dragover=move |event| is_target.set(allow_drop(event)) on:dragleave=move |event| if drag::has_left(&event) { is_target.set(false) }
+            on:drop:capture=move |_| is_target.set(false) on:drop=move |event| browser.take_drop(&event, folder.get_value())>
             <Loaded from=part>
                 <div class="columns" hidden=move || total.get() == 0>
                     {[("name", "Name", SortBy::Name), ("size", "Size", SortBy::Size), ("when", "Modified", SortBy::Modified)].map(heading)}

@@ -93,10 +93,11 @@ impl Browser {
     }
 }
 
-fn allow_drop(event: DragEvent) {
-    if drag::has_paths(&event) || drag::has_files(&event) {
-        event.prevent_default();
-    }
+/// Returns whether what is being dragged can be dropped.
+fn allow_drop(event: DragEvent) -> bool {
+    let is_allowed = drag::has_paths(&event) || drag::has_files(&event);
+    is_allowed.then(|| event.prevent_default());
+    is_allowed
 }
 
 #[component]
@@ -182,7 +183,15 @@ fn crumbs(browser: Browser, folder: WsPath) -> impl IntoView {
     let crumb = move |path: WsPath| {
         let (name, into) =
             (if path.is_root() { "Workspace".into() } else { path.display_name() }, path.clone());
-        view! { <button on:click=move |_| browser.go_to(&path) on:dragover=allow_drop on:drop=move |event| browser.take_drop(&event, into.clone())>{name}</button> }
+        let is_target = RwSignal::new(false);
+        let dropped = move |event| {
+            is_target.set(false);
+            browser.take_drop(&event, into.clone());
+        };
+        view! {
+            <button class:target=is_target on:click=move |_| browser.go_to(&path) on:drop=dropped
+                on:dragover=move |event| is_target.set(allow_drop(event)) on:dragleave=move |_| is_target.set(false)>{name}</button>
+        }
     };
     trail.into_iter().map(crumb).collect_view()
 }

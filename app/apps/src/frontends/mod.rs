@@ -14,7 +14,7 @@ use crate::shell::WindowHandle;
 use crate::ui::manifest::{EditManifest, ManifestProblem};
 use crate::ui::{Empty, Icon, Loaded, Question};
 
-const FORCING: &str = "The working files go live with no verification. If they fail to start or to boot, they are still rolled back.";
+const FORCING: &str = "The working files go live with no verification. If they fail to start, or to boot in their window, an earlier release that still works takes over.";
 
 #[component]
 pub fn Frontends(window: WindowHandle) -> impl IntoView {

@@ -8,7 +8,7 @@ use crate::apps::opening;
 use crate::browser::tasks::Tasks;
 use crate::browser::{api, glue};
 use crate::shell::WindowHandle;
-use crate::ui::{Icon, Log, Prose};
+use crate::ui::{Icon, Log, Prose, Question};
 
 pub fn live_of(frontend: &Frontend) -> Option<&Release> {
     frontend.releases.iter().find(|release| release.status == ReleaseStatus::Live)
@@ -51,7 +51,16 @@ pub fn Roles(
             release_id: live_of(&frontend.read_untracked()).map(|live| live.id.clone()),
             boot_failure: None,
         };
+        let is_last = frontend.with_untracked(|one| {
+            !one.is_desktop
+                && one.releases.iter().all(|release| release.status != ReleaseStatus::Replaced)
+        });
         tasks.spawn(async move {
+            let text = "There is no earlier release to go back to, so nothing will be live until you promote again.";
+            let question = Question::danger("Take this app offline?".into(), text, "Take it offline");
+            if is_last && desktop.dialogs.ask(question).await.is_none() {
+                return;
+            }
             drop(desktop.dialogs.report(
                 api::post::<Option<Release>>(&(route.get_value() + "/roll-back"), &request).await,
             ))

@@ -118,10 +118,10 @@ fn SandboxView(
         let Workspace { id, name, linked_folder, .. } = workspace.get_value();
         let text = match linked_folder {
             Some(_) => {
-                "Its history and home folder are deleted for good. The linked folder stays on the server."
+                "Its threads, history and home folder are deleted for good. The linked folder stays on the server."
             }
             None => {
-                "Its files, home folder and history are deleted for good. This cannot be undone."
+                "Its files, home folder, threads and history are deleted for good. This cannot be undone."
             }
         };
         let question = Question::danger(format!("Destroy {name}?"), text, "Destroy");

@@ -8,11 +8,13 @@ mod pane;
 
 use std::collections::HashMap;
 
+use choir_api::{Page, plural};
 use leptos::prelude::*;
 
 use crate::browser::api;
-use crate::browser::tasks::effect;
+use crate::browser::tasks::{Tasks, effect};
 use crate::shell::{Tab, TabSet, TabStrip, WindowHandle};
+use crate::ui::Question;
 
 #[derive(Clone, Copy)]
 struct Seat {
@@ -57,16 +59,40 @@ impl Seat {
         }
     }
 
-    fn end_shell(self) {
-        let WindowHandle { desktop, space, .. } = self.window;
-        if let Some(route) = self
-            .shell()
-            .filter(|_| !space.is_stopped.get_untracked())
-            .map(|shell| space.route(&format!("/terminals/{shell}")))
-        {
-            desktop.tasks.spawn(async move { drop(api::delete::<()>(&route).await) });
+    /// Of its shell, if that may still be running.
+    fn route(self) -> Option<String> {
+        let space = self.window.space;
+        let is_there = self.window.subject.try_get_untracked().is_some();
+        let shell = (is_there && !space.is_stopped.get_untracked()).then(|| self.shell())??;
+        Some(space.route(&format!("/terminals/{shell}")))
+    }
+}
+
+/// Asks first if that would end a program.
+async fn end_shells(window: WindowHandle, seats: Vec<Seat>) -> bool {
+    let mut programs = Vec::new();
+    for route in seats.iter().filter_map(|seat| seat.route()) {
+        let found = api::get::<Page<String>>(&format!("{route}/programs")).await;
+        programs.extend(match found {
+            Ok(page) => page.items,
+            Err(problem) if problem.code == "not_found" => Vec::new(),
+            Err(_) => vec!["Whatever runs there, which could not be checked".into()],
+        });
+    }
+    if !programs.is_empty() {
+        let title = format!("End {}?", plural(programs.len(), "running program"));
+        let body = ViewFn::from(move || {
+            view! { <p>"Closing the terminal ends:"</p> <code class="secret">{programs.join("\n")}</code> }
+        });
+        let question = Question { body, ..Question::danger(title, "", "End and close") };
+        if window.desktop.dialogs.ask(question).await.is_none() {
+            return false;
         }
     }
+    for route in seats.into_iter().filter_map(Seat::route) {
+        window.desktop.tasks.spawn(async move { drop(api::delete::<()>(&route).await) });
+    }
+    true
 }
 
 fn add_tab(window: WindowHandle) {
@@ -79,11 +105,13 @@ fn add_tab(window: WindowHandle) {
 pub fn TerminalApp(window: WindowHandle) -> impl IntoView {
     let numbers =
         Memo::new(move |_| window.tabs().all.iter().map(|tab| number_of(tab)).collect::<Vec<_>>());
-    let titles = RwSignal::new(HashMap::<u32, String>::new());
+    let (titles, tasks) = (RwSignal::new(HashMap::<u32, String>::new()), Tasks::new());
     effect(move || numbers.with_untracked(Vec::is_empty).then(|| add_tab(window)));
     window.before_close(move || {
-        numbers.get_untracked().into_iter().for_each(|number| Seat { window, number }.end_shell());
-        async { true }
+        end_shells(
+            window,
+            numbers.get_untracked().into_iter().map(|number| Seat { window, number }).collect(),
+        )
     });
     let tab = move |number: u32| {
         let seat = Seat { window, number };
@@ -94,8 +122,11 @@ pub fn TerminalApp(window: WindowHandle) -> impl IntoView {
                 .unwrap_or(format!("Shell {number}"))
         });
         let close = Callback::new(move |()| {
-            seat.end_shell();
-            seat.remove();
+            tasks.spawn(async move {
+                if end_shells(window, vec![seat]).await {
+                    seat.remove();
+                }
+            });
         });
         view! { <Tab name is_active=Signal::derive(move || seat.is_active()) choose=Callback::new(move |()| window.change_tabs(|tabs| tabs.show(&seat.tab_in(tabs)))) close /> }
     };

@@ -1,6 +1,7 @@
 //! Pieces that several apps use: the shell's, and those that only apps need.
 
 pub mod checks;
+pub mod codec;
 mod conflicts;
 mod diff;
 mod file_links;

@@ -77,7 +77,8 @@ fn FileAsItWas(route: String, path: WsPath) -> impl IntoView {
         let route = route.clone();
         async move {
             let bytes = api::few_bytes(&route, SHOWN_BYTES).await?;
-            Ok(bytes.and_then(|bytes| choir_text::decode(&bytes)).map(|(text, _)| text))
+            let decode = super::codec::codec().await?.decode;
+            Ok(bytes.and_then(|bytes| decode(&bytes, None)).map(|(text, _)| text))
         }
     });
     let (name, content) = (StoredValue::new(path.display_name()), move || {

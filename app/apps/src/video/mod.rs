@@ -73,7 +73,7 @@ fn Film(
             let Some(route) = route else { return Ok(None) };
             let bytes = api::bytes(&route).await?;
             Ok(Some(as_vtt(
-                &choir_text::decode(&bytes)
+                &(crate::ui::codec::codec().await?.decode)(&bytes, None)
                     .ok_or_else(|| problem("Those subtitles are not text."))?
                     .0,
             )))

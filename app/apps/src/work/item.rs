@@ -29,13 +29,29 @@ pub fn ItemView(
             api::list::<Run>(&space.route(&format!("/runs?work_item={}", id.get_value())), 1).await
         }
     });
-    let start = move |_| {
+    let is_starting = RwSignal::new(false);
+    let is_running = move || {
+        is_starting.get()
+            || item
+                .read()
+                .as_ref()
+                .and_then(|item| item.last_run.as_ref())
+                .is_some_and(|run| !run.status.is_over())
+    };
+    let start = move |event: leptos::ev::MouseEvent| {
+        // The second click of a double one can come after the first has been answered.
+        if event.detail() > 1 || std::mem::replace(&mut *is_starting.write(), true) {
+            return;
+        }
         let request = NewRun {
             work_item_id: Some(id.get_value()),
             agent: space.chosen_agent(),
             ..NewRun::default()
         };
-        space.tasks.spawn(async move { _ = space.start_run(desktop, &request).await });
+        space.tasks.spawn(async move {
+            let _ = space.start_run(desktop, &request).await;
+            is_starting.try_set(false);
+        });
     };
     let delete = move |_| {
         tasks.spawn(async move {
@@ -74,7 +90,7 @@ pub fn ItemView(
                 <span class=format!("badge {tone}") role="status"><Icon icon /> {status}</span>
                 <IconButton icon=icons::LuPencil label="Edit" on:click=move |_| is_editing.set(true) />
                 <IconButton icon=icons::LuTrash2 label="Delete" on:click=delete />
-                <button class="button primary" on:click=start><Icon icon=icons::LuPlay /> "Run"</button>
+                <button class="button primary" disabled=is_running on:click=start><Icon icon=icons::LuPlay /> "Run"</button>
             </header>
             <div class="scroll padded sections" tabindex="0">
                 {more.map(|text| view! { <Markdown text /> })}

@@ -65,7 +65,8 @@ pub fn Asking(
             if let Ok(proposal) = proposed {
                 // The person may have gone on typing meanwhile.
                 let now = editor.text();
-                editor.review(&now, &merge(&sent, &now, &proposal.text)[1]);
+                editor.name_choices("Accept", "Reject");
+                editor.review(&now, &merge(&sent, &now, &proposal.text).theirs);
                 is_asking.set(false);
             }
         });

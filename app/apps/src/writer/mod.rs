@@ -2,7 +2,10 @@
 
 mod asking;
 mod buffer;
+mod disk;
+mod drafts;
 mod merge;
+mod notices;
 mod page;
 
 use std::collections::HashMap;
@@ -13,28 +16,32 @@ use leptos::prelude::*;
 
 use self::buffer::Buffer;
 use crate::apps;
+use crate::browser::tasks::Tasks;
 use crate::shell::{Actions, Tab, TabStrip, WindowHandle};
 use crate::ui::{Empty, Question};
 
-type Buffers = RwSignal<HashMap<WsPath, Buffer>>;
+/// A page outlives its file's name.
+type PageId = usize;
+type Buffers = RwSignal<HashMap<PageId, Buffer>>;
+
+fn buffer_of(buffers: Buffers, path: &WsPath) -> Option<Buffer> {
+    buffers.read().values().copied().find(|buffer| buffer.path.try_get().as_ref() == Some(path))
+}
 
 /// Asks first if any has unsaved changes.
 async fn may_close(window: WindowHandle, buffers: Buffers, paths: Vec<WsPath>) -> bool {
-    let edited: Vec<(WsPath, Buffer)> = buffers
-        .get_untracked()
-        .into_iter()
-        .filter(|(path, buffer)| {
-            paths.contains(path) && buffer.edited.try_get_untracked() == Some(true)
-        })
-        .collect();
-    let names = edited.iter().map(|(path, _)| path.display_name()).collect::<Vec<_>>().join(", ");
+    let open =
+        paths.into_iter().filter_map(|path| untrack(|| buffer_of(buffers, &path)).zip(Some(path)));
+    let edited: Vec<(Buffer, WsPath)> =
+        open.filter(|(buffer, _)| buffer.edited.get_untracked()).collect();
+    let names = edited.iter().map(|(_, path)| path.display_name()).collect::<Vec<_>>().join(", ");
     let question = Question::danger(
         format!("Discard your changes to {names}?"),
         "They have not been saved.",
         "Discard",
     );
     let agreed = edited.is_empty() || window.desktop.dialogs.ask(question).await.is_some();
-    edited.iter().filter(|_| agreed).for_each(|(_, buffer)| buffer.discard());
+    edited.iter().filter(|_| agreed).for_each(|(buffer, _)| buffer.discard());
     agreed
 }
 
@@ -56,15 +63,59 @@ pub fn Writer(window: WindowHandle) -> impl IntoView {
             .change_tabs(|tabs| dropped.iter().take(20).for_each(|path| tabs.show(&path.encoded())))
     });
 
+    // The saved layout may be another tab's, which lacks a file that this one left unsaved.
+    Tasks::new().spawn(async move {
+        let left = drafts::files_with_orphans(space).await;
+        let missing: Vec<_> =
+            left.iter().filter(|path| !paths.read_untracked().contains(path)).collect();
+        if !missing.is_empty() {
+            window.change_tabs(|tabs| {
+                let current = tabs.current().cloned();
+                missing
+                    .iter()
+                    .map(|path| path.encoded())
+                    .chain(current)
+                    .for_each(|tab| tabs.show(&tab));
+            });
+        }
+    });
+
+    let (ids, made) = (StoredValue::new(HashMap::<WsPath, PageId>::new()), StoredValue::new(0));
+    let pages = move || {
+        let (paths, ids) = (paths.get(), &mut *ids.write_value());
+        ids.retain(|path, _| paths.contains(path));
+        let new_id = || {
+            *made.write_value() += 1;
+            made.get_value()
+        };
+        paths
+            .into_iter()
+            .map(|path| (*ids.entry(path.clone()).or_insert_with(new_id), path))
+            .collect::<Vec<_>>()
+    };
+    let follow = move |id: PageId, to: WsPath| {
+        let from =
+            ids.read_value().iter().find(|(_, own)| **own == id).map(|(path, _)| path.clone());
+        let Some(from) = from.filter(|_| !paths.read_untracked().contains(&to)) else {
+            return false;
+        };
+        ids.update_value(|ids| _ = (ids.remove(&from), ids.insert(to.clone(), id)));
+        window.change_tabs(|tabs| {
+            let own = tabs
+                .all
+                .iter_mut()
+                .filter(|tab| WsPath::decode(tab).is_ok_and(|path| path == from));
+            own.for_each(|tab| *tab = to.encoded());
+        });
+        true
+    };
     let is_active = move |path: WsPath| {
         Signal::derive(move || active.with(|active| active.as_ref() == Some(&path)))
     };
     let tab = move |path: WsPath| {
         let (name, own) = (Signal::stored(path.display_name()), StoredValue::new(path.clone()));
         let is_edited = Signal::derive(move || {
-            buffers
-                .with(|all| all.get(&*own.read_value()).and_then(|buffer| buffer.edited.try_get()))
-                == Some(true)
+            buffer_of(buffers, &own.read_value()).is_some_and(|buffer| buffer.edited.get())
         });
         let close = Callback::new(move |()| {
             let path = own.get_value();
@@ -87,8 +138,8 @@ pub fn Writer(window: WindowHandle) -> impl IntoView {
     view! {
         <Show when=move || active.with(Option::is_some) fallback=nothing>
             <TabStrip new_label="New file" new=new_file><For each=move || paths.get() key=Clone::clone children=tab /></TabStrip>
-            <For each=move || paths.get() key=Clone::clone let:path>
-                <page::Page window buffers is_active=is_active(path.clone()) path />
+            <For each=pages key=|(id, _)| *id let:((id, path))>
+                <page::Page window buffers id path active follow=Callback::new(move |to| follow(id, to)) />
             </For>
         </Show>
     }

@@ -39,6 +39,8 @@ pub struct Question {
     pub subject: String,
     pub level: Level,
     pub reason: String,
+    /// How long the program waits, if not for as long as the question is open.
+    pub held_for: Option<Duration>,
 }
 
 pub struct Approvals {
@@ -100,7 +102,7 @@ impl Approvals {
         question: Question,
         withdrawn: impl Future<Output = ()>,
     ) -> Result<Approval, StoreError> {
-        let Question { workspace_id, run_id, kind, subject, level, reason } = question;
+        let Question { workspace_id, run_id, kind, subject, level, reason, held_for } = question;
         let (id, created_at): (ApprovalId, _) = (new_id(), now_ms());
         let approval = Approval {
             id: id.clone(),
@@ -113,6 +115,7 @@ impl Approvals {
             status: ApprovalStatus::Pending,
             refusal: None,
             created_at,
+            held_until: held_for.map(|held| created_at + held.as_millis() as i64),
             expires_at: created_at + self.lifetime.as_millis() as i64,
         };
         let (asker, mut answer) = oneshot::channel();

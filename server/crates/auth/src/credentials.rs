@@ -75,6 +75,20 @@ impl Accounts {
         Ok(())
     }
 
+    /// A backup cannot know what was revoked, used or replaced after it was made.
+    pub async fn revoke_restored(&self) -> Result<()> {
+        for member in self.store.members().await? {
+            let (user, mut tx) = (&member.user.id, self.store.write().await?);
+            tx.revoke_all(user).await?;
+            tx.replace_codes(user, &[], 0).await?;
+            tx.delete_join_tokens().await?;
+            crate::rates::ISSUE_CODES.forget(&mut tx, user.as_str()).await?;
+            let subject = "Every session, token and recovery code, since a backup was restored";
+            self.commit(tx, user, AccountAction::Revoked, subject).await?;
+        }
+        Ok(())
+    }
+
     /// Has every open stream look again at whether its grant holds.
     pub fn recheck(&self) {
         self.revoked_here.notify_one();

@@ -54,7 +54,7 @@ pub enum AuthError {
     #[error("This account is disabled. Ask this server's admin.")]
     Disabled,
     /// Holds the seconds to wait.
-    #[error("That was tried too often. Try again in {}.", choir_api::plural(.0.div_ceil(60) as usize, "minute"))]
+    #[error("That was tried too often. Try again in {}.", wait_in_words(*.0))]
     TooOften(u64),
     #[error("That code is wrong, used or expired. Check it, and try again.")]
     WrongCode,
@@ -77,6 +77,14 @@ pub enum AuthError {
     BadName(#[from] choir_api::BadName),
     #[error(transparent)]
     Store(#[from] choir_store::StoreError),
+}
+
+/// Rounded up, so that it is over when it says.
+fn wait_in_words(seconds: u64) -> String {
+    match seconds.div_ceil(60) {
+        minutes @ ..=90 => choir_api::plural(minutes as usize, "minute"),
+        minutes => choir_api::plural(minutes.div_ceil(60) as usize, "hour"),
+    }
 }
 
 impl From<serde_json::Error> for AuthError {

@@ -97,7 +97,7 @@ impl Passkeys {
         let carried =
             self.vault.unseal(&answer.ceremony, SIGN_IN).ok_or(AuthError::DeadCeremony)?;
         let (state, expires_at): (_, i64) = serde_json::from_str(carried.expose_secret())?;
-        let (mut tx, user) = self.verify(answer.credential, state, visitor).await?;
+        let (mut tx, user, passkey) = self.verify(answer.credential, state, visitor).await?;
         let used = secret::hash(carried.expose_secret());
         if tx.attempts(&used).await?.0 > 0 || expires_at <= now_ms() {
             return Err(AuthError::DeadCeremony);
@@ -106,7 +106,7 @@ impl Passkeys {
         if !self.store.is_enabled(&user).await? {
             return Err(AuthError::Disabled);
         }
-        self.open_session(tx, self.store.user(&user).await?, &visitor.device, None).await
+        self.open_session(tx, self.store.user(&user).await?, &passkey, &visitor.device, None).await
     }
 
     /// For a while afterwards, the session may change how its account is entered.
@@ -144,7 +144,7 @@ impl Passkeys {
         match self.take(&answer.ceremony).await? {
             Ceremony::Confirm { purpose, state } if purpose == wanted => {
                 match self.verify(answer.credential, state, visitor).await? {
-                    (tx, owner) if owner == user.id => Ok(tx.commit().await?),
+                    (tx, owner, _) if owner == user.id => Ok(tx.commit().await?),
                     _ => Err(refused("it belongs to another account")),
                 }
             }
@@ -161,7 +161,7 @@ impl Passkeys {
         credential: Value,
         state: DiscoverableAuthentication,
         visitor: &Visitor,
-    ) -> Result<(Tx, UserId)> {
+    ) -> Result<(Tx, UserId, PasskeyId)> {
         let assertion: PublicKeyCredential = parse(credential)?;
         let (handle, id) =
             self.webauthn.identify_discoverable_authentication(&assertion).map_err(refused)?;
@@ -177,7 +177,7 @@ impl Passkeys {
                     passkey.update_credential(&verified);
                     tx.record_passkey_use(&stored.info.id, &serde_json::to_string(&passkey)?)
                         .await?;
-                    return Ok((tx, stored.user));
+                    return Ok((tx, stored.user, stored.info.id));
                 }
                 Err(error) => refusal = Some((stored, error)),
             }
@@ -200,12 +200,14 @@ impl Passkeys {
         &self,
         mut tx: Tx,
         user: User,
+        passkey: &PasskeyId,
         device: &str,
         change: Option<AccountAction>,
     ) -> Result<SignedIn> {
         let session =
             issue(&mut tx, &user.id, device, Scope::Session, Some(SESSION_LIFETIME)).await?;
         tx.touch(&session.id).await?;
+        tx.set_session_passkey(&session.id, passkey).await?;
         if let Some(action) = change {
             // Subscribers find it in the log, when the next event shows them a gap.
             tx.append_event(&user.id, Event::AccountChanged { action, subject: device.into() })
@@ -227,7 +229,12 @@ impl Passkeys {
         Ok(self.store.passkeys(&user.id).await?.into_iter().map(|stored| stored.info).collect())
     }
 
-    pub async fn remove(&self, user: &User, id: &PasskeyId) -> Result<()> {
+    /// Every session that it opened ends too.
+    pub async fn remove(
+        &self,
+        Grant { user, credential, .. }: &Grant,
+        id: &PasskeyId,
+    ) -> Result<()> {
         let name = self.list(user).await?.into_iter().find(|one| one.id == *id).map(|one| one.name);
         let mut tx = self.store.write().await?;
         let name = name.unwrap_or_default();
@@ -237,7 +244,10 @@ impl Passkeys {
             None => Err(AuthError::NotFound),
             Some(0) => Err(AuthError::LastPasskey),
             Some(_) => {
-                self.accounts.commit(tx, &user.id, AccountAction::PasskeyRemoved, &name).await
+                tx.delete_sessions_of(&user.id, id, credential).await?;
+                self.accounts.commit(tx, &user.id, AccountAction::PasskeyRemoved, &name).await?;
+                self.accounts.recheck();
+                Ok(())
             }
         }
     }

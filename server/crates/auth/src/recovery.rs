@@ -19,6 +19,8 @@ use crate::{Accounts, AuthError, Result, secret};
 const PROOFS: usize = 2;
 const REQUEST_LASTS: i64 = 15 * MINUTE;
 const WAITS_FOR_ADMIN: i64 = DAY;
+/// From when an admin's confirmation has come to count alone.
+const READY_FOR: i64 = 2 * DAY;
 /// Far longer than the extra work that a real account takes, so that timing tells nothing.
 const ANSWER_AFTER: Duration = Duration::from_millis(200);
 
@@ -29,11 +31,27 @@ pub struct Recoveries {
     pub(crate) origin: String,
     /// Until a newly bound channel counts.
     pub(crate) cooldown: Duration,
+    /// Until an admin's confirmation counts alone.
+    wait: Duration,
 }
 
-fn progress(recovery: StoredRecovery) -> RecoveryProgress {
-    let StoredRecovery { info: Recovery { proofs, .. }, reference, .. } = recovery;
-    RecoveryProgress { remaining: PROOFS.saturating_sub(proofs.len()) as u32, proofs, reference }
+fn remaining(Recovery { proofs, ready_at, .. }: &Recovery) -> u32 {
+    let is_ready = ready_at.is_some_and(|at| at <= now_ms());
+    if is_ready { 0 } else { PROOFS.saturating_sub(proofs.len()) as u32 }
+}
+
+fn progress(StoredRecovery { info, reference, .. }: StoredRecovery) -> RecoveryProgress {
+    let (remaining, Recovery { proofs, ready_at, .. }) = (remaining(&info), info);
+    RecoveryProgress { remaining, proofs, reference, ready_at }
+}
+
+fn await_admin(recovery: &mut StoredRecovery) {
+    if recovery.reference.is_none() {
+        recovery.reference = Some(secret::code::<6>());
+        recovery.info.expires_at = now_ms() + WAITS_FOR_ADMIN;
+        // They are too short to stay good for that long.
+        recovery.code_hashes.clear();
+    }
 }
 
 async fn unhurried<T>(work: impl Future<Output = T>) -> T {
@@ -46,8 +64,9 @@ impl Recoveries {
         outbox: Arc<Outbox>,
         origin: String,
         cooldown: Duration,
+        wait: Duration,
     ) -> Self {
-        Self { store: accounts.store.clone(), accounts, outbox, origin, cooldown }
+        Self { store: accounts.store.clone(), accounts, outbox, origin, cooldown, wait }
     }
 
     /// Returns a ticket, whether or not there is such an account.
@@ -64,6 +83,7 @@ impl Recoveries {
             id: new_id(),
             asked_from: visitor.describe(),
             proofs: Vec::new(),
+            ready_at: None,
             expires_at: now_ms() + REQUEST_LASTS,
         };
         let user = self.find(identifier).await?;
@@ -162,10 +182,10 @@ impl Recoveries {
             // So that proofs given at the last minute are not wasted.
             recovery.info.expires_at = now_ms() + REQUEST_LASTS;
         }
-        let has_channel = self.store.channels(&user).await?.iter().any(|one| self.counts(one));
-        if recovery.info.proofs == [Proof::RecoveryCode] && !has_channel {
-            (recovery.reference, recovery.info.expires_at) =
-                (Some(secret::code::<6>()), now_ms() + WAITS_FOR_ADMIN);
+        match (self.admin_is_second_proof(&user, &recovery).await?, recovery.info.ready_at) {
+            (true, Some(_)) => recovery.info.proofs.push(Proof::Admin),
+            (true, None) => await_admin(&mut recovery),
+            (false, _) => {}
         }
         tx.save_recovery(&recovery).await?;
         let subject = format!("{}, from {}", proof.name(), recovery.info.asked_from);
@@ -193,6 +213,29 @@ impl Recoveries {
             .then_some(Proof::RecoveryCode))
     }
 
+    /// For someone who cannot give two proofs. The answer is the same for any name.
+    pub async fn ask_admin(&self, ticket: &str) -> Result<RecoveryProgress> {
+        let (mut tx, mut recovery) = (self.store.write().await?, self.held(ticket).await?);
+        if recovery.info.ready_at.is_none() && remaining(&recovery.info) > 0 {
+            await_admin(&mut recovery);
+            tx.save_recovery(&recovery).await?;
+        }
+        tx.commit().await?;
+        Ok(progress(recovery))
+    }
+
+    async fn admin_is_second_proof(
+        &self,
+        user: &UserId,
+        recovery: &StoredRecovery,
+    ) -> Result<bool> {
+        let has_channel = self.store.channels(user).await?.iter().any(|one| self.counts(one));
+        Ok(recovery.info.proofs == [Proof::RecoveryCode] && !has_channel)
+    }
+
+    /// It counts at once after a recovery code, for a user with no channel. Otherwise it counts only
+    /// after a wait in which the owner is told and can cancel, or an admin could enter any account.
+    ///
     /// `reference` is what the person read out, so that no other request is confirmed by mistake.
     pub async fn confirm(&self, admin: &User, user: &UserId, reference: &str) -> Result<()> {
         require_admin(admin)?;
@@ -209,7 +252,20 @@ impl Recoveries {
             .find(is_meant)
             .ok_or(AuthError::WrongCode)?;
         recovery.reference = None;
-        recovery.info.proofs.push(Proof::Admin);
+        if self.admin_is_second_proof(user, &recovery).await? {
+            recovery.info.proofs.push(Proof::Admin);
+        } else {
+            let ready_at = now_ms() + self.wait.as_millis() as i64;
+            (recovery.info.ready_at, recovery.info.expires_at) =
+                (Some(ready_at), ready_at + READY_FOR);
+            let news = format!(
+                "{} has let {} make a new passkey for your account in {}",
+                admin.name,
+                recovery.info.asked_from,
+                choir_api::format::span(self.wait.as_secs())
+            );
+            self.tell(&mut tx, user, &news).await?;
+        }
         tx.save_recovery(&recovery).await?;
         let subject = format!("{}, confirmed by {}", member.user.name, admin.name);
         self.accounts.commit(tx, user, AccountAction::ProofGiven, &subject).await?;
@@ -247,7 +303,7 @@ impl Recoveries {
     /// Whose account the ticket's holder has proved to be theirs.
     pub(crate) async fn proved(&self, ticket: &str) -> Result<User> {
         let recovery = self.held(ticket).await?;
-        let user = recovery.user.filter(|_| recovery.info.proofs.len() >= PROOFS);
+        let user = recovery.user.filter(|_| remaining(&recovery.info) == 0);
         Ok(self.store.user(&user.ok_or(AuthError::Unproved)?).await?)
     }
 }

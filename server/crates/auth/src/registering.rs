@@ -51,8 +51,10 @@ impl Passkeys {
         } else if !makes_user && !self.store.is_enabled(&user.id).await? {
             return Err(AuthError::Disabled);
         }
-        self.register(&mut tx, &user, &state, answer.credential, &visitor.device).await?;
-        self.open_session(tx, user, &visitor.device, Some(AccountAction::PasskeyAdded)).await
+        let passkey =
+            self.register(&mut tx, &user, &state, answer.credential, &visitor.device).await?;
+        self.open_session(tx, user, &passkey, &visitor.device, Some(AccountAction::PasskeyAdded))
+            .await
     }
 
     pub async fn start_add(&self, user: &User, visitor: &Visitor) -> Result<Challenge> {
@@ -102,14 +104,16 @@ impl Passkeys {
             return Err(AuthError::DeadCeremony);
         }
         recoveries.reset(&mut tx, &user.id, ticket).await?;
-        self.register(&mut tx, &user, &state, answer.credential, &visitor.device).await?;
+        let passkey =
+            self.register(&mut tx, &user, &state, answer.credential, &visitor.device).await?;
         let news = format!(
             "Your account was recovered from {}. Its old passkeys, sessions, tokens and recovery codes no longer work",
             visitor.describe()
         );
         recoveries.tell(&mut tx, &user.id, &news).await?;
-        let signed_in =
-            self.open_session(tx, user, &visitor.device, Some(AccountAction::Recovered)).await?;
+        let signed_in = self
+            .open_session(tx, user, &passkey, &visitor.device, Some(AccountAction::Recovered))
+            .await?;
         self.accounts.recheck();
         Ok(signed_in)
     }
@@ -156,7 +160,7 @@ impl Passkeys {
         state: &PasskeyRegistration,
         credential: Value,
         device: &str,
-    ) -> Result<()> {
+    ) -> Result<choir_api::PasskeyId> {
         let passkey = self
             .webauthn
             .finish_passkey_registration(&parse(credential)?, state)
@@ -173,6 +177,10 @@ impl Passkeys {
             state: serde_json::to_string(&passkey)?,
         };
         self.recoveries.tell(tx, &user.id, &format!("A passkey was made on {device}")).await?;
-        if tx.insert_passkey(&stored).await? { Ok(()) } else { Err(AuthError::DuplicatePasskey) }
+        if tx.insert_passkey(&stored).await? {
+            Ok(stored.info.id)
+        } else {
+            Err(AuthError::DuplicatePasskey)
+        }
     }
 }

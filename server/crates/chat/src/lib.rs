@@ -62,9 +62,10 @@ impl Chat {
             Some(channel) if self.store.is_enabled(&channel.user).await? => {
                 let outcome = self.obey(&channel, text, &delivery).await;
                 let refusal = outcome.as_ref().err().map(ToString::to_string);
-                // What is no command may be a recovery code, sent here by mistake.
+                // What is no command may be a recovery code, sent here by mistake. What follows
+                // the verb is in its run, which Destroy erases.
                 let command =
-                    if verb.starts_with('/') { headline(text) } else { "Not a command".into() };
+                    if verb.starts_with('/') { headline(verb) } else { "Not a command".into() };
                 self.events
                     .emit(
                         &channel.user,

@@ -116,16 +116,15 @@ pub fn spawn(
     input: Stdio,
     [stdout, stderr]: [io::PipeWriter; 2],
 ) -> io::Result<Process> {
-    processes.spawn(|| {
-        let is_own = spec.program == OWN_PROGRAM;
-        // Not by its path, which names nothing once an upgrade has replaced the binary.
-        let mut command = Command::new(if is_own { "/proc/self/exe" } else { &spec.program });
-        command.arg0(if is_own { "choir" } else { &spec.program });
-        command.args(&spec.args).env("PWD", cwd).current_dir(cwd);
-        processes.confine(&mut command, Job::named(&spec.job, spec.by_agent));
-        command.envs(spec.variables.iter().cloned());
-        command.stdin(input).stdout(stdout).stderr(stderr).process_group(0).spawn()
-    })
+    let (is_own, job) = (spec.program == OWN_PROGRAM, Job::named(&spec.job, spec.by_agent));
+    // Not by its path, which names nothing once an upgrade has replaced the binary.
+    let mut command = Command::new(if is_own { "/proc/self/exe" } else { &spec.program });
+    command.arg0(if is_own { "choir" } else { &spec.program });
+    command.args(&spec.args).env("PWD", cwd).current_dir(cwd);
+    processes.confine(&mut command, job);
+    command.envs(spec.variables.iter().cloned());
+    command.stdin(input).stdout(stdout).stderr(stderr).process_group(0);
+    processes.spawn(job, move || command.spawn())
 }
 
 async fn next_of(stdout: &mut Output, stderr: &mut Output) -> ExecEvent {

@@ -5,15 +5,18 @@
 
 mod background;
 pub mod backstop;
+mod capability;
 pub mod channel;
 pub mod chunks;
 mod exec;
 mod files;
+mod git_guard;
 pub mod mux;
 mod ports;
 mod processes;
 pub mod protocol;
 mod relay;
+mod sockets;
 mod tail;
 mod terminal;
 mod unchecked;
@@ -32,6 +35,7 @@ use tokio::net::UnixStream;
 
 use crate::channel::Channel;
 use crate::files::{Root, Tracker};
+use crate::git_guard::GitGuard;
 use crate::processes::{Job, Processes, table};
 use crate::protocol::{
     Fault, GATE_ADDRESS, PROTOCOL_VERSION, Request, START_VARIABLE, Start, Status,
@@ -47,6 +51,8 @@ struct Daemon {
     terminals: Terminals,
     warden: Arc<Warden>,
     gate: SocketAddr,
+    peers: relay::Peers,
+    git_guard: Option<GitGuard>,
     watcher: watcher::Watcher,
     tracker: Tracker,
     ports: ports::Ports,
@@ -65,13 +71,19 @@ pub fn run() -> io::Result<()> {
             return Err(io::Error::other("the daemon runs only as the first process of a sandbox"));
         }
     }
+    if start.unconfined_in.is_none() {
+        capability::keep_from_workload()?;
+    }
     // Closes its memory and its pipe to the workload, which runs under the same user.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
 
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let root = Root::open(start.unconfined_in.as_deref().unwrap_or(WsPath::MOUNT.as_ref()))?;
-        let (processes, listener) = (Processes::start(&start)?, TcpListener::bind("127.0.0.1:0")?);
+        let git_guard = start.linked.clone().map(GitGuard::start).transpose()?;
+        let spawner = git_guard.as_ref().map(|guard| guard.spawner.clone()).unwrap_or_default();
+        let (processes, listener) =
+            (Processes::start(&start, spawner)?, TcpListener::bind("127.0.0.1:0")?);
         let daemon = Arc::new(Daemon {
             terminals: Terminals::new(processes.clone(), root.path()),
             warden: Warden::start(&start, &root, processes.clone())?,
@@ -81,13 +93,15 @@ pub fn run() -> io::Result<()> {
             background: Default::default(),
             outputs: Default::default(),
             gate: listener.local_addr()?,
+            peers: Default::default(),
+            git_guard,
             root,
             processes,
         });
-        let outputs = daemon.outputs.clone();
+        let (outputs, peers) = (daemon.outputs.clone(), daemon.peers.clone());
         let serve = move |stream| drop(tokio::spawn(serve(daemon.clone(), Channel::new(stream))));
         let (opener, driver) = mux::connect(inherited_pipe()?, mux::Side::Sandbox, serve);
-        relay::start(listener, opener)?;
+        relay::start(listener, opener, peers)?;
         let _ = tokio::spawn(driver).await;
         if start.unconfined_in.is_some() {
             processes::end_where(|_| true).await;
@@ -111,12 +125,14 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
     let Daemon { processes, terminals, warden, gate, .. } = &*daemon;
     let outcome: Result<(), Fault> = match request {
         Request::Hello => channel.reply(&PROTOCOL_VERSION).await,
-        Request::Status => {
-            let all = table::all();
-            let agent_processes =
-                all.iter().filter(|one| one.job().is_some_and(Job::is_agents)).count();
-            channel.reply(&Status { processes: all.len(), agent_processes }).await
+        Request::Status => channel.reply(&Status { processes: table::all().len() }).await,
+        Request::GateCaller { stream, permitted } => {
+            channel.reply(&relay::caller(&daemon, stream, &permitted)).await
         }
+        Request::WatchGitGuard => match &daemon.git_guard {
+            Some(guard) => guard.relay_questions(&mut channel).await,
+            None => Ok(()),
+        },
         Request::Usage => channel.reply(&usage::measure(warden).await).await,
         Request::SetEnvironment(variables) => {
             let filled = |(name, value): (String, String)| {
@@ -158,12 +174,17 @@ async fn serve(daemon: Arc<Daemon>, mut channel: Channel) {
             return;
         }
         Request::Files(request) => {
-            let daemon = daemon.clone();
-            let mut channel = channel.blocking();
-            tokio::task::spawn_blocking(move || {
+            let guard = daemon.git_guard.as_ref().filter(|_| request.makes_changes());
+            let (daemon, mut channel) = (daemon.clone(), channel.blocking());
+            let work = move || {
                 let outcome = files::serve(&daemon, request, &mut channel);
                 channel.finish(outcome);
-            });
+            };
+            match guard {
+                // An agent's file tools and a merge come this way, so it is held to the same rules.
+                Some(guard) => drop(guard.spawner.run(|| std::thread::Builder::new().spawn(work))),
+                None => drop(tokio::task::spawn_blocking(work)),
+            }
             return;
         }
     };

@@ -47,6 +47,11 @@ impl Opener {
     }
 }
 
+/// The same at both ends.
+pub fn stream_id(stream: &Stream) -> u32 {
+    stream.get_ref().id().val()
+}
+
 /// Copies both ways until either side ends. A half-closed stream is not kept, because yamux
 /// never tells a writer that such a stream was dropped, and the writer would wait for ever.
 pub async fn splice(one: impl AsyncRead + AsyncWrite, other: impl AsyncRead + AsyncWrite) {

@@ -17,12 +17,12 @@ use crate::mux::{MAX_STREAMS, Stream};
 use crate::processes::Job;
 use crate::processes::table::{self, Entry};
 use crate::protocol::{Fault, FaultKind};
+use crate::sockets;
 
 /// The kernel gives no event for a new listener.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// Each request that waits for a port asks again and again.
 const LOOK_HOLDS_FOR: Duration = Duration::from_millis(200);
-const LISTENING: &str = "0A";
 
 pub struct Listener {
     address: SocketAddr,
@@ -52,41 +52,19 @@ impl Default for Ports {
 
 /// Only those that the workload holds: not the gate's door, and in host mode none of the host's.
 pub fn listeners(all: &[Entry]) -> BTreeMap<u16, Listener> {
-    let mut holders = HashMap::new();
-    for process in all {
-        for descriptor in
-            fs::read_dir(format!("/proc/{}/fd", process.pid)).into_iter().flatten().flatten()
-        {
-            holders.extend(fs::read_link(descriptor.path()).map(|target| (target, process)));
+    let holders: HashMap<_, _> =
+        all.iter().flat_map(|one| sockets::links_of(one).map(move |link| (link, one))).collect();
+    let listener = |socket: sockets::Socket| {
+        let process = holders.get(&socket.link).filter(|_| socket.is_listening)?;
+        let mut address = socket.local;
+        match address.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+            _ => {}
         }
-    }
-    let tables = ["tcp6", "tcp"]
-        .map(|name| fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default())
-        .concat();
-    let listener = |line: &str| {
-        let fields: Vec<&str> = line.split_whitespace().collect();
-        let socket = std::path::PathBuf::from(format!("socket:[{}]", fields.get(9)?));
-        let (process, address) =
-            (holders.get(&socket).filter(|_| fields[3] == LISTENING)?, reachable(fields[1])?);
         Some((address.port(), Listener { address, job: process.job(), command: process.command() }))
     };
-    tables.lines().filter_map(listener).collect()
-}
-
-/// /proc gives an address as words in the machine's own byte order.
-fn reachable(field: &str) -> Option<SocketAddr> {
-    let (words, port) = field.split_once(':')?;
-    let word =
-        |at: usize| u32::from_str_radix(words.get(at..at + 8)?, 16).ok().map(u32::to_ne_bytes);
-    let bytes = (0..words.len()).step_by(8).map(word).collect::<Option<Vec<_>>>()?.concat();
-    let address = match <[u8; 4]>::try_from(bytes) {
-        Ok([0, 0, 0, 0]) => IpAddr::from(Ipv4Addr::LOCALHOST),
-        Ok(four) => four.into(),
-        Err(bytes) => Some(IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?))
-            .filter(|address| !address.is_unspecified())
-            .unwrap_or(Ipv6Addr::LOCALHOST.into()),
-    };
-    Some(SocketAddr::new(address.to_canonical(), u16::from_str_radix(port, 16).ok()?))
+    sockets::all().into_iter().filter_map(listener).collect()
 }
 
 /// Far cheaper to read than the tables, which walk every socket on the host.

@@ -7,7 +7,7 @@ use choir_api::{ProcessInfo, Usage};
 
 use crate::processes::Job;
 use crate::processes::table::{self, Entry};
-use crate::warden::Warden;
+use crate::warden::{Warden, memory};
 
 const SAMPLE_FOR: Duration = Duration::from_millis(300);
 const LISTED_PROCESSES: usize = 100;
@@ -38,21 +38,13 @@ pub async fn measure(warden: &Arc<Warden>) -> Usage {
     let disk = warden.clone();
     Usage {
         cpu_percent,
-        memory_bytes: by_memory.iter().map(|(bytes, _)| bytes).sum::<u64>() + held_in_tmpfs(),
+        memory_bytes: by_memory.iter().map(|(bytes, _)| bytes).sum::<u64>() + memory::in_tmpfs(),
         threads: all.iter().map(|one| one.threads).sum(),
         uptime_seconds: warden.began.elapsed().as_secs(),
         processes: by_memory.iter().take(LISTED_PROCESSES).map(describe).collect(),
         ports: crate::ports::listeners(&all).into_keys().collect(),
         disk_bytes: tokio::task::spawn_blocking(move || disk.disk.used()).await.unwrap_or_default(),
     }
-}
-
-/// It counts against the memory limit. In host mode it is not ours.
-fn held_in_tmpfs() -> u64 {
-    let own = ["/tmp", "/dev/shm"].into_iter().filter(|_| rustix::process::getpid().is_init());
-    own.filter_map(|folder| rustix::fs::statvfs(folder).ok())
-        .map(|found| (found.f_blocks - found.f_bfree) * found.f_frsize)
-        .sum()
 }
 
 /// What a user other than root may still write on the file system of `path`.

@@ -39,6 +39,7 @@ struct Channel {
 /// An event in an open transaction, so that it commits with the change that it announces.
 pub struct Announcement<'a> {
     pub tx: Tx,
+    earlier: Vec<Envelope>,
     envelope: Envelope,
     user: &'a UserId,
     events: &'a Events,
@@ -80,7 +81,7 @@ impl Events {
         event: Event,
     ) -> Result<Announcement<'a>> {
         let envelope = tx.append_event(user, event).await?;
-        Ok(Announcement { tx, envelope, user, events: self })
+        Ok(Announcement { tx, earlier: Vec::new(), envelope, user, events: self })
     }
 
     pub async fn emit(&self, user: &UserId, event: Event) -> Result<()> {
@@ -129,15 +130,24 @@ impl Announcement<'_> {
         self.envelope.cursor
     }
 
+    /// In the same transaction. The cursor is then this event's.
+    pub async fn followed_by(mut self, event: Event) -> Result<Self> {
+        let next = self.tx.append_event(self.user, event).await?;
+        self.earlier.push(std::mem::replace(&mut self.envelope, next));
+        Ok(self)
+    }
+
     pub async fn commit(self) -> Result<()> {
         self.tx.commit().await?;
-        if let Some(notice) = Notice::of(&self.envelope.event) {
-            let _ = self.events.notices.send((self.user.clone(), notice));
+        for envelope in self.earlier.into_iter().chain([self.envelope]) {
+            if let Some(notice) = Notice::of(&envelope.event) {
+                let _ = self.events.notices.send((self.user.clone(), notice));
+            }
+            if let Some(bus) = &self.events.bus {
+                bus.publish(self.user, sharing::EVENTS, serde_json::to_vec(&envelope)?.into());
+            }
+            self.events.deliver(self.user, Some(Arc::new(envelope)));
         }
-        if let Some(bus) = &self.events.bus {
-            bus.publish(self.user, sharing::EVENTS, serde_json::to_vec(&self.envelope)?.into());
-        }
-        self.events.deliver(self.user, Some(Arc::new(self.envelope)));
         Ok(())
     }
 }

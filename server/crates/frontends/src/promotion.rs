@@ -110,6 +110,7 @@ impl Frontend {
             (false, count) => format!("It passed {}.", plural(count, "verifier")),
         };
         let question = Question {
+            held_for: None,
             workspace_id: release.workspace_id.clone(),
             run_id: None,
             kind: ApprovalKind::Promotion,

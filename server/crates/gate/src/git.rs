@@ -103,6 +103,7 @@ impl Gate {
     pub(crate) async fn git(
         &self,
         keeper: &impl Keeper,
+        connection: u32,
         request: Request<Incoming>,
     ) -> Result<Response, Refusal> {
         let repository = keeper.repository().ok_or_else(|| {
@@ -123,7 +124,7 @@ impl Gate {
         {
             return Ok(redirect(&url));
         } else if is_push {
-            keeper.admit_push().await?;
+            keeper.admit_push(connection).await?;
         }
 
         let may_be_private = repository.may_be_private

@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use choir_api::Contact;
-use choir_models::{ModelClient, Usage};
+use choir_models::{ModelClient, PricedCall, Usage};
 use futures::future::BoxFuture;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
@@ -68,6 +68,9 @@ pub struct Refusal {
 
 /// One sandbox's rules, questions and records.
 pub trait Keeper: Send + Sync + 'static {
+    /// A part of a spending cap, held for one model call.
+    type Reservation: Send;
+
     fn admit(&self, target: &Target) -> impl Future<Output = Result<Passage, Refusal>> + Send;
 
     /// Nothing goes through unless it has been recorded.
@@ -78,7 +81,8 @@ pub trait Keeper: Send + Sync + 'static {
 
     fn repository(&self) -> Option<&Repository>;
 
-    fn admit_push(&self) -> impl Future<Output = Result<(), Refusal>> + Send;
+    /// `connection` is what [`Gate::serve`] was given.
+    fn admit_push(&self, connection: u32) -> impl Future<Output = Result<(), Refusal>> + Send;
 
     /// What the sandbox has in place of the model key. It is worth nothing anywhere else.
     fn placeholder_key(&self) -> &str;
@@ -86,9 +90,25 @@ pub trait Keeper: Send + Sync + 'static {
     /// Starts with [`HELD_BYTES`] permits.
     fn room(&self) -> &tokio::sync::Semaphore;
 
-    fn model(&self) -> impl Future<Output = Result<ModelClient, Refusal>> + Send;
+    /// `name` is the one that the call asks for.
+    fn model(
+        &self,
+        name: Option<&str>,
+    ) -> impl Future<Output = Result<ModelClient, Refusal>> + Send;
 
-    fn charge(&self, client: &ModelClient, usage: Usage) -> impl Future<Output = ()> + Send;
+    /// It may wait for other calls to end, and may shorten the reply.
+    fn reserve(
+        &self,
+        call: &mut PricedCall,
+    ) -> impl Future<Output = Result<Self::Reservation, Refusal>> + Send;
+
+    /// With no usage, the call was refused and cost nothing.
+    fn settle(
+        &self,
+        held: Self::Reservation,
+        call: &PricedCall,
+        usage: Option<Usage>,
+    ) -> impl Future<Output = ()> + Send;
 }
 
 impl Gate {
@@ -103,6 +123,7 @@ impl Gate {
     pub async fn serve<K: Keeper>(
         &self,
         keeper: &Arc<K>,
+        id: u32,
         connection: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) {
         let tasks = TaskTracker::new();
@@ -110,7 +131,9 @@ impl Gate {
             let answered = match (request.method(), request.uri().host(), request.uri().path()) {
                 (&Method::CONNECT, ..) => self.tunnel(&**keeper, request, &tasks).await,
                 (_, Some(_), _) => self.forward(&**keeper, request, &tasks).await,
-                (.., path) if path.starts_with(git::ROUTE) => self.git(&**keeper, request).await,
+                (.., path) if path.starts_with(git::ROUTE) => {
+                    self.git(&**keeper, id, request).await
+                }
                 (.., path) if path.starts_with(model::ROUTE) => {
                     Ok(model::relay(keeper, request, &tasks).await)
                 }

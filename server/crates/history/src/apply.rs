@@ -24,9 +24,15 @@ struct Steps<'a> {
     linked: HashMap<(u64, Content, u32), WsPath>,
 }
 
-pub fn apply(objects: &mut Objects, sandbox: &Sandbox, current: Oid, goal: Oid) -> Result<bool> {
+pub fn apply(
+    objects: &mut Objects,
+    sandbox: &Sandbox,
+    current: Oid,
+    goal: Oid,
+    is_own_past: bool,
+) -> Result<bool> {
     let (moved, renames) = follow_renames(objects, current, goal)?;
-    let exchange = wait(sandbox.open(Request::Files(FileRequest::Apply)))?;
+    let exchange = wait(sandbox.open(Request::Files(FileRequest::Apply { is_own_past })))?;
     let (mut steps, mut made) = (Steps { objects, exchange, linked: HashMap::new() }, Vec::new());
     for rename in renames {
         for path in rename.folders_above() {

@@ -201,9 +201,15 @@ impl History {
     }
 
     /// Turns a workspace that is at `current` into `goal`. False if something had changed since
-    /// `current`, in which case that part was left alone.
-    pub fn apply(&mut self, sandbox: &Sandbox, current: Tree, goal: Tree) -> Result<bool> {
-        apply::apply(&mut self.objects, sandbox, current.0, goal.0)
+    /// `current`, in which case that part was left alone. In a linked folder, a goal that is not
+    /// the workspace's own past passes the guard of the host's git.
+    pub fn apply(
+        &mut self,
+        sandbox: &Sandbox,
+        (current, goal): Span,
+        is_own_past: bool,
+    ) -> Result<bool> {
+        apply::apply(&mut self.objects, sandbox, current.0, goal.0, is_own_past)
     }
 
     /// Who is writing to a file that [`apply`](Self::apply) would replace, or to one of `also`.

@@ -1,5 +1,6 @@
 //! Mail, through Resend or SMTP.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use lettre::message::Mailbox;
@@ -7,6 +8,7 @@ use lettre::message::header::ContentType;
 use lettre::{Address, AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
+use url::Url;
 
 use crate::{Message, Trouble};
 
@@ -39,9 +41,25 @@ impl Mail {
     }
 
     pub fn smtp(from: &str, url: &str) -> Result<Self, &'static str> {
-        let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url)
-            .or(Err("`smtp_url` must be such as smtps://USER:PASSWORD@HOST, or smtp://HOST:587?tls=required."))?;
-        Ok(Self { from: sender(from)?, route: Route::Smtp(transport.build()) })
+        let unfit = "`smtp_url` must be such as smtps://USER:PASSWORD@HOST, or smtp://HOST:587.";
+        let (from, mut url) = (sender(from)?, Url::parse(url).or(Err(unfit))?);
+        let host = url.host_str().ok_or(unfit)?.trim_matches(['[', ']']);
+        let is_loopback = host.eq_ignore_ascii_case("localhost")
+            || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+        // The login and recovery codes would cross the network in the clear.
+        if url.scheme() == "smtp" && !is_loopback {
+            let is_plain = !url.query_pairs().any(|(name, _)| name == "tls");
+            // With TLS, the library's usual port is another.
+            url.set_port(url.port().or(is_plain.then_some(25))).or(Err(unfit))?;
+            url.set_query(Some("tls=required"));
+        }
+        // Some relays refuse the library's own greeting, which is `[127.0.0.1]`.
+        if url.path().trim_matches('/').is_empty() {
+            url.set_path(from.email.domain());
+        }
+        let transport =
+            AsyncSmtpTransport::<Tokio1Executor>::from_url(url.as_str()).or(Err(unfit))?;
+        Ok(Self { from, route: Route::Smtp(transport.build()) })
     }
 
     pub fn is_address(text: &str) -> bool {

@@ -70,6 +70,26 @@ impl Models {
         }
     }
 
+    /// As [`client`](Self::client), but for the model of that name on the same server if one is saved,
+    /// since it may have prices of its own.
+    pub async fn client_named(
+        &self,
+        user: &User,
+        id: Option<&ModelId>,
+        name: Option<&str>,
+    ) -> Result<ModelClient> {
+        let client = self.client(user, id).await?;
+        let Model { api, url, name: own, .. } = &client.model;
+        let Some(name) = name.filter(|name| name != own) else { return Ok(client) };
+        let is_it = |Saved { model, is_locked, .. }: &Saved| {
+            (model.api, &model.url, &*model.name) == (*api, url, name) && !is_locked
+        };
+        match self.all(&user.id).await?.into_iter().find(is_it) {
+            Some(saved) => self.client_of(user, saved.model),
+            None => Ok(client),
+        }
+    }
+
     /// For a model that is not saved yet.
     pub async fn trial(&self, user: &User, update: ModelUpdate) -> Result<ModelClient> {
         self.client_of(user, checked(new_id(), update, &self.own(&user.id).await?)?)

@@ -8,6 +8,7 @@ mod headers;
 mod hosts;
 mod links;
 mod upstream;
+mod watcher;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -47,6 +48,8 @@ pub enum PreviewError {
     #[error(transparent)]
     Frontend(#[from] choir_frontends::FrontendError),
 }
+
+const VISITED_WORKSPACES: usize = 10_000;
 
 /// A request that got no answer from its app.
 pub struct Unserved {
@@ -161,6 +164,10 @@ impl Previews {
             return;
         }
         let mut all = self.visits.lock();
+        // Each page that loads brings its entry back.
+        if all.len() >= VISITED_WORKSPACES && !all.contains_key(&visitor.pass.workspace) {
+            all.clear();
+        }
         let visits = all.entry(visitor.pass.workspace.clone()).or_default();
         visits.retain(|visit| visit.port != port);
         visits.insert(

@@ -19,7 +19,7 @@ use hyper_util::rt::TokioIo;
 use tokio::time::timeout;
 
 use crate::admission::{Destination, Visitor};
-use crate::{Failure, Previews, desktop, headers};
+use crate::{Failure, Previews, desktop, headers, watcher};
 
 /// How many copies of a frontend may fail under one request that is safe to repeat.
 const ATTEMPTS: usize = 3;
@@ -115,6 +115,12 @@ impl Previews {
                 .is_none_or(|mode| mode == "navigate");
         let (browser, local) =
             (hyper::upgrade::on(&mut request), format!("http://localhost:{port}"));
+        let is_forced =
+            instance.as_ref().and_then(|it| it.release.as_ref()).is_some_and(|it| it.forced);
+        let needs_watcher = is_forced && is_page && headers::is_framed(request.headers());
+        if needs_watcher {
+            watcher::ask_for_plain_page(request.headers_mut());
+        }
         headers::inward(request.headers_mut(), visitor, &local);
         let path = request
             .uri()
@@ -135,7 +141,8 @@ impl Previews {
             }
             Ok(Ok(mut reply)) => {
                 headers::outward(reply.headers_mut(), visitor, port);
-                Ok(passed_on(reply, visitor.clone(), instance, browser))
+                let reply = passed_on(reply, visitor.clone(), instance, browser);
+                Ok(if needs_watcher { watcher::added_to(reply) } else { reply })
             }
             Ok(Err(error)) => Err(diagnose(port, &error)),
             Err(_) => Err(Failure::silent(port, within)),

@@ -234,6 +234,9 @@ impl Pulls {
     async fn save(&self, task: &mut StoredTask, news: Option<Message>) -> Result<()> {
         let Services { store, events, outbox, .. } = &self.services;
         let mut tx = store.write_for(&task.user).await?;
+        if store.is_erased(&task.info.workspace_id).await? {
+            return Ok(());
+        }
         if let Some(news) = news {
             task.notes.told_at = now_ms();
             for channel in store.channels(&task.user).await? {

@@ -1,11 +1,19 @@
 //! Runs in throwaway copies. Once a copy is merged or dropped, its runs belong to the original.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use choir_api::{CopyState, RewindRequest, Rewound, Run};
+use choir_api::{CopyState, RewindRequest, Rewound, Run, RunStatus};
 use choir_workspaces::{Workspace, WorkspaceError};
+use futures::future::join_all;
+use tokio::time::timeout;
 
 use crate::{Result, RunError, Runs};
+
+/// A copy that is too busy to say is taken to hold work.
+const LOOK_WITHIN: Duration = Duration::from_secs(10);
+/// What takes longer, such as deleting a million files, goes on in the background.
+const CLEARED_WITHIN: Duration = Duration::from_secs(3);
 
 impl Runs {
     /// Unless it is a dry run, the copy is destroyed.
@@ -32,13 +40,17 @@ impl Runs {
     /// With its runs cancelled, and its copies. Those that hold work stop it, unless they are to be discarded.
     pub async fn destroy_workspace(
         &self,
-        workspace: &Workspace,
+        workspace: &Arc<Workspace>,
         discards_copies: bool,
     ) -> Result<()> {
         let (copies, mut unmerged) =
             (self.services.workspaces.copies_of(workspace).await?, Vec::new());
         for copy in copies.iter().filter(|_| !discards_copies) {
-            if copy.holds_work().await.unwrap_or(true) {
+            let look = tokio::spawn({
+                let copy = copy.clone();
+                async move { copy.holds_work().await }
+            });
+            if !matches!(timeout(LOOK_WITHIN, look).await, Ok(Ok(Ok(false)))) {
                 unmerged.push(format!("“{}”", copy.info.name));
             }
         }
@@ -57,8 +69,7 @@ impl Runs {
             (self.services.workspaces.list(owner).await?, self.services.workspaces.node());
         for one in all.iter().filter(|one| one.host.as_ref().map(|host| &host.id) == node) {
             let workspace = self.services.workspaces.get(owner, &one.id).await?;
-            self.cancel_all_in(&workspace).await;
-            workspace.stop().await;
+            self.stop_sandbox(&workspace).await;
         }
         Ok(())
     }
@@ -79,8 +90,16 @@ impl Runs {
     }
 
     /// Destroys it. If it is a copy, its runs say what became of it.
-    pub async fn close(&self, workspace: &Workspace, state: CopyState) -> Result<()> {
-        self.cancel_all_in(workspace).await;
-        Ok(self.services.workspaces.close(workspace, state).await?)
+    pub async fn close(&self, workspace: &Arc<Workspace>, state: CopyState) -> Result<()> {
+        workspace.wind_up(self.cancel_all_in(workspace)).await;
+        self.services.workspaces.close(workspace, state).await?;
+        let (all, workspace) = (self.services.workspaces.clone(), workspace.clone());
+        let late = self.controls_in(&workspace);
+        let cleared = tokio::spawn(async move {
+            join_all(late.iter().map(|run| run.stop_as(RunStatus::Cancelled))).await;
+            all.clear_away(&workspace).await;
+        });
+        let _ = timeout(CLEARED_WITHIN, cleared).await;
+        Ok(())
     }
 }

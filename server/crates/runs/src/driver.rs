@@ -114,7 +114,7 @@ impl Job {
                 model.discover().await;
                 tools.fit_to_window(model.window());
             }
-            Work::External(_) => tools.presence.use_model(self.run.model_id.clone()),
+            Work::External(_) => tools.lease.use_model(self.run.model_id.clone()),
             Work::Command(_) | Work::Verify => {}
         }
         tools

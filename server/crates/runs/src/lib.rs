@@ -118,13 +118,10 @@ impl Runs {
             {
                 let _ = workspace.sandbox().await;
             }
-            runs.end(
-                &owner,
-                run,
-                RunStatus::Interrupted,
-                Some(RunError::ServerStopped.to_string()),
-            )
-            .await?;
+            let (id, why) = (run.id.clone(), Some(RunError::ServerStopped.to_string()));
+            if let Err(error) = runs.end(&owner, run, RunStatus::Interrupted, why).await {
+                tracing::error!(run = %id, "a run that was cut short could not be ended: {error}");
+            }
         }
         Ok(Arc::new(runs))
     }
@@ -210,20 +207,24 @@ impl Runs {
         Ok(self.workspace_of(user, run).await?.run_diff(&run.id, turn).await?)
     }
 
+    /// Cancels its runs and stops its sandbox, within seconds.
+    pub async fn stop_sandbox(&self, workspace: &Arc<Workspace>) {
+        workspace.stop_soon(self.cancel_all_in(workspace)).await;
+    }
+
     /// Before its sandbox is stopped or destroyed.
     pub async fn cancel_all_in(&self, workspace: &Workspace) {
         self.stop_all_in(workspace, RunStatus::Cancelled).await;
     }
 
     pub async fn stop_all_in(&self, workspace: &Workspace, status: RunStatus) {
-        let own: Vec<_> = self
-            .unfinished
-            .lock()
-            .values()
-            .filter(|run| run.workspace == workspace.info.id)
-            .cloned()
-            .collect();
+        let own = self.controls_in(workspace);
         futures::future::join_all(own.iter().map(|run| run.stop_as(status))).await;
+    }
+
+    fn controls_in(&self, workspace: &Workspace) -> Vec<Arc<Control>> {
+        let all = self.unfinished.lock();
+        all.values().filter(|run| run.workspace == workspace.info.id).cloned().collect()
     }
 
     /// Starts a brain, and stops it once it has said hello and asked for its first turn.
@@ -305,18 +306,30 @@ impl Runs {
         status: RunStatus,
         error: Option<String>,
     ) -> Result<()> {
-        let run = Run { status, error, ended_at: Some(now_ms()), ..run };
+        // Its copy may have been dropped meanwhile.
+        let Run { workspace_id, copy, status: was, .. } = self.get(owner, &run.id).await?;
         // Another node has ended it, while this one was cut off.
-        if self.get(owner, &run.id).await?.status.is_over() {
+        if was.is_over() {
             return Ok(());
         }
-        self.report(owner, &run).await?;
-        self.save(owner, &run).await
+        self.services.store.fold_output(owner, &run.id).await?;
+        let run = Run { status, error, ended_at: Some(now_ms()), workspace_id, copy, ..run };
+        let report = self.report(owner, &run).await?;
+        // Together, so that neither a crash nor another node can end it twice.
+        self.save_after(Some(report), owner, &run).await
     }
 
     async fn save(&self, owner: &UserId, run: &Run) -> Result<()> {
-        let event = Event::RunChanged { run_id: run.id.clone(), run: run.clone() };
-        let mut changed = self.services.events.begin(owner, event).await?;
+        self.save_after(None, owner, run).await
+    }
+
+    async fn save_after(&self, first: Option<Event>, owner: &UserId, run: &Run) -> Result<()> {
+        let (events, event) =
+            (&self.services.events, Event::RunChanged { run_id: run.id.clone(), run: run.clone() });
+        let mut changed = match first {
+            Some(first) => events.begin(owner, first).await?.followed_by(event).await?,
+            None => events.begin(owner, event).await?,
+        };
         let position = changed.cursor();
         if !changed.tx.save_run(owner, position, run).await? {
             return Err(RunError::Stopped);

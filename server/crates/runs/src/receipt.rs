@@ -42,7 +42,7 @@ impl Runs {
     }
 
     /// For the audit log, which outlives the workspace and its history.
-    pub(crate) async fn report(&self, owner: &UserId, run: &Run) -> Result<()> {
+    pub(crate) async fn report(&self, owner: &UserId, run: &Run) -> Result<Event> {
         let changes = async {
             Ok::<_, crate::RunError>(
                 self.workspace_of(owner, run).await?.run_changes(&run.id).await?,
@@ -57,15 +57,14 @@ impl Runs {
             .map(|file| file.path)
             .collect();
         let Transcript { cost_usd, unpriced, .. } = self.transcript(run).await?;
-        let event = Event::RunReported {
+        Ok(Event::RunReported {
             run_id: run.id.clone(),
             run: run.clone(),
             files,
             cost_usd,
             unpriced,
             duration_ms: duration_ms(run),
-        };
-        Ok(self.services.events.emit(owner, event).await?)
+        })
     }
 
     pub async fn transcript(&self, run: &Run) -> Result<Transcript> {

@@ -2,7 +2,7 @@
 
 use choir_api::{Approval, ApprovalId, UserId};
 
-use crate::columns::{Columns, variant_name};
+use crate::columns::{Columns, unless_damaged, variant_name};
 use crate::{Result, Store, Tx, query};
 
 impl Store {
@@ -25,7 +25,7 @@ impl Store {
         let rows = found.bind(user.map(UserId::as_str)).fetch_all(&self.readers).await?;
         let mut all = Vec::new();
         for row in rows {
-            let approval: Approval = row.json("body")?;
+            let Some(approval) = unless_damaged(row.json::<Approval>("body")) else { continue };
             if node.is_none()
                 || self
                     .host_of(&approval.workspace_id)

@@ -4,7 +4,7 @@ use choir_api::{AuditEntry, AuditKind, AuditNote, Page, UserId, wire_name};
 
 use crate::columns::{PAGE_FETCH, page};
 use crate::events::read_envelope;
-use crate::{Result, Store, query};
+use crate::{Result, Store, Tx, query};
 
 #[derive(Clone, Default)]
 pub struct AuditFilter {
@@ -57,5 +57,13 @@ impl Store {
             })
         };
         Ok(Page { items: items.into_iter().filter_map(entry).collect(), next })
+    }
+}
+
+impl Tx {
+    /// For one that a later entry says more about.
+    pub async fn supersede_audit_entry(&mut self, user: &UserId, cursor: i64) -> Result<()> {
+        const UNLIST: &str = "UPDATE events SET audit_kind = NULL, audit_text = NULL WHERE user_id = $1 AND position = $2";
+        self.run(query(UNLIST).bind(user.as_str()).bind(cursor)).await.map(drop)
     }
 }

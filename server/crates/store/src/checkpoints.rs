@@ -159,6 +159,11 @@ impl Store {
         row.as_ref().map(read_checkpoint).transpose()
     }
 
+    pub async fn has_merged_checkpoints(&self, workspace: &WorkspaceId) -> Result<bool> {
+        const ANY: &str = "SELECT id FROM checkpoints WHERE workspace_id = $1 AND merged_from IS NOT NULL LIMIT 1";
+        Ok(query(ANY).bind(workspace.as_str()).fetch_optional(&self.readers).await?.is_some())
+    }
+
     /// The workspace as it was last seen. It may be hidden.
     pub async fn newest_checkpoint(
         &self,

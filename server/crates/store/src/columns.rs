@@ -41,6 +41,11 @@ impl Columns for AnyRow {
     }
 }
 
+/// For work on everyone's rows, which one bad row must not stop.
+pub(crate) fn unless_damaged<T>(read: Result<T>) -> Option<T> {
+    read.inspect_err(|error| tracing::error!("a record is passed over: {error}")).ok()
+}
+
 /// An enum's name on the wire is also its name in the database.
 pub(crate) fn variant_name(variant: impl Serialize) -> Result<String> {
     Ok(serde_json::from_value(serde_json::to_value(variant)?)?)

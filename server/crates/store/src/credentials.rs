@@ -1,6 +1,6 @@
 //! Sessions and bearer tokens, kept by hash.
 
-use choir_api::{Credential, CredentialId, McpAccess, Scope, User, UserId};
+use choir_api::{Credential, CredentialId, McpAccess, PasskeyId, Scope, User, UserId};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
@@ -113,6 +113,29 @@ impl Tx {
             .execute(&mut *self.0)
             .await?;
         Ok(())
+    }
+
+    pub async fn set_session_passkey(
+        &mut self,
+        session: &CredentialId,
+        passkey: &PasskeyId,
+    ) -> Result<()> {
+        let set = query("UPDATE credentials SET passkey_id = $1 WHERE id = $2");
+        self.run(set.bind(passkey.as_str()).bind(session.as_str())).await.map(drop)
+    }
+
+    /// With their customised desktops. A session of 0.1.0 names no passkey, so it goes too, unless it is the `caller`.
+    pub async fn delete_sessions_of(
+        &mut self,
+        user: &UserId,
+        passkey: &PasskeyId,
+        caller: &CredentialId,
+    ) -> Result<()> {
+        const DELETE: &str = "DELETE FROM credentials WHERE user_id = $1 AND COALESCE(parent_id, id) IN (
+            SELECT id FROM credentials WHERE user_id = $1 AND scope = 'session' AND parent_id IS NULL
+            AND (passkey_id = $2 OR (passkey_id IS NULL AND id <> $3)))";
+        let delete = query(DELETE).bind(user.as_str()).bind(passkey.as_str());
+        self.run(delete.bind(caller.as_str())).await.map(drop)
     }
 
     /// False if it is not this user's.

@@ -1,18 +1,21 @@
-//! The append-only event log.
+//! The event log. A cursor is never used twice, but old events can have gone.
 
-use choir_api::{AuditNote, Envelope, Event, Page, RunId, UserId};
+use choir_api::{AuditNote, Envelope, Event, Page, RunId, UserId, WorkspaceId, limits};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::{Columns, PAGE_FETCH, page};
+use crate::folding::{self, unfolded};
 use crate::{Result, Store, Tx, now_ms, query};
 
+/// A damaged event keeps its place, so that it stops no reader.
 pub(crate) fn read_envelope(row: &AnyRow) -> Result<Envelope> {
-    Ok(Envelope {
-        cursor: row.try_get("position")?,
-        at: row.try_get("created_at")?,
-        event: serde_json::from_str(&row.try_get::<String, _>("body")?)?,
-    })
+    let cursor = row.try_get("position")?;
+    let event = row.json("body").unwrap_or_else(|error| {
+        tracing::error!(cursor, "an event is passed over: {error}");
+        Event::Unreadable
+    });
+    Ok(Envelope { cursor, at: row.try_get("created_at").unwrap_or_default(), event })
 }
 
 impl Store {
@@ -43,28 +46,48 @@ impl Store {
         Ok(all)
     }
 
+    /// Each as it was written, even if it has been folded since.
     pub async fn events(&self, user: &UserId, after: i64) -> Result<Page<Envelope>> {
-        let rows = query(
-            "SELECT * FROM events WHERE user_id = $1 AND position > $2 ORDER BY position LIMIT $3",
-        )
-        .bind(user.as_str())
-        .bind(after)
-        .bind(PAGE_FETCH)
-        .fetch_all(&self.readers)
-        .await?;
-        page(&rows, read_envelope)
+        const NEXT: &str =
+            "SELECT * FROM events WHERE user_id = $1 AND position > $2 ORDER BY position LIMIT $3";
+        const FOLDED: &str = "SELECT * FROM events
+            WHERE user_id = $1 AND pieces IS NOT NULL AND position > $2 AND position <= $3";
+        let next = query(NEXT).bind(user.as_str()).bind(after).bind(PAGE_FETCH);
+        let mut rows = next.fetch_all(&self.readers).await?;
+        let Some(end) = rows.last().map(|last| last.try_get::<i64, _>("position")).transpose()?
+        else {
+            return Ok(Page::whole(Vec::new()));
+        };
+        if rows.len() as i64 == PAGE_FETCH {
+            // A later row can hold earlier pieces.
+            let later = query(FOLDED).bind(user.as_str()).bind(end).bind(end + folding::SPAN);
+            rows.extend(later.fetch_all(&self.readers).await?);
+        }
+        let mut items = Vec::new();
+        for row in &rows {
+            items.extend(
+                unfolded(row)?.into_iter().filter(|it| it.cursor > after && it.cursor <= end),
+            );
+        }
+        items.sort_by_key(|envelope| envelope.cursor);
+        items.dedup_by_key(|envelope| envelope.cursor);
+        let has_more = items.len() > limits::PAGE_ITEMS || rows.len() as i64 >= PAGE_FETCH;
+        items.truncate(limits::PAGE_ITEMS);
+        let next = items.last().filter(|_| has_more).map(|last| last.cursor.to_string());
+        Ok(Page { items, next })
     }
 
+    /// Streamed text that has been folded comes as one event.
     pub async fn run_events(&self, run: &RunId, after: i64) -> Result<Page<Envelope>> {
-        let rows = query(
-            "SELECT * FROM events WHERE run_id = $1 AND position > $2 ORDER BY position LIMIT $3",
-        )
-        .bind(run.as_str())
-        .bind(after)
-        .bind(PAGE_FETCH)
-        .fetch_all(&self.readers)
-        .await?;
-        page(&rows, read_envelope)
+        const NEXT: &str =
+            "SELECT * FROM events WHERE run_id = $1 AND position > $2 ORDER BY position LIMIT $3";
+        let next = query(NEXT).bind(run.as_str()).bind(after).bind(PAGE_FETCH);
+        let unread = |row: &AnyRow| {
+            let mut pieces = unfolded(row)?;
+            pieces.retain(|piece| piece.cursor > after);
+            folding::joined(pieces).map_or_else(|| read_envelope(row), Ok)
+        };
+        page(&next.fetch_all(&self.readers).await?, unread)
     }
 }
 
@@ -78,6 +101,10 @@ impl Tx {
         .await?
         .try_get(0)?;
         let (at, note) = (now_ms(), AuditNote::of(&event));
+        let workspace = match &event {
+            Event::TaskChanged { task } => Some(&task.workspace_id),
+            other => other.workspace_id(),
+        };
         query(
             "INSERT INTO events (user_id, position, run_id, created_at, body, audit_kind, workspace_id, audit_text)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -87,9 +114,9 @@ impl Tx {
         .bind(event.run_id().map(RunId::as_str))
         .bind(at)
         .bind(serde_json::to_string(&event)?)
-.bind(note.as_ref().map(|note| choir_api::wire_name(&note.kind)))
-.bind(note.as_ref().and_then(|note| note.workspace_id.clone()).map(|id| id.0))
-.bind(note.as_ref().map(crate::audit::searchable))
+        .bind(note.as_ref().map(|note| choir_api::wire_name(&note.kind)))
+        .bind(workspace.map(WorkspaceId::as_str))
+        .bind(note.as_ref().map(crate::audit::searchable))
         .execute(&mut *self.0)
         .await?;
         Ok(Envelope { cursor, at, event })

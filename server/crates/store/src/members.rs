@@ -95,6 +95,10 @@ impl Tx {
         self.delete_recoveries(user).await
     }
 
+    pub async fn delete_join_tokens(&mut self) -> Result<()> {
+        self.run(query("DELETE FROM join_tokens")).await.map(drop)
+    }
+
     pub async fn delete_passkeys(&mut self, user: &UserId) -> Result<()> {
         self.run(query("DELETE FROM passkeys WHERE user_id = $1").bind(user.as_str()))
             .await

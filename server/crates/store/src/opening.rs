@@ -12,8 +12,8 @@ use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection};
 use crate::migrations::migrator;
 use crate::{Result, Store, StoreError, Tx};
 
-const SQLITE: &str =
-    "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+/// What is deleted is overwritten, so that it is not left in the file or in a backup.
+const SQLITE: &str = "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
 /// A node that froze must not hold the others up, and reads must see each commit as it lands.
 const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '10s'; SET default_transaction_isolation = 'read committed'";
 /// The first halves of the advisory locks' keys.
@@ -74,6 +74,16 @@ impl Store {
             user.0.bytes().fold(0_u32, |key, byte| key.wrapping_mul(31).wrapping_add(byte.into()))
                 >> 1;
         self.begin(format!("SELECT pg_advisory_xact_lock_shared({EVERYONE}, 0); SELECT pg_advisory_xact_lock({ONE_USER}, {key})")).await
+    }
+
+    /// SQLite's write-ahead log still holds what was just deleted.
+    pub(crate) async fn forget_old_pages(&self) -> Result<()> {
+        // A long reader, such as a backup, must not hold every writer up.
+        const EMPTY: &str = "PRAGMA busy_timeout = 500; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 15000";
+        if !self.is_shared() {
+            sqlx::raw_sql(EMPTY).execute(&self.writer).await?;
+        }
+        Ok(())
     }
 
     async fn begin(&self, postgres_locks: String) -> Result<Tx> {

@@ -4,7 +4,7 @@ use choir_api::{Page, Run, RunId, UserId, WorkItemId, WorkspaceId};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use crate::columns::{Columns, PAGE_FETCH, page, variant_name};
+use crate::columns::{Columns, PAGE_FETCH, page, unless_damaged, variant_name};
 use crate::{Result, Store, Tx, query};
 
 pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
@@ -67,6 +67,15 @@ impl Store {
         page(&rows, read_run)
     }
 
+    /// Whether a prompt or a steer of this user's names the path.
+    pub async fn is_mentioned(&self, user: &UserId, path: &str) -> Result<bool> {
+        const FIND: &str = r#"SELECT 1 FROM runs WHERE user_id = $1 AND (attachments LIKE $2 OR input LIKE $2)
+            UNION ALL SELECT 1 FROM events WHERE user_id = $1 AND body LIKE '{"type":"steered"%' AND body LIKE $2
+            LIMIT 1"#;
+        let find = query(FIND).bind(user.as_str()).bind(format!("%{path}%"));
+        Ok(find.fetch_optional(&self.readers).await?.is_some())
+    }
+
     /// Of every user, on one node, or where there are no nodes.
     pub async fn unfinished_runs(
         &self,
@@ -75,7 +84,10 @@ impl Store {
         const ALL: &str = "SELECT runs.* FROM runs JOIN workspaces ON workspaces.id = workspace_id
             WHERE ended_at IS NULL AND (node_id = $1 OR $1 IS NULL)";
         let rows = query(ALL).bind(node.map(|id| id.as_str())).fetch_all(&self.readers);
-        rows.await?.iter().map(|row| Ok((row.id("user_id")?, read_run(row)?))).collect()
+        let read = |row: &AnyRow| {
+            unless_damaged(row.id("user_id").and_then(|it| Ok((it, read_run(row)?))))
+        };
+        Ok(rows.await?.iter().filter_map(read).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use crate::columns::{Columns, PAGE_FETCH, page};
+use crate::columns::{Columns, PAGE_FETCH, page, unless_damaged};
 use crate::{Result, Store, Tx, now_ms, query};
 
 #[derive(Clone)]
@@ -83,7 +83,9 @@ impl Store {
     pub async fn due_tasks(&self) -> Result<Vec<(UserId, Task)>> {
         const DUE: &str = "SELECT user_id, body FROM tasks JOIN users ON users.id = user_id
             WHERE due_at <= $1 AND disabled = 0 ORDER BY due_at";
-        self.all(query(DUE).bind(now_ms()), |row| Ok((row.id("user_id")?, row.json("body")?))).await
+        let read =
+            |row: &AnyRow| Ok(Some(row.id("user_id")?).zip(unless_damaged(row.json("body"))));
+        Ok(self.all(query(DUE).bind(now_ms()), read).await?.into_iter().flatten().collect())
     }
 
     pub async fn project_settings(&self, workspace: &WorkspaceId) -> Result<ProjectSettings> {

@@ -55,11 +55,12 @@ impl Store {
 
     /// Those of its events that say what it cost and how full its context is, oldest first.
     pub async fn thread_usage(&self, thread: &ThreadId) -> Result<Vec<Event>> {
-        const USAGE: &str = r#"SELECT body FROM events JOIN runs ON runs.id = run_id WHERE thread_id = $1
+        const USAGE: &str = r#"SELECT events.* FROM events JOIN runs ON runs.id = run_id WHERE thread_id = $1
             AND (body LIKE '{"type":"model_replied"%' OR body LIKE '{"type":"model_used"%'
                 OR body LIKE '{"type":"agent_status_changed"%')
             ORDER BY events.position"#;
-        self.all(query(USAGE).bind(thread.as_str()), |row| row.json("body")).await
+        let event = |row: &AnyRow| Ok(crate::events::read_envelope(row)?.event);
+        self.all(query(USAGE).bind(thread.as_str()), event).await
     }
 
     pub async fn thread_entries<T: DeserializeOwned>(&self, run: &RunId) -> Result<Vec<T>> {

@@ -148,17 +148,10 @@ impl Tx {
         .map(drop)
     }
 
-    /// The row stays, because runs and the audit log refer to it.
-    pub async fn destroy_workspace(&mut self, workspace: &WorkspaceId) -> Result<()> {
-        // They hold whole files, and no run can follow them now.
-        const ENTRIES: &str = "DELETE FROM thread_entries WHERE run_id IN (SELECT id FROM runs WHERE workspace_id = $1)";
-        self.run(query(ENTRIES).bind(workspace.as_str())).await?;
-        query("UPDATE workspaces SET destroyed_at = $1, sealed_login = NULL WHERE id = $2")
-            .bind(crate::now_ms())
-            .bind(workspace.as_str())
-            .execute(&mut *self.0)
-            .await?;
-        Ok(())
+    /// False if it was already. [`Store::erase`] does the rest.
+    pub async fn destroy_workspace(&mut self, workspace: &WorkspaceId) -> Result<bool> {
+        const MARK: &str = "UPDATE workspaces SET destroyed_at = $1, sealed_login = NULL WHERE id = $2 AND destroyed_at IS NULL";
+        self.run(query(MARK).bind(crate::now_ms()).bind(workspace.as_str())).await
     }
 
     pub async fn insert_workspace(

@@ -93,16 +93,25 @@ impl Workspace {
     /// The person's own command.
     pub async fn exec(self: &Arc<Self>, request: &ExecRequest) -> Result<ExecReply> {
         let spec = exec_spec(request, new_id())?;
-        let sandbox = self.sandbox().await?;
-        let command = request.display_line();
-        let _running = self.activity.command(&command);
+        let (workspace_id, command) = (self.info.id.clone(), request.display_line());
+        let (events, _permit) = (&self.services.events, self.permit_pushes(spec.job.clone()));
+        // In the audit log before it runs, so that neither Stop nor a crash can hide it.
+        let announce = async {
+            let event = Event::CommandStarted {
+                workspace_id: workspace_id.clone(),
+                command: command.clone(),
+            };
+            let started = events.begin(&self.owner, event).await?;
+            let cursor = started.cursor();
+            started.commit().await.map(|()| cursor)
+        };
+        let (sandbox, start) = tokio::join!(self.sandbox(), announce);
+        let (sandbox, start, _running) = (sandbox?, start?, self.activity.command(&command));
         let reply = Execution::start(&sandbox, spec).await?.reply().await?;
-        self.emit(Event::CommandExecuted {
-            workspace_id: self.info.id.clone(),
-            command,
-            exit_code: reply.exit_code,
-        })
-        .await?;
+        let event = Event::CommandExecuted { workspace_id, command, exit_code: reply.exit_code };
+        let mut ended = events.begin(&self.owner, event).await?;
+        ended.tx.supersede_audit_entry(&self.owner, start).await?;
+        ended.commit().await?;
         Ok(reply)
     }
 }

@@ -117,7 +117,7 @@ impl Workspace {
         let Some(checkpoint_id) = self.services.store.copy_base(&self.info.id).await? else {
             return Ok(None);
         };
-        let mut recorder = self.recorder(&self.sandbox().await?).await;
+        let mut recorder = self.live_recorder().await?;
         recorder.rescan = Rescan::Always;
         recorder.record_others().await?;
         Ok(Some((

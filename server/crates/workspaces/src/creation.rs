@@ -128,7 +128,7 @@ impl Workspaces {
             Some(snapshot) => workspace.unpack(&snapshot).await,
             None => workspace.clone_repository().await,
         };
-        if filled.is_err() {
+        if filled.is_err() && !workspace.is_closed() {
             self.destroy(&workspace).await?;
         }
         filled.map(|()| new.info)
@@ -155,19 +155,21 @@ impl Workspaces {
         let copy = async |sandbox: Arc<choir_sandbox::Sandbox>| {
             source
                 .with_history(move |history| {
-                    history.apply(&sandbox, choir_history::Tree::empty(), tree)
+                    history.apply(&sandbox, (choir_history::Tree::empty(), tree), false)
                 })
                 .await
         };
         let filled = fork.as_person(&label, vec![WsPath::root()], copy).await;
-        if filled.is_err() {
+        if filled.is_err() && !fork.is_closed() {
             self.destroy(&fork).await?;
         }
         filled.map(|_| new.info)
     }
 
     pub async fn destroy(&self, workspace: &Workspace) -> Result<()> {
-        self.close(workspace, CopyState::Dropped).await
+        self.close(workspace, CopyState::Dropped).await?;
+        self.clear_away(workspace).await;
+        Ok(())
     }
 
     /// Commits `tx`.
@@ -177,14 +179,24 @@ impl Workspaces {
         }
         let event = Event::WorkspaceDestroyed { workspace: workspace.info.clone() };
         let mut destroyed = self.services.events.begin_in(tx, &workspace.owner, event).await?;
-        destroyed.tx.destroy_workspace(&workspace.info.id).await?;
-        destroyed.commit().await?;
+        // A clone that Destroy has cut short gets here too.
+        if destroyed.tx.destroy_workspace(&workspace.info.id).await? {
+            destroyed.commit().await?;
+        }
         workspace.closed.cancel();
+        workspace.interrupts.kill();
         self.forget(&workspace.info.id);
         Ok(())
     }
 
-    pub(crate) async fn clear_away(&self, workspace: &Workspace) {
+    /// Once it is closed and its runs have ended. What fails here is done later.
+    pub async fn clear_away(&self, workspace: &Workspace) {
+        if workspace.info.copy_of.is_none()
+            && let Err(error) =
+                self.services.store.erase(&workspace.owner, &workspace.info.id).await
+        {
+            tracing::error!(workspace = %workspace.info.id, "its records are not erased yet: {error}");
+        }
         if let Some(running) = workspace.running.lock().await.take() {
             running.sandbox.stop();
         }

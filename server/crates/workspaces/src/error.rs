@@ -64,6 +64,8 @@ pub enum WorkspaceError {
     BadName(#[from] BadName),
     #[error(transparent)]
     BadPath(#[from] PathError),
+    #[error("The sandbox was stopped before this was done. Try again.")]
+    Stopped,
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
     #[error(transparent)]

@@ -4,21 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
-use choir_api::{AuthorKind, WsPath};
+use choir_api::{AuthorKind, WsPath, limits};
 use choir_daemon::channel::CHUNK_BYTES;
 use choir_daemon::mux::PIECE_BYTES;
 use choir_daemon::protocol::{
     self, Fault, FaultKind, FileInfo, FileRequest, Listing, Precondition, Request, Written,
 };
 use choir_sandbox::{Exchange, RawStream, Sandbox, SandboxError};
-use choir_store::new_id;
 use futures::Stream;
 
 use crate::committing::Caption;
-use crate::ledger::is_overfull;
-use crate::{Result, Workspace};
-
-const ATTACHMENTS_FOLDER: &str = ".choir/attachments";
+use crate::ledger::{is_lost, is_overfull};
+use crate::{Result, Workspace, WorkspaceError};
 
 /// An open file whose bytes have not been asked for yet.
 pub struct Download {
@@ -29,7 +26,10 @@ pub struct Download {
 /// New content for a file. Until it is committed, the old file stays whole.
 pub struct Upload {
     path: WsPath,
-    exchange: Exchange,
+    /// `None` once its sandbox has gone.
+    exchange: Option<Exchange>,
+    /// All so far of a small one, which can then be sent again to the next sandbox.
+    kept: Option<(Vec<Bytes>, usize)>,
 }
 
 impl Download {
@@ -65,23 +65,57 @@ impl Download {
 
 impl Upload {
     pub async fn open(sandbox: &Sandbox, path: &WsPath) -> Result<Self> {
-        let mut exchange = sandbox.open(Request::Files(FileRequest::Write(path.clone()))).await?;
-        exchange.replies.next::<()>().await?;
-        Ok(Self { path: path.clone(), exchange })
+        let open = async {
+            let mut exchange =
+                sandbox.open(Request::Files(FileRequest::Write(path.clone()))).await?;
+            exchange.replies.next::<()>().await.map(|()| exchange)
+        };
+        let exchange = match open.await {
+            Err(SandboxError::Lost) => None,
+            opened => Some(opened?),
+        };
+        Ok(Self { path: path.clone(), exchange, kept: Some(Default::default()) })
     }
 
     pub async fn push(&mut self, mut content: Bytes) -> Result<()> {
+        self.kept.take_if(|(chunks, bytes)| {
+            chunks.push(content.clone());
+            *bytes += content.len();
+            *bytes > limits::WRITER_FILE_BYTES
+        });
         while !content.is_empty() {
-            let chunk = content.split_to(content.len().min(CHUNK_BYTES));
-            self.exchange.send(&protocol::Upload::Chunk(chunk)).await?;
+            let chunk = protocol::Upload::Chunk(content.split_to(content.len().min(CHUNK_BYTES)));
+            match self.send(&chunk).await {
+                Err(SandboxError::Lost) if self.kept.is_some() => self.exchange = None,
+                sent => sent?,
+            }
         }
         Ok(())
     }
 
     /// For a run, whose turn is checkpointed as a whole. A person's save is [`Workspace::save`].
     pub async fn commit(mut self, precondition: Precondition) -> Result<Written> {
-        self.exchange.send(&protocol::Upload::Commit(precondition)).await?;
-        Ok(self.exchange.replies.next().await?)
+        self.send(&protocol::Upload::Commit(precondition)).await?;
+        Ok(self.exchange.ok_or(SandboxError::Lost)?.replies.next().await?)
+    }
+
+    /// `sandbox` runs, and may be the successor of the one that this began in.
+    async fn commit_in(mut self, sandbox: &Sandbox, precondition: Precondition) -> Result<Written> {
+        let (path, kept) = (self.path.clone(), self.kept.take());
+        match (self.commit(precondition.clone()).await, kept) {
+            (outcome, Some((chunks, _))) if is_lost(&outcome) => {
+                let mut again = Self::open(sandbox, &path).await?;
+                for chunk in chunks {
+                    again.push(chunk).await?;
+                }
+                again.commit(precondition).await
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    async fn send(&mut self, message: &protocol::Upload) -> choir_sandbox::Result<()> {
+        self.exchange.as_mut().ok_or(SandboxError::Lost)?.send(message).await
     }
 }
 
@@ -108,9 +142,11 @@ impl Workspace {
     ) -> Result<Written> {
         let caption = Caption::new(author, &format!("Saved {}", upload.path));
         let is_cure = upload.path.as_bytes() == b".choirignore";
-        self.attributed(Caption { is_cure, ..caption }, vec![upload.path.clone()], async |_| {
-            upload.commit(precondition).await
-        })
+        self.attributed(
+            Caption { is_cure, ..caption },
+            vec![upload.path.clone()],
+            async |sandbox| upload.commit_in(&sandbox, precondition).await,
+        )
         .await
     }
 
@@ -125,19 +161,6 @@ impl Workspace {
             Ok(())
         })
         .await
-    }
-
-    /// A new place for a file that goes with a prompt. git passes over the whole folder.
-    pub async fn attachment_path(self: &Arc<Self>, name: &[u8]) -> Result<WsPath> {
-        let folder = WsPath::parse(ATTACHMENTS_FOLDER)?;
-        let path = folder.join(&new_id::<String>().as_bytes()[..8])?.join(name)?;
-        let (sandbox, ignore) = (self.sandbox().await?, folder.join(b".gitignore")?);
-        if Download::open(&sandbox, &ignore).await.is_err() {
-            let mut upload = Upload::open(&sandbox, &ignore).await?;
-            upload.push("*\n".into()).await?;
-            self.save(upload, Precondition::None).await?;
-        }
-        Ok(path)
     }
 
     /// For a while, changes to the file stir the owner's desktops.
@@ -183,13 +206,18 @@ impl Workspace {
         .await
     }
 
+    /// For slow work, such as a clone, which Stop and Destroy cut short.
     pub(crate) async fn as_person<T>(
         self: &Arc<Self>,
         label: &str,
         paths: Vec<WsPath>,
         write: impl AsyncFnOnce(Arc<Sandbox>) -> Result<T>,
     ) -> Result<T> {
-        self.attributed(Caption::new(AuthorKind::User, label), paths, write).await
+        let stopped = self.interrupts.slow_work();
+        self.attributed(Caption::new(AuthorKind::User, label), paths, async move |sandbox| {
+            stopped.run_until_cancelled(write(sandbox)).await.ok_or(WorkspaceError::Stopped)?
+        })
+        .await
     }
 
     /// `write` changes only what is at or beneath `paths`.
@@ -199,13 +227,12 @@ impl Workspace {
         paths: Vec<WsPath>,
         write: impl AsyncFnOnce(Arc<Sandbox>) -> Result<T>,
     ) -> Result<T> {
-        let sandbox = self.sandbox().await?;
-        let mut recorder = self.recorder(&sandbox).await;
+        let mut recorder = self.live_recorder().await?;
         let is_cure = caption.is_cure;
         let excuse =
             |outcome: Result<()>| if is_cure && is_overfull(&outcome) { Ok(()) } else { outcome };
         excuse(recorder.record_others().await)?;
-        let written = write(sandbox).await?;
+        let written = write(recorder.sandbox.clone()).await?;
         excuse(recorder.record_own(caption, paths).await)?;
         Ok(written)
     }

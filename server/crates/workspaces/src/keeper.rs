@@ -4,17 +4,17 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use choir_api::{ApprovalKind, Contact, ContactOutcome, Event, Level, Profile, Rules, RunId};
-use choir_approvals::Question;
-use choir_daemon::protocol::{Request, Status};
+use choir_api::{Contact, ContactOutcome, Event, Profile, Rules, RunId};
+use choir_daemon::protocol::Request;
 use choir_gate::{Keeper, Passage, Refusal, Repository, Standing, Target};
-use choir_models::{ModelClient, Usage};
+use choir_models::{ModelClient, PricedCall, Usage};
 use choir_sandbox::Sandbox;
 use choir_store::new_id;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::questions::{Answer, Pass};
+use crate::questions::{Answer, Pass, Topic};
+use crate::spending::Reservation;
 use crate::{Result, Workspace};
 
 /// A repeat of a contact within this time is not recorded again.
@@ -111,7 +111,7 @@ impl SandboxKeeper {
                 }
                 Standing::Unlisted { may_be_private } => may_be_private,
             };
-            match self.workspace.answer_about(target) {
+            match self.workspace.answer_about(Topic::Host(target.clone())) {
                 Answer::Pass(pass) => return Ok(self.passage(target, may_be_private, Some(pass))),
                 Answer::Refused => return blocked("The person refused it."),
                 Answer::TooMany => return blocked("Too many questions are open to ask another."),
@@ -134,6 +134,8 @@ impl Workspace {
 }
 
 impl Keeper for SandboxKeeper {
+    type Reservation = Reservation;
+
     async fn admit(&self, target: &Target) -> std::result::Result<Passage, Refusal> {
         match self.decide(target).await {
             Ok(passage) => Ok(passage),
@@ -144,7 +146,7 @@ impl Keeper for SandboxKeeper {
     }
 
     async fn record(&self, contact: Contact) -> std::result::Result<(), Refusal> {
-        let key = (contact.clone(), self.workspace.company.run());
+        let key = (contact.clone(), self.workspace.active_run.id());
         {
             let mut recent = self.recent.lock();
             recent.retain(|_, at| at.elapsed() < REPEATS_WITHIN);
@@ -178,44 +180,10 @@ impl Keeper for SandboxKeeper {
         self.workspace.repository.as_ref()
     }
 
-    /// The policy reads only command lines, and a push can hide in any program.
-    async fn admit_push(&self) -> std::result::Result<(), Refusal> {
-        if self.workspace.info.copy_of.is_some() {
-            return Err(Refusal::forbidden(
-                "A throwaway copy cannot push. Its work is merged, or Choir opens a pull request.",
-            ));
-        }
-        let workspace = self.workspace.clone();
+    async fn admit_push(&self, connection: u32) -> std::result::Result<(), Refusal> {
         let sandbox =
             self.sandbox.upgrade().ok_or_else(|| Refusal::forbidden("The sandbox has stopped."))?;
-        let status: Status = sandbox.call(Request::Status).await.map_err(Refusal::forbidden)?;
-        if status.agent_processes == 0 || workspace.company.may_push() {
-            return Ok(());
-        } else if workspace.rules().profile == Profile::Unattended {
-            return Err(Refusal::forbidden(
-                "A push needs approval, and the unattended profile asks nothing.",
-            ));
-        }
-        let question = Question {
-            workspace_id: workspace.info.id.clone(),
-            run_id: workspace.company.run(),
-            kind: ApprovalKind::Push,
-            subject: format!("A push to {}", workspace.info.clone_url.as_deref().unwrap_or_default()),
-            // The gate cannot tell whether it is forced.
-            level: Level::C,
-            reason: "A program is pushing while the agent's processes run, and no command was approved for that.".into(),
-        };
-        // On its own task, so that the question is withdrawn if git hangs up.
-        let hung_up = self.ended.child_token();
-        let _guard = hung_up.clone().drop_guard();
-        let asked = tokio::spawn(async move {
-            workspace.services.approvals.ask(&workspace.owner, question, hung_up.cancelled()).await
-        });
-        let status = crate::ledger::joined(asked.await).map_err(Refusal::forbidden)?;
-        status
-            .allows()
-            .then_some(())
-            .ok_or_else(|| Refusal::forbidden("The person did not approve this push."))
+        self.workspace.admit_push(&sandbox, connection, &self.ended).await
     }
 
     fn room(&self) -> &tokio::sync::Semaphore {
@@ -226,37 +194,26 @@ impl Keeper for SandboxKeeper {
         &self.placeholder_key
     }
 
-    async fn model(&self) -> std::result::Result<ModelClient, Refusal> {
-        let Workspace { services, owner, company, .. } = &*self.workspace;
+    async fn model(&self, name: Option<&str>) -> std::result::Result<ModelClient, Refusal> {
+        let Workspace { services, owner, active_run, .. } = &*self.workspace;
         if !self.workspace.rules().model_access {
             return Err(Refusal::forbidden(
                 "Model access is off for this workspace. Turn it on in the Sandboxes app.",
             ));
-        } else if let Some(cap) = company.exhausted(services.daily_cost_usd) {
-            return Err(Refusal::forbidden(format!(
-                "This workspace has reached its spending cap of {cap}. An admin can raise `max_cost_usd`."
-            )));
         }
         let user = services.store.user(owner).await.map_err(Refusal::forbidden)?;
-        let client = services.models.client(&user, company.model().as_ref()).await;
+        let chosen = active_run.get().and_then(|run| run.model.lock().clone());
+        let client = services.models.client_named(&user, chosen.as_ref(), name).await;
         let client = client.map_err(Refusal::forbidden)?;
         client.discover().await;
         Ok(client)
     }
 
-    async fn charge(&self, client: &ModelClient, usage: Usage) {
-        let (workspace, charge) = (&self.workspace, client.charge(&usage));
-        workspace.company.spend(charge.capped_usd);
-        let (workspace_id, run_id) = (workspace.info.id.clone(), workspace.company.run());
-        workspace
-            .emit_or_log(Event::ModelUsed {
-                workspace_id,
-                run_id,
-                model: client.model.name.clone(),
-                tokens: usage.tokens,
-                cost_usd: charge.usd,
-                unpriced: charge.unpriced,
-            })
-            .await;
+    async fn reserve(&self, call: &mut PricedCall) -> std::result::Result<Reservation, Refusal> {
+        self.workspace.reserve(call).await
+    }
+
+    async fn settle(&self, held: Reservation, call: &PricedCall, usage: Option<Usage>) {
+        self.workspace.settle_call(held, call, usage).await;
     }
 }

@@ -53,6 +53,16 @@ impl Workspace {
         }
     }
 
+    /// With a sandbox that runs. An orderly stop waits until it is dropped.
+    pub(crate) async fn live_recorder(self: &Arc<Self>) -> Result<Recorder<'_>> {
+        loop {
+            let recorder = self.recorder(&self.sandbox().await?).await;
+            if !recorder.sandbox.was_stopped() {
+                return Ok(recorder);
+            }
+        }
+    }
+
     pub(crate) async fn with_history<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut History) -> choir_history::Result<T> + Send + 'static,
@@ -64,7 +74,7 @@ impl Workspace {
     /// With no label and no change, the newest checkpoint already is this one.
     pub async fn checkpoint(self: &Arc<Self>, label: Option<&str>) -> Result<Checkpoint> {
         let label = label.filter(|label| !label.trim().is_empty()).map(checked_name).transpose()?;
-        let mut recorder = self.recorder(&self.sandbox().await?).await;
+        let mut recorder = self.live_recorder().await?;
         let Some(label) = label else {
             recorder.record_others().await?;
             return recorder.newest_listed().await;
@@ -80,7 +90,7 @@ impl Workspace {
 
     /// Until [`end_turn`](Self::end_turn), changes are put down to this run.
     pub async fn begin_turn(self: &Arc<Self>, mut turn: OpenTurn) -> Result<()> {
-        let mut recorder = self.recorder(&self.sandbox().await?).await;
+        let mut recorder = self.live_recorder().await?;
         recorder.rescan = Rescan::Ignored;
         match recorder.record_others().await {
             // The person's command may be the cure. Its checkpoint will hold all since the last.
@@ -93,7 +103,7 @@ impl Workspace {
     }
 
     pub async fn end_turn(self: &Arc<Self>) -> Result<()> {
-        let mut recorder = self.recorder(&self.sandbox().await?).await;
+        let mut recorder = self.live_recorder().await?;
         if !recorder.is_in_turn() {
             return Ok(());
         }
@@ -165,6 +175,18 @@ impl Recorder<'_> {
     pub async fn record_others(&mut self) -> Result<()> {
         let (tree, caption) = self.capture_others().await?;
         self.commit(tree, caption).await
+    }
+
+    /// For where there is no caller to fail.
+    pub async fn record_quietly(&mut self, rescan: Rescan) {
+        self.rescan = rescan;
+        // A turn ends in a checkpoint of its own.
+        if !self.is_in_turn()
+            && self.sandbox.is_running()
+            && let Err(error) = self.record_others().await
+        {
+            tracing::warn!(workspace = %self.workspace.info.id, "checkpoint failed: {error}");
+        }
     }
 
     /// After a write of known author to `paths`. What changed elsewhere meanwhile is not theirs.

@@ -2,7 +2,9 @@
 //!
 //! Routes and runs act on files only through here, so no write goes unrecorded.
 
+mod active_run;
 mod activity;
+mod attachments;
 mod checkouts;
 mod commands;
 mod committing;
@@ -12,6 +14,8 @@ mod drive;
 mod error;
 mod files;
 mod folders;
+mod git_guard;
+mod interrupts;
 mod keeper;
 mod last_good;
 mod ledger;
@@ -23,7 +27,7 @@ mod past;
 mod placement;
 mod places;
 mod ports;
-mod presence;
+mod pushes;
 mod questions;
 mod removing;
 mod retiring;
@@ -31,6 +35,7 @@ mod rewind;
 mod rules;
 mod slides;
 mod snapshots;
+mod spending;
 mod stages;
 mod tending;
 mod terminals;
@@ -54,6 +59,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub use active_run::RunLease;
 pub use choir_daemon::Tail;
 pub use commands::{Execution, exec_spec};
 pub use creation::{blank, register};
@@ -61,16 +67,16 @@ pub use error::{Result, WorkspaceError};
 pub use files::{Download, Upload};
 pub use folders::ROUTE as FOLDERS_ROUTE;
 pub use ledger::repository_in;
-pub use presence::{Attendance, LeaveToPush};
+pub use pushes::PushPermit;
 pub use rewind::Rewind;
 pub use slides::picture_type;
 pub use stages::Stage;
 
+use crate::active_run::ActiveRun;
 use crate::activity::Activity;
 use crate::ledger::Ledger;
 use crate::lifecycle::Running;
 use crate::places::Places;
-use crate::presence::Company;
 use crate::questions::Questions;
 
 /// What every workspace uses.
@@ -94,6 +100,8 @@ pub struct Services {
     pub sandboxes_a_user: usize,
     /// What a sandbox's programs may spend on the model in a day, outside runs.
     pub daily_cost_usd: f64,
+    /// How long an attachment is kept if it is never sent.
+    pub retention: std::time::Duration,
 }
 
 pub struct Workspaces {
@@ -127,7 +135,10 @@ pub struct Workspace {
     changing_rules: tokio::sync::Mutex<()>,
     repository: Option<Repository>,
     questions: Questions,
-    company: Company,
+    active_run: ActiveRun,
+    spending: spending::Spending,
+    permitted_jobs: pushes::PermittedJobs,
+    interrupts: interrupts::Interrupts,
     /// Once it is destroyed or retired.
     closed: CancellationToken,
     /// Set when it is retired, and cancelled when its successor can be opened.
@@ -207,7 +218,10 @@ impl Workspaces {
             ports: Mutex::default(),
             changing_rules: Default::default(),
             questions: Questions::default(),
-            company: Company::default(),
+            active_run: ActiveRun::default(),
+            spending: Default::default(),
+            permitted_jobs: Default::default(),
+            interrupts: Default::default(),
             closed: CancellationToken::new(),
             retirement: Default::default(),
         })

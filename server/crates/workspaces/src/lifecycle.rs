@@ -8,7 +8,7 @@ use choir_sandbox::{Role, Sandbox};
 
 use crate::keeper::SandboxKeeper;
 use crate::places::Place;
-use crate::{Result, Workspace};
+use crate::{Result, Workspace, WorkspaceError};
 
 pub struct Running {
     pub sandbox: Arc<Sandbox>,
@@ -87,7 +87,15 @@ impl Workspace {
         let _place = self.places.take(&self).await?;
         let linked_folder = self.info.linked_folder.as_ref().map(Into::into);
         let role = Role::Workspace { id: self.info.id.clone(), linked_folder };
-        let sandbox = Arc::new(Sandbox::start(&*self.provider, role).await?);
+        let stopped = self.interrupts.start();
+        let started = stopped.run_until_cancelled(Sandbox::start(&*self.provider, role)).await;
+        let sandbox = Arc::new(started.ok_or(WorkspaceError::Stopped)??);
+        self.interrupts.started(&sandbox);
+        if self.info.linked_folder.is_some() {
+            // From now, since recovery may finish a merge. It does not count as a use.
+            let watch = sandbox.open(Request::WatchGitGuard).await?;
+            tokio::spawn(self.clone().answer_git_guard(watch, Arc::downgrade(&sandbox)));
+        }
         let keeper = Arc::new(SandboxKeeper::new(self.clone(), &sandbox));
         let recover = async { self.recorder(&sandbox).await.recover().await };
         let (configured, recovered) = tokio::join!(keeper.set_environment(&sandbox), recover);
@@ -103,8 +111,15 @@ impl Workspace {
 
     pub(crate) async fn end(&self, slot: &mut Option<Running>, change: Option<SandboxChange>) {
         let Some(running) = slot.take() else { return };
-        self.checkpoint_quietly(&running.sandbox, choir_daemon::protocol::Rescan::Always).await;
         let sandbox = running.sandbox.clone();
+        // Held until it has stopped, so that no save begins in between.
+        let mut recorder = tokio::select! {
+            recorder = self.recorder(&sandbox) => Some(recorder),
+            () = sandbox.stopped() => None,
+        };
+        if let Some(recorder) = &mut recorder {
+            recorder.record_quietly(choir_daemon::protocol::Rescan::Always).await;
+        }
         // Its place is free by the time that anyone hears, and they hear before their terminals end.
         drop(running);
         if let Some(change) = change {

@@ -7,7 +7,7 @@ use choir_api::{
     Folder, Hits, Placing, Tags, Transfer, Trashed, UploadState, WsPath, limits, plural,
 };
 use choir_daemon::channel::CHUNK_BYTES;
-use choir_daemon::protocol::{Browse, FileRequest, ManageRequest, Packed, Request};
+use choir_daemon::protocol::{Browse, FileRequest, ManageRequest, Packed, Request, Stamp};
 use choir_sandbox::{Exchange, Sandbox};
 use choir_store::new_id;
 use futures::Stream;
@@ -62,6 +62,12 @@ impl Workspace {
             return Ok(Hits::default());
         }
         self.look(ManageRequest::Find { text, path, in_contents }).await
+    }
+
+    /// Where the file that was at `from`, with that ETag, has been moved to.
+    pub async fn find_moved(self: &Arc<Self>, from: WsPath, etag: &str) -> Result<Option<WsPath>> {
+        let unfit = || WorkspaceError::BadRequest("`etag` must be the file's last ETag.".into());
+        self.look(ManageRequest::FindMoved(from, Stamp::from_etag(etag).ok_or_else(unfit)?)).await
     }
 
     pub async fn tags(self: &Arc<Self>, path: WsPath) -> Result<Tags> {

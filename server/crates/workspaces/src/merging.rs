@@ -39,7 +39,7 @@ impl Workspaces {
         };
         let mut work = copy.filled_span().await?;
         // Before the import, so that no prune takes what was imported.
-        let mut recorder = source.recorder(&source.sandbox().await?).await;
+        let mut recorder = source.live_recorder().await?;
         if !request.dry_run
             && copy.sandbox().await?.call::<Status>(Request::Status).await?.processes > 0
         {
@@ -63,7 +63,7 @@ impl Workspaces {
         let imported = source.import_history(copy, &[]).await?;
 
         // Last of all, and held to its end, so that nothing written in it goes unseen.
-        let mut last_look = copy.recorder(&copy.sandbox().await?).await;
+        let mut last_look = copy.live_recorder().await?;
         last_look.rescan = Rescan::Always;
         last_look.record_others().await?;
         let tip = last_look.newest_tree().await?;
@@ -99,12 +99,11 @@ impl Workspaces {
         Ok(merged)
     }
 
-    /// Destroys it. If it is a copy, its runs go to the original, and say what became of it.
+    /// Marks it destroyed, and leaves the rest to [`clear_away`](Self::clear_away). If it is a copy,
+    /// its runs go to the original, and say what became of it.
     pub async fn close(&self, workspace: &Workspace, state: CopyState) -> Result<()> {
         self.mark_closed(self.services.store.write_for(&workspace.owner).await?, workspace, state)
-            .await?;
-        self.clear_away(workspace).await;
-        Ok(())
+            .await
     }
 
     async fn mark_closed(&self, mut tx: Tx, workspace: &Workspace, state: CopyState) -> Result<()> {

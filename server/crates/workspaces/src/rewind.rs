@@ -52,7 +52,7 @@ impl Workspace {
         mut request: RewindRequest,
     ) -> Result<Rewound> {
         // First, so that nothing is thinned between finding the goal and reaching it.
-        let mut recorder = self.recorder(&self.sandbox().await?).await;
+        let mut recorder = self.live_recorder().await?;
         recorder.record_others().await?;
         let intent = self.interpret(rewind, &mut request).await?;
         Ok(recorder.reach(intent, request).await?.0)
@@ -247,12 +247,17 @@ impl Recorder<'_> {
 
     async fn write_goal(&mut self, pending: &PendingRewind) -> Result<()> {
         let change = (Tree::parse(&pending.from_tree)?, Tree::parse(&pending.goal_tree)?);
+        // A merged copy's checkpoints were made where no guard was.
+        let (store, id) = (&self.workspace.services.store, &self.workspace.info.id);
+        let is_own_past = !matches!(pending.effect, Some(Effect::Merges { .. }))
+            && (self.workspace.info.linked_folder.is_none()
+                || !store.has_merged_checkpoints(id).await?);
         for _ in 0..ATTEMPTS {
             let (current, sandbox) = (self.newest_tree().await?, self.sandbox.clone());
             let write = move |history: &mut History| {
                 let goal = history.replay(current, change)?;
                 history.save()?;
-                Ok(history.apply(&sandbox, current, goal)?.then_some(goal))
+                Ok(history.apply(&sandbox, (current, goal), is_own_past)?.then_some(goal))
             };
             let reached = self.workspace.with_history(write).await;
             if let Ok(Some(goal)) = reached {

@@ -55,7 +55,8 @@ impl Workspace {
                 .tree_at(&Moment { checkpoint_id: release.checkpoint_id.clone(), before: false })
                 .await?;
             let sandbox = stage.sandbox.clone();
-            self.with_history(move |history| history.apply(&sandbox, Tree::empty(), tree)).await?;
+            self.with_history(move |history| history.apply(&sandbox, (Tree::empty(), tree), false))
+                .await?;
         }
         Ok(stage)
     }

@@ -30,6 +30,7 @@ impl Workspace {
                 self.checkpoint_after_commands(&sandbox),
                 self.serve_gate(&sandbox, &keeper),
                 self.report_breaches(&sandbox),
+                self.trim_attachments(&sandbox),
                 self.report_ports(&sandbox),
                 self.report_stirrings(&sandbox),
                 self.stop_when_idle(&sandbox),
@@ -72,7 +73,8 @@ impl Workspace {
         while let Some(Outbound { stream, place }) = sandbox.next_outbound().await {
             let (services, keeper) = (self.services.clone(), keeper.clone());
             tokio::spawn(async move {
-                keeper.ended.run_until_cancelled(services.gate.serve(&keeper, stream)).await;
+                let id = choir_daemon::mux::stream_id(&stream);
+                keeper.ended.run_until_cancelled(services.gate.serve(&keeper, id, stream)).await;
                 drop(place);
             });
         }
@@ -107,7 +109,7 @@ impl Workspace {
     async fn report_limit(&self, resource: Resource, message: String) {
         self.emit_or_log(Event::LimitReached {
             workspace_id: self.info.id.clone(),
-            run_id: self.company.run(),
+            run_id: self.active_run.id(),
             resource,
             message,
         })
@@ -136,14 +138,6 @@ impl Workspace {
     }
 
     pub async fn checkpoint_quietly(&self, sandbox: &Arc<Sandbox>, rescan: Rescan) {
-        let mut recorder = self.recorder(sandbox).await;
-        recorder.rescan = rescan;
-        // A turn ends in a checkpoint of its own.
-        if recorder.is_in_turn() || !sandbox.is_running() {
-            return;
-        }
-        if let Err(error) = recorder.record_others().await {
-            tracing::warn!(workspace = %self.info.id, "checkpoint failed: {error}");
-        }
+        self.recorder(sandbox).await.record_quietly(rescan).await;
     }
 }

@@ -25,6 +25,11 @@ impl Workspace {
         Ok(self.ask(TerminalRequest::Close(id)).await?.replies.next().await?)
     }
 
+    /// What closing it would end, beside its shell.
+    pub async fn terminal_programs(self: &Arc<Self>, id: TerminalId) -> Result<Vec<String>> {
+        Ok(self.ask(TerminalRequest::Programs(id)).await?.replies.next().await?)
+    }
+
     /// The exchange then carries the terminal's input and output.
     pub async fn attach_terminal(self: &Arc<Self>, id: TerminalId) -> Result<Exchange> {
         let mut exchange = self.ask(TerminalRequest::Attach(id)).await?;

@@ -1,5 +1,4 @@
-//! The workspace or its home folder as a tar archive, for a snapshot. Caches are in it, and the
-//! home folder's logins are not.
+//! The workspace or its home folder as a tar archive, for a snapshot or a copy.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -9,17 +8,10 @@ use std::path::{Path, PathBuf};
 
 use bytes::{Buf, Bytes};
 use choir_api::WsPath;
-use choir_api::inspect::CREDENTIAL_STORES;
 
-use super::Root;
+use super::{Root, portable};
 use crate::channel::{BlockingChannel, CHUNK_BYTES};
 use crate::protocol::{Fault, Packed, Part};
-
-/// Near the top of a home folder, these mark a login of a program that we do not know. Deeper
-/// down they are a package's own files.
-const SECRET_SIGNS: [&str; 9] =
-    ["credential", "token", "secret", "auth.", "password", ".pem", ".key", ".env", "_history"];
-const SECRET_DEPTH: usize = 3;
 
 pub struct Outgoing<'a>(pub &'a mut BlockingChannel);
 
@@ -31,15 +23,6 @@ struct Incoming<'a> {
 
 fn folder_of(root: &Root, part: Part) -> &Path {
     if part == Part::Home { &root.home } else { root.path() }
-}
-
-fn is_login(relative: &Path, is_file: bool) -> bool {
-    let name = relative.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let may_be_secret = is_file
-        && relative.iter().count() <= SECRET_DEPTH
-        && !relative.parent().is_some_and(|above| above.ends_with("bin"));
-    CREDENTIAL_STORES.iter().any(|store| relative == Path::new(store))
-        || (may_be_secret && SECRET_SIGNS.iter().any(|sign| name.contains(sign)))
 }
 
 pub fn pack(root: &Root, part: Part, channel: &mut BlockingChannel) -> Result<(), Fault> {
@@ -76,8 +59,15 @@ fn pack_as(
                 .any(|passing| relative == Path::new(passing))
         {
             continue;
-        } else if part == Part::Home && is_login(&relative, found.is_file()) {
-            left_out.push(relative);
+        } else if part == Part::Home && !portable::is_portable(&relative, found.is_dir()) {
+            if let Some(rest) = portable::portable_part(&relative, &path) {
+                header.set_entry_type(tar::EntryType::Regular);
+                header.set_mode(0o644);
+                header.set_size(rest.len() as u64);
+                archive.append_data(&mut header, &relative, &rest[..])?;
+            } else {
+                left_out.push(relative);
+            }
         } else if found.is_dir() {
             if !is_top {
                 archive.append_data(&mut header, &relative, io::empty())?;

@@ -55,7 +55,7 @@ pub fn find(root: &Root, text: &str, path: &WsPath, in_contents: bool) -> Result
                 Ok(ranked.len() <= MAX_HITS)
             });
             // One unreadable file should not hide the matches in the rest.
-            let _ = searcher.search_path(&matcher, entry.path(), collect);
+            let _ = super::search::search_text(&mut searcher, &matcher, entry.path(), collect);
         }
     }
     ranked

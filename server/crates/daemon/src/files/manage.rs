@@ -1,6 +1,6 @@
 //! A file manager's requests.
 
-use super::{Root, change, find, sorted, tags, transfer, trash, uploads, zip};
+use super::{Root, change, find, moved, sorted, tags, transfer, trash, uploads, zip};
 use crate::Daemon;
 use crate::channel::BlockingChannel;
 use crate::protocol::{Fault, ManageRequest};
@@ -19,6 +19,7 @@ pub fn serve(
         ManageRequest::Find { text, path, in_contents } => {
             channel.reply(&find::find(root, &text, &path, in_contents)?)
         }
+        ManageRequest::FindMoved(from, known) => channel.reply(&moved::find(root, &from, known)),
         ManageRequest::Transfer(request) => {
             channel.reply(&transfer::transfer(root, warden, &request)?)
         }
@@ -42,5 +43,6 @@ pub fn serve(
 }
 
 fn delete(root: &Root, paths: &[choir_api::WsPath]) -> Result<(), Fault> {
-    paths.iter().try_for_each(|path| change::remove(root, path).map_err(|fault| fault.at(path)))
+    let remove = |path: &_| change::remove(root, path).map_err(|fault| fault.at(path));
+    transfer::for_each(paths, "deleted", remove).map(drop)
 }

@@ -11,8 +11,10 @@ mod fetch;
 mod find;
 mod inspect;
 mod manage;
+mod moved;
 mod outputs;
 mod outside;
+mod portable;
 mod root;
 mod scan;
 mod search;
@@ -70,7 +72,7 @@ pub fn serve(
             return channel.reply(&[itself.ok(), root.resolve(&path).ok()]);
         }
         FileRequest::GatherEvidence => return evidence::serve(channel),
-        FileRequest::Apply => return apply::serve(root, channel),
+        FileRequest::Apply { .. } => return apply::serve(root, channel),
         FileRequest::Inspect(queries) => {
             return inspect::serve(root, tracker.file_bytes(), &queries, channel);
         }

@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use grep_regex::RegexMatcherBuilder;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink};
 use ignore::overrides::OverrideBuilder;
 use ignore::{DirEntry, WalkBuilder};
 use rustix::fs::OFlags;
@@ -90,7 +90,7 @@ pub fn search(root: &Root, query: &Search) -> Result<Matches, Fault> {
                 Ok(lines.len() <= MAX_MATCHES)
             });
             // One unreadable file should not hide the matches in the rest.
-            let _ = searcher.search_path(&matcher, entry.path(), collect);
+            let _ = search_text(&mut searcher, &matcher, entry.path(), collect);
         }
         if lines.len() > MAX_MATCHES {
             lines.truncate(MAX_MATCHES);
@@ -98,6 +98,22 @@ pub fn search(root: &Root, query: &Search) -> Result<Matches, Fault> {
         }
     }
     Ok(Matches { lines, more: false, skipped_ignored: present > reached })
+}
+
+/// In the file's own encoding. A large one is streamed, as UTF-8 unless it has a byte order mark.
+pub(super) fn search_text(
+    searcher: &mut Searcher,
+    matcher: &RegexMatcher,
+    file: &Path,
+    sink: impl Sink<Error = std::io::Error>,
+) -> std::io::Result<()> {
+    const DECODED_BYTES: u64 = 8 << 20;
+    if file.metadata()?.len() > DECODED_BYTES {
+        return searcher.search_path(matcher, file, sink);
+    }
+    let bytes = std::fs::read(file)?;
+    let text = choir_text::decode(&bytes).map_or(bytes, |(text, _)| text.into_bytes());
+    searcher.search_slice(matcher, &text, sink)
 }
 
 fn is_folder(entry: &DirEntry) -> bool {

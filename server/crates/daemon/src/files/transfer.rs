@@ -15,29 +15,76 @@ use super::root::open_child_folder;
 use crate::protocol::{Fault, FaultKind};
 use crate::warden::Warden;
 
+/// All or none.
 pub fn transfer(root: &Root, warden: &Warden, request: &Transfer) -> Result<(), Fault> {
-    let into = root.resolve(&request.into)?;
+    let (into, mut done) = (root.resolve(&request.into)?, Vec::new());
     let mut room = request.copy.then(|| warden.disk.room());
-    for from in &request.paths {
-        let Some((room, complaint)) = &mut room else {
-            if real_parent(root, from)? != into {
-                change::rename(root, from, &into.join(from.name())?)?;
+    let Err(fault) = request.paths.iter().try_for_each(|from| {
+        let to = match &mut room {
+            Some(room) => copy_into(root, from, &into, room)?,
+            None if real_parent(root, from)? == into => return Ok(()),
+            None => {
+                let to = into.join(from.name())?;
+                change::rename(root, from, &to).map(|()| to)?
             }
-            continue;
         };
-        let (source, target) =
-            (place_of(root, from)?, root.mounted(&free_name(root, &into, from.name(), "copy")?));
-        if target.starts_with(&source) {
-            return Err(Fault::new(FaultKind::Invalid, "A folder cannot be copied into itself."));
-        }
-        copy_whole(&source, &target, room).map_err(|error| match error.kind() {
-            io::ErrorKind::QuotaExceeded => {
-                Fault::new(FaultKind::NoSpace, format!("The copy does not fit. {complaint}"))
-            }
-            _ => Fault::from(error).at(from),
-        })?;
+        done.push((from, to));
+        Ok::<_, Fault>(())
+    }) else {
+        return Ok(());
+    };
+    let stays = |(from, to): &(&WsPath, WsPath)| match request.copy {
+        true => change::remove(root, to).is_err(),
+        false => change::rename(root, to, from).is_err(),
+    };
+    let left: Vec<&WsPath> =
+        done.iter().rev().filter(|one| stays(one)).map(|(from, _)| *from).collect();
+    let deed = if request.copy { "copied" } else { "moved" };
+    Err(if request.paths.len() > 1 { after_some(fault, &left, deed) } else { fault })
+}
+
+/// Says which of several paths had been dealt with when it failed.
+fn after_some(fault: Fault, done: &[&WsPath], deed: &str) -> Fault {
+    const NAMED: usize = 20;
+    let mut names: Vec<String> = done.iter().take(NAMED).map(ToString::to_string).collect();
+    names.extend((done.len() > NAMED).then(|| format!("and {} more", done.len() - NAMED)));
+    let message = match done {
+        [] => format!("{fault} Nothing was {deed}."),
+        _ => format!("{fault} Only these were {deed}: {}.", names.join(", ")),
+    };
+    Fault::new(fault.kind, message)
+}
+
+/// Until one fails.
+pub fn for_each<T>(
+    paths: &[WsPath],
+    deed: &str,
+    act: impl Fn(&WsPath) -> Result<T, Fault>,
+) -> Result<Vec<T>, Fault> {
+    let one = |(place, path): (usize, &WsPath)| match act(path) {
+        Err(fault) if place > 0 => Err(after_some(fault, &Vec::from_iter(&paths[..place]), deed)),
+        outcome => outcome,
+    };
+    paths.iter().enumerate().map(one).collect()
+}
+
+fn copy_into(
+    root: &Root,
+    from: &WsPath,
+    into: &WsPath,
+    (room, complaint): &mut (u64, String),
+) -> Result<WsPath, Fault> {
+    let (source, to) = (place_of(root, from)?, free_name(root, into, from.name(), "copy")?);
+    let target = root.mounted(&to);
+    if target.starts_with(&source) {
+        return Err(Fault::new(FaultKind::Invalid, "A folder cannot be copied into itself."));
     }
-    Ok(())
+    copy_whole(&source, &target, room).map(|()| to).map_err(|error| match error.kind() {
+        io::ErrorKind::QuotaExceeded => {
+            Fault::new(FaultKind::NoSpace, format!("The copy does not fit. {complaint}"))
+        }
+        _ => Fault::from(error).at(from),
+    })
 }
 
 pub fn copy(root: &Root, warden: &Warden, from: &WsPath, to: &WsPath) -> Result<(), Fault> {

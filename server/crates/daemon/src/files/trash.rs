@@ -66,7 +66,7 @@ pub fn put(root: &Root, paths: &[WsPath]) -> Result<Vec<String>, Fault> {
         change::remove(root, path).map_err(|fault| fault.at(path))?;
         Ok(id)
     };
-    paths.iter().map(put_one).collect()
+    super::transfer::for_each(paths, "moved to the trash", put_one)
 }
 
 pub fn list(root: &Root) -> Vec<Trashed> {

@@ -1,12 +1,17 @@
 //! A job is a command or a terminal, with all that descends from it.
 //!
 //! Its mark is its limit on file locks, which Linux has long ignored. Unlike a process group or a
-//! variable, that is inherited through `setsid` and `env -i`.
+//! variable, that is inherited through `setsid` and `env -i`. A seccomp filter, which is inherited
+//! too and which nothing can remove, keeps it from being changed.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
+};
 
 use super::table::{self, Entry};
 
@@ -38,7 +43,7 @@ impl Job {
         self.0 & AGENTS != 0
     }
 
-    fn includes(self, other: Self) -> bool {
+    pub fn includes(self, other: Self) -> bool {
         let ignored = if self.0 & PART == 0 { AGENTS | PART } else { AGENTS };
         self.0 | ignored == other.0 | ignored
     }
@@ -57,6 +62,31 @@ impl Job {
         }
         end_where(|process| !process.is_terminals_shell && is_ours(process)).await;
     }
+}
+
+/// Refuses every call that sets the limit on file locks.
+pub fn mark_filter() -> Result<BpfProgram, BackendError> {
+    /// x86-64 has a second numbering of its calls.
+    const X32_BIT: i64 = 0x4000_0000;
+    let is_mark = |argument| {
+        let locks = libc::RLIMIT_LOCKS as u64;
+        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, locks)
+    };
+    let sets = SeccompCondition::new(2, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
+    let rules = [
+        (libc::SYS_setrlimit, SeccompRule::new(vec![is_mark(0)?])?),
+        (libc::SYS_prlimit64, SeccompRule::new(vec![is_mark(1)?, sets])?),
+    ];
+    let twins = |(call, rule): (i64, SeccompRule)| {
+        [(call, vec![rule.clone()]), (call | X32_BIT, vec![rule])]
+    };
+    SeccompFilter::new(
+        rules.into_iter().flat_map(twins).collect(),
+        SeccompAction::Allow,
+        SeccompAction::Errno(libc::EPERM as u32),
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
 }
 
 /// A job, or in a terminal just one of the things that its shell has started.

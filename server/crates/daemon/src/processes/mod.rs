@@ -3,6 +3,7 @@
 //! The first process must reap every orphan, so one loop waits for all children.
 
 mod job;
+mod spawner;
 pub mod table;
 mod tails;
 
@@ -10,7 +11,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::process::{Child, Command};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use choir_api::Enforcement;
 use parking_lot::Mutex;
@@ -19,6 +20,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Notify, oneshot};
 
 pub use self::job::{Job, Pipeline, end_gently, end_where};
+pub use self::spawner::Spawner;
 use crate::protocol::{START_VARIABLE, Start};
 use crate::unchecked;
 
@@ -26,7 +28,10 @@ pub struct Processes {
     waiters: Mutex<HashMap<Pid, oneshot::Sender<i32>>>,
     environment: Mutex<Vec<(String, String)>>,
     bounds: Arc<Bounds>,
-    pub started: Notify,
+    spawner: Spawner,
+    /// Made for the first of an agent's commands. It holds none if the kernel has no Landlock.
+    agents_spawner: OnceLock<Option<Spawner>>,
+    started: Notify,
     pub tails: tails::Tails,
 }
 
@@ -41,6 +46,8 @@ pub struct Bounds {
     rlimits: Vec<(Resource, u64)>,
     /// With no cap on CPU, the workload at least gives way to the server.
     yields: bool,
+    /// Not in host mode, where a filter would also stop `sudo`.
+    mark_filter: Option<seccompiler::BpfProgram>,
 }
 
 impl Bounds {
@@ -59,6 +66,9 @@ impl Bounds {
                 .map(|join| unchecked::inherited(*join))
                 .collect::<io::Result<_>>()?,
             rlimits: start.limits.iter().filter_map(rlimit).chain([(Resource::Core, 0)]).collect(),
+            mark_filter: (start.unconfined_in.is_none().then(job::mark_filter))
+                .transpose()
+                .map_err(io::Error::other)?,
             yields: start.limits.iter().any(|limit| {
                 limit.resource == Limited::Cpu && limit.enforced_by == Enforcement::None
             }),
@@ -78,16 +88,21 @@ impl Bounds {
         if self.yields {
             rustix::process::nice(10)?;
         }
+        if let Some(filter) = &self.mark_filter {
+            seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())?;
+        }
         Ok(())
     }
 }
 
 impl Processes {
-    pub fn start(start: &Start) -> io::Result<Arc<Self>> {
+    pub fn start(start: &Start, spawner: Spawner) -> io::Result<Arc<Self>> {
         let processes = Arc::new(Self {
             waiters: Mutex::default(),
             environment: Mutex::default(),
             bounds: Arc::new(Bounds::new(start)?),
+            spawner,
+            agents_spawner: OnceLock::new(),
             started: Notify::new(),
             tails: tails::Tails::default(),
         });
@@ -119,13 +134,33 @@ impl Processes {
         unchecked::bind_shell(command, self.bounds.clone(), job)
     }
 
-    pub fn spawn<E>(&self, start: impl FnOnce() -> Result<Child, E>) -> Result<Process, E> {
+    /// Returns once the workload has a process.
+    pub async fn any(&self) {
+        let started = self.started.notified();
+        if table::all().is_empty() {
+            started.await;
+        }
+    }
+
+    /// Whether no process of an agent's can have taken over one of the person's.
+    pub fn keeps_agents_apart(&self) -> bool {
+        self.bounds.mark_filter.is_none() || self.agents_spawner.get().is_none_or(Option::is_some)
+    }
+
+    pub fn spawn<E: Send + 'static>(
+        &self,
+        job: Job,
+        start: impl FnOnce() -> Result<Child, E> + Send + 'static,
+    ) -> Result<Process, E> {
+        let apart = || Some(self.spawner.restricted(spawner::enter_own_domain).ok()?.0);
+        let agents = (job.is_agents() && self.bounds.mark_filter.is_some())
+            .then(|| self.agents_spawner.get_or_init(apart).as_ref());
         // Held across the start, so that a quick child is not reaped before it is listed.
         let mut waiters = self.waiters.lock();
-        let pid = Pid::from_child(&start()?);
+        let pid = Pid::from_child(&agents.flatten().unwrap_or(&self.spawner).run(start)?);
         let (waiter, exit_code) = oneshot::channel();
         waiters.insert(pid, waiter);
-        self.started.notify_one();
+        self.started.notify_waiters();
         Ok(Process { pid, exit_code })
     }
 

@@ -13,6 +13,8 @@ pub enum ManageRequest {
         path: WsPath,
         in_contents: bool,
     },
+    /// Replies with where the file that was here is now, if that can be found.
+    FindMoved(WsPath, super::Stamp),
     Transfer(Transfer),
     Delete(Vec<WsPath>),
     /// Replies with their ids in the trash.

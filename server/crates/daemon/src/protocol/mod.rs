@@ -6,6 +6,7 @@ mod manage;
 mod tools;
 
 use std::io;
+use std::path::PathBuf;
 
 use bytes::Bytes;
 use choir_api::inspect::{PathFact, PathQuery};
@@ -23,7 +24,7 @@ pub use self::tools::{
 };
 
 /// Raise it with any change to these messages: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 9;
+pub const PROTOCOL_VERSION: u32 = 10;
 
 /// In a value of [`Request::SetEnvironment`], stands for the gate's address inside the sandbox.
 pub const GATE_ADDRESS: &str = "{gate}";
@@ -36,7 +37,7 @@ pub const START_VARIABLE: &str = "SANDBOX_START";
 #[derive(Default, Serialize, Deserialize)]
 pub struct Start {
     /// In host mode, where the workspace is.
-    pub unconfined_in: Option<std::path::PathBuf>,
+    pub unconfined_in: Option<PathBuf>,
     pub limits: Vec<Limit>,
     /// Writers are stopped when the file system has less free than this.
     pub free_floor_bytes: u64,
@@ -44,6 +45,19 @@ pub struct Start {
     pub joins: Vec<i32>,
     /// Inherited descriptors of the files that count how often a limit was reached.
     pub counters: Vec<(Resource, i32)>,
+    /// If the workspace is a folder that the person also uses on the host.
+    pub linked: Option<LinkedFolder>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LinkedFolder {
+    /// On the host, as is its owner's home.
+    pub path: PathBuf,
+    pub home: PathBuf,
+    /// The name of the host's folder that holds the sandbox's home.
+    pub workspace: String,
+    /// What settings outside it make git execute. A relative path counts in every working tree.
+    pub executed: Vec<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,6 +80,15 @@ pub enum Request {
     WatchWrites,
     /// Replies with the [`OpenPort`](choir_api::OpenPort)s each time that they change.
     WatchPorts,
+    /// Replies with each change that would give the host's git something to execute, and takes
+    /// whether it is allowed.
+    WatchGitGuard,
+    /// Replies with the [`GateCaller`] of one of the gate's streams.
+    GateCaller {
+        stream: u32,
+        /// The names of jobs.
+        permitted: Vec<String>,
+    },
     /// Replies with `()`, and then carries the raw bytes of a connection to this port.
     Connect(u16),
     /// Replies with the last lines of what listened on this port, or else of whatever printed last.
@@ -87,7 +110,13 @@ pub enum Request {
 pub struct Status {
     /// Not counting the daemon.
     pub processes: usize,
-    pub agent_processes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GateCaller {
+    /// Whether it is provably of an open terminal, or of one of the jobs that were named.
+    pub is_permitted: bool,
+    pub by_agent: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,6 +153,8 @@ pub enum TerminalRequest {
     /// Replies with the ids, oldest first.
     List,
     Close(TerminalId),
+    /// Replies with the command lines of what runs in it, beside its shell.
+    Programs(TerminalId),
     /// Replies with `()`, then trades [`TerminalInput`] for [`TerminalOutput`].
     Attach(TerminalId),
     /// Replies with the [`TerminalUse`] since this was last asked.
@@ -144,11 +175,21 @@ pub enum TerminalUse {
 pub enum TerminalInput {
     Keys(Bytes),
     Resize(TerminalSize),
+    /// The keys that follow are this typist's, from this byte on. Those that the terminal has had
+    /// already are dropped.
+    Resume {
+        typist: u64,
+        offset: u64,
+    },
+    /// Asks for a [`TerminalOutput::Typed`].
+    Ping,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum TerminalOutput {
     Bytes(Bytes),
+    /// How many of this typist's bytes the terminal has had.
+    Typed(u64),
     Exit(i32),
 }
 
@@ -207,7 +248,10 @@ pub enum FileRequest {
     /// Replies with the [`Writer`](choir_api::Writer)s of these files, and of those in these folders.
     Writers(Vec<WsPath>),
     /// Takes [`Step`]s, and replies with whether every one found what it expected.
-    Apply,
+    Apply {
+        /// Whether it only brings back what this workspace once held.
+        is_own_past: bool,
+    },
     /// Replies with [`Inspected`] messages for each query in turn.
     Inspect(Vec<PathQuery>),
     /// Replies with [`Packed`] messages.
@@ -224,6 +268,39 @@ pub enum FileRequest {
     WatchAround(WsPath),
     /// Replies with the path of a new folder, takes `()`, and replies with the [`Evidence`] in it.
     GatherEvidence,
+}
+
+impl FileRequest {
+    /// Whether it can put in the workspace what the workspace has never held.
+    pub(crate) fn makes_changes(&self) -> bool {
+        match self {
+            Self::Apply { is_own_past } => !is_own_past,
+            Self::Write(_)
+            | Self::MakeFolder(_)
+            | Self::Remove(_)
+            | Self::Move { .. }
+            | Self::Copy { .. }
+            | Self::Unpack(_)
+            | Self::Manage(_) => true,
+            Self::List { .. }
+            | Self::Search(_)
+            | Self::ReadOutside(_)
+            | Self::ListOutside(_)
+            | Self::KeepOutput
+            | Self::Stat { .. }
+            | Self::Resolve(_)
+            | Self::WatchTouches
+            | Self::Scan { .. }
+            | Self::Fetch { .. }
+            | Self::HoldDatabase(_)
+            | Self::Writers(_)
+            | Self::Inspect(_)
+            | Self::Pack(_)
+            | Self::PackPath { .. }
+            | Self::WatchAround(_)
+            | Self::GatherEvidence => false,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -280,6 +357,17 @@ impl Stamp {
     /// Without the quotes.
     pub fn etag(&self) -> String {
         format!("{:x}-{:x}-{:x}-{:x}", self.inode, self.size, self.modified_ns, self.changed_ns)
+    }
+
+    pub fn from_etag(etag: &str) -> Option<Self> {
+        let mut parts = etag.trim_matches('"').split('-').map(|part| u64::from_str_radix(part, 16));
+        let mut next = || parts.next()?.ok();
+        Some(Self {
+            inode: next()?,
+            size: next()?,
+            modified_ns: next()? as i64,
+            changed_ns: next()? as i64,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod answering;
 mod screen;
 mod session;
 mod trace;
+mod typists;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -77,6 +78,7 @@ impl Terminals {
                 session.close().await;
                 channel.reply(&()).await
             }
+            TerminalRequest::Programs(id) => channel.reply(&self.find(&id)?.programs()).await,
             TerminalRequest::Attach(id) => self.find(&id)?.attach(channel).await,
             TerminalRequest::TakeActivity => {
                 let one_ended = self.activity.one_ended.swap(false, Ordering::Relaxed);
@@ -94,6 +96,11 @@ impl Terminals {
                 channel.reply(&()).await?;
             },
         }
+    }
+
+    /// Of those that are open.
+    pub fn jobs(&self) -> Vec<Job> {
+        self.sessions.lock().iter().map(|session| Job::named(session.id.as_str(), false)).collect()
     }
 
     fn open(&self, id: TerminalId, size: TerminalSize) -> Result<(), Fault> {

@@ -12,13 +12,14 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 use rustix::termios::{Winsize, tcgetpgrp, tcsetwinsize};
 use tokio::net::unix::pipe;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use super::answering::{Answerer, Voice};
 use super::screen::Screen;
 use super::trace::Trace;
+use super::typists::{Position, Typists};
 use crate::channel::{CHUNK_BYTES, Channel, Receiver, Sender};
-use crate::processes::{Job, Process, Processes};
+use crate::processes::{Job, Process, Processes, table};
 use crate::protocol::{Fault, FaultKind, TerminalInput, TerminalOutput};
 
 /// A viewer that takes nothing for this long is skipped, and gets a fresh screen when it resumes.
@@ -39,6 +40,7 @@ struct State {
     viewers: Vec<mpsc::Sender<Bytes>>,
     answerer: Answerer,
     trace: Trace,
+    typists: Typists,
     exit_code: Option<i32>,
 }
 
@@ -58,13 +60,15 @@ impl Session {
         let command = pty_process::blocking::Command::new("bash")
             .current_dir(folder)
             .envs([("TERM", "xterm-256color"), ("COLORTERM", "truecolor")]);
-        let command = processes.confine_shell(command, Job::named(id.as_str(), false));
-        let shell = processes.spawn(|| command.spawn(shell_end)).map_err(failed)?;
+        let job = Job::named(id.as_str(), false);
+        let command = processes.confine_shell(command, job);
+        let shell = processes.spawn(job, move || command.spawn(shell_end)).map_err(failed)?;
         let state = Mutex::new(State {
             screen,
             viewers: Vec::new(),
             answerer: Answerer::default(),
             trace: Trace::default(),
+            typists: Typists::default(),
             exit_code: None,
         });
         let input = pipe::Sender::from_owned_fd_unchecked(pty.try_clone()?)?;
@@ -76,6 +80,20 @@ impl Session {
     pub fn take_activity(&self) -> crate::protocol::TerminalUse {
         let is_busy = tcgetpgrp(&self.output).is_ok_and(|group| group != self.shell);
         self.state.lock().trace.take(Job::named(self.id.as_str(), false), is_busy)
+    }
+
+    /// What closing it would end: those that its shell started, and that still have the terminal.
+    pub fn programs(&self) -> Vec<String> {
+        const LISTED: usize = 10;
+        let job = Some(Job::named(self.id.as_str(), false));
+        let leads = |one: &table::Entry| {
+            one.terminal_groups.is_some_and(|(group, _)| group == one.pid.as_raw_pid())
+        };
+        let own = table::all().into_iter().filter(|one| leads(one) && one.job() == job);
+        // A shell that `exec` has replaced is a program too.
+        let commands = own.map(|one| (one.pid, one.command()));
+        let programs = commands.filter(|(pid, command)| *pid != self.shell || command != "bash");
+        programs.map(|(_, command)| command).take(LISTED).collect()
     }
 
     /// As closing a terminal window does: the shell passes the hang-up to its jobs.
@@ -117,13 +135,18 @@ impl Session {
 
     pub async fn attach(&self, Channel { tx, rx }: &mut Channel) -> Result<(), Fault> {
         tx.reply(&()).await?;
+        let (acknowledge, typed) = watch::channel(0);
         tokio::select! {
-            shown = self.serve_output(tx) => shown,
-            typed = self.serve_input(rx) => Ok(typed?),
+            shown = self.serve_output(tx, typed) => shown,
+            typed = self.serve_input(rx, &acknowledge) => Ok(typed?),
         }
     }
 
-    async fn serve_output(&self, tx: &mut Sender) -> Result<(), Fault> {
+    async fn serve_output(
+        &self,
+        tx: &mut Sender,
+        mut typed: watch::Receiver<u64>,
+    ) -> Result<(), Fault> {
         loop {
             let (viewer, mut output) = mpsc::channel(VIEWER_QUEUE_CHUNKS);
             let exit_code = self.state.lock().exit_code;
@@ -140,29 +163,34 @@ impl Session {
             for chunk in redraw.chunks(CHUNK_BYTES) {
                 tx.reply(&TerminalOutput::Bytes(Bytes::copy_from_slice(chunk))).await?;
             }
-            while let Some(chunk) = output.recv().await {
-                tx.reply(&TerminalOutput::Bytes(chunk)).await?;
+            loop {
+                let next = tokio::select! {
+                    chunk = output.recv() => chunk.map(TerminalOutput::Bytes),
+                    Ok(()) = typed.changed() => Some(TerminalOutput::Typed(*typed.borrow())),
+                };
+                let Some(next) = next else { break };
+                tx.reply(&next).await?;
             }
         }
     }
 
-    async fn serve_input(&self, rx: &mut Receiver) -> io::Result<()> {
-        let voice = Voice::default();
+    async fn serve_input(&self, rx: &mut Receiver, typed: &watch::Sender<u64>) -> io::Result<()> {
+        let (voice, mut position) = (Voice::default(), None);
         loop {
             match rx.recv().await? {
-                TerminalInput::Keys(keys) if !self.state.lock().answerer.admits(&voice, &keys) => {}
+                TerminalInput::Resume { typist, offset } => {
+                    position = Some(Position { typist, offset })
+                }
+                TerminalInput::Ping => {
+                    typed.send_replace(position.as_ref().map_or(0, |position| position.offset));
+                }
                 TerminalInput::Keys(mut keys) => {
-                    self.state.lock().trace.was_typed_in = true;
+                    let is_admitted = self.state.lock().answerer.admits(&voice, &keys);
                     while !keys.is_empty() {
                         self.input.writable().await?;
-                        match self.input.try_write(&keys) {
-                            Ok(written) => keys = keys.slice(written..),
-                            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                                // A hung-up PTY stays "writable", so let the exit be noticed.
-                                tokio::task::yield_now().await;
-                            }
-                            // Keys for a shell that is ending have nowhere to go.
-                            Err(_) => break,
+                        if !self.offer(&mut keys, position.as_mut(), is_admitted) {
+                            // A hung-up PTY stays "writable", so let the exit be noticed.
+                            tokio::task::yield_now().await;
                         }
                     }
                 }
@@ -173,6 +201,31 @@ impl Session {
                 }
             }
         }
+    }
+
+    /// Takes off `keys` what has been dealt with. False if the terminal has no room.
+    fn offer(
+        &self,
+        keys: &mut Bytes,
+        mut position: Option<&mut Position>,
+        is_admitted: bool,
+    ) -> bool {
+        let state = &mut *self.state.lock();
+        if let Some(position) = &mut position {
+            state.typists.skip_repeated(position, keys);
+        }
+        let taken = match (is_admitted && !keys.is_empty()).then(|| self.input.try_write(keys)) {
+            Some(Ok(written)) => written,
+            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => return false,
+            // Keys for a shell that is ending have nowhere to go.
+            Some(Err(_)) | None => keys.len(),
+        };
+        state.trace.was_typed_in |= is_admitted;
+        *keys = keys.slice(taken..);
+        if let Some(position) = position.filter(|_| taken > 0) {
+            state.typists.advance(position, taken);
+        }
+        true
     }
 
     async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {

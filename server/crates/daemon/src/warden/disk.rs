@@ -3,9 +3,7 @@
 //! A walk of the files is exact but slow, and the file system's free space is quick to read but
 //! shared. So free space is read often, and says when a walk is needed.
 
-use std::collections::{HashMap, HashSet};
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -13,6 +11,7 @@ use choir_api::format::binary_bytes;
 use parking_lot::Mutex;
 use rustix::process::Pid;
 
+use super::disk_use::DiskUse;
 use crate::processes::{Pipeline, table};
 
 pub const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
@@ -21,8 +20,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const FASTEST_BYTES_A_SECOND: f64 = 2e9;
 /// Growth that is passed over at the limit, so that a shell and `rm` still work.
 const SLACK_BYTES: u64 = 1024 * 1024;
-/// An empty file costs an inode.
-const LEAST_BYTES_A_FILE: u64 = 512;
 
 pub struct Disk {
     folders: [PathBuf; 2],
@@ -36,6 +33,7 @@ struct State {
     walked: Option<(Instant, Duration)>,
     used: u64,
     free: u64,
+    free_at_walk: u64,
     /// Every fall in free space since the last walk, whoever caused it.
     shrunk: u64,
     /// The use at which the limit was last reported.
@@ -137,33 +135,14 @@ impl Disk {
 
     fn walk(&self, state: &mut State) {
         let (began, free) = (Instant::now(), self.free_bytes());
-        let (mut seen, mut used) = (HashSet::new(), 0);
-        let mut count = |found: &Metadata| {
-            if found.is_dir() || found.nlink() == 1 || seen.insert((found.dev(), found.ino())) {
-                used += (found.blocks() * 512).max(LEAST_BYTES_A_FILE);
-            }
+        let found = DiskUse::of(&self.folders);
+        // What cannot be read is taken to hold all that the file system has lost meanwhile.
+        let at_most = match state.walked {
+            Some(_) if found.is_partial => (state.used + state.free_at_walk).saturating_sub(free),
+            _ => 0,
         };
-        let mut folders = self.folders.to_vec();
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                let Ok(found) = entry.metadata() else { continue };
-                count(&found);
-                folders.extend(found.is_dir().then(|| entry.path()));
-            }
-        }
-        // A file that is deleted but still open takes space, and has no name to be found by.
-        let devices: Vec<u64> =
-            self.folders.iter().filter_map(|folder| Some(folder.metadata().ok()?.dev())).collect();
-        let open = table::all()
-            .into_iter()
-            .flat_map(|one| fs::read_dir(format!("/proc/{}/fd", one.pid)))
-            .flatten();
-        for found in open.flatten().filter_map(|descriptor| descriptor.path().metadata().ok()) {
-            if found.nlink() == 0 && devices.contains(&found.dev()) {
-                count(&found);
-            }
-        }
-        (state.used, state.free, state.shrunk) = (used, free, 0);
+        (state.used, state.shrunk) = (found.bytes.max(at_most), 0);
+        (state.free, state.free_at_walk) = (free, free);
         state.walked = Some((Instant::now(), began.elapsed()));
     }
 }

@@ -2,6 +2,8 @@
 //! it stops what would otherwise leave the sandbox unusable.
 
 pub mod disk;
+mod disk_use;
+pub mod memory;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -80,6 +82,9 @@ impl Warden {
             limits: start.limits.clone(),
             counters: Mutex::new(start.counters.iter().map(counter).collect::<io::Result<_>>()?),
         });
+        if warden.is_by_rlimit(Resource::Memory) {
+            tokio::spawn(warden.clone().guard_memory(processes.clone()));
+        }
         tokio::spawn(warden.clone().guard_disk(processes));
         let counting = warden.clone();
         tokio::spawn(async move {
@@ -144,10 +149,7 @@ impl Warden {
             .filter_map(|one| one.has_risen().then_some(one.resource))
             .collect();
         // An rlimit counts no refusals. It counts the daemon's few threads against the workload.
-        let by_rlimit = self.limits.iter().any(|limit| {
-            limit.resource == Resource::Processes && limit.enforced_by == Enforcement::Rlimit
-        });
-        if by_rlimit && count_processes {
+        if self.is_by_rlimit(Resource::Processes) && count_processes {
             let own = table::Entry::read(rustix::process::getpid());
             let threads: u64 = table::all().iter().chain(&own).map(|one| one.threads).sum();
             reached.extend(
@@ -166,12 +168,28 @@ impl Warden {
         }
     }
 
+    fn is_by_rlimit(&self, resource: Resource) -> bool {
+        let is_it = |it: &Limit| (it.resource, it.enforced_by) == (resource, Enforcement::Rlimit);
+        self.limits.iter().any(is_it)
+    }
+
+    /// An rlimit holds each process alone.
+    async fn guard_memory(self: Arc<Self>, processes: Arc<Processes>) {
+        loop {
+            processes.any().await;
+            // Not on another thread, so that the notice is there when the command's end is seen.
+            let (has_killed, pause) = memory::enforce(self.most(Resource::Memory));
+            if has_killed {
+                self.report(Resource::Memory);
+            }
+            tokio::time::sleep(pause).await;
+        }
+    }
+
     async fn guard_disk(self: Arc<Self>, processes: Arc<Processes>) {
         let mut pause = disk::SHORTEST_PAUSE;
         loop {
-            if table::all().is_empty() {
-                processes.started.notified().await;
-            }
+            processes.any().await;
             tokio::time::sleep(pause).await;
             pause = self.check_disk().await;
         }

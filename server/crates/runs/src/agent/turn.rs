@@ -145,7 +145,7 @@ impl AgentHost<'_> {
         let (run_id, tokens, charge) =
             (self.job.run.id.clone(), usage.tokens, self.model.charge(usage));
         self.spent.lock().1 += tokens;
-        self.tools.presence.spend(charge.capped_usd);
+        self.tools.lease.spend(charge.capped_usd);
         let (cost_usd, unpriced) = (charge.usd, charge.unpriced);
         self.tools.emit(Event::ModelReplied { run_id, tokens, cost_usd, unpriced, context }).await
     }
@@ -160,7 +160,7 @@ impl AgentHost<'_> {
             return Err(RunError::OverBudget(plural(budget.turns as usize, "turn")));
         } else if tokens.uncached() >= budget.tokens {
             return Err(RunError::OverBudget(plural(budget.tokens as usize, "token")));
-        } else if self.tools.presence.is_spent() {
+        } else if self.tools.lease.is_spent() {
             let how = match self.model.info().price_source {
                 FigureSource::Unknown => {
                     ", counted at assumed prices since the model's are unknown"

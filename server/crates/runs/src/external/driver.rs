@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use choir_agents::{AcpOptions, AcpSession, AgentEvent, Message, PiSession, Session};
 use choir_api::{SlashCommand, format};
-use choir_workspaces::LeaveToPush;
+use choir_workspaces::PushPermit;
 use tokio::time::{Instant, sleep_until};
 
 use super::ExternalAgent;
@@ -43,7 +43,7 @@ pub struct AgentDriver<'a> {
     /// Our number for each call that has not returned.
     pub(super) open_calls: HashMap<String, u32>,
     /// Those of them whose push the person approved.
-    pub(super) pushing: HashMap<u32, LeaveToPush>,
+    pub(super) pushing: HashMap<u32, PushPermit>,
     prompts: VecDeque<Message>,
 }
 

@@ -63,7 +63,7 @@ impl AgentDriver<'_> {
         self.reporter.flush().await?;
         if self.conversation.turn >= budget.turns {
             return Err(RunError::OverBudget(plural(budget.turns as usize, "turn")));
-        } else if self.tools.presence.is_spent() {
+        } else if self.tools.lease.is_spent() {
             return Err(RunError::OverBudget(format::dollars(budget.cost_usd)));
         }
         let (turn, model) = (self.conversation.turn + 1, self.agent.model_name(self.found));
@@ -92,7 +92,9 @@ impl AgentDriver<'_> {
         let number = self.number_of(call).await?;
         let ruling = self.tools.judge_external(call, number).await?;
         if ruling.as_ref().is_ok_and(|clearance| clearance.pushes) {
-            self.pushing.insert(number, self.tools.presence.allow_pushes());
+            // Its commands cannot be told apart.
+            let job = format!("{}/agent", self.job.run.id);
+            self.pushing.insert(number, self.job.workspace.permit_pushes(job));
         }
         let refusal = ruling.err();
         self.session.answer(question, refusal.as_deref());

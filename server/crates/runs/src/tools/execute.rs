@@ -14,12 +14,16 @@ use crate::{Result, RunError};
 const OUTPUT_EVERY: Duration = Duration::from_millis(150);
 
 impl Toolbox {
-    /// Its job is a part of the run's, so that Cancel ends it.
+    /// A part of the run's, so that Cancel ends it.
+    pub(super) fn job_of(&self, call: u32) -> String {
+        format!("{}/{call}", self.run.id)
+    }
+
     pub(super) fn spec_of(&self, request: &ExecRequest, call: u32) -> Result<ExecSpec> {
         Ok(ExecSpec {
             merge_output: true,
             by_agent: self.run.driver.is_agent(),
-            ..exec_spec(request, format!("{}/{call}", self.run.id))?
+            ..exec_spec(request, self.job_of(call))?
         })
     }
 

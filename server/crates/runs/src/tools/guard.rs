@@ -183,6 +183,7 @@ impl Toolbox {
             subject,
             level: decision.level,
             reason: decision.reason.clone(),
+            held_for: None,
         };
         self.runs.save(owner, &Run { status: RunStatus::Waiting, ..self.run.clone() }).await?;
         let withdrawn = async {

@@ -26,7 +26,7 @@ use choir_api::{Approval, AuthorKind, Driver, Event, Run, headline};
 use choir_models::{ToolCall, ToolResult, ToolSpec};
 use choir_sandbox::{Sandbox, SandboxError};
 use choir_store::OpenTurn;
-use choir_workspaces::{Attendance, Workspace, WorkspaceError};
+use choir_workspaces::{RunLease, Workspace, WorkspaceError};
 use tokio::sync::{Mutex, broadcast};
 use tokio_util::sync::CancellationToken;
 
@@ -50,7 +50,7 @@ pub struct Toolbox {
     pub sandbox: Arc<Sandbox>,
     runs: Arc<Runs>,
     run: Run,
-    pub presence: Attendance,
+    pub lease: RunLease,
     pub stop: CancellationToken,
     calls: AtomicU32,
     pub draft: Option<proposal::DraftBuffer>,
@@ -84,14 +84,14 @@ impl Toolbox {
         draft: Option<choir_api::Draft>,
         stop: CancellationToken,
     ) -> Self {
-        let presence = workspace.attend(run.id.clone(), cap_usd);
+        let lease = workspace.lease_to_run(run.id.clone(), cap_usd);
         Self {
             refusals: runs.services.approvals.refusals().into(),
             workspace,
             sandbox,
             runs,
             run,
-            presence,
+            lease,
             draft: draft.map(proposal::DraftBuffer::new),
             read_set: Arc::default(),
             output_bytes: MODEL_OUTPUT_BYTES.into(),
@@ -244,7 +244,7 @@ impl Toolbox {
         if self.stop.is_cancelled() {
             return Err(RunError::Stopped);
         }
-        let _leave = may_push.then(|| self.presence.allow_pushes());
+        let _permit = may_push.then(|| self.workspace.permit_pushes(self.job_of(call)));
         match tool {
             Tool::Read(arguments) => self.read(arguments).await,
             Tool::List(arguments) => self.list(arguments).await,

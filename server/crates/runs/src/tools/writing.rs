@@ -68,7 +68,8 @@ impl Original {
         };
         let content = self.form.encode(&text).or_else(|lacking| {
             mistake(format!(
-                "{path} is in Latin-1, which cannot hold “{lacking}” (U+{:04X}), so nothing was written. Leave that out or escape it, or first convert the file with iconv.",
+                "{path} is in {}, which cannot hold “{lacking}” (U+{:04X}), so nothing was written. Leave that out or escape it, or first convert the file with iconv.",
+                self.form.encoding.name(),
                 u32::from(lacking)
             ))
         })?;

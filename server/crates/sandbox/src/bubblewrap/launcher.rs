@@ -56,6 +56,9 @@ const VIRTIOFSD_NEEDS: [&str; 10] = [
     "SYS_CHROOT",
 ];
 
+/// To measure any folder of the workload's, and to take both from the workload.
+const DAEMON_NEEDS: [&str; 2] = ["DAC_READ_SEARCH", "SETPCAP"];
+
 /// Returns only if it fails.
 pub fn launch() -> io::Result<Infallible> {
     unchecked::keep_descriptors_from_children()?;
@@ -64,7 +67,13 @@ pub fn launch() -> io::Result<Infallible> {
     let mut command = Command::new(locate(&plan.bubblewrap)?);
     rustix::process::umask(Mode::from_raw_mode(0o022));
     plan.joins.iter().try_for_each(|join| std::fs::write(join, "0"))?;
+    let capabilities = match (plan.is_machine, &plan.start) {
+        (true, _) => &VIRTIOFSD_NEEDS[..],
+        (_, Some(_)) => &DAEMON_NEEDS,
+        _ => &[],
+    };
     if let Some((mut start, group)) = plan.start {
+        start.linked = plan.linked;
         let open =
             |path: &Path, flags| Ok(rustix::fs::open(path, flags, Mode::empty())?.into_raw_fd());
         start.joins =
@@ -95,7 +104,7 @@ pub fn launch() -> io::Result<Infallible> {
     command.current_dir("/").env_clear().envs(plan.environment);
     command.args(ISOLATION).args(["--uid", INNER_ID, "--gid", INNER_ID]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);
-    for capability in VIRTIOFSD_NEEDS.iter().filter(|_| plan.is_machine) {
+    for capability in capabilities {
         command.args(["--cap-add", &format!("CAP_{capability}")]);
     }
     if plan.kvm_group.is_some() {

@@ -19,6 +19,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use choir_api::{Enforcement, Limit, Resource, Tier};
+use choir_daemon::protocol::LinkedFolder;
 use futures::future::BoxFuture;
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
@@ -105,15 +106,15 @@ impl Bubblewrap {
         let Options { uid, ref caps, ref shared, .. } = self.options;
         let nobody = is_root().then_some(Owner { uid, gid: uid });
         let plan = self.bare_plan(nobody);
-        let (folder, linked_folder) = match role {
+        let (name, linked_folder) = match role {
             Role::Brain { token } => return Ok(plan.brain(token)),
             Role::Trial => return Ok(plan.daemon(&self.tools, caps, shared, None)),
             Role::Workspace { id, linked_folder } => (id.0, linked_folder),
             Role::Stage { workspace, release } => (crate::stage_folder(&workspace, &release), None),
         };
-        let folder = self.options.workspaces.join(folder);
-        let files = match linked_folder {
-            Some(linked) => checked_link(&linked, &self.options.data)?,
+        let folder = self.options.workspaces.join(&name);
+        let files = match &linked_folder {
+            Some(linked) => checked_link(linked, &self.options.data)?,
             None => owned_folder(&folder.join("files"), nobody)?,
         };
         // As its owner, so that what it makes there belongs to the same person.
@@ -121,7 +122,11 @@ impl Bubblewrap {
         let group = if found.gid() == 0 { uid } else { found.gid() };
         let owner = nobody.map(|_| Owner { uid: found.uid(), gid: group });
         let home = owned_folder(&folder.join("home"), owner)?;
-        Ok(Plan { owner, ..plan }.daemon(&self.tools, caps, shared, Some((&files, &home))))
+        let linked =
+            linked_folder.map(|_| LinkedFolder::inspect(&files, &home_of(found.uid()), &name));
+        Plan { owner, linked, ..plan }
+            .daemon(&self.tools, caps, shared, Some((&files, &home)))
+            .checked()
     }
 
     async fn start(&self, role: Role) -> io::Result<Launched> {
@@ -235,6 +240,15 @@ pub(crate) async fn last_words(child: &mut Child) -> String {
 
 fn is_root() -> bool {
     rustix::process::geteuid().is_root()
+}
+
+fn home_of(uid: u32) -> PathBuf {
+    let listed = || {
+        let users = std::fs::read_to_string("/etc/passwd").ok()?;
+        let mut users = users.lines().map(|line| line.split(':').collect::<Vec<_>>());
+        Some(users.find(|fields| fields.get(2) == Some(&&*uid.to_string()))?.get(5)?.into())
+    };
+    if is_root() { listed() } else { std::env::home_dir() }.unwrap_or("/nonexistent".into())
 }
 
 fn owned_folder(path: &Path, owner: Option<Owner>) -> io::Result<PathBuf> {

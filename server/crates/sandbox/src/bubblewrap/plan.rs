@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use choir_api::WsPath;
 use choir_api::inspect::HOME;
-use choir_daemon::protocol::Start;
+use choir_daemon::protocol::{LinkedFolder, Start};
 use serde::{Deserialize, Serialize};
 
 use super::etc;
@@ -64,6 +64,7 @@ pub struct Plan {
     pub command: Vec<String>,
     /// For a daemon. The launcher opens the group's files, and adds their descriptors.
     pub start: Option<(Start, GroupFiles)>,
+    pub linked: Option<LinkedFolder>,
     /// Files of the cgroups that the whole sandbox joins.
     pub joins: Vec<PathBuf>,
     /// Whether it holds a virtual machine, whose virtiofsd needs more rights than a workload gets.
@@ -84,10 +85,35 @@ impl Plan {
             environment: Vec::new(),
             command,
             start: None,
+            linked: None,
             joins: Vec::new(),
             is_machine: false,
             kvm_group: None,
         }
+    }
+
+    /// Before 0.12, bubblewrap follows links as it makes a mount's target, and can be led to write
+    /// on the host (CVE-2026-87766). So no target lies in a folder that a sandbox may have written.
+    pub fn checked(self) -> std::io::Result<Self> {
+        let mut bound: Vec<&Path> = Vec::new();
+        for mount in &self.mounts {
+            let target = match mount {
+                Mount::Folder(target)
+                | Mount::System(target)
+                | Mount::Bind { target, .. }
+                | Mount::Symlink { target, .. }
+                | Mount::File { target, .. }
+                | Mount::Tmpfs { target, .. } => target,
+            };
+            if let Some(above) = bound.iter().find(|above| target.starts_with(above)) {
+                let (target, above) = (target.display(), above.display());
+                return Err(std::io::Error::other(format!(
+                    "{target} would be mounted inside {above}. Take one of them out of `tool_folders`."
+                )));
+            }
+            bound.extend(matches!(mount, Mount::Bind { .. }).then_some(target.as_path()));
+        }
+        Ok(self)
     }
 
     /// Holds only the libraries that our binary loads.
@@ -163,5 +189,26 @@ fn as_on_host(path: &str) -> Mount {
     match std::fs::read_link(path) {
         Ok(points_to) => Mount::Symlink { points_to, target: path.into() },
         Err(_) => Mount::System(path.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_mounted_inside_a_folder_that_a_sandbox_may_have_written() {
+        let with = |second: &str| {
+            let mut plan = Plan::new("bwrap".as_ref(), "/choir".as_ref(), None);
+            plan.mounts.push(Mount::Bind {
+                source: "/a".into(),
+                target: "/a".into(),
+                writable: true,
+            });
+            plan.mounts.push(Mount::Folder(second.into()));
+            plan.checked().map(drop).map_err(|error| error.to_string())
+        };
+        assert_eq!(with("/ab"), Ok(()));
+        assert!(with("/a/b").unwrap_err().starts_with("/a/b would be mounted inside /a."));
     }
 }

@@ -32,6 +32,9 @@ impl Tools {
             });
             tools.folders.push((real.clone(), real));
         }
+        // One that is inside another is there already.
+        tools.folders.sort();
+        tools.folders.dedup_by(|(inner, _), (outer, _)| inner.starts_with(outer));
         tools.add_rust();
         tools.add_node();
         let shared =

@@ -50,7 +50,12 @@ impl Cgroups {
             };
             works.then_some((parent, lock))
         };
-        Self { parents: hierarchy::own().into_iter().filter_map(usable).collect(), made: 0.into() }
+        let mut parents: Vec<_> = hierarchy::own().into_iter().filter_map(usable).collect();
+        // In a login session the group is shared.
+        if parents.is_empty() && super::systemd::enter_own_scope() {
+            parents = hierarchy::own().into_iter().filter_map(usable).collect();
+        }
+        Self { parents, made: 0.into() }
     }
 
     pub fn enforcement(&self, resource: Resource) -> Option<Enforcement> {

@@ -2,6 +2,7 @@
 
 mod cgroups;
 mod hierarchy;
+mod systemd;
 
 use choir_api::{Enforcement, Limit, Resource};
 use choir_daemon::protocol::Start;

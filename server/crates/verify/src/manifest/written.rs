@@ -92,7 +92,9 @@ impl Manifest {
         })?;
         let source = Source(text.trim_start_matches('\u{feff}'));
         let written: Written = toml::from_str(source.0).map_err(|error| {
-            source.mistake(error.span().unwrap_or_default(), format!("{}.", error.message().trim()))
+            let span = error.span().unwrap_or_default();
+            let odd = choir_api::format::odd_character(source.0, span.start);
+            source.mistake(span, format!("{}.", odd.as_deref().unwrap_or(error.message().trim())))
         })?;
         let frontends = source.tables(written.frontends, limits::FRONTENDS, |name, table| {
             source.frontend(name, table)
