@@ -41,13 +41,22 @@ test("a conflict stands until it is settled", async ({ page, desktop, slide }) =
 test("undo takes back only my own edit", async ({ page, desktop }) => {
   const writer = await desktop.openFile("a.txt");
   await append(writer, "line 2", " mine");
-  await append(writer, "line 7", " more");
   await save(writer);
-  await desktop.sh("sed -i '1i top' a.txt; sed -i 's/line 7 more/some other words/' a.txt");
+  await desktop.sh("sed -i '1i top' a.txt; sed -i 's/line 7/seven/' a.txt");
+  await expect(writer).toContainText("seven");
+  const undoAll = async () => {
+    for (let times = 0; times < 5; times++) await page.keyboard.press("Control+z");
+  };
+  await undoAll();
+  await save(writer);
+  expect(await desktop.sh("sed -n '1,3p;8p' a.txt")).toBe("top\nline 1\nline 2\nseven\n");
+
+  await append(writer, "line 4", " more");
+  await save(writer);
+  await desktop.sh("sed -i 's/line 4 more/some other words/' a.txt");
   await expect(writer).toContainText("some other words");
-  for (let times = 0; times < 5; times++) await page.keyboard.press("Control+z");
-  await save(writer);
-  expect(await desktop.sh("sed -n '1,3p;8p' a.txt")).toBe("top\nline 1\nline 2\nsome other words\n");
+  await undoAll();
+  await expect(writer).toContainText("line 3some other wordsline 5");
 });
 
 test("an open file is followed when it is renamed or its folder moves", async ({ desktop }) => {
@@ -163,13 +172,24 @@ for (let seed = FIRST_SEED; seed < FIRST_SEED + Number(process.env.TYPING_CASES 
     }
 
     await context.setOffline(false);
+    // A file that Writer could not follow is in a tab of its own, and is saved under its old name.
     for (const tab of tabs) {
-      await expect(async () => {
-        await keepBoth(tab);
-        await focus(tab);
-        await tab.page.keyboard.press("Control+s");
-        await expect(sheet(tab.window("Writer")).getByRole("status")).toHaveText("Saved", { timeout: 1500 });
-      }).toPass({ timeout: 30_000 });
+      const names = tab
+        .window("Writer")
+        .locator(".file-tab")
+        .getByRole("button", { name: /^a\d*\.txt/ });
+      await expect(names.first()).toBeVisible();
+      for (let place = 0; place < (await names.count()); place++) {
+        await names.nth(place).click();
+        await expect(async () => {
+          await keepBoth(tab);
+          await focus(tab);
+          await tab.page.keyboard.press("Control+s");
+          await expect(sheet(tab.window("Writer")).getByRole("status")).toHaveText("Saved", {
+            timeout: 1500,
+          });
+        }).toPass({ timeout: 30_000 });
+      }
     }
     const saved = await desktop.sh("cat *");
     expect(

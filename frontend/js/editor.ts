@@ -110,13 +110,19 @@ export class Editor {
     const selection =
       state.doc.length === 0 ? { anchor: 0 } : state.selection.map(byCharacter(state.doc, text));
     const isOverEdits = this.replacesEdits(changes);
-    this.view.dispatch({
+    const shown = state.update({
       changes,
       selection,
       annotations: [Transaction.remote.of(true), Transaction.addToHistory.of(false)],
       // Undoing an edit in a line that has since been rewritten would damage that line.
       effects: isOverEdits ? this.undoing.reconfigure([]) : [],
     });
+    if (this.view.inView) this.view.dispatch(shown);
+    else {
+      // Out of view, CodeMirror would draw every line that a change brings.
+      this.view.setState(shown.state);
+      this.follow(changes, false);
+    }
     if (!isOverEdits) return;
     this.edits = [];
     this.view.dispatch({ effects: this.undoing.reconfigure(history()) });
