@@ -1,12 +1,17 @@
 // Bundles the glue, the wasm bindings and the styles into the folder named on the command line.
-// The server's build script runs it in a staging folder that holds all three.
-import { build } from "esbuild";
+// The build script runs it in a staging folder that holds all three. `scripts/dev` runs it in the
+// checkout, with that folder's name, and it then bundles again at each change.
+import * as esbuild from "esbuild";
+
+const [outdir, stage] = process.argv.slice(2);
+const build = stage ? async (options) => (await esbuild.context(options)).watch() : esbuild.build;
 
 const common = {
   bundle: true,
   logLevel: "warning",
   minify: true,
-  outdir: process.argv[2],
+  nodePaths: ["frontend/node_modules"],
+  outdir,
   target: ["chrome123", "firefox120", "safari17.5"],
 };
 
@@ -30,7 +35,7 @@ await build({
   entryPoints: { main: "frontend/js/main.ts", style: "style/main.css" },
   alias: {
     "choir-glue": "./frontend/js/glue.ts",
-    "choir-wasm": "./wasm/choir.js",
+    "choir-wasm": `${stage ?? "."}/wasm/choir.js`,
     // xterm-js-rs imports the package by its old name.
     xterm: "./frontend/js/terminal.ts",
   },

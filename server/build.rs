@@ -1,146 +1,22 @@
-//! Builds the browser's half of Choir and embeds it, so that `cargo build` and `cargo install`
-//! each give a whole binary. It needs Node and the wasm32 target.
+//! Asks git which commit this is.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
-
-const WASM_TARGET: &str = "wasm32-unknown-unknown";
-const SOURCES: [&str; 10] = [
-    "Cargo.lock",
-    "Cargo.toml",
-    "app",
-    "frontend/Cargo.toml",
-    "frontend/bundle.mjs",
-    "frontend/js",
-    "frontend/package-lock.json",
-    "frontend/src",
-    "public",
-    "style",
-];
-
-fn main() -> Result<()> {
-    let package = env::current_dir()?;
-    let root = package.parent().context("no project root")?;
-    for source in SOURCES {
-        println!("cargo::rerun-if-changed=../{source}");
-    }
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    let release = env::var("PROFILE")? == "release";
-    // Beside the profile's own `build` folder, so that check, clippy and build share one.
-    let work = out.ancestors().nth(3).context("an unexpected OUT_DIR")?.join("browser");
-    let (stage, site) = (work.join("stage"), out.join("site"));
-
-    install_packages(root, &stage)?;
-    for folder in ["frontend/js", "public", "style"] {
-        replace_folder(&root.join(folder), &stage.join(folder))?;
-    }
-    fs::copy(root.join("frontend/bundle.mjs"), stage.join("bundle.mjs"))?;
-    replace_folder(&root.join("public"), &site)?;
-
-    let wasm = split_wasm(&compile_wasm(root, &work, release)?, &stage.join("wasm"), &site)?;
-    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
-    bindgen.input_path(wasm).out_name("choir").web(true)?.omit_default_module_path(true);
-    bindgen
-        .keep_lld_exports(true)
-        .remove_name_section(release)
-        .remove_producers_section(true)
-        .generate(stage.join("wasm"))?;
-    fs::rename(stage.join("wasm/choir_bg.wasm"), site.join("choir.wasm"))?;
-    run(Command::new("node").arg("bundle.mjs").arg(&site).current_dir(&stage))?;
-    embed(&site, &out, release)
+fn git(words: &[&str]) -> Option<String> {
+    let output =
+        Command::new("git").args(words).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().into())
 }
 
-fn install_packages(root: &Path, stage: &Path) -> Result<()> {
-    let lock = fs::read(root.join("frontend/package-lock.json"))?;
-    let installed = stage.join("installed-lock.json");
-    if fs::read(&installed).is_ok_and(|installed| installed == lock) {
-        return Ok(());
-    }
-    fs::create_dir_all(stage)?;
-    for file in ["package.json", "package-lock.json"] {
-        fs::copy(root.join("frontend").join(file), stage.join(file))?;
-    }
-    run(Command::new("npm").args(["ci", "--omit=dev", "--ignore-scripts"]).current_dir(stage))
-        .context("Choir's build needs Node 20 or later, with npm")?;
-    Ok(fs::write(installed, lock)?)
-}
-
-fn compile_wasm(root: &Path, work: &Path, release: bool) -> Result<PathBuf> {
-    let profile = if release { "wasm-release" } else { "wasm-dev" };
-    // Hydration breaks unless both sides agree on this.
-    let erased = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
-    let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["rustc", "--locked", "--package", "choir-frontend", "--target", WASM_TARGET]);
-    cargo.args(["--profile", profile, "--target-dir"]).arg(work).current_dir(root);
-    cargo.args(["--", "-Clink-arg=--emit-relocs"]);
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", if erased { "--cfg=erase_components" } else { "" });
-    cargo.env("CARGO_BUILD_BUILD_DIR", work).env_remove("RUSTC_WORKSPACE_WRAPPER");
-    run(&mut cargo)
-        .context(format!("if the target is missing, run `rustup target add {WASM_TARGET}`"))?;
-    Ok(work.join(WASM_TARGET).join(profile).join("choir_frontend.wasm"))
-}
-
-/// Puts the apps' code in files of its own in `site`, and their loader in `folder`. Returns the rest.
-fn split_wasm(wasm: &Path, folder: &Path, site: &Path) -> Result<PathBuf> {
-    let (whole, rest) = (fs::read(wasm)?, folder.join("rest.wasm"));
-    let mut options = wasm_split_cli_support::Options::new(&whole);
-    (options.output_dir, options.main_out_path, options.main_module) =
-        (folder, &rest, "./choir.js");
-    let split =
-        wasm_split_cli_support::transform(options).map_err(|error| anyhow::anyhow!("{error:?}"))?;
-    for part in split.split_modules {
-        fs::rename(&part, site.join(part.file_name().unwrap_or_default()))?;
-    }
-    Ok(rest)
-}
-
-/// Writes a table of every file, plain and compressed, under a name made from their content.
-fn embed(site: &Path, out: &Path, release: bool) -> Result<()> {
-    let mut files =
-        fs::read_dir(site)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.sort();
-    let (mut table, mut build) = (String::new(), DefaultHasher::new());
-    for file in files {
-        let (name, content) = (file.file_name().unwrap_or_default(), fs::read(&file)?);
-        (name, &content).hash(&mut build);
-        let compressed = file.with_added_extension("br");
-        if release {
-            brotli::CompressorWriter::new(fs::File::create(&compressed)?, 4096, 11, 22)
-                .write_all(&content)?;
-        }
-        let brotli =
-            if release { format!("Some(include_bytes!({compressed:?}))") } else { "None".into() };
-        table += &format!(
-            "Asset {{ name: {name:?}, plain: include_bytes!({file:?}), brotli: {brotli} }},\n"
-        );
-    }
-    let build = format!("pub const BUILD: &str = \"{:016x}\";", build.finish());
-    Ok(fs::write(out.join("assets.rs"), format!("{build}\nstatic ASSETS: &[Asset] = &[{table}];"))?)
-}
-
-fn replace_folder(from: &Path, to: &Path) -> Result<()> {
-    let _ = fs::remove_dir_all(to);
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        match entry.file_type()?.is_dir() {
-            true => replace_folder(&entry.path(), &to.join(entry.file_name()))?,
-            false => drop(fs::copy(entry.path(), to.join(entry.file_name()))?),
+fn main() {
+    // An unpacked archive may lie inside some other repository.
+    let is_ours = git(&["ls-files", "--error-unmatch", "build.rs"]).is_some();
+    let commit = git(&["rev-parse", "--short=12", "HEAD"]).filter(|_| is_ours);
+    println!("cargo::rustc-env=COMMIT={}", commit.as_deref().unwrap_or("unknown commit"));
+    println!("cargo::rerun-if-changed=build.rs");
+    for name in ["HEAD", "refs/heads"] {
+        if let Some(path) = git(&["rev-parse", "--git-path", name]).filter(|_| is_ours) {
+            println!("cargo::rerun-if-changed={path}");
         }
     }
-    Ok(())
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let program = command.get_program().display().to_string();
-    // Cargo reads our standard output as instructions.
-    let status =
-        command.stdout(std::io::stderr()).status().context(format!("{program} did not start"))?;
-    ensure!(status.success(), "{program} failed");
-    Ok(())
 }

@@ -1,9 +1,8 @@
 //! What a preview shows in place of its app. It needs no script and no other file.
 
 use choir_api::{Diagnosis, Hop};
+use choir_ui::Prose;
 use leptos::prelude::*;
-
-use crate::ui::Prose;
 
 const HOPS: [(Hop, &str); 4] =
     [(Hop::SignIn, "Sign-in"), (Hop::Sandbox, "Sandbox"), (Hop::Port, "Port"), (Hop::App, "App")];

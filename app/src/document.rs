@@ -1,9 +1,9 @@
 //! The HTML around the views.
 
 use choir_api::{Appearance, wire_name};
+use choir_ui::{Logo, Prose};
 use leptos::prelude::*;
 
-use crate::ui::{Logo, Prose};
 use crate::{Boot, Root, Screen};
 
 #[component]

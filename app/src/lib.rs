@@ -4,18 +4,16 @@
 // `cargo install` ignores .cargo/config.toml, and without its flag the views' types nest deeply.
 #![recursion_limit = "1024"]
 
-pub mod apps;
-pub mod browser;
 mod diagnosis;
 mod document;
 mod entrance;
-pub mod shell;
-pub mod ui;
+mod shell;
 
-use choir_api::{FrontendRole, Session};
+use choir_api::Session;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use choir_desktop::DesktopMode;
 pub use diagnosis::DiagnosisPage;
 pub use document::{Document, NoticePage, OfflinePage};
 
@@ -34,30 +32,18 @@ pub enum Screen {
     SignIn { needs_setup: bool },
     Join,
     Recover,
-    Desktop(Box<Session>, Place),
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Place {
-    /// The built-in desktop, for as long as no customised one is live.
-    Home,
-    /// The built-in desktop, whatever is live.
-    Safe,
-    /// The trusted frame around a customised desktop.
-    Frame(FrontendRole),
-    /// Inside that frame.
-    Customised,
+    Desktop(Box<Session>, DesktopMode),
 }
 
 impl Boot {
     /// Both are JSON. The error is for whoever wrote the desktop.
     pub fn customised(session: &str, options: &str) -> Result<Self, String> {
-        apps::custom::install(options)?;
+        choir_desktop::apps::custom::install(options)?;
         let session: Session = serde_json::from_str(session)
             .map_err(|error| format!("This bundle does not fit this Choir: {error}"))?;
         Ok(Self {
             origin: session.origin.clone(),
-            screen: Screen::Desktop(Box::new(session), Place::Customised),
+            screen: Screen::Desktop(Box::new(session), DesktopMode::Customised),
         })
     }
     pub fn from_page() -> Option<Self> {

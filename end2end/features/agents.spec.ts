@@ -27,7 +27,7 @@ const CALLS = {
 };
 
 for (const [agent, calls] of Object.entries(CALLS)) {
-  test(`${agent} is installed, and mends the failing tests`, async ({ page, desktop, model, slide }) => {
+  test(`${agent} is installed, and fixes the failing tests`, async ({ page, desktop, model, slide }) => {
     await addProject(desktop);
     await desktop.useModel(model);
     await model.setAsidesApart();

@@ -131,7 +131,7 @@ test("an app’s own sign-in works in the window and in a tab, and its page cann
   expect(page.url()).toBe(`${server.origin}/`);
 });
 
-test("an app that will not start gets a diagnosis, and shows when it is mended", async ({
+test("an app that will not start gets a diagnosis, and shows when it is fixed", async ({
   page,
   desktop,
   slide,

@@ -155,7 +155,7 @@ for (let seed = FIRST_SEED; seed < FIRST_SEED + Number(process.env.TYPING_CASES 
       write: () => desktop.sh(`echo ${word("outside")} >> ${name}`),
       rename: () => desktop.sh(`mv ${name} ${(name = `a${steps.length}.txt`)}`),
       cut: () => context.setOffline(true),
-      mend: () => context.setOffline(false),
+      reconnect: () => context.setOffline(false),
       keepBoth,
       reload: async (tab) => {
         await context.setOffline(false);
@@ -163,7 +163,7 @@ for (let seed = FIRST_SEED; seed < FIRST_SEED + Number(process.env.TYPING_CASES 
         await expect(sheet(tab.window("Writer")).locator(".cm-content")).toBeVisible();
       },
     };
-    const choices = ["type", "type", "typeAndSave", "mend", ...Object.keys(actions)];
+    const choices = ["type", "type", "typeAndSave", "reconnect", ...Object.keys(actions)];
     while (steps.length < 40) {
       const [action, tab] = [choices[below(choices.length)], below(2)];
       steps.push(`${action} ${tab}`);

@@ -45,11 +45,11 @@ test("a work item is run until its verifiers pass, and their pictures are on the
   });
   await desktop.button("Save", work).click();
   await model.script(write(site("Tied table")), { text: "The page is ready." }, write(site("Tide table")), {
-    text: "I mended the title.",
+    text: "I fixed the title.",
   });
   await desktop.button("Run", work).dblclick();
   const runs = desktop.window("Runs");
-  await slide("A failure goes back to the agent, which mends it", async () => {
+  await slide("A failure goes back to the agent, which fixes it", async () => {
     await expect(runs.getByRole("status")).toHaveText("Succeeded", { timeout: 90_000 });
     await expect(runs.locator(".verifier .badge")).toHaveText(["Failed", "Passed", "Passed", "Passed"]);
   });

@@ -1,4 +1,4 @@
-// What Rust calls. app/src/browser/glue.rs declares the same functions.
+// What Rust calls. app/browser/src/glue.rs declares the same functions.
 import type { Editor, EditorOptions } from "./editor";
 import type { Pdf } from "./pdf";
 import type { Picked } from "./picking";

@@ -132,32 +132,51 @@ pub async fn fan_out() -> Vec<Row> {
     ]
 }
 
-pub async fn writes() -> Row {
-    let rate = async |server: &Server| {
-        let (clients, http) = (
-            (0..WRITERS).map(|number| server.user(&format!("u{number}"))).collect::<Vec<_>>(),
-            http(),
-        );
-        let began = Instant::now();
-        let write = async |client: &Client| {
-            let mut count = 0;
-            while began.elapsed() < WRITE_FOR {
-                emit(&http, client).await;
-                count += 1;
-            }
-            count
-        };
-        f64::from(join_all(clients.iter().map(write)).await.into_iter().sum::<u32>())
-            / began.elapsed().as_secs_f64()
+/// Events written a second.
+async fn write_rate(clients: &[Client]) -> f64 {
+    let (http, began) = (http(), Instant::now());
+    let write = async |client: &Client| {
+        let mut count = 0;
+        while began.elapsed() < WRITE_FOR {
+            emit(&http, client).await;
+            count += 1;
+        }
+        count
     };
-    let theirs = rate(&Server::start(&quiet())).await;
-    let ours = rate(&Fleet::start(1, 0, Some(Nats::plain()), &quiet()).servers[0]).await;
-    Row {
-        work: "Events written a second by 16 users, on PostgreSQL",
-        unit: "",
-        ours,
-        peer: "on SQLite",
-        theirs,
-        target: "",
-    }
+    f64::from(join_all(clients.iter().map(write)).await.into_iter().sum::<u32>())
+        / began.elapsed().as_secs_f64()
+}
+
+pub async fn writes() -> Vec<Row> {
+    const DELAY_COMMITS: &str = "
+        CREATE FUNCTION delay() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.005); RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER delay AFTER INSERT ON events INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION delay()";
+    let users = |server: &Server| {
+        (0..WRITERS).map(|number| server.user(&format!("u{number}"))).collect::<Vec<_>>()
+    };
+    let on_sqlite = write_rate(&users(&Server::start(&quiet()))).await;
+    let fleet = Fleet::start(1, 0, Some(Nats::plain()), &quiet());
+    let clients = users(&fleet.servers[0]);
+    let on_postgres = write_rate(&clients).await;
+    sqlx::any::install_default_drivers();
+    let database = sqlx::AnyPool::connect(&fleet.postgres.url).await.unwrap();
+    sqlx::raw_sql(DELAY_COMMITS).execute(&database).await.unwrap();
+    vec![
+        Row {
+            work: "Events written a second by 16 users, on PostgreSQL",
+            unit: "",
+            ours: on_postgres,
+            peer: "on SQLite",
+            theirs: on_sqlite,
+            target: "",
+        },
+        Row {
+            work: "The same, with each commit delayed by 5 ms",
+            unit: "",
+            ours: write_rate(&clients).await,
+            peer: "by one user",
+            theirs: write_rate(&clients[..1]).await,
+            target: "at least 6",
+        },
+    ]
 }

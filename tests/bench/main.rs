@@ -53,7 +53,7 @@ async fn main() {
         ("download", Box::pin(download::beside_caddy())),
         ("idle-sandboxes", Box::pin(density::idle())),
         ("events-fan-out", Box::pin(events::fan_out())),
-        ("events-written", alone(events::writes())),
+        ("events-written", Box::pin(events::writes())),
         ("linked-folder", alone(linked_folder::making_files())),
         ("places", Box::pin(places::beside_bubblewrap())),
         ("preview", Box::pin(previews::beside_caddy())),

@@ -1,35 +1,34 @@
 //! Raw bytes on one stream of the daemon's pipe, read as each kind of message.
 #![no_main]
 
-use choir_daemon::channel::Channel;
-use choir_daemon::mux::{self, Side};
-use choir_daemon::protocol::*;
+use choir_daemon_rpc::mux::{self, Side};
+use choir_daemon_rpc::*;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 
-async fn read_all<T: DeserializeOwned>(mut channel: Channel) {
-    while channel.rx.recv::<T>().await.is_ok() {}
+async fn read_all<T: DeserializeOwned>(mut reader: FrameReader) {
+    while reader.recv::<T>().await.is_ok() {}
 }
 
-async fn read_as(kind: u8, channel: Channel) {
-    type Reply<T> = Result<T, Fault>;
+async fn read_as(kind: u8, reader: FrameReader) {
+    type Reply<T> = std::result::Result<T, Fault>;
     match kind % 16 {
-        0 => read_all::<Request>(channel).await,
-        1 => read_all::<Step>(channel).await,
-        2 => read_all::<Upload>(channel).await,
-        3 => read_all::<TerminalInput>(channel).await,
-        4 => read_all::<Reply<TerminalOutput>>(channel).await,
-        5 => read_all::<Reply<ExecEvent>>(channel).await,
-        6 => read_all::<Reply<Listing>>(channel).await,
-        7 => read_all::<Reply<Vec<Scanned>>>(channel).await,
-        8 => read_all::<Reply<Vec<Fetched>>>(channel).await,
-        9 => read_all::<Reply<Inspected>>(channel).await,
-        10 => read_all::<Reply<Packed>>(channel).await,
-        11 => read_all::<Reply<Evidence>>(channel).await,
-        12 => read_all::<Reply<Matches>>(channel).await,
-        13 => read_all::<Reply<choir_api::Usage>>(channel).await,
-        14 => read_all::<Reply<Vec<choir_api::Touch>>>(channel).await,
-        _ => read_all::<Reply<Vec<choir_api::OpenPort>>>(channel).await,
+        0 => read_all::<calls::Request>(reader).await,
+        1 => read_all::<Step>(reader).await,
+        2 => read_all::<Upload>(reader).await,
+        3 => read_all::<TerminalInput>(reader).await,
+        4 => read_all::<Reply<TerminalOutput>>(reader).await,
+        5 => read_all::<Reply<ExecEvent>>(reader).await,
+        6 => read_all::<Reply<Listing>>(reader).await,
+        7 => read_all::<Reply<ScanEvent>>(reader).await,
+        8 => read_all::<Reply<Vec<Fetched>>>(reader).await,
+        9 => read_all::<Reply<Inspected>>(reader).await,
+        10 => read_all::<Reply<Packed>>(reader).await,
+        11 => read_all::<Reply<Evidence>>(reader).await,
+        12 => read_all::<Reply<Matches>>(reader).await,
+        13 => read_all::<Reply<choir_api::Usage>>(reader).await,
+        14 => read_all::<Reply<Vec<choir_api::Touch>>>(reader).await,
+        _ => read_all::<Reply<Vec<choir_api::OpenPort>>>(reader).await,
     }
 }
 
@@ -52,6 +51,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         tokio::spawn(sandbox);
         let mut stream = opener.open().await.expect("a stream");
         stream.write_all(&sent).await.and(stream.shutdown().await).expect("room in the window");
-        read_as(kind, Channel::new(arrived.recv().await.expect("the same stream"))).await;
+        read_as(kind, frame(arrived.recv().await.expect("the same stream")).1).await;
     });
 });

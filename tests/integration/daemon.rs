@@ -15,7 +15,7 @@ async fn init(daemon: &Daemon, checkpointing: Value) {
 }
 
 #[tokio::test]
-async fn pi_mends_a_fault_by_the_commands_in_the_docs() {
+async fn pi_fixes_a_fault_by_the_commands_in_the_docs() {
     let replies = json!([call("read", json!({"path": "app/tides.js"})), bash("cd app; sed -i s/floor/ceil/ tides.js; node test.js"), {"text": "It rounds up now."}]);
     let daemon = Daemon::start(replies, &[]).await;
     let commands = include_str!("../../docs/daemon.md")

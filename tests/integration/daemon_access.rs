@@ -18,7 +18,7 @@ async fn outcome(client: &Client, method: Method, route: &str, body: &str) -> (u
 #[tokio::test]
 async fn a_token_is_checked_for_signature_expiry_issuer_and_scope() {
     let daemon = Daemon::start(json!([]), &[("JWT_ISSUER", "core")]).await;
-    let (stranger, now) = (Client::new(daemon.client.origin.clone()), choir_store::now_ms() / 1000);
+    let (stranger, now) = (Client::new(daemon.client.origin.clone()), choir_base::now_ms() / 1000);
     let claims = |scope: &str| json!({"sub": "a", "scope": scope, "exp": FAR, "iss": "core"});
     let changed = |name: &str, value: Value| {
         let mut all = claims("control");
@@ -63,7 +63,7 @@ async fn a_token_is_checked_for_signature_expiry_issuer_and_scope() {
         }
     }
     let brief =
-        stranger.with("authorization", &changed("exp", json!(choir_store::now_ms() / 1000 + 3)));
+        stranger.with("authorization", &changed("exp", json!(choir_base::now_ms() / 1000 + 3)));
     assert_eq!(brief.page("/stream?follow=1").await.ok().text(), "");
 }
 

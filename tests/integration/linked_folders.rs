@@ -121,6 +121,24 @@ async fn everyday_work_asks_nothing_and_the_host_is_never_hindered() {
     assert!(project.runs_something_at("git status"));
 }
 
+/// As npm does: one thread asks for a folder while another is making the folder above it.
+#[tokio::test]
+async fn threads_that_make_the_same_folders_are_never_refused() {
+    const RACE: &str = "
+import os, threading
+def make(name):
+    for number in range(400):
+        for path in f'{number}/{name}', f'{number}', f'{number}/{name}':
+            try: os.mkdir(path)
+            except (FileExistsError, FileNotFoundError): pass
+for name in 'abcdefgh': threading.Thread(target=make, args=name).start()";
+    let server = server(&[]);
+    let project = Project::new(&server, "project", "true");
+    let workspace = project.link(&server, &server.user("first"));
+    let said = workspace.sh(&format!("python3 -c \"{RACE}\" 2>&1; ls -d [0-9]*/? | wc -l")).await;
+    assert_eq!(said, "3200\n");
+}
+
 #[tokio::test]
 async fn the_person_is_shown_such_a_change_and_can_allow_it_with_a_passkey() {
     let server = server(&[]);

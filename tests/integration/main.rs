@@ -39,6 +39,7 @@ mod interrupts;
 mod isolation;
 mod keeping;
 mod large_files;
+mod layers;
 mod limits;
 mod linked_folders;
 mod long_threads;

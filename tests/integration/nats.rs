@@ -111,7 +111,7 @@ async fn hints_that_only_nats_carries_cross_each_renewal_with_none_missed() {
     let store = choir_store::Store::open_sqlite(&folder.path().join("db")).await.unwrap();
     let (user, mut tx) = (
         choir_api::User { id: UserId("u".into()), name: "u".into(), admin: false },
-        store.write().await.unwrap(),
+        store.write_for_cluster().await.unwrap(),
     );
     tx.insert_user(&user).await.unwrap();
     tx.commit().await.unwrap();

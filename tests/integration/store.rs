@@ -27,7 +27,7 @@ async fn on_both(test: impl AsyncFn([Store; 2], &str)) {
 async fn user(store: &Store, name: &str) -> UserId {
     let (user, mut tx) = (
         User { id: UserId(name.into()), name: name.into(), admin: false },
-        store.write().await.unwrap(),
+        store.write_for_cluster().await.unwrap(),
     );
     assert!(tx.insert_user(&user).await.unwrap());
     tx.commit().await.map(|()| user.id).unwrap()
@@ -67,9 +67,12 @@ async fn what_is_read_under_either_lock_stays_true_until_it_commits() {
         let user = user(&stores[0], "first").await;
         let add = async |store: &Store, for_everyone: bool| {
             for _ in 0..15 {
-                let mut tx =
-                    if for_everyone { store.write().await } else { store.write_for(&user).await }
-                        .unwrap();
+                let mut tx = if for_everyone {
+                    store.write_for_cluster().await
+                } else {
+                    store.write_for(&user).await
+                }
+                .unwrap();
                 let count: u32 =
                     store.fact("count").await.unwrap().map_or(0, |count| count.parse().unwrap());
                 tokio::time::sleep(Duration::from_millis(1)).await;
@@ -109,7 +112,7 @@ async fn text_stays_text_and_a_nul_is_stored_alike() {
             store.events(&user, 0).await.unwrap().items[0].event,
             Event::SignedIn { device: device.into() }
         );
-        let mut tx = store.write().await.unwrap();
+        let mut tx = store.write_for_cluster().await.unwrap();
         tx.set_fact("a\0", "b\0").await.unwrap();
         tx.commit().await.unwrap();
         assert_eq!(store.fact("a\0").await.unwrap().unwrap(), "b\u{fffd}");
@@ -184,4 +187,45 @@ async fn runs_from_before_threads_join_them_and_guessed_figures_are_let_go() {
             );
         }
     }
+}
+
+#[tokio::test]
+async fn on_postgresql_no_user_waits_for_another_however_many_of_theirs_are_queued() {
+    let postgres = Postgres::start();
+    let store = Store::open_postgres(&postgres.url).await.unwrap();
+    let (busy, other) = (user(&store, "busy").await, user(&store, "other").await);
+    let mut tx = store.write_for_key("old").await.unwrap();
+    tx.add_attempt("old", 1).await.unwrap();
+    tx.commit().await.unwrap();
+
+    // It holds the expired row that it has swept, too.
+    let mut open = store.write_for(&busy).await.unwrap();
+    open.add_attempt("busy", i64::MAX).await.unwrap();
+    let write = |store: Store, user: UserId| {
+        tokio::spawn(async move { store.write_for(&user).await.unwrap().commit().await.unwrap() })
+    };
+    let queued: Vec<_> = (0..30).map(|_| write(store.clone(), busy.clone())).collect();
+
+    let visitor = choir_auth::Visitor { address: [192, 0, 2, 1].into(), device: String::new() };
+    choir_auth::rates::BIND.take(&store, Some("other"), Some(&visitor)).await.unwrap();
+    let accounts = choir_auth::Accounts::new(store.clone(), Events::new(store.clone()));
+    accounts.device_link(&other).await.unwrap();
+
+    assert!(queued.iter().all(|one| !one.is_finished()));
+    open.commit().await.unwrap();
+    futures::future::try_join_all(queued).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_rate_holds_when_many_subjects_at_one_address_ask_at_once() {
+    on_both(async |stores, _| {
+        let visitor = choir_auth::Visitor { address: [192, 0, 2, 1].into(), device: String::new() };
+        let take = async |number: usize| {
+            let subject = number.to_string();
+            choir_auth::rates::BIND.take(&stores[number % 2], Some(&subject), Some(&visitor)).await
+        };
+        let all = futures::future::join_all((0..40).map(take)).await;
+        assert_eq!(all.iter().filter(|taken| taken.is_ok()).count(), 10);
+    })
+    .await;
 }

@@ -260,7 +260,38 @@ impl AuditNote {
             Event::SnapshotDeleted { snapshot } => {
                 Self::new(Kind::Workspace, None, &snapshot.name, "Snapshot deleted")
             }
-            _ => return None,
+            Event::PortsChanged { .. }
+            | Event::TaskChanged { .. }
+            | Event::CheckpointCreated { .. }
+            | Event::LastGoodMoved { .. }
+            | Event::WorkItemChanged { .. }
+            | Event::FrontendChanged { .. }
+            | Event::ReleaseChanged { .. }
+            | Event::AppearanceChanged { .. }
+            | Event::Proposed { .. }
+            | Event::RunChanged { .. }
+            | Event::RunConfined { .. }
+            | Event::TurnStarted { .. }
+            | Event::ModelText { .. }
+            | Event::ModelThinking { .. }
+            | Event::ModelRetry { .. }
+            | Event::ModelReplied { .. }
+            | Event::Compacted { .. }
+            | Event::PlanChanged { .. }
+            | Event::QuestionAsked { .. }
+            | Event::AgentStatusChanged { .. }
+            | Event::RunNotice { .. }
+            | Event::ThreadRenamed { .. }
+            | Event::FilesTouched { .. }
+            | Event::ToolStarted { .. }
+            | Event::ToolOutput { .. }
+            | Event::ToolDiff { .. }
+            | Event::ToolPicture { .. }
+            | Event::ToolFinished { .. }
+            | Event::Steered { .. }
+            | Event::VerifierStarted { .. }
+            | Event::VerifierFinished { .. }
+            | Event::Unreadable => return None,
         };
         Some(Self { run_id: event.run_id().cloned(), ..note })
     }

@@ -344,7 +344,36 @@ impl Event {
             Self::McpCalled { workspace_id, .. } => workspace_id.as_ref(),
             Self::ReleaseChanged { release } => Some(&release.workspace_id),
             Self::RunChanged { run, .. } | Self::RunReported { run, .. } => Some(&run.workspace_id),
-            _ => None,
+            Self::SnapshotDeleted { .. }
+            | Self::SignedIn { .. }
+            | Self::SignInRefused { .. }
+            | Self::AccountChanged { .. }
+            | Self::TaskChanged { .. }
+            | Self::ChatCommanded { .. }
+            | Self::DesktopChanged { .. }
+            | Self::ModelChanged { .. }
+            | Self::AppearanceChanged { .. }
+            | Self::Proposed { .. }
+            | Self::RunConfined { .. }
+            | Self::TurnStarted { .. }
+            | Self::ModelText { .. }
+            | Self::ModelThinking { .. }
+            | Self::ModelRetry { .. }
+            | Self::ModelReplied { .. }
+            | Self::Compacted { .. }
+            | Self::PlanChanged { .. }
+            | Self::AgentStatusChanged { .. }
+            | Self::RunNotice { .. }
+            | Self::FilesTouched { .. }
+            | Self::ToolStarted { .. }
+            | Self::ToolOutput { .. }
+            | Self::ToolDiff { .. }
+            | Self::ToolPicture { .. }
+            | Self::ToolFinished { .. }
+            | Self::Steered { .. }
+            | Self::VerifierStarted { .. }
+            | Self::VerifierFinished { .. }
+            | Self::Unreadable => None,
         }
     }
 
@@ -379,7 +408,32 @@ impl Event {
             Self::HostContacted { run_id, .. }
             | Self::LimitReached { run_id, .. }
             | Self::ModelUsed { run_id, .. } => run_id.as_ref(),
-            _ => None,
+            Self::WorkspaceCreated { .. }
+            | Self::WorkspaceDestroyed { .. }
+            | Self::WorkspaceChanged { .. }
+            | Self::RulesChanged { .. }
+            | Self::SandboxChanged { .. }
+            | Self::PortsChanged { .. }
+            | Self::SnapshotSaved { .. }
+            | Self::SnapshotDeleted { .. }
+            | Self::SignedIn { .. }
+            | Self::SignInRefused { .. }
+            | Self::AccountChanged { .. }
+            | Self::TaskChanged { .. }
+            | Self::ChatCommanded { .. }
+            | Self::LastGoodMoved { .. }
+            | Self::WorkItemChanged { .. }
+            | Self::FrontendChanged { .. }
+            | Self::ReleaseChanged { .. }
+            | Self::DesktopChanged { .. }
+            | Self::CommandStarted { .. }
+            | Self::CommandExecuted { .. }
+            | Self::McpCalled { .. }
+            | Self::ModelChanged { .. }
+            | Self::AppearanceChanged { .. }
+            | Self::CopyMerged { .. }
+            | Self::ThreadRenamed { .. }
+            | Self::Unreadable => None,
         }
     }
 }

@@ -7,6 +7,8 @@ mod agent;
 mod approval;
 mod audit;
 mod desktop;
+pub mod endpoints;
+mod error;
 mod event;
 mod feed;
 mod files;
@@ -40,6 +42,7 @@ pub use agent::*;
 pub use approval::*;
 pub use audit::*;
 pub use desktop::*;
+pub use error::*;
 pub use event::*;
 pub use feed::*;
 pub use files::*;
@@ -78,27 +81,6 @@ impl<T> Page<T> {
     pub fn whole(items: Vec<T>) -> Self {
         Self { items, next: None }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct ErrorReply {
-    pub error: ErrorDetail,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct ErrorDetail {
-    /// Stable, for programs.
-    pub code: String,
-    /// The cause and the next step, for people.
-    pub message: String,
-    /// The files that stopped an undo.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub conflicts: Vec<Conflict>,
-    /// The processes that stopped an undo.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub writers: Vec<Writer>,
 }
 
 /// Checks a name or label that a person chose, and returns it trimmed.

@@ -1,14 +1,13 @@
 //! What the viewers of images, audio, video and PDFs share.
 
-use choir_api::{FileEntry, Folder, WsPath, limits};
+use choir_api::{FileEntry, Folder, WsPath, endpoints, limits};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::apps::opening::{Kind, file_url};
+use choir_desktop::{WindowHandle, apps};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::apps;
-use crate::apps::opening::{Kind, file_url};
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::shell::WindowHandle;
 use crate::ui::Empty;
 
 /// The file that a viewer shows, and those beside it.
@@ -27,14 +26,18 @@ impl Shelf {
         let folder = Fetched::new(move || {
             space.files_changed.track();
             let route = parent.get().map(|parent| {
-                space.route(&format!(
-                    "/browse?path={}&limit={}",
+                endpoints::browse(space.id()).query(format!(
+                    "path={}&limit={}",
                     parent.encoded(),
                     limits::FOLDER_PAGE_ITEMS
                 ))
             });
             async move {
-                if let Some(route) = route { api::get(&route).await } else { Ok(Folder::default()) }
+                if let Some(route) = route {
+                    api::call(&route).await
+                } else {
+                    Ok(Folder::default())
+                }
             }
         });
         Effect::new(move || window.set_caption(path.get().map(|path| path.display_name())));

@@ -2,15 +2,15 @@
 
 mod recovering;
 
-use choir_api::{JoinRequest, LinkInfo, LinkSecret, User};
+use choir_api::{JoinRequest, LinkInfo, LinkSecret, User, endpoints};
+use choir_browser::api::{self, Outcome, Problem, problem};
+use choir_browser::tasks::Tasks;
+use choir_browser::{go_home, passkeys};
+use choir_ui::{Alert, Icon, Logo};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 pub use self::recovering::Recover;
-use crate::browser::api::{self, Outcome, Problem, problem};
-use crate::browser::tasks::Tasks;
-use crate::browser::{go_home, passkeys};
-use crate::ui::{Alert, Icon, Logo};
 
 #[derive(Clone, Copy)]
 struct Attempt {
@@ -103,7 +103,7 @@ pub fn Join(origin: String) -> impl IntoView {
     let link = || window().location().hash().unwrap_or_default().trim_start_matches('#').to_owned();
     let inspect = move || {
         attempt.tasks.spawn(async move {
-            match api::post("/join/inspect", &LinkSecret { link: link() }).await {
+            match api::submit(endpoints::inspect_link(), &LinkSecret { link: link() }).await {
                 Ok(found) => info.set(Some(found)),
                 Err(problem) => attempt.problem.set(Some(problem)),
             }

@@ -2,21 +2,21 @@
 
 use std::time::Duration;
 
-use choir_api::{Code, RecoveryProgress, RecoveryStart};
+use choir_api::{Code, ErrorCode, RecoveryProgress, RecoveryStart, endpoints};
+use choir_browser::api::{self, Outcome};
+use choir_browser::passkeys;
+use choir_browser::tasks::sleep;
+use choir_ui::Icon;
 use icondata_lu as icons;
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 
 use super::{Attempt, Card};
-use crate::browser::api::{self, Outcome};
-use crate::browser::passkeys;
-use crate::browser::tasks::sleep;
-use crate::ui::Icon;
 
 const LOOK_FOR_ADMIN_EVERY: Duration = Duration::from_secs(2);
 
 async fn look() -> Outcome<Option<RecoveryProgress>> {
-    api::get("/recovery/progress").await
+    api::call(endpoints::recovery_progress()).await
 }
 
 #[component]
@@ -57,9 +57,9 @@ pub fn Recover(origin: String) -> impl IntoView {
         attempt.busy.set(true);
         attempt.tasks.spawn(async move {
             let outcome = match has_begun {
-                true => api::post("/recovery/approve", &Code { code: text }).await,
-                false => match api::post::<serde_json::Value>(
-                    "/recovery/start",
+                true => api::submit(endpoints::give_proof(), &Code { code: text }).await.map(Some),
+                false => match api::submit(
+                    endpoints::start_recovery(),
                     &RecoveryStart { identifier: text },
                 )
                 .await
@@ -70,7 +70,7 @@ pub fn Recover(origin: String) -> impl IntoView {
             };
             attempt.problem.set(outcome.as_ref().err().cloned());
             match outcome {
-                Err(problem) if problem.code != "no_recovery" => {}
+                Err(problem) if problem.code != ErrorCode::NoRecovery => {}
                 outcome => show(outcome.unwrap_or_default()),
             }
             attempt.busy.set(false);
@@ -78,9 +78,9 @@ pub fn Recover(origin: String) -> impl IntoView {
     };
     let ask_admin = move |_| {
         attempt.tasks.spawn(async move {
-            let outcome = api::post("/recovery/ask-admin", &()).await;
+            let outcome = api::call(endpoints::ask_admin()).await;
             attempt.problem.set(outcome.as_ref().err().cloned());
-            outcome.into_iter().for_each(show);
+            outcome.into_iter().map(Some).for_each(show);
         });
     };
     let form = move |label: &'static str, kind: &'static str, action: &'static str| {
@@ -99,7 +99,7 @@ pub fn Recover(origin: String) -> impl IntoView {
             <button class="button primary large" disabled=attempt.busy on:click=move |_| attempt.run(passkeys::recover())><Icon icon=icons::LuFingerprint /> "Create a passkey"</button>
         }.into_any(),
         Some(RecoveryProgress { ready_at: Some(at), .. }) => view! {
-            <p>"An admin has confirmed that it is you. So that the account’s owner could object, you can make a new passkey from " <time>{crate::browser::glue::time(at)}</time> ". Come back here in this browser, within two days of then."</p>
+            <p>"An admin has confirmed that it is you. So that the account’s owner could object, you can make a new passkey from " <time>{choir_browser::glue::time(at)}</time> ". Come back here in this browser, within two days of then."</p>
         }.into_any(),
         Some(RecoveryProgress { reference: Some(reference), .. }) => view! {
             <p>"An admin must confirm that it is you. Tell one this reference, in person or by a call, within a day."</p>

@@ -1,20 +1,19 @@
 //! The questions that wait for the person, on every open device, whichever workspace it shows.
 
 use choir_api::{
-    Approval, ApprovalAnswer, ApprovalKind, Choice, Event, Level, Page, limits, made_visible,
+    Approval, ApprovalAnswer, ApprovalKind, Choice, Event, Level, endpoints, limits, made_visible,
 };
+use choir_browser::tasks::{Fetched, Tasks};
+use choir_browser::{api, glue, passkeys};
+use choir_desktop::Desktop;
+use choir_ui::{Alert, Icon, Prose};
 use icondata_lu as icons;
 use leptos::prelude::*;
-
-use super::Desktop;
-use crate::browser::tasks::{Fetched, Tasks};
-use crate::browser::{api, glue, passkeys};
-use crate::ui::{Alert, Icon, Prose};
 
 #[component]
 pub fn Approvals() -> impl IntoView {
     let desktop = expect_context::<Desktop>();
-    let pending = Fetched::new(|| api::get::<Page<Approval>>("/approvals"));
+    let pending = Fetched::new(|| api::call(endpoints::list_approvals()));
     desktop.live.listen(move |envelope| {
         if matches!(envelope.event, Event::ApprovalChanged { .. }) {
             pending.refresh();
@@ -46,7 +45,7 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
         ..
     } = approval;
     let (tasks, busy, problem) = (Tasks::new(), RwSignal::new(false), RwSignal::new(None));
-    let route = StoredValue::new(format!("/approvals/{id}"));
+    let own_id = StoredValue::new(id.clone());
     let is_held = RwSignal::new(held_until.is_none_or(|until| until > created_at));
     if let Some(until) = held_until {
         let left = (until - js_sys::Date::now() as i64).clamp(0, until - created_at);
@@ -78,12 +77,12 @@ fn Card(desktop: Desktop, approval: Approval) -> impl IntoView {
             let answered = async {
                 let proof = match (level, choice) {
                     (Level::C, Choice::Once) => {
-                        Some(passkeys::prove(&(route.get_value() + "/options")).await?)
+                        Some(passkeys::prove(endpoints::start_proof(own_id.get_value())).await?)
                     }
                     _ => None,
                 };
-                api::post::<Approval>(
-                    &(route.get_value() + "/answer"),
+                api::submit(
+                    endpoints::answer_approval(own_id.get_value()),
                     &ApprovalAnswer { choice, proof, reason },
                 )
                 .await

@@ -1,14 +1,12 @@
 //! The isolation in force, always in view.
 
-use choir_api::{Isolation, Tier};
+use choir_api::{Isolation, Tier, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::{Desktop, WorkspaceState, apps};
+use choir_ui::{Icon, LimitList, Prose};
 use icondata_lu as icons;
 use leptos::prelude::*;
-
-use super::{Desktop, Space};
-use crate::apps;
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::ui::{Icon, LimitList, Prose};
 
 #[component]
 pub fn HostModeBanner() -> impl IntoView {
@@ -24,7 +22,7 @@ pub fn HostModeBanner() -> impl IntoView {
 }
 
 #[component]
-pub fn HostDownBanner(space: Space) -> impl IntoView {
+pub fn HostDownBanner(space: WorkspaceState) -> impl IntoView {
     let desktop = expect_context::<Desktop>();
     move || {
         let host = desktop.workspace(&space.id.get_value())?.host.filter(|host| !host.up)?;
@@ -36,7 +34,7 @@ pub fn HostDownBanner(space: Space) -> impl IntoView {
 
 #[component]
 pub fn IsolationBanner() -> impl IntoView {
-    let (desktop, space) = (expect_context::<Desktop>(), use_context::<Space>());
+    let (desktop, space) = (expect_context::<Desktop>(), use_context::<WorkspaceState>());
     let workspace = Memo::new(move |_| desktop.workspace(&space?.id.get_value()));
     // The session says what holds for the default tier. Any other workspace is asked.
     let own = Fetched::new(move || {
@@ -48,7 +46,7 @@ pub fn IsolationBanner() -> impl IntoView {
         async move {
             match unusual {
                 Some(one) if one.host.as_ref().is_none_or(|host| host.up) => {
-                    api::get::<Isolation>(&format!("/workspaces/{}/isolation", one.id))
+                    api::call(endpoints::get_workspace_isolation(&one.id))
                         .await
                         .map(|found| Some((one.tier, found)))
                 }
@@ -86,7 +84,9 @@ pub fn IsolationBanner() -> impl IntoView {
     });
     let check_again = move |_| {
         desktop.tasks.spawn(async move {
-            if let Some(isolation) = desktop.dialogs.report(api::get("/isolation").await) {
+            if let Some(isolation) =
+                desktop.dialogs.report(api::call(endpoints::get_isolation()).await)
+            {
                 desktop.isolation.set(isolation);
             }
         });

@@ -2,22 +2,22 @@
 //! approvals, the account, the grants and the way back.
 
 use choir_api::{
-    CustomDesktop, DESKTOP_FRONTEND, DesktopGrants, FrontendLink, FrontendRole, FrontendVisit,
-    Release, ReleaseId, RollBack, Workspace,
+    CustomDesktop, DESKTOP_FRONTEND, DesktopGrants, ErrorCode, FrontendLink, FrontendRole,
+    FrontendVisit, Release, ReleaseId, RollBack, Workspace, endpoints,
 };
+use choir_browser::api::{self, Outcome};
+use choir_browser::glue;
+use choir_browser::tasks::{Tasks, effect};
+use choir_desktop::Desktop;
+use choir_ui::{Alert, Empty, Icon, Loading, Logo, Question};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::Desktop;
 use super::banner::{HostModeBanner, IsolationBanner};
-use super::customising::Setback;
+use super::setback::Setback;
 use super::top_bar::{AccountMenu, OfflinePill};
-use crate::browser::api::{self, Outcome};
-use crate::browser::glue;
-use crate::browser::tasks::{Tasks, effect};
-use crate::ui::{Alert, Empty, Icon, Loading, Logo, Question};
 
 /// No windows, dialogs, pointer lock or moving of the page: each could cover the frame or imitate it.
 const SANDBOX: &str = "allow-scripts allow-same-origin allow-forms allow-downloads";
@@ -38,65 +38,67 @@ enum News {
     Busy { is_busy: bool },
 }
 
-impl Desktop {
-    /// The hash of a link to a run. One that the framed desktop cannot see is followed in the built-in one.
-    fn take_link(self) -> String {
-        let hash = crate::browser::take_hash();
-        match hash.trim_start_matches('#').split_once('/') {
-            Some((workspace, _)) if !self.frames(&choir_api::WorkspaceId(workspace.into())) => {
-                let _ = window().location().assign(&format!("/safe{hash}"));
-                String::new()
-            }
-            _ => hash,
+/// The hash of a link to a run. One that the framed desktop cannot see is followed in the built-in one.
+fn take_link(desktop: Desktop) -> String {
+    let hash = choir_browser::take_hash();
+    match hash.trim_start_matches('#').split_once('/') {
+        Some((workspace, _)) if !desktop.frames(&choir_api::WorkspaceId(workspace.into())) => {
+            let _ = window().location().assign(&format!("/safe{hash}"));
+            String::new()
         }
+        _ => hash,
     }
-    fn desktop_route(self, rest: &str) -> String {
-        let workspace =
-            self.custom.get_untracked().map(|custom| custom.workspace_id.0).unwrap_or_default();
-        format!("/workspaces/{workspace}/frontends/{DESKTOP_FRONTEND}{rest}")
-    }
+}
+fn own_workspace(desktop: Desktop) -> String {
+    desktop.custom.get_untracked().map(|custom| custom.workspace_id.0).unwrap_or_default()
+}
 
-    async fn roll_back(
-        self,
-        release_id: Option<ReleaseId>,
-        boot_failure: Option<String>,
-    ) -> Outcome<Option<Release>> {
-        api::post(&self.desktop_route("/roll-back"), &RollBack { release_id, boot_failure }).await
-    }
+async fn roll_back(
+    desktop: Desktop,
+    release_id: Option<ReleaseId>,
+    boot_failure: Option<String>,
+) -> Outcome<Option<Release>> {
+    api::submit(
+        endpoints::roll_back(own_workspace(desktop), DESKTOP_FRONTEND),
+        &RollBack { release_id, boot_failure },
+    )
+    .await
+}
 
-    async fn ask_for_grants(self) -> Option<()> {
-        let CustomDesktop { workspace_id: own, granted, .. } = self.custom.get_untracked()?;
-        let (chosen, own) = (ArcRwSignal::new(granted), own.clone());
-        let shared = chosen.clone();
-        let body = ViewFn::from(move || {
-            let choice = |Workspace { id, name, .. }| {
-                let (chosen, is_own) = (shared.clone(), id == own);
-                let is_chosen = chosen.read_untracked().contains(&id);
-                let toggle = move |event| {
-                    chosen.write().retain(|other| *other != id);
-                    chosen.write().extend(event_target_checked(&event).then(|| id.clone()));
-                };
-                view! { <label class="check"><input type="checkbox" checked=is_chosen disabled=is_own on:change=toggle /> {name}</label> }
+async fn ask_for_grants(desktop: Desktop) -> Option<()> {
+    let CustomDesktop { workspace_id: own, granted, .. } = desktop.custom.get_untracked()?;
+    let (chosen, own) = (ArcRwSignal::new(granted), own.clone());
+    let shared = chosen.clone();
+    let body = ViewFn::from(move || {
+        let choice = |Workspace { id, name, .. }| {
+            let (chosen, is_own) = (shared.clone(), id == own);
+            let is_chosen = chosen.read_untracked().contains(&id);
+            let toggle = move |event| {
+                chosen.write().retain(|other| *other != id);
+                chosen.write().extend(event_target_checked(&event).then(|| id.clone()));
             };
-            view! {
-                <p>"An agent may have written this desktop. It can read and change every file in these workspaces, and type in their terminals."</p>
-                <div class="grants">{self.workspaces.get_untracked().into_iter().map(choice).collect_view()}</div>
-            }
-        });
-        self.dialogs
-            .ask(Question {
-                title: "Grant workspaces".into(),
-                body,
-                action: Some("Grant"),
-                ..Question::default()
-            })
-            .await?;
-        let is_there = |id: &_| self.workspaces.read_untracked().iter().any(|one| one.id == *id);
-        let granted = chosen.get_untracked().into_iter().filter(is_there).collect();
-        self.dialogs
-            .report(api::put::<CustomDesktop>("/desktop/grants", &DesktopGrants { granted }).await)
-            .map(drop)
-    }
+            view! { <label class="check"><input type="checkbox" checked=is_chosen disabled=is_own on:change=toggle /> {name}</label> }
+        };
+        view! {
+            <p>"An agent may have written this desktop. It can read and change every file in these workspaces, and type in their terminals."</p>
+            <div class="grants">{desktop.workspaces.get_untracked().into_iter().map(choice).collect_view()}</div>
+        }
+    });
+    desktop
+        .dialogs
+        .ask(Question {
+            title: "Grant workspaces".into(),
+            body,
+            action: Some("Grant"),
+            ..Question::default()
+        })
+        .await?;
+    let is_there = |id: &_| desktop.workspaces.read_untracked().iter().any(|one| one.id == *id);
+    let granted = chosen.get_untracked().into_iter().filter(is_there).collect();
+    desktop
+        .dialogs
+        .report(api::submit(endpoints::grant_workspaces(), &DesktopGrants { granted }).await)
+        .map(drop)
 }
 
 #[component]
@@ -115,7 +117,7 @@ pub fn Frame(role: FrontendRole) -> impl IntoView {
         desktop.tasks.spawn(async move {
             _ = desktop
                 .dialogs
-                .report(desktop.roll_back(live.get_untracked().map(|live| live.0), None).await)
+                .report(roll_back(desktop, live.get_untracked().map(|live| live.0), None).await)
         })
     };
     let controls = match role {
@@ -123,7 +125,7 @@ pub fn Frame(role: FrontendRole) -> impl IntoView {
         FrontendRole::Live => view! {
             <span class="badge accent">{move || live.get().map(|(_, number)| format!("Release {number}"))}</span>
             <button class="bar-button" aria-label="Roll back" on:click=roll_back><Icon icon=icons::LuUndo2 /> <span>"Roll back"</span></button>
-            <button class="bar-button" aria-label=counts title="Choose the workspaces that this desktop can use" on:click=move |_| desktop.tasks.spawn(async move { _ = desktop.ask_for_grants().await })>
+            <button class="bar-button" aria-label=counts title="Choose the workspaces that this desktop can use" on:click=move |_| desktop.tasks.spawn(async move { _ = ask_for_grants(desktop).await })>
                 <Icon icon=icons::LuBoxes /> <span>{counts}</span>
             </button>
         }
@@ -165,9 +167,13 @@ fn Framed(role: FrontendRole) -> impl IntoView {
         desktop.is_framed_busy.set(false);
         *newest.write_value() += 1;
         let (number, _) = (newest.get_value(), terms.get()?);
-        let visit = FrontendVisit { role, path: Some(format!("/{}", desktop.take_link())) };
+        let visit = FrontendVisit { role, path: Some(format!("/{}", take_link(desktop))) };
         tasks.spawn(async move {
-            let asked = api::post(&desktop.desktop_route("/links"), &visit).await;
+            let asked = api::submit(
+                endpoints::open_frontend(own_workspace(desktop), DESKTOP_FRONTEND),
+                &visit,
+            )
+            .await;
             (number == newest.get_value()).then(|| link.set(Some(asked)));
         });
         Some(())
@@ -177,9 +183,7 @@ fn Framed(role: FrontendRole) -> impl IntoView {
             .then(|| again.notify())
     });
     effect(move || {
-        window_event_listener(leptos::ev::hashchange, move |_| {
-            glue::send_link(&desktop.take_link())
-        })
+        window_event_listener(leptos::ev::hashchange, move |_| glue::send_link(&take_link(desktop)))
     });
 
     let judge = move |release: Option<ReleaseId>, news: String| {
@@ -195,14 +199,14 @@ fn Framed(role: FrontendRole) -> impl IntoView {
         }
         tasks.spawn(async move {
             // What failed while the server was away says nothing about the release.
-            if api::get::<choir_api::User>("/me").await.is_err()
+            if api::call(endpoints::me()).await.is_err()
                 || (may_pass && retried.get_value() != release)
             {
                 retried.set_value(release);
                 return again.notify();
             }
-            let outcome = desktop.roll_back(release, Some(reason)).await;
-            failure.set(outcome.err().filter(|problem| problem.code != "not_live"));
+            let outcome = roll_back(desktop, release, Some(reason)).await;
+            failure.set(outcome.err().filter(|problem| problem.code != ErrorCode::NotLive));
         });
     };
     let body = move || {

@@ -1,33 +1,15 @@
 //! What the desktop says about recovery unasked: a warning of each attempt, and an offer of codes.
 
-use choir_api::{Event, Page, Recovery, RecoveryMeans};
+use choir_api::{Recovery, endpoints};
+use choir_browser::{api, glue};
+use choir_desktop::Desktop;
+use choir_ui::{Icon, Question, secrets};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::Desktop;
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
-use crate::ui::{Icon, Question, secrets};
-
-impl Desktop {
-    /// Fetched again whenever a way into the account changes.
-    pub fn about_account<T: serde::de::DeserializeOwned + PartialEq + Send + Sync + 'static>(
-        self,
-        route: &'static str,
-    ) -> Fetched<T> {
-        let fetched = Fetched::new(move || api::get::<T>(route));
-        self.live.listen(move |envelope| {
-            if matches!(envelope.event, Event::AccountChanged { .. } | Event::SignedIn { .. }) {
-                fetched.refresh();
-            }
-        });
-        fetched
-    }
-}
-
 #[component]
 pub fn RecoveryWarnings(desktop: Desktop) -> impl IntoView {
-    let open = desktop.about_account::<Page<Recovery>>("/recoveries");
+    let open = desktop.about_account(endpoints::list_recoveries());
     let card = move |Recovery { id, asked_from, proofs, ready_at, expires_at }: Recovery| {
         let progress = match ready_at {
             Some(at) => {
@@ -36,9 +18,9 @@ pub fn RecoveryWarnings(desktop: Desktop) -> impl IntoView {
             None => format!("It has {} of the 2 proofs", proofs.len()),
         };
         let cancel = move |_| {
-            let route = format!("/recoveries/{id}");
+            let route = endpoints::cancel_recovery(&id);
             desktop.tasks.spawn(async move {
-                desktop.dialogs.report(api::delete::<()>(&route).await);
+                desktop.dialogs.report(api::call(&route).await);
                 open.refresh();
             });
         };
@@ -59,7 +41,7 @@ pub fn RecoveryWarnings(desktop: Desktop) -> impl IntoView {
 /// It stays for as long as there are none, so that nobody goes without unawares.
 #[component]
 pub fn CodesOffer(desktop: Desktop) -> impl IntoView {
-    let means = desktop.about_account::<RecoveryMeans>("/recovery-means");
+    let means = desktop.about_account(endpoints::recovery_means());
     let make = move |_| {
         let text = "If you lose your passkey, a recovery code helps you back in at once. Without one, you may have to wait a day for an admin, or need this server’s command line.";
         let question = Question {

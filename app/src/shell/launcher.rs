@@ -1,14 +1,12 @@
 //! The list of apps, with a search field.
 
+use choir_api::{FrontendRole, Pin};
+use choir_desktop::apps::{self, App, AppTile, opening};
+use choir_desktop::{Desktop, WorkspaceState};
+use choir_ui::Icon;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
-
-use choir_api::{FrontendRole, Pin};
-
-use super::{Desktop, Space};
-use crate::apps::{self, App, AppTile, opening};
-use crate::ui::Icon;
 
 #[derive(Clone)]
 pub struct Launchable {
@@ -19,7 +17,7 @@ pub struct Launchable {
 }
 
 impl Launchable {
-    pub fn open(&self, space: Space) {
+    pub fn open(&self, space: WorkspaceState) {
         match &self.pin {
             Some(pin) => {
                 opening::open_frontend(space, &pin.workspace_id, &pin.frontend, FrontendRole::Live)
@@ -54,7 +52,7 @@ pub fn launchable(desktop: Desktop) -> Vec<Launchable> {
 
 #[component]
 pub fn Launcher() -> impl IntoView {
-    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
+    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<WorkspaceState>());
     let (query, panel) = (RwSignal::new(String::new()), NodeRef::<html::Div>::new());
     let found = move || {
         let query = query.get().trim().to_lowercase();

@@ -3,29 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{Appearance, Hits, Page, Run, Theme};
+use choir_api::{Appearance, Hits, Run, Theme, endpoints};
+use choir_browser::tasks::{Fetched, effect, sleep};
+use choir_browser::{api, glue};
+use choir_desktop::apps::{self, App, AppTile, opening};
+use choir_desktop::shortcuts::{SHORTCUTS, is_shortcut};
+use choir_desktop::{Desktop, PaletteMode, WorkspaceState};
+use choir_ui::Icon;
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::html;
 use leptos::prelude::*;
 
 use super::launcher::launchable;
-use super::shortcuts::{SHORTCUTS, is_shortcut};
 use super::window::title_of;
-use super::{Desktop, Space};
-use crate::apps::{self, App, AppTile, opening};
-use crate::browser::tasks::{Fetched, effect, sleep};
-use crate::browser::{api, glue};
-use crate::ui::Icon;
 
 const EACH_KIND: usize = 8;
 const TYPING_PAUSE: Duration = Duration::from_millis(80);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum PaletteMode {
-    Everything,
-    Windows,
-}
 
 #[derive(Clone)]
 struct Choice {
@@ -49,9 +43,9 @@ impl Choice {
     }
 }
 
-fn windows(space: Space) -> Vec<Choice> {
+fn windows(space: WorkspaceState) -> Vec<Choice> {
     let all = space.layout.get().windows.into_iter().rev();
-    let choice = |window: super::layout::Window| {
+    let choice = |window: choir_desktop::layout::Window| {
         Some(Choice::new(
             "Window",
             Ok(apps::find(&window.app)?),
@@ -63,7 +57,7 @@ fn windows(space: Space) -> Vec<Choice> {
     all.filter_map(choice).collect()
 }
 
-fn actions(desktop: Desktop, space: Space) -> Vec<Choice> {
+fn actions(desktop: Desktop, space: WorkspaceState) -> Vec<Choice> {
     let action = |icon, name: &str, run: Box<dyn Fn() + Send + Sync>| {
         Choice::new("Action", Err(icon), name, "", run)
     };
@@ -75,7 +69,7 @@ fn actions(desktop: Desktop, space: Space) -> Vec<Choice> {
     let mut all = vec![action(
         icons::LuFilePlus,
         "New file",
-        Box::new(move || super::Actions::new(desktop, space).new_file(Default::default())),
+        Box::new(move || choir_desktop::Actions::new(desktop, space).new_file(Default::default())),
     )];
     let trusted = [
         action(icons::LuPaintbrush, "Customise desktop", Box::new(move || desktop.customise())),
@@ -110,7 +104,7 @@ fn actions(desktop: Desktop, space: Space) -> Vec<Choice> {
 
 #[component]
 pub fn Palette(mode: PaletteMode) -> impl IntoView {
-    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
+    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<WorkspaceState>());
     let is_switcher = mode == PaletteMode::Windows;
     let (query, place, element) = (
         RwSignal::new(String::new()),
@@ -118,18 +112,18 @@ pub fn Palette(mode: PaletteMode) -> impl IntoView {
         NodeRef::<html::Dialog>::new(),
     );
     let recent =
-        Fetched::new(move || async move { api::get::<Page<Run>>(&space.route("/runs")).await });
+        Fetched::new(move || async move { api::call(endpoints::list_runs(space.id())).await });
     let found = Fetched::new(move || {
         let text = query.get().trim().to_owned();
         async move {
             sleep(TYPING_PAUSE).await;
             match is_switcher || text.is_empty() || query.get_untracked().trim() != text {
                 true => Ok((text, Hits::default())),
-                false => {
-                    api::get::<Hits>(&space.route(&format!("/search?q={}", api::encoded(&text))))
-                        .await
-                        .map(|hits| (text, hits))
-                }
+                false => api::call(
+                    endpoints::search(space.id()).query(format!("q={}", api::encoded(&text))),
+                )
+                .await
+                .map(|hits| (text, hits)),
             }
         }
     });

@@ -1,23 +1,19 @@
 //! A port that opens in the sandbox offers itself in the top bar.
 
-use choir_api::{Event, OpenPort, Page};
+use choir_api::{Event, OpenPort, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, effect};
+use choir_desktop::{Desktop, WorkspaceState, apps};
+use choir_ui::Icon;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
-
-use super::{Desktop, Space};
-use crate::apps;
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, effect};
-use crate::ui::Icon;
 
 const OFFERED: usize = 3;
 
 #[component]
-pub fn PortOffers(space: Space) -> impl IntoView {
+pub fn PortOffers(space: WorkspaceState) -> impl IntoView {
     let open =
-        Fetched::new(
-            move || async move { api::get::<Page<OpenPort>>(&space.route("/ports")).await },
-        );
+        Fetched::new(move || async move { api::call(endpoints::list_ports(space.id())).await });
     expect_context::<Desktop>().live.listen(move |envelope| {
         if matches!(&envelope.event, Event::PortsChanged { workspace_id, .. } if *workspace_id == space.id.get_value()) {
             open.refresh();

@@ -3,28 +3,32 @@
 
 use std::time::Duration;
 
-use choir_api::SavedLayout;
+use choir_api::{SavedLayout, endpoints};
+use choir_browser::tasks::sleep;
+use choir_browser::{api, glue, storage};
+use choir_desktop::WorkspaceState;
+use choir_desktop::layout::Layout;
 use leptos::prelude::*;
-
-use super::Space;
-use super::layout::Layout;
-use crate::browser::tasks::sleep;
-use crate::browser::{api, glue, storage};
 
 const SAVE_AFTER: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_secs(3);
 
 /// Returns whether the layout has been loaded.
-pub fn keep_layout(space: Space) -> RwSignal<bool> {
-    let (restored, route, stored) =
+pub fn keep_layout(space: WorkspaceState) -> RwSignal<bool> {
+    let (restored, screen, stored) =
         (RwSignal::new(false), StoredValue::new(String::new()), StoredValue::new(None::<Layout>));
-    let key = move || format!("choir.layout.{}", route.read_value());
+    let (get, set) = (
+        StoredValue::new(endpoints::get_layout(space.id())),
+        StoredValue::new(endpoints::set_layout(space.id())),
+    );
+    let saved_at = move || get.get_value().query(screen.get_value());
+    let key = move || format!("choir.layout.{}", saved_at());
     Effect::new(move || {
-        route.set_value(space.route(&format!("/layout?screen={}", glue::screen_size())));
+        screen.set_value(format!("screen={}", glue::screen_size()));
         space.tasks.spawn(async move {
             let mut layout = storage::recall(&key());
             while layout.is_none() {
-                match api::get::<SavedLayout>(&route.get_value()).await {
+                match api::call(saved_at()).await {
                     Ok(saved) => {
                         layout = Some(serde_json::from_value(saved.layout).unwrap_or_default())
                     }
@@ -50,7 +54,7 @@ pub fn keep_layout(space: Space) -> RwSignal<bool> {
             );
             sleep(SAVE_AFTER).await;
             while is_newest() {
-                match api::put::<()>(&route.get_value(), &saved).await {
+                match api::submit(set.get_value().query(screen.get_value()), &saved).await {
                     Ok(()) if is_newest() => return storage::forget(&key()),
                     _ => sleep(RETRY_AFTER).await,
                 }

@@ -1,15 +1,15 @@
 //! A button for each window, and one for each pinned app that has none.
 
+use choir_browser::glue;
+use choir_desktop::apps::{self, App, AppTile, Instances};
+use choir_desktop::layout::Layout;
+use choir_desktop::{Desktop, WorkspaceState};
+use choir_ui::MenuItem;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::launcher::Launcher;
-use super::layout::Layout;
 use super::window::title_of;
-use super::{Desktop, Space};
-use crate::apps::{self, App, AppTile, Instances};
-use crate::browser::glue;
-use crate::ui::MenuItem;
 
 #[component]
 pub fn Taskbar() -> impl IntoView {
@@ -32,7 +32,7 @@ pub fn Taskbar() -> impl IntoView {
 
 #[component]
 fn AppTasks(app: &'static App, least: usize) -> impl IntoView {
-    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
+    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<WorkspaceState>());
 
     let windows = Memo::new(move |_| {
         let own = |layout: &Layout| {

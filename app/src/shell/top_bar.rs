@@ -1,21 +1,19 @@
 //! The workspace switcher, the isolation banner and the account menu.
 
 use choir_api::Workspace;
+use choir_desktop::{Desktop, PaletteMode, WorkspaceState, apps};
+use choir_ui::{Icon, Logo};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::banner::{HostDownBanner, HostModeBanner, IsolationBanner};
-use super::customising::Setback;
-use super::notifications::Bell;
-use super::palette::PaletteMode;
+use super::bell::Bell;
 use super::ports::PortOffers;
-use super::{Desktop, Space};
-use crate::apps;
-use crate::ui::{Icon, Logo};
+use super::setback::Setback;
 
 #[component]
 pub fn TopBar() -> impl IntoView {
-    let (desktop, space) = (expect_context::<Desktop>(), use_context::<Space>());
+    let (desktop, space) = (expect_context::<Desktop>(), use_context::<WorkspaceState>());
     // Around a customised desktop, the frame shows what must be trusted.
     let is_trusted = !desktop.is_customised();
     let has_other = move || {
@@ -55,7 +53,7 @@ pub fn OfflinePill() -> impl IntoView {
 pub fn AccountMenu() -> impl IntoView {
     let desktop = expect_context::<Desktop>();
     let name = desktop.user.with_value(|user| user.name.clone());
-    let open_auth = use_context::<Space>().map(|space| {
+    let open_auth = use_context::<WorkspaceState>().map(|space| {
         view! {
             <button popovertarget="account" on:click=move |_| space.open(&apps::AUTH, None)>
                 <Icon icon=icons::LuKeyRound /> "Passkeys and tokens"

@@ -1,9 +1,8 @@
 //! What the desktop shows while it is empty.
 
+use choir_desktop::apps::{self, App, AppTile};
+use choir_desktop::{Desktop, WorkspaceState};
 use leptos::prelude::*;
-
-use super::{Desktop, Space};
-use crate::apps::{self, App, AppTile};
 
 const FIRST_COMMAND: &str =
     r"printf '# Hello\n\nA run wrote this. Undo takes it away again.\n' >> hello.md";
@@ -31,7 +30,7 @@ pub fn FirstWorkspace() -> impl IntoView {
                 <p>"A workspace is a folder with its own sandbox and its own history."</p>
                 <form on:submit=submit>
                     <label class="field">"Name" <input required bind:value=name /></label>
-                    <super::new_workspace::SourceFields draft=desktop.draft />
+                    <choir_desktop::new_workspace::SourceFields draft=desktop.draft />
                     <button class="button primary large" disabled=busy>"Create workspace"</button>
                 </form>
                 <small>"To use a folder that is already on the server, run " <code>"choir workspace link"</code> " there."</small>
@@ -42,7 +41,7 @@ pub fn FirstWorkspace() -> impl IntoView {
 
 #[component]
 pub fn FirstSteps() -> impl IntoView {
-    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<Space>());
+    let (desktop, space) = (expect_context::<Desktop>(), expect_context::<WorkspaceState>());
     let step = move |app: &'static App, title: &'static str, text: &'static str| {
         view! {
             <button on:click=move |_| space.open(app, None)>

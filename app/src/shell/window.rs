@@ -1,16 +1,15 @@
 //! A window's frame.
 
+use choir_browser::{drag, glue};
+use choir_desktop::apps::{self, AppBody, AppTile};
+use choir_desktop::layout::{Grip, Rect, Window};
+use choir_desktop::snap::Snap;
+use choir_desktop::{WindowHandle, WorkspaceState};
+use choir_ui::{IconButton, MenuItem};
 use icondata_lu as icons;
 use leptos::ev::{DragEvent, KeyboardEvent, MouseEvent, PointerEvent};
 use leptos::html;
 use leptos::prelude::*;
-
-use super::layout::{Grip, Rect, Window};
-use super::snap::Snap;
-use super::{Space, WindowHandle};
-use crate::apps::{self, AppBody, AppTile};
-use crate::browser::{drag, glue};
-use crate::ui::{IconButton, MenuItem};
 
 const KEY_STEP: i32 = 24;
 /// A press that moves less is a click, and must not pull a window off its snap.
@@ -50,7 +49,7 @@ pub fn title_of(window: &Window) -> String {
 
 #[component]
 pub fn WindowFrame(id: u32) -> impl IntoView {
-    let (space, element) = (expect_context::<Space>(), NodeRef::<html::Section>::new());
+    let (space, element) = (expect_context::<WorkspaceState>(), NodeRef::<html::Section>::new());
     let state =
         Memo::new(move |_| space.layout.with(|layout| layout.get(id).cloned().unwrap_or_default()));
     let app = state.with_untracked(|window| apps::find(&window.app))?;

@@ -1,14 +1,14 @@
 //! Audio. The playlist is the folder.
 
-use choir_api::{FileEntry, Tags, WsPath};
+use choir_api::{FileEntry, Tags, WsPath, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::opening::{Kind, file_url};
+use choir_desktop::apps::{self, AppTile};
 use leptos::prelude::*;
 
-use crate::apps::opening::{Kind, file_url};
-use crate::apps::{self, AppTile};
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
 use crate::media::Shelf;
-use crate::shell::WindowHandle;
 use crate::ui::{Played, Player, format, may_autoplay};
 
 #[component]
@@ -17,12 +17,12 @@ pub fn Audio(window: WindowHandle) -> impl IntoView {
     let track = move |path: WsPath| {
         let (is_broken, route, name) = (
             RwSignal::new(false),
-            window.space.route(&format!("/tags?path={}", path.encoded())),
+            endpoints::tags(window.space.id()).query(format!("path={}", path.encoded())),
             path.display_name(),
         );
         let tags = Fetched::new(move || {
             let route = route.clone();
-            async move { api::get::<Tags>(&route).await }
+            async move { api::call(&route).await }
         });
         let names = Signal::derive(move || {
             let Tags { title, artist, album } = tags.read(Tags::clone).unwrap_or_default();

@@ -1,13 +1,12 @@
 //! Audit: every sign-in, decision, approval, host contact and run.
 
-use choir_api::{AuditEntry, AuditKind, AuditNote, Workspace, made_visible, wire_name};
+use choir_api::{AuditEntry, AuditKind, AuditNote, Workspace, endpoints, made_visible, wire_name};
+use choir_browser::tasks::Fetched;
+use choir_browser::{api, glue};
+use choir_desktop::{WindowHandle, apps};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::apps;
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
-use crate::shell::WindowHandle;
 use crate::ui::{Empty, Icon, Loaded, Prose, ShowMore};
 
 static KINDS: [(AuditKind, &str, icondata_core::Icon); 9] = [
@@ -40,8 +39,8 @@ pub fn Audit(window: WindowHandle) -> impl IntoView {
         )
     });
     let entries = Fetched::new(move || {
-        let (route, pages) = (format!("/audit?{}", filter.get()), pages.get());
-        async move { api::list::<AuditEntry>(&route, pages).await }
+        let (route, pages) = (endpoints::list_audit().query(filter.get()), pages.get());
+        async move { api::list(&route, pages).await }
     });
     window.desktop.live.listen(move |envelope| {
         if AuditNote::of(&envelope.event).is_some() {
@@ -51,7 +50,9 @@ pub fn Audit(window: WindowHandle) -> impl IntoView {
     let all = Memo::new(move |_| entries.read(|page| page.items.clone()).unwrap_or_default());
     let choose = move |field: RwSignal<String>| move |event| field.set(event_target_value(&event));
     let export = move |(format, name): (&'static str, &'static str)| {
-        let href = move || format!("{}/audit/export?format={format}&{}", api::BASE, filter.get());
+        let href = move || {
+            endpoints::export_audit().query(format!("format={format}")).query(filter.get()).url()
+        };
         view! { <a class="button" href=href download="" aria-label=format!("Export as {name}")><Icon icon=icons::LuDownload /> {name}</a> }
     };
     view! {

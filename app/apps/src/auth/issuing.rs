@@ -1,10 +1,10 @@
 //! Making a token, and showing it once. One for MCP comes as a client's config.
 
-use choir_api::{Capability, IssuedToken, McpAccess, NewToken, Scope, Workspace};
+use choir_api::{Capability, IssuedToken, McpAccess, NewToken, Scope, Workspace, endpoints};
+use choir_browser::api;
+use choir_desktop::Desktop;
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::shell::Desktop;
 use crate::ui::Question;
 
 const SCOPES: [(Scope, &str); 3] = [
@@ -68,10 +68,13 @@ impl Choices {
                 capabilities: self.capabilities.get_untracked(),
                 workspaces: self.workspaces.get_untracked(),
             });
-            if let Some(IssuedToken { token, .. }) = desktop
-                .dialogs
-                .report(api::post("/tokens", &NewToken { name: name.clone(), scope, mcp }).await)
-            {
+            if let Some(IssuedToken { token, .. }) = desktop.dialogs.report(
+                api::submit(
+                    endpoints::create_token(),
+                    &NewToken { name: name.clone(), scope, mcp },
+                )
+                .await,
+            ) {
                 return Some((
                     scope,
                     if scope == Scope::Mcp {

@@ -5,21 +5,22 @@ mod recovery;
 mod tokens;
 mod users;
 
-use choir_api::{Credential, Named, Page, Passkey};
+use choir_api::endpoints::{self, Route};
+use choir_api::{Credential, Named, Passkey};
+use choir_browser::{api, glue, passkeys};
+use choir_desktop::{Desktop, WindowHandle};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::{api, glue, passkeys};
-use crate::shell::{Desktop, WindowHandle};
 use crate::ui::{Icon, Loaded, Question, secrets};
 
 #[component]
 pub fn Auth(window: WindowHandle) -> impl IntoView {
     let desktop = window.desktop;
-    let keys = desktop.about_account::<Page<Passkey>>("/passkeys");
-    let sessions = desktop.about_account::<Page<Credential>>("/sessions");
+    let keys = desktop.about_account(endpoints::list_passkeys());
+    let sessions = desktop.about_account(endpoints::list_sessions());
     let add_phone = action(desktop, "Add a phone", move || async move {
-        let link = desktop.dialogs.report(api::post("/device-links", &()).await)?;
+        let link = desktop.dialogs.report(api::call(endpoints::link_device()).await)?;
         let text = "Scan this with its camera, and make a passkey there. Whoever opens it can, once, for 10 minutes.";
         secrets::reveal_link(desktop.dialogs, "Add a phone", text, link).await;
         Some(())
@@ -42,15 +43,15 @@ pub fn Auth(window: WindowHandle) -> impl IntoView {
             "Remove",
         );
         let remove = (!is_only).then(|| {
-            removal(desktop, question, format!("/passkeys/{}", key.id), move || keys.refresh())
+            removal(desktop, question, endpoints::remove_passkey(&key.id), move || keys.refresh())
         });
-        let (old, route) = (key.name.clone(), format!("/passkeys/{}", key.id));
+        let (old, route) = (key.name.clone(), endpoints::rename_passkey(&key.id));
         let rename = action(desktop, "Rename", move || {
             let (question, route) =
                 (Question::name("Rename this passkey", &old, "Rename"), route.clone());
             async move {
                 let name = desktop.dialogs.ask(question).await?;
-                desktop.dialogs.report(api::put::<()>(&route, &Named { name }).await)
+                desktop.dialogs.report(api::submit(&route, &Named { name }).await)
             }
         });
         row(
@@ -70,7 +71,7 @@ pub fn Auth(window: WindowHandle) -> impl IntoView {
         let action = match session.current {
             true => view! { <span class="badge success">"This one"</span> }.into_any(),
             false => {
-                removal(desktop, question, format!("/credentials/{}", session.id), move || {
+                removal(desktop, question, endpoints::revoke_credential(&session.id), move || {
                     sessions.refresh()
                 })
             }
@@ -127,18 +128,18 @@ fn action<F: Future<Output = Option<()>> + 'static>(
     view! { <button class="button" on:click=start>{label}</button> }.into_any()
 }
 
-/// A button that asks, then deletes `route`.
+/// A button that asks, then calls `route`.
 fn removal(
     desktop: Desktop,
     question: Question,
-    route: String,
+    route: Route<(), ()>,
     done: impl Fn() + Copy + Send + 'static,
 ) -> AnyView {
     action(desktop, question.action.unwrap_or_default(), move || {
         let (question, route) = (question.clone(), route.clone());
         async move {
             desktop.dialogs.ask(question).await?;
-            desktop.dialogs.report(api::delete::<()>(&route).await);
+            desktop.dialogs.report(api::call(&route).await);
             done();
             Some(())
         }

@@ -1,20 +1,20 @@
 //! Recovery codes and channels, and what each chat may do.
 
 use choir_api::{
-    Binding, Channel, ChannelKind, ChatGrant, Code, NewChannel, RecoveryMeans, plural,
+    Binding, Channel, ChannelKind, ChatGrant, Code, NewChannel, RecoveryMeans, endpoints, plural,
 };
+use choir_browser::{api, glue};
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::issuing::check;
 use super::{action, removal, row};
-use crate::browser::{api, glue};
-use crate::shell::Desktop;
 use crate::ui::{Loaded, Question, secrets};
 
 #[component]
 pub fn Recovery(desktop: Desktop) -> impl IntoView {
-    let means = desktop.about_account::<RecoveryMeans>("/recovery-means");
+    let means = desktop.about_account(endpoints::recovery_means());
     let codes = move |left: u32| {
         let make =
             action(desktop, if left == 0 { "Make codes" } else { "Replace" }, move || async move {
@@ -62,7 +62,7 @@ pub fn Recovery(desktop: Desktop) -> impl IntoView {
             "It will get no codes, and give no commands.",
             "Remove",
         );
-        let remove = removal(desktop, question, format!("/channels/{}", channel.id), || ());
+        let remove = removal(desktop, question, endpoints::remove_channel(&channel.id), || ());
         let grant = (kind != ChannelKind::Email).then(|| {
             facts += &format!(" · commands in {}", plural(channel.workspaces.len(), "workspace"));
             action(desktop, "Commands", move || grant(desktop, channel.clone()))
@@ -109,9 +109,10 @@ async fn bind(desktop: Desktop, kind: ChannelKind) -> Option<()> {
             }
             ChannelKind::Telegram => {}
         }
-        match dialogs
-            .report(api::post("/channels", &NewChannel { kind, address: address.clone() }).await)
-        {
+        match dialogs.report(
+            api::submit(endpoints::bind_channel(), &NewChannel { kind, address: address.clone() })
+                .await,
+        ) {
             Some(binding) => break binding,
             None if kind == ChannelKind::Telegram => return None,
             None => {}
@@ -124,7 +125,7 @@ async fn bind(desktop: Desktop, kind: ChannelKind) -> Option<()> {
     loop {
         let code = dialogs.ask(asking("Type the code that was sent", "Code", "", "Verify")).await?;
         if dialogs
-            .report(api::post::<()>(&format!("/channels/{id}/verify"), &Code { code }).await)
+            .report(api::submit(endpoints::verify_channel(&id), &Code { code }).await)
             .is_some()
         {
             return Some(());
@@ -156,8 +157,8 @@ async fn grant(desktop: Desktop, channel: Channel) -> Option<()> {
         .ask(Question { title, body, action: Some("Save"), ..Question::default() })
         .await?;
     desktop.dialogs.report(
-        api::put(
-            &format!("/channels/{}/grant", channel.id),
+        api::submit(
+            endpoints::grant_chat(&channel.id),
             &ChatGrant { workspaces: chosen.get_untracked() },
         )
         .await,

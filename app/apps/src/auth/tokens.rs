@@ -1,19 +1,19 @@
 //! Bearer tokens for scripts.
 
-use choir_api::{Credential, Page, Scope, wire_name};
+use choir_api::{Credential, Scope, endpoints, wire_name};
+use choir_browser::tasks::Fetched;
+use choir_browser::{api, glue};
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::issuing::Choices;
 use super::{removal, row};
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
-use crate::shell::Desktop;
 use crate::ui::{Icon, Loaded, Question, secrets};
 
 #[component]
 pub fn Tokens(desktop: Desktop) -> impl IntoView {
-    let tokens = Fetched::new(|| api::get::<Page<Credential>>("/tokens"));
+    let tokens = Fetched::new(|| api::call(endpoints::list_tokens()));
 
     let create = move |_| {
         desktop.tasks.spawn(async move {
@@ -43,9 +43,10 @@ pub fn Tokens(desktop: Desktop) -> impl IntoView {
             "Scripts that use it stop working at once.",
             "Revoke",
         );
-        let revoke = removal(desktop, question, format!("/credentials/{}", token.id), move || {
-            tokens.refresh()
-        });
+        let revoke =
+            removal(desktop, question, endpoints::revoke_credential(&token.id), move || {
+                tokens.refresh()
+            });
         row(
             icons::LuKeyRound,
             &token.name,

@@ -2,20 +2,20 @@
 
 use std::num::NonZeroU16;
 
-use choir_api::{Code, Invitation, Member, MemberUpdate, Page, Quotas, plural};
+use choir_api::{Code, Invitation, Member, MemberUpdate, Quotas, endpoints, plural};
+use choir_browser::api;
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{action, row};
-use crate::browser::api;
-use crate::shell::Desktop;
 use crate::ui::{Icon, Loaded, Question, secrets};
 
 const LOOK_EVERY: std::time::Duration = std::time::Duration::from_secs(10);
 
 #[component]
 pub fn Users(desktop: Desktop) -> impl IntoView {
-    let members = desktop.about_account::<Page<Member>>("/users");
+    let members = desktop.about_account(endpoints::list_users());
     // Other users' events do not come here.
     Effect::new(move || {
         let looking = set_interval_with_handle(move || members.refresh(), LOOK_EVERY).ok();
@@ -86,7 +86,7 @@ async fn invite(desktop: Desktop) -> Option<()> {
 }
 
 async fn send_link(desktop: Desktop, invitation: Invitation) -> Option<()> {
-    let link = desktop.dialogs.report(api::post("/invitations", &invitation).await)?;
+    let link = desktop.dialogs.report(api::submit(endpoints::invite_user(), &invitation).await)?;
     secrets::reveal_link(
         desktop.dialogs,
         "Their link",
@@ -100,7 +100,7 @@ async fn send_link(desktop: Desktop, invitation: Invitation) -> Option<()> {
 async fn update(desktop: Desktop, member: &Member, update: MemberUpdate) -> Option<()> {
     desktop
         .dialogs
-        .report(api::put::<Member>(&format!("/users/{}", member.user.id), &update).await)
+        .report(api::submit(endpoints::update_user(&member.user.id), &update).await)
         .map(drop)
 }
 
@@ -157,5 +157,5 @@ async fn confirm(desktop: Desktop, member: Member) -> Option<()> {
         .await?;
     desktop
         .dialogs
-        .report(api::post(&format!("/users/{}/confirm", member.user.id), &Code { code }).await)
+        .report(api::submit(endpoints::confirm_recovery(&member.user.id), &Code { code }).await)
 }

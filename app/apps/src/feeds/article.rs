@@ -1,12 +1,13 @@
 //! One item of a feed. Opening it marks it read, and playing it keeps the place.
 
+use choir_api::endpoints::Route;
 use choir_api::{FeedItem, FeedMark, Page};
+use choir_browser::api::{self, problem};
+use choir_browser::glue;
+use choir_browser::tasks::{Fetched, effect};
+use choir_desktop::Desktop;
 use leptos::prelude::*;
 
-use crate::browser::api::{self, problem};
-use crate::browser::glue;
-use crate::browser::tasks::{Fetched, effect};
-use crate::shell::Desktop;
 use crate::ui::{Alert, Played, Player};
 
 const KEEP_PLACE_EVERY_SECONDS: u32 = 5;
@@ -14,7 +15,7 @@ const KEEP_PLACE_EVERY_SECONDS: u32 = 5;
 #[component]
 pub fn Article(
     desktop: Desktop,
-    route: String,
+    route: Route<FeedMark, ()>,
     items: Fetched<Page<FeedItem>>,
     item: FeedItem,
 ) -> impl IntoView {
@@ -32,7 +33,7 @@ pub fn Article(
         });
         let (route, mark) =
             (route.clone(), FeedMark { key: key.clone(), read: true, position_seconds });
-        desktop.tasks.spawn(async move { drop(api::put::<()>(&route, &mark).await) });
+        desktop.tasks.spawn(async move { drop(api::submit(&route, &mark).await) });
     });
     effect(move || (!read).then(|| untrack(|| mark.run(position_seconds))));
     let report = Callback::new(move |played| match played {

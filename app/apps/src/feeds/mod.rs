@@ -2,13 +2,13 @@
 
 mod article;
 
-use choir_api::{Feed, FeedItem, Page, WebAddress};
+use choir_api::{Feed, FeedItem, Page, WebAddress, endpoints};
+use choir_browser::tasks::{Fetched, Tasks, effect};
+use choir_browser::{api, glue};
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::tasks::{Fetched, Tasks, effect};
-use crate::browser::{api, glue};
-use crate::shell::WindowHandle;
 use crate::ui::{Alert, Empty, Icon, IconButton, Loaded, Question};
 
 const STALE_AFTER_MS: i64 = 15 * 60 * 1000;
@@ -19,7 +19,7 @@ fn subject_part(window: WindowHandle, place: usize) -> Option<String> {
 
 #[component]
 pub fn Feeds(window: WindowHandle) -> impl IntoView {
-    let (feeds, tasks) = (Fetched::new(|| api::get::<Page<Feed>>("/feeds")), Tasks::new());
+    let (feeds, tasks) = (Fetched::new(|| api::call(endpoints::list_feeds())), Tasks::new());
     let (typed, failure, is_busy) =
         (RwSignal::new(String::new()), RwSignal::new(None), RwSignal::new(false));
     let all = Memo::new(move |_| feeds.read(|page| page.items.clone()).unwrap_or_default());
@@ -34,7 +34,8 @@ pub fn Feeds(window: WindowHandle) -> impl IntoView {
         is_busy.set(true);
         tasks.spawn(async move {
             let added =
-                api::post::<Feed>("/feeds", &WebAddress { url: typed.get_untracked() }).await;
+                api::submit(endpoints::add_feed(), &WebAddress { url: typed.get_untracked() })
+                    .await;
             is_busy.set(false);
             failure.set(added.as_ref().err().cloned());
             if let Ok(feed) = added {
@@ -74,12 +75,12 @@ pub fn Feeds(window: WindowHandle) -> impl IntoView {
 fn FeedView(window: WindowHandle, feeds: Fetched<Page<Feed>>, feed: Feed) -> impl IntoView {
     let (dialogs, tasks, failure) = (window.desktop.dialogs, Tasks::new(), RwSignal::new(None));
     let (id, title) = (StoredValue::new(feed.id.0), StoredValue::new(feed.title));
-    let route = move |rest: &str| format!("/feeds/{}{rest}", id.read_value());
+
     let items =
-        Fetched::new(move || async move { api::get::<Page<FeedItem>>(&route("/items")).await });
+        Fetched::new(move || async move { api::call(endpoints::list_items(id.get_value())).await });
     let refresh = move || {
         tasks.spawn(async move {
-            failure.set(api::post::<Feed>(&route("/refresh"), &()).await.err());
+            failure.set(api::call(endpoints::refresh_feed(id.get_value())).await.err());
             items.refresh();
             feeds.refresh();
         });
@@ -93,7 +94,7 @@ fn FeedView(window: WindowHandle, feeds: Fetched<Page<Feed>>, feed: Feed) -> imp
                 "Unsubscribe",
             );
             if dialogs.ask(question).await.is_some() {
-                failure.set(api::delete::<()>(&route("")).await.err());
+                failure.set(api::call(endpoints::remove_feed(id.get_value())).await.err());
                 feeds.refresh();
             }
         });
@@ -129,7 +130,7 @@ fn FeedView(window: WindowHandle, feeds: Fetched<Page<Feed>>, feed: Feed) -> imp
                     <For each=all key=|item| (item.key.clone(), item.read, item.position_seconds) children=row />
                     <Show when=move || all().is_empty()><Empty icon=icons::LuRss title="This feed has no items" text="Refresh it later." /></Show>
                 </div>
-                <For each=move || open.get() key=|item| item.key.clone() let:item><article::Article desktop=window.desktop route=route("/marks") items item /></For>
+                <For each=move || open.get() key=|item| item.key.clone() let:item><article::Article desktop=window.desktop route=endpoints::mark_item(id.get_value()) items item /></For>
             </Loaded>
         </div>
     }

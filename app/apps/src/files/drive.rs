@@ -1,16 +1,16 @@
 //! How to mount the workspace as a drive, and the passwords that open it.
 
-use choir_api::{DrivePassword, IssuedToken, Named, Page};
+use choir_api::{DrivePassword, IssuedToken, Named, endpoints};
+use choir_browser::tasks::{Fetched, Tasks};
+use choir_browser::{api, glue};
+use choir_desktop::{Desktop, WorkspaceState};
 use leptos::prelude::*;
 
-use crate::browser::tasks::{Fetched, Tasks};
-use crate::browser::{api, glue};
-use crate::shell::{Desktop, Space};
 use crate::ui::{Alert, Prose, Question, Segments};
 
 const SYSTEMS: [&str; 4] = ["macOS", "Windows", "GNOME", "Command line"];
 
-pub fn show(desktop: Desktop, space: Space) {
+pub fn show(desktop: Desktop, space: WorkspaceState) {
     space.tasks.spawn(async move {
         desktop
             .dialogs
@@ -63,7 +63,7 @@ fn directions(system: &str, url: String) -> (&'static [&'static str], String) {
 }
 
 #[component]
-fn Drive(space: Space) -> impl IntoView {
+fn Drive(space: WorkspaceState) -> impl IntoView {
     let (system, issued, failure, tasks) = (
         RwSignal::new(SYSTEMS[0]),
         RwSignal::new(None::<IssuedToken>),
@@ -71,7 +71,7 @@ fn Drive(space: Space) -> impl IntoView {
         Tasks::new(),
     );
     let passwords = Fetched::new(move || async move {
-        api::get::<Page<DrivePassword>>(&space.route("/drive-passwords")).await
+        api::call(endpoints::list_drive_passwords(space.id())).await
     });
     let steps = move || {
         let (steps, pasted) = directions(
@@ -86,8 +86,8 @@ fn Drive(space: Space) -> impl IntoView {
     };
     let create = move |_| {
         tasks.spawn(async move {
-            let made = api::post::<IssuedToken>(
-                &space.route("/drive-passwords"),
+            let made = api::submit(
+                endpoints::create_drive_password(space.id()),
                 &Named { name: system.get_untracked().into() },
             )
             .await;
@@ -100,9 +100,8 @@ fn Drive(space: Space) -> impl IntoView {
         let revoke = move |_| {
             let id = id.clone();
             tasks.spawn(async move {
-                failure.set(
-                    api::delete::<()>(&space.route(&format!("/drive-passwords/{id}"))).await.err(),
-                );
+                failure
+                    .set(api::call(endpoints::revoke_drive_password(space.id(), &id)).await.err());
                 issued.update(|issued| drop(issued.take_if(|issued| issued.id == id)));
                 passwords.refresh();
             });

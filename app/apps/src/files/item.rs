@@ -1,6 +1,8 @@
 //! One entry of a folder.
 
 use choir_api::{FileEntry, FileKind};
+use choir_browser::{drag, glue};
+use choir_desktop::apps::opening::{self, Kind};
 use icondata_lu as icons;
 use leptos::ev::{DragEvent, MouseEvent};
 use leptos::prelude::*;
@@ -9,8 +11,6 @@ use wasm_bindgen::JsCast;
 use super::listing::Grid;
 use super::selection::Selection;
 use super::{Browser, allow_drop};
-use crate::apps::opening::{self, Kind};
-use crate::browser::{drag, glue};
 use crate::ui::{Icon, format};
 
 /// A thumbnail is the image itself, so a larger one keeps its icon.

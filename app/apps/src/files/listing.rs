@@ -1,6 +1,8 @@
 //! A folder, as a list or a grid. Only what is near the screen is fetched and drawn.
 
-use choir_api::{Folder, SortBy, WsPath, format};
+use choir_api::{Folder, SortBy, WsPath, endpoints, format};
+use choir_browser::tasks::{Fetched, effect};
+use choir_browser::{api, drag, glue};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::html;
@@ -9,8 +11,6 @@ use leptos::prelude::*;
 use super::item::Item;
 use super::selection::Selection;
 use super::{Arrangement, Browser, allow_drop};
-use crate::browser::tasks::{Fetched, effect};
-use crate::browser::{api, drag, glue};
 use crate::ui::{Empty, Icon, Loaded, MenuItem};
 
 const ROW_HEIGHT: i32 = 34;
@@ -48,8 +48,8 @@ pub fn Listing(browser: Browser, folder: WsPath) -> impl IntoView {
     });
     let route = Memo::new(move |_| {
         let Arrangement { sort, descending, .. } = arrangement.get();
-        space.route(&format!(
-            "/browse?path={}&sort={}&descending={descending}",
+        endpoints::browse(space.id()).query(format!(
+            "path={}&sort={}&descending={descending}",
             folder.read_value().encoded(),
             choir_api::wire_name(&sort)
         ))
@@ -62,12 +62,8 @@ pub fn Listing(browser: Browser, folder: WsPath) -> impl IntoView {
         async move {
             Ok((
                 wanted.start,
-                api::get::<Folder>(&format!(
-                    "{route}&offset={}&limit={}",
-                    wanted.start,
-                    wanted.len()
-                ))
-                .await?,
+                api::call(route.query(format!("offset={}&limit={}", wanted.start, wanted.len())))
+                    .await?,
             ))
         }
     });
@@ -110,11 +106,9 @@ pub fn Listing(browser: Browser, folder: WsPath) -> impl IntoView {
         .keys("Ctrl+V")
         .apart();
         items.extend(space.clipboard.with_untracked(Option::is_some).then_some(paste));
-        let zip = format!(
-            "{}{}",
-            api::BASE,
-            space.route(&format!("/zip?path={}", folder.read_value().encoded()))
-        );
+        let zip = endpoints::zip(space.id())
+            .query(format!("path={}", folder.read_value().encoded()))
+            .url();
         items.push(
             MenuItem::new("Download this folder", icons::LuDownload, move || {
                 glue::download(&zip, "")

@@ -8,15 +8,15 @@ mod selection;
 mod trash;
 
 use choir_api::{SortBy, WsPath};
+use choir_browser::tasks::effect;
+use choir_browser::{drag, glue, storage};
+use choir_desktop::{Actions, UploadProgress, WindowHandle};
 use icondata_lu as icons;
 use leptos::ev::{DragEvent, MouseEvent};
 use leptos::html;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::browser::tasks::effect;
-use crate::browser::{drag, glue, storage};
-use crate::shell::{Actions, UploadProgress, WindowHandle};
 use crate::ui::{Alert, Icon, IconButton, MenuItem};
 
 const VIEW_KEY: &str = "choir.files.view";
@@ -59,7 +59,7 @@ impl Browser {
         if is_folder {
             self.go_to(path)
         } else {
-            crate::apps::opening::open(self.window.space, path, false)
+            choir_desktop::apps::opening::open(self.window.space, path, false)
         }
     }
 

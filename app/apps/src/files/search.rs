@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use choir_api::{Hit, Hits, WsPath};
+use choir_api::{Hit, Hits, WsPath, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, sleep};
+use choir_desktop::apps::opening;
 use leptos::prelude::*;
 
 use super::Browser;
-use crate::apps::opening;
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, sleep};
 use crate::ui::{Icon, Loaded};
 
 const TYPING_PAUSE: Duration = Duration::from_millis(200);
@@ -36,8 +36,8 @@ pub fn Results(browser: Browser, folder: WsPath) -> impl IntoView {
                 if browser.query.get_untracked() != text {
                     return Ok(Hits::default());
                 }
-                api::get::<Hits>(&space.route(&format!(
-                    "/search?path={}&contents={in_contents}&q={}",
+                api::call(endpoints::search(space.id()).query(format!(
+                    "path={}&contents={in_contents}&q={}",
                     folder.get_value(),
                     api::encoded(text.trim())
                 )))

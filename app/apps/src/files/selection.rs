@@ -3,7 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use choir_api::endpoints::Route;
 use choir_api::{FileEntry, Folder, WsPath, limits};
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, Tasks, effect};
+use choir_desktop::apps;
+use choir_desktop::apps::opening::Kind;
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, MouseEvent};
 use leptos::html;
@@ -11,17 +16,13 @@ use leptos::prelude::*;
 
 use super::Browser;
 use super::listing::Grid;
-use crate::apps;
-use crate::apps::opening::Kind;
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, Tasks, effect};
 use crate::ui::MenuItem;
 
 #[derive(Clone, Copy)]
 pub struct Selection {
     browser: Browser,
     folder: StoredValue<WsPath>,
-    route: Memo<String>,
+    route: Memo<Route<(), Folder>>,
     /// The entries that have been fetched, and the place of the first.
     part: Fetched<(usize, Folder)>,
     grid: Memo<Grid>,
@@ -38,7 +39,7 @@ impl Selection {
     pub(super) fn new(
         browser: Browser,
         folder: StoredValue<WsPath>,
-        route: Memo<String>,
+        route: Memo<Route<(), Folder>>,
         part: Fetched<(usize, Folder)>,
         grid: Memo<Grid>,
         scroller: NodeRef<html::Div>,
@@ -137,10 +138,9 @@ impl Selection {
                     (places.len() - entries.len()).min(limits::FOLDER_PAGE_ITEMS),
                 );
                 match self.browser.actions.report(
-                    api::get::<Folder>(&format!(
-                        "{}&offset={offset}&limit={limit}",
-                        self.route.get_untracked()
-                    ))
+                    api::call(
+                        self.route.get_untracked().query(format!("offset={offset}&limit={limit}")),
+                    )
                     .await,
                 ) {
                     Some(more) if !more.items.is_empty() => entries.extend(more.items),

@@ -1,13 +1,13 @@
 //! What is in the trash.
 
-use choir_api::{Page, Trashed, TrashedIds};
+use choir_api::{Trashed, TrashedIds, endpoints};
+use choir_browser::tasks::Fetched;
+use choir_browser::{api, glue};
+use choir_desktop::apps::opening;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::Browser;
-use crate::apps::opening;
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
 use crate::ui::{Empty, Icon, IconButton, Loaded, Question};
 
 const FOR_GOOD: &str =
@@ -19,12 +19,12 @@ pub fn Trash(browser: Browser) -> impl IntoView {
         (browser.actions, browser.window.space, browser.window.desktop.dialogs);
     let all = Fetched::new(move || {
         space.files_changed.track();
-        async move { api::get::<Page<Trashed>>(&space.route("/trash")).await }
+        async move { api::call(endpoints::list_trash(space.id())).await }
     });
     let empty = move |_| {
         actions.run(async move {
             dialogs.ask(Question::danger("Empty the trash?".into(), FOR_GOOD, "Empty")).await?;
-            actions.report(api::delete(&space.route("/trash")).await)
+            actions.report(api::call(endpoints::empty_trash(space.id())).await)
         });
     };
     let row = move |one: &Trashed| {
@@ -37,7 +37,7 @@ pub fn Trash(browser: Browser) -> impl IntoView {
             );
             actions.run(async move {
                 dialogs.ask(question).await?;
-                actions.post("/trash/delete", &TrashedIds { ids }).await
+                actions.post(endpoints::purge, &TrashedIds { ids }).await
             });
         };
         view! {

@@ -3,14 +3,13 @@
 mod releases;
 mod roles;
 
-use choir_api::{Event, Frontend, Page, Promotion, Release, Verification};
+use choir_api::{Event, Frontend, Promotion, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, Tasks};
+use choir_desktop::{WindowHandle, apps};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::apps;
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, Tasks};
-use crate::shell::WindowHandle;
 use crate::ui::manifest::{EditManifest, ManifestProblem};
 use crate::ui::{Empty, Icon, Loaded, Question};
 
@@ -21,11 +20,11 @@ pub fn Frontends(window: WindowHandle) -> impl IntoView {
     let WindowHandle { desktop, space, .. } = window;
     let all = Fetched::new(move || {
         space.checkpointed.track();
-        async move { api::get::<Page<Frontend>>(&space.route("/frontends")).await }
+        async move { api::call(endpoints::list_frontends(space.id())).await }
     });
     let declared = Fetched::new(move || {
         space.checkpointed.track();
-        async move { api::get::<Verification>(&space.route("/verification")).await }
+        async move { api::call(endpoints::get_verification(space.id())).await }
     });
     desktop.live.listen(move |envelope| {
         if matches!(envelope.event, Event::FrontendChanged { .. } | Event::ReleaseChanged { .. }) {
@@ -81,7 +80,7 @@ pub fn Frontends(window: WindowHandle) -> impl IntoView {
 fn FrontendView(window: WindowHandle, frontend: Memo<Frontend>) -> impl IntoView {
     let (dialogs, tasks, name) =
         (window.desktop.dialogs, Tasks::new(), frontend.read_untracked().name.clone());
-    let route = StoredValue::new(window.space.route(&format!("/frontends/{name}")));
+    let own_name = StoredValue::new(name.to_string());
     let promote = move |force: bool| {
         tasks.spawn(async move {
             if !force
@@ -91,8 +90,11 @@ fn FrontendView(window: WindowHandle, frontend: Memo<Frontend>) -> impl IntoView
                     .is_some()
             {
                 dialogs.report(
-                    api::post::<Release>(&(route.get_value() + "/promote"), &Promotion { force })
-                        .await,
+                    api::submit(
+                        endpoints::promote(window.space.id(), own_name.get_value()),
+                        &Promotion { force },
+                    )
+                    .await,
                 );
             }
         });
@@ -111,7 +113,7 @@ fn FrontendView(window: WindowHandle, frontend: Memo<Frontend>) -> impl IntoView
                 <button class="button primary" disabled=cannot on:click=move |_| promote(false)><Icon icon=apps::FRONTENDS.icon /> "Promote"</button>
             </header>
             <div class="scroll padded sections" tabindex="0">
-                <roles::Roles window frontend route />
+                <roles::Roles window frontend own_name />
                 <releases::Releases frontend />
             </div>
         </div>

@@ -1,10 +1,10 @@
 //! A frontend's history.
 
 use choir_api::{Check, Frontend, Release, ReleaseStatus};
+use choir_browser::glue;
+use choir_desktop::apps;
 use leptos::prelude::*;
 
-use crate::apps;
-use crate::browser::glue;
 use crate::ui::checks::Checks;
 use crate::ui::{Empty, Log, Prose};
 

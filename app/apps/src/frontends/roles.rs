@@ -1,13 +1,13 @@
 //! How the live and dev roles stand.
 
-use choir_api::{Frontend, FrontendRole, Release, ReleaseStatus, RollBack, Serving};
+use choir_api::{Frontend, FrontendRole, Release, ReleaseStatus, RollBack, Serving, endpoints};
+use choir_browser::tasks::Tasks;
+use choir_browser::{api, glue};
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::opening;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::apps::opening;
-use crate::browser::tasks::Tasks;
-use crate::browser::{api, glue};
-use crate::shell::WindowHandle;
 use crate::ui::{Icon, Log, Prose, Question};
 
 pub fn live_of(frontend: &Frontend) -> Option<&Release> {
@@ -39,7 +39,7 @@ fn card(title: &'static str, state: Option<Serving>, text: String, actions: AnyV
 pub fn Roles(
     window: WindowHandle,
     frontend: Memo<Frontend>,
-    route: StoredValue<String>,
+    own_name: StoredValue<String>,
 ) -> impl IntoView {
     let (WindowHandle { desktop, space, .. }, tasks) = (window, Tasks::new());
     let open = move |role| {
@@ -62,17 +62,18 @@ pub fn Roles(
                 return;
             }
             drop(desktop.dialogs.report(
-                api::post::<Option<Release>>(&(route.get_value() + "/roll-back"), &request).await,
+                api::submit(endpoints::roll_back(window.space.id(), own_name.get_value()), &request).await,
             ))
         });
     };
     let pin = move |_| {
-        let (route, is_pinned) = (route.get_value() + "/pin", frontend.read_untracked().pinned);
+        let (id, name, is_pinned) =
+            (window.space.id(), own_name.get_value(), frontend.read_untracked().pinned);
         tasks.spawn(async move {
             _ = desktop.dialogs.report(if is_pinned {
-                api::delete::<()>(&route).await
+                api::call(endpoints::unpin(id, name)).await
             } else {
-                api::put(&route, &()).await
+                api::call(endpoints::pin(id, name)).await
             })
         });
     };

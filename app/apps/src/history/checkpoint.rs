@@ -1,17 +1,18 @@
 //! One checkpoint: what it changed, the files as they were, and the ways back to it.
 
 use choir_api::{
-    Checkpoint, Diff, Moment, NewCheckpoint, NodeKind, Outline, OutlineEntry, RewindRequest, WsPath,
+    Checkpoint, Moment, NewCheckpoint, NodeKind, Outline, OutlineEntry, RewindRequest, WsPath,
+    endpoints,
 };
+use choir_browser::tasks::{Fetched, effect};
+use choir_browser::{api, storage};
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::{self, opening};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 
 use super::Timeline;
-use crate::apps::{self, opening};
-use crate::browser::tasks::{Fetched, effect};
-use crate::browser::{api, storage};
-use crate::shell::WindowHandle;
 use crate::ui::{DiffView, Icon, IconButton, Loaded, MenuItem, Question, Tabs, past, rewind};
 
 const SIDE_BY_SIDE_KEY: &str = "choir.history.side-by-side";
@@ -21,23 +22,26 @@ const LISTED_FILES: usize = 1000;
 pub fn CheckpointView(timeline: Timeline, checkpoint: Checkpoint) -> impl IntoView {
     let Timeline { window, path, chosen, base, renamed } = timeline;
     let (WindowHandle { desktop, space, .. }, own) = (window, StoredValue::new(checkpoint.clone()));
-    let route =
-        move |rest: &str| space.route(&format!("/checkpoints/{}{rest}", own.read_value().id));
+    let checkpoint_id = move || own.read_value().id.clone();
     let (shows_files, side_by_side) =
         (RwSignal::new(false), RwSignal::new(storage::recall(SIDE_BY_SIDE_KEY).unwrap_or(false)));
     effect(move || storage::remember(SIDE_BY_SIDE_KEY, &side_by_side.get()));
     let diff = Fetched::new(move || {
-        let route = route(&format!(
-            "/diff?path={}{}",
+        let route = endpoints::checkpoint_diff(space.id(), checkpoint_id()).query(format!(
+            "path={}{}",
             path.get().encoded(),
             base.get().map(|base| format!("&from={}", base.id)).unwrap_or_default()
         ));
-        async move { api::get::<Diff>(&route).await }
+        async move { api::call(&route).await }
     });
     // On the workspace's tasks: the new checkpoint replaces this view before the answer comes.
     let offer = move |action: &'static str, title: &'static str| {
         let (route, only) = (
-            route(&format!("/{}", action.to_lowercase())),
+            if action == "Undo" {
+                endpoints::undo_checkpoint(space.id(), checkpoint_id())
+            } else {
+                endpoints::restore_checkpoint(space.id(), checkpoint_id())
+            },
             Some(path.get_untracked()).filter(|path| !path.is_root()),
         );
         let title = only.as_ref().map_or(title.into(), |path| format!("{action} only {path}?"));
@@ -57,14 +61,16 @@ pub fn CheckpointView(timeline: Timeline, checkpoint: Checkpoint) -> impl IntoVi
         });
     };
     let name = move |keeps: bool| {
-        let (route, question) =
-            (route(""), Question::name("Name this checkpoint", &own.read_value().label, "Save"));
+        let (route, question) = (
+            endpoints::name_checkpoint(space.id(), checkpoint_id()),
+            Question::name("Name this checkpoint", &own.read_value().label, "Save"),
+        );
         space.tasks.spawn(async move {
             let label = if keeps { desktop.dialogs.ask(question).await } else { None };
             if label.is_some() == keeps
                 && desktop
                     .dialogs
-                    .report(api::put::<Checkpoint>(&route, &NewCheckpoint { label }).await)
+                    .report(api::submit(&route, &NewCheckpoint { label }).await)
                     .is_some()
             {
                 renamed.notify();
@@ -134,12 +140,9 @@ fn FilesAsTheyWere(window: WindowHandle, at: Moment) -> impl IntoView {
         (window, StoredValue::new(at), RwSignal::new(WsPath::root()));
     let listing = Fetched::new(move || {
         let folder = folder.get();
-        let route = space.route(&format!(
-            "/checkpoints/{}/outline?levels=1&path={}",
-            at.read_value().checkpoint_id,
-            folder.encoded()
-        ));
-        async move { Ok((folder, api::get::<Outline>(&route).await?)) }
+        let route = endpoints::outline(space.id(), &at.read_value().checkpoint_id)
+            .query(format!("levels=1&path={}", folder.encoded()));
+        async move { Ok((folder, api::call(&route).await?)) }
     });
     let row = move |path: WsPath, kind: NodeKind| {
         let (name, is_held, path) = (

@@ -4,14 +4,13 @@
 mod checkpoint;
 mod storage;
 
-use choir_api::{AuthorKind, Checkpoint, CheckpointId, NewCheckpoint, WsPath, plural};
+use choir_api::{AuthorKind, Checkpoint, CheckpointId, NewCheckpoint, WsPath, endpoints, plural};
+use choir_browser::tasks::{Fetched, effect};
+use choir_browser::{api, glue};
+use choir_desktop::{WindowHandle, WorkspaceState, apps};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::apps;
-use crate::browser::tasks::{Fetched, effect};
-use crate::browser::{api, glue};
-use crate::shell::{Space, WindowHandle};
 use crate::ui::{Empty, Icon, IconButton, Loaded, Question, ShowMore};
 
 const FILTERS: [(&str, &str); 9] = [
@@ -26,7 +25,7 @@ const FILTERS: [(&str, &str); 9] = [
     ("all=true", "With repeats"),
 ];
 
-pub fn show_versions(space: Space, path: &WsPath) {
+pub fn show_versions(space: WorkspaceState, path: &WsPath) {
     space.open(&apps::HISTORY, Some(path.encoded()));
 }
 
@@ -73,15 +72,15 @@ pub fn History(window: WindowHandle) -> impl IntoView {
         space.checkpointed.track();
         renamed.track();
         let (route, pages) = (
-            space.route(&format!(
-                "/checkpoints?path={}&q={}&{}",
+            endpoints::list_checkpoints(space.id()).query(format!(
+                "path={}&q={}&{}",
                 path.get().encoded(),
                 api::encoded(text.get().trim()),
                 filter.get()
             )),
             pages.get(),
         );
-        async move { api::list::<Checkpoint>(&route, pages).await }
+        async move { api::list(&route, pages).await }
     });
     let all = Memo::new(move |_| checkpoints.read(|page| page.items.clone()).unwrap_or_default());
     let selected = Memo::new(move |_| {
@@ -98,8 +97,8 @@ pub fn History(window: WindowHandle) -> impl IntoView {
             };
             if dialogs
                 .report(
-                    api::post::<Checkpoint>(
-                        &space.route("/checkpoints"),
+                    api::submit(
+                        endpoints::create_checkpoint(space.id()),
                         &NewCheckpoint { label: Some(label) },
                     )
                     .await,

@@ -1,16 +1,16 @@
 //! What history takes up, and what it does not protect.
 
-use choir_api::{HistoryUsage, format};
+use choir_api::{HistoryUsage, endpoints, format};
+use choir_browser::api;
+use choir_desktop::WindowHandle;
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::shell::WindowHandle;
 use crate::ui::{Question, SkippedList};
 
 pub fn show(WindowHandle { desktop, space, .. }: WindowHandle) {
     space.tasks.spawn(async move {
         if let Some(usage) =
-            desktop.dialogs.report(api::get::<HistoryUsage>(&space.route("/history")).await)
+            desktop.dialogs.report(api::call(endpoints::history_usage(space.id())).await)
         {
             desktop
                 .dialogs

@@ -1,16 +1,17 @@
 //! A frontend in a window. The subject is its workspace, its name and its role.
 
 use choir_api::{
-    Event, FrontendLink, FrontendRole, FrontendVisit, Release, ReleaseStatus, RollBack, WorkspaceId,
+    Event, FrontendLink, FrontendRole, FrontendVisit, ReleaseStatus, RollBack, WorkspaceId,
+    endpoints,
 };
+use choir_browser::tasks::{Tasks, effect};
+use choir_browser::{api, glue};
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
-use crate::browser::tasks::{Tasks, effect};
-use crate::browser::{api, glue};
 use crate::preview::SANDBOX;
-use crate::shell::WindowHandle;
 use crate::ui::{Alert, IconButton};
 
 #[component]
@@ -22,18 +23,15 @@ pub fn Hosted(window: WindowHandle) -> impl IntoView {
     (is_plain(workspace) && is_plain(name)).then_some(())?;
     let role =
         if role == FrontendRole::Dev.name() { FrontendRole::Dev } else { FrontendRole::Live };
-    let (route, title) = (
-        StoredValue::new(format!("/workspaces/{workspace}/frontends/{name}")),
+    let (links, roll_back_route, title) = (
+        StoredValue::new(endpoints::open_frontend(workspace, name)),
+        StoredValue::new(endpoints::roll_back(workspace, name)),
         StoredValue::new(format!("{name} ({})", role.name())),
     );
     let (tasks, link, failure, is_loading) =
         (Tasks::new(), RwSignal::new(None), RwSignal::new(None), RwSignal::new(true));
     let ask = move || async move {
-        api::post::<FrontendLink>(
-            &(route.get_value() + "/links"),
-            &FrontendVisit { role, path: None },
-        )
-        .await
+        api::submit(links.get_value(), &FrontendVisit { role, path: None }).await
     };
     let load = move || {
         is_loading.set(true);
@@ -60,7 +58,7 @@ pub fn Hosted(window: WindowHandle) -> impl IntoView {
                 .desktop
                 .dialogs
                 .report(ask().await)
-                .inspect(|link| crate::browser::open_tab(&link.url));
+                .inspect(|link| choir_browser::open_tab(&link.url));
         });
     };
     let frame = move |FrontendLink { url, release_id }| {
@@ -69,10 +67,7 @@ pub fn Hosted(window: WindowHandle) -> impl IntoView {
             let request = RollBack { release_id: release_id.clone(), boot_failure: Some(seen) };
             if request.release_id.is_some() {
                 tasks.spawn(async move {
-                    drop(
-                        api::post::<Option<Release>>(&(route.get_value() + "/roll-back"), &request)
-                            .await,
-                    )
+                    drop(api::submit(roll_back_route.get_value(), &request).await)
                 });
             }
         };

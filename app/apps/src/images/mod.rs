@@ -1,16 +1,16 @@
 //! Images. The browser itself turns a photo as its EXIF orientation says.
 
 use choir_api::WsPath;
+use choir_browser::glue;
+use choir_browser::tasks::effect;
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::opening::{Kind, file_url};
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, PointerEvent, WheelEvent};
 use leptos::html;
 use leptos::prelude::*;
 
-use crate::apps::opening::{Kind, file_url};
-use crate::browser::glue;
-use crate::browser::tasks::effect;
 use crate::media::Shelf;
-use crate::shell::WindowHandle;
 use crate::ui::IconButton;
 
 const ZOOM_STEP: f64 = 1.4;

@@ -3,6 +3,8 @@
 use std::fmt::Write;
 
 use choir_api::{CheckpointId, NodeKind};
+use choir_browser::glue;
+use choir_browser::tasks::effect;
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, PointerEvent, WheelEvent};
 use leptos::html;
@@ -12,8 +14,6 @@ use super::atlas::ROOT;
 use super::camera::{COLUMN, Camera, FOLDER_WIDTH, Lights, Pose};
 use super::node::{Board, NodeView};
 use super::previews;
-use crate::browser::glue;
-use crate::browser::tasks::effect;
 use crate::ui::IconButton;
 
 const ZOOM_STEP: f64 = 1.25;

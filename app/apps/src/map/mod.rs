@@ -6,52 +6,52 @@ mod mindmap;
 mod node;
 mod previews;
 
-use choir_api::{Checkpoint, CheckpointId, Folder, Outline, Page, RecentChange, RunId, format};
+use choir_api::{CheckpointId, Outline, RecentChange, RunId, endpoints, format};
+use choir_browser::api::{self, Outcome};
+use choir_browser::glue;
+use choir_browser::tasks::{Fetched, effect};
+use choir_desktop::apps::opening;
+use choir_desktop::{WindowHandle, WorkspaceState};
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 
 pub use self::camera::{Camera, Light, Lights};
 pub use self::mindmap::Mindmap;
-use crate::apps::opening;
-use crate::browser::api::{self, Outcome};
-use crate::browser::glue;
-use crate::browser::tasks::{Fetched, effect};
-use crate::shell::{Space, WindowHandle};
 use crate::ui::{Icon, IconButton, Loaded, Segments};
 
 const FRESH_FOR_MS: i64 = 5 * 60 * 1000;
 
 /// The newest checkpoint, or the last before an event.
 pub async fn checkpoint_before(
-    space: Space,
+    space: WorkspaceState,
     moment: Option<(RunId, i64)>,
 ) -> Outcome<Option<CheckpointId>> {
     let of_run = moment
         .map(|(run, cursor)| format!("&all=true&cursor={cursor}&run={}", api::encoded(&run.0)));
-    let route = space.route(&format!("/checkpoints?limit=1{}", of_run.unwrap_or_default()));
-    Ok(api::get::<Page<Checkpoint>>(&route).await?.items.pop().map(|checkpoint| checkpoint.id))
+    let route = endpoints::list_checkpoints(space.id())
+        .query(format!("limit=1{}", of_run.unwrap_or_default()));
+    Ok(api::call(&route).await?.items.pop().map(|checkpoint| checkpoint.id))
 }
 
 /// Brings the map from `drawn` to the newest checkpoint. Returns whether it is too large to show whole.
 async fn catch_up(
-    space: Space,
+    space: WorkspaceState,
     camera: Camera,
     drawn: RwSignal<Option<CheckpointId>>,
 ) -> Outcome<bool> {
     let from = drawn.get_untracked();
     if from.is_none() {
         // This starts the sandbox, which records what has changed while it was stopped.
-        api::get::<Folder>(&space.route("/browse?limit=1")).await?;
+        api::call(endpoints::browse(space.id()).query("limit=1")).await?;
     }
     let Some(newest) =
         checkpoint_before(space, None).await?.filter(|newest| Some(newest) != from.as_ref())
     else {
         return Ok(false);
     };
-    let query = from.as_ref().map(|from| format!("?from={from}")).unwrap_or_default();
-    let outline: Outline =
-        api::get(&space.route(&format!("/checkpoints/{newest}/outline{query}"))).await?;
+    let query = from.as_ref().map(|from| format!("from={from}")).unwrap_or_default();
+    let outline: Outline = api::call(endpoints::outline(space.id(), &newest).query(query)).await?;
     if drawn.get_untracked() != from {
         return Box::pin(catch_up(space, camera, drawn)).await;
     }
@@ -78,7 +78,7 @@ pub fn MapApp(window: WindowHandle) -> impl IntoView {
         let is_wanted = by_recency.get() && drawn.read().is_some();
         async move {
             if is_wanted {
-                Ok(api::get::<Page<RecentChange>>(&space.route("/history/recent")).await?.items)
+                Ok(api::call(endpoints::recent_changes(space.id())).await?.items)
             } else {
                 Ok(Vec::new())
             }

@@ -1,15 +1,14 @@
 //! One file or folder on the map.
 
 use choir_api::{CheckpointId, Moment, NodeKind, WsPath};
+use choir_desktop::apps::opening::{self, Kind};
+use choir_desktop::{Desktop, WorkspaceState};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::atlas::ROOT;
 use super::camera::{COLUMN, Camera, Lights};
 use super::previews::Previews;
-use crate::apps::opening::{self, Kind};
-use crate::browser::api;
-use crate::shell::{Desktop, Space};
 use crate::ui::{Icon, past};
 
 /// What all of a map's nodes share.
@@ -45,7 +44,7 @@ fn hue_of(path: &WsPath) -> u16 {
 
 #[component]
 pub fn NodeView(board: Board, id: usize) -> impl IntoView {
-    let (Board { camera, lights, .. }, space) = (board, expect_context::<Space>());
+    let (Board { camera, lights, .. }, space) = (board, expect_context::<WorkspaceState>());
     let (path, depth, is_folder) = camera.atlas.with_untracked(|atlas| {
         (atlas.nodes[id].path.clone(), atlas.nodes[id].depth, atlas.nodes[id].is_folder())
     });
@@ -81,7 +80,7 @@ pub fn NodeView(board: Board, id: usize) -> impl IntoView {
         _ if is_folder || !board.is_near.get() => None,
         NodeKind::Skipped => Some(view! { <small>"Not in history"</small> }.into_any()),
         _ if is_image && !matches!(light.read().class, "removed" | "unborn") && text.read().is_some() => board.source.get().map(|checkpoint_id| {
-            view! { <img alt="" draggable="false" src=format!("{}{}", api::BASE, past::file_route(space, &Moment { checkpoint_id, before: false }, &path)) /> }.into_any()
+            view! { <img alt="" draggable="false" src=past::file_route(space, &Moment { checkpoint_id, before: false }, &path).url() /> }.into_any()
         }),
         _ => Some(view! { <pre aria-hidden="true">{text}</pre> }.into_any()),
     }

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use choir_api::{CheckpointId, NodeKind, Page};
+use choir_api::{CheckpointId, NodeKind, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::{Tasks, effect, sleep};
+use choir_desktop::WorkspaceState;
 use leptos::prelude::*;
 
 use super::camera::{Camera, Lights};
-use crate::browser::api;
-use crate::browser::tasks::{Tasks, effect, sleep};
-use crate::shell::Space;
 
 const REST: Duration = Duration::from_millis(120);
 const AT_ONCE: usize = 25;
@@ -29,8 +29,12 @@ pub fn follow(
     lights: Memo<Lights>,
     source: Signal<Option<CheckpointId>>,
 ) -> Previews {
-    let (space, previews, tasks, newest) =
-        (expect_context::<Space>(), Previews::default(), Tasks::new(), StoredValue::new(0_u32));
+    let (space, previews, tasks, newest) = (
+        expect_context::<WorkspaceState>(),
+        Previews::default(),
+        Tasks::new(),
+        StoredValue::new(0_u32),
+    );
     effect(move || {
         let (checkpoint, shown) = (source.get()?, shown.get());
         lights.track();
@@ -58,10 +62,8 @@ pub fn follow(
                         format!("&path={}&line={line}", camera.path_of(*id).encoded())
                     })
                     .collect();
-                let Ok(texts) = api::get::<Page<String>>(
-                    &space.route(&format!("/checkpoints/{checkpoint}/previews?{query}")),
-                )
-                .await
+                let Ok(texts) =
+                    api::call(endpoints::previews(space.id(), &checkpoint).query(&query)).await
                 else {
                     return;
                 };

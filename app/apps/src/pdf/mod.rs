@@ -1,16 +1,16 @@
 //! PDF. pdf.js draws it, because phones have no viewer that a page can frame.
 
 use choir_api::{WsPath, plural};
+use choir_browser::glue::{self, Pdf};
+use choir_browser::tasks::Tasks;
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::opening::{Kind, file_url};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
-use crate::apps::opening::{Kind, file_url};
-use crate::browser::glue::{self, Pdf};
-use crate::browser::tasks::Tasks;
 use crate::media::Shelf;
-use crate::shell::WindowHandle;
 use crate::ui::{Icon, IconButton};
 
 #[component]

@@ -1,13 +1,13 @@
 //! The frame, and its address bar.
 
-use choir_api::{NewPreview, Page, PreviewLink, PreviewVisit};
+use choir_api::{NewPreview, PreviewLink, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::{Tasks, effect, sleep};
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::SANDBOX;
-use crate::browser::api;
-use crate::browser::tasks::{Tasks, effect, sleep};
-use crate::shell::WindowHandle;
 use crate::ui::{Alert, IconButton};
 
 /// A frame that is sent a download never loads.
@@ -41,7 +41,7 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
         (RwSignal::new(true), RwSignal::new(false), RwSignal::new(String::new()));
     let ask = move || {
         let new = NewPreview { port, path: Some(path_in(&typed.get_untracked())) };
-        async move { api::post::<PreviewLink>(&space.route("/previews"), &new).await }
+        async move { api::submit(endpoints::open_preview(space.id()), &new).await }
     };
     let go = move || {
         is_loading.set(true);
@@ -67,7 +67,7 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
     // The frame is of another origin, so only the server knows where it has gone.
     let loaded = move |_| {
         tasks.spawn(async move {
-            let visits = api::get::<Page<PreviewVisit>>(&space.route("/previews")).await;
+            let visits = api::call(endpoints::list_preview_visits(space.id())).await;
             let visit = visits
                 .ok()
                 .and_then(|page| page.items.into_iter().find(|visit| visit.port == port));
@@ -83,7 +83,7 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
     let in_a_tab = move |_| {
         tasks.spawn(async move {
             if let Some(PreviewLink { url }) = desktop.dialogs.report(ask().await) {
-                crate::browser::open_tab(&url);
+                choir_browser::open_tab(&url);
             }
         });
     };

@@ -3,10 +3,9 @@
 mod frame;
 
 use choir_api::OpenPort;
+use choir_desktop::{WindowHandle, apps};
 use leptos::prelude::*;
 
-use crate::apps;
-use crate::shell::WindowHandle;
 use crate::ui::{Empty, Icon};
 
 /// A page cannot move the desktop's page, and what it opens stays under the same rules.

@@ -2,19 +2,19 @@
 
 mod projects;
 
-use choir_api::{Event, Task, TaskStatus, plural};
+use choir_api::{Event, Task, TaskStatus, endpoints, plural};
+use choir_browser::tasks::Fetched;
+use choir_browser::{api, glue};
+use choir_desktop::{Desktop, WindowHandle};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
-use crate::shell::{Desktop, WindowHandle};
 use crate::ui::{Icon, Loaded, Prose, Question, ShowMore};
 
 #[component]
 pub fn Pulls(window: WindowHandle) -> impl IntoView {
     let (desktop, pages) = (window.desktop, RwSignal::new(1));
-    let tasks = Fetched::new(move || api::list::<Task>("/tasks", pages.get()));
+    let tasks = Fetched::new(move || api::list(endpoints::list_tasks(), pages.get()));
     desktop.live.listen(move |envelope| {
         if matches!(envelope.event, Event::TaskChanged { .. }) {
             tasks.refresh();
@@ -57,7 +57,8 @@ fn row(desktop: Desktop, task: Task) -> impl IntoView + use<> {
         _ => ("accent spinning", icons::LuLoaderCircle),
     };
     let act = move |label: &'static str, verb: &'static str| {
-        let route = format!("/tasks/{id}/{verb}");
+        let route =
+            if verb == "cancel" { endpoints::cancel_task(&id) } else { endpoints::retry_task(&id) };
         let click = move |_| {
             let (route, text) = (
                 route.clone(),
@@ -71,7 +72,7 @@ fn row(desktop: Desktop, task: Task) -> impl IntoView + use<> {
                         .await
                         .is_some()
                 {
-                    desktop.dialogs.report(api::post::<Task>(&route, &()).await);
+                    desktop.dialogs.report(api::call(&route).await);
                 }
             });
         };

@@ -1,12 +1,12 @@
 //! Each project's bot identity and agent.
 
-use choir_api::{Page, Project, ProjectSettings};
+use choir_api::{Project, ProjectSettings, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::shell::Desktop;
 use crate::ui::{Icon, Loaded, Prose, Question};
 
 const FIELDS: [(&str, &str); 3] = [
@@ -19,7 +19,7 @@ const FIELDS: [(&str, &str); 3] = [
 pub fn Projects(desktop: Desktop) -> impl IntoView {
     let projects = Fetched::new(move || {
         desktop.workspaces.track();
-        api::get::<Page<Project>>("/projects")
+        api::call(endpoints::list_projects())
     });
     let row = move |project: Project| {
         let (name, repository) = (project.name.clone(), project.repository.clone());
@@ -74,10 +74,10 @@ async fn edit(desktop: Desktop, project: Project) -> Option<ProjectSettings> {
             })
             .await?;
         let [bot_name, bot_email, agent] = typed.each_ref().map(|text| Some(text.get_untracked()));
-        let route = format!("/workspaces/{}/project", project.workspace_id);
+        let route = endpoints::set_up_project(&project.workspace_id);
         if let saved @ Some(_) = desktop
             .dialogs
-            .report(api::put(&route, &ProjectSettings { bot_name, bot_email, agent }).await)
+            .report(api::submit(&route, &ProjectSettings { bot_name, bot_email, agent }).await)
         {
             return saved;
         }

@@ -8,18 +8,17 @@ mod scrubber;
 use std::time::Duration;
 
 use choir_api::{
-    Checkpoint, Envelope, Event, Moment, NewCheckpoint, Outline, RewindRequest, Run, RunId,
+    Envelope, Event, Moment, NewCheckpoint, Outline, RewindRequest, Run, RunId, endpoints,
 };
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, effect, sleep};
+use choir_desktop::{WindowHandle, apps};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use self::reel::Reel;
-use crate::apps;
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, effect, sleep};
 use crate::map::{Camera, Mindmap, checkpoint_before};
 use crate::runs;
-use crate::shell::WindowHandle;
 use crate::ui::{Empty, Icon, IconButton, Loaded, past, rewind};
 
 const SEEK_REST: Duration = Duration::from_millis(80);
@@ -74,9 +73,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
                 return Ok(());
             };
             let outline = match checkpoint_before(space, Some((run.get_value(), cursor))).await? {
-                Some(checkpoint) => {
-                    api::get(&space.route(&format!("/checkpoints/{checkpoint}/outline"))).await?
-                }
+                Some(checkpoint) => api::call(endpoints::outline(space.id(), &checkpoint)).await?,
                 None => Outline::default(),
             };
             if old_nodes.get_untracked().is_none() {
@@ -115,9 +112,8 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
         });
         is_first.then(|| camera.go_home())
     });
-    let about = Fetched::new(move || async move {
-        api::get::<Run>(&format!("/runs/{}", run.get_value())).await
-    });
+    let about =
+        Fetched::new(move || async move { api::call(endpoints::get_run(run.get_value())).await });
     effect(move || window.set_caption(about.read(Run::title)));
 
     let of_files = Memo::new(move |_| reel.read().moment_of_files(moment.get()));
@@ -145,8 +141,8 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
         let is_unrecorded = reel.read_untracked().is_ahead_of_history(moment.get_untracked());
         space.tasks.spawn(async move {
             let found = if is_unrecorded {
-                let taken = api::post::<Checkpoint>(
-                    &space.route("/checkpoints"),
+                let taken = api::submit(
+                    endpoints::create_checkpoint(space.id()),
                     &NewCheckpoint::default(),
                 )
                 .await;
@@ -172,7 +168,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
     let undo = move |_| {
         let (title, route, turn) = (
             format!("Undo {}?", untrack(what)),
-            format!("/runs/{}/undo", run.get_value()),
+            endpoints::undo_run(run.get_value()),
             turn.get_untracked(),
         );
         space.tasks.spawn(async move {

@@ -1,14 +1,15 @@
 //! What stands beside the map, each as it was at the moment.
 
 use choir_api::{
-    Approval, ApprovalStatus, Contact, ContactOutcome, Diff, RunId, Transcript, wire_name,
+    Approval, ApprovalStatus, Contact, ContactOutcome, Diff, RunId, Transcript, endpoints,
+    wire_name,
 };
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::reel::Reel;
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
 use crate::runs::{Standing, step_view};
 use crate::ui::{DiffView, Icon, Loaded};
 
@@ -72,18 +73,10 @@ pub fn Panes(
     });
     let diff = Fetched::new(move || {
         let route = changed.get().map(|(_, turn)| {
-            format!(
-                "/runs/{run}/diff{}",
-                turn.map(|turn| format!("?turn={turn}")).unwrap_or_default()
-            )
+            endpoints::run_diff(&run)
+                .query(turn.map(|turn| format!("turn={turn}")).unwrap_or_default())
         });
-        async move {
-            if let Some(route) = route {
-                api::get::<Diff>(&route).await.map(Some)
-            } else {
-                Ok(None)
-            }
-        }
+        async move { if let Some(route) = route { api::call(&route).await.map(Some) } else { Ok(None) } }
     });
     view! {
         <div class="replay-panes">

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use choir_browser::tasks::{Tasks, effect, sleep};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::reel::Reel;
-use crate::browser::tasks::{Tasks, effect, sleep};
 use crate::ui::{Icon, IconButton};
 
 /// A step lasts as long as it really did, within these.

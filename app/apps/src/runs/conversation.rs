@@ -1,6 +1,8 @@
 //! A thread's runs as one scrolling conversation. Earlier ones load as the person scrolls up.
 
 use choir_api::{RunId, plural};
+use choir_browser::glue;
+use choir_browser::tasks::effect;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
@@ -8,8 +10,6 @@ use leptos::prelude::*;
 use super::branches::Entry;
 use super::run_section::{RunSection, section_id};
 use super::state::{Tab, ThreadState};
-use crate::browser::glue;
-use crate::browser::tasks::effect;
 use crate::ui::{Icon, IconButton};
 
 const RUNS_AT_ONCE: usize = 3;

@@ -1,10 +1,10 @@
 //! What can be done with the throwaway copy in which a run works.
 
-use choir_api::{CopyState, Run};
+use choir_api::{CopyState, Run, endpoints};
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::shell::WindowHandle;
 use crate::ui::{Icon, Question, rewind, unmerged};
 
 pub fn bar(window: WindowHandle, run: Run) -> AnyView {
@@ -26,9 +26,9 @@ fn CopyBar(window: WindowHandle, run: Run) -> impl IntoView {
     let (desktop, is_over) = (window.desktop, run.status.is_over());
     let is_elsewhere = run.workspace_id != window.space.id.get_value();
     let (copy, run) = (StoredValue::new(run.workspace_id), StoredValue::new(run.id));
-    let route = move || format!("/workspaces/{}", copy.get_value());
+
     let merge = move |_| {
-        let route = route() + "/merge";
+        let route = endpoints::merge_copy(copy.get_value());
         desktop.tasks.spawn(async move {
             rewind::offer(
                 desktop.dialogs,

@@ -1,11 +1,10 @@
 //! A run's events: those that are stored, and then the live ones, each once and in order.
 
-use choir_api::{Envelope, RunId};
+use choir_api::{Envelope, RunId, endpoints};
+use choir_browser::api;
+use choir_browser::live::Live;
+use choir_browser::tasks::Fetched;
 use leptos::prelude::*;
-
-use crate::browser::api;
-use crate::browser::live::Live;
-use crate::browser::tasks::Fetched;
 
 #[derive(Default)]
 struct Feed {
@@ -18,7 +17,7 @@ pub fn follow(
     run: RunId,
     take: impl Fn(&[Envelope]) + Copy + Send + Sync + 'static,
 ) -> Fetched<()> {
-    let (feed, route) = (StoredValue::new(Feed::default()), format!("/runs/{run}/events"));
+    let (feed, route) = (StoredValue::new(Feed::default()), endpoints::run_events(&run));
     let pass_on = move |mut stored: Vec<Envelope>| {
         let mut feed = feed.write_value();
         stored.append(&mut feed.waiting);
@@ -40,6 +39,6 @@ pub fn follow(
     });
     Fetched::new(move || {
         let route = route.clone();
-        async move { api::list::<Envelope>(&route, usize::MAX).await.map(|page| pass_on(page.items)) }
+        async move { api::list(&route, usize::MAX).await.map(|page| pass_on(page.items)) }
     })
 }

@@ -1,13 +1,13 @@
 //! The top of a thread: its title, its status, what it has cost and how full its context is.
 
-use choir_api::{ContextUse, Run, Thread, ThreadTitle};
+use choir_api::{ContextUse, Run, Thread, ThreadTitle, endpoints};
+use choir_browser::api;
+use choir_desktop::apps;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::look_of;
 use super::state::ThreadState;
-use crate::apps;
-use crate::browser::api;
 use crate::ui::{Icon, IconButton, Question, format};
 
 const NEARLY_FULL_PERCENT: u64 = 80;
@@ -21,8 +21,9 @@ pub fn Heading(state: ThreadState, is_listing: RwSignal<bool>) -> impl IntoView 
             Question::name("Rename the thread", &title.get().unwrap_or_default(), "Rename");
         state.tasks.spawn(async move {
             let Some(title) = dialogs.ask(question).await else { return };
-            dialogs
-                .report(api::put::<Thread>(&state.route("/title"), &ThreadTitle { title }).await);
+            dialogs.report(
+                api::submit(endpoints::rename_thread(state.id()), &ThreadTitle { title }).await,
+            );
         });
     };
     // The oldest that is not over, since later ones only wait for it.
@@ -32,7 +33,7 @@ pub fn Heading(state: ThreadState, is_listing: RwSignal<bool>) -> impl IntoView 
     let actions = move |run: Run| {
         let (tone, icon, status) = look_of(&run);
         let cancel = move |_| state.tasks.spawn(async move { _ = state.cancel().await });
-        let undo = move |_| state.undo("Undo this thread?", state.route("/undo"));
+        let undo = move |_| state.undo("Undo this thread?", endpoints::undo_thread(state.id()));
         let action = match run.status.is_over() {
             false => view! { <button class="button" on:click=cancel><Icon icon=icons::LuBan /> "Cancel"</button> }.into_any(),
             true if state.can_undo(&run) => view! { <button class="button" on:click=undo><Icon icon=icons::LuUndo2 /> "Undo"</button> }.into_any(),

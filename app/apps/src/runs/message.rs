@@ -1,15 +1,15 @@
 //! A message of the person's, and going back to it to say something else.
 
-use choir_api::{MessageRef, NewRun, Run, WsPath};
+use choir_api::{MessageRef, NewRun, Run, WsPath, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::effect;
+use choir_desktop::AttachedList;
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::html;
 use leptos::prelude::*;
 
 use super::state::ThreadState;
-use crate::browser::api;
-use crate::browser::tasks::effect;
-use crate::shell::AttachedList;
 use crate::ui::{IconButton, rewind};
 
 /// With no `at`, it cannot be gone back to.
@@ -47,10 +47,10 @@ async fn go_back(state: ThreadState, request: NewRun, with_files: bool) -> Optio
     state.cancel().await?;
     if with_files {
         let steer = steer.map(|steer| format!("&steer={steer}")).unwrap_or_default();
-        let route = state.route(&format!("/undo?since={run_id}{steer}"));
+        let route = endpoints::undo_thread(state.id()).query(format!("since={run_id}{steer}"));
         rewind::offer_if_any(dialogs, "Undo the changes since this message?", &route).await?;
     }
-    dialogs.report(api::post(&state.window.space.route("/runs"), &request).await)
+    dialogs.report(api::submit(endpoints::start_run(state.window.space.id()), &request).await)
 }
 
 #[component]

@@ -14,7 +14,10 @@ mod steps;
 mod thread;
 mod tool_call;
 
-use choir_api::{Event, Run, RunId, ThreadId, ThreadSummary};
+use choir_api::{Event, RunId, ThreadId, ThreadSummary, endpoints};
+use choir_browser::tasks::{Fetched, effect};
+use choir_browser::{api, glue};
+use choir_desktop::{WindowHandle, focus_prompt_bar};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -22,17 +25,14 @@ pub use self::following::follow;
 pub use self::status::look_of;
 pub use self::steps::{Standing, step_view};
 use self::thread::ThreadView;
-use crate::browser::tasks::{Fetched, effect};
-use crate::browser::{api, glue};
-use crate::shell::{WindowHandle, focus_prompt_bar};
 use crate::ui::{Empty, Icon, Loaded, ShowMore};
 
 #[component]
 pub fn Runs(window: WindowHandle) -> impl IntoView {
     let pages = RwSignal::new(1);
     let threads = Fetched::new(move || {
-        let (route, pages) = (window.space.route("/threads"), pages.get());
-        async move { api::list::<ThreadSummary>(&route, pages).await }
+        let (route, pages) = (endpoints::list_threads(window.space.id()), pages.get());
+        async move { api::list(&route, pages).await }
     });
     window.desktop.live.listen(move |envelope| {
         if matches!(envelope.event, Event::RunChanged { .. } | Event::ThreadRenamed { .. }) {
@@ -50,7 +50,7 @@ pub fn Runs(window: WindowHandle) -> impl IntoView {
             let Some(id) = subject else { return Ok(None) };
             let thread = match is_thread {
                 true => ThreadId(id.clone()),
-                false => api::get::<Run>(&format!("/runs/{id}")).await?.thread_id,
+                false => api::call(endpoints::get_run(&id)).await?.thread_id,
             };
             if window.subject.get_untracked().as_ref() == Some(&id) {
                 (id != thread.0).then(|| wanted_run.set(Some(RunId(id))));

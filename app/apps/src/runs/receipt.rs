@@ -1,15 +1,15 @@
 //! What a run changed, ran, reached and cost, and what held it.
 
 use choir_api::{
-    Approval, CommandRecord, Confinement, Contact, Receipt, Remark, Run, RunId, made_visible,
-    wire_name,
+    Approval, CommandRecord, Confinement, Contact, Receipt, Remark, Run, RunId, endpoints,
+    made_visible, wire_name,
 };
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
 use leptos::prelude::*;
 
 use super::heading::cost;
 use super::state::ThreadState;
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
 use crate::ui::checks::Checks;
 use crate::ui::{ChangeList, GitList, LimitList, Loaded, Prose, format};
 
@@ -41,8 +41,8 @@ pub fn Receipts(state: ThreadState) -> impl IntoView {
 fn ReceiptView(id: RunId, progressed: Trigger) -> impl IntoView {
     let receipt = Fetched::new(move || {
         progressed.track();
-        let route = format!("/runs/{id}/receipt");
-        async move { api::get::<Receipt>(&route).await }
+        let route = endpoints::run_receipt(&id);
+        async move { api::call(&route).await }
     });
     view! { <Loaded from=receipt>{move || receipt.read(|receipt| sheet(receipt.clone()))}</Loaded> }
 }

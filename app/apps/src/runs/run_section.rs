@@ -1,8 +1,11 @@
 //! One run in a conversation: the person's message, the steps, and how it ended.
 
 use choir_api::{
-    MessageRef, PlanStatus, Run, RunId, RunStatus, Steering, Step, Transcript, headline,
+    MessageRef, PlanStatus, Run, RunId, RunStatus, Steering, Step, Transcript, endpoints, headline,
 };
+use choir_browser::api::{self, problem};
+use choir_browser::glue;
+use choir_desktop::apps;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -10,9 +13,6 @@ use super::message::Message;
 use super::state::{Tab, ThreadState};
 use super::steps::{Standing, step_view};
 use super::{follow, look_of};
-use crate::apps;
-use crate::browser::api::{self, problem};
-use crate::browser::glue;
 use crate::ui::{Alert, Icon, IconButton, Loaded, format};
 
 pub fn section_id(run: &RunId) -> String {
@@ -63,10 +63,10 @@ pub fn RunSection(
         .filter(|run| run.driver.takes_prompts())
         .map(|run| message(None, run.input, run.attachments));
     let answer = Callback::new(move |message| {
-        let route = format!("/runs/{}/steer", id.get_value());
+        let route = endpoints::steer_run(id.get_value());
         state.tasks.spawn(async move {
             let steering = Steering { message, attachments: Vec::new() };
-            state.window.desktop.dialogs.report(api::post::<()>(&route, &steering).await);
+            state.window.desktop.dialogs.report(api::submit(&route, &steering).await);
         });
     });
     let step = move |place: usize| {
@@ -174,7 +174,7 @@ fn footer(state: ThreadState, run: Run, transcript: RwSignal<Transcript>) -> imp
         state.receipt_of.set(Some(run.get_value().id));
         state.tab.set(Tab::Receipt);
     };
-    let undo = move |_| state.undo("Undo this run?", format!("/runs/{}/undo", run.get_value().id));
+    let undo = move |_| state.undo("Undo this run?", endpoints::undo_run(&run.get_value().id));
     view! {
         <footer class="run-end">
             <small>{status} {move || transcript.read().model.clone().map(|model| format!(" · {model}"))} <time>{took.map(|took| format!(" · {took}"))}</time></small>

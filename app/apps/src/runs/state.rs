@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use choir_api::{CopyState, Event, Run, RunId, RunStatus, Step, Thread, ThreadId, Transcript};
+use choir_api::endpoints::{self, Route};
+use choir_api::{
+    CopyState, Event, RewindRequest, Rewound, Run, RunId, RunStatus, Step, Thread, ThreadId,
+    Transcript,
+};
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, Tasks, sleep};
+use choir_desktop::{ModelChoice, WindowHandle, apps, typed_for};
 use leptos::prelude::*;
 
 use super::branches::{self, Entry};
-use crate::apps;
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, Tasks, sleep};
-use crate::shell::{ModelChoice, WindowHandle, typed_for};
 use crate::ui::{FileLinks, rewind};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -48,9 +51,10 @@ pub struct ThreadState {
 impl ThreadState {
     pub fn new(window: WindowHandle, id: ThreadId) -> Self {
         let id = StoredValue::new(id);
-        let thread = Fetched::new(move || async move {
-            api::get::<Thread>(&format!("/threads/{}", id.get_value())).await
-        });
+        let thread =
+            Fetched::new(
+                move || async move { api::call(endpoints::get_thread(id.get_value())).await },
+            );
         let last = move |fits: fn(&Run) -> bool| {
             thread.read(|thread| thread.runs.iter().rfind(|run| fits(run)).cloned()).flatten()
         };
@@ -106,8 +110,8 @@ impl ThreadState {
         }
     }
 
-    pub fn route(self, rest: &str) -> String {
-        format!("/threads/{}{rest}", self.id.read_value())
+    pub fn id(self) -> choir_api::ThreadId {
+        self.id.get_value()
     }
 
     pub fn run(self, id: &RunId) -> Option<Run> {
@@ -161,7 +165,7 @@ impl ThreadState {
     pub async fn cancel(self) -> Option<()> {
         let cancelled = untrack(|| self.unfinished());
         for id in &cancelled {
-            let outcome = api::post::<Run>(&format!("/runs/{id}/cancel"), &()).await;
+            let outcome = api::call(endpoints::cancel_run(id)).await;
             self.window.desktop.dialogs.report(outcome)?;
         }
         while untrack(|| self.unfinished()).iter().any(|id| cancelled.contains(id)) {
@@ -176,7 +180,7 @@ impl ThreadState {
             && !matches!(run.copy, Some(CopyState::Dropped | CopyState::Published))
     }
 
-    pub fn undo(self, title: &'static str, route: String) {
+    pub fn undo(self, title: &'static str, route: Route<RewindRequest, Rewound>) {
         let dialogs = self.window.desktop.dialogs;
         self.tasks.spawn(async move {
             rewind::offer(dialogs, title, "Undo", &route, Default::default()).await;

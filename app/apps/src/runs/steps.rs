@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use choir_api::{PlanStatus, PlanStep, Step, WorkspaceId, format, headline};
+use choir_browser::tasks::{Tasks, sleep};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::tool_call::tool_view;
-use crate::browser::tasks::{Tasks, sleep};
 use crate::ui::checks::check_view;
 use crate::ui::{FileLinks, Icon, Markdown, Prose};
 

@@ -1,6 +1,9 @@
 //! One thread: its conversation, its changes and its receipts, above one composer.
 
-use choir_api::{CopyState, Diff, RunId, Step, ThreadId};
+use choir_api::{CopyState, Diff, RunId, Step, ThreadId, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::{Continued, PromptForm, WindowHandle};
 use leptos::prelude::*;
 
 use super::conversation::Conversation;
@@ -8,9 +11,6 @@ use super::copy;
 use super::heading::{Heading, Usage};
 use super::receipt::Receipts;
 use super::state::{Tab, ThreadState};
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::shell::{Continued, PromptForm, WindowHandle};
 use crate::ui::{DiffView, Loaded, Tabs};
 
 const TABS: [(Tab, &str); 3] =
@@ -54,7 +54,7 @@ fn Changes(state: ThreadState) -> impl IntoView {
         // What a diff offers to do with a version is done in this desktop's workspace.
         let shown =
             move |diff: Diff| if is_here { diff } else { Diff { old: None, new: None, ..diff } };
-        async move { api::get::<Diff>(&state.route("/diff")).await.map(shown) }
+        async move { api::call(endpoints::thread_diff(state.id())).await.map(shown) }
     });
     view! {
         <section class="scroll padded" aria-label="The thread’s changes" tabindex="0">

@@ -5,13 +5,13 @@ mod rules;
 mod snapshots;
 mod usage;
 
-use choir_api::{Event, Page, SandboxState, Workspace};
+use choir_api::{Event, Workspace, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::{Desktop, WindowHandle};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::shell::{Desktop, WindowHandle};
 use crate::ui::{Icon, IconButton, Loaded, Question, Tabs, unmerged};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ enum Tab {
 #[component]
 pub fn Sandboxes(window: WindowHandle) -> impl IntoView {
     let (desktop, tab) = (window.desktop, RwSignal::new(Tab::Usage));
-    let states = Fetched::new(|| api::get::<Page<SandboxState>>("/sandboxes"));
+    let states = Fetched::new(|| api::call(endpoints::list_sandboxes()));
     desktop.live.listen(move |envelope| {
         if matches!(envelope.event, Event::SandboxChanged { .. } | Event::WorkspaceChanged { .. }) {
             states.refresh();
@@ -89,28 +89,25 @@ fn SandboxView(
     running: Memo<bool>,
     tab: RwSignal<Tab>,
 ) -> impl IntoView {
-    let (name, route, dialogs) = (
-        workspace.name.clone(),
-        StoredValue::new(format!("/workspaces/{}", workspace.id)),
-        desktop.dialogs,
-    );
+    let (name, own_id, dialogs) =
+        (workspace.name.clone(), StoredValue::new(workspace.id.clone()), desktop.dialogs);
     let workspace = StoredValue::new(workspace);
     let start = move |_| {
-        let route = route.get_value() + "/sandbox/start";
+        let route = endpoints::start_sandbox(own_id.get_value());
         desktop
             .tasks
-            .spawn(async move { dialogs.report(api::post(&route, &()).await).unwrap_or_default() });
+            .spawn(async move { dialogs.report(api::call(&route).await).unwrap_or_default() });
     };
     let stop = move |_| {
         let text =
             "Its runs are cancelled, and its terminals and programs end. Its files are kept.";
         let (question, route) = (
             Question::danger(format!("Stop {}?", workspace.read_value().name), text, "Stop"),
-            route.get_value(),
+            endpoints::stop_sandbox(own_id.get_value()),
         );
         desktop.tasks.spawn(async move {
             if dialogs.ask(question).await.is_some() {
-                dialogs.report(api::post::<()>(&(route + "/sandbox/stop"), &()).await);
+                dialogs.report(api::call(route).await);
             }
         });
     };
@@ -140,7 +137,7 @@ fn SandboxView(
                 <Tabs tabs=[(Tab::Usage, "Usage"), (Tab::Rules, "Rules"), (Tab::Snapshots, "Snapshots"), (Tab::Isolation, "Isolation")] chosen=tab />
                 <div class="scroll padded sections">
                     {move || match tab.get() {
-                        Tab::Usage => view! { <usage::UsageView route=route.get_value() running /> }.into_any(),
+                        Tab::Usage => view! { <usage::UsageView id=own_id.get_value() running /> }.into_any(),
                         Tab::Rules => view! { <rules::RulesView desktop workspace=workspace.get_value() /> }.into_any(),
                         Tab::Isolation => view! { <placement::Placement desktop id=workspace.get_value().id /> }.into_any(),
     Tab::Snapshots => view! { <snapshots::Snapshots desktop workspace=workspace.get_value() /> }.into_any(),

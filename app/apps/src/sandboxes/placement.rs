@@ -1,24 +1,24 @@
 //! A workspace's tier and machine, and the checkpoints of a sprite's disk.
 
 use choir_api::{
-    DiskCheckpoint, Isolation, NewCheckpoint, Page, Tier, TierChoice, Workspace, WorkspaceId,
+    DiskCheckpoint, Isolation, NewCheckpoint, Tier, TierChoice, WorkspaceId, endpoints,
 };
+use choir_browser::tasks::Fetched;
+use choir_browser::{api, glue};
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
-use crate::shell::Desktop;
 use crate::ui::{Icon, Loaded, Prose, Question};
 
 #[component]
 pub fn Placement(desktop: Desktop, id: WorkspaceId) -> impl IntoView {
-    let route = StoredValue::new(format!("/workspaces/{id}"));
+    let own_id = StoredValue::new(id.clone());
     let workspace = Memo::new(move |_| desktop.workspace(&id));
     let isolation = Fetched::new(move || {
         workspace.track();
-        let route = route.get_value() + "/isolation";
-        async move { api::get::<Isolation>(&route).await }
+        let route = endpoints::get_workspace_isolation(own_id.get_value());
+        async move { api::call(&route).await }
     });
     let tiers = move |isolation: &Isolation| {
         let now = Tier::ALL.into_iter().find(|tier| tier.name() == isolation.tier);
@@ -28,7 +28,7 @@ pub fn Placement(desktop: Desktop, id: WorkspaceId) -> impl IntoView {
                     && now.is_some_and(|now| now.is_local() && tier.is_local()))
         };
         let row = |tier| {
-            tier_row(desktop, route, tier, (Some(tier) == now).then(|| isolation.engine.clone()))
+            tier_row(desktop, own_id, tier, (Some(tier) == now).then(|| isolation.engine.clone()))
         };
         let problem =
             isolation.problem.clone().map(|text| view! { <p role="alert"><Prose text /></p> });
@@ -57,7 +57,7 @@ pub fn Placement(desktop: Desktop, id: WorkspaceId) -> impl IntoView {
             <section aria-label="Tier"><h4>"Tier"</h4> <Loaded from=isolation>{move || isolation.read(tiers)}</Loaded></section>
         </Show>
         <Show when=move || workspace.with(|one| one.as_ref().is_some_and(|one| one.tier == Some(Tier::Sprites)))>
-            <DiskCheckpoints desktop route=route.get_value() + "/disk-checkpoints" />
+            <DiskCheckpoints desktop own_id />
         </Show>
     }
 }
@@ -65,7 +65,7 @@ pub fn Placement(desktop: Desktop, id: WorkspaceId) -> impl IntoView {
 /// `in_use` holds how it runs here, if it is the one in use.
 fn tier_row(
     desktop: Desktop,
-    route: StoredValue<String>,
+    own_id: StoredValue<WorkspaceId>,
     tier: Tier,
     in_use: Option<Option<String>>,
 ) -> AnyView {
@@ -73,11 +73,11 @@ fn tier_row(
         let text = "Its runs are cancelled, and its terminals and programs end. Its files and history are kept.";
         let (question, route) = (
             Question::danger(format!("Switch to {}?", tier.title().to_lowercase()), text, "Switch"),
-            route.get_value() + "/tier",
+            endpoints::set_tier(own_id.get_value()),
         );
         desktop.tasks.spawn(async move {
             if desktop.dialogs.ask(question).await.is_some() {
-                desktop.dialogs.report(api::put::<Workspace>(&route, &TierChoice { tier }).await);
+                desktop.dialogs.report(api::submit(&route, &TierChoice { tier }).await);
             }
         });
     };
@@ -98,25 +98,28 @@ fn tier_row(
 }
 
 #[component]
-fn DiskCheckpoints(desktop: Desktop, route: String) -> impl IntoView {
-    let (route, dialogs) = (StoredValue::new(route), desktop.dialogs);
-    let all =
-        Fetched::new(
-            move || async move { api::get::<Page<DiskCheckpoint>>(&route.get_value()).await },
-        );
-    let tasks = crate::browser::tasks::Tasks::new();
-    let act = move |question: Question, busy: &'static str, rest: String| {
+fn DiskCheckpoints(desktop: Desktop, own_id: StoredValue<WorkspaceId>) -> impl IntoView {
+    let dialogs = desktop.dialogs;
+    let all = Fetched::new(move || async move {
+        api::call(endpoints::list_disk_checkpoints(own_id.get_value())).await
+    });
+    let tasks = choir_browser::tasks::Tasks::new();
+    let act = move |question: Question, busy: &'static str, restored: Option<String>| {
         tasks.spawn(async move {
             let Some(label) = dialogs.ask(question).await else { return };
-            let (route, new) = (route.get_value() + &rest, NewCheckpoint { label: Some(label) });
-            dialogs
-                .report(dialogs.while_busy(busy, api::post::<DiskCheckpoint>(&route, &new)).await);
+            let (id, new) = (own_id.get_value(), NewCheckpoint { label: Some(label) });
+            let work = async {
+                match restored {
+                    Some(disk) => api::call(endpoints::restore_disk(id, disk)).await,
+                    None => api::submit(endpoints::checkpoint_disk(id), &new).await,
+                }
+            };
+            dialogs.report(dialogs.while_busy(busy, work).await);
             all.refresh();
         });
     };
-    let save = move |_| {
-        act(Question::name("Checkpoint the disk", "", "Save"), "Saving the disk…", String::new())
-    };
+    let save =
+        move |_| act(Question::name("Checkpoint the disk", "", "Save"), "Saving the disk…", None);
     let row = move |one: &DiskCheckpoint| {
         let (id, name) = (
             one.id.clone(),
@@ -124,8 +127,7 @@ fn DiskCheckpoints(desktop: Desktop, route: String) -> impl IntoView {
         );
         let text = "Its programs end, and the whole disk goes back. What is there now is checkpointed first.";
         let question = Question::danger(format!("Restore {name}?"), text, "Restore");
-        let restore =
-            move |_| act(question.clone(), "Restoring the disk…", format!("/{id}/restore"));
+        let restore = move |_| act(question.clone(), "Restoring the disk…", Some(id.clone()));
         view! {
             <li>
                 <span class="mark neutral"><Icon icon=icons::LuHardDrive /></span>

@@ -1,18 +1,20 @@
 //! A workspace's profile and allowlist. Each change is saved as it is made.
 
-use choir_api::{Event, PRESETS, Preset, Profile, Rules, RulesUpdate, Workspace};
+use choir_api::{
+    Event, PRESETS, Preset, Profile, Rules, RulesUpdate, Workspace, WorkspaceId, endpoints,
+};
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, Tasks};
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, Tasks};
-use crate::shell::Desktop;
 use crate::ui::{IconButton, Loaded, Segments};
 
 #[derive(Clone, Copy)]
 struct Editor {
     desktop: Desktop,
-    route: StoredValue<String>,
+    own_id: StoredValue<WorkspaceId>,
     stored: Fetched<Rules>,
     rules: Memo<Rules>,
     /// Changes are sent one at a time, each made to the outcome of the last.
@@ -29,9 +31,11 @@ impl Editor {
         let turn = self.turn.get_value();
         self.tasks.spawn(async move {
             let _turn = turn.lock().await;
-            let saved =
-                api::put::<Rules>(&self.route.get_value(), &change(self.rules.get_untracked()))
-                    .await;
+            let saved = api::submit(
+                endpoints::set_rules(self.own_id.get_value()),
+                &change(self.rules.get_untracked()),
+            )
+            .await;
             if let Some(rules) = self.desktop.dialogs.report(saved) {
                 self.stored.value.set(Some(Ok(rules)));
                 when_saved();
@@ -62,16 +66,25 @@ impl Editor {
 
 #[component]
 pub fn RulesView(desktop: Desktop, workspace: Workspace) -> impl IntoView {
-    let route = StoredValue::new(format!("/workspaces/{}/rules", workspace.id));
-    let stored = Fetched::new(move || async move { api::get::<Rules>(&route.get_value()).await });
+    let own_id = StoredValue::new(workspace.id.clone());
+    let stored =
+        Fetched::new(
+            move || async move { api::call(endpoints::get_rules(own_id.get_value())).await },
+        );
     desktop.live.listen(move |envelope| {
         if matches!(envelope.event, Event::RulesChanged { .. }) {
             stored.refresh();
         }
     });
     let rules = Memo::new(move |_| stored.read(Rules::clone).unwrap_or_default());
-    let editor =
-        Editor { desktop, route, stored, rules, turn: StoredValue::default(), tasks: Tasks::new() };
+    let editor = Editor {
+        desktop,
+        own_id,
+        stored,
+        rules,
+        turn: StoredValue::default(),
+        tasks: Tasks::new(),
+    };
     let profile = Memo::new(move |_| rules.with(|rules| rules.profile));
     let meaning = move || match profile.get() {
         Profile::Strict => {

@@ -1,18 +1,17 @@
 //! Saving snapshots, and starting workspaces from them.
 
-use choir_api::{Event, NewSnapshot, Page, Snapshot, Workspace, plural};
+use choir_api::{Event, NewSnapshot, Snapshot, Workspace, endpoints, plural};
+use choir_browser::tasks::Fetched;
+use choir_browser::{api, glue};
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::tasks::Fetched;
-use crate::browser::{api, glue};
-use crate::shell::Desktop;
 use crate::ui::{Icon, IconButton, Loaded, Question, format};
 
 #[component]
 pub fn Snapshots(desktop: Desktop, workspace: Workspace) -> impl IntoView {
-    let (all, dialogs) =
-        (Fetched::new(|| api::get::<Page<Snapshot>>("/snapshots")), desktop.dialogs);
+    let (all, dialogs) = (Fetched::new(|| api::call(endpoints::list_snapshots())), desktop.dialogs);
     desktop.live.listen(move |envelope| {
         if matches!(envelope.event, Event::SnapshotSaved { .. } | Event::SnapshotDeleted { .. }) {
             all.refresh();
@@ -21,7 +20,7 @@ pub fn Snapshots(desktop: Desktop, workspace: Workspace) -> impl IntoView {
     let save = move |_| {
         let (question, route) = (
             Question::name("Save a snapshot", &workspace.name, "Save"),
-            format!("/workspaces/{}/snapshots", workspace.id),
+            endpoints::save_snapshot(&workspace.id),
         );
         desktop.tasks.spawn(async move {
             if let Some(name) = dialogs.ask(question).await {
@@ -29,7 +28,7 @@ pub fn Snapshots(desktop: Desktop, workspace: Workspace) -> impl IntoView {
                     dialogs
                         .while_busy(
                             "Saving the snapshot…",
-                            api::post::<Snapshot>(&route, &NewSnapshot { name: Some(name) }),
+                            api::submit(&route, &NewSnapshot { name: Some(name) }),
                         )
                         .await,
                 );
@@ -57,10 +56,10 @@ fn row(desktop: Desktop, snapshot: Snapshot) -> AnyView {
         "Delete",
     );
     let delete = move |_| {
-        let (question, route) = (question.clone(), format!("/snapshots/{id}"));
+        let (question, route) = (question.clone(), endpoints::delete_snapshot(&id));
         desktop.tasks.spawn(async move {
             if desktop.dialogs.ask(question).await.is_some() {
-                desktop.dialogs.report(api::delete::<()>(&route).await);
+                desktop.dialogs.report(api::call(&route).await);
             }
         });
     };

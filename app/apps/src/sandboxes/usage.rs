@@ -2,21 +2,21 @@
 
 use std::time::Duration;
 
-use choir_api::{Limit, ProcessInfo, Resource, SandboxStatus, Usage};
+use choir_api::{Limit, ProcessInfo, Resource, SandboxStatus, Usage, WorkspaceId, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::{Fetched, Tasks, sleep};
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::browser::tasks::{Fetched, Tasks, sleep};
 use crate::ui::{Loaded, Means, format};
 
 const REFRESH_EVERY: Duration = Duration::from_secs(2);
 
 #[component]
-pub fn UsageView(route: String, running: Memo<bool>) -> impl IntoView {
+pub fn UsageView(id: WorkspaceId, running: Memo<bool>) -> impl IntoView {
     let status = Fetched::new(move || {
         running.track();
-        let route = format!("{route}/sandbox");
-        async move { api::get::<SandboxStatus>(&route).await }
+        let route = endpoints::get_sandbox(&id);
+        async move { api::call(&route).await }
     });
     Tasks::new().spawn(async move {
         loop {

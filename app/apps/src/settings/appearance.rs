@@ -1,12 +1,12 @@
 //! The theme, the wallpaper, and notifications on this device.
 
-use choir_api::{Appearance, PushStatus, PushTarget, Theme, Wallpaper, wire_name};
+use choir_api::{Appearance, PushStatus, PushTarget, Theme, Wallpaper, endpoints, wire_name};
+use choir_browser::api::{self, Outcome, problem};
+use choir_browser::glue;
+use choir_browser::tasks::{Fetched, Tasks};
+use choir_desktop::Desktop;
 use leptos::prelude::*;
 
-use crate::browser::api::{self, Outcome, problem};
-use crate::browser::glue;
-use crate::browser::tasks::{Fetched, Tasks};
-use crate::shell::Desktop;
 use crate::ui::{Alert, Segments};
 
 const WALLPAPERS: [(Wallpaper, &str); 5] = [
@@ -23,7 +23,7 @@ async fn subscribe(public_key: &str) -> Outcome<()> {
         .map_err(|error| problem(glue::message_of(&error)))?;
     let target: PushTarget = serde_json::from_str(&json.as_string().unwrap_or_default())
         .map_err(|_| problem("The browser gave no push subscription."))?;
-    api::put("/push", &target).await
+    api::submit(endpoints::subscribe(), &target).await
 }
 
 #[component]
@@ -38,12 +38,12 @@ pub fn AppearanceView(desktop: Desktop) -> impl IntoView {
             </label>
         }
     };
-    let push = Fetched::new(|| api::get::<PushStatus>("/push"));
+    let push = Fetched::new(|| api::call(endpoints::get_push()));
     let toggle = move |status: PushStatus| {
         tasks.spawn(async move {
             failure.set(
                 if status.subscribed {
-                    api::delete("/push").await
+                    api::call(endpoints::unsubscribe()).await
                 } else {
                     subscribe(&status.public_key).await
                 }

@@ -7,10 +7,10 @@ mod model_form;
 mod model_test;
 mod models;
 
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::settings_page::{APPEARANCE, MODEL, SHORTCUTS};
 use leptos::prelude::*;
 
-use crate::apps::settings_page::{APPEARANCE, MODEL, SHORTCUTS};
-use crate::shell::{self, WindowHandle};
 use crate::ui::Tabs;
 
 const IN_APPS: [(&str, &str); 13] = [
@@ -60,7 +60,7 @@ fn shortcuts() -> impl IntoView {
     let row = |name: &'static str, keys: String| view! { <div><dt>{name}</dt> <dd><kbd>{keys}</kbd></dd></div> };
     view! {
         <div class="scroll padded sections" tabindex="0">
-            <section><h4>"Everywhere"</h4> <dl class="facts">{shell::SHORTCUTS.iter().map(|one| row(one.name, format!("Alt+Shift+{}", one.key))).collect_view()}</dl></section>
+            <section><h4>"Everywhere"</h4> <dl class="facts">{choir_desktop::SHORTCUTS.iter().map(|one| row(one.name, format!("Alt+Shift+{}", one.key))).collect_view()}</dl></section>
             <section><h4>"In apps"</h4> <dl class="facts">{IN_APPS.map(|(name, keys)| row(name, keys.into()))}</dl></section>
         </div>
     }

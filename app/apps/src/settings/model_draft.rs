@@ -1,10 +1,9 @@
 //! What the form for a model holds, and the request that it makes of that.
 
 use choir_api::{EnteredFigures, ModelApi, ModelInfo, ModelUpdate, PROVIDERS, ProviderPreset};
+use choir_browser::api::{Outcome, problem};
+use choir_desktop::Desktop;
 use leptos::prelude::*;
-
-use crate::browser::api::{Outcome, problem};
-use crate::shell::Desktop;
 
 #[derive(Clone, Copy)]
 pub struct Draft {

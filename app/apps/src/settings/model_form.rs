@@ -1,6 +1,9 @@
 //! The form that adds a model, or edits one.
 
-use choir_api::{ListedModel, ModelApi, ModelInfo, ModelSettings, PROVIDERS, Page};
+use choir_api::{ListedModel, ModelApi, ModelInfo, PROVIDERS, endpoints};
+use choir_browser::tasks::{Tasks, effect};
+use choir_browser::{api, glue};
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
@@ -9,9 +12,6 @@ use super::model_draft::{Draft, host_of};
 use super::model_figures::Figures;
 use super::model_test::{TestButton, TestReport, Testing};
 use super::models::price_text;
-use crate::browser::tasks::{Tasks, effect};
-use crate::browser::{api, glue};
-use crate::shell::Desktop;
 use crate::ui::{Alert, Icon, Prose, Segments, format};
 
 const CUSTOM: &str = "Another server";
@@ -24,7 +24,7 @@ const APIS: [(ModelApi, &str); 3] = [
 
 #[component]
 pub fn ModelForm(desktop: Desktop, saved: Option<ModelInfo>, close: Callback<()>) -> impl IntoView {
-    let route = StoredValue::new(saved.as_ref().map(|one| format!("/settings/models/{}", one.id)));
+    let route = StoredValue::new(saved.as_ref().map(|one| endpoints::change_saved_model(&one.id)));
     let title = if saved.is_some() { "Edit the model" } else { "Add a model" };
     let (draft, tasks, testing) = (Draft::new(desktop, saved), Tasks::new(), Testing::new());
     let (failure, busy) = (RwSignal::new(None), RwSignal::new(false));
@@ -42,8 +42,8 @@ pub fn ModelForm(desktop: Desktop, saved: Option<ModelInfo>, close: Callback<()>
         tasks.spawn(async move {
             let saved = async {
                 match route {
-                    Some(route) => api::put::<ModelSettings>(&route, &update?).await,
-                    None => api::post("/settings/models", &update?).await,
+                    Some(route) => api::submit(&route, &update?).await,
+                    None => api::submit(endpoints::add_model(), &update?).await,
                 }
             };
             let saved = saved.await;
@@ -60,7 +60,7 @@ pub fn ModelForm(desktop: Desktop, saved: Option<ModelInfo>, close: Callback<()>
     let test = move |_| {
         let update = draft.update();
         failure.set(None);
-        testing.start(async move { api::post("/settings/model/test", &update?).await });
+        testing.start(async move { api::submit(endpoints::test_model(), &update?).await });
     };
     let choose = move |event| {
         let name = event_target_value(&event);
@@ -147,9 +147,8 @@ fn ModelField(draft: Draft) -> impl IntoView {
         let connection = draft.connection();
         busy.set(true);
         tasks.spawn(async move {
-            let found = async {
-                api::post::<Page<ListedModel>>("/settings/model/list", &connection?).await
-            };
+            let found =
+                async { api::submit(endpoints::list_provider_models(), &connection?).await };
             let found = found.await;
             failure.set(found.as_ref().err().cloned());
             listed.set(found.ok().map(|page| page.items));

@@ -1,13 +1,13 @@
 //! Testing a model, and what each step of the test found.
 
 use choir_api::{ModelTest, ModelTestOutcome, ModelTestStep};
+use choir_browser::api::Outcome;
+use choir_browser::glue;
+use choir_browser::tasks::{Tasks, effect};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
-use crate::browser::api::Outcome;
-use crate::browser::glue;
-use crate::browser::tasks::{Tasks, effect};
 use crate::ui::{Alert, Icon, Prose};
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,8 @@
 //! The models that the agent can use, and which is the default.
 
-use choir_api::{FigureSource, ModelInfo, ModelSettings, Prices, ProviderPreset};
+use choir_api::{FigureSource, ModelInfo, ModelSettings, Prices, ProviderPreset, endpoints};
+use choir_browser::api::{self, Outcome};
+use choir_desktop::Desktop;
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
@@ -8,8 +10,6 @@ use leptos::prelude::*;
 use super::model_draft::host_of;
 use super::model_form::ModelForm;
 use super::model_test::{TestButton, TestReport, Testing};
-use crate::browser::api::{self, Outcome};
-use crate::shell::Desktop;
 use crate::ui::{Icon, IconButton, MenuItem, Prose, Question, format};
 
 #[derive(Clone, PartialEq)]
@@ -76,8 +76,7 @@ fn facts(model: &ModelInfo) -> String {
 #[component]
 fn Row(desktop: Desktop, model: ModelInfo, wanted: RwSignal<Page>) -> impl IntoView {
     let (name, facts, from_server) = (model.model.clone(), facts(&model), model.from_server);
-    let (route, model) =
-        (StoredValue::new(format!("/settings/models/{}", model.id)), StoredValue::new(model));
+    let (own_id, model) = (StoredValue::new(model.id.clone()), StoredValue::new(model));
     let is_default = move || {
         desktop.model.read().current.as_ref().is_some_and(|one| one.id == model.read_value().id)
     };
@@ -85,15 +84,18 @@ fn Row(desktop: Desktop, model: ModelInfo, wanted: RwSignal<Page>) -> impl IntoV
         desktop.dialogs.report(outcome).into_iter().for_each(|settings| desktop.model.set(settings))
     };
     let make_default = move || {
-        let route = route.get_value() + "/default";
-        desktop.tasks.spawn(async move { settle(api::post(&route, &()).await) });
+        let route = endpoints::make_default_model(own_id.get_value());
+        desktop.tasks.spawn(async move { settle(api::call(&route).await) });
     };
     let remove = move || {
-        let (route, title) = (route.get_value(), format!("Remove {}?", model.read_value().model));
+        let (route, title) = (
+            endpoints::remove_saved_model(own_id.get_value()),
+            format!("Remove {}?", model.read_value().model),
+        );
         let text = "Its key is forgotten. Threads that use it go on with the default.";
         desktop.tasks.spawn(async move {
             if desktop.dialogs.ask(Question::danger(title, text, "Remove")).await.is_some() {
-                settle(api::delete(&route).await);
+                settle(api::call(&route).await);
             }
         });
     };
@@ -108,8 +110,10 @@ fn Row(desktop: Desktop, model: ModelInfo, wanted: RwSignal<Page>) -> impl IntoV
         desktop.menus.open(&event, items.into_iter().flatten().collect());
     };
     let testing = Testing::new();
-    let test =
-        move |_| testing.start(async move { api::post(&(route.get_value() + "/test"), &()).await });
+    let test = move |_| {
+        testing
+            .start(async move { api::call(endpoints::test_saved_model(own_id.get_value())).await })
+    };
     view! {
         <li>
             <span class="described">

@@ -4,7 +4,11 @@ use std::cell::Cell;
 use std::pin::pin;
 use std::time::Duration;
 
-use choir_api::{Page, Terminal as Shell, TerminalCommand, TerminalNotice, TerminalSize};
+use choir_api::{ErrorCode, TerminalCommand, TerminalNotice, TerminalSize, endpoints};
+use choir_browser::api::{self, Outcome, Problem, problem};
+use choir_browser::glue;
+use choir_browser::tasks::sleep;
+use choir_desktop::apps;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 use futures::future::{Either, select};
 use futures::{SinkExt, StreamExt};
@@ -15,10 +19,6 @@ use wasm_bindgen::prelude::*;
 use xterm_js_rs::Terminal;
 
 use super::Seat;
-use crate::apps;
-use crate::browser::api::{self, Outcome, Problem, problem};
-use crate::browser::glue;
-use crate::browser::tasks::sleep;
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 const DEAD_AFTER_SECONDS: u32 = 5;
@@ -86,16 +86,17 @@ pub async fn maintain(
                 .origin()
                 .unwrap_or_default()
                 .replacen("http", "ws", 1);
-            let route = window.space.route(&format!("/terminals/{id}/socket"));
-            let socket = WebSocket::open(&format!("{origin}{}{route}", api::BASE))
-                .map_err(api::unreachable)?;
+            let route = endpoints::terminal_socket(window.space.id(), &id);
+            let socket =
+                WebSocket::open(&format!("{origin}{}", route.url())).map_err(api::unreachable)?;
             let silent_seconds = Cell::new(0);
             let talk = pin!(connection.converse(socket, &silent_seconds));
             select(talk, pin!(fall_silent(&silent_seconds))).await.factor_first().0
         };
         let Err(problem) = attempt.await else { return seat.remove() };
         // Most cuts are over at once. A sandbox that has stopped is soon announced.
-        let is_blip = state.get_untracked() == State::Live && problem.code == api::UNREACHABLE;
+        let is_blip =
+            state.get_untracked() == State::Live && problem.code == ErrorCode::Unreachable;
         state.set(State::Waiting(problem.message));
         sleep(if is_blip { RETRY_AFTER / 5 } else { RETRY_AFTER }).await;
         while window.space.is_stopped.get_untracked() {
@@ -119,16 +120,19 @@ async fn fall_silent(seconds: &Cell<u32>) -> Outcome<()> {
 
 /// The tab's own shell. A new tab takes up one that another device left running.
 async fn find_shell(seat: Seat, size: TerminalSize) -> Outcome<String> {
-    let (window, route, own) = (seat.window, seat.window.space.route("/terminals"), seat.shell());
-    let mut running =
-        api::get::<Page<Shell>>(&route).await?.items.into_iter().map(|shell| shell.id.0);
+    let (window, workspace, own) = (seat.window, seat.window.space.id(), seat.shell());
+    let mut running = api::call(endpoints::list_terminals(&workspace))
+        .await?
+        .items
+        .into_iter()
+        .map(|shell| shell.id.0);
     let found = match own {
         Some(own) => running.find(|id| *id == own),
         None => running.find(|id| !window.space.shows(&apps::TERMINAL, id)),
     };
     match found {
         Some(id) => Ok(id),
-        None => Ok(api::post::<Shell>(&route, &size).await?.id.0),
+        None => Ok(api::submit(endpoints::open_terminal(&workspace), &size).await?.id.0),
     }
 }
 

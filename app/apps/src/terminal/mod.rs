@@ -8,12 +8,12 @@ mod pane;
 
 use std::collections::HashMap;
 
-use choir_api::{Page, plural};
+use choir_api::{ErrorCode, endpoints, plural};
+use choir_browser::api;
+use choir_browser::tasks::{Tasks, effect};
+use choir_desktop::{Tab, TabSet, TabStrip, WindowHandle};
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::browser::tasks::{Tasks, effect};
-use crate::shell::{Tab, TabSet, TabStrip, WindowHandle};
 use crate::ui::Question;
 
 #[derive(Clone, Copy)]
@@ -60,22 +60,22 @@ impl Seat {
     }
 
     /// Of its shell, if that may still be running.
-    fn route(self) -> Option<String> {
+    fn ids(self) -> Option<(choir_api::WorkspaceId, String)> {
         let space = self.window.space;
         let is_there = self.window.subject.try_get_untracked().is_some();
         let shell = (is_there && !space.is_stopped.get_untracked()).then(|| self.shell())??;
-        Some(space.route(&format!("/terminals/{shell}")))
+        Some((space.id(), shell.to_string()))
     }
 }
 
 /// Asks first if that would end a program.
 async fn end_shells(window: WindowHandle, seats: Vec<Seat>) -> bool {
     let mut programs = Vec::new();
-    for route in seats.iter().filter_map(|seat| seat.route()) {
-        let found = api::get::<Page<String>>(&format!("{route}/programs")).await;
+    for (workspace, shell) in seats.iter().filter_map(|seat| seat.ids()) {
+        let found = api::call(endpoints::terminal_programs(workspace, shell)).await;
         programs.extend(match found {
             Ok(page) => page.items,
-            Err(problem) if problem.code == "not_found" => Vec::new(),
+            Err(problem) if problem.code == ErrorCode::NotFound => Vec::new(),
             Err(_) => vec!["Whatever runs there, which could not be checked".into()],
         });
     }
@@ -89,8 +89,10 @@ async fn end_shells(window: WindowHandle, seats: Vec<Seat>) -> bool {
             return false;
         }
     }
-    for route in seats.into_iter().filter_map(Seat::route) {
-        window.desktop.tasks.spawn(async move { drop(api::delete::<()>(&route).await) });
+    for (workspace, shell) in seats.into_iter().filter_map(Seat::ids) {
+        window.desktop.tasks.spawn(async move {
+            drop(api::call(endpoints::close_terminal(workspace, shell)).await)
+        });
     }
     true
 }

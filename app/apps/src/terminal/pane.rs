@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use choir_browser::drag;
+use choir_browser::glue::{self, TerminalTools};
+use choir_browser::tasks::{Tasks, effect};
 use futures::channel::mpsc;
 use icondata_lu as icons;
 use leptos::ev::{DragEvent, KeyboardEvent, MouseEvent};
@@ -13,9 +16,6 @@ use xterm_js_rs::Terminal;
 use super::connection::{self, Outgoing, State};
 use super::keys::{KeyRow, quoted, with_control};
 use super::{Seat, add_tab};
-use crate::browser::drag;
-use crate::browser::glue::{self, TerminalTools};
-use crate::browser::tasks::{Tasks, effect};
 use crate::ui::{Icon, IconButton, MenuItem, Prose};
 
 /// Ends xterm, and with it the connection, when the tab's state is dropped.

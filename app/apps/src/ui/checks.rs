@@ -1,13 +1,12 @@
 //! What verifiers found: each one's log, and their pictures as a slideshow.
 
-use choir_api::{Check, Slide, WorkspaceId};
+use choir_api::{Check, Slide, WorkspaceId, endpoints};
+use choir_desktop::WorkspaceState;
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 
 use super::{Icon, IconButton, Log, Prose, format};
-use crate::browser::api;
-use crate::shell::Space;
 
 /// One that has passed stays folded.
 pub fn check_view(name: String, check: Option<Check>, is_over: bool) -> AnyView {
@@ -51,7 +50,7 @@ pub fn Slideshow(
     #[prop(optional_no_strip)] workspace: Option<WorkspaceId>,
 ) -> impl IntoView {
     let (space, count, place, is_gone) =
-        (expect_context::<Space>(), slides.len(), RwSignal::new(0), RwSignal::new(false));
+        (expect_context::<WorkspaceState>(), slides.len(), RwSignal::new(0), RwSignal::new(false));
     let workspace = workspace.unwrap_or_else(|| space.id.get_value());
     let slide = Memo::new(move |_| slides[place.get()].clone());
     let step = move |by: usize| {
@@ -74,7 +73,7 @@ pub fn Slideshow(
                     <IconButton icon=icons::LuChevronRight label="Next slide" on:click=move |_| step(1) />
                 })}
             </figcaption>
-            <img alt="" hidden=is_gone src=move || format!("{}/workspaces/{workspace}/slides/{}", api::BASE, slide.read().id) on:error=move |_| is_gone.set(true) />
+            <img alt="" hidden=is_gone src=move || endpoints::get_slide(&workspace, &slide.read().id).url() on:error=move |_| is_gone.set(true) />
             <Show when=move || is_gone.get()><p class="muted">"This picture is no longer kept."</p></Show>
         </figure>
     }

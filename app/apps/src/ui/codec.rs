@@ -1,9 +1,8 @@
 //! Text from bytes and back. The encodings' tables are large, so they are fetched at their first use.
 
+use choir_browser::api::{self, Outcome};
 use choir_text::{Encoding, Form};
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
-
-use crate::browser::api::{self, Outcome};
 
 /// With no encoding, it is detected.
 type Decode = fn(&[u8], Option<Encoding>) -> Option<(String, Form)>;

@@ -1,13 +1,13 @@
 //! The merge view, for where an undo or a copy's work clashes with later edits.
 
 use choir_api::{Conflict, Resolution, Settlement, plural};
+use choir_browser::glue::{self, Editor};
+use choir_browser::tasks::{Tasks, effect};
 use leptos::html;
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
 
 use super::{Dialogs, Question, Segments};
-use crate::browser::glue::{self, Editor};
-use crate::browser::tasks::{Tasks, effect};
 
 /// The rest are asked about afterwards.
 const AT_ONCE: usize = 20;

@@ -3,15 +3,14 @@
 use choir_api::{
     Change, Diff, DiffLine, FileChange, FileDiff, GitChange, Moment, Skipped, made_visible, plural,
 };
+use choir_desktop::apps::opening::Kind;
+use choir_desktop::{Desktop, WorkspaceState};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 
 use super::{Empty, Icon, MenuItem, past};
-use crate::apps::opening::Kind;
-use crate::browser::api;
 use crate::history;
-use crate::shell::{Desktop, Space};
 
 const LISTED_FILES: usize = 200;
 const SHORT_LIST: usize = 5;
@@ -155,7 +154,7 @@ fn FileLines(
     open: bool,
 ) -> impl IntoView {
     let (desktop, space, FileDiff { file, note, hunks }) =
-        (expect_context::<Desktop>(), expect_context::<Space>(), diff);
+        (expect_context::<Desktop>(), expect_context::<WorkspaceState>(), diff);
     let path = file.encoded_path;
     let sides: Vec<(&str, Moment)> = ["Before", "After"]
         .into_iter()
@@ -164,7 +163,7 @@ fn FileLines(
         .collect();
     let is_image = Kind::of(&path) == Kind::Image
         && note.as_deref().is_none_or(|note| !note.starts_with("Not in history"));
-    let picture = |(name, at): &(&'static str, Moment)| view! { <figure><img src=format!("{}{}", api::BASE, past::file_route(space, at, &path)) alt="" loading="lazy" /> <figcaption>{*name}</figcaption></figure> };
+    let picture = |(name, at): &(&'static str, Moment)| view! { <figure><img src=past::file_route(space, at, &path).url() alt="" loading="lazy" /> <figcaption>{*name}</figcaption></figure> };
     let pictures = is_image.then(
         || view! { <div class="diff-images">{sides.iter().map(picture).collect_view()}</div> },
     );

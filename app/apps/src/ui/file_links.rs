@@ -3,12 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use choir_api::{Checkpoint, CheckpointId, NodeKind, Outline, OutlineEntry, Page, WsPath};
+use choir_api::{CheckpointId, NodeKind, Outline, OutlineEntry, WsPath, endpoints};
+use choir_browser::api::{self, Outcome};
+use choir_browser::tasks::Fetched;
+use choir_desktop::WorkspaceState;
 use leptos::prelude::*;
-
-use crate::browser::api::{self, Outcome};
-use crate::browser::tasks::Fetched;
-use crate::shell::Space;
 
 #[derive(Debug, PartialEq)]
 pub struct Mention {
@@ -46,7 +45,7 @@ impl Mention {
 /// It reads the newest checkpoint, so reading an old thread starts no sandbox.
 #[derive(Clone, Copy)]
 pub struct FileLinks {
-    pub space: Space,
+    pub space: WorkspaceState,
     asked: RwSignal<BTreeSet<WsPath>>,
     found: Fetched<BTreeSet<WsPath>>,
 }
@@ -54,11 +53,11 @@ pub struct FileLinks {
 type Folders = StoredValue<HashMap<(CheckpointId, WsPath), Vec<OutlineEntry>>>;
 
 impl FileLinks {
-    pub fn new(space: Space) -> Self {
+    pub fn new(space: WorkspaceState) -> Self {
         let (asked, folders) = (RwSignal::new(BTreeSet::<WsPath>::new()), Folders::default());
         let newest = Fetched::new(move || {
             space.checkpointed.track();
-            async move { api::get::<Page<Checkpoint>>(&space.route("/checkpoints?limit=1")).await }
+            async move { api::call(endpoints::list_checkpoints(space.id()).query("limit=1")).await }
         });
         let found = Fetched::new(move || {
             let at = newest.read(|page| Some(page.items.first()?.id.clone())).flatten();
@@ -88,7 +87,7 @@ impl FileLinks {
 
 /// From the top down, so that words which are not paths cost no request.
 async fn is_file(
-    space: Space,
+    space: WorkspaceState,
     folders: Folders,
     at: &CheckpointId,
     path: &WsPath,
@@ -100,8 +99,9 @@ async fn is_file(
         }
         let key = (at.clone(), folder.clone());
         if !folders.read_value().contains_key(&key) {
-            let route = format!("/checkpoints/{at}/outline?levels=1&path={}", folder.encoded());
-            let outline: Outline = api::get(&space.route(&route)).await?;
+            let route = endpoints::outline(space.id(), at)
+                .query(format!("levels=1&path={}", folder.encoded()));
+            let outline: Outline = api::call(route).await?;
             folders.write_value().insert(key.clone(), outline.entries);
         }
         let listed = folders.with_value(|all| {

@@ -1,15 +1,14 @@
 //! The way to `choir.toml`, and any mistake in it.
 
-use choir_api::{Verification, WsPath};
-use gloo_net::http::Method;
+use choir_api::{ErrorCode, Verification, WsPath, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::opening;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{Alert, Icon};
-use crate::apps::opening;
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::shell::WindowHandle;
 
 const FILE: &str = "choir.toml";
 const EXAMPLE: &str = include_str!("manifest-example.toml");
@@ -19,17 +18,16 @@ pub fn EditManifest(window: WindowHandle) -> impl IntoView {
     let (space, dialogs) = (window.space, window.desktop.dialogs);
     let edit = move |_| {
         space.tasks.spawn(async move {
-            let route = space.route(&format!("/files/{FILE}"));
-            let is_there = api::get::<choir_api::Page<choir_api::FileEntry>>(&space.route("/list"))
+            let route = endpoints::write_file(space.id(), FILE);
+            let is_there = api::call(endpoints::list_folder(space.id()))
                 .await
                 .is_ok_and(|page| page.items.iter().any(|entry| entry.name == FILE));
             if !is_there {
-                let made = api::send(
-                    api::request(Method::PUT, &route).header("if-none-match", "*").body(EXAMPLE),
-                )
-                .await;
+                let made =
+                    api::send(api::request(&route).header("if-none-match", "*").body(EXAMPLE))
+                        .await;
                 made.err()
-                    .filter(|problem| !["stale", "exists"].contains(&problem.code.as_str()))
+                    .filter(|problem| !matches!(problem.code, ErrorCode::Stale | ErrorCode::Exists))
                     .inspect(|problem| dialogs.warn(problem.message.clone()));
             }
             WsPath::decode(FILE).iter().for_each(|path| opening::open(space, path, false));

@@ -3,13 +3,13 @@
 //! the web or to the workspace's files.
 
 use choir_api::WsPath;
+use choir_desktop::apps::opening;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeStream};
 
 use super::FileLinks;
 use super::file_links::Mention;
-use crate::apps::opening;
 
 /// `images` is the URL of the folder that relative images are in. Without it, none is shown.
 /// With `links`, the path of a file that exists opens it.

@@ -12,7 +12,7 @@ mod player;
 pub mod rewind;
 pub mod unmerged;
 
-pub use choir_app::ui::*;
+pub use choir_ui::*;
 pub use diff::{ChangeList, DiffView, GitList, SkippedList, diff_lines, line_counts};
 pub use file_links::FileLinks;
 pub use markdown::Markdown;

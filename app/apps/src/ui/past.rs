@@ -1,28 +1,35 @@
 //! Things to do with a moment of history, which History and Replay both offer.
 
-use choir_api::{CheckpointId, Fork, Moment, RewindRequest, Workspace, WsPath};
+use choir_api::endpoints::{self, Raw, Route};
+use choir_api::{CheckpointId, Fork, Moment, RewindRequest, WsPath};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::apps::opening::Kind;
+use choir_desktop::{Desktop, WorkspaceState};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{Empty, Loaded, Question, rewind};
-use crate::apps::opening::Kind;
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::shell::{Desktop, Space};
 
 const SHOWN_BYTES: usize = 512 * 1024;
 
 pub fn file_route(
-    space: Space,
+    space: WorkspaceState,
     Moment { checkpoint_id, before }: &Moment,
     path: &WsPath,
-) -> String {
-    space.route(&format!("/checkpoints/{checkpoint_id}/files/{}?before={before}", path.encoded()))
+) -> Route<(), Raw> {
+    endpoints::file_as_it_was(space.id(), checkpoint_id, path.encoded())
+        .query(format!("before={before}"))
 }
 
-pub fn restore_path(desktop: Desktop, space: Space, checkpoint: &CheckpointId, path: WsPath) {
+pub fn restore_path(
+    desktop: Desktop,
+    space: WorkspaceState,
+    checkpoint: &CheckpointId,
+    path: WsPath,
+) {
     let (route, title) = (
-        space.route(&format!("/checkpoints/{checkpoint}/restore")),
+        endpoints::restore_checkpoint(space.id(), checkpoint),
         format!("Restore {} to this moment?", path.display_name()),
     );
     space.tasks.spawn(async move {
@@ -37,7 +44,7 @@ pub fn restore_path(desktop: Desktop, space: Space, checkpoint: &CheckpointId, p
     });
 }
 
-pub fn show_file(desktop: Desktop, space: Space, at: Moment, path: WsPath) {
+pub fn show_file(desktop: Desktop, space: WorkspaceState, at: Moment, path: WsPath) {
     let (route, shown) = (file_route(space, &at, &path), path.clone());
     let body =
         ViewFn::from(move || view! { <FileAsItWas route=route.clone() path=shown.clone() /> });
@@ -56,23 +63,22 @@ pub fn show_file(desktop: Desktop, space: Space, at: Moment, path: WsPath) {
     });
 }
 
-pub fn fork(desktop: Desktop, space: Space, checkpoint: &CheckpointId) {
+pub fn fork(desktop: Desktop, space: WorkspaceState, checkpoint: &CheckpointId) {
     let (route, name) = (
-        space.route(&format!("/checkpoints/{checkpoint}/fork")),
+        endpoints::fork_checkpoint(space.id(), checkpoint),
         untrack(|| desktop.name_of(&space.id.get_value())),
     );
     desktop.tasks.spawn(async move {
         let body = ViewFn::from(|| view! { <p class="muted">"It gets the files of this moment and the same rules. Caches and the home folder are not copied."</p> });
         let Some(name) = desktop.dialogs.ask(Question { body, ..Question::name("Fork a new workspace", &format!("{name} fork"), "Fork") }).await else { return };
-        let made = desktop.dialogs.while_busy("Forking…", api::post::<Workspace>(&route, &Fork { name: Some(name) })).await;
+        let made = desktop.dialogs.while_busy("Forking…", api::submit(&route, &Fork { name: Some(name) })).await;
         desktop.dialogs.report(made).inspect(|workspace| desktop.enter(workspace));
     });
 }
 
 #[component]
-fn FileAsItWas(route: String, path: WsPath) -> impl IntoView {
-    let (url, is_image) =
-        (StoredValue::new(format!("{}{route}", api::BASE)), Kind::of(&path) == Kind::Image);
+fn FileAsItWas(route: Route<(), Raw>, path: WsPath) -> impl IntoView {
+    let (url, is_image) = (StoredValue::new(route.url()), Kind::of(&path) == Kind::Image);
     let text = Fetched::new(move || {
         let route = route.clone();
         async move {

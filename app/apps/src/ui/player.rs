@@ -1,12 +1,12 @@
 //! An audio player, for files and for podcasts.
 
+use choir_browser::glue;
+use choir_browser::tasks::effect;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
 use super::{Icon, IconButton};
-use crate::browser::glue;
-use crate::browser::tasks::effect;
 
 const SPEEDS: [&str; 6] = ["0.5", "0.75", "1", "1.25", "1.5", "2"];
 const SKIP_SECONDS: f64 = 15.0;

@@ -1,27 +1,32 @@
 //! Restore and undo as the person meets them: settle any conflicts, see what will change, then agree to it.
 
+use choir_api::endpoints::Route;
 use choir_api::{RewindRequest, Rewound, Writer, plural};
+use choir_browser::api::{self, Outcome};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::{ChangeList, Dialogs, GitList, Icon, Prose, Question, SkippedList, conflicts};
-use crate::browser::api::{self, Outcome};
 
 const SHOWN_WRITERS: usize = 10;
 
-/// `action` is the verb, and `route` is the API path that does it.
+/// `action` is the verb, and `route` does it.
 pub async fn offer(
     dialogs: Dialogs,
     title: &str,
     action: &'static str,
-    route: &str,
+    route: &Route<RewindRequest, Rewound>,
     request: RewindRequest,
 ) -> Option<()> {
     rewind(dialogs, title, action, route, request, false).await
 }
 
 /// An undo that is part of something larger. With nothing to undo, it asks nothing and succeeds.
-pub async fn offer_if_any(dialogs: Dialogs, title: &str, route: &str) -> Option<()> {
+pub async fn offer_if_any(
+    dialogs: Dialogs,
+    title: &str,
+    route: &Route<RewindRequest, Rewound>,
+) -> Option<()> {
     rewind(dialogs, title, "Undo", route, RewindRequest::default(), true).await
 }
 
@@ -29,7 +34,7 @@ async fn rewind(
     dialogs: Dialogs,
     title: &str,
     action: &'static str,
-    route: &str,
+    route: &Route<RewindRequest, Rewound>,
     mut request: RewindRequest,
     may_be_empty: bool,
 ) -> Option<()> {
@@ -37,7 +42,7 @@ async fn rewind(
     // The files can change again while a dialog is open, and then it starts over.
     loop {
         let outcome: Outcome<Rewound> =
-            dialogs.while_busy("Working…", api::post(route, &request)).await;
+            dialogs.while_busy("Working…", api::submit(route, &request)).await;
         match &outcome {
             Err(problem) if !problem.conflicts.is_empty() => {
                 let settled = conflicts::settle(dialogs, action, problem.conflicts.clone()).await?;

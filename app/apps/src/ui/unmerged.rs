@@ -1,16 +1,15 @@
 //! Destroying a workspace, once the person has seen the work in copies that would go with it.
 
-use choir_api::{Page, UnmergedCopy, WorkspaceId};
+use choir_api::{UnmergedCopy, WorkspaceId, endpoints};
+use choir_browser::api::{self, Outcome};
 use leptos::prelude::*;
 
 use super::{ChangeList, Dialogs, GitList, Question};
-use crate::browser::api::{self, Outcome};
 
 pub async fn destroy(dialogs: Dialogs, workspace: WorkspaceId, question: Question) -> Option<()> {
-    let route = format!("/workspaces/{workspace}");
-    let look = async || {
-        api::get::<Page<UnmergedCopy>>(&format!("{route}/unmerged")).await.map(|page| page.items)
-    };
+    let (unmerged, destroy) =
+        (endpoints::unmerged_work(&workspace), endpoints::destroy_workspace(&workspace));
+    let look = async || api::call(&unmerged).await.map(|page| page.items);
     let names = |found: &Outcome<Vec<UnmergedCopy>>| {
         found.iter().flatten().map(|copy| copy.workspace.id.clone()).collect::<Vec<_>>()
     };
@@ -24,8 +23,9 @@ pub async fn destroy(dialogs: Dialogs, workspace: WorkspaceId, question: Questio
         found = look().await;
     }
     // With nothing shown, the server still refuses to discard a copy's work.
-    dialogs
-        .report(api::delete(&format!("{route}?discard_copies={}", !names(&found).is_empty())).await)
+    dialogs.report(
+        api::call(destroy.query(format!("discard_copies={}", !names(&found).is_empty()))).await,
+    )
 }
 
 fn work(found: Outcome<Vec<UnmergedCopy>>) -> AnyView {

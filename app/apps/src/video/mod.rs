@@ -1,16 +1,16 @@
 //! Video, with the subtitles that lie beside it.
 
 use choir_api::{FileEntry, WsPath};
+use choir_browser::api::{self, problem};
+use choir_browser::glue;
+use choir_browser::tasks::{Fetched, Tasks, effect};
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::opening::{Kind, ending, file_route, file_url};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
-use crate::apps::opening::{Kind, ending, file_route, file_url};
-use crate::browser::api::{self, problem};
-use crate::browser::glue;
-use crate::browser::tasks::{Fetched, Tasks, effect};
 use crate::media::Shelf;
-use crate::shell::WindowHandle;
 use crate::ui::{Alert, IconButton, SpeedChoice, may_autoplay};
 
 /// SubRip differs only in its heading and in the commas of its times.

@@ -2,13 +2,13 @@
 
 mod youtube;
 
-use choir_api::{Framing, WebAddress};
+use choir_api::{Framing, WebAddress, endpoints};
+use choir_browser::api::{self, Outcome, problem};
+use choir_browser::tasks::Fetched;
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::api::{self, Outcome, problem};
-use crate::browser::tasks::Fetched;
-use crate::shell::WindowHandle;
 use crate::ui::{Alert, Empty, Icon, IconButton};
 
 /// It keeps its own origin, and cannot move the desktop's page.
@@ -83,7 +83,7 @@ fn Frame(url: String) -> impl IntoView {
         if is_player || is_mixed {
             Ok(Framing { refused: !is_player })
         } else {
-            api::post("/framing", &WebAddress { url: address.get_value() }).await
+            api::submit(endpoints::check_framing(), &WebAddress { url: address.get_value() }).await
         }
     });
     let is_refused = Memo::new(move |_| framing.read(|framing| framing.refused) == Some(true));

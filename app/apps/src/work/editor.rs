@@ -1,11 +1,11 @@
 //! Writing a work item. What is typed is kept in this browser until it is saved.
 
-use choir_api::{Verification, WorkBrief, WorkItem};
+use choir_api::{Verification, WorkBrief, WorkItem, endpoints};
+use choir_browser::tasks::{Fetched, Tasks, effect};
+use choir_browser::{api, storage};
+use choir_desktop::WindowHandle;
 use leptos::prelude::*;
 
-use crate::browser::tasks::{Fetched, Tasks, effect};
-use crate::browser::{api, storage};
-use crate::shell::WindowHandle;
 use crate::ui::Alert;
 
 /// `saved` gets `None` if the person backs out.
@@ -18,9 +18,10 @@ pub fn Editor(
 ) -> impl IntoView {
     let (is_new, tasks, busy, problem) =
         (old.is_none(), Tasks::new(), RwSignal::new(false), RwSignal::new(None));
-    let route = StoredValue::new(window.space.route(
-        &old.as_ref().map_or("/work-items".into(), |old| format!("/work-items/{}", old.id)),
-    ));
+    let route = StoredValue::new(match &old {
+        Some(old) => endpoints::edit_work_item(window.space.id(), &old.id),
+        None => endpoints::create_work_item(window.space.id()),
+    });
     let key = move || format!("choir.draft.{}", route.read_value());
     let first: WorkBrief = storage::recall(&key()).or(old.map(|old| old.brief)).unwrap_or_default();
     let (description, criteria, required) = (
@@ -43,11 +44,7 @@ pub fn Editor(
         busy.set(true);
         tasks.spawn(async move {
             let (route, brief) = (route.get_value(), untrack(brief));
-            match if is_new {
-                api::post(&route, &brief).await
-            } else {
-                api::put(&route, &brief).await
-            } {
+            match api::submit(&route, &brief).await {
                 Ok(item) => finish(Some(item)),
                 Err(refusal) => (problem.set(Some(refusal)), busy.set(false)).0,
             }

@@ -1,16 +1,15 @@
 //! One work item, and its runs.
 
-use choir_api::{NewRun, Run, Verification, WorkItem};
+use choir_api::{NewRun, Run, Verification, WorkItem, endpoints};
+use choir_browser::tasks::{Fetched, Tasks};
+use choir_browser::{api, glue};
+use choir_desktop::{WindowHandle, apps};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::editor::Editor;
 use super::{look_of, title_of};
-use crate::apps;
-use crate::browser::tasks::{Fetched, Tasks};
-use crate::browser::{api, glue};
 use crate::runs;
-use crate::shell::WindowHandle;
 use crate::ui::{Icon, IconButton, Markdown, Question};
 
 #[component]
@@ -26,7 +25,11 @@ pub fn ItemView(
     let its_runs = Fetched::new(move || {
         changed.track();
         async move {
-            api::list::<Run>(&space.route(&format!("/runs?work_item={}", id.get_value())), 1).await
+            api::list(
+                endpoints::list_runs(space.id()).query(format!("work_item={}", id.get_value())),
+                1,
+            )
+            .await
         }
     });
     let is_starting = RwSignal::new(false);
@@ -66,8 +69,7 @@ pub fn ItemView(
                 .is_some()
             {
                 desktop.dialogs.report(
-                    api::delete::<()>(&space.route(&format!("/work-items/{}", id.get_value())))
-                        .await,
+                    api::call(endpoints::delete_work_item(space.id(), id.get_value())).await,
                 );
             }
         });

@@ -4,13 +4,13 @@ mod editor;
 mod item;
 mod verifiers;
 
-use choir_api::{Event, RunStatus, Verification, WorkItem, headline};
+use choir_api::{Event, RunStatus, WorkItem, endpoints, headline};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::api;
-use crate::browser::tasks::Fetched;
-use crate::shell::WindowHandle;
 use crate::ui::manifest::ManifestProblem;
 use crate::ui::{Icon, Loaded, ShowMore};
 
@@ -34,13 +34,13 @@ pub fn Work(window: WindowHandle) -> impl IntoView {
     let (space, pages, changed) = (window.space, RwSignal::new(1), Trigger::new());
     let items = Fetched::new(move || {
         changed.track();
-        let (route, pages) = (space.route("/work-items"), pages.get());
-        async move { api::list::<WorkItem>(&route, pages).await }
+        let (route, pages) = (endpoints::list_work_items(space.id()), pages.get());
+        async move { api::list(&route, pages).await }
     });
     let declared = Fetched::new(move || {
         space.checkpointed.track();
         changed.track();
-        async move { api::get::<Verification>(&space.route("/verification")).await }
+        async move { api::call(endpoints::get_verification(space.id())).await }
     });
     window.desktop.live.listen(move |envelope| {
         if matches!(

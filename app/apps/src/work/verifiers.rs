@@ -1,12 +1,12 @@
 //! What the workspace declares, and the last checkpoint that passed.
 
-use choir_api::{Checkpoint, NewRun, OnFailure, Verification, VerifierInfo, plural};
+use choir_api::{Checkpoint, NewRun, OnFailure, Verification, VerifierInfo, endpoints, plural};
+use choir_browser::glue;
+use choir_browser::tasks::Fetched;
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::browser::glue;
-use crate::browser::tasks::Fetched;
-use crate::shell::WindowHandle;
 use crate::ui::manifest::EditManifest;
 use crate::ui::{Empty, Icon, Loaded, format, rewind};
 
@@ -31,7 +31,7 @@ pub fn Verifiers(window: WindowHandle, declared: Fetched<Verification>) -> impl 
         }
     };
     let good = move |Checkpoint { id, label, created_at, .. }| {
-        let route = StoredValue::new(space.route(&format!("/checkpoints/{id}/restore")));
+        let route = StoredValue::new(endpoints::restore_checkpoint(space.id(), &id));
         let restore = move |_| {
             space.tasks.spawn(async move {
                 _ = rewind::offer(

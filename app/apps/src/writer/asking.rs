@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use choir_api::{Draft, NewRun, Proposal, Receipt, Run, WsPath};
+use choir_api::{Draft, ErrorCode, NewRun, Proposal, Run, WsPath, endpoints};
+use choir_browser::api::{self, Outcome, problem};
+use choir_browser::tasks::{Tasks, effect, sleep};
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
 use super::buffer::Buffer;
 use super::merge::merge;
-use crate::browser::api::{self, Outcome, problem};
-use crate::browser::tasks::{Tasks, effect, sleep};
-use crate::shell::WindowHandle;
 use crate::ui::{Alert, Icon, IconButton};
 
 const LOOK_EVERY: Duration = Duration::from_millis(300);
@@ -72,11 +72,11 @@ pub fn Asking(
         });
     };
     let close = move || {
-        if let Some(route) = run.get_value().filter(|_| is_busy.get_untracked()) {
+        if let Some(id) = run.get_value().filter(|_| is_busy.get_untracked()) {
             window
                 .desktop
                 .tasks
-                .spawn(async move { drop(api::post::<Run>(&(route + "/cancel"), &()).await) });
+                .spawn(async move { drop(api::call(endpoints::cancel_run(id)).await) });
         }
         is_asking.set(false);
     };
@@ -97,20 +97,17 @@ async fn propose(
     request: NewRun,
     started: StoredValue<Option<String>>,
 ) -> Outcome<Proposal> {
-    let mut run: Run = api::post(&window.space.route("/runs"), &request).await?;
-    let route = format!("/runs/{}", run.id);
-    started.set_value(Some(route.clone()));
+    let mut run: Run = api::submit(endpoints::start_run(window.space.id()), &request).await?;
+    let (route, receipt) = (endpoints::get_run(&run.id), endpoints::run_receipt(&run.id));
+    started.set_value(Some(run.id.to_string()));
     while !run.status.is_over() {
         sleep(LOOK_EVERY).await;
         // The run goes on through a lost connection.
-        run = api::get(&route).await.or_else(|problem| {
-            if problem.code == api::UNREACHABLE { Ok(run) } else { Err(problem) }
+        run = api::call(&route).await.or_else(|problem| {
+            if problem.code == ErrorCode::Unreachable { Ok(run) } else { Err(problem) }
         })?;
     }
-    let proposal = api::get::<Receipt>(&(route + "/receipt"))
-        .await?
-        .proposal
-        .filter(|proposal| !proposal.patch.is_empty());
+    let proposal = api::call(receipt).await?.proposal.filter(|proposal| !proposal.patch.is_empty());
     proposal.ok_or_else(|| {
         problem(run.error.unwrap_or("The agent proposed no change. Its reply is in Runs.".into()))
     })

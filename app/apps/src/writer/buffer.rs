@@ -1,7 +1,11 @@
 //! The text being edited, and how it stands to the file. A change on disk is merged with unsaved
 //! edits, a save never replaces a version unseen, and unsaved text survives a reload as a draft.
 
-use choir_api::WsPath;
+use choir_api::{ErrorCode, WsPath};
+use choir_browser::api::{Problem, problem};
+use choir_browser::glue::{self, Editor};
+use choir_browser::tasks::Tasks;
+use choir_desktop::{Expect, WorkspaceState, put_file};
 use choir_text::{Encoding, Form};
 use leptos::html;
 use leptos::prelude::*;
@@ -10,11 +14,6 @@ use wasm_bindgen::prelude::*;
 use super::disk::{self, Found, Reading, Unfit};
 use super::drafts::{self, Draft, Slot, Version};
 use super::merge::{Merged, merge};
-use crate::apps::opening::file_route;
-use crate::browser::api::{Problem, problem};
-use crate::browser::glue::{self, Editor};
-use crate::browser::tasks::Tasks;
-use crate::shell::{Expect, Space, put_file};
 use crate::ui::codec::codec;
 
 /// A file can move again, or change again, while it is being followed or saved.
@@ -47,7 +46,7 @@ pub struct Buffer {
     /// Fires when the text has changed and typing has paused.
     pub settled: Trigger,
     editor: RwSignal<Option<Editor>, LocalStorage>,
-    space: Space,
+    space: WorkspaceState,
     /// Takes a path that the file has moved to, and says whether its tab has followed.
     follow: Callback<WsPath, bool>,
     /// The file that the text began as.
@@ -64,7 +63,7 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn open(
-        space: Space,
+        space: WorkspaceState,
         path: WsPath,
         element: NodeRef<html::Div>,
         follow: Callback<WsPath, bool>,
@@ -95,7 +94,7 @@ impl Buffer {
                 buffer.tasks.spawn(buffer.start_editor(element.into()));
             }
         });
-        let online = expect_context::<crate::browser::live::Live>().online;
+        let online = expect_context::<choir_browser::live::Live>().online;
         Effect::new(move || {
             space.files_changed.track();
             if buffer.editor.with(Option::is_some) && online.get() && buffer.under_review.get() == 0
@@ -239,23 +238,24 @@ impl Buffer {
     async fn write(self, expect: Expect<'_>) -> Option<bool> {
         let codec = codec().await.map_err(|problem| self.problem.set(Some(problem))).ok()?;
         let (editor, form) = (self.editor()?, self.form.get_untracked());
-        let (text, route) = (editor.text(), file_route(self.space, &self.path.get_untracked()));
+        let (text, path) = (editor.text(), self.path.get_untracked());
         let bytes = (codec.encode)(form, &text);
         self.unencodable.set(bytes.as_ref().err().copied());
         let bytes = js_sys::Uint8Array::from(&bytes.ok()?[..]);
         let earlier = self.sent.write_value().replace(text.clone());
         self.keep_draft();
-        let saved = put_file(&route, bytes.into(), expect).await;
-        self.problem.set(saved.as_ref().err().filter(|problem| problem.code != "stale").cloned());
+        let saved = put_file(self.space, &path, bytes.into(), expect).await;
+        self.problem
+            .set(saved.as_ref().err().filter(|problem| problem.code != ErrorCode::Stale).cloned());
         match saved {
             Ok(etag) => {
                 self.reading.set_value(Reading::after_edit(form));
                 self.rebase(Version { etag, text, form }, &editor);
                 Some(true)
             }
-            Err(problem) => {
-                (problem.code == "stale").then(|| self.sent.set_value(earlier)).map(|()| false)
-            }
+            Err(problem) => (problem.code == ErrorCode::Stale)
+                .then(|| self.sent.set_value(earlier))
+                .map(|()| false),
         }
     }
 
@@ -296,7 +296,8 @@ impl Buffer {
         loop {
             let (path, reading) = (self.path.get_untracked(), self.reading.get_value());
             let found = disk::read(self.space, &path, known, reading).await;
-            let is_missing = found.as_ref().is_err_and(|problem| problem.code == "not_found");
+            let is_missing =
+                found.as_ref().is_err_and(|problem| problem.code == ErrorCode::NotFound);
             let last = self.rival.get_value().map_or(known.into(), |rival| rival.etag);
             if !is_missing
                 || last.is_empty()
@@ -353,7 +354,7 @@ impl Buffer {
                 Disk::Conflicting
             }
             Err(problem) if !was_loaded => Disk::Failed(problem.message),
-            Err(problem) if problem.code == "not_found" => Disk::Gone,
+            Err(problem) if problem.code == ErrorCode::NotFound => Disk::Gone,
             Err(_) => return None,
         };
         self.set_disk(disk);

@@ -1,13 +1,12 @@
 //! Reading the file that Writer has open, and finding it again once it has moved.
 
-use choir_api::{WsPath, limits};
+use choir_api::{WsPath, endpoints, limits};
+use choir_browser::api::{self, Outcome};
+use choir_desktop::WorkspaceState;
+use choir_desktop::apps::opening::file_route;
 use choir_text::{Encoding, Form};
-use gloo_net::http::Method;
 
 use super::drafts::Version;
-use crate::apps::opening::file_route;
-use crate::browser::api::{self, Outcome};
-use crate::shell::Space;
 use crate::ui::codec::codec;
 
 #[derive(Clone, Copy)]
@@ -58,8 +57,13 @@ impl Unfit {
     }
 }
 
-pub async fn read(space: Space, path: &WsPath, known: &str, reading: Reading) -> Outcome<Found> {
-    let request = api::request(Method::GET, &format!("{}?watch=true", file_route(space, path)));
+pub async fn read(
+    space: WorkspaceState,
+    path: &WsPath,
+    known: &str,
+    reading: Reading,
+) -> Outcome<Found> {
+    let request = api::request(file_route(space, path).query("watch=true"));
     let (response, codec) = futures::try_join!(api::send(request.build()), codec())?;
     let (size, etag) = (
         response.headers().get("content-length").and_then(|size| size.parse::<u64>().ok()),
@@ -77,7 +81,11 @@ pub async fn read(space: Space, path: &WsPath, known: &str, reading: Reading) ->
     })
 }
 
-pub async fn moved_to(space: Space, path: &WsPath, etag: &str) -> Outcome<Option<WsPath>> {
-    api::get(&space.route(&format!("/moved?path={}&etag={}", path.encoded(), api::encoded(etag))))
-        .await
+pub async fn moved_to(space: WorkspaceState, path: &WsPath, etag: &str) -> Outcome<Option<WsPath>> {
+    api::call(endpoints::find_moved(space.id()).query(format!(
+        "path={}&etag={}",
+        path.encoded(),
+        api::encoded(etag)
+    )))
+    .await
 }

@@ -2,12 +2,11 @@
 //! never touches it. One that a closed page left is taken up by the next editor of its file.
 
 use choir_api::WsPath;
+use choir_browser::{glue, storage};
+use choir_desktop::WorkspaceState;
+use choir_desktop::apps::opening::file_route;
 use choir_text::Form;
 use serde::{Deserialize, Serialize};
-
-use crate::apps::opening::file_route;
-use crate::browser::{glue, storage};
-use crate::shell::Space;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Version {
@@ -32,7 +31,7 @@ pub struct Slot {
     release: js_sys::Function,
 }
 
-fn prefix(space: Space, path: &WsPath) -> String {
+fn prefix(space: WorkspaceState, path: &WsPath) -> String {
     format!("choir.draft.{}", file_route(space, path))
 }
 
@@ -47,21 +46,21 @@ fn file_of(key: &str) -> &str {
 }
 
 /// The files that have a draft which no editor shows.
-pub async fn files_with_orphans(space: Space) -> Vec<WsPath> {
+pub async fn files_with_orphans(space: WorkspaceState) -> Vec<WsPath> {
     let prefix = prefix(space, &WsPath::root());
     let path = |key: &String| WsPath::decode(file_of(key).strip_prefix(&prefix)?).ok();
     orphans(&prefix).await.iter().filter_map(path).collect()
 }
 
 /// They leave the storage, so the caller must keep them at once.
-pub async fn take_orphans(space: Space, path: &WsPath) -> Vec<Draft> {
+pub async fn take_orphans(space: WorkspaceState, path: &WsPath) -> Vec<Draft> {
     let prefix = prefix(space, path);
     let take = |key: &String| storage::recall(key).inspect(|_| storage::forget(key));
     orphans(&prefix).await.iter().filter(|key| file_of(key) == prefix).filter_map(take).collect()
 }
 
 impl Slot {
-    pub fn new(space: Space, path: &WsPath) -> Self {
+    pub fn new(space: WorkspaceState, path: &WsPath) -> Self {
         let mark = (js_sys::Math::random() * js_sys::Number::MAX_SAFE_INTEGER) as u64;
         let key = format!("{}#{mark:x}", prefix(space, path));
         Self { release: glue::hold_draft(&key), key }

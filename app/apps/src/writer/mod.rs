@@ -11,13 +11,12 @@ mod page;
 use std::collections::HashMap;
 
 use choir_api::WsPath;
+use choir_browser::tasks::Tasks;
+use choir_desktop::{Actions, Tab, TabStrip, WindowHandle, apps};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use self::buffer::Buffer;
-use crate::apps;
-use crate::browser::tasks::Tasks;
-use crate::shell::{Actions, Tab, TabStrip, WindowHandle};
 use crate::ui::{Empty, Question};
 
 /// A page outlives its file's name.

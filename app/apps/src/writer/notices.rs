@@ -1,16 +1,16 @@
 //! What Writer has to say about a file, with what can be done about it.
 
 use choir_api::plural;
+use choir_desktop::WorkspaceState;
+use choir_desktop::apps::opening::file_url;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::buffer::{Buffer, Disk};
-use crate::apps::opening::file_url;
-use crate::shell::Space;
 use crate::ui::{Empty, Icon, Loading};
 
 #[component]
-pub fn Notices(space: Space, buffer: Buffer) -> impl IntoView {
+pub fn Notices(space: WorkspaceState, buffer: Buffer) -> impl IntoView {
     let action = move |label: &'static str, act: fn(Buffer)| {
         view! { <button class="button" on:click=move |_| act(buffer)>{label}</button> }.into_any()
     };

@@ -1,6 +1,10 @@
 //! One file's tab: its editor, its preview, and what it has to say about the file.
 
 use choir_api::WsPath;
+use choir_browser::glue::Editor;
+use choir_browser::tasks::effect;
+use choir_desktop::WindowHandle;
+use choir_desktop::apps::opening::{ending, file_url};
 use choir_text::Encoding;
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
@@ -12,10 +16,6 @@ use super::buffer::{Buffer, Disk};
 use super::disk::Unfit;
 use super::notices::Notices;
 use super::{Buffers, PageId};
-use crate::apps::opening::{ending, file_url};
-use crate::browser::glue::Editor;
-use crate::browser::tasks::effect;
-use crate::shell::WindowHandle;
 use crate::ui::{Alert, IconButton, Markdown};
 
 #[component]

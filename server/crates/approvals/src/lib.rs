@@ -10,8 +10,9 @@ use choir_api::{
     Approval, ApprovalId, ApprovalKind, ApprovalStatus, Choice, Event, Level, NodeId, RunId,
     UserId, WorkspaceId,
 };
+use choir_base::{new_id, now_ms};
 use choir_events::Events;
-use choir_store::{Store, StoreError, new_id, now_ms};
+use choir_store::{Store, StoreError};
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, oneshot};
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{AccountAction, Event, User, UserId, checked_name};
+use choir_base::{new_id, now_ms};
 use choir_events::Events;
-use choir_store::{Store, Tx, new_id, now_ms};
+use choir_store::{Store, Tx};
 use tokio::sync::Notify;
 
 use crate::{AuthError, Result, secret};
@@ -41,14 +42,14 @@ impl Accounts {
 
     /// The secret of a link that makes a passkey on another device.
     pub async fn device_link(&self, user: &UserId) -> Result<String> {
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(user).await?;
         let link = replace_link(&mut tx, Some(user), DEVICE_LINK_LIFETIME).await?;
         self.commit(tx, user, AccountAction::LinkMade, "For another device").await.map(|()| link)
     }
 
     /// The secret of a link that makes the first account, if there is none yet.
     pub async fn setup_link(&self) -> Result<Option<String>> {
-        let tx = self.store.write().await?;
+        let tx = self.store.write_for_cluster().await?;
         if self.store.has_users().await? {
             return Ok(None);
         }
@@ -58,7 +59,7 @@ impl Accounts {
     /// Returns the secret of the new user's link.
     pub async fn add_user(&self, name: &str, admin: bool) -> Result<String> {
         let user = User { id: new_id(), name: checked_name(name)?.into(), admin };
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for_cluster().await?;
         if !tx.insert_user(&user).await? {
             return Err(AuthError::NameTaken(user.name));
         }
@@ -66,7 +67,7 @@ impl Accounts {
     }
 
     pub async fn new_link(&self, user: &UserId) -> Result<String> {
-        commit_link(self.store.write().await?, Some(user)).await
+        commit_link(self.store.write_for(user).await?, Some(user)).await
     }
 
     pub async fn named(&self, name: &str) -> Result<User> {

@@ -4,9 +4,10 @@ use choir_api::{
     AccountAction, Channel, ChannelId, ChannelKind, NewChannel, RecoveryMeans, User, UserId,
     WorkspaceId, format,
 };
+use choir_base::{new_id, now_ms};
 use choir_messaging::whatsapp::Whatsapp;
 use choir_messaging::{Mail, Message};
-use choir_store::{StoredChannel, Tx, new_id, now_ms};
+use choir_store::{StoredChannel, Tx};
 
 use crate::rates::{self, DAY, MINUTE, Visitor};
 use crate::{AuthError, Recoveries, Result, secret};
@@ -50,7 +51,7 @@ impl Recoveries {
         rates::ISSUE_CODES.take(&self.store, Some(user.id.as_str()), None).await?;
         let codes = [(); CODES].map(|()| [(); 4].map(|()| secret::code::<5>()).join("-"));
         let hashes = codes.each_ref().map(|code| secret::code_hash(user.id.as_str(), code));
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(&user.id).await?;
         tx.replace_codes(&user.id, &hashes, now_ms() + CODES_LAST).await?;
         tx.delete_recoveries(&user.id).await?;
         self.tell(&mut tx, &user.id, "New recovery codes were made").await?;
@@ -90,7 +91,7 @@ impl Recoveries {
             Some(telegram) => (secret::hash(&payload), Some(telegram.link(&payload).await?)),
             None => (secret::code_hash(id.as_str(), &code), None),
         };
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(&user.id).await?;
         if self.store.channels(&user.id).await?.iter().any(|one| one.kind == kind && one.is_bound())
         {
             return Err(AuthError::BadRequest("You have such a channel already. Remove it first."));
@@ -137,7 +138,7 @@ impl Recoveries {
         visitor: &Visitor,
     ) -> Result<()> {
         rates::VERIFY.take(&self.store, Some(user.as_str()), Some(visitor)).await?;
-        let (tx, channel) = (self.store.write().await?, self.channel(user, id).await?);
+        let (tx, channel) = (self.store.write_for(user).await?, self.channel(user, id).await?);
         if channel.secret_hash != Some(secret::code_hash(id.as_str(), code)) {
             return Err(AuthError::WrongCode);
         }
@@ -146,10 +147,13 @@ impl Recoveries {
 
     /// For `/start PAYLOAD` from a Telegram chat. Returns whose channel that now is.
     pub async fn verify_by_link(&self, payload: &str, chat: &str) -> Result<User> {
+        let hash = secret::hash(payload);
+        let owner = self.store.channel_awaiting(&hash).await?.ok_or(AuthError::WrongCode)?.user;
         let (tx, found) =
-            (self.store.write().await?, self.store.channel_awaiting(&secret::hash(payload)).await?);
-        let channel =
-            found.filter(|one| one.kind == ChannelKind::Telegram).ok_or(AuthError::WrongCode)?;
+            (self.store.write_for(&owner).await?, self.store.channel_awaiting(&hash).await?);
+        let channel = found
+            .filter(|one| one.kind == ChannelKind::Telegram && one.user == owner)
+            .ok_or(AuthError::WrongCode)?;
         let user = self.store.user(&channel.user).await?;
         self.finish_binding(tx, StoredChannel { address: chat.into(), ..channel })
             .await
@@ -157,6 +161,7 @@ impl Recoveries {
     }
 
     async fn finish_binding(&self, mut tx: Tx, channel: StoredChannel) -> Result<()> {
+        tx.lock_key(&channel.address).await?;
         if self.store.channel_at(channel.kind, &channel.address).await?.is_some() {
             return Err(AuthError::BadRequest(
                 "That is bound to another account. Remove it there first.",
@@ -178,7 +183,7 @@ impl Recoveries {
 
     /// Any recovery under way ends, since a code may have gone there.
     pub async fn unbind(&self, user: &UserId, id: &ChannelId) -> Result<()> {
-        let (mut tx, channel) = (self.store.write().await?, self.channel(user, id).await?);
+        let (mut tx, channel) = (self.store.write_for(user).await?, self.channel(user, id).await?);
         if channel.is_bound() {
             self.tell(&mut tx, user, &format!("{} was removed", describe(&channel))).await?;
             tx.delete_recoveries(user).await?;
@@ -193,7 +198,7 @@ impl Recoveries {
         id: &ChannelId,
         mut workspaces: Vec<WorkspaceId>,
     ) -> Result<()> {
-        let (mut tx, channel) = (self.store.write().await?, self.channel(user, id).await?);
+        let (mut tx, channel) = (self.store.write_for(user).await?, self.channel(user, id).await?);
         if channel.kind == ChannelKind::Email || !channel.is_bound() {
             return Err(AuthError::BadRequest(
                 "Only a verified Telegram or WhatsApp channel takes commands.",

@@ -6,7 +6,8 @@ use choir_api::{
     AccountAction, Credential, CredentialId, IssuedToken, McpAccess, NewToken, Scope, UserId,
     checked_name,
 };
-use choir_store::{Grant, Tx, new_id, now_ms};
+use choir_base::{new_id, now_ms};
+use choir_store::{Grant, Tx};
 
 use crate::{Accounts, AuthError, Result, secret};
 
@@ -40,7 +41,7 @@ impl Accounts {
         {
             return Err(AuthError::BadScope);
         }
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(user).await?;
         let token = issue(&mut tx, user, checked_name(&name)?, scope, None).await?;
         if let Some(access) = &mcp {
             tx.set_mcp_access(&token.id, access).await?;
@@ -63,7 +64,7 @@ impl Accounts {
     }
 
     pub async fn revoke(&self, user: &UserId, id: &CredentialId) -> Result<()> {
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(user).await?;
         let name = self.store.grant_of(id).await?.map(|grant| grant.name).unwrap_or_default();
         if !tx.delete_credential(user, id).await? {
             return Err(AuthError::NotFound);
@@ -78,7 +79,7 @@ impl Accounts {
     /// A backup cannot know what was revoked, used or replaced after it was made.
     pub async fn revoke_restored(&self) -> Result<()> {
         for member in self.store.members().await? {
-            let (user, mut tx) = (&member.user.id, self.store.write().await?);
+            let (user, mut tx) = (&member.user.id, self.store.write_for(&member.user.id).await?);
             tx.revoke_all(user).await?;
             tx.replace_codes(user, &[], 0).await?;
             tx.delete_join_tokens().await?;
@@ -150,7 +151,7 @@ mod tests {
         accounts.add_user("first", false).await.unwrap();
         let user = accounts.named("First").await.unwrap().id;
         for (lifetime, accepted) in [(SESSION_LIFETIME, true), (Duration::ZERO, false)] {
-            let mut tx = store.write().await.unwrap();
+            let mut tx = store.write_for_cluster().await.unwrap();
             let session = issue(&mut tx, &user, "s", Scope::Session, Some(lifetime)).await.unwrap();
             tx.commit().await.unwrap();
             assert_eq!(accounts.authenticate(&session.token).await.unwrap().is_some(), accepted);

@@ -4,7 +4,7 @@ use choir_api::{
     AccountAction, CredentialId, DrivePassword, IssuedToken, Scope, UserId, WorkspaceId,
     checked_name,
 };
-use choir_store::{new_id, now_ms};
+use choir_base::{new_id, now_ms};
 
 use crate::{Accounts, AuthError, Result, secret};
 
@@ -19,7 +19,7 @@ impl Accounts {
             DrivePassword { id: new_id(), name: checked_name(name)?.into(), created_at: now_ms() },
             secret::generate("choir_drive_"),
         );
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(owner).await?;
         tx.insert_drive_password(workspace, &password, &secret::hash(&token)).await?;
         self.commit(
             tx,
@@ -37,7 +37,7 @@ impl Accounts {
         workspace: &WorkspaceId,
         id: &CredentialId,
     ) -> Result<()> {
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(owner).await?;
         tx.delete_drive_password(workspace, id).await?.then_some(()).ok_or(AuthError::NotFound)?;
         self.commit(tx, owner, AccountAction::Revoked, "A drive password").await
     }

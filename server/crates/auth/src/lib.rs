@@ -67,7 +67,7 @@ pub enum AuthError {
     #[error("{0}")]
     BadRequest(&'static str),
     #[error("{0} Try again later.")]
-    Service(#[from] choir_messaging::Trouble),
+    Service(#[from] choir_messaging::ServiceError),
     #[error(
         "Passkeys cannot work for {origin} with the relying party {rp_id:?}. The public URL needs \
          a host name, not an IP address, and WEBAUTHN_RP_ID must be that name or a parent of it."

@@ -1,7 +1,7 @@
 //! What an admin does with users.
 
 use choir_api::{AccountAction, Invitation, Member, MemberUpdate, User, UserId, checked_name};
-use choir_store::new_id;
+use choir_base::new_id;
 
 use crate::accounts::{LINK_LIFETIME, replace_link};
 use crate::{Accounts, AuthError, Result};
@@ -29,7 +29,7 @@ impl Accounts {
         Invitation { name, admin: as_admin }: Invitation,
     ) -> Result<String> {
         require_admin(admin)?;
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for_cluster().await?;
         let mut user = User { id: new_id(), name: checked_name(&name)?.into(), admin: as_admin };
         if !tx.insert_user(&user).await? {
             user = self.named(&name).await?;
@@ -50,7 +50,7 @@ impl Accounts {
         update: MemberUpdate,
     ) -> Result<Member> {
         require_admin(admin)?;
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for_cluster().await?;
         // Under the write lock, so that two admins cannot disable each other.
         if update.disabled == Some(true)
             && (*id == admin.id || !self.store.is_enabled(&admin.id).await?)
@@ -76,7 +76,7 @@ impl Accounts {
         self.commit(tx, &admin.id, action, &subject).await?;
         self.recheck();
         if *id != admin.id {
-            self.commit(self.store.write().await?, id, action, &subject).await?;
+            self.commit(self.store.write_for(id).await?, id, action, &subject).await?;
         }
         Ok(member)
     }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use choir_api::{
     AccountAction, Challenge, ChallengeAnswer, Event, PasskeyId, Scope, User, UserId, checked_name,
 };
+use choir_base::{Vault, new_id, now_ms};
 use choir_events::Events;
-use choir_store::Vault;
-use choir_store::{Grant, Store, Tx, new_id, now_ms};
+use choir_store::{Grant, Store, Tx};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -117,7 +117,7 @@ impl Passkeys {
         visitor: &Visitor,
     ) -> Result<()> {
         self.finish_confirming(&grant.user, grant.credential.as_str(), answer, visitor).await?;
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(&grant.user.id).await?;
         tx.touch(&grant.credential).await?;
         Ok(tx.commit().await?)
     }
@@ -165,12 +165,11 @@ impl Passkeys {
         let assertion: PublicKeyCredential = parse(credential)?;
         let (handle, id) =
             self.webauthn.identify_discoverable_authentication(&assertion).map_err(refused)?;
-        let (mut tx, network) = (self.store.write().await?, visitor.network());
+        let claimed = UserId(hex::encode(handle.as_bytes()));
+        let (mut tx, network) = (self.store.write_for(&claimed).await?, visitor.network());
         let stored = tx.passkey(&hex::encode(id)).await?;
         let mut refusal = None;
-        if let Some(stored) =
-            stored.filter(|stored| stored.user.as_str() == hex::encode(handle.as_bytes()))
-        {
+        if let Some(stored) = stored.filter(|stored| stored.user == claimed) {
             let mut passkey = as_it_is_now(&stored.state, &assertion)?;
             match self.webauthn.finish_discoverable_authentication_v2(&assertion, state, &passkey) {
                 Ok(verified) => {
@@ -219,7 +218,7 @@ impl Passkeys {
     }
 
     pub async fn rename(&self, user: &User, id: &PasskeyId, name: &str) -> Result<()> {
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(&user.id).await?;
         let is_own = tx.rename_passkey(&user.id, id, checked_name(name)?).await?;
         is_own.then_some(()).ok_or(AuthError::NotFound)?;
         self.accounts.commit(tx, &user.id, AccountAction::PasskeyRenamed, name.trim()).await
@@ -236,7 +235,7 @@ impl Passkeys {
         id: &PasskeyId,
     ) -> Result<()> {
         let name = self.list(user).await?.into_iter().find(|one| one.id == *id).map(|one| one.name);
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(&user.id).await?;
         let name = name.unwrap_or_default();
         tx.delete_unfinished_ways_in(&user.id).await?;
         self.recoveries.tell(&mut tx, &user.id, &format!("The passkey {name} was removed")).await?;
@@ -255,7 +254,7 @@ impl Passkeys {
     pub(crate) async fn open(&self, ceremony: Ceremony, options: Value) -> Result<Challenge> {
         let id: String = new_id();
         let expires_at = now_ms() + CEREMONY_LIFETIME.as_millis() as i64;
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for_key(&id).await?;
         tx.insert_ceremony(&id, &serde_json::to_string(&ceremony)?, expires_at).await?;
         tx.commit().await?;
         Ok(Challenge { ceremony: id, options })
@@ -263,7 +262,7 @@ impl Passkeys {
 
     /// Commits on its own, so that a challenge gets one answer, right or wrong.
     pub(crate) async fn take(&self, id: &str) -> Result<Ceremony> {
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for_key(id).await?;
         let state = tx.take_ceremony(id).await?.ok_or(AuthError::DeadCeremony)?;
         tx.commit().await?;
         Ok(serde_json::from_str(&state)?)

@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use choir_store::{Store, Tx, now_ms};
+use choir_base::now_ms;
+use choir_store::{Store, Tx};
 
 use crate::{AuthError, Result, secret};
 
@@ -80,7 +81,8 @@ impl Rate {
             subject.map(|subject| (bucket(name, &format!("for {subject}")), a_subject)),
             visitor.map(|visitor| (bucket(name, &visitor.network()), an_address)),
         ];
-        let mut tx = store.write().await?;
+        let Some((first, _)) = buckets.iter().flatten().next() else { return Ok(()) };
+        let mut tx = store.write_for_key(first).await?;
         for (bucket, most) in buckets.into_iter().flatten() {
             check(&mut tx, &bucket, most).await?;
             tx.add_attempt(&bucket, now_ms() + window).await?;

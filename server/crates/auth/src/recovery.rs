@@ -9,8 +9,9 @@ use std::time::Duration;
 use choir_api::{
     AccountAction, ChannelKind, Proof, Recovery, RecoveryId, RecoveryProgress, User, UserId,
 };
+use choir_base::{new_id, now_ms};
 use choir_messaging::{Message, Outbox};
-use choir_store::{Store, StoredChannel, StoredRecovery, Tx, new_id, now_ms};
+use choir_store::{Store, StoredChannel, StoredRecovery, Tx};
 
 use crate::members::require_admin;
 use crate::rates::{self, DAY, MINUTE, Visitor};
@@ -78,7 +79,8 @@ impl Recoveries {
     }
 
     async fn open(&self, identifier: &str, ticket_hash: String, visitor: &Visitor) -> Result<()> {
-        let mut tx = self.store.write().await?;
+        let found = self.find(identifier).await?;
+        let mut tx = self.write_about(found.as_ref(), &ticket_hash).await?;
         let info = Recovery {
             id: new_id(),
             asked_from: visitor.describe(),
@@ -86,7 +88,7 @@ impl Recoveries {
             ready_at: None,
             expires_at: now_ms() + REQUEST_LASTS,
         };
-        let user = self.find(identifier).await?;
+        let user = self.find(identifier).await?.filter(|user| Some(user) == found.as_ref());
         let mut recovery =
             StoredRecovery { info, user, ticket_hash, code_hashes: Vec::new(), reference: None };
         let Some(user) = recovery.user.clone() else {
@@ -145,6 +147,20 @@ impl Recoveries {
         self.store.recovery(&secret::hash(ticket)).await?.ok_or(AuthError::DeadRecovery)
     }
 
+    /// A request for a name that nobody has is in no user's scope.
+    async fn write_about(&self, user: Option<&UserId>, ticket_hash: &str) -> Result<Tx> {
+        Ok(match user {
+            Some(user) => self.store.write_for(user).await?,
+            None => self.store.write_for_key(ticket_hash).await?,
+        })
+    }
+
+    /// The request as it is, and a transaction in which it stays so.
+    async fn locked(&self, ticket: &str) -> Result<(Tx, StoredRecovery)> {
+        let StoredRecovery { user, ticket_hash, .. } = self.held(ticket).await?;
+        Ok((self.write_about(user.as_ref(), &ticket_hash).await?, self.held(ticket).await?))
+    }
+
     pub async fn progress(&self, ticket: &str) -> Result<Option<RecoveryProgress>> {
         Ok(self.store.recovery(&secret::hash(ticket)).await?.map(progress))
     }
@@ -163,7 +179,7 @@ impl Recoveries {
     }
 
     async fn try_code(&self, ticket: &str, code: &str) -> Result<RecoveryProgress> {
-        let (mut tx, mut recovery) = (self.store.write().await?, self.held(ticket).await?);
+        let (mut tx, mut recovery) = self.locked(ticket).await?;
         rates::WRONG_CODES.check(&mut tx, ticket).await?;
         let proof = self.use_up(&mut tx, &mut recovery, code).await?;
         rates::WRONG_CODES.note(&mut tx, ticket, proof.is_none()).await?;
@@ -215,7 +231,7 @@ impl Recoveries {
 
     /// For someone who cannot give two proofs. The answer is the same for any name.
     pub async fn ask_admin(&self, ticket: &str) -> Result<RecoveryProgress> {
-        let (mut tx, mut recovery) = (self.store.write().await?, self.held(ticket).await?);
+        let (mut tx, mut recovery) = self.locked(ticket).await?;
         if recovery.info.ready_at.is_none() && remaining(&recovery.info) > 0 {
             await_admin(&mut recovery);
             tx.save_recovery(&recovery).await?;
@@ -239,7 +255,7 @@ impl Recoveries {
     /// `reference` is what the person read out, so that no other request is confirmed by mistake.
     pub async fn confirm(&self, admin: &User, user: &UserId, reference: &str) -> Result<()> {
         require_admin(admin)?;
-        let (mut tx, typed) = (self.store.write().await?, secret::code_hash("", reference));
+        let (mut tx, typed) = (self.store.write_for(user).await?, secret::code_hash("", reference));
         let member = self.store.member(user).await?.ok_or(AuthError::NotFound)?;
         let is_meant = |one: &StoredRecovery| {
             one.reference.as_ref().is_some_and(|own| secret::code_hash("", own) == typed)
@@ -270,7 +286,12 @@ impl Recoveries {
         let subject = format!("{}, confirmed by {}", member.user.name, admin.name);
         self.accounts.commit(tx, user, AccountAction::ProofGiven, &subject).await?;
         self.accounts
-            .commit(self.store.write().await?, &admin.id, AccountAction::ProofGiven, &subject)
+            .commit(
+                self.store.write_for(&admin.id).await?,
+                &admin.id,
+                AccountAction::ProofGiven,
+                &subject,
+            )
             .await
     }
 
@@ -279,7 +300,7 @@ impl Recoveries {
     }
 
     pub async fn cancel(&self, user: &UserId, id: &RecoveryId, device: &str) -> Result<()> {
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(user).await?;
         if !tx.delete_recovery(user, id).await? {
             return Err(AuthError::NotFound);
         }

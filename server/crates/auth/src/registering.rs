@@ -1,7 +1,8 @@
 //! Making a passkey: by a link, from a session, or at the end of a recovery.
 
 use choir_api::{AccountAction, Challenge, ChallengeAnswer, JoinRequest, User, checked_name};
-use choir_store::{StoredPasskey, Tx, new_id, now_ms};
+use choir_base::{new_id, now_ms};
+use choir_store::{StoredPasskey, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use webauthn_rs::prelude::{Passkey, PasskeyRegistration, Uuid};
@@ -45,7 +46,10 @@ impl Passkeys {
         else {
             return Err(AuthError::DeadCeremony);
         };
-        let mut tx = self.store.write().await?;
+        let mut tx = match makes_user {
+            true => self.store.write_for_cluster().await?,
+            false => self.store.write_for(&user.id).await?,
+        };
         if !tx.use_link(&hash).await? || (makes_user && !tx.insert_user(&user).await?) {
             return Err(AuthError::DeadLink);
         } else if !makes_user && !self.store.is_enabled(&user.id).await? {
@@ -70,7 +74,7 @@ impl Passkeys {
     ) -> Result<()> {
         match self.take_registration(&answer, visitor).await? {
             (user, state, Permit::Session) if user.id == caller.id => {
-                let mut tx = self.store.write().await?;
+                let mut tx = self.store.write_for(&user.id).await?;
                 self.register(&mut tx, &user, &state, answer.credential, &visitor.device).await?;
                 self.accounts
                     .commit(tx, &user.id, AccountAction::PasskeyAdded, &visitor.device)
@@ -99,7 +103,7 @@ impl Passkeys {
             .take(&self.store, Some(recoveries.proved(ticket).await?.id.as_str()), Some(visitor))
             .await?;
         let (user, state, permit) = self.take_registration(&answer, visitor).await?;
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for(&user.id).await?;
         if !matches!(permit, Permit::Recovery) || recoveries.proved(ticket).await?.id != user.id {
             return Err(AuthError::DeadCeremony);
         }

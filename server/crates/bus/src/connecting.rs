@@ -105,7 +105,7 @@ impl Connector {
             .map(ServerAddr::from_url)
             .collect::<std::io::Result<_>>()
             .map_err(failed)?;
-        // A lost connection is replaced and not mended, since its credential may have expired.
+        // A lost connection is replaced and not resumed, since its credential may have expired.
         let options = options
             .name("choir")
             .no_echo()

@@ -72,7 +72,7 @@ impl Bus {
 
     /// What other nodes publish for this user is heard for as long as this is held.
     pub fn follow(self: &Arc<Self>, user: &UserId) -> Following {
-        self.with_line(user, |line| line.following.clone())
+        self.with_line(user, Line::follow)
     }
 
     /// In operator mode, ends the user's connections and refuses each credential made so far.

@@ -1,11 +1,13 @@
 //! One user's subjects on this node, for as long as anyone here uses them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_nats::{Client, Message, Subscriber};
 use bytes::Bytes;
 use choir_api::UserId;
+use choir_base::{Lease, Leases};
 use futures::StreamExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, interval, sleep, timeout};
@@ -27,25 +29,30 @@ pub struct Heard {
 }
 
 /// Keeps a user's line open.
-#[derive(Clone, Default)]
-pub struct Following(Arc<std::sync::atomic::AtomicBool>);
+pub struct Following {
+    is_live: Arc<AtomicBool>,
+    _lease: Lease,
+}
 
 type Outgoing = (&'static str, Bytes);
 
 pub struct Line {
     pub outgoing: mpsc::Sender<Outgoing>,
-    pub following: Following,
+    followers: Leases,
+    is_live: Arc<AtomicBool>,
     used: Instant,
 }
 
 impl Following {
     /// Whether what is published now will be heard.
     pub fn is_live(&self) -> bool {
-        self.0.load(std::sync::atomic::Ordering::Relaxed)
+        self.is_live.load(Ordering::Relaxed)
     }
+}
 
-    fn set_live(&self, is_live: bool) {
-        self.0.store(is_live, std::sync::atomic::Ordering::Relaxed);
+impl Line {
+    pub fn follow(&self) -> Following {
+        Following { is_live: self.is_live.clone(), _lease: self.followers.take() }
     }
 }
 
@@ -53,22 +60,18 @@ impl Bus {
     pub(crate) fn with_line<T>(self: &Arc<Self>, user: &UserId, act: impl FnOnce(&Line) -> T) -> T {
         let mut lines = self.lines.lock();
         let line = lines.entry(user.clone()).or_insert_with(|| {
-            let ((outgoing, queue), following) = (mpsc::channel(QUEUED), Following::default());
-            tokio::spawn(self.clone().keep(user.clone(), queue, following.clone()));
-            Line { outgoing, following, used: Instant::now() }
+            let ((outgoing, queue), is_live) =
+                (mpsc::channel(QUEUED), Arc::<AtomicBool>::default());
+            tokio::spawn(self.clone().keep(user.clone(), queue, is_live.clone()));
+            Line { outgoing, followers: Leases::default(), is_live, used: Instant::now() }
         });
         line.used = Instant::now();
         act(line)
     }
 
     fn close_if_idle(&self, user: &UserId) -> bool {
-        // The line and its task.
-        const OWN_REFERENCES: usize = 2;
         let mut lines = self.lines.lock();
-        let is_idle = |line: &Line| {
-            line.used.elapsed() > IDLE_AFTER
-                && Arc::strong_count(&line.following.0) <= OWN_REFERENCES
-        };
+        let is_idle = |line: &Line| line.used.elapsed() > IDLE_AFTER && !line.followers.is_held();
         lines.get(user).is_some_and(is_idle) && lines.remove(user).is_some()
     }
 
@@ -76,13 +79,13 @@ impl Bus {
         self: Arc<Self>,
         user: UserId,
         mut queue: mpsc::Receiver<Outgoing>,
-        following: Following,
+        is_live: Arc<AtomicBool>,
     ) {
         let mut next = None;
         while !self.close_if_idle(&user) {
             let renewal = self.connector.renewal();
             let opened = if next.is_some() { next.take() } else { self.open(&user).await };
-            following.set_live(opened.is_some());
+            is_live.store(opened.is_some(), Ordering::Relaxed);
             let Some((client, mut messages)) = opened else {
                 while queue.try_recv().is_ok() {}
                 sleep(LOOK_EVERY).await;

@@ -26,7 +26,7 @@ impl Identity {
             let key = Ed25519KeyPair::generate()
                 .and_then(|key| key.to_pkcs8())
                 .map_err(io::Error::other)?;
-            choir_store::write_private(file, key.as_ref())?;
+            choir_base::write_private(file, key.as_ref())?;
         }
         let damaged = || io::Error::other("it is damaged. Restore it from a backup");
         let key = any_eddsa_type(&std::fs::read(file)?.into()).map_err(|_| damaged())?;

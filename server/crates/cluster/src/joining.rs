@@ -6,7 +6,8 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use choir_api::NodeId;
-use choir_store::{Store, new_id, secret_hash};
+use choir_base::{new_id, secret_hash};
+use choir_store::Store;
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{answer_in, post};
@@ -51,7 +52,8 @@ pub async fn issue_token(store: &Store) -> Result<String> {
             "No server is running for a worker to join. Start `choir serve` first.",
         ));
     }
-    let (token, mut tx) = (Token { secret: new_id(), servers }, store.write().await?);
+    let (token, mut tx) =
+        (Token { secret: new_id(), servers }, store.write_for_key("join tokens").await?);
     tx.insert_join_token(&secret_hash(&token.secret), LIFETIME).await?;
     tx.commit().await?;
     Ok(format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(serde_json::json!(token).to_string())))

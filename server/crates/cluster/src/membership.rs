@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use choir_store::{Node, Store, new_id};
+use choir_base::new_id;
+use choir_store::{Node, Store};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -42,7 +43,7 @@ impl Cluster {
             }
             _ => {}
         }
-        let (life, mut tx): (String, _) = (new_id(), store.write().await?);
+        let (life, mut tx): (String, _) = (new_id(), store.write_for_cluster().await?);
         tx.enrol_node(&identity.id, &name, is_worker, &address, &life).await?;
         tx.commit().await?;
         let (nodes, beats) = (
@@ -83,7 +84,7 @@ impl Cluster {
     }
 
     async fn mark(&self, node: &Node, up: bool, silent_for: Duration) -> Result<bool> {
-        let mut tx = self.store.write().await?;
+        let mut tx = self.store.write_for_cluster().await?;
         let changed = tx.set_node_up(node, up, silent_for).await?;
         tx.commit().await?;
         self.refresh().await.map(|()| changed)

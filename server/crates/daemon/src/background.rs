@@ -7,16 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use choir_daemon_rpc::{BackgroundJob, BackgroundOutput, CHUNK_BYTES, ExecSpec, Fault, FaultKind};
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::sync::watch;
 
-use crate::channel::{CHUNK_BYTES, Channel};
 use crate::processes::{Job, Process, Processes};
-use crate::protocol::{
-    BackgroundJob, BackgroundOutput, BackgroundRequest, ExecSpec, Fault, FaultKind,
-};
 use crate::{Daemon, exec};
 
 const RUNNING: usize = 16;
@@ -39,29 +36,8 @@ struct Entry {
     exit_code: watch::Sender<Option<i32>>,
 }
 
-pub async fn serve(
-    daemon: &Daemon,
-    request: BackgroundRequest,
-    channel: &mut Channel,
-) -> Result<(), Fault> {
-    let background = &daemon.background;
-    match request {
-        BackgroundRequest::Start(spec, command) => {
-            channel.reply(&background.start(daemon, &spec, command)?).await
-        }
-        BackgroundRequest::List => channel.reply(&background.list()).await,
-        BackgroundRequest::Read(id) => channel.reply(&background.get(id)?.take_output()).await,
-        BackgroundRequest::Stop(id) => {
-            let entry = background.get(id)?;
-            entry.job.end().await;
-            let _ = entry.exit_code.subscribe().wait_for(Option::is_some).await;
-            channel.reply(&entry.take_output()).await
-        }
-    }
-}
-
 impl Background {
-    fn start(
+    pub fn start(
         &self,
         Daemon { root, processes, .. }: &Daemon,
         spec: &ExecSpec,
@@ -96,7 +72,16 @@ impl Background {
         Ok(id)
     }
 
-    fn list(&self) -> Vec<BackgroundJob> {
+    pub async fn read(&self, id: u32, stop_first: bool) -> Result<BackgroundOutput, Fault> {
+        let entry = self.get(id)?;
+        if stop_first {
+            entry.job.end().await;
+            let _ = entry.exit_code.subscribe().wait_for(Option::is_some).await;
+        }
+        Ok(entry.take_output())
+    }
+
+    pub fn list(&self) -> Vec<BackgroundJob> {
         let job = |(id, entry): (&u32, &Arc<Entry>)| BackgroundJob {
             id: *id,
             command: entry.command.clone(),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::warden::disk::Disk;
+use crate::limits::disk::Disk;
 
 /// More than the guest's own guard lets a writer overshoot.
 const MARGIN_BYTES: u64 = 256 << 20;
@@ -11,7 +11,7 @@ const MARGIN_BYTES: u64 = 256 << 20;
 /// last reserve.
 pub fn wait_for_overrun(folders: [PathBuf; 2], limit: u64, free_floor: u64) {
     let disk = |limit| Disk::new(folders.clone(), limit, 0);
-    let (used, free) = (disk(limit).used(), crate::free_bytes(&folders[0]));
+    let (used, free) = (disk(limit).used(), choir_base::free_bytes(&folders[0]));
     let room = free.map_or(u64::MAX, |free| free.saturating_sub(free_floor / 2));
     let guard = disk(
         used.max(limit)

@@ -8,14 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use choir_daemon_rpc::{
+    CHUNK_BYTES, Channel, ExecEvent, ExecSpec, Fault, OWN_PROGRAM, Sender, calls,
+};
 use rustix::process::{Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
 use crate::Daemon;
-use crate::channel::{CHUNK_BYTES, Channel, Sender};
 use crate::processes::{Job, Process, Processes};
-use crate::protocol::{ExecEvent, ExecSpec, Fault, OWN_PROGRAM};
 
 /// The most that a pipe can hold, and so the most that an ended command can have left in one.
 const PIPE_CAPACITY: usize = 1024 * 1024;
@@ -30,12 +31,12 @@ struct Output {
 }
 
 pub async fn serve(
-    Daemon { root, processes, warden, .. }: &Daemon,
+    Daemon { root, processes, monitor, .. }: &Daemon,
     spec: ExecSpec,
-    Channel { tx, rx }: &mut Channel,
+    Channel { tx, rx }: &mut Channel<calls::Exec>,
 ) -> Result<(), Fault> {
     let cwd = root.mounted_folder(&spec.cwd).map_err(|fault| fault.at(&spec.cwd))?;
-    let (job, mut notices) = (Job::named(&spec.job, spec.by_agent), warden.notices.subscribe());
+    let (job, mut notices) = (Job::named(&spec.job, spec.by_agent), monitor.notices.subscribe());
     let (mut stdout, stdout_end) = Output::new(ExecEvent::Stdout, processes.clone(), job)?;
     let (mut stderr, stderr_end) = Output::new(ExecEvent::Stderr, processes.clone(), job)?;
     let stderr_end = if spec.merge_output { stdout_end.try_clone()? } else { stderr_end };
@@ -45,7 +46,7 @@ pub async fn serve(
         spec.takes_input.then(|| pipe::Sender::from_owned_fd(input.into())).transpose()?;
     let input_end = if spec.takes_input { input_end.into() } else { Stdio::null() };
     let feed = async {
-        while let (Ok(chunk), Some(input)) = (rx.recv::<Bytes>().await, &mut input) {
+        while let (Ok(chunk), Some(input)) = (rx.recv().await, &mut input) {
             let _ = input.write_all(&chunk).await;
         }
     };
@@ -55,8 +56,8 @@ pub async fn serve(
         Ok(process) => process,
         Err(error) => {
             let (code, message) = failed_start(&spec, &error);
-            tx.reply(&ExecEvent::Stderr(message.into())).await?;
-            return tx.reply(&ExecEvent::Exit { code, timed_out: false }).await;
+            tx.send(&ExecEvent::Stderr(message.into())).await?;
+            return tx.send(&ExecEvent::Exit { code, timed_out: false }).await;
         }
     };
 
@@ -75,7 +76,7 @@ pub async fn serve(
     };
     let (ended, mut has_ended) = tokio::sync::oneshot::channel();
     let forward = async {
-        let mut room = warden.most(choir_api::Resource::Output);
+        let mut room = monitor.most(choir_api::Resource::Output);
         loop {
             let event = tokio::select! {
                 biased;
@@ -84,12 +85,12 @@ pub async fn serve(
             };
             if let ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk) = &event {
                 let Some(left) = room.checked_sub(chunk.len() as u64) else {
-                    warden.report(choir_api::Resource::Output);
+                    monitor.report(choir_api::Resource::Output);
                     return flooded.notify_one();
                 };
                 room = left;
             }
-            if tx.reply(&event).await.is_err() {
+            if tx.send(&event).await.is_err() {
                 return;
             }
         }
@@ -102,11 +103,11 @@ pub async fn serve(
     let ((code, timed_out), ()) = tokio::join!(supervise, forward);
     stdout.finish(tx).await?;
     stderr.finish(tx).await?;
-    warden.after_command(code != 0).await;
-    for notice in crate::warden::distinct(&mut notices) {
-        tx.reply(&ExecEvent::Stderr(format!("choir: {notice}\n").into())).await?;
+    monitor.after_command(code != 0).await;
+    for notice in crate::limits::distinct(&mut notices) {
+        tx.send(&ExecEvent::Stderr(format!("choir: {notice}\n").into())).await?;
     }
-    tx.reply(&ExecEvent::Exit { code, timed_out }).await
+    tx.send(&ExecEvent::Exit { code, timed_out }).await
 }
 
 pub fn spawn(
@@ -178,12 +179,12 @@ impl Output {
 
     /// Sends what is left without waiting for background processes, which may keep the pipe.
     /// Their later output is read and only its end is kept, so that a server started with `&` lives on.
-    async fn finish(mut self, tx: &mut Sender) -> Result<(), Fault> {
+    async fn finish(mut self, tx: &mut Sender<calls::Exec>) -> Result<(), Fault> {
         let mut sent = 0;
         while sent < PIPE_CAPACITY
             && let Ok(length @ 1..) = rustix::io::read(&self.pipe, &mut self.buffer[..])
         {
-            tx.reply(&self.chunk(length)).await?;
+            tx.send(&self.chunk(length)).await?;
             sent += length;
         }
         tokio::spawn(async move {

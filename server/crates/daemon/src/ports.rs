@@ -7,16 +7,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use choir_api::{OpenPort, limits};
+use choir_daemon_rpc::mux::{MAX_STREAMS, Stream};
+use choir_daemon_rpc::{CHUNK_BYTES, Channel, Fault, FaultKind, calls};
 use parking_lot::Mutex;
 use tokio::io::{BufReader, copy_buf, sink, split};
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 
-use crate::channel::{CHUNK_BYTES, Channel};
-use crate::mux::{MAX_STREAMS, Stream};
 use crate::processes::Job;
 use crate::processes::table::{self, Entry};
-use crate::protocol::{Fault, FaultKind};
 use crate::sockets;
 
 /// The kernel gives no event for a new listener.
@@ -113,7 +112,7 @@ impl Ports {
     }
 
     /// A port counts once it has been seen twice running, which passes over a test's brief servers.
-    pub async fn report(&self, channel: &mut Channel) -> Result<(), Fault> {
+    pub async fn report(&self, channel: &mut Channel<calls::WatchPorts>) -> Result<(), Fault> {
         const SURE_EVERY: u32 = 10;
         let (mut counts, mut seen, mut told, mut unsure) = ([0; 2], Vec::new(), Vec::new(), 0);
         loop {
@@ -140,20 +139,20 @@ impl Ports {
                 .cloned()
                 .collect();
             if steady != told {
-                channel.reply(&steady).await?;
+                channel.send(&steady).await?;
             }
             (told, unsure) = (steady, 0);
         }
     }
 
-    pub async fn serve(&self, port: u16, mut channel: Channel) {
+    pub async fn serve(&self, port: u16, mut channel: Channel<calls::Connect>) {
         let Ok(_place) = self.places.try_acquire() else {
             let full = "Too many requests are waiting for an app that is stuck. Restart it.";
             return channel.finish(Err(Fault::new(FaultKind::Limit, full))).await;
         };
         let connected = tokio::select! {
             connected = self.connect(port) => connected,
-            _ = channel.recv::<()>() => return,
+            _ = channel.recv() => return,
         };
         match connected {
             Ok(connection) if channel.reply(&()).await.is_ok() => {

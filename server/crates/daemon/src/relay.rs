@@ -6,15 +6,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use choir_base::splice;
+use choir_daemon_rpc::GateCaller;
+use choir_daemon_rpc::mux::{GATE_STREAMS, Opener, stream_id};
 use parking_lot::Mutex;
 use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use crate::Daemon;
-use crate::mux::{GATE_STREAMS, Opener, splice, stream_id};
 use crate::processes::{Job, table};
-use crate::protocol::GateCaller;
 
 const LINGER: Duration = Duration::from_secs(1);
 

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use choir_api::{ProcessInfo, Usage};
 
+use crate::limits::{LimitMonitor, memory};
 use crate::processes::Job;
 use crate::processes::table::{self, Entry};
-use crate::warden::{Warden, memory};
 
 const SAMPLE_FOR: Duration = Duration::from_millis(300);
 const LISTED_PROCESSES: usize = 100;
 
-pub async fn measure(warden: &Arc<Warden>) -> Usage {
+pub async fn measure(monitor: &Arc<LimitMonitor>) -> Usage {
     let ticks = |all: &[Entry]| {
         all.iter()
             .chain(&Entry::read(rustix::process::getpid()))
@@ -35,19 +35,14 @@ pub async fn measure(warden: &Arc<Warden>) -> Usage {
         memory_bytes: *memory_bytes,
         by_agent: one.job().is_some_and(Job::is_agents),
     };
-    let disk = warden.clone();
+    let disk = monitor.clone();
     Usage {
         cpu_percent,
         memory_bytes: by_memory.iter().map(|(bytes, _)| bytes).sum::<u64>() + memory::in_tmpfs(),
         threads: all.iter().map(|one| one.threads).sum(),
-        uptime_seconds: warden.began.elapsed().as_secs(),
+        uptime_seconds: monitor.began.elapsed().as_secs(),
         processes: by_memory.iter().take(LISTED_PROCESSES).map(describe).collect(),
         ports: crate::ports::listeners(&all).into_keys().collect(),
         disk_bytes: tokio::task::spawn_blocking(move || disk.disk.used()).await.unwrap_or_default(),
     }
-}
-
-/// What a user other than root may still write on the file system of `path`.
-pub fn free_bytes(path: &std::path::Path) -> std::io::Result<u64> {
-    Ok(rustix::fs::statvfs(path).map(|found| found.f_bavail * found.f_frsize)?)
 }

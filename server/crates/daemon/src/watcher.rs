@@ -3,17 +3,14 @@
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 use std::path::Path;
-
 use std::time::Duration;
 
+use choir_daemon_rpc::{Channel, Fault, calls};
 use parking_lot::Mutex;
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::sync::Notify;
-
-use crate::channel::Channel;
-use crate::protocol::Fault;
 
 const WATCHED_FOLDERS: usize = 64;
 const REPORT_EVERY: Duration = Duration::from_millis(250);
@@ -52,7 +49,7 @@ impl Watcher {
         }
     }
 
-    pub async fn report(&self, channel: &mut Channel) -> Result<(), Fault> {
+    pub async fn report(&self, channel: &mut Channel<calls::WatchFolders>) -> Result<(), Fault> {
         let mut instance = loop {
             let made = self.state.lock().as_ref().map(|(instance, _)| instance.try_clone());
             match made {
@@ -65,7 +62,7 @@ impl Watcher {
         loop {
             let _ = instance.read(&mut events).await?;
             while instance.try_read(&mut events).is_ok() {}
-            channel.reply(&()).await?;
+            channel.send(&()).await?;
             tokio::time::sleep(REPORT_EVERY).await;
         }
     }

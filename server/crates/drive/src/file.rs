@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use bytes::{Buf, Bytes};
 use choir_api::{WsPath, limits};
-use choir_daemon::protocol::Precondition;
+use choir_daemon_rpc::Precondition;
 use choir_workspaces::{Download, Upload};
 use dav_server::fs::{DavFile, DavMetaData, FsError, FsFuture, FsResult, OpenOptions};
 use futures::future::ready;
@@ -126,9 +126,13 @@ impl OpenFile {
         match std::mem::replace(self.flow.get_mut(), Flow::Idle) {
             // The library reports this itself, but only after asking for the file to be kept.
             _ if self.promised_size.is_some_and(|size| size != self.position) => {}
-            Flow::Writing(upload, precondition) => {
-                self.fs.workspace.save_from_drive(upload, precondition).await.map_err(failure)?
-            }
+            Flow::Writing(upload, precondition) => self
+                .fs
+                .workspace
+                .files
+                .save_from_drive(upload, precondition)
+                .await
+                .map_err(failure)?,
             Flow::WritingToMemory(content) => self.fs.memory.change(&self.path, |extra| {
                 extra.content = Some((content.into(), SystemTime::now()))
             }),

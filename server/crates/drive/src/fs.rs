@@ -6,8 +6,7 @@ use std::time::{Duration, SystemTime};
 use axum::http::StatusCode;
 use bytes::Bytes;
 use choir_api::{FileEntry, FileKind, WsPath};
-use choir_daemon::protocol::{FaultKind, FileRequest, Listing, Request};
-use choir_sandbox::{Sandbox, SandboxError};
+use choir_daemon_rpc::{FaultKind, Listing, Sandbox, SandboxError, calls};
 use choir_workspaces::{Workspace, WorkspaceError};
 use dav_server::davpath::DavPath;
 use dav_server::fs::{
@@ -108,7 +107,7 @@ impl WorkspaceFs {
         }
         let entry: FileEntry = self
             .sandbox
-            .call(Request::Files(FileRequest::Stat { path: path.clone(), follows_link }))
+            .call(calls::Stat { path: path.clone(), follows_link })
             .await
             .map_err(failure)?;
         Ok(entry.into())
@@ -128,8 +127,11 @@ impl WorkspaceFs {
             || (is_side_file(path) && self.stat(path, false).await.is_err())
     }
 
-    pub async fn change(&self, request: FileRequest) -> FsResult<()> {
-        self.sandbox.call(Request::Files(request)).await.map_err(failure)
+    pub async fn change(
+        &self,
+        call: impl calls::Call<Reply = (), Output = calls::Never>,
+    ) -> FsResult<()> {
+        self.sandbox.call(call).await.map_err(failure)
     }
 
     /// To browse, a link to a file is that file, and other links and pipes are left out. A client
@@ -139,7 +141,7 @@ impl WorkspaceFs {
         loop {
             let Listing { entries, more } = self
                 .sandbox
-                .call(Request::Files(FileRequest::List { path: folder.clone(), after }))
+                .call(calls::List { path: folder.clone(), after })
                 .await
                 .map_err(failure)?;
             after = entries
@@ -176,10 +178,10 @@ impl WorkspaceFs {
             (true, _) if !is_side_file(&to) => return Err(FsError::Forbidden),
             (true, _) => {}
             (false, true) => {
-                self.change(FileRequest::Copy { from: from.clone(), to: to.clone() }).await?
+                self.change(calls::Duplicate { from: from.clone(), to: to.clone() }).await?
             }
             (false, false) => {
-                self.change(FileRequest::Move { from: from.clone(), to: to.clone() }).await?
+                self.change(calls::Move { from: from.clone(), to: to.clone() }).await?
             }
         }
         if !keeps_source {
@@ -233,7 +235,7 @@ impl DavFileSystem for WorkspaceFs {
             let path = self.locate(path).await?;
             self.require_parent(&path).await?;
             self.stat(&path, false).await.err().ok_or(FsError::Exists)?;
-            self.change(FileRequest::MakeFolder(path)).await
+            self.change(calls::MakeFolder(path)).await
         }
         .boxed()
     }
@@ -250,7 +252,7 @@ impl DavFileSystem for WorkspaceFs {
             {
                 replacing.set_aside(self, &path).await?;
             } else if self.memory.extra(&path).content.is_none() {
-                self.change(FileRequest::Remove(path.clone())).await?;
+                self.change(calls::Remove(path.clone())).await?;
             }
             self.memory.carry(&path, None);
             Ok(())

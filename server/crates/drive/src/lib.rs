@@ -15,7 +15,7 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use choir_api::{WorkspaceId, WsPath};
-use choir_sandbox::Sandbox;
+use choir_daemon_rpc::Sandbox;
 use choir_workspaces::{Result, Workspace};
 use dav_server::davpath::DavPath;
 use dav_server::{DavHandler, DavMethodSet};
@@ -67,8 +67,9 @@ impl Drives {
         head.headers.remove("x-litmus");
 
         let agent = head.headers.get(header::USER_AGENT).map_or(&b""[..], HeaderValue::as_bytes);
+        let lease = workspace.sandbox().await?;
         let fs = WorkspaceFs {
-            sandbox: workspace.sandbox().await?,
+            sandbox: lease.client(),
             workspace: workspace.clone(),
             memory,
             is_finder: agent.starts_with(b"WebDAVFS"),
@@ -155,7 +156,7 @@ impl Drives {
             }
             Response::from_parts(head, body.into())
         };
-        workspace.change_from_drive(&label, paths, change).await
+        workspace.files.change_from_drive(&label, paths, change).await
     }
 }
 

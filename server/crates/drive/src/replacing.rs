@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use choir_api::{PathError, WsPath};
-use choir_daemon::protocol::FileRequest;
+use choir_daemon_rpc::calls;
 use dav_server::fs::{FsError, FsResult};
 
 use crate::fs::WorkspaceFs;
@@ -21,7 +21,7 @@ impl Replacing {
         let aside = to
             .parent()
             .unwrap_or_default()
-            .join(format!("replaced-{}", choir_store::new_id::<String>()).as_bytes())?;
+            .join(format!("replaced-{}", choir_base::new_id::<String>()).as_bytes())?;
         Ok(Self { from: from.clone(), to: to.clone(), aside, is_aside: false.into() })
     }
 
@@ -30,7 +30,7 @@ impl Replacing {
         if *path != self.to {
             return Ok(());
         }
-        fs.change(FileRequest::Move { from: self.to.clone(), to: self.aside.clone() }).await?;
+        fs.change(calls::Move { from: self.to.clone(), to: self.aside.clone() }).await?;
         self.is_aside.store(true, Ordering::Relaxed);
         // Through a link, the source can be the destination, or in it.
         fs.stat(&self.from, true).await.map(drop).or(Err(FsError::Forbidden))
@@ -40,14 +40,11 @@ impl Replacing {
     pub async fn finish(&self, fs: &WorkspaceFs, has_succeeded: bool) {
         if self.is_aside.load(Ordering::Relaxed) {
             let _ = fs
-                .change(FileRequest::Remove(
-                    if has_succeeded { &self.aside } else { &self.to }.clone(),
-                ))
+                .change(calls::Remove(if has_succeeded { &self.aside } else { &self.to }.clone()))
                 .await;
             if !has_succeeded {
-                let _ = fs
-                    .change(FileRequest::Move { from: self.aside.clone(), to: self.to.clone() })
-                    .await;
+                let _ =
+                    fs.change(calls::Move { from: self.aside.clone(), to: self.to.clone() }).await;
             }
         }
     }

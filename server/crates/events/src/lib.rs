@@ -3,6 +3,7 @@
 //! The database is the record, and the fan-out is only a short cut: a subscriber that finds a
 //! gap or falls behind reads the log instead, so it never slows a writer or misses an event.
 
+mod retention;
 mod sharing;
 
 use std::collections::{HashMap, VecDeque};
@@ -14,6 +15,8 @@ use choir_store::{Result, Store, Tx};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
+pub use self::retention::Retention;
+
 const FAN_OUT_BUFFER: usize = 256;
 
 #[derive(Clone)]
@@ -22,7 +25,7 @@ pub struct Events {
     channels: Arc<Mutex<HashMap<UserId, Channel>>>,
     bus: Option<Arc<Bus>>,
     notices: broadcast::Sender<(UserId, Notice)>,
-    stirrings: broadcast::Sender<(UserId, WorkspaceId)>,
+    file_changes: broadcast::Sender<(UserId, WorkspaceId)>,
 }
 
 /// `None` says to look in the log.
@@ -47,9 +50,9 @@ pub struct Announcement<'a> {
 
 impl Events {
     pub fn new(store: Store) -> Self {
-        let (notices, stirrings) =
+        let (notices, file_changes) =
             (broadcast::Sender::new(FAN_OUT_BUFFER), broadcast::Sender::new(FAN_OUT_BUFFER));
-        Self { store, channels: Arc::default(), bus: None, notices, stirrings }
+        Self { store, channels: Arc::default(), bus: None, notices, file_changes }
     }
 
     /// Of every user, from the events that this process writes.
@@ -58,16 +61,16 @@ impl Events {
     }
 
     /// Says that files have changed. It is only a hint to look again, so it is not logged.
-    pub fn stir(&self, user: &UserId, workspace: &WorkspaceId) {
-        let _ = self.stirrings.send((user.clone(), workspace.clone()));
+    pub fn notify_files_changed(&self, user: &UserId, workspace: &WorkspaceId) {
+        let _ = self.file_changes.send((user.clone(), workspace.clone()));
         if let Some(bus) = &self.bus {
             bus.publish(user, sharing::FILES, workspace.to_string().into());
         }
     }
 
     /// Of every user.
-    pub fn stirrings(&self) -> broadcast::Receiver<(UserId, WorkspaceId)> {
-        self.stirrings.subscribe()
+    pub fn file_changes(&self) -> broadcast::Receiver<(UserId, WorkspaceId)> {
+        self.file_changes.subscribe()
     }
 
     pub async fn begin<'a>(&'a self, user: &'a UserId, event: Event) -> Result<Announcement<'a>> {
@@ -212,7 +215,7 @@ mod tests {
     async fn log_with_a_user(folder: &tempfile::TempDir) -> (Events, UserId) {
         let store = Store::open_sqlite(&folder.path().join("a b?%.db")).await.unwrap();
         let user = User { id: UserId("u".into()), name: "u".into(), admin: false };
-        let mut tx = store.write().await.unwrap();
+        let mut tx = store.write_for_cluster().await.unwrap();
         tx.insert_user(&user).await.unwrap();
         tx.commit().await.unwrap();
         (Events::new(store), user.id)

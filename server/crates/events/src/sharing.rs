@@ -39,7 +39,7 @@ impl Events {
         while let Some(Heard { user, kind, payload }) = heard.recv().await {
             if kind == FILES {
                 let _ = self
-                    .stirrings
+                    .file_changes
                     .send((user, WorkspaceId(String::from_utf8_lossy(&payload).into())));
             } else if kind == EVENTS {
                 self.deliver(

@@ -95,9 +95,9 @@ async fn fill(workspace: &std::sync::Arc<Workspace>) -> Result<()> {
     let search = ExecRequest::shell(&format!("command -v {}", choir_verify::BROWSERS.join(" ")));
     let verifier =
         if workspace.exec(&search).await?.exit_code == 0 { VERIFIER } else { NO_BROWSER };
-    let mut files = vec![(choir_verify::FILE, format!("{MANIFEST}\n{verifier}"))];
+    let mut files = vec![(choir_manifest::FILE, format!("{MANIFEST}\n{verifier}"))];
     files.extend(FILES.map(|(path, text)| (path, text.into())));
-    Ok(workspace.fill("The desktop as Choir ships it", files).await?)
+    Ok(workspace.files.fill("The desktop as Choir ships it", files).await?)
 }
 
 impl Frontend {
@@ -112,7 +112,8 @@ impl Frontend {
             return Err(FrontendError::NeedsPerson);
         }
         // The write lock comes first, so that no roll-back or change of grants can slip between.
-        let (store, mut tx) = (&self.services.store, self.services.store.write().await?);
+        let (store, mut tx) =
+            (&self.services.store, self.services.store.write_for(&person.user.id).await?);
         let (role, workspaces) = match release {
             None => (FrontendRole::Dev, vec![self.workspace.info.id.clone()]),
             Some(release) if self.live_release().await?.is_none_or(|live| live.id != *release) => {

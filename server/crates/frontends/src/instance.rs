@@ -1,12 +1,13 @@
-//! One copy of a frontend that takes requests. A request holds it until its answer has ended.
+//! One copy of a frontend that takes requests.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use choir_api::Release;
+use choir_base::{Lease, Leases};
 use choir_verify::App;
-use choir_workspaces::Stage;
+use choir_workspaces::{SandboxLease, Stage};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -27,7 +28,20 @@ pub struct Instance {
     pub(crate) is_watched: AtomicBool,
     phase: watch::Sender<Phase>,
     last_used: Mutex<Instant>,
-    stage: Option<Stage>,
+    requests: Leases,
+    home: Home,
+}
+
+/// The sandbox that it runs in.
+pub(crate) enum Home {
+    Workspace { _lease: SandboxLease },
+    Stage(Stage),
+}
+
+/// Held by a request until its answer has ended, so that the instance is not stopped under it.
+pub struct InstanceLease {
+    pub instance: Arc<Instance>,
+    _lease: Lease,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,12 +53,12 @@ pub(crate) enum Phase {
 }
 
 impl Instance {
-    pub(crate) fn new(app: App, staged: Option<(Release, Stage)>) -> Arc<Self> {
-        let (release, stage) = staged.unzip();
+    pub(crate) fn new(app: App, release: Option<Release>, home: Home) -> Arc<Self> {
         Arc::new(Self {
             app,
             release,
-            stage,
+            home,
+            requests: Leases::default(),
             failed: CancellationToken::new(),
             is_watched: false.into(),
             phase: watch::Sender::new(Phase::Seated),
@@ -69,27 +83,27 @@ impl Instance {
         *self.last_used.lock() = Instant::now();
     }
 
-    pub(crate) async fn idle_for(self: &Arc<Self>, span: Duration) {
-        // Its seat and its watcher.
-        const OWN_REFERENCES: usize = 2;
-        while Arc::strong_count(self) > OWN_REFERENCES || self.last_used.lock().elapsed() < span {
+    pub(crate) fn lease(self: &Arc<Self>) -> InstanceLease {
+        self.note_use();
+        InstanceLease { instance: self.clone(), _lease: self.requests.take() }
+    }
+
+    pub(crate) async fn idle_for(&self, span: Duration) {
+        while self.requests.is_held() || self.last_used.lock().elapsed() < span {
             sleep(span / 4).await;
         }
     }
 
-    pub(crate) async fn drain(self: &Arc<Self>) {
-        let _ = timeout(DRAIN_FOR, async {
-            while Arc::strong_count(self) > 1 {
-                sleep(Duration::from_millis(50)).await;
-            }
-        })
-        .await;
+    pub(crate) async fn drain(&self) {
+        let _ = timeout(DRAIN_FOR, self.requests.released()).await;
     }
 
     /// Returns once its processes have gone.
     pub(crate) async fn stop(&self) {
         self.phase.send_replace(Phase::Ended);
         let _ = timeout(STOP_WITHIN, self.app.stop()).await;
-        self.stage.iter().for_each(|stage| stage.sandbox.stop());
+        if let Home::Stage(stage) = &self.home {
+            stage.sandbox.stop();
+        }
     }
 }

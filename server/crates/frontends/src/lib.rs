@@ -17,14 +17,14 @@ use choir_api::{Event, FrontendRole, Pin, ReleaseStatus, UserId, WorkspaceId};
 use choir_approvals::Approvals;
 use choir_auth::Accounts;
 use choir_events::Events;
+use choir_manifest::ManifestError;
 use choir_store::{Store, StoreError};
-use choir_verify::{Manifest, Mistake};
 use choir_workspaces::{Workspace, WorkspaceError, Workspaces};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub use choir_verify::Trouble;
-pub use instance::Instance;
+pub use choir_verify::ServeError;
+pub use instance::{Instance, InstanceLease};
 
 use crate::serving::Seat;
 
@@ -43,9 +43,9 @@ pub enum FrontendError {
     #[error("Only the built-in desktop, or the frame around a customised one, can do this.")]
     NeedsPerson,
     #[error(transparent)]
-    Mistake(#[from] Mistake),
+    Manifest(#[from] ManifestError),
     #[error(transparent)]
-    Trouble(#[from] Trouble),
+    NotServing(#[from] ServeError),
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
     #[error(transparent)]
@@ -107,7 +107,9 @@ impl Frontends {
             frontend
                 .refuse(
                     release,
-                    Trouble::sandbox("The server stopped during the promotion. Promote it again."),
+                    ServeError::sandbox(
+                        "The server stopped during the promotion. Promote it again.",
+                    ),
                 )
                 .await?;
         }
@@ -116,8 +118,10 @@ impl Frontends {
 
     /// While `choir.toml` has a mistake, only those that are live.
     pub async fn list(&self, workspace: &Arc<Workspace>) -> Result<Vec<choir_api::Frontend>> {
-        let (store, declared) =
-            (&self.services.store, Manifest::newest(workspace).await?.unwrap_or_default());
+        let (store, declared) = (
+            &self.services.store,
+            choir_verify::newest_manifest(workspace).await?.unwrap_or_default(),
+        );
         let mut names: Vec<String> =
             declared.frontends.iter().map(|one| one.name.clone()).collect();
         names.extend(
@@ -151,7 +155,10 @@ impl Frontends {
             && self.services.store.releases(&workspace.info.id, name).await?.is_empty()
             && !self.pins(&workspace.owner).await?.contains(&pin)
         {
-            Manifest::newest(&workspace).await??.frontend(name).ok_or(FrontendError::NotFound)?;
+            choir_verify::newest_manifest(&workspace)
+                .await??
+                .frontend(name)
+                .ok_or(FrontendError::NotFound)?;
         }
         self.known(workspace, name).await
     }

@@ -6,8 +6,9 @@ use choir_api::{
     ApprovalKind, Check, FrontendRole, Hop, Level, Promotion, Release, ReleaseStatus, plural,
 };
 use choir_approvals::Question;
-use choir_store::{new_id, now_ms};
-use choir_verify::{Address, App, Manifest, Trouble};
+use choir_base::{new_id, now_ms};
+use choir_manifest::Manifest;
+use choir_verify::{Address, App, ServeError};
 
 use crate::{Frontend, FrontendError, Instance, Result};
 
@@ -16,7 +17,7 @@ impl Frontend {
     pub async fn promote(self: &Arc<Self>, Promotion { force }: Promotion) -> Result<Release> {
         let alone = self.promoting.clone().try_lock_owned().or(Err(FrontendError::Promoting))?;
         let checkpoint = self.workspace.checkpoint(None).await?;
-        let declared = Manifest::at(&self.workspace, Some(&checkpoint.id)).await??;
+        let declared = choir_verify::manifest_at(&self.workspace, Some(&checkpoint.id)).await??;
         declared.frontend(&self.name).ok_or(FrontendError::NotFound)?;
         let release = Release {
             id: new_id(),
@@ -64,8 +65,8 @@ impl Frontend {
         &self,
         release: &mut Release,
         declared: &Manifest,
-    ) -> Result<std::result::Result<Arc<Instance>, Trouble>> {
-        let started = match self.start_release(release).await.map_err(Trouble::from) {
+    ) -> Result<std::result::Result<Arc<Instance>, ServeError>> {
+        let started = match self.start_release(release).await.map_err(ServeError::from) {
             Err(trouble) if !release.forced || trouble.hop == Hop::Sandbox => {
                 return Err(trouble.into());
             }
@@ -95,9 +96,9 @@ impl Frontend {
             );
         }
         if let Some(failures) = Check::failures(&release.checks) {
-            return Err(Trouble::app(failures).into());
+            return Err(ServeError::app(failures).into());
         } else if !release.checks.is_empty() && release.checks.len() == declared.verifiers.len() {
-            self.workspace.mark_good(&release.checkpoint_id).await?;
+            self.workspace.checkpointer.mark_good(&release.checkpoint_id).await?;
         }
         Ok(())
     }
@@ -125,16 +126,16 @@ impl Frontend {
             .approvals
             .ask(&self.workspace.owner, question, self.workspace.gone())
             .await?;
-        status.allows().then_some(()).ok_or_else(|| Trouble::app("It was not approved.").into())
+        status.allows().then_some(()).ok_or_else(|| ServeError::app("It was not approved.").into())
     }
 
     async fn install(
         self: &Arc<Self>,
         release: Release,
-        started: std::result::Result<Arc<Instance>, Trouble>,
+        started: std::result::Result<Arc<Instance>, ServeError>,
         alone: impl Send,
     ) -> Result<()> {
-        let mut seat = self.live.occupant.lock().await;
+        let mut seat = self.live.role_state.lock().await;
         drop(alone);
         self.go_live(&mut seat, release).await?;
         match started {

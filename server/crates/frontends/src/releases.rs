@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use choir_api::{Event, FrontendRole, Release, ReleaseStatus, RollBack, Serving};
-use choir_store::{Grant, now_ms};
-use choir_verify::Trouble;
+use choir_base::now_ms;
+use choir_store::Grant;
+use choir_verify::ServeError;
 
-use crate::serving::Occupant;
+use crate::serving::RoleState;
 use crate::{Frontend, FrontendError, Result};
 
 /// Each keeps its built files on disk.
@@ -31,14 +32,14 @@ impl Frontend {
         if self.is_desktop && grant.reach.is_some() {
             return Err(FrontendError::NeedsPerson);
         }
-        let mut seat = self.live.occupant.lock().await;
+        let mut seat = self.live.role_state.lock().await;
         self.live_release()
             .await?
             .filter(|live| request.release_id.as_ref().is_none_or(|id| *id == live.id))
             .ok_or(FrontendError::NotLive)?;
-        let trouble = request.boot_failure.map(|seen| Trouble {
+        let trouble = request.boot_failure.map(|seen| ServeError {
             output: seat.output(),
-            ..Trouble::app(format!(
+            ..ServeError::app(format!(
                 "It failed to boot in a browser. {}",
                 seen.chars().take(REPORT_CHARS).collect::<String>()
             ))
@@ -55,8 +56,8 @@ impl Frontend {
     /// given up. A desktop gives way to the built-in one. Returns whether the live one went.
     pub(crate) async fn fall_back(
         self: &Arc<Self>,
-        seat: &mut Occupant,
-        trouble: Option<&Trouble>,
+        seat: &mut RoleState,
+        trouble: Option<&ServeError>,
     ) -> Result<bool> {
         let all = self.releases().await?;
         let Some(live) = all.iter().find(|release| release.status == ReleaseStatus::Live) else {
@@ -68,7 +69,7 @@ impl Frontend {
         let (mut changes, mut successor, mut refusal) =
             (vec![self.given_up(live, trouble)], None, None);
         for earlier in all.iter().filter(|release| release.status == ReleaseStatus::Replaced) {
-            match self.start_release(earlier).await.map_err(Trouble::from) {
+            match self.start_release(earlier).await.map_err(ServeError::from) {
                 Ok(instance) => {
                     changes.push((earlier.clone(), ReleaseStatus::Live));
                     successor = Some(instance);
@@ -90,7 +91,7 @@ impl Frontend {
                     seat.stranded_at = Some(Instant::now());
                     return Ok(false);
                 }
-                (false, None, Some(refusal)) => return Err(Trouble::app(refusal).into()),
+                (false, None, Some(refusal)) => return Err(ServeError::app(refusal).into()),
                 _ => {}
             }
         }
@@ -102,9 +103,13 @@ impl Frontend {
         Ok(true)
     }
 
-    fn given_up(&self, release: &Release, trouble: Option<&Trouble>) -> (Release, ReleaseStatus) {
+    fn given_up(
+        &self,
+        release: &Release,
+        trouble: Option<&ServeError>,
+    ) -> (Release, ReleaseStatus) {
         let mut release = release.clone();
-        if let Some(Trouble { reason, output, .. }) = trouble {
+        if let Some(ServeError { reason, output, .. }) = trouble {
             let is_upgraded = self.is_desktop && release.build != self.services.build;
             let upgrade =
                 if is_upgraded { "Choir has been upgraded since it was promoted. " } else { "" };
@@ -113,7 +118,7 @@ impl Frontend {
         (release, ReleaseStatus::RolledBack)
     }
 
-    pub(crate) async fn go_live(&self, seat: &mut Occupant, release: Release) -> Result<()> {
+    pub(crate) async fn go_live(&self, seat: &mut RoleState, release: Release) -> Result<()> {
         let earlier = self
             .releases()
             .await?
@@ -156,7 +161,7 @@ impl Frontend {
     pub(crate) async fn refuse(
         &self,
         release: Release,
-        Trouble { reason, output, .. }: Trouble,
+        ServeError { reason, output, .. }: ServeError,
     ) -> Result<()> {
         self.set_status(
             Release { reason: Some(reason), output, ..release },
@@ -170,7 +175,7 @@ impl Frontend {
     /// All at once, so that a crash leaves exactly one live. The first is the news.
     async fn switch(
         &self,
-        seat: &mut Occupant,
+        seat: &mut RoleState,
         changes: Vec<(Release, ReleaseStatus)>,
     ) -> Result<()> {
         let (owner, events, changed_at) = (&self.workspace.owner, &self.services.events, now_ms());
@@ -205,7 +210,7 @@ impl Frontend {
         };
         for release in self.releases().await.unwrap_or_default().into_iter().filter(is_over) {
             if self.running_copy(&release.id).is_none_or(|copy| copy.has_ended()) {
-                self.workspace.remove_stage(&release.id).await;
+                self.workspace.supervisor.remove_stage(&release.id).await;
             }
         }
     }

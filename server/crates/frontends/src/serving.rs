@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use choir_api::{FrontendRole, Hop, Release, ReleaseId, Serving};
-use choir_verify::{App, Manifest, Trouble};
-
+use choir_verify::{App, ServeError};
 use futures::future::BoxFuture;
 
-use crate::instance::Phase;
-use crate::{Frontend, FrontendError, Instance, Result};
+use crate::instance::{Home, Phase};
+use crate::{Frontend, FrontendError, Instance, InstanceLease, Result};
 
 /// So that the requests that waited for one failed start do not each try another.
 const FAILURE_STANDS_FOR: Duration = Duration::from_secs(2);
@@ -18,14 +17,14 @@ const WATCHER: &str = "/.choir/kit/watch.js";
 #[derive(Default)]
 pub struct Seat {
     /// A request waits here while the role starts or changes hands.
-    pub occupant: tokio::sync::Mutex<Occupant>,
+    pub role_state: tokio::sync::Mutex<RoleState>,
     state: parking_lot::Mutex<Serving>,
 }
 
 #[derive(Default)]
-pub struct Occupant {
+pub struct RoleState {
     pub instance: Option<Arc<Instance>>,
-    failure: Option<(Instant, Trouble)>,
+    failure: Option<(Instant, ServeError)>,
     pub crashed_at: Option<Instant>,
     /// When a roll-back last found no earlier release that would start.
     pub stranded_at: Option<Instant>,
@@ -37,7 +36,7 @@ impl Seat {
     }
 }
 
-impl Occupant {
+impl RoleState {
     /// It finishes the requests that it has.
     pub fn retire(&mut self) {
         std::mem::take(self).instance.inspect(|old| _ = old.shift(Phase::Seated, Phase::Draining));
@@ -47,18 +46,18 @@ impl Occupant {
         self.instance.as_ref().map(|instance| instance.app.output()).unwrap_or_default()
     }
 
-    fn known(&self) -> Option<std::result::Result<Arc<Instance>, Trouble>> {
+    fn known(&self) -> Option<std::result::Result<InstanceLease, ServeError>> {
         let failure = self.failure.as_ref().filter(|(at, _)| at.elapsed() < FAILURE_STANDS_FOR);
-        let instance = self.instance.clone().inspect(|instance| instance.note_use());
+        let instance = self.instance.as_ref().map(Instance::lease);
         instance.map(Ok).or(failure.map(|(_, trouble)| Err(trouble.clone())))
     }
 }
 
-impl From<FrontendError> for Trouble {
+impl From<FrontendError> for ServeError {
     fn from(error: FrontendError) -> Self {
         match error {
-            FrontendError::Trouble(trouble) => trouble,
-            FrontendError::Mistake(_) | FrontendError::NotFound => Self::app(error),
+            FrontendError::NotServing(trouble) => trouble,
+            FrontendError::Manifest(_) | FrontendError::NotFound => Self::app(error),
             _ => Self::sandbox(error),
         }
     }
@@ -69,20 +68,22 @@ impl Frontend {
     pub async fn reach(
         self: &Arc<Self>,
         role: FrontendRole,
-    ) -> std::result::Result<Arc<Instance>, Trouble> {
-        if let Some(known) = self.seat(role).occupant.lock().await.known() {
+    ) -> std::result::Result<InstanceLease, ServeError> {
+        if let Some(known) = self.seat(role).role_state.lock().await.known() {
             return known;
         }
         // On its own task, so that a caller who gives up cannot cut a roll-back short.
-        tokio::spawn(self.clone().occupy(role)).await.map_err(Trouble::sandbox)?
+        tokio::spawn(self.clone().occupy(role)).await.map_err(ServeError::sandbox)?
     }
 
     /// Before a person opens it. Dev starts anew if its declaration has changed.
     pub async fn prepare(self: &Arc<Self>, role: FrontendRole) -> Result<Option<ReleaseId>> {
         if role == FrontendRole::Dev {
             self.workspace.checkpoint(None).await?;
-            let (declared, mut seat) =
-                (Manifest::newest(&self.workspace).await??, self.dev.occupant.lock().await);
+            let (declared, mut seat) = (
+                choir_verify::newest_manifest(&self.workspace).await??,
+                self.dev.role_state.lock().await,
+            );
             if seat
                 .instance
                 .as_ref()
@@ -93,7 +94,13 @@ impl Frontend {
         }
         // A desktop's frame would take a page of diagnosis for a desktop that failed to boot.
         if self.is_desktop {
-            return Ok(self.reach(role).await?.release.as_ref().map(|release| release.id.clone()));
+            return Ok(self
+                .reach(role)
+                .await?
+                .instance
+                .release
+                .as_ref()
+                .map(|release| release.id.clone()));
         }
         Ok(self
             .live_release()
@@ -105,9 +112,9 @@ impl Frontend {
     fn occupy(
         self: Arc<Self>,
         role: FrontendRole,
-    ) -> BoxFuture<'static, std::result::Result<Arc<Instance>, Trouble>> {
+    ) -> BoxFuture<'static, std::result::Result<InstanceLease, ServeError>> {
         Box::pin(async move {
-            let mut seat = self.seat(role).occupant.lock().await;
+            let mut seat = self.seat(role).role_state.lock().await;
             if let Some(known) = seat.known() {
                 return known;
             }
@@ -115,24 +122,25 @@ impl Frontend {
                 FrontendRole::Dev => self.start_dev().await,
                 FrontendRole::Live => self.start_live().await,
             };
-            let started = started.map_err(Trouble::from);
+            let started = started.map_err(ServeError::from);
             if let Err(trouble) = &started
                 && role == FrontendRole::Live
                 && trouble.hop != Hop::Sandbox
                 && self.fall_back(&mut seat, Some(trouble)).await?
             {
-                return seat.known().unwrap_or(started);
+                return seat.known().unwrap_or(Err(trouble.clone()));
             }
-            self.settle(role, &mut seat, started.clone()).await;
-            started
+            let lease = started.as_ref().map(Instance::lease).map_err(ServeError::clone);
+            self.settle(role, &mut seat, started).await;
+            lease
         })
     }
 
     pub(crate) async fn settle(
         self: &Arc<Self>,
         role: FrontendRole,
-        seat: &mut Occupant,
-        started: std::result::Result<Arc<Instance>, Trouble>,
+        seat: &mut RoleState,
+        started: std::result::Result<Arc<Instance>, ServeError>,
     ) {
         let state = match started {
             Ok(instance) => {
@@ -160,17 +168,20 @@ impl Frontend {
 
     async fn start_dev(&self) -> Result<Arc<Instance>> {
         self.show(FrontendRole::Dev, Serving::Starting).await;
-        let (sandbox, declared) =
-            (self.workspace.sandbox().await?, Manifest::newest(&self.workspace).await??);
+        let (sandbox, declared) = (
+            self.workspace.sandbox().await?,
+            choir_verify::newest_manifest(&self.workspace).await??,
+        );
         let spec = declared.frontend(&self.name).ok_or(FrontendError::NotFound)?;
-        Ok(Instance::new(App::start(sandbox, spec, FrontendRole::Dev).await?, None))
+        let app = App::start(sandbox.client(), spec, FrontendRole::Dev).await?;
+        Ok(Instance::new(app, None, Home::Workspace { _lease: sandbox }))
     }
 
     async fn start_live(&self) -> Result<Arc<Instance>> {
         let release = self
             .live_release()
             .await?
-            .ok_or_else(|| Trouble::sandbox("No release is live. Promote one in Frontends."))?;
+            .ok_or_else(|| ServeError::sandbox("No release is live. Promote one in Frontends."))?;
         self.show(FrontendRole::Live, Serving::Starting).await;
         self.start_release(&release).await
     }
@@ -184,10 +195,11 @@ impl Frontend {
             }
             earlier.stop().await;
         }
-        let declared = Manifest::at(&self.workspace, Some(&release.checkpoint_id)).await??;
+        let declared =
+            choir_verify::manifest_at(&self.workspace, Some(&release.checkpoint_id)).await??;
         let (spec, stage) = (
             declared.frontend(&self.name).ok_or(FrontendError::NotFound)?,
-            self.workspace.stage(release).await?,
+            self.workspace.supervisor.stage(release).await?,
         );
         if !stage.is_built {
             choir_verify::build(&stage.sandbox, spec).await?;
@@ -196,13 +208,13 @@ impl Frontend {
         let app = App::start(stage.sandbox.clone(), spec, FrontendRole::Live).await?;
         // A frame that hears nothing cannot tell this from a page that never reached its browser.
         if self.is_desktop && !app.first_page().await.contains(WATCHER) {
-            return Err(Trouble {
+            return Err(ServeError {
                 output: app.output(),
-                ..Trouble::app("The page is blank, or has lost its `watch.js` script.")
+                ..ServeError::app("The page is blank, or has lost its `watch.js` script.")
             }
             .into());
         }
-        let instance = Instance::new(app, Some((release.clone(), stage)));
+        let instance = Instance::new(app, Some(release.clone()), Home::Stage(stage));
         self.copies.lock().push((release.id.clone(), Arc::downgrade(&instance)));
         Ok(instance)
     }

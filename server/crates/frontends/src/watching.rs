@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use choir_api::{FrontendRole, Hop, Serving};
-use choir_verify::Trouble;
+use choir_verify::ServeError;
 use futures::future::BoxFuture;
 
 use crate::instance::Phase;
@@ -14,8 +14,8 @@ use crate::{Frontend, Instance, Result};
 const CRASH_LOOP_WITHIN: Duration = Duration::from_secs(60);
 
 enum Fault {
-    Crashed(Trouble),
-    Silent(Trouble),
+    Crashed(ServeError),
+    Silent(ServeError),
 }
 
 impl Frontend {
@@ -52,7 +52,7 @@ impl Frontend {
             tokio::select! {
                 () = instance.becomes(Phase::Draining) => {}
                 () = instance.idle_for(self.services.idle_after) => {
-                    let mut seat = self.seat(role).occupant.lock().await;
+                    let mut seat = self.seat(role).role_state.lock().await;
                     instance.shift(Phase::Seated, Phase::Draining);
                     if seat.instance.take_if(|seated| Arc::ptr_eq(seated, instance)).is_some() {
                         self.show(role, Serving::Stopped).await;
@@ -73,7 +73,7 @@ impl Frontend {
         instance: &Arc<Instance>,
         fault: Option<Fault>,
     ) -> Result<bool> {
-        let mut seat = self.seat(role).occupant.lock().await;
+        let mut seat = self.seat(role).role_state.lock().await;
         let was_seated = seat.instance.take_if(|seated| Arc::ptr_eq(seated, instance)).is_some();
         instance.failed.cancel();
         instance.stop().await;

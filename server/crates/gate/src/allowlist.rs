@@ -6,7 +6,7 @@ use choir_models::is_public;
 use crate::{Gate, Pattern, Target};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum HostVerdict {
     Allowed {
         may_be_private: bool,
     },
@@ -26,7 +26,7 @@ fn patterns<'a>(
 }
 
 impl Gate {
-    pub fn standing(&self, rules: &Rules, by_admin: bool, target: &Target) -> Standing {
+    pub fn verdict(&self, rules: &Rules, by_admin: bool, target: &Target) -> HostVerdict {
         let preset = self.preset_of(target);
         let is_listed = patterns(&rules.allowed_hosts).any(|pattern| pattern.matches(target));
         // A network may point a registry's name at its own cache. Any other name could be pointed
@@ -35,15 +35,15 @@ impl Gate {
             || self.private_hosts.iter().any(|pattern| pattern.covers(target))
             || (by_admin && is_listed && target.address().is_some());
         if patterns(&rules.denied_hosts).any(|pattern| pattern.covers(target)) {
-            Standing::Denied
+            HostVerdict::Denied
         } else if !may_be_private && target.address().is_some_and(|address| !is_public(address)) {
-            Standing::Private
+            HostVerdict::Private
         } else if is_listed
             || preset.is_some_and(|preset| rules.presets.iter().any(|id| id == preset.id))
         {
-            Standing::Allowed { may_be_private }
+            HostVerdict::Allowed { may_be_private }
         } else {
-            Standing::Unlisted { may_be_private }
+            HostVerdict::Unlisted { may_be_private }
         }
     }
 

@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::dial::{CONNECT_WITHIN, Route};
 use crate::proxy::outcome_of;
-use crate::{Gate, Keeper, Refusal, Response, Target, only, root_cause, whole};
+use crate::{EgressPolicy, Gate, Refusal, Response, Target, only, root_cause, whole};
 
 pub const ROUTE: &str = "/git/repository";
 const MAX_BYTES: usize = 2000;
@@ -102,11 +102,11 @@ fn redirect(location: &str) -> Response {
 impl Gate {
     pub(crate) async fn git(
         &self,
-        keeper: &impl Keeper,
+        policy: &impl EgressPolicy,
         connection: u32,
         request: Request<Incoming>,
     ) -> Result<Response, Refusal> {
-        let repository = keeper.repository().ok_or_else(|| {
+        let repository = policy.repository().ok_or_else(|| {
             Refusal::forbidden("This workspace was not cloned from a repository.")
         })?;
         let Repository { target, login, .. } = repository;
@@ -124,7 +124,7 @@ impl Gate {
         {
             return Ok(redirect(&url));
         } else if is_push {
-            keeper.admit_push(connection).await?;
+            policy.admit_push(connection).await?;
         }
 
         let may_be_private = repository.may_be_private
@@ -135,7 +135,7 @@ impl Gate {
             &route,
             if is_push { ContactOutcome::Pushed } else { ContactOutcome::Allowed },
         );
-        keeper.record(Contact { host: target.to_string(), outcome }).await?;
+        policy.record(Contact { host: target.to_string(), outcome }).await?;
         let failed = |error: reqwest::Error| Refusal::unreachable(target, root_cause(&error));
         let headers = only(
             request.headers(),

@@ -33,7 +33,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::task::TaskTracker;
 
-pub use allowlist::Standing;
+pub use allowlist::HostVerdict;
 pub use git::{Login, Repository};
 pub use model::HELD_BYTES;
 pub use target::{BadHost, HOST_ALIAS, Pattern, Target};
@@ -53,7 +53,7 @@ pub struct Gate {
 }
 
 /// Leave to reach one host.
-pub struct Passage {
+pub struct EgressPermit {
     pub may_be_private: bool,
     /// Held for as long as the connection, which is cut if this ever finishes.
     pub revoked: BoxFuture<'static, ()>,
@@ -67,11 +67,11 @@ pub struct Refusal {
 }
 
 /// One sandbox's rules, questions and records.
-pub trait Keeper: Send + Sync + 'static {
+pub trait EgressPolicy: Send + Sync + 'static {
     /// A part of a spending cap, held for one model call.
     type Reservation: Send;
 
-    fn admit(&self, target: &Target) -> impl Future<Output = Result<Passage, Refusal>> + Send;
+    fn admit(&self, target: &Target) -> impl Future<Output = Result<EgressPermit, Refusal>> + Send;
 
     /// Nothing goes through unless it has been recorded.
     fn record(&self, contact: Contact) -> impl Future<Output = Result<(), Refusal>> + Send;
@@ -120,22 +120,22 @@ impl Gate {
     }
 
     /// Lasts until the connection, and any tunnel that it became, has ended.
-    pub async fn serve<K: Keeper>(
+    pub async fn serve<K: EgressPolicy>(
         &self,
-        keeper: &Arc<K>,
+        policy: &Arc<K>,
         id: u32,
         connection: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) {
         let tasks = TaskTracker::new();
         let answer = |request: Request<Incoming>| async {
             let answered = match (request.method(), request.uri().host(), request.uri().path()) {
-                (&Method::CONNECT, ..) => self.tunnel(&**keeper, request, &tasks).await,
-                (_, Some(_), _) => self.forward(&**keeper, request, &tasks).await,
+                (&Method::CONNECT, ..) => self.tunnel(&**policy, request, &tasks).await,
+                (_, Some(_), _) => self.forward(&**policy, request, &tasks).await,
                 (.., path) if path.starts_with(git::ROUTE) => {
-                    self.git(&**keeper, id, request).await
+                    self.git(&**policy, id, request).await
                 }
                 (.., path) if path.starts_with(model::ROUTE) => {
-                    Ok(model::relay(keeper, request, &tasks).await)
+                    Ok(model::relay(policy, request, &tasks).await)
                 }
                 _ => Err(Refusal::new(
                     StatusCode::NOT_FOUND,
@@ -145,7 +145,7 @@ impl Gate {
             Ok::<_, Infallible>(match answered {
                 Ok(response) => response,
                 Err(refusal) => {
-                    keeper.explain(&refusal).await;
+                    policy.explain(&refusal).await;
                     refusal.into_response()
                 }
             })

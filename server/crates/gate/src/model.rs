@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 
-use crate::{Keeper, Refusal, Response, only, root_cause, whole};
+use crate::{EgressPolicy, Refusal, Response, only, root_cause, whole};
 
 pub const ROUTE: &str = "/model/v1";
 const REQUEST_BYTES: usize = 32 * 1024 * 1024;
@@ -26,20 +26,20 @@ const ERROR_BYTES: usize = 16 * 1024;
 const FREE_ROUTES: [&str; 2] = ["/models", "/messages/count_tokens"];
 const REPLY_HEADERS: [&str; 3] = ["content-type", "retry-after", "x-should-retry"];
 
-pub async fn relay<K: Keeper>(
-    keeper: &Arc<K>,
+pub async fn relay<K: EgressPolicy>(
+    policy: &Arc<K>,
     request: Request<Incoming>,
     tasks: &TaskTracker,
 ) -> Response {
-    attempt(keeper, request, tasks).await.unwrap_or_else(|refusal| {
+    attempt(policy, request, tasks).await.unwrap_or_else(|refusal| {
         // Both dialects' clients can read this.
         let error = json!({"type": "error", "error": {"type": "permission_error", "message": refusal.message}});
         whole(refusal.status, "application/json", error.to_string())
     })
 }
 
-async fn attempt<K: Keeper>(
-    keeper: &Arc<K>,
+async fn attempt<K: EgressPolicy>(
+    policy: &Arc<K>,
     request: Request<Incoming>,
     tasks: &TaskTracker,
 ) -> Result<Response, Refusal> {
@@ -50,7 +50,7 @@ async fn attempt<K: Keeper>(
     if !shown.any(|key| {
         key.trim_start_matches("Bearer ")
             .as_bytes()
-            .ct_eq(keeper.placeholder_key().as_bytes())
+            .ct_eq(policy.placeholder_key().as_bytes())
             .into()
     }) {
         let message = "This is Choir's gate, which takes only this sandbox's placeholder key. Use the one in the environment.";
@@ -60,11 +60,11 @@ async fn attempt<K: Keeper>(
         Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "A model request can be 32 MiB. Send less.")
     };
     let most = body.size_hint().upper().unwrap_or(u64::MAX).min(REQUEST_BYTES as u64);
-    let _room = keeper.room().acquire_many(most as u32).await;
+    let _room = policy.room().acquire_many(most as u32).await;
     let body = Limited::new(body, REQUEST_BYTES).collect().await.map_err(too_large)?.to_bytes();
     let (route, request_bytes) = (&head.uri.path()[ROUTE.len()..], body.len());
     let parsed = CallBody::parse(&body);
-    let client = keeper.model(parsed.as_ref().ok().and_then(CallBody::model).as_deref()).await?;
+    let client = policy.model(parsed.as_ref().ok().and_then(CallBody::model).as_deref()).await?;
     let onward = client.relayed(&head.method, route).ok_or_else(|| {
         Refusal::forbidden(
             "The gate passes on only model calls, in the API that is chosen in Settings.",
@@ -75,14 +75,14 @@ async fn attempt<K: Keeper>(
     } else {
         let parsed = parsed.map_err(|why| Refusal::new(StatusCode::BAD_REQUEST, why))?;
         let mut call = client.price(route, parsed);
-        let held = keeper.reserve(&mut call).await?;
+        let held = policy.reserve(&mut call).await?;
         (std::mem::take(&mut call.body).to_bytes().into(), Some((held, call)))
     };
     let passed = ["content-type", "anthropic-version", "anthropic-beta", "openai-beta"];
     let onward = onward.headers(only(&head.headers, &passed)).body(body);
 
     // On its own task, so that a caller who hangs up is still charged.
-    let ((answer, answered), keeper) = (oneshot::channel(), keeper.clone());
+    let ((answer, answered), policy) = (oneshot::channel(), policy.clone());
     tasks.spawn(async move {
         let (out, chunks) = futures::channel::mpsc::channel(1);
         let (usage, refusal) = match onward.send().await {
@@ -100,7 +100,7 @@ async fn attempt<K: Keeper>(
         };
         // Before the reply ends, so that the caller's next request meets the new total.
         if let Some((held, call)) = priced {
-            keeper.settle(held, &call, usage).await;
+            policy.settle(held, &call, usage).await;
         }
         if let Some((answer, refusal)) = refusal {
             let _ = answer.send(refusal);

@@ -3,7 +3,7 @@
 use std::io;
 
 use choir_api::{Contact, ContactOutcome};
-use choir_daemon::mux::splice;
+use choir_base::splice;
 use futures::future::{BoxFuture, select};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -13,7 +13,7 @@ use hyper_util::rt::TokioIo;
 use tokio_util::task::TaskTracker;
 
 use crate::dial::Route;
-use crate::{Gate, Keeper, Passage, Refusal, Response, Target, whole};
+use crate::{EgressPermit, EgressPolicy, Gate, Refusal, Response, Target, whole};
 
 const ONE_HOP: [&str; 7] = [
     "connection",
@@ -28,12 +28,12 @@ const ONE_HOP: [&str; 7] = [
 impl Gate {
     pub(crate) async fn tunnel(
         &self,
-        keeper: &impl Keeper,
+        policy: &impl EgressPolicy,
         request: Request<Incoming>,
         tasks: &TaskTracker,
     ) -> Result<Response, Refusal> {
         let target = target_of(&request, 443)?;
-        let (route, revoked) = self.pass(keeper, &target, "https").await?;
+        let (route, revoked) = self.pass(policy, &target, "https").await?;
         let outside =
             route.tunnel(&target).await.map_err(|error| Refusal::unreachable(&target, error))?;
         let carry = async move {
@@ -47,7 +47,7 @@ impl Gate {
 
     pub(crate) async fn forward(
         &self,
-        keeper: &impl Keeper,
+        policy: &impl EgressPolicy,
         mut request: Request<Incoming>,
         tasks: &TaskTracker,
     ) -> Result<Response, Refusal> {
@@ -58,7 +58,7 @@ impl Gate {
             ));
         }
         let target = target_of(&request, 80)?;
-        let (route, revoked) = self.pass(keeper, &target, "http").await?;
+        let (route, revoked) = self.pass(policy, &target, "http").await?;
         let failed = |error: &dyn std::fmt::Display| Refusal::unreachable(&target, error);
 
         // The name that was checked is the one that the server and the proxy are told.
@@ -95,13 +95,13 @@ impl Gate {
     /// A name is looked up only once it is allowed, because a lookup can itself carry data out.
     async fn pass(
         &self,
-        keeper: &impl Keeper,
+        policy: &impl EgressPolicy,
         target: &Target,
         scheme: &str,
     ) -> Result<(Route, BoxFuture<'static, ()>), Refusal> {
-        let Passage { may_be_private, revoked } = keeper.admit(target).await?;
+        let EgressPermit { may_be_private, revoked } = policy.admit(target).await?;
         let route = self.route(target, scheme, may_be_private).await;
-        keeper
+        policy
             .record(Contact {
                 host: target.to_string(),
                 outcome: outcome_of(&route, ContactOutcome::Allowed),

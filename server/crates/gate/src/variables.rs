@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use choir_api::ModelApi;
-use choir_daemon::protocol::GATE_ADDRESS;
+use choir_daemon_rpc::GATE_ADDRESS;
 
 use crate::host_setup::{CA_VARIABLES, CERTIFICATES_FILE, FETCH_FILE};
-use crate::{Gate, Keeper, git, model};
+use crate::{EgressPolicy, Gate, git, model};
 
 impl Gate {
     /// `shared` is where the sandbox sees the shared folder, and `api` is the user's model's.
     pub fn variables(
         &self,
-        keeper: &impl Keeper,
+        policy: &impl EgressPolicy,
         shared: &Path,
         api: Option<ModelApi>,
     ) -> Vec<(String, String)> {
@@ -41,14 +41,14 @@ impl Gate {
         if let Some(plain) = self.setup.mirror("pypi").filter(|url| url.scheme() == "http") {
             set(&["PIP_TRUSTED_HOST"], plain.host_str().unwrap_or_default());
         }
-        if let Some(repository) = keeper.repository() {
+        if let Some(repository) = policy.repository() {
             set(&["GIT_CONFIG_COUNT"], "1");
             set(&["GIT_CONFIG_KEY_0"], &format!("url.{gate}{}.insteadOf", git::ROUTE));
             set(&["GIT_CONFIG_VALUE_0"], repository.stem());
         }
         // An external agent's run may have chosen a model that speaks another API.
         set(&["CHOIR_GATE_MODEL_URL"], &format!("{gate}{}", model::ROUTE));
-        set(&["CHOIR_GATE_MODEL_KEY"], keeper.placeholder_key());
+        set(&["CHOIR_GATE_MODEL_KEY"], policy.placeholder_key());
         if let Some(api) = api {
             let (url, key, route) = match api {
                 ModelApi::Anthropic => (
@@ -61,7 +61,7 @@ impl Gate {
                 }
             };
             set(&[url], &format!("{gate}{route}"));
-            set(&[key], keeper.placeholder_key());
+            set(&[key], policy.placeholder_key());
         }
         all
     }

@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 use choir_api::{Writer, WsPath};
-use choir_daemon::channel::CHUNK_BYTES;
-use choir_daemon::protocol::{BlobId, FileRequest, Request, Step};
-use choir_sandbox::{Exchange, Sandbox};
+use choir_daemon_rpc::{BlobId, CHUNK_BYTES, Exchange, Sandbox, Step, calls};
 use git2::Oid;
 
 use crate::content::{Content, Reader};
@@ -19,7 +17,7 @@ use crate::{HistoryError, Result, database, wait};
 
 struct Steps<'a> {
     objects: &'a Objects,
-    exchange: Exchange,
+    exchange: Exchange<calls::Apply>,
     /// For each file with several names, the one that was written.
     linked: HashMap<(u64, Content, u32), WsPath>,
 }
@@ -32,7 +30,7 @@ pub fn apply(
     is_own_past: bool,
 ) -> Result<bool> {
     let (moved, renames) = follow_renames(objects, current, goal)?;
-    let exchange = wait(sandbox.open(Request::Files(FileRequest::Apply { is_own_past })))?;
+    let exchange = wait(sandbox.stream(calls::Apply { is_own_past }))?;
     let (mut steps, mut made) = (Steps { objects, exchange, linked: HashMap::new() }, Vec::new());
     for rename in renames {
         for path in rename.folders_above() {
@@ -92,9 +90,7 @@ pub fn writers(
     paths.dedup();
     let mut writers: Vec<Writer> = Vec::new();
     for run in in_requests(&paths) {
-        writers.extend(wait(
-            sandbox.call::<Vec<Writer>>(Request::Files(FileRequest::Writers(run.into()))),
-        )?);
+        writers.extend(wait(sandbox.call(calls::Writers(run.into())))?);
     }
     Ok(writers)
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use choir_api::{NodeKind, Outline, OutlineEntry, SkipReason, WsPath};
-use choir_daemon::protocol::Unheld;
+use choir_daemon_rpc::Unheld;
 use git2::Oid;
 
 use crate::content::{Content, Reader};

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::iter::Peekable;
 
 use choir_api::{SkipReason, WsPath};
-use choir_daemon::chunks::fingerprint;
-use choir_daemon::protocol::{FileRequest, Found, Request, Rescan, Scanned, Stamp, Unheld};
-use choir_sandbox::SandboxError;
+use choir_daemon_rpc::chunks::fingerprint;
+use choir_daemon_rpc::{Found, Rescan, SandboxError, ScanEvent, Scanned, Stamp, Unheld, calls};
 use git2::{ObjectType, Oid};
 
 use crate::content::Content;
@@ -97,16 +96,21 @@ impl Scan {
         rescan: Rescan,
     ) -> Result<bool> {
         let (limits, mut folders) = (fetcher.limits, vec![WsPath::root()]);
-        let request = FileRequest::Scan { rescan, file_bytes: limits.file_bytes };
-        let mut replies = wait(fetcher.sandbox.open(Request::Files(request)))?.replies;
+        let request = calls::Scan { rescan, file_bytes: limits.file_bytes };
+        let mut replies = wait(fetcher.sandbox.stream(request))?.replies;
         // While the daemon walks.
         known.load(fetcher.objects.folder());
-        self.is_whole = wait(replies.next())?;
         loop {
-            let batch: Vec<Scanned> = wait(replies.next())?;
-            if batch.is_empty() {
-                return wait(replies.next());
-            }
+            let batch = match wait(replies.next())? {
+                ScanEvent::Batch(batch) if batch.is_empty() => {
+                    return Err(SandboxError::Protocol("an empty batch").into());
+                }
+                ScanEvent::Batch(batch) => batch,
+                ScanEvent::Done { is_whole, is_sure } => {
+                    self.is_whole = is_whole;
+                    return Ok(is_sure);
+                }
+            };
             if self.items.len() + batch.len() > limits.files {
                 return Err(HistoryError::TooManyFiles(limits.files));
             } else if self.unread_path_bytes > MIN_PATH_BYTES.max(limits.files * PATH_BYTES_A_FILE)

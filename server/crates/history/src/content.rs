@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io;
 
-use choir_daemon::chunks::{self, ChunkList, UNCUT_BYTES};
+use choir_daemon_rpc::chunks::{self, ChunkList, UNCUT_BYTES};
 use git2::{ObjectType, Oid};
 
 use crate::objects::Objects;
@@ -150,7 +150,7 @@ impl io::Read for Cursor<'_, '_> {
 #[cfg(test)]
 mod tests {
     use choir_api::{RewindRequest, SkipReason};
-    use choir_daemon::protocol::Unheld;
+    use choir_daemon_rpc::Unheld;
 
     use super::*;
     use crate::tree::{self, Entry};

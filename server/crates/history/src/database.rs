@@ -1,7 +1,7 @@
 //! A SQLite database and the files beside it are one thing: either without the other is corrupt.
 
 use choir_api::{SkipReason, WsPath};
-use choir_daemon::protocol::{DatabaseState, FileRequest, Request, SQLITE_MAGIC, Stamp, Unheld};
+use choir_daemon_rpc::{SQLITE_MAGIC, Stamp, Unheld, calls};
 use git2::Oid;
 
 use crate::content::{Content, Reader};
@@ -105,9 +105,8 @@ impl Fetcher<'_> {
         let (mut family, mut latest) = (members(path), None::<Stamp>);
         family.truncate(DATA_FILES);
         for _ in 0..READS {
-            let request = Request::Files(FileRequest::HoldDatabase(path.clone()));
-            let mut hold = wait(self.sandbox.open(request))?;
-            let Some(before) = wait(hold.replies.next::<Option<DatabaseState>>())? else {
+            let (before, mut hold) = wait(self.sandbox.open(calls::HoldDatabase(path.clone())))?;
+            let Some(before) = before else {
                 return Ok(Snapshot::NoDatabase);
             };
             // The database first: whatever reaches it meanwhile is in the log that is read next.
@@ -118,7 +117,7 @@ impl Fetcher<'_> {
                 None => self.fetch(&family, &[before.stamp.size], true)?,
             };
             wait(hold.requests.send(&()))?;
-            let after: Option<DatabaseState> = wait(hold.replies.next())?;
+            let after = wait(hold.replies.next())?;
             let has_same_log = after.as_ref().is_some_and(|after| {
                 !before.log_header.is_empty() && after.log_header == before.log_header
             });

@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 
 use choir_api::{SkipReason, WsPath};
-use choir_daemon::chunks::{ChunkList, MIN_CHUNK_BYTES, UNCUT_BYTES, WINDOW_BYTES};
-use choir_daemon::protocol::{BlobId, Fetched, FileRequest, READS, Request, Stamp};
-use choir_sandbox::{Sandbox, SandboxError};
+use choir_daemon_rpc::chunks::{ChunkList, MIN_CHUNK_BYTES, UNCUT_BYTES, WINDOW_BYTES};
+use choir_daemon_rpc::{BlobId, Fetched, READS, Sandbox, SandboxError, Stamp, calls};
 use git2::{ObjectType, Oid};
 
 use crate::content::Content;
@@ -65,10 +64,10 @@ impl Fetcher<'_> {
         let mut outcomes = Vec::with_capacity(paths.len());
         for run in in_requests(paths) {
             let (end, mut file) = (outcomes.len() + run.len(), Arriving::default());
-            let request = FileRequest::Fetch { paths: run.into(), is_held };
-            let mut exchange = wait(self.sandbox.open(Request::Files(request)))?;
+            let request = calls::Fetch { paths: run.into(), is_held };
+            let mut exchange = wait(self.sandbox.stream(request))?;
             while outcomes.len() < end {
-                for piece in wait(exchange.replies.next::<Vec<Fetched>>())? {
+                for piece in wait(exchange.replies.next())? {
                     if outcomes.len() == end || file.is_excessive(self.limits) {
                         return Err(SandboxError::Protocol("more than was asked for").into());
                     }
@@ -134,7 +133,7 @@ impl Fetcher<'_> {
         if size > ALWAYS_SAVED_BYTES && wanted.contains(&true) {
             // A file whose start is all new is likely new throughout.
             let needed = if is_start && !wanted.contains(&false) { size } else { 0 };
-            if choir_daemon::free_bytes(self.objects.folder())?
+            if choir_base::free_bytes(self.objects.folder())?
                 < self.limits.free_floor_bytes + needed
             {
                 return Ok(None);

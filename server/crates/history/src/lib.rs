@@ -33,8 +33,7 @@ use std::path::Path;
 use choir_api::{
     Diff, FileChange, GitChange, RewindRequest, SkipReason, Skipped, Touch, Writer, WsPath,
 };
-use choir_daemon::protocol::Rescan;
-use choir_sandbox::{Sandbox, SandboxError};
+use choir_daemon_rpc::{Rescan, Sandbox, SandboxError};
 
 pub use carrying::Carried;
 pub use export::Commit;
@@ -272,6 +271,6 @@ impl History {
 }
 
 /// Waits for the daemon from a blocking thread.
-fn wait<T>(exchange: impl Future<Output = choir_sandbox::Result<T>>) -> Result<T> {
+fn wait<T>(exchange: impl Future<Output = choir_daemon_rpc::Result<T>>) -> Result<T> {
     Ok(tokio::runtime::Handle::current().block_on(exchange)?)
 }

@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use choir_api::{SkipReason, WsPath};
-use choir_daemon::chunks::fingerprint;
-use choir_daemon::protocol::Unheld;
+use choir_daemon_rpc::Unheld;
+use choir_daemon_rpc::chunks::fingerprint;
 use git2::Oid;
 
 use crate::database::{DATA_FILES, with_family};
 use crate::inventory::holders;
 use crate::paths::{edit, entry_at};
-use crate::tree::Entry;
-use crate::{History, Result, Span, Tree, changes, tree};
+use crate::tree::{self, Entry};
+use crate::{History, Result, Span, Tree, changes};
 
 /// A change this large may be more than the budget could ever take.
 const LARGE_CHANGE_BYTES: u64 = 64 * 1024 * 1024;

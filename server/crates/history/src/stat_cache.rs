@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use choir_daemon::protocol::{BlobId, Stamp};
+use choir_daemon_rpc::{BlobId, Stamp};
 use git2::Oid;
 
 use crate::Result;
@@ -143,7 +143,7 @@ mod tests {
     use crate::Tree;
 
     #[test]
-    fn a_file_that_is_cut_anywhere_gives_only_what_was_saved_and_is_mended() {
+    fn a_file_that_is_cut_anywhere_gives_only_what_was_saved_and_is_fixed() {
         let folder = tempfile::tempdir().unwrap();
         let (repository, content) = (folder.path(), Content::blob(Tree::empty().0));
         let stamp = |inode| Stamp { inode, size: 1, modified_ns: 2, changed_ns: 3 };

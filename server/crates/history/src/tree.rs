@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use choir_api::SkipReason;
-use choir_daemon::protocol::Unheld;
+use choir_daemon_rpc::Unheld;
 use git2::{ObjectType, Oid};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 

@@ -1,16 +1,16 @@
 //! Mail and chat messages. They wait in the database, sealed, until their service has taken them.
 
+mod error;
 mod mail;
 mod outbox;
 pub mod telegram;
-mod trouble;
 pub mod whatsapp;
 
 use serde::{Deserialize, Serialize};
 
+pub use error::{ServiceError, backoff, http_client};
 pub use mail::Mail;
 pub use outbox::{Outbox, Services};
-pub use trouble::{Trouble, backoff, http_client};
 
 /// Plain text, on every service.
 #[derive(Clone, Default, Serialize, Deserialize)]

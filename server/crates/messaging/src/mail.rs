@@ -10,7 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::{Message, Trouble};
+use crate::{Message, ServiceError};
 
 const SMTP_WITHIN: Duration = Duration::from_secs(60);
 
@@ -67,7 +67,12 @@ impl Mail {
     }
 
     /// `id` is the same for each try, so that a message whose answer was lost goes once.
-    pub(crate) async fn send(&self, id: &str, to: &str, message: &Message) -> Result<(), Trouble> {
+    pub(crate) async fn send(
+        &self,
+        id: &str,
+        to: &str,
+        message: &Message,
+    ) -> Result<(), ServiceError> {
         let (http, url, key) = match &self.route {
             Route::Resend { http, url, key } => (http, url, key),
             Route::Smtp(transport) => return self.send_by(transport, id, to, message).await,
@@ -75,17 +80,17 @@ impl Mail {
         let body = json!({"from": self.from.to_string(), "to": [to], "subject": message.subject, "text": message.text});
         let request = http.post(format!("{url}/emails")).bearer_auth(key.expose_secret());
         let response =
-            Trouble::send("Resend", request.header("idempotency-key", id).json(&body)).await?;
-        let (status, wait) = (response.status(), Trouble::number_in(&response, "retry-after"));
+            ServiceError::send("Resend", request.header("idempotency-key", id).json(&body)).await?;
+        let (status, wait) = (response.status(), ServiceError::number_in(&response, "retry-after"));
         if status.is_success() {
             return Ok(());
         }
-        let error: Value = Trouble::json_in(response).await.unwrap_or_default();
+        let error: Value = ServiceError::json_in(response).await.unwrap_or_default();
         let name = error["name"].as_str().unwrap_or_default();
         let is_passing = status.is_server_error()
             || name == "concurrent_idempotent_requests"
             || (status == 429 && !name.ends_with("quota_exceeded"));
-        Err(Trouble::of(format!("Resend answered {status}, {name}."), is_passing, wait))
+        Err(ServiceError::of(format!("Resend answered {status}, {name}."), is_passing, wait))
     }
 
     async fn send_by(
@@ -94,8 +99,8 @@ impl Mail {
         id: &str,
         to: &str,
         message: &Message,
-    ) -> Result<(), Trouble> {
-        let unfit = || Trouble::Lasting("The mail could not be put together.".into());
+    ) -> Result<(), ServiceError> {
+        let unfit = || ServiceError::Lasting("The mail could not be put together.".into());
         let mail = lettre::Message::builder()
             .from(self.from.clone())
             .to(to.parse().map_err(|_| unfit())?)
@@ -106,12 +111,12 @@ impl Mail {
             .map_err(|_| unfit())?;
         match tokio::time::timeout(SMTP_WITHIN, transport.send(mail)).await {
             Ok(Ok(_)) => Ok(()),
-            Ok(Err(error)) => Err(Trouble::of(
+            Ok(Err(error)) => Err(ServiceError::of(
                 format!("The mail server failed: {error}."),
                 !error.is_permanent(),
                 None,
             )),
-            Err(_) => Err(Trouble::Passing("The mail server is not answering.".into(), None)),
+            Err(_) => Err(ServiceError::Passing("The mail server is not answering.".into(), None)),
         }
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::ChannelKind;
-use choir_store::Vault;
-use choir_store::{Outgoing, Result, Store, Tx, new_id, now_ms};
+use choir_base::{Vault, new_id, now_ms};
+use choir_store::{Outgoing, Result, Store, Tx};
 use secrecy::ExposeSecret;
 
 use crate::telegram::Telegram;
 use crate::whatsapp::Whatsapp;
-use crate::{Mail, Message, Trouble, backoff};
+use crate::{Mail, Message, ServiceError, backoff};
 
 /// Also the pace of mail: Resend takes two requests a second.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -102,7 +102,8 @@ impl Outbox {
     async fn send_next(&self, kind: ChannelKind) -> Result<Duration> {
         let Some(one) = self.store.next_outgoing(kind).await? else { return Ok(LOOK_EVERY) };
         let mut rest = if kind == ChannelKind::Email { LOOK_EVERY } else { CHAT_PACE };
-        let (outcome, mut tx) = (self.send(&one).await, self.store.write().await?);
+        let (outcome, mut tx) =
+            (self.send(&one).await, self.store.write_for_key(kind.name()).await?);
         match outcome {
             Ok(spelling) => {
                 if let Some(spelling) = spelling.filter(|spelling| *spelling != one.address) {
@@ -110,13 +111,13 @@ impl Outbox {
                 }
                 tx.delete_outgoing(&one.id).await?;
             }
-            Err(Trouble::Passing(why, asked)) => {
+            Err(ServiceError::Passing(why, asked)) => {
                 let wait = asked.unwrap_or(backoff(one.failures as u32));
                 tracing::warn!("a message will be tried again in {wait:?}: {why}");
                 tx.postpone_outgoing(&one.id, now_ms() + wait.as_millis() as i64).await?;
                 rest = rest.max(asked.unwrap_or_default());
             }
-            Err(Trouble::Lasting(why)) => {
+            Err(ServiceError::Lasting(why)) => {
                 tracing::error!("a message by {} was given up: {why}", kind.name());
                 tx.delete_outgoing(&one.id).await?;
             }
@@ -124,12 +125,12 @@ impl Outbox {
         tx.commit().await.map(|()| rest)
     }
 
-    async fn send(&self, one: &Outgoing) -> std::result::Result<Option<String>, Trouble> {
+    async fn send(&self, one: &Outgoing) -> std::result::Result<Option<String>, ServiceError> {
         let opened = self.vault.unseal(&one.sealed_message, &purpose(&one.id, &one.address));
         let message = opened.and_then(|json| serde_json::from_str(json.expose_secret()).ok());
-        let message = message
-            .filter(|_| now_ms() < one.expires_at)
-            .ok_or_else(|| Trouble::Lasting("It expired, or `secret.key` has changed.".into()))?;
+        let message = message.filter(|_| now_ms() < one.expires_at).ok_or_else(|| {
+            ServiceError::Lasting("It expired, or `secret.key` has changed.".into())
+        })?;
         match (one.kind, &self.services) {
             (ChannelKind::Email, Services { mail: Some(mail), .. }) => {
                 mail.send(&one.id, &one.address, &message).await.map(|()| None)
@@ -140,7 +141,7 @@ impl Outbox {
             (ChannelKind::Whatsapp, Services { whatsapp: Some(whatsapp), .. }) => {
                 whatsapp.send(&one.address, &message).await
             }
-            _ => Err(Trouble::Lasting("Its service is not set up.".into())),
+            _ => Err(ServiceError::Lasting("Its service is not set up.".into())),
         }
     }
 }

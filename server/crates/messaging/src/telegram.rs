@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 
-use crate::{Incoming, Message, Trouble};
+use crate::{Incoming, Message, ServiceError};
 
 const UPDATES: [&str; 2] = ["message", "callback_query"];
 /// Under the time that a reply may take.
@@ -21,11 +21,11 @@ pub struct Telegram {
 }
 
 impl Telegram {
-    async fn call(&self, method: &str, body: Value) -> Result<Value, Trouble> {
+    async fn call(&self, method: &str, body: Value) -> Result<Value, ServiceError> {
         let url = format!("{}/bot{}/{method}", self.url, self.token.expose_secret());
-        let response = Trouble::send("Telegram", self.http.post(url).json(&body)).await?;
+        let response = ServiceError::send("Telegram", self.http.post(url).json(&body)).await?;
         let status = response.status();
-        let mut reply: Value = Trouble::json_in(response).await.unwrap_or_default();
+        let mut reply: Value = ServiceError::json_in(response).await.unwrap_or_default();
         if reply["ok"] == true {
             return Ok(reply["result"].take());
         }
@@ -33,14 +33,14 @@ impl Telegram {
             "Telegram answered {status}. {}",
             reply["description"].as_str().unwrap_or_default()
         );
-        Err(Trouble::of(
+        Err(ServiceError::of(
             why,
             status == 429 || !status.is_client_error(),
             reply["parameters"]["retry_after"].as_u64(),
         ))
     }
 
-    pub(crate) async fn send(&self, to: &str, message: &Message) -> Result<(), Trouble> {
+    pub(crate) async fn send(&self, to: &str, message: &Message) -> Result<(), ServiceError> {
         let buttons = message
             .buttons
             .iter()
@@ -53,13 +53,13 @@ impl Telegram {
     }
 
     /// Opening it sends the bot `/start PAYLOAD`. A bot cannot write first.
-    pub async fn link(&self, payload: &str) -> Result<String, Trouble> {
+    pub async fn link(&self, payload: &str) -> Result<String, ServiceError> {
         let bot = self.call("getMe", json!({})).await?;
         Ok(format!("https://t.me/{}?start={payload}", bot["username"].as_str().unwrap_or_default()))
     }
 
     /// Sets the webhook, or removes one that would stop polling.
-    pub async fn register(&self, hook: &str) -> Result<(), Trouble> {
+    pub async fn register(&self, hook: &str) -> Result<(), ServiceError> {
         let call = match &self.webhook_secret {
             Some(secret) => self.call("setWebhook", json!({"url": hook, "secret_token": secret.expose_secret(), "allowed_updates": UPDATES})),
             None => self.call("deleteWebhook", json!({})),
@@ -68,7 +68,7 @@ impl Telegram {
     }
 
     /// Asking with an `offset` confirms the updates before it.
-    pub async fn updates(&self, offset: Option<i64>) -> Result<Vec<Value>, Trouble> {
+    pub async fn updates(&self, offset: Option<i64>) -> Result<Vec<Value>, ServiceError> {
         let request = json!({"offset": offset.unwrap_or(0), "timeout": POLL_SECONDS, "allowed_updates": UPDATES});
         Ok(serde_json::from_value(self.call("getUpdates", request).await?).unwrap_or_default())
     }

@@ -6,7 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 
-use crate::{Incoming, Message, Trouble};
+use crate::{Incoming, Message, ServiceError};
 
 /// An outage, or one of its rate limits. They come with the status 400.
 const PASSING_CODES: [u64; 7] = [2, 4, 80_007, 130_429, 131_000, 131_016, 131_056];
@@ -45,7 +45,7 @@ impl Whatsapp {
         &self,
         to: &str,
         message: &Message,
-    ) -> Result<Option<String>, Trouble> {
+    ) -> Result<Option<String>, ServiceError> {
         let (kind, content) = match &message.code {
             Some(code) => {
                 let code = json!([{"type": "text", "text": code}]);
@@ -69,17 +69,19 @@ impl Whatsapp {
         };
         let body = json!({"messaging_product": "whatsapp", "recipient_type": "individual", "to": format!("+{to}"), "type": kind, kind: content});
         let request = self.http.post(format!("{}/{}/messages", self.url, self.phone_id));
-        let response =
-            Trouble::send("WhatsApp", request.bearer_auth(self.token.expose_secret()).json(&body))
-                .await?;
-        let (status, wait) = (response.status(), Trouble::number_in(&response, "retry-after"));
-        let reply: Value = Trouble::json_in(response).await.unwrap_or_default();
+        let response = ServiceError::send(
+            "WhatsApp",
+            request.bearer_auth(self.token.expose_secret()).json(&body),
+        )
+        .await?;
+        let (status, wait) = (response.status(), ServiceError::number_in(&response, "retry-after"));
+        let reply: Value = ServiceError::json_in(response).await.unwrap_or_default();
         if status.is_success() {
             return Ok(reply["contacts"][0]["wa_id"].as_str().map(Into::into));
         }
         let code = reply["error"]["code"].as_u64().unwrap_or(0);
         let is_passing = status.is_server_error() || status == 429 || PASSING_CODES.contains(&code);
-        Err(Trouble::of(
+        Err(ServiceError::of(
             format!("WhatsApp answered {status}, with the code {code}."),
             is_passing,
             wait,

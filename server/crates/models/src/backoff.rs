@@ -31,7 +31,7 @@ impl Backoff {
                 self.failures
             ));
         }
-        let jitter = 1.0 - f64::from(choir_store::random_bytes::<1>()[0]) / 1024.0;
+        let jitter = 1.0 - f64::from(choir_base::random_bytes::<1>()[0]) / 1024.0;
         let own = (FIRST_WAIT * 2u32.pow(self.failures - 1)).min(LONGEST_OWN_WAIT).mul_f64(jitter);
         let wait = match asked {
             Some(asked) if self.failures < FIRST_ATTEMPTS => asked,

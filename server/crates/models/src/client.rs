@@ -13,7 +13,7 @@ use crate::model::CONTEXT_TOKENS;
 use crate::profile::Profile;
 use crate::vendor::Vendor;
 use crate::{
-    Charge, Conversation, Mend, Message, Model, ModelError, Native, Reply, Result, Usage, stream,
+    Charge, Conversation, Message, Model, ModelError, Native, Remedy, Reply, Result, Usage, stream,
 };
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(20);
@@ -189,16 +189,16 @@ impl ModelClient {
                 let why = format!(
                     "The conversation does not fit the model's context window of {window} tokens. {cure}"
                 );
-                ModelError::Unfit(Mend::Shorten, why)
+                ModelError::Unfit(Remedy::Shorten, why)
             }
             Failure::Truncated(window) => {
                 let (window, cure) = learn(Some(window));
                 let why = format!(
                     "The model server silently truncates a request that is over its context window of about {window} tokens, as this one is. {cure}"
                 );
-                ModelError::Unfit(Mend::ShortenTruncated, why)
+                ModelError::Unfit(Remedy::ShortenTruncated, why)
             }
-            Failure::Unfit(mend, reason) => ModelError::Unfit(mend, self.shown(&reason)),
+            Failure::Unfit(remedy, reason) => ModelError::Unfit(remedy, self.shown(&reason)),
             Failure::Final(reason) | Failure::Needs(_, reason) => {
                 ModelError::Call(self.shown(&reason))
             }

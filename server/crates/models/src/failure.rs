@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::dialects::Need;
 use crate::model::CONTEXT_TOKENS;
-use crate::{Mend, ModelError};
+use crate::{ModelError, Remedy};
 
 /// All in lower case, as the vendors word them.
 const OUT_OF_CREDIT: [&str; 9] = [
@@ -83,7 +83,7 @@ pub enum Failure {
     /// With the window, if the server named it.
     Overflow(Option<u64>),
     Truncated(u64),
-    Unfit(Mend, String),
+    Unfit(Remedy, String),
     Needs(Need, String),
 }
 
@@ -171,17 +171,17 @@ impl Failure {
 
     /// A refusal of something in the request that can be changed.
     fn of_request(words: &str, body: &Value, reason: &str) -> Option<Self> {
-        let unfit = |mend| Self::Unfit(mend, format!("{reason}."));
+        let unfit = |remedy| Self::Unfit(remedy, format!("{reason}."));
         Some(if let Some((_, cure)) = CURES.iter().find(|(sign, _)| words.contains(sign)) {
             Self::Final(format!("{reason}. {cure}"))
         } else if has(words, &OVERFLOW) {
             Self::Overflow(body["error"]["n_ctx"].as_u64().or_else(|| window_in(message_of(body)?)))
         } else if has(words, &STALE_REASONING) {
-            unfit(Mend::DropReasoning)
+            unfit(Remedy::DropReasoning)
         } else if let Some((_, need)) = NEEDS.iter().find(|(sign, _)| words.contains(sign)) {
             Self::Needs(*need, format!("{reason}. Check the model in Settings."))
         } else if has(words, &["image", "multimodal"]) {
-            unfit(Mend::DropPictures)
+            unfit(Remedy::DropPictures)
         } else {
             return None;
         })

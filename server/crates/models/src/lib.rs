@@ -43,9 +43,9 @@ pub enum ModelError {
         "The saved model key cannot be read, because secret.key has changed. Enter it again in Settings."
     )]
     Unsealable,
-    /// The request can succeed once the conversation has been mended in this way.
+    /// The request can succeed once the conversation has been changed in this way.
     #[error("{1}")]
-    Unfit(Mend, String),
+    Unfit(Remedy, String),
     /// Holds the cause and the next step.
     #[error("{0}")]
     Call(String),
@@ -54,7 +54,7 @@ pub enum ModelError {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mend {
+pub enum Remedy {
     /// The server refused it as too long.
     Shorten,
     /// The server would have dropped a part of it without a word.

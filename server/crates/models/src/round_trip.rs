@@ -76,7 +76,7 @@ impl ModelClient {
             ));
         }
         note("Tool call", (ModelTestOutcome::Passed, "It called a tool.".into()));
-        let number = (1000 + u16::from_le_bytes(choir_store::random_bytes()) % 9000).to_string();
+        let number = (1000 + u16::from_le_bytes(choir_base::random_bytes()) % 9000).to_string();
         let answer = |call_id| {
             Message::Tool(ToolResult {
                 call_id,

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use choir_api::{ModelId, ModelInfo, ModelSettings, ModelUpdate, User, UserId, limits};
-use choir_store::{Store, StoredModel, Vault, new_id};
+use choir_base::{Vault, new_id};
+use choir_store::{Store, StoredModel};
 use parking_lot::Mutex;
 
 use crate::discovery::Findings;

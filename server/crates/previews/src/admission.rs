@@ -10,8 +10,8 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use choir_api::{CredentialId, FrontendRole, WorkspaceId};
 use choir_auth::{Grant, SESSION_LIFETIME};
+use choir_base::{Lease, Leases};
 use choir_frontends::Frontend;
-
 use choir_workspaces::Workspace;
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
@@ -70,6 +70,8 @@ struct Ticket {
 }
 
 pub struct Visitor {
+    /// Those that are open. While there is one, its sign-in is watched.
+    pub requests: Leases,
     pub pass: Pass,
     pub workspace: Arc<Workspace>,
     pub destination: Destination,
@@ -206,13 +208,19 @@ impl Previews {
         &self,
         host: &str,
         request: &HeaderMap,
-    ) -> Result<Arc<Visitor>, Failure> {
+    ) -> Result<(Arc<Visitor>, Lease), Failure> {
         let cookie = headers::pass_in(request).ok_or_else(Failure::signed_out)?;
-        let known =
-            self.admissions.visitors.lock().get(cookie).filter(|known| known.host == host).cloned();
+        let leased = |visitor: &Arc<Visitor>| (visitor.clone(), visitor.requests.take());
+        let known = self
+            .admissions
+            .visitors
+            .lock()
+            .get(cookie)
+            .filter(|known| known.host == host)
+            .map(leased);
         match known {
-            Some(known) if !known.workspace.is_closed() => return Ok(known),
-            Some(outdated) => self.admissions.forget(cookie, &outdated),
+            Some(known) if !known.0.workspace.is_closed() => return Ok(known),
+            Some((outdated, _)) => self.admissions.forget(cookie, &outdated),
             None => {}
         }
         let (services, pass) =
@@ -240,6 +248,7 @@ impl Previews {
             .chain(grant.reach.as_ref().map(|reach| reach.origin.clone()))
             .collect();
         let visitor = Arc::new(Visitor {
+            requests: Leases::default(),
             destination,
             framing: headers::framing(&framers),
             framers,
@@ -250,8 +259,8 @@ impl Previews {
             host: host.into(),
         });
         let first =
-            self.admissions.visitors.lock().entry(cookie.into()).or_insert(visitor.clone()).clone();
-        if !Arc::ptr_eq(&first, &visitor) {
+            leased(self.admissions.visitors.lock().entry(cookie.into()).or_insert(visitor.clone()));
+        if !Arc::ptr_eq(&first.0, &visitor) {
             return Ok(first);
         }
 
@@ -262,20 +271,18 @@ impl Previews {
             visitor.clone(),
         );
         tokio::spawn(async move {
-            // The map and this task. Any other is a request that is still open.
-            const OWN_REFERENCES: usize = 2;
             while tokio::time::timeout(FORGET_VISITOR_AFTER, accounts.lapsed(&grant)).await.is_err()
             {
                 let mut visitors = admissions.visitors.lock();
                 let is_listed =
                     visitors.get(&cookie).is_some_and(|listed| Arc::ptr_eq(listed, &watched));
-                if Arc::strong_count(&watched) <= OWN_REFERENCES - usize::from(!is_listed) {
+                if !watched.requests.is_held() {
                     return drop(is_listed.then(|| visitors.remove(&cookie)));
                 }
             }
             admissions.forget(&cookie, &watched);
             watched.signed_out.cancel();
         });
-        Ok(visitor)
+        Ok(first)
     }
 }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::http::Uri;
+use choir_daemon_rpc::{RawStream, Sandbox, SandboxError};
 use choir_frontends::Instance;
-use choir_sandbox::{RawStream, Sandbox, SandboxError};
 use choir_workspaces::{Workspace, WorkspaceError};
 use futures::future::BoxFuture;
 use hyper_util::client::legacy::Client;
@@ -79,13 +79,13 @@ impl tower_service::Service<Uri> for Dialler {
     fn call(&mut self, uri: Uri) -> Self::Future {
         let dialler = self.clone();
         Box::pin(async move {
+            let lease;
             let sandbox = match dialler {
                 Self::Workspace(workspace) => {
-                    workspace
-                        .upgrade()
-                        .ok_or(WorkspaceError::NotFound("workspace"))?
-                        .sandbox()
-                        .await?
+                    let workspace =
+                        workspace.upgrade().ok_or(WorkspaceError::NotFound("workspace"))?;
+                    lease = workspace.sandbox().await?;
+                    lease.client()
                 }
                 Self::Sandbox(sandbox) => sandbox.upgrade().ok_or(SandboxError::Lost)?,
             };

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use choir_api::{Diagnosis, FrontendRole, Hop, format};
-use choir_daemon::protocol::Request;
-use choir_frontends::Trouble;
+use choir_daemon_rpc::calls;
+use choir_frontends::ServeError;
 use choir_workspaces::Workspace;
 
 const OUTPUT_WITHIN: Duration = Duration::from_secs(2);
@@ -77,7 +77,7 @@ impl Failure {
     pub(crate) fn not_serving(
         frontend: &str,
         role: FrontendRole,
-        Trouble { hop, reason, output }: Trouble,
+        ServeError { hop, reason, output }: ServeError,
     ) -> Self {
         let status = if hop == Hop::Sandbox {
             StatusCode::SERVICE_UNAVAILABLE
@@ -163,9 +163,8 @@ impl Failure {
     }
 
     pub(crate) async fn with_output(mut self, workspace: &Arc<Workspace>, port: u16) -> Self {
-        let output = async {
-            workspace.sandbox().await.ok()?.call::<String>(Request::LastOutput(port)).await.ok()
-        };
+        let output =
+            async { workspace.sandbox().await.ok()?.call(calls::LastOutput(port)).await.ok() };
         if self.diagnosis.hop != Hop::Sandbox
             && let Ok(Some(output)) = tokio::time::timeout(OUTPUT_WITHIN, output).await
         {

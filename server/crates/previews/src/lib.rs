@@ -16,12 +16,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::extract::Request;
-
 use axum::response::Response;
 use choir_api::{FrontendRole, PreviewVisit, WorkspaceId, limits};
 use choir_auth::Accounts;
-use choir_store::Vault;
-use choir_store::{Store, random_bytes};
+use choir_base::{Vault, random_bytes};
+use choir_store::Store;
 use choir_workspaces::Workspaces;
 use parking_lot::Mutex;
 
@@ -122,7 +121,8 @@ impl Previews {
             if uri.path() == ENTRANCE {
                 return self.enter(host, request.into_parts().0).await;
             }
-            let visitor = admitted.insert(self.admit(host, request.headers()).await?);
+            let (visitor, _open) = self.admit(host, request.headers()).await?;
+            let visitor = admitted.insert(visitor);
             let is_framed_page = headers::is_framed(request.headers()) && method == "GET";
             let outcome = self.forward(visitor, request, &mut port).await;
             if is_framed_page && let Destination::Port(port) = visitor.destination {

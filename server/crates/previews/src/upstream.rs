@@ -8,10 +8,9 @@ use axum::extract::Request;
 use axum::http::{StatusCode, Version, header};
 use axum::response::Response;
 use choir_api::{FrontendRole, Hop};
-use choir_daemon::mux::splice;
-use choir_daemon::protocol::FaultKind;
-use choir_frontends::{Frontend, Instance};
-use choir_sandbox::SandboxError;
+use choir_base::splice;
+use choir_daemon_rpc::{FaultKind, SandboxError};
+use choir_frontends::{Frontend, InstanceLease};
 use choir_workspaces::WorkspaceError;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
@@ -71,15 +70,14 @@ impl Previews {
             && !request.headers().contains_key(header::UPGRADE);
         let mut attempts = 1..ATTEMPTS;
         loop {
-            let instance = frontend
+            let lease = frontend
                 .reach(role)
                 .await
                 .map_err(|trouble| Failure::not_serving(&frontend.name, role, trouble))?;
-            let (head, body) = request.into_parts();
+            let (instance, (head, body)) = (lease.instance.clone(), request.into_parts());
             let spare = attempts.next().filter(|_| is_repeatable).map(|_| head.clone());
             let number = *port.insert(instance.app.port);
-            let sent =
-                self.send(visitor, number, Some(instance.clone()), Request::from_parts(head, body));
+            let sent = self.send(visitor, number, Some(lease), Request::from_parts(head, body));
             let mut failure = match instance.failed.run_until_cancelled(sent).await {
                 Some(Ok(reply)) => return Ok(reply),
                 Some(Err(failure)) => failure,
@@ -106,9 +104,10 @@ impl Previews {
         &self,
         visitor: &Arc<Visitor>,
         port: u16,
-        instance: Option<Arc<Instance>>,
+        lease: Option<InstanceLease>,
         mut request: Request,
     ) -> Result<Response, Failure> {
+        let instance = lease.as_ref().map(|lease| lease.instance.clone());
         // A script's request may be a long poll, so only a page is held to a time.
         let is_page = request.method() == "GET"
             && headers::text(request.headers(), "sec-fetch-mode")
@@ -141,7 +140,7 @@ impl Previews {
             }
             Ok(Ok(mut reply)) => {
                 headers::outward(reply.headers_mut(), visitor, port);
-                let reply = passed_on(reply, visitor.clone(), instance, browser);
+                let reply = passed_on(reply, visitor.clone(), lease, browser);
                 Ok(if needs_watcher { watcher::added_to(reply) } else { reply })
             }
             Ok(Err(error)) => Err(diagnose(port, &error)),
@@ -150,16 +149,16 @@ impl Previews {
     }
 }
 
-/// `instance` is held to the answer's end, so that a promotion waits for it.
+/// `lease` is held to the answer's end, so that a promotion waits for it.
 fn passed_on(
     mut reply: Response<hyper::body::Incoming>,
     visitor: Arc<Visitor>,
-    instance: Option<Arc<Instance>>,
+    lease: Option<InstanceLease>,
     browser: hyper::upgrade::OnUpgrade,
 ) -> Response {
+    let mut leases = Some((lease, visitor.requests.take()));
     if reply.status() == StatusCode::SWITCHING_PROTOCOLS {
-        let (app, visitor, held) =
-            (hyper::upgrade::on(&mut reply), visitor.clone(), instance.clone());
+        let (app, visitor, held) = (hyper::upgrade::on(&mut reply), visitor.clone(), leases.take());
         tokio::spawn(async move {
             if let Ok((browser, app)) = tokio::try_join!(browser, app) {
                 visitor
@@ -176,7 +175,7 @@ fn passed_on(
     *reply.version_mut() = Version::HTTP_11;
     let reply = reply.map(|body| {
         body.map_err(move |error| {
-            let _held = &instance;
+            let _held = &leases;
             error
         })
     });

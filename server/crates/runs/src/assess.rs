@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use choir_api::inspect::{Content, PathFact, PathQuery};
 use choir_api::{Decision, ExecRequest, Factor, Profile, limits};
-use choir_daemon::protocol::{FileRequest, Inspected, Request};
+use choir_daemon_rpc::{Inspected, Sandbox, SandboxError, calls};
 use choir_policy::{Action, Facts};
-use choir_sandbox::{Sandbox, SandboxError};
 use choir_workspaces::{Workspace, exec_spec};
 
 use crate::{Result, Runs};
@@ -36,7 +35,7 @@ impl Runs {
         Ok(self
             .assess(
                 &*workspace.sandbox().await?,
-                workspace.rules().profile,
+                workspace.egress.rules().profile,
                 Action::Execute(request),
             )
             .await?
@@ -95,8 +94,7 @@ async fn inspect(
     queries: &[PathQuery],
     room: &mut usize,
 ) -> Result<Vec<PathFact>> {
-    let mut replies =
-        sandbox.open(Request::Files(FileRequest::Inspect(queries.into()))).await?.replies;
+    let mut replies = sandbox.stream(calls::Inspect(queries.into())).await?.replies;
     let (mut facts, mut text) = (Vec::new(), Vec::new());
     while facts.len() < queries.len() {
         match replies.next().await? {

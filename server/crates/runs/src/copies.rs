@@ -91,7 +91,7 @@ impl Runs {
 
     /// Destroys it. If it is a copy, its runs say what became of it.
     pub async fn close(&self, workspace: &Arc<Workspace>, state: CopyState) -> Result<()> {
-        workspace.wind_up(self.cancel_all_in(workspace)).await;
+        workspace.supervisor.wind_up(self.cancel_all_in(workspace)).await;
         self.services.workspaces.close(workspace, state).await?;
         let (all, workspace) = (self.services.workspaces.clone(), workspace.clone());
         let late = self.controls_in(&workspace);

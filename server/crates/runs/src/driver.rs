@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use choir_api::{AuthorKind, Check, Driver, Event, ExecRequest, Run, RunStatus, format};
-use choir_daemon::protocol::{Request, Rescan};
+use choir_base::now_ms;
+use choir_daemon_rpc::{Rescan, SandboxError, calls};
 use choir_models::ModelClient;
-use choir_sandbox::SandboxError;
-use choir_store::now_ms;
 use choir_threads::Entry;
 use choir_workspaces::{Workspace, WorkspaceError};
 use futures::future::maybe_done;
+use tracing::Instrument;
 
 use crate::tools::{Tool, Toolbox};
 use crate::verifying::VerificationPlan;
@@ -20,8 +20,8 @@ pub enum Work {
     Prompt(Box<ModelClient>),
     External(Box<crate::external::ExternalAgent>),
     Verify,
-    Visits(
-        tokio::sync::Mutex<tokio::sync::mpsc::Receiver<crate::visits::Visit>>,
+    Mcp(
+        tokio::sync::Mutex<tokio::sync::mpsc::Receiver<crate::mcp_sessions::ClientCall>>,
         Arc<crate::tools::ReadSet>,
     ),
 }
@@ -41,7 +41,10 @@ impl Job {
         // Joins the queue before the request is answered, so runs start in the order asked for.
         let mut place = Box::pin(maybe_done(self.control.queue.clone().lock_owned()));
         let _ = futures::poll!(&mut place);
-        tokio::spawn(async move {
+        let (id, workspace) = (&self.run.id, &self.workspace.info.id);
+        let span = tracing::info_span!(parent: None, "run", %id, %workspace);
+        span.follows_from(tracing::Span::current());
+        let drive = async move {
             let _ended = self.control.ended.clone().drop_guard();
             let (seats, needs_seat) = (self.control.seats.clone(), self.run.driver.takes_prompts());
             let wait = async {
@@ -55,8 +58,8 @@ impl Job {
                 Some(_seat) => self.work().await,
                 None => Err(RunError::Stopped),
             };
-            if let (Work::Visits(arrivals, _), Err(error)) = (&self.work, &outcome) {
-                crate::visits::turn_away(&mut *arrivals.lock().await, error);
+            if let (Work::Mcp(arrivals, _), Err(error)) = (&self.work, &outcome) {
+                crate::mcp_sessions::turn_away(&mut *arrivals.lock().await, error);
             }
             let (status, error) = self.verdict(outcome);
             // Nobody else would ever end it, so it waits for the database to come back.
@@ -67,7 +70,8 @@ impl Job {
                 tokio::time::sleep(std::time::Duration::from_secs(5)).await;
             }
             self.runs.unfinished.lock().remove(&self.run.id);
-        });
+        };
+        tokio::spawn(drive.instrument(span));
     }
 
     fn verdict(&self, outcome: Result<()>) -> (RunStatus, Option<String>) {
@@ -97,11 +101,11 @@ impl Job {
         }
         let sandbox = self.workspace.sandbox().await?;
         // A replay starts from the newest checkpoint, even if the first turns only read.
-        self.workspace.checkpoint_quietly(&sandbox, Rescan::Never).await;
+        self.workspace.checkpointer.checkpoint_quietly(&sandbox.client(), Rescan::Never).await;
         let (run, stop) = (self.run.clone(), self.control.stop.child_token());
         let mut tools = Toolbox::new(
             self.workspace.clone(),
-            sandbox.clone(),
+            sandbox.client(),
             self.runs.clone(),
             run,
             self.budget.cost_usd,
@@ -109,7 +113,7 @@ impl Job {
             stop,
         );
         match &self.work {
-            Work::Visits(_, read_set) => tools.read_set = read_set.clone(),
+            Work::Mcp(_, read_set) => tools.read_set = read_set.clone(),
             Work::Prompt(model) => {
                 model.discover().await;
                 tools.fit_to_window(model.window());
@@ -120,7 +124,7 @@ impl Job {
         tools
             .emit(Event::RunConfined {
                 run_id: self.run.id.clone(),
-                confinement: self.workspace.confinement(),
+                confinement: self.workspace.egress.confinement(),
             })
             .await?;
 
@@ -130,7 +134,7 @@ impl Job {
         let outcome = self.within_time(self.attempt(&tools, &plan)).await;
         tools.finish().await;
         if self.control.stop.is_cancelled() {
-            let _ = sandbox.call::<()>(Request::EndJob(self.run.id.to_string())).await;
+            let _ = sandbox.call(calls::EndJob(self.run.id.to_string())).await;
         }
         let checkpointed = tools.end_turn().await;
         if !sandbox.is_running() {
@@ -159,9 +163,7 @@ impl Job {
             Work::Prompt(model) => return self.run_agent(tools, model, plan).await,
             Work::External(agent) => return self.run_external(tools, agent, plan).await,
             Work::Command(command) => self.run_command(tools, command).await?,
-            Work::Visits(arrivals, _) => {
-                self.serve_visits(tools, &mut *arrivals.lock().await).await?
-            }
+            Work::Mcp(arrivals, _) => self.serve_visits(tools, &mut *arrivals.lock().await).await?,
             Work::Verify => {}
         }
         plan.verify(tools, false).await

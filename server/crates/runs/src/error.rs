@@ -1,4 +1,6 @@
-use choir_sandbox::SandboxError;
+//! Why a run, or a request about one, fails.
+
+use choir_daemon_rpc::SandboxError;
 use choir_workspaces::WorkspaceError;
 
 pub type Result<T> = std::result::Result<T, RunError>;

@@ -11,6 +11,7 @@ mod copies;
 mod driver;
 mod error;
 mod external;
+mod mcp_sessions;
 mod output;
 mod recap;
 mod receipt;
@@ -20,7 +21,6 @@ mod steering;
 mod threads;
 mod tools;
 mod verifying;
-mod visits;
 mod work;
 
 use std::collections::HashMap;
@@ -29,19 +29,20 @@ use std::time::Duration;
 
 use choir_api::{CopyState, Diff, Envelope, Event, Page, Rewound, Run, RunId, RunStatus, UserId};
 use choir_approvals::Approvals;
+use choir_base::{new_id, now_ms};
 use choir_events::Events;
 use choir_models::Models;
 use choir_sandbox::Provider;
-use choir_store::{Store, new_id, now_ms};
+use choir_store::Store;
 use choir_workspaces::{Rewind, Workspace, Workspaces};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use error::{Result, RunError};
+pub use mcp_sessions::McpClient;
 pub use scanner::{Clamd, Scanner};
 pub use tools::{Tool, only_reads, specs};
-pub use visits::Visitor;
 
 pub const LONGEST_APPROVAL: Duration = Duration::from_secs(24 * 60 * 60);
 const UNFINISHED_RUNS_A_USER: usize = 100;
@@ -73,7 +74,7 @@ pub struct Services {
 pub struct Runs {
     services: Services,
     unfinished: Mutex<HashMap<RunId, Arc<Control>>>,
-    visits: visits::Visits,
+    visits: mcp_sessions::McpSessions,
 }
 
 /// How others steer a run that has not ended.
@@ -204,12 +205,12 @@ impl Runs {
     }
 
     pub async fn diff(&self, user: &UserId, run: &Run, turn: Option<u32>) -> Result<Diff> {
-        Ok(self.workspace_of(user, run).await?.run_diff(&run.id, turn).await?)
+        Ok(self.workspace_of(user, run).await?.history.run_diff(&run.id, turn).await?)
     }
 
     /// Cancels its runs and stops its sandbox, within seconds.
     pub async fn stop_sandbox(&self, workspace: &Arc<Workspace>) {
-        workspace.stop_soon(self.cancel_all_in(workspace)).await;
+        workspace.supervisor.stop_soon(self.cancel_all_in(workspace)).await;
     }
 
     /// Before its sandbox is stopped or destroyed.

@@ -53,7 +53,9 @@ impl Job {
         if let Some(note) = going_back(self, &lineage).await? {
             news += &note;
         } else if let Some(last) = last_prompt.or(lineage.ancestors.first()) {
-            news.extend(workspace.rewinds_after(last.run.created_at).await?.map(|(note, _)| note));
+            news.extend(
+                workspace.history.rewinds_after(last.run.created_at).await?.map(|(note, _)| note),
+            );
         }
         let prompt = attachments::with_mentions(&run.input, &run.attachments);
         Ok(Opening {
@@ -104,7 +106,7 @@ pub async fn going_back(job: &Job, lineage: &Lineage) -> Result<Option<String>> 
     let Some(time) = lineage.replaced_at(&job.runs.services.store, &job.run).await? else {
         return Ok(None);
     };
-    let changed = job.workspace.changed_since(time).await?;
+    let changed = job.workspace.history.changed_since(time).await?;
     Ok(Some(if changed.is_empty() || lineage.ancestors.is_empty() {
         String::new()
     } else {

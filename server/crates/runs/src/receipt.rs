@@ -1,7 +1,7 @@
 //! What a run did, read from its events and its checkpoints.
 
 use choir_api::{Event, Receipt, Remark, Run, Transcript, UserId};
-use choir_store::now_ms;
+use choir_base::now_ms;
 
 use crate::{Result, Runs};
 
@@ -14,7 +14,7 @@ fn duration_ms(run: &Run) -> i64 {
 impl Runs {
     pub async fn receipt(&self, user: &UserId, run: &Run) -> Result<Receipt> {
         let transcript = self.transcript(run).await?;
-        let changes = self.workspace_of(user, run).await?.run_changes(&run.id).await?;
+        let changes = self.workspace_of(user, run).await?.history.run_changes(&run.id).await?;
         let unheld = changes.unheld.into_iter().map(|(file, reason)| Remark {
             subject: file.path,
             reason: format!("History does not hold it, since it is {}.", reason.describe()),
@@ -45,7 +45,7 @@ impl Runs {
     pub(crate) async fn report(&self, owner: &UserId, run: &Run) -> Result<Event> {
         let changes = async {
             Ok::<_, crate::RunError>(
-                self.workspace_of(owner, run).await?.run_changes(&run.id).await?,
+                self.workspace_of(owner, run).await?.history.run_changes(&run.id).await?,
             )
         };
         let files = changes

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use choir_api::{
     CopyState, Driver, ExecRequest, NewRun, Run, RunId, RunStatus, ThreadId, User, limits,
 };
+use choir_base::{new_id, now_ms};
 use choir_models::ModelError;
-use choir_store::{new_id, now_ms};
 use choir_workspaces::{Workspace, exec_spec};
 
 use crate::driver::{Job, Work};
@@ -105,7 +105,7 @@ impl Runs {
                 Work::Command(_) => Driver::Command,
                 Work::Verify => Driver::Verifiers,
                 Work::External(_) => Driver::Agent,
-                Work::Visits(..) => Driver::Mcp,
+                Work::Mcp(..) => Driver::Mcp,
             },
             // A proposal is not verified, so it cannot finish an item.
             work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),

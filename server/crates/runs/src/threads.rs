@@ -50,13 +50,13 @@ impl Runs {
     pub async fn thread_diff(&self, user: &UserId, thread: &Thread) -> Result<Diff> {
         let workspace = self.workspace_of(user, newest_of(thread)?).await?;
         let all = self.changes_of(&workspace, thread, &thread.runs, None).await?;
-        let standing = workspace.still_standing(all.clone()).await?;
+        let standing = workspace.history.still_standing(all.clone()).await?;
         let shown = if standing.is_empty() {
             all.into_iter().map(|(one, _)| one).collect()
         } else {
             standing
         };
-        Ok(workspace.diff_of(&shown).await?)
+        Ok(workspace.history.diff_of(&shown).await?)
     }
 
     /// While a follow-up's copy is open, only what was done in it. With `since`, only what came from that message of the person's on.
@@ -84,7 +84,7 @@ impl Runs {
         };
         let changes =
             self.changes_of(&workspace, &thread, &thread.runs[first..], after_turn).await?;
-        let checkpoints = workspace.still_standing(changes).await?;
+        let checkpoints = workspace.history.still_standing(changes).await?;
         let is_whole = !request.dry_run && request.paths.is_none() && request.git != Some(false);
         let title =
             if since.is_some() { format!("The end of {}", thread.title) } else { thread.title };
@@ -121,9 +121,9 @@ impl Runs {
     ) -> Result<Changes> {
         let whole: Vec<_> =
             runs.iter().skip(after_turn.is_some().into()).map(|run| run.id.clone()).collect();
-        let mut all = workspace.whole_runs(&whole).await?;
+        let mut all = workspace.history.whole_runs(&whole).await?;
         if let Some((run, turn)) = runs.first().zip(after_turn) {
-            let own = workspace.run_checkpoints(&run.id, None).await?;
+            let own = workspace.history.run_checkpoints(&run.id, None).await?;
             let kept = own.iter().rposition(|one| one.info.turn.is_some_and(|own| own <= turn));
             all.splice(..0, own.into_iter().skip(kept.map_or(0, |last| last + 1)));
         }

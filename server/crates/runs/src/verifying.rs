@@ -6,7 +6,8 @@ use choir_api::{
     AuthorKind, Check, Checkpoint, CheckpointId, Driver, Event, OnFailure, RewindRequest, Run,
     RunStatus, headline,
 };
-use choir_verify::{Address, Manifest, Verifier};
+use choir_manifest::{Manifest, Verifier};
+use choir_verify::Address;
 use choir_workspaces::{Rewind, Workspace, WorkspaceError};
 
 use crate::output::ends_of;
@@ -28,15 +29,16 @@ pub struct VerificationPlan {
 }
 
 impl VerificationPlan {
-    /// While the file has a mistake, what last passed stands, so that the agent can be asked to mend it.
+    /// While the file has a mistake, what last passed stands, so that the agent can be asked to fix it.
     pub async fn before(runs: Arc<Runs>, workspace: Arc<Workspace>, run: Run) -> Result<Self> {
-        let declared = match Manifest::newest(&workspace).await? {
+        let declared = match choir_verify::newest_manifest(&workspace).await? {
             Ok(declared) => declared,
-            Err(_) => {
-                Manifest::at(&workspace, workspace.last_good().await?.map(|good| good.id).as_ref())
-                    .await?
-                    .unwrap_or_default()
-            }
+            Err(_) => choir_verify::manifest_at(
+                &workspace,
+                workspace.history.last_good().await?.map(|good| good.id).as_ref(),
+            )
+            .await?
+            .unwrap_or_default(),
         };
         let item = match &run.work_item_id {
             Some(id) => {
@@ -85,20 +87,22 @@ impl VerificationPlan {
         if !is_asked
             && !has_failed
             && self.required.is_empty()
-            && workspace.run_changes(&self.run.id).await?.files.is_empty()
+            && workspace.history.run_changes(&self.run.id).await?.files.is_empty()
         {
             return Ok(Vec::new());
         }
         let now = if self.declared.verifiers.is_empty() {
-            workspace.newest_checkpoint().await?
+            workspace.history.newest_checkpoint().await?
         } else {
             Some(workspace.checkpoint(None).await?)
         };
-        let written = match Manifest::at(workspace, now.as_ref().map(|now| &now.id)).await? {
+        let written = match choir_verify::manifest_at(workspace, now.as_ref().map(|now| &now.id))
+            .await?
+        {
             Ok(written) => written,
             Err(mistake) => {
                 return Ok(vec![
-                    self.report(tools, Check::failed(choir_verify::FILE, mistake, String::new()))
+                    self.report(tools, Check::failed(choir_manifest::FILE, mistake, String::new()))
                         .await?,
                 ]);
             }
@@ -110,7 +114,7 @@ impl VerificationPlan {
             return if is_asked { Err(none()) } else { Ok(Vec::new()) };
         };
         // Not only this run's changes: last good must hold nothing that went unchecked.
-        let changes = workspace.changes_since_good(&now.id).await?;
+        let changes = workspace.history.changes_since_good(&now.id).await?;
         let is_due = |one: &&Verifier| {
             is_asked || self.required.contains(&one.info.name) || one.covers(&changes)
         };
@@ -154,18 +158,20 @@ impl VerificationPlan {
         Ok(checks)
     }
 
-    /// A verifier may mend or build files, so what passed is what they left. If anyone else wrote
+    /// A verifier may fix or build files, so what passed is what they left. If anyone else wrote
     /// meanwhile, there is no telling what passed.
     async fn mark_good(&self, before: &CheckpointId) -> Result<()> {
         let newest_first =
-            self.workspace.checkpoints(&Default::default(), "", None, 2).await?.items;
+            self.workspace.history.checkpoints(&Default::default(), "", None, 2).await?.items;
         let is_verifiers = |one: &Checkpoint| {
             one.run_id.as_ref() == Some(&self.run.id) && one.author.kind != AuthorKind::Mixed
         };
         match &newest_first[..] {
-            [newest, ..] if newest.id == *before => Ok(self.workspace.mark_good(before).await?),
+            [newest, ..] if newest.id == *before => {
+                Ok(self.workspace.checkpointer.mark_good(before).await?)
+            }
             [newest, earlier] if earlier.id == *before && is_verifiers(newest) => {
-                Ok(self.workspace.mark_good(&newest.id).await?)
+                Ok(self.workspace.checkpointer.mark_good(&newest.id).await?)
             }
             _ => Ok(()),
         }
@@ -183,7 +189,7 @@ impl VerificationPlan {
         let (workspace, title) = (&self.workspace, self.run.title());
         if self.declared.on_failure != OnFailure::RollBack
             || self.run.driver == Driver::Verifiers
-            || workspace.run_changes(&self.run.id).await?.is_invisible()
+            || workspace.history.run_changes(&self.run.id).await?.is_invisible()
         {
             return Ok(("The files are as the run left them.".into(), false));
         }

@@ -1,7 +1,7 @@
 //! Work items: a task that is written down once, and run until it is done.
 
 use choir_api::{Event, Page, WorkBrief, WorkItem, WorkItemId, checked_name, limits};
-use choir_store::{new_id, now_ms};
+use choir_base::{new_id, now_ms};
 use choir_workspaces::{Workspace, WorkspaceError};
 
 use crate::{Result, RunError, Runs};

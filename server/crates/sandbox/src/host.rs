@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use choir_api::{Enforcement, Limit, Resource};
-use choir_daemon::protocol::{START_VARIABLE, Start};
+use choir_daemon_rpc::{Result, START_VARIABLE, SandboxError, Start};
 use futures::future::BoxFuture;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
 use crate::bubblewrap::{self, Options};
-use crate::{BRAIN_TOKEN_VARIABLE, Confined, Launched, Provider, Result, Role, SandboxError};
+use crate::{BRAIN_TOKEN_VARIABLE, Confined, Launched, Provider, Role};
 
 /// The rest of the server's environment may hold keys.
 const INHERITED: [&str; 5] = ["LANG", "LOGNAME", "PATH", "RUSTUP_HOME", "USER"];

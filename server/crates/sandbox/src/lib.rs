@@ -1,10 +1,9 @@
-//! Sandbox providers, and the client of the daemon inside.
+//! Sandbox providers.
 //!
 //! A provider has one job: start one of our processes in isolation and hand back a byte stream
 //! to it. Everything else is written once, above that stream.
 
 pub mod bubblewrap;
-mod client;
 pub mod host;
 mod limits;
 pub mod sprites;
@@ -15,42 +14,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use choir_api::{Limit, ReleaseId, Tier, WorkspaceId};
-use choir_daemon::protocol::Fault;
+use choir_daemon_rpc::{PROTOCOL_VERSION, Result, Sandbox, SandboxError, calls};
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use client::{Exchange, Outbound, RawStream, Replies, Requests, Sandbox};
 pub use limits::Caps;
 pub use tiers::Tiers;
-
-pub type Result<T> = std::result::Result<T, SandboxError>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum SandboxError {
-    /// Holds the cause and the cure.
-    #[error("The sandbox could not start, so nothing was run. {0}")]
-    Start(String),
-    #[error("The sandbox stopped in the middle of this request. Try again to start it anew.")]
-    Lost,
-    #[error("The sandbox did not answer within {} seconds. It may be overloaded; try again.", .0.as_secs())]
-    Unresponsive(Duration),
-    #[error("The sandbox is serving too many requests at once. Try again shortly.")]
-    Busy,
-    #[error("The sandbox sent something that it should not have: {0}.")]
-    Protocol(&'static str),
-    /// A provider's outside service failed. Holds the cause and the cure.
-    #[error("{0}")]
-    Service(String),
-    #[error(transparent)]
-    Fault(#[from] Fault),
-}
-
-impl SandboxError {
-    fn start(cause: impl ToString) -> Self {
-        Self::Start(cause.to_string())
-    }
-}
 
 /// What a sandbox is for, which decides what is in it.
 #[derive(Serialize, Deserialize)]
@@ -136,7 +106,7 @@ pub trait Provider: Send + Sync {
 
     /// Whether it works here.
     fn check(&self) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async { Sandbox::start(self, Role::Trial).await.map(drop) })
+        Box::pin(async { start(self, Role::Trial).await.map(drop) })
     }
 
     /// Removes what it keeps for `role` outside the data folder.
@@ -148,4 +118,26 @@ pub trait Provider: Send + Sync {
     fn tidy(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})
     }
+}
+
+/// Launches a daemon, and waits for its hello.
+pub async fn start(provider: &(impl Provider + ?Sized), role: Role) -> Result<Sandbox> {
+    let Launched { pipe, process } = provider.launch(role).await?;
+    let (sandbox, crashed) = Sandbox::over(pipe);
+    match tokio::time::timeout(provider.starts_within(), sandbox.call(calls::Hello)).await {
+        Ok(Ok(PROTOCOL_VERSION)) => {}
+        Ok(Ok(_)) => {
+            return Err(SandboxError::start(
+                "The choir binary changed on disk. Restart the server.",
+            ));
+        }
+        _ => return Err(SandboxError::Start(process.post_mortem().await)),
+    }
+    tokio::spawn(async move {
+        if crashed.await.unwrap_or(true) {
+            let cause = process.post_mortem().await;
+            tracing::warn!("a sandbox stopped on its own: {cause}");
+        }
+    });
+    Ok(sandbox)
 }

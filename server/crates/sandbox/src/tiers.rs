@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{Isolation, Limit, Tier};
+use choir_daemon_rpc::{Result, SandboxError};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, join_all};
 use parking_lot::Mutex;
 
-use crate::{Launched, Provider, Result, Role, SandboxError};
+use crate::{Launched, Provider, Role};
 
 pub struct Tiers {
     /// Starts the brain, which has no files and so needs no more.
@@ -73,7 +74,10 @@ impl Tiers {
 
     pub fn of(&self, chosen: Option<Tier>) -> Arc<dyn Provider> {
         let exact = self.all().find(|one| Some(one.tier()) == chosen);
-        let is_lowest = !matches!(chosen, Some(Tier::Vm | Tier::Sprites));
+        let is_lowest = match chosen {
+            None | Some(Tier::Bubblewrap | Tier::Host) => true,
+            Some(Tier::Vm | Tier::Sprites) => false,
+        };
         let found = exact.or_else(|| self.all().find(|one| is_lowest && one.tier().is_local()));
         found.cloned().unwrap_or_else(|| Arc::new(Refused(chosen.unwrap_or(Tier::Bubblewrap))))
     }

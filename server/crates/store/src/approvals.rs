@@ -57,7 +57,7 @@ impl Tx {
         .bind(position)
         .bind(variant_name(approval.status)?)
         .bind(serde_json::to_string(approval)?)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(saved.rows_affected() == 1)
     }

@@ -1,11 +1,12 @@
 //! Users' channels, and the messages that wait to go out on them.
 
 use choir_api::{ChannelId, ChannelKind, UserId, WorkspaceId};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 #[derive(Clone)]
 pub struct StoredChannel {

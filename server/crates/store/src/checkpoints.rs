@@ -202,7 +202,7 @@ impl Tx {
     pub async fn thin_checkpoint(&mut self, id: &CheckpointId) -> Result<()> {
         query("UPDATE checkpoints SET thinned = 1 WHERE id = $1")
             .bind(id.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -261,7 +261,7 @@ impl Tx {
             .bind(label)
             .bind(i64::from(*named))
             .bind(id.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -295,7 +295,7 @@ impl Tx {
         .bind(serde_json::to_string(&info.git)?)
         .bind(checkpoint.churn.as_deref())
         .bind(serde_json::to_string(&checkpoint.effect)?)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }

@@ -17,10 +17,10 @@ impl Tx {
     /// Returns how many records it copied.
     pub async fn copy_from_sqlite(&mut self, source: &Store) -> Result<usize> {
         // The command line must not write meanwhile.
-        let (_still, mut copied) = (source.write().await?, 0);
+        let (_still, mut copied) = (source.write_for_cluster().await?, 0);
         for table in source.all(query(TABLES), |row| Ok(row.try_get::<String, _>(0)?)).await? {
             self.run(query(AssertSqlSafe(format!("DELETE FROM {table}")))).await?;
-            let columns = query(COLUMNS).bind(&table).fetch_all(&mut *self.0).await?;
+            let columns = query(COLUMNS).bind(&table).fetch_all(&mut *self.sql).await?;
             let column =
                 |row: &AnyRow| Ok((row.try_get(0)?, row.try_get::<String, _>(1)? == "bigint"));
             let columns: Vec<(String, bool)> = columns.iter().map(column).collect::<Result<_>>()?;

@@ -1,12 +1,13 @@
 //! Sessions and bearer tokens, kept by hash.
 
 use choir_api::{Credential, CredentialId, McpAccess, PasskeyId, Scope, User, UserId};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::{Columns, variant_name};
 use crate::users::read_user;
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 /// Who a secret stands for, and what it may do.
 #[derive(Clone, Debug)]
@@ -88,8 +89,7 @@ impl Tx {
         credential: &Credential,
         secret_hash: &str,
     ) -> Result<()> {
-        let expired = query("DELETE FROM credentials WHERE expires_at <= $1").bind(now_ms());
-        expired.execute(&mut *self.0).await?;
+        self.sweep("credentials", now_ms()).await?;
         query(
             "INSERT INTO credentials (id, user_id, secret_hash, scope, name, created_at, expires_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7)",
@@ -101,7 +101,7 @@ impl Tx {
         .bind(&credential.name)
         .bind(credential.created_at)
         .bind(credential.expires_at)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }
@@ -110,7 +110,7 @@ impl Tx {
         query("UPDATE credentials SET mcp = $1 WHERE id = $2")
             .bind(serde_json::to_string(access)?)
             .bind(id.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -144,7 +144,7 @@ impl Tx {
             query("DELETE FROM credentials WHERE (id = $1 OR parent_id = $1) AND user_id = $2")
                 .bind(id.as_str())
                 .bind(user.as_str())
-                .execute(&mut *self.0)
+                .execute(&mut *self.sql)
                 .await?;
         Ok(deleted.rows_affected() > 0)
     }

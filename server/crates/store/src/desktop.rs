@@ -1,11 +1,12 @@
 //! Appearance, window layouts, and where pushes go.
 
 use choir_api::{Appearance, CredentialId, UserId, WorkspaceId};
+use choir_base::now_ms;
 use serde_json::Value;
 use sqlx::Row;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 const SCREENS_A_WORKSPACE: i64 = 20;
 
@@ -45,7 +46,7 @@ impl Tx {
         query("UPDATE users SET appearance = $1 WHERE id = $2")
             .bind(serde_json::to_string(&appearance)?)
             .bind(user.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -64,7 +65,7 @@ impl Tx {
         .bind(screen)
         .bind(layout.to_string())
         .bind(now_ms())
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         query(
             "DELETE FROM layouts WHERE workspace_id = $1 AND screen NOT IN
@@ -72,7 +73,7 @@ impl Tx {
         )
         .bind(workspace.as_str())
         .bind(SCREENS_A_WORKSPACE)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }
@@ -85,7 +86,7 @@ impl Tx {
         query("UPDATE credentials SET sealed_push_target = $1 WHERE id = $2")
             .bind(sealed)
             .bind(session.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }

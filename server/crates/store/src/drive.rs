@@ -55,7 +55,7 @@ impl Tx {
             .bind(secret_hash)
             .bind(&password.name)
             .bind(password.created_at)
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -68,6 +68,6 @@ impl Tx {
         let deleted = query("DELETE FROM drive_passwords WHERE workspace_id = $1 AND id = $2")
             .bind(workspace.as_str())
             .bind(id.as_str());
-        Ok(deleted.execute(&mut *self.0).await?.rows_affected() == 1)
+        Ok(deleted.execute(&mut *self.sql).await?.rows_affected() == 1)
     }
 }

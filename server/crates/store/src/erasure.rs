@@ -6,7 +6,7 @@ use sqlx::{AssertSqlSafe, Row};
 
 use crate::columns::Columns;
 use crate::events::read_envelope;
-use crate::{Result, Store, query};
+use crate::{Result, Store, event_versions, query};
 
 const ERASED: &str = "(erased)";
 const ROWS_AT_ONCE: i64 = 500;
@@ -128,8 +128,7 @@ impl Store {
         const NEXT: &str = "SELECT * FROM events WHERE audit_kind IS NOT NULL AND user_id = $2
             AND workspace_id IN {family} AND audit_kind IN ('run', 'approval', 'workspace', 'command')
             AND position > $3 ORDER BY position LIMIT $4";
-        const SAVE: &str =
-            "UPDATE events SET body = $1, audit_text = $2 WHERE user_id = $3 AND position = $4";
+        const SAVE: &str = "UPDATE events SET body = $1, audit_text = $2, version = $5 WHERE user_id = $3 AND position = $4";
         let mut after = 0;
         loop {
             let next = statement(NEXT, workspace, owner).bind(after).bind(ROWS_AT_ONCE);
@@ -143,7 +142,10 @@ impl Store {
                 if event != entry.event || event == Event::Unreadable {
                     let text = AuditNote::of(&event).as_ref().map(crate::audit::searchable);
                     let save = query(SAVE).bind(serde_json::to_string(&event)?).bind(text);
-                    tx.run(save.bind(owner.as_str()).bind(entry.cursor)).await?;
+                    tx.run(
+                        save.bind(owner.as_str()).bind(entry.cursor).bind(event_versions::CURRENT),
+                    )
+                    .await?;
                 }
             }
             tx.commit().await?;

@@ -1,17 +1,20 @@
 //! The event log. A cursor is never used twice, but old events can have gone.
 
 use choir_api::{AuditNote, Envelope, Event, Page, RunId, UserId, WorkspaceId, limits};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::{Columns, PAGE_FETCH, page};
 use crate::folding::{self, unfolded};
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, StoreError, Tx, event_versions, query};
 
 /// A damaged event keeps its place, so that it stops no reader.
 pub(crate) fn read_envelope(row: &AnyRow) -> Result<Envelope> {
     let cursor = row.try_get("position")?;
-    let event = row.json("body").unwrap_or_else(|error| {
+    let read =
+        || Ok(event_versions::read(row.try_get("version")?, &row.try_get::<String, _>("body")?)?);
+    let event = read().unwrap_or_else(|error: StoreError| {
         tracing::error!(cursor, "an event is passed over: {error}");
         Event::Unreadable
     });
@@ -97,7 +100,7 @@ impl Tx {
             "UPDATE users SET event_cursor = event_cursor + 1 WHERE id = $1 RETURNING event_cursor",
         )
         .bind(user.as_str())
-        .fetch_one(&mut *self.0)
+        .fetch_one(&mut *self.sql)
         .await?
         .try_get(0)?;
         let (at, note) = (now_ms(), AuditNote::of(&event));
@@ -106,8 +109,8 @@ impl Tx {
             other => other.workspace_id(),
         };
         query(
-            "INSERT INTO events (user_id, position, run_id, created_at, body, audit_kind, workspace_id, audit_text)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            "INSERT INTO events (user_id, position, run_id, created_at, body, audit_kind, workspace_id, audit_text, version)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         )
         .bind(user.as_str())
         .bind(cursor)
@@ -117,7 +120,8 @@ impl Tx {
         .bind(note.as_ref().map(|note| choir_api::wire_name(&note.kind)))
         .bind(workspace.map(WorkspaceId::as_str))
         .bind(note.as_ref().map(crate::audit::searchable))
-        .execute(&mut *self.0)
+.bind(event_versions::CURRENT)
+        .execute(&mut *self.sql)
         .await?;
         Ok(Envelope { cursor, at, event })
     }

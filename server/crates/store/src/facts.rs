@@ -19,7 +19,7 @@ impl Tx {
         )
         .bind(name)
         .bind(value)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }

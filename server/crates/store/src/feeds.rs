@@ -52,13 +52,13 @@ impl Tx {
         .bind(&feed.url)
         .bind(&feed.title)
         .bind(feed.fetched_at)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         for clearing in [
             "DELETE FROM feed_items WHERE feed_id = $1 AND is_read = 0 AND position_seconds = 0",
             "UPDATE feed_items SET position = NULL, body = '' WHERE feed_id = $1",
         ] {
-            query(clearing).bind(feed.id.as_str()).execute(&mut *self.0).await?;
+            query(clearing).bind(feed.id.as_str()).execute(&mut *self.sql).await?;
         }
         for (position, item) in items.iter().enumerate() {
             query(
@@ -69,7 +69,7 @@ impl Tx {
             .bind(&item.key)
             .bind(position as i64)
             .bind(serde_json::to_string(item)?)
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         }
         Ok(())
@@ -82,7 +82,7 @@ impl Tx {
             .bind(i64::from(mark.position_seconds))
             .bind(feed.as_str())
             .bind(&mark.key)
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(marked.rows_affected() == 1)
     }
@@ -91,7 +91,7 @@ impl Tx {
         for deletion in
             ["DELETE FROM feed_items WHERE feed_id = $1", "DELETE FROM feeds WHERE id = $1"]
         {
-            query(deletion).bind(feed.as_str()).execute(&mut *self.0).await?;
+            query(deletion).bind(feed.as_str()).execute(&mut *self.sql).await?;
         }
         Ok(())
     }

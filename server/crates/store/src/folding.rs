@@ -7,7 +7,7 @@ use sqlx::any::AnyRow;
 
 use crate::columns::Columns;
 use crate::events::read_envelope;
-use crate::{Result, Store, Tx, query};
+use crate::{Result, Store, Tx, event_versions, query};
 
 /// The furthest that a piece lies before its row.
 pub(crate) const SPAN: i64 = 2000;
@@ -107,7 +107,7 @@ impl Store {
 
 impl Tx {
     async fn fold(&mut self, run: &RunId, mut stretch: Vec<Envelope>) -> Result<()> {
-        const KEEP: &str = "UPDATE events SET body = $1, pieces = $2 WHERE run_id = $3 AND position = $4 AND pieces IS NULL";
+        const KEEP: &str = "UPDATE events SET body = $1, pieces = $2, version = $5 WHERE run_id = $3 AND position = $4 AND pieces IS NULL";
         const DROP: &str =
             "DELETE FROM events WHERE run_id = $1 AND position >= $2 AND position < $3";
         let (first, Some(&Envelope { cursor, at, .. })) = (stretch[0].cursor, stretch.last())
@@ -119,7 +119,7 @@ impl Tx {
         let body = serde_json::to_string(&joined(stretch).map(|whole| whole.event))?;
         let keep = query(KEEP).bind(body).bind(serde_json::to_string(&pieces)?);
         // Another node may have folded it meanwhile.
-        if self.run(keep.bind(run.as_str()).bind(cursor)).await? {
+        if self.run(keep.bind(run.as_str()).bind(cursor).bind(event_versions::CURRENT)).await? {
             self.run(query(DROP).bind(run.as_str()).bind(first).bind(cursor)).await?;
         }
         Ok(())

@@ -104,7 +104,7 @@ impl Tx {
         .bind(release.checkpoint_id.as_str())
         .bind(variant_name(release.status)?)
         .bind(serde_json::to_string(release)?)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }
@@ -115,7 +115,7 @@ impl Tx {
         checkpoint: &CheckpointId,
     ) -> Result<()> {
         let update = query("UPDATE workspaces SET last_good = $1 WHERE id = $2");
-        update.bind(checkpoint.as_str()).bind(workspace.as_str()).execute(&mut *self.0).await?;
+        update.bind(checkpoint.as_str()).bind(workspace.as_str()).execute(&mut *self.sql).await?;
         Ok(())
     }
 
@@ -126,7 +126,7 @@ impl Tx {
             ),
             false => query("DELETE FROM pins WHERE workspace_id = $1 AND frontend = $2"),
         };
-        change.bind(pin.workspace_id.as_str()).bind(&pin.frontend).execute(&mut *self.0).await?;
+        change.bind(pin.workspace_id.as_str()).bind(&pin.frontend).execute(&mut *self.sql).await?;
         Ok(())
     }
 
@@ -138,7 +138,7 @@ impl Tx {
         .bind(user.as_str())
         .bind(desktop.workspace.as_str())
         .bind(serde_json::to_string(&desktop.granted)?)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }

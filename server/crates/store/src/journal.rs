@@ -61,7 +61,7 @@ impl Tx {
         rewind: Option<&PendingRewind>,
     ) -> Result<()> {
         let old = query("DELETE FROM pending_rewinds WHERE workspace_id = $1");
-        old.bind(workspace.as_str()).execute(&mut *self.0).await?;
+        old.bind(workspace.as_str()).execute(&mut *self.sql).await?;
         let Some(rewind) = rewind else { return Ok(()) };
         query(
             "INSERT INTO pending_rewinds (workspace_id, from_tree, goal_tree, label, effect)
@@ -72,7 +72,7 @@ impl Tx {
         .bind(&rewind.goal_tree)
         .bind(&rewind.label)
         .bind(serde_json::to_string(&rewind.effect)?)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }
@@ -83,7 +83,7 @@ impl Tx {
         turn: Option<&OpenTurn>,
     ) -> Result<()> {
         let old = query("DELETE FROM open_turns WHERE workspace_id = $1");
-        old.bind(workspace.as_str()).execute(&mut *self.0).await?;
+        old.bind(workspace.as_str()).execute(&mut *self.sql).await?;
         let Some(turn) = turn else { return Ok(()) };
         query(
             "INSERT INTO open_turns (workspace_id, run_id, author, label, turn) VALUES ($1, $2, $3, $4, $5)",
@@ -92,7 +92,7 @@ impl Tx {
         .bind(turn.run.as_str())
         .bind(variant_name(turn.author)?)
         .bind(&turn.label).bind(turn.number.map(i64::from))
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }

@@ -14,6 +14,7 @@ mod credentials;
 mod desktop;
 mod drive;
 mod erasure;
+mod event_versions;
 mod events;
 mod facts;
 mod feeds;
@@ -28,7 +29,6 @@ mod models;
 mod nodes;
 mod opening;
 mod passkeys;
-mod private_file;
 mod reach;
 mod recoveries;
 mod retention;
@@ -38,17 +38,14 @@ mod spending;
 mod statement;
 mod tasks;
 mod threads;
+mod transaction;
 mod users;
-mod vault;
 mod work;
 mod workspaces;
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
-use sha2::{Digest, Sha256};
+use sqlx::AnyPool;
 use sqlx::any::AnyRow;
 use sqlx::migrate::MigrateError;
-use sqlx::{Any, AnyPool, Transaction};
 
 pub use audit::AuditFilter;
 pub use channels::{Outgoing, StoredChannel};
@@ -59,11 +56,10 @@ pub use journal::{OpenTurn, PendingRewind};
 pub use models::StoredModel;
 pub use nodes::Node;
 pub use passkeys::StoredPasskey;
-pub use private_file::write_private;
 pub use reach::Reach;
 pub use recoveries::StoredRecovery;
 pub use tasks::{Remark, StoredTask, TaskNotes};
-pub use vault::Vault;
+pub use transaction::Tx;
 pub use workspaces::StoredWorkspace;
 
 use crate::statement::{Statement, query};
@@ -96,12 +92,10 @@ pub enum StoreError {
 pub struct Store {
     readers: AnyPool,
     writer: AnyPool,
-    /// In PostgreSQL, a connection for a node's beat alone, so that a busy node never seems dead.
-    pulse: Option<AnyPool>,
+    /// In PostgreSQL, a connection for a node's heartbeat alone, so that a busy node never seems dead.
+    heartbeat_pool: Option<AnyPool>,
+    queues: transaction::Queues,
 }
-
-/// A write transaction. Dropping it rolls back.
-pub struct Tx(Transaction<'static, Any>);
 
 impl Store {
     async fn all<T>(
@@ -111,36 +105,4 @@ impl Store {
     ) -> Result<Vec<T>> {
         statement.fetch_all(&self.readers).await?.iter().map(read).collect()
     }
-}
-
-impl Tx {
-    /// Returns whether it changed a row.
-    async fn run(&mut self, statement: Statement) -> Result<bool> {
-        Ok(statement.execute(&mut *self.0).await?.rows_affected() > 0)
-    }
-
-    /// Durable once it returns.
-    pub async fn commit(self) -> Result<()> {
-        Ok(self.0.commit().await?)
-    }
-}
-
-pub fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
-}
-
-pub fn random_bytes<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    bytes
-}
-
-/// 128 random bits in hex.
-pub fn new_id<T: From<String>>() -> T {
-    hex::encode(random_bytes::<16>()).into()
-}
-
-/// What is stored in place of a secret. A fast hash is enough, because the secrets are random.
-pub fn secret_hash(secret: &str) -> String {
-    hex::encode(Sha256::digest(secret))
 }

@@ -1,12 +1,13 @@
 //! What an admin decides about a user, and what a user's ways in are reset by.
 
 use choir_api::{CredentialId, Member, PasskeyId, Quotas, UserId};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::Columns;
 use crate::users::read_user;
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 const MEMBERS: &str =
     "SELECT users.*, (SELECT COUNT(*) FROM passkeys WHERE user_id = users.id) AS keys

@@ -1,11 +1,12 @@
 //! The models that each user has saved.
 
 use choir_api::{EnteredFigures, ModelApi, ModelId, UserId};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::{Columns, variant_name};
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 pub struct StoredModel {
     pub id: ModelId,

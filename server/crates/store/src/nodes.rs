@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use choir_api::{Host, NodeId};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 /// The database's clock, since the nodes' own may differ.
 macro_rules! with_now {
@@ -73,7 +74,7 @@ impl Store {
                 workspaces: row.try_get::<i64, _>("held")? as u64,
             })
         };
-        query(ALL).fetch_all(self.pulse()).await?.iter().map(read).collect()
+        query(ALL).fetch_all(self.heartbeat_pool()).await?.iter().map(read).collect()
     }
 
     /// Looks without migrating. A database that Choir has not used yet has none.
@@ -96,11 +97,17 @@ impl Store {
         let beat = query(with_now!(
             "UPDATE nodes SET seen_at = now FROM clock WHERE id = $1 AND life = $2"
         ));
-        Ok(beat.bind(node.as_str()).bind(life).execute(self.pulse()).await?.rows_affected() > 0)
+        Ok(beat
+            .bind(node.as_str())
+            .bind(life)
+            .execute(self.heartbeat_pool())
+            .await?
+            .rows_affected()
+            > 0)
     }
 
-    fn pulse(&self) -> &sqlx::AnyPool {
-        self.pulse.as_ref().unwrap_or(&self.readers)
+    fn heartbeat_pool(&self) -> &sqlx::AnyPool {
+        self.heartbeat_pool.as_ref().unwrap_or(&self.readers)
     }
 }
 
@@ -177,7 +184,7 @@ impl Tx {
     }
 
     pub async fn insert_join_token(&mut self, hash: &str, lifetime: Duration) -> Result<()> {
-        self.run(query("DELETE FROM join_tokens WHERE expires_at <= $1").bind(now_ms())).await?;
+        self.sweep("join_tokens", now_ms()).await?;
         let insert = query("INSERT INTO join_tokens (secret_hash, expires_at) VALUES ($1, $2)");
         self.run(insert.bind(hash).bind(now_ms() + lifetime.as_millis() as i64)).await.map(drop)
     }

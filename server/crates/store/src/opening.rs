@@ -1,24 +1,20 @@
-//! Opening either database, and the locks that make their write transactions behave alike.
+//! Opening either database.
 
 use std::path::Path;
 use std::time::Duration;
 
-use choir_api::UserId;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::MigrateError;
-use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection};
+use sqlx::{AnyConnection, AnyPool, Connection};
 
 use crate::migrations::migrator;
-use crate::{Result, Store, StoreError, Tx};
+use crate::{Result, Store, StoreError};
 
 /// What is deleted is overwritten, so that it is not left in the file or in a backup.
 const SQLITE: &str = "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
 /// A node that froze must not hold the others up, and reads must see each commit as it lands.
 const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '10s'; SET default_transaction_isolation = 'read committed'";
-/// The first halves of the advisory locks' keys.
-const EVERYONE: i32 = 0x6368_6f00;
-const ONE_USER: i32 = 0x6368_6f01;
 const POSTGRES_POOL: u32 = 8;
 /// A connection that has been idle for longer is tried before it is used.
 const TRUSTED_FOR: Duration = Duration::from_secs(1);
@@ -32,7 +28,12 @@ impl Store {
         // One connection: SQLite has one writer, and a pool's queue is fairer than its busy loop.
         let writer = pool(1, SQLITE).connect(&url).await?;
         migrate(&writer).await?;
-        Ok(Self { readers: pool(4, SQLITE).connect_lazy(&url)?, writer, pulse: None })
+        Ok(Self {
+            readers: pool(4, SQLITE).connect_lazy(&url)?,
+            writer,
+            heartbeat_pool: None,
+            queues: Default::default(),
+        })
     }
 
     pub async fn open_postgres(url: &str) -> Result<Self> {
@@ -54,26 +55,14 @@ impl Store {
         Ok(Self {
             readers: open(POSTGRES_POOL)?,
             writer: open(POSTGRES_POOL)?,
-            pulse: Some(open(1)?),
+            heartbeat_pool: Some(open(1)?),
+            queues: Default::default(),
         })
     }
 
     /// Whether other machines may be using it too.
     pub fn is_shared(&self) -> bool {
-        self.pulse.is_some()
-    }
-
-    /// While it is open nobody else writes, so what is read meanwhile stays true.
-    pub async fn write(&self) -> Result<Tx> {
-        self.begin(format!("SELECT pg_advisory_xact_lock({EVERYONE}, 0)")).await
-    }
-
-    /// The same, for what one user owns. In PostgreSQL, other users' writes go on beside it.
-    pub async fn write_for(&self, user: &UserId) -> Result<Tx> {
-        let key =
-            user.0.bytes().fold(0_u32, |key, byte| key.wrapping_mul(31).wrapping_add(byte.into()))
-                >> 1;
-        self.begin(format!("SELECT pg_advisory_xact_lock_shared({EVERYONE}, 0); SELECT pg_advisory_xact_lock({ONE_USER}, {key})")).await
+        self.heartbeat_pool.is_some()
     }
 
     /// SQLite's write-ahead log still holds what was just deleted.
@@ -84,16 +73,6 @@ impl Store {
             sqlx::raw_sql(EMPTY).execute(&self.writer).await?;
         }
         Ok(())
-    }
-
-    async fn begin(&self, postgres_locks: String) -> Result<Tx> {
-        Ok(Tx(match self.is_shared() {
-            true => {
-                self.writer.begin_with(AssertSqlSafe(format!("BEGIN; {postgres_locks}"))).await?
-            }
-            // Takes the lock at once: the command line writes from another process.
-            false => self.writer.begin_with("BEGIN IMMEDIATE").await?,
-        }))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Passkeys, and WebAuthn ceremonies that wait for their answer.
 
 use choir_api::{Passkey, PasskeyId, UserId};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 /// Past this, the oldest make room.
 const OPEN_CEREMONIES: i64 = 20_000;
@@ -43,7 +44,7 @@ impl Tx {
     /// Read while writing, so that two sign-ins cannot both pass one counter value.
     pub async fn passkey(&mut self, webauthn_id: &str) -> Result<Option<StoredPasskey>> {
         let found = query("SELECT * FROM passkeys WHERE webauthn_id = $1").bind(webauthn_id);
-        found.fetch_optional(&mut *self.0).await?.as_ref().map(read_passkey).transpose()
+        found.fetch_optional(&mut *self.sql).await?.as_ref().map(read_passkey).transpose()
     }
 
     /// False if some account already has it.
@@ -58,7 +59,7 @@ impl Tx {
         .bind(&passkey.info.name)
         .bind(&passkey.state)
         .bind(passkey.info.created_at)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(inserted.rows_affected() == 1)
     }
@@ -68,7 +69,7 @@ impl Tx {
             .bind(state)
             .bind(now_ms())
             .bind(id.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -78,27 +79,24 @@ impl Tx {
         let deleted = query("DELETE FROM passkeys WHERE id = $1 AND user_id = $2")
             .bind(id.as_str())
             .bind(user.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         let left = query("SELECT COUNT(*) FROM passkeys WHERE user_id = $1").bind(user.as_str());
-        let left = left.fetch_one(&mut *self.0).await?.try_get(0)?;
+        let left = left.fetch_one(&mut *self.sql).await?.try_get(0)?;
         Ok((deleted.rows_affected() == 1).then_some(left))
     }
 
     pub async fn insert_ceremony(&mut self, id: &str, state: &str, expires_at: i64) -> Result<()> {
-        query(
-            "DELETE FROM ceremonies WHERE expires_at <= COALESCE(
-               (SELECT expires_at FROM ceremonies ORDER BY expires_at DESC LIMIT 1 OFFSET $1), $2)",
-        )
-        .bind(OPEN_CEREMONIES)
-        .bind(now_ms())
-        .execute(&mut *self.0)
-        .await?;
+        const BOUND: &str = "SELECT COALESCE(
+            (SELECT expires_at FROM ceremonies ORDER BY expires_at DESC LIMIT 1 OFFSET $1), $2)";
+        let bound =
+            query(BOUND).bind(OPEN_CEREMONIES).bind(now_ms()).fetch_one(&mut *self.sql).await?;
+        self.sweep("ceremonies", bound.try_get(0)?).await?;
         query("INSERT INTO ceremonies (id, state, expires_at) VALUES ($1, $2, $3)")
             .bind(id)
             .bind(state)
             .bind(expires_at)
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -107,7 +105,7 @@ impl Tx {
         let row = query("DELETE FROM ceremonies WHERE id = $1 AND expires_at > $2 RETURNING state")
             .bind(id)
             .bind(now_ms())
-            .fetch_optional(&mut *self.0)
+            .fetch_optional(&mut *self.sql)
             .await?;
         Ok(row.map(|row| row.try_get("state")).transpose()?)
     }

@@ -1,10 +1,11 @@
 //! The credentials of customised desktops. No secret stands for one: only a sealed cookie names it.
 
 use choir_api::{CredentialId, FrontendRole, UserId, WorkspaceId};
+use choir_base::{new_id, now_ms};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::Columns;
-use crate::{Grant, Result, Tx, new_id, now_ms, query};
+use crate::{Grant, Result, Tx, query};
 
 /// How far a customised desktop reaches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,7 +33,7 @@ impl Tx {
         let reach = serde_json::to_string(reach)?;
         let known = query("SELECT id FROM credentials WHERE parent_id = $1 AND reach = $2");
         if let Some(row) =
-            known.bind(session.as_str()).bind(&reach).fetch_optional(&mut *self.0).await?
+            known.bind(session.as_str()).bind(&reach).fetch_optional(&mut *self.sql).await?
         {
             return row.id("id");
         }
@@ -47,7 +48,7 @@ impl Tx {
         .bind(now_ms())
         .bind(&reach)
         .bind(session.as_str())
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(id)
     }
@@ -56,7 +57,7 @@ impl Tx {
         let all = query(
             "DELETE FROM credentials WHERE user_id = $1 AND parent_id IS NOT NULL AND name = $2",
         );
-        all.bind(user.as_str()).bind(FrontendRole::Live.name()).execute(&mut *self.0).await?;
+        all.bind(user.as_str()).bind(FrontendRole::Live.name()).execute(&mut *self.sql).await?;
         Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! Recovery codes, and open requests to recover an account.
 
 use choir_api::{ChannelKind, Recovery, RecoveryId, UserId};
+use choir_base::now_ms;
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredRecovery {
@@ -66,7 +67,7 @@ impl Tx {
     pub async fn save_recovery(&mut self, recovery: &StoredRecovery) -> Result<()> {
         const SAVE: &str = "INSERT INTO recoveries (id, user_id, ticket_hash, expires_at, body)
             VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET expires_at = $4, body = $5";
-        self.run(query("DELETE FROM recoveries WHERE expires_at <= $1").bind(now_ms())).await?;
+        self.sweep("recoveries", now_ms()).await?;
         let save = query(SAVE)
             .bind(recovery.info.id.as_str())
             .bind(recovery.user.as_ref().map(UserId::as_str))

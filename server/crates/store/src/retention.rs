@@ -54,7 +54,7 @@ impl Store {
             WHERE audit_kind IS NOT NULL AND position <= oldest_cursor AND events.created_at < $1
             AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run_id) LIMIT $2)";
         loop {
-            let mut tx = self.write().await?;
+            let mut tx = self.write_for_key("audit retention").await?;
             if !tx.run(query(TRIM).bind(before).bind(ROWS_AT_ONCE)).await? {
                 return Ok(());
             }

@@ -57,7 +57,7 @@ impl Tx {
             .bind(serde_json::to_string(snapshot)?)
             .bind(serde_json::to_string(rules)?)
             .bind(node.map(NodeId::as_str))
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -75,7 +75,7 @@ impl Tx {
     pub async fn delete_snapshot(&mut self, id: &SnapshotId) -> Result<()> {
         query("DELETE FROM snapshots WHERE id = $1")
             .bind(id.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! What a sandbox's programs spend on the model outside runs.
 
 use choir_api::WorkspaceId;
+use choir_base::now_ms;
 use sqlx::Row;
 
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 const MICROS: f64 = 1e6;
 /// So that no sum overflows.

@@ -1,12 +1,13 @@
 //! Tasks, which are their own queue, and projects' settings.
 
 use choir_api::{ChannelId, Page, ProjectSettings, Task, TaskId, UserId, WorkspaceId};
+use choir_base::now_ms;
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::{Columns, PAGE_FETCH, page, unless_damaged};
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 #[derive(Clone)]
 pub struct StoredTask {

@@ -1,11 +1,12 @@
 //! Users, and the one-time links that let them make a passkey.
 
 use choir_api::{User, UserId};
+use choir_base::now_ms;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, now_ms, query};
+use crate::{Result, Store, Tx, query};
 
 pub(crate) fn read_user(row: &AnyRow) -> Result<User> {
     Ok(User { id: row.id("id")?, name: row.try_get("name")?, admin: row.flag("admin")? })
@@ -40,7 +41,7 @@ impl Store {
 impl Tx {
     /// False if the name is taken. Any new user ends the set-up link.
     pub async fn insert_user(&mut self, user: &User) -> Result<bool> {
-        query("DELETE FROM links WHERE user_id IS NULL").execute(&mut *self.0).await?;
+        query("DELETE FROM links WHERE user_id IS NULL").execute(&mut *self.sql).await?;
         let inserted = query(
             "INSERT INTO users (id, name, folded_name, admin, created_at)
              VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
@@ -50,7 +51,7 @@ impl Tx {
         .bind(user.name.to_lowercase())
         .bind(i64::from(user.admin))
         .bind(now_ms())
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(inserted.rows_affected() == 1)
     }
@@ -65,13 +66,13 @@ impl Tx {
         let user = user.map(UserId::as_str);
         query("DELETE FROM links WHERE COALESCE(user_id, '') = $1")
             .bind(user.unwrap_or_default())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         query("INSERT INTO links (secret_hash, user_id, expires_at) VALUES ($1, $2, $3)")
             .bind(secret_hash)
             .bind(user)
             .bind(expires_at)
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -81,7 +82,7 @@ impl Tx {
         let deleted = query("DELETE FROM links WHERE secret_hash = $1 AND expires_at > $2")
             .bind(secret_hash)
             .bind(now_ms())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(deleted.rows_affected() == 1)
     }

@@ -82,7 +82,7 @@ impl Tx {
         .bind(position)
         .bind(serde_json::to_string(&item.brief)?)
         .bind(item.created_at)
-        .execute(&mut *self.0)
+        .execute(&mut *self.sql)
         .await?;
         Ok(())
     }
@@ -90,7 +90,7 @@ impl Tx {
     pub async fn delete_work_item(&mut self, id: &WorkItemId) -> Result<()> {
         query("DELETE FROM work_items WHERE id = $1")
             .bind(id.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }

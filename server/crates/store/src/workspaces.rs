@@ -110,7 +110,7 @@ impl Tx {
         query("UPDATE workspaces SET rules = $1 WHERE id = $2")
             .bind(serde_json::to_string(rules)?)
             .bind(workspace.as_str())
-            .execute(&mut *self.0)
+            .execute(&mut *self.sql)
             .await?;
         Ok(())
     }
@@ -151,7 +151,7 @@ impl Tx {
     /// False if it was already. [`Store::erase`] does the rest.
     pub async fn destroy_workspace(&mut self, workspace: &WorkspaceId) -> Result<bool> {
         const MARK: &str = "UPDATE workspaces SET destroyed_at = $1, sealed_login = NULL WHERE id = $2 AND destroyed_at IS NULL";
-        self.run(query(MARK).bind(crate::now_ms()).bind(workspace.as_str())).await
+        self.run(query(MARK).bind(choir_base::now_ms()).bind(workspace.as_str())).await
     }
 
     pub async fn insert_workspace(

@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use choir_api::{FrontendRole, Hop, format, limits};
-use choir_sandbox::Sandbox;
+use choir_daemon_rpc::Sandbox;
+use choir_manifest::FrontendSpec;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
+use crate::PORT_VARIABLE;
 use crate::process::{End, Line, Process};
-use crate::{FrontendSpec, PORT_VARIABLE};
 
 const FOR_EVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
@@ -20,13 +21,13 @@ const ASK_EVERY: Duration = Duration::from_secs(2);
 /// Why a frontend is not serving.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{reason}")]
-pub struct Trouble {
+pub struct ServeError {
     pub hop: Hop,
     pub reason: String,
     pub output: String,
 }
 
-impl Trouble {
+impl ServeError {
     /// One that is not the app's own fault.
     pub fn sandbox(cause: impl ToString) -> Self {
         Self { hop: Hop::Sandbox, reason: cause.to_string(), output: String::new() }
@@ -45,23 +46,23 @@ pub struct App {
     process: Process,
 }
 
-pub async fn build(sandbox: &Arc<Sandbox>, spec: &FrontendSpec) -> Result<(), Trouble> {
+pub async fn build(sandbox: &Arc<Sandbox>, spec: &FrontendSpec) -> Result<(), ServeError> {
     let Some(line) = &spec.build else { return Ok(()) };
     let process = Process::start(sandbox, Line::Shell(line), Vec::new(), spec.build_within)
         .await
-        .map_err(Trouble::sandbox)?;
+        .map_err(ServeError::sandbox)?;
     match process.ended().await {
         End::Exit(0) => Ok(()),
         end => Err(ended("The build", &end, &process)),
     }
 }
 
-fn ended(what: &str, end: &End, process: &Process) -> Trouble {
+fn ended(what: &str, end: &End, process: &Process) -> ServeError {
     let hop = if *end == End::Lost { Hop::Sandbox } else { Hop::App };
-    Trouble { hop, reason: format!("{what} {end}."), output: process.output() }
+    ServeError { hop, reason: format!("{what} {end}."), output: process.output() }
 }
 
-async fn free_port(sandbox: &Sandbox) -> Result<u16, Trouble> {
+async fn free_port(sandbox: &Sandbox) -> Result<u16, ServeError> {
     static GIVEN: AtomicUsize = AtomicUsize::new(0);
     let ports = limits::FRONTEND_PORTS;
     for _ in ports.clone() {
@@ -72,7 +73,7 @@ async fn free_port(sandbox: &Sandbox) -> Result<u16, Trouble> {
             return Ok(port);
         }
     }
-    Err(Trouble::sandbox("Every port for frontends is taken. Stop the sandbox, then try again."))
+    Err(ServeError::sandbox("Every port for frontends is taken. Stop the sandbox, then try again."))
 }
 
 impl App {
@@ -81,7 +82,7 @@ impl App {
         sandbox: Arc<Sandbox>,
         spec: &FrontendSpec,
         role: FrontendRole,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, ServeError> {
         let port = free_port(&sandbox).await?;
         let command =
             spec.dev.as_ref().filter(|_| role == FrontendRole::Dev).or(spec.command.as_ref());
@@ -92,7 +93,7 @@ impl App {
         let process =
             Process::start(&sandbox, line, vec![(PORT_VARIABLE, port.to_string())], FOR_EVER)
                 .await
-                .map_err(Trouble::sandbox)?;
+                .map_err(ServeError::sandbox)?;
         let app = Self { sandbox, port, spec: spec.clone(), process };
         tokio::select! {
             biased;
@@ -102,12 +103,12 @@ impl App {
         Ok(app)
     }
 
-    pub async fn exited(&self) -> Trouble {
+    pub async fn exited(&self) -> ServeError {
         ended("The server", &self.process.ended().await, &self.process)
     }
 
     /// Returns once it has given no good answer for its `answer_seconds`.
-    pub async fn fell_silent(&self) -> Trouble {
+    pub async fn fell_silent(&self) -> ServeError {
         loop {
             sleep(ASK_EVERY).await;
             if let Err(trouble) = self.answers_within(self.spec.answer_within).await {
@@ -139,7 +140,7 @@ impl App {
         self.process.output()
     }
 
-    async fn answers_within(&self, limit: Duration) -> Result<(), Trouble> {
+    async fn answers_within(&self, limit: Duration) -> Result<(), ServeError> {
         let (path, mut last) = (&self.spec.health, (Hop::App, String::new()));
         let keep_asking = async {
             loop {
@@ -161,7 +162,7 @@ impl App {
             }
         };
         let outcome = timeout(limit, keep_asking).await;
-        outcome.map_err(|_| Trouble {
+        outcome.map_err(|_| ServeError {
             hop: last.0,
             reason: format!("For {}, the server {}.", format::span(limit.as_secs()), last.1),
             output: self.output(),
@@ -171,7 +172,7 @@ impl App {
     /// The start of the answer, head and all. `rest_within` counts from its first bytes.
     async fn ask(
         &self,
-        stream: &mut choir_daemon::mux::Stream,
+        stream: &mut choir_daemon_rpc::mux::Stream,
         path: &str,
         rest_within: Duration,
     ) -> String {

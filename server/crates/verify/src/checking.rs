@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use choir_api::{Check, FrontendRole};
-use choir_sandbox::{Sandbox, SandboxError};
+use choir_daemon_rpc::{Sandbox, SandboxError};
+use choir_manifest::{Action, Manifest, Step, Tour, Verifier};
 use choir_workspaces::{Result, Workspace};
 
 use crate::evidence::EvidenceFolder;
 use crate::process::{End, Line, Process};
-use crate::{
-    Action, App, EVIDENCE_VARIABLE, Manifest, Step, Tour, URL_VARIABLE, VERDICT, Verifier,
-};
+use crate::{App, EVIDENCE_VARIABLE, URL_VARIABLE, VERDICT};
 
 const VERDICT_CHARS: usize = 500;
 
@@ -93,8 +92,8 @@ async fn run(
 /// With no command of its own, dev serves what was built.
 async fn start_copy(
     sandbox: &Arc<Sandbox>,
-    spec: &crate::FrontendSpec,
-) -> std::result::Result<App, crate::Trouble> {
+    spec: &choir_manifest::FrontendSpec,
+) -> std::result::Result<App, crate::ServeError> {
     if spec.dev.is_none() {
         crate::build(sandbox, spec).await?;
     }

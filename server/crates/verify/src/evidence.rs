@@ -1,21 +1,20 @@
 //! Taking the pictures that a verifier left.
 
 use choir_api::{Slide, headline, limits};
-use choir_daemon::protocol::{Evidence, FileRequest, Request};
-use choir_sandbox::{Exchange, Sandbox, SandboxError};
+use choir_daemon_rpc::{Evidence, Exchange, Sandbox, SandboxError, calls};
 use choir_workspaces::{Result, Workspace, picture_type};
 
 /// Dropping it removes the folder.
 pub struct EvidenceFolder {
     /// Inside the sandbox.
     pub path: String,
-    exchange: Exchange,
+    exchange: Exchange<calls::GatherEvidence>,
 }
 
 impl EvidenceFolder {
     pub async fn open(sandbox: &Sandbox) -> Result<Self> {
-        let mut exchange = sandbox.open(Request::Files(FileRequest::GatherEvidence)).await?;
-        Ok(Self { path: exchange.replies.next().await?, exchange })
+        let (path, exchange) = sandbox.open(calls::GatherEvidence).await?;
+        Ok(Self { path, exchange })
     }
 
     /// The log is told of each that was left out.
@@ -50,7 +49,7 @@ impl EvidenceFolder {
                     "\nchoir: {caption:?} was left out. A picture is a PNG, JPEG or WebP file of up to 8 MiB."
                 );
             } else {
-                slides.push(Slide { id: workspace.keep_slide(picture).await?, caption });
+                slides.push(Slide { id: workspace.slides.keep(picture).await?, caption });
             }
         }
     }

@@ -4,15 +4,13 @@
 
 mod app;
 mod checking;
+mod declared;
 mod evidence;
-mod manifest;
 mod process;
-mod steps;
 
-pub use app::{App, Trouble, build};
+pub use app::{App, ServeError, build};
 pub use checking::{Address, check};
-pub use manifest::{FILE, FrontendSpec, MCP_SERVERS, Manifest, Mistake, Verifier};
-pub use steps::{Action, Step, Tour};
+pub use declared::{describe, manifest_at, newest_manifest};
 
 /// The browser verifier uses the first of these that is installed.
 pub const BROWSERS: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];

@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{WsPath, format};
-use choir_daemon::protocol::{ExecEvent, ExecSpec, OWN_PROGRAM, Request};
-use choir_sandbox::Sandbox;
-use choir_store::new_id;
-use choir_workspaces::{Execution, Result, Tail};
+use choir_base::{Tail, new_id};
+use choir_daemon_rpc::{ExecEvent, ExecSpec, OWN_PROGRAM, Sandbox, calls};
+use choir_workspaces::{Execution, Result};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -73,7 +72,7 @@ impl Process {
         let (tail, sandbox) = (process.tail.clone(), sandbox.clone());
         tokio::spawn(async move {
             let end = stop.run_until_cancelled(follow(execution, &tail, within)).await;
-            let _ = sandbox.call::<()>(Request::EndJob(job)).await;
+            let _ = sandbox.call(calls::EndJob(job)).await;
             ended.send_replace(end.or(Some(End::Lost)));
         });
         Ok(process)

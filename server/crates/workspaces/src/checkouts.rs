@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use choir_api::{ExecRequest, WsPath, headline, limits};
-use choir_store::new_id;
+use choir_base::new_id;
 
 use crate::creation::clone_failure;
 use crate::{Execution, Result, Workspace, exec_spec};
@@ -12,10 +12,11 @@ const CHECK_OUT: &str = include_str!("check-out.sh");
 
 impl Workspace {
     /// From the newest snapshot of its source, if there is one. Returns the commit.
-    pub async fn check_out(self: &Arc<Self>, branch: &str) -> Result<String> {
-        let snapshots = self.services.store.snapshots(&self.owner).await?;
-        let is_here =
-            |one: &&choir_api::Snapshot| self.services.snapshots.join(one.id.as_str()).exists();
+    pub async fn check_out(&self, branch: &str) -> Result<String> {
+        let snapshots = self.context.services.store.snapshots(&self.owner).await?;
+        let is_here = |one: &&choir_api::Snapshot| {
+            self.context.services.snapshots.join(one.id.as_str()).exists()
+        };
         if let Some(snapshot) =
             snapshots.iter().filter(is_here).find(|one| one.workspace_id == self.info.copy_of)
         {
@@ -30,7 +31,7 @@ impl Workspace {
         let fetch = async |sandbox: Arc<_>| {
             Execution::start(&sandbox, exec_spec(&request, new_id())?).await?.reply().await
         };
-        let reply = self.as_person(&label, vec![WsPath::root()], fetch).await?;
+        let reply = self.files.as_person(&label, vec![WsPath::root()], fetch).await?;
         let commit = reply.stdout.trim();
         if reply.exit_code != 0
             || commit.len() < 40

@@ -1,12 +1,10 @@
 //! Running commands.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{Event, ExecMode, ExecReply, ExecRequest, WsPath, limits};
-use choir_daemon::protocol::{ExecEvent, ExecSpec, Request};
-use choir_sandbox::{Exchange, Sandbox, SandboxError};
-use choir_store::new_id;
+use choir_base::new_id;
+use choir_daemon_rpc::{Exchange, ExecEvent, ExecSpec, Sandbox, SandboxError, calls};
 use tokio::time::Instant;
 
 use crate::{Result, Workspace, WorkspaceError};
@@ -16,7 +14,7 @@ const GRACE: Duration = Duration::from_secs(30);
 
 /// A command that has started. Dropping it ends the command.
 pub struct Execution {
-    exchange: Exchange,
+    exchange: Exchange<calls::Exec>,
     deadline: Instant,
 }
 
@@ -62,7 +60,7 @@ pub fn exec_spec(request: &ExecRequest, job: String) -> Result<ExecSpec> {
 impl Execution {
     pub async fn start(sandbox: &Sandbox, spec: ExecSpec) -> Result<Self> {
         let allowed = Duration::from_millis(spec.timeout_ms) + GRACE;
-        let exchange = sandbox.open(Request::Exec(spec)).await?;
+        let exchange = sandbox.stream(calls::Exec(spec)).await?;
         Ok(Self { exchange, deadline: Instant::now() + allowed })
     }
 
@@ -91,10 +89,11 @@ impl Execution {
 
 impl Workspace {
     /// The person's own command.
-    pub async fn exec(self: &Arc<Self>, request: &ExecRequest) -> Result<ExecReply> {
+    pub async fn exec(&self, request: &ExecRequest) -> Result<ExecReply> {
         let spec = exec_spec(request, new_id())?;
         let (workspace_id, command) = (self.info.id.clone(), request.display_line());
-        let (events, _permit) = (&self.services.events, self.permit_pushes(spec.job.clone()));
+        let (events, _permit) =
+            (&self.context.services.events, self.egress.permit_pushes(spec.job.clone()));
         // In the audit log before it runs, so that neither Stop nor a crash can hide it.
         let announce = async {
             let event = Event::CommandStarted {
@@ -106,7 +105,8 @@ impl Workspace {
             started.commit().await.map(|()| cursor)
         };
         let (sandbox, start) = tokio::join!(self.sandbox(), announce);
-        let (sandbox, start, _running) = (sandbox?, start?, self.activity.command(&command));
+        let (sandbox, start, _running) =
+            (sandbox?, start?, self.checkpointer.activity.command(&command));
         let reply = Execution::start(&sandbox, spec).await?.reply().await?;
         let event = Event::CommandExecuted { workspace_id, command, exit_code: reply.exit_code };
         let mut ended = events.begin(&self.owner, event).await?;

@@ -4,16 +4,29 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use choir_api::{Moment, UnmergedCopy, WsPath, headline, limits};
-use choir_daemon::protocol::{FileRequest, Packed, Part, Request, Rescan};
+use choir_daemon_rpc::{PackSource, Packed, Part, Rescan, Sandbox, calls};
 use choir_history::{History, Span};
-use choir_sandbox::Sandbox;
 use choir_store::StoredWorkspace;
 
+use crate::context::{Context, repository_in};
 use crate::creation::login_purpose;
-use crate::ledger::repository_in;
 use crate::{Result, Workspace, WorkspaceError, Workspaces, blank, register};
 
 impl Workspaces {
+    /// Its original and that one's other copies, or its own copies. Those that are out of reach are left out.
+    pub(crate) async fn relatives(
+        &self,
+        Context { info, owner, .. }: &Context,
+    ) -> Result<Vec<Arc<Workspace>>> {
+        let (original, mut found) = (info.copy_of.as_ref().unwrap_or(&info.id), Vec::new());
+        for one in self.list(owner).await? {
+            if one.id != info.id && one.copy_of.as_ref().unwrap_or(&one.id) == original {
+                found.extend(self.get(owner, &one.id).await.ok());
+            }
+        }
+        Ok(found)
+    }
+
     /// With the source's rules and repository, and no files yet.
     pub async fn blank_copy(&self, source: &Workspace, title: &str) -> Result<Arc<Workspace>> {
         if source.info.copy_of.is_some() {
@@ -22,13 +35,14 @@ impl Workspaces {
             ));
         }
         let mut new = StoredWorkspace {
-            rules: Some(source.rules()),
+            rules: Some(source.egress.rules()),
             ..blank(&headline(&format!("Copy: {title}")))?
         };
         new.info.copy_of = Some(source.info.id.clone());
         new.info.clone_url = source.info.clone_url.clone();
         (new.info.tier, new.info.host) = (source.info.tier, self.services.this_host()?);
-        let login = source.repository.as_ref().and_then(|repository| repository.login.as_ref());
+        let login =
+            source.egress.repository.as_ref().and_then(|repository| repository.login.as_ref());
         new.sealed_login =
             login.map(|login| self.services.vault.seal(login, &login_purpose(&new.info)));
         register(&self.services.store, &self.services.events, &source.owner, &new).await?;
@@ -67,24 +81,26 @@ impl Workspaces {
 
 impl Workspace {
     /// Takes what a snapshot would: caches and installed tools too, and no logins.
-    pub async fn fill_from(self: &Arc<Self>, source: &Arc<Self>) -> Result<()> {
+    pub async fn fill_from(&self, source: &Arc<Self>) -> Result<()> {
         let (from, label) =
             (source.sandbox().await?, headline(&format!("Copied from {}", source.info.name)));
-        let theirs = repository_in(&self.services.folder, &source.info.id);
-        self.as_person(&label, vec![WsPath::root()], async |to| {
-            self.with_history(move |history| history.share_packs_of(&History::new(&theirs)))
-                .await?;
-            let part = |part| carry(&from, FileRequest::Pack(part), &to, part);
-            tokio::try_join!(part(Part::Files), part(Part::Home))
-        })
-        .await?;
+        let theirs = repository_in(&self.context.services.folder, &source.info.id);
+        self.files
+            .as_person(&label, vec![WsPath::root()], async |to| {
+                self.context
+                    .with_history(move |history| history.share_packs_of(&History::new(&theirs)))
+                    .await?;
+                let part = |part| carry(&from, PackSource::Part(part), &to, part);
+                tokio::try_join!(part(Part::Files), part(Part::Home))
+            })
+            .await?;
         self.mark_base(&label).await
     }
 
-    pub(crate) async fn mark_base(self: &Arc<Self>, label: &str) -> Result<()> {
+    pub(crate) async fn mark_base(&self, label: &str) -> Result<()> {
         // Named, so that it is never thinned.
         let base = self.checkpoint(Some(label)).await?;
-        let mut tx = self.services.store.write().await?;
+        let mut tx = self.context.services.store.write_for(&self.owner).await?;
         tx.set_copy_base(&self.info.id, &base.id).await?;
         Ok(tx.commit().await?)
     }
@@ -92,17 +108,17 @@ impl Workspace {
     /// As after a crash while it was being filled.
     pub async fn is_unfilled_copy(&self) -> Result<bool> {
         Ok(self.info.copy_of.is_some()
-            && self.services.store.copy_base(&self.info.id).await?.is_none())
+            && self.context.services.store.copy_base(&self.info.id).await?.is_none())
     }
 
     /// Whether anything in this copy has changed since it was filled.
-    pub async fn holds_work(self: &Arc<Self>) -> Result<bool> {
+    pub async fn holds_work(&self) -> Result<bool> {
         Ok(self.work().await?.is_some())
     }
 
-    async fn work(self: &Arc<Self>) -> Result<Option<UnmergedCopy>> {
+    async fn work(&self) -> Result<Option<UnmergedCopy>> {
         let Some((base, tip)) = self.base_and_tip().await? else { return Ok(None) };
-        let summary = self.with_history(move |history| history.summary(base, tip)).await?;
+        let summary = self.context.with_history(move |history| history.summary(base, tip)).await?;
         let (mut files, git) = (summary.files, summary.git);
         let ignored =
             summary.unheld.into_iter().map(|(file, _)| file).filter(|file| !files.contains(file));
@@ -113,43 +129,30 @@ impl Workspace {
     }
 
     /// What it was filled with, and what it holds now. `None` if it never got its files.
-    pub(crate) async fn base_and_tip(self: &Arc<Self>) -> Result<Option<Span>> {
-        let Some(checkpoint_id) = self.services.store.copy_base(&self.info.id).await? else {
+    pub(crate) async fn base_and_tip(&self) -> Result<Option<Span>> {
+        let Some(checkpoint_id) = self.context.services.store.copy_base(&self.info.id).await?
+        else {
             return Ok(None);
         };
-        let mut recorder = self.live_recorder().await?;
+        let mut recorder = self.supervisor.recorder().await?;
         recorder.rescan = Rescan::Always;
         recorder.record_others().await?;
         Ok(Some((
-            self.tree_at(&Moment { checkpoint_id, before: false }).await?,
+            self.history.tree_at(&Moment { checkpoint_id, before: false }).await?,
             recorder.newest_tree().await?,
         )))
-    }
-
-    /// Its original and that one's other copies, or its own copies. Those that are out of reach are left out.
-    pub(crate) async fn relatives(&self) -> Result<Vec<Arc<Self>>> {
-        let (Some(all), mut found) = (self.all.upgrade(), Vec::new()) else {
-            return Ok(Vec::new());
-        };
-        let original = self.info.copy_of.as_ref().unwrap_or(&self.info.id);
-        for one in all.list(&self.owner).await? {
-            if one.id != self.info.id && one.copy_of.as_ref().unwrap_or(&one.id) == original {
-                found.extend(all.get(&self.owner, &one.id).await.ok());
-            }
-        }
-        Ok(found)
     }
 }
 
 /// Returns what was left out.
 pub async fn carry(
     from: &Sandbox,
-    what: FileRequest,
+    what: PackSource,
     to: &Sandbox,
     part: Part,
 ) -> Result<Vec<String>> {
-    let (mut packed, mut left_out) = (from.open(Request::Files(what)).await?.replies, Vec::new());
-    let mut unpacking = to.open(Request::Files(FileRequest::Unpack(part))).await?;
+    let (mut packed, mut left_out) = (from.stream(calls::Pack(what)).await?.replies, Vec::new());
+    let mut unpacking = to.stream(calls::Unpack(part)).await?;
     loop {
         match packed.next().await? {
             Packed::Chunk(chunk) if !chunk.is_empty() => unpacking.send(&chunk).await?,
@@ -159,6 +162,6 @@ pub async fn carry(
         }
     }
     unpacking.send(&Bytes::new()).await?;
-    unpacking.replies.wait::<()>().await?;
+    unpacking.replies.wait().await?;
     Ok(left_out)
 }

@@ -8,10 +8,10 @@ use choir_api::{
     CheckpointId, CopyState, Event, ExecRequest, Moment, NewWorkspace, Tier, User, UserId, WsPath,
     checked_name, limits,
 };
+use choir_base::{Vault, new_id, now_ms};
 use choir_events::Events;
 use choir_gate::Repository;
-use choir_store::Vault;
-use choir_store::{Store, StoredWorkspace, Tx, new_id, now_ms};
+use choir_store::{Store, StoredWorkspace, Tx};
 
 use crate::removing::remove_folder;
 use crate::{Execution, Result, Workspace, WorkspaceError, Workspaces, exec_spec};
@@ -41,11 +41,10 @@ pub async fn register(
     new: &StoredWorkspace,
 ) -> Result<()> {
     // The checks follow the write lock, so that two requests cannot both pass them.
-    let tx = if new.info.linked_folder.is_some() {
-        store.write().await?
-    } else {
-        store.write_for(owner).await?
-    };
+    let mut tx = store.write_for(owner).await?;
+    if new.info.linked_folder.is_some() {
+        tx.lock_key("linked folders").await?;
+    }
     let mut created =
         events.begin_in(tx, owner, Event::WorkspaceCreated { workspace: new.info.clone() }).await?;
     let most = choir_api::Quotas::lower(store.quotas(owner).await?.workspaces, WORKSPACES_A_USER);
@@ -108,14 +107,9 @@ impl Workspaces {
             }
             (None, None) => {}
         }
-        match &snapshot {
-            Some(snapshot) => {
-                services.require_here(services.store.snapshot_host(&snapshot.id).await?)?
-            }
-            None => services.require_taker().await?,
-        }
+        self.require_maker(&owner.id, request.snapshot_id.as_ref()).await?;
         let tier = request.tier.unwrap_or(services.tiers.default_tier());
-        self.check_offered(tier)?;
+        services.check_offered(tier)?;
         (new.info.tier, new.info.host) =
             (Some(tier).filter(|tier| *tier != Tier::Host), services.this_host()?);
         register(&services.store, &services.events, &owner.id, &new).await?;
@@ -144,22 +138,25 @@ impl Workspaces {
         let label = format!(
             "Forked from {}: {}",
             source.info.name,
-            source.stored_checkpoint(checkpoint).await?.info.label
+            source.history.stored_checkpoint(checkpoint).await?.info.label
         );
-        let tree =
-            source.tree_at(&Moment { checkpoint_id: checkpoint.clone(), before: false }).await?;
-        let mut new = StoredWorkspace { rules: Some(source.rules()), ..blank(name)? };
+        let tree = source
+            .history
+            .tree_at(&Moment { checkpoint_id: checkpoint.clone(), before: false })
+            .await?;
+        let mut new = StoredWorkspace { rules: Some(source.egress.rules()), ..blank(name)? };
         (new.info.tier, new.info.host) = (source.info.tier, self.services.this_host()?);
         register(&self.services.store, &self.services.events, &source.owner, &new).await?;
         let fork = self.get(&source.owner, &new.info.id).await?;
-        let copy = async |sandbox: Arc<choir_sandbox::Sandbox>| {
+        let copy = async |sandbox: Arc<choir_daemon_rpc::Sandbox>| {
             source
+                .context
                 .with_history(move |history| {
                     history.apply(&sandbox, (choir_history::Tree::empty(), tree), false)
                 })
                 .await
         };
-        let filled = fork.as_person(&label, vec![WsPath::root()], copy).await;
+        let filled = fork.files.as_person(&label, vec![WsPath::root()], copy).await;
         if filled.is_err() && !fork.is_closed() {
             self.destroy(&fork).await?;
         }
@@ -174,7 +171,7 @@ impl Workspaces {
 
     /// Commits `tx`.
     pub(crate) async fn mark_destroyed(&self, tx: Tx, workspace: &Workspace) -> Result<()> {
-        if workspace.retirement.get().is_some() {
+        if workspace.context.retirement.get().is_some() {
             return Err(WorkspaceError::Moving);
         }
         let event = Event::WorkspaceDestroyed { workspace: workspace.info.clone() };
@@ -183,8 +180,8 @@ impl Workspaces {
         if destroyed.tx.destroy_workspace(&workspace.info.id).await? {
             destroyed.commit().await?;
         }
-        workspace.closed.cancel();
-        workspace.interrupts.kill();
+        workspace.context.closed.cancel();
+        workspace.supervisor.interrupts.kill();
         self.forget(&workspace.info.id);
         Ok(())
     }
@@ -197,10 +194,8 @@ impl Workspaces {
         {
             tracing::error!(workspace = %workspace.info.id, "its records are not erased yet: {error}");
         }
-        if let Some(running) = workspace.running.lock().await.take() {
-            running.sandbox.stop();
-        }
-        let _no_checkpoint = workspace.ledger.lock().await;
+        workspace.supervisor.abandon().await;
+        let _no_checkpoint = workspace.checkpointer.pause().await;
         remove_remains(&self.services, workspace.info.id.clone()).await;
     }
 
@@ -255,7 +250,7 @@ async fn remove_remains(services: &crate::Services, id: choir_api::WorkspaceId) 
 }
 
 impl Workspace {
-    async fn clone_repository(self: &Arc<Self>) -> Result<()> {
+    async fn clone_repository(&self) -> Result<()> {
         let url = self.info.clone_url.clone().unwrap_or_default();
         let args =
             ["GIT_TERMINAL_PROMPT=0", "git", "clone", "--quiet", "--", &url, "."].map(String::from);
@@ -265,12 +260,15 @@ impl Workspace {
             timeout_ms: Some(limits::EXEC_MAX_TIMEOUT_MS),
             ..Default::default()
         };
-        self.as_person(&format!("Cloned {url}"), vec![WsPath::root()], async |sandbox| {
-            let reply =
-                Execution::start(&sandbox, exec_spec(&request, new_id())?).await?.reply().await?;
-            if reply.exit_code == 0 { Ok(()) } else { Err(clone_failure(&reply)) }
-        })
-        .await
+        self.files
+            .as_person(&format!("Cloned {url}"), vec![WsPath::root()], async |sandbox| {
+                let reply = Execution::start(&sandbox, exec_spec(&request, new_id())?)
+                    .await?
+                    .reply()
+                    .await?;
+                if reply.exit_code == 0 { Ok(()) } else { Err(clone_failure(&reply)) }
+            })
+            .await
     }
 }
 

@@ -1,6 +1,8 @@
+//! Why a request about a workspace fails.
+
 use choir_api::{BadName, Conflict, PathError, Writer, plural};
+use choir_daemon_rpc::SandboxError;
 use choir_history::HistoryError;
-use choir_sandbox::SandboxError;
 
 pub type Result<T> = std::result::Result<T, WorkspaceError>;
 
@@ -8,7 +10,7 @@ pub type Result<T> = std::result::Result<T, WorkspaceError>;
 pub enum WorkspaceError {
     #[error("There is no such {0}.")]
     NotFound(&'static str),
-    /// Whoever gets this passes the request on.
+    /// Another node holds it. Requests are routed there before their handlers run.
     #[error("{}", .0.absence())]
     Elsewhere(choir_api::Host),
     #[error("This workspace is moving to another tier or machine. Try again in a moment.")]

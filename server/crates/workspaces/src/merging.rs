@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use choir_api::{CopyState, Event, RewindRequest, Rewound, Run, RunId, SkipReason, headline};
-use choir_daemon::protocol::{FileRequest, ManageRequest, Part, Request, Rescan, Status};
+use choir_daemon_rpc::{PackSource, Part, Rescan, calls};
 use choir_history::{Carried, Goal, History, Span, Tree};
 use choir_store::{Effect, Tx};
 
-use crate::committing::Caption;
+use crate::checkpointer::{Caption, Intent, Recorder};
+use crate::context::repository_in;
 use crate::copies::carry;
-use crate::ledger::{Recorder, repository_in};
-use crate::past::span;
-use crate::rewind::Intent;
+use crate::history_reader::span;
 use crate::{Result, Workspace, WorkspaceError, Workspaces};
 
 const AUDITED_FILES: usize = 1000;
@@ -39,22 +38,21 @@ impl Workspaces {
         };
         let mut work = copy.filled_span().await?;
         // Before the import, so that no prune takes what was imported.
-        let mut recorder = source.live_recorder().await?;
-        if !request.dry_run
-            && copy.sandbox().await?.call::<Status>(Request::Status).await?.processes > 0
-        {
+        let mut recorder = source.supervisor.recorder().await?;
+        if !request.dry_run && copy.sandbox().await?.call(calls::GetStatus).await?.processes > 0 {
             // Its programs are stopped only for a merge that will go through.
             let trial = RewindRequest { dry_run: true, ..request.clone() };
             let (Rewound { writers, .. }, _) =
-                recorder.take_in(copy, intent(work), work, trial).await?;
+                recorder.take_in(&source, copy, intent(work), work, trial).await?;
             if !writers.iter().all(|writer| writer.is_among(&request.stop)) {
                 return Err(WorkspaceError::InUse(writers));
             }
-            copy.stop().await;
+            copy.supervisor.stop().await;
             work = copy.filled_span().await?;
         }
         let dry_run = request.dry_run;
-        let (merged, carried) = recorder.take_in(copy, intent(work), work, request).await?;
+        let (merged, carried) =
+            recorder.take_in(&source, copy, intent(work), work, request).await?;
         if dry_run {
             return Ok(merged);
         }
@@ -63,11 +61,11 @@ impl Workspaces {
         let imported = source.import_history(copy, &[]).await?;
 
         // Last of all, and held to its end, so that nothing written in it goes unseen.
-        let mut last_look = copy.live_recorder().await?;
+        let mut last_look = copy.supervisor.recorder().await?;
         last_look.rescan = Rescan::Always;
         last_look.record_others().await?;
         let tip = last_look.newest_tree().await?;
-        let late = copy.with_history(move |history| history.summary(work.1, tip)).await?;
+        let late = copy.context.with_history(move |history| history.summary(work.1, tip)).await?;
         if !late.is_invisible()
             || late.unheld.iter().any(|(_, reason)| *reason != SkipReason::Unwatched)
         {
@@ -111,14 +109,14 @@ impl Workspaces {
             let runs = self.services.store.runs_in(&workspace.info.id).await?.into_iter();
             let moved =
                 runs.map(|run| Run { workspace_id: source.clone(), copy: Some(state), ..run });
-            workspace.save_runs(&mut tx, moved.collect()).await?;
+            workspace.context.save_runs(&mut tx, moved.collect()).await?;
         }
         self.mark_destroyed(tx, workspace).await
     }
 }
 
 impl Workspace {
-    async fn filled_span(self: &Arc<Self>) -> Result<Span> {
+    async fn filled_span(&self) -> Result<Span> {
         let unfilled = "The copy never got its files, so there is nothing to merge. Drop it.";
         self.base_and_tip().await?.ok_or(WorkspaceError::BadRequest(unfilled.into()))
     }
@@ -127,6 +125,7 @@ impl Workspace {
     async fn import_history(&self, copy: &Self, done: &[Tree]) -> Result<Vec<Tree>> {
         let mut trees = Vec::new();
         for row in self
+            .context
             .services
             .store
             .all_checkpoints(&copy.info.id)
@@ -142,20 +141,23 @@ impl Workspace {
     }
 
     async fn import(&self, copy: &Self, trees: Vec<Tree>) -> Result<()> {
-        let theirs = repository_in(&self.services.folder, &copy.info.id);
-        self.with_history(move |history| history.import(&History::new(&theirs), &trees)).await
+        let theirs = repository_in(&self.context.services.folder, &copy.info.id);
+        self.context
+            .with_history(move |history| history.import(&History::new(&theirs), &trees))
+            .await
     }
 }
 
 impl Recorder<'_> {
     async fn take_in(
         &mut self,
+        into: &Workspace,
         copy: &Workspace,
         intent: Intent,
         (base, tip): Span,
         request: RewindRequest,
     ) -> Result<(Rewound, Vec<Carried>)> {
-        self.workspace.import(copy, vec![base, tip]).await?;
+        into.import(copy, vec![base, tip]).await?;
         self.record_others().await?;
         self.reach(intent, request).await
     }
@@ -173,13 +175,10 @@ impl Recorder<'_> {
         for Carried { from, to, replaces } in all {
             if replaces {
                 // No checkpoint holds it.
-                let trash =
-                    Request::Files(FileRequest::Manage(ManageRequest::Trash(vec![to.clone()])));
-                self.sandbox.open(trash).await?.replies.wait::<Vec<String>>().await?;
+                self.sandbox.call_slow(calls::Trash(vec![to.clone()])).await?;
             }
             unread.extend(
-                carry(&sandbox, FileRequest::PackPath { from, to }, &self.sandbox, Part::Files)
-                    .await?,
+                carry(&sandbox, PackSource::Path { from, to }, &self.sandbox, Part::Files).await?,
             );
         }
         self.rescan = Rescan::Ignored;

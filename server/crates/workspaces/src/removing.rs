@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::ledger::joined;
+use choir_base::joined;
 
 /// Follows no link. Whatever cannot go now goes at the next start.
 pub async fn remove_folder(folder: PathBuf) {

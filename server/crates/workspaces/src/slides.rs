@@ -3,13 +3,14 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use choir_api::{SlideId, limits};
-use choir_sandbox::SandboxError;
-use choir_store::new_id;
+use choir_base::{joined, new_id};
+use choir_daemon_rpc::SandboxError;
 
-use crate::ledger::joined;
-use crate::{Result, Workspace, WorkspaceError};
+use crate::context::Context;
+use crate::{Result, WorkspaceError};
 
 /// `None` for what is no picture that a browser shows without running anything.
 pub fn picture_type(content: &[u8]) -> Option<&'static str> {
@@ -22,13 +23,17 @@ pub fn picture_type(content: &[u8]) -> Option<&'static str> {
     }
 }
 
-impl Workspace {
-    fn slides_folder(&self) -> PathBuf {
-        self.services.folder.join(self.info.id.as_str()).join("slides")
+pub struct Slides {
+    pub(crate) context: Arc<Context>,
+}
+
+impl Slides {
+    fn folder(&self) -> PathBuf {
+        self.context.services.folder.join(self.context.info.id.as_str()).join("slides")
     }
 
-    pub async fn keep_slide(&self, picture: Vec<u8>) -> Result<SlideId> {
-        let folder = self.slides_folder();
+    pub async fn keep(&self, picture: Vec<u8>) -> Result<SlideId> {
+        let folder = self.folder();
         let keep = move || {
             let id: SlideId = new_id();
             fs::create_dir_all(&folder)?;
@@ -41,12 +46,12 @@ impl Workspace {
             .map_err(|error| SandboxError::Fault(error.into()))?)
     }
 
-    pub async fn slide(&self, id: &SlideId) -> Result<Vec<u8>> {
+    pub async fn read(&self, id: &SlideId) -> Result<Vec<u8>> {
         let missing = WorkspaceError::NotFound("slide");
         if !id.0.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(missing);
         }
-        tokio::fs::read(self.slides_folder().join(id.as_str())).await.or(Err(missing))
+        tokio::fs::read(self.folder().join(id.as_str())).await.or(Err(missing))
     }
 }
 

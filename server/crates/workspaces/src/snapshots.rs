@@ -2,14 +2,11 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
 use choir_api::{Event, Resource, Snapshot, SnapshotId, UserId, checked_name, headline};
-use choir_daemon::channel::CHUNK_BYTES;
-use choir_daemon::protocol::{FileRequest, Packed, Part, Request};
-use choir_sandbox::Sandbox;
-use choir_store::{new_id, now_ms};
+use choir_base::{new_id, now_ms};
+use choir_daemon_rpc::{CHUNK_BYTES, PackSource, Packed, Part, Sandbox, calls};
 use tokio::fs::{self, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -47,9 +44,9 @@ impl Workspaces {
 }
 
 impl Workspace {
-    pub async fn save_snapshot(self: &Arc<Self>, name: Option<&str>) -> Result<Snapshot> {
+    pub async fn save_snapshot(&self, name: Option<&str>) -> Result<Snapshot> {
         let name = checked_name(name.unwrap_or(&self.info.name))?.into();
-        if self.services.store.snapshots(&self.owner).await?.len() >= SNAPSHOTS_A_USER {
+        if self.context.services.store.snapshots(&self.owner).await?.len() >= SNAPSHOTS_A_USER {
             return Err(WorkspaceError::TooMany(SNAPSHOTS_A_USER, "snapshots"));
         }
         let mut snapshot = Snapshot {
@@ -60,37 +57,42 @@ impl Workspace {
             left_out: Vec::new(),
             created_at: now_ms(),
         };
-        let folder = self.services.snapshots.join(snapshot.id.as_str());
+        let folder = self.context.services.snapshots.join(snapshot.id.as_str());
         let aside = folder.with_extension("new");
         if let Err(error) = self.pack(&aside, &mut snapshot).await {
             remove_folder(aside).await;
             return Err(error);
         }
         fs::rename(aside, folder).await.map_err(not_saved)?;
-        sync(&self.services.snapshots).await?;
+        sync(&self.context.services.snapshots).await?;
 
         let event =
             Event::SnapshotSaved { workspace_id: self.info.id.clone(), snapshot: snapshot.clone() };
-        let mut saved = self.services.events.begin(&self.owner, event).await?;
+        let mut saved = self.context.services.events.begin(&self.owner, event).await?;
         saved
             .tx
-            .insert_snapshot(&self.owner, &snapshot, &self.rules(), self.services.node())
+            .insert_snapshot(
+                &self.owner,
+                &snapshot,
+                &self.egress.rules(),
+                self.context.services.node(),
+            )
             .await?;
         saved.commit().await?;
         Ok(snapshot)
     }
 
-    async fn pack(self: &Arc<Self>, folder: &Path, snapshot: &mut Snapshot) -> Result<()> {
+    async fn pack(&self, folder: &Path, snapshot: &mut Snapshot) -> Result<()> {
         let sandbox = self.sandbox().await?;
         fs::create_dir(folder).await.map_err(not_saved)?;
-        let free = choir_daemon::free_bytes(folder).map_err(not_saved)?;
+        let free = choir_base::free_bytes(folder).map_err(not_saved)?;
         // An archive spells out sparse files and hard links, so it can be larger than its source.
         let room = free
-            .saturating_sub(self.services.free_floor_bytes)
-            .min(self.most(Resource::Disk).saturating_mul(2));
+            .saturating_sub(self.context.services.free_floor_bytes)
+            .min(self.context.most(Resource::Disk).saturating_mul(2));
         for (part, name) in PARTS {
             let mut file = File::create(folder.join(name)).await.map_err(not_saved)?;
-            let mut replies = sandbox.open(Request::Files(FileRequest::Pack(part))).await?.replies;
+            let mut replies = sandbox.stream(calls::Pack(PackSource::Part(part))).await?.replies;
             loop {
                 match replies.next().await? {
                     Packed::Chunk(chunk) if snapshot.bytes + chunk.len() as u64 > room => {
@@ -113,22 +115,23 @@ impl Workspace {
         sync(folder).await
     }
 
-    pub(crate) async fn unpack(self: &Arc<Self>, snapshot: &Snapshot) -> Result<()> {
-        let folder = self.services.snapshots.join(snapshot.id.as_str());
-        let free = choir_daemon::free_bytes(&self.services.folder).unwrap_or(0);
-        if snapshot.bytes > free.saturating_sub(self.services.free_floor_bytes) {
+    pub(crate) async fn unpack(&self, snapshot: &Snapshot) -> Result<()> {
+        let folder = self.context.services.snapshots.join(snapshot.id.as_str());
+        let free = choir_base::free_bytes(&self.context.services.folder).unwrap_or(0);
+        if snapshot.bytes > free.saturating_sub(self.context.services.free_floor_bytes) {
             return Err(WorkspaceError::Snapshot("opened", io::ErrorKind::StorageFull.into()));
         }
-        self.as_person(
-            &format!("From the snapshot {}", snapshot.name),
-            vec![choir_api::WsPath::root()],
-            async |sandbox| {
-                let parts =
-                    PARTS.map(|(part, name)| send_archive(&sandbox, part, folder.join(name)));
-                futures::future::try_join_all(parts).await.map(drop)
-            },
-        )
-        .await
+        self.files
+            .as_person(
+                &format!("From the snapshot {}", snapshot.name),
+                vec![choir_api::WsPath::root()],
+                async |sandbox| {
+                    let parts =
+                        PARTS.map(|(part, name)| send_archive(&sandbox, part, folder.join(name)));
+                    futures::future::try_join_all(parts).await.map(drop)
+                },
+            )
+            .await
     }
 }
 
@@ -138,7 +141,7 @@ async fn send_archive(sandbox: &Sandbox, part: Part, archive: std::path::PathBuf
         16 * CHUNK_BYTES,
         File::open(archive).await.map_err(unreadable)?,
     );
-    let mut exchange = sandbox.open(Request::Files(FileRequest::Unpack(part))).await?;
+    let mut exchange = sandbox.stream(calls::Unpack(part)).await?;
     loop {
         let mut chunk = BytesMut::with_capacity(CHUNK_BYTES);
         let length = file.read_buf(&mut chunk).await.map_err(unreadable)?;

@@ -3,41 +3,35 @@
 use std::sync::Arc;
 
 use choir_api::{Terminal, TerminalId, TerminalSize};
-use choir_daemon::protocol::{Request, TerminalRequest};
-use choir_sandbox::Exchange;
-use choir_store::new_id;
+use choir_base::new_id;
+use choir_daemon_rpc::{Exchange, calls};
 
-use crate::{Result, Workspace};
+use crate::{Result, Supervisor};
 
-impl Workspace {
-    pub async fn open_terminal(self: &Arc<Self>, size: TerminalSize) -> Result<Terminal> {
+pub struct Terminals(pub(crate) Arc<Supervisor>);
+
+impl Terminals {
+    pub async fn open(&self, size: TerminalSize) -> Result<Terminal> {
         let id: TerminalId = new_id();
-        self.ask(TerminalRequest::Open(id.clone(), size)).await?.replies.next::<()>().await?;
+        self.0.lease().await?.call(calls::OpenTerminal { id: id.clone(), size }).await?;
         Ok(Terminal { id })
     }
 
-    pub async fn terminals(self: &Arc<Self>) -> Result<Vec<Terminal>> {
-        let ids: Vec<TerminalId> = self.ask(TerminalRequest::List).await?.replies.next().await?;
+    pub async fn list(&self) -> Result<Vec<Terminal>> {
+        let ids = self.0.lease().await?.call(calls::ListTerminals).await?;
         Ok(ids.into_iter().map(|id| Terminal { id }).collect())
     }
 
-    pub async fn close_terminal(self: &Arc<Self>, id: TerminalId) -> Result<()> {
-        Ok(self.ask(TerminalRequest::Close(id)).await?.replies.next().await?)
+    pub async fn close(&self, id: TerminalId) -> Result<()> {
+        Ok(self.0.lease().await?.call(calls::CloseTerminal(id)).await?)
     }
 
     /// What closing it would end, beside its shell.
-    pub async fn terminal_programs(self: &Arc<Self>, id: TerminalId) -> Result<Vec<String>> {
-        Ok(self.ask(TerminalRequest::Programs(id)).await?.replies.next().await?)
+    pub async fn programs(&self, id: TerminalId) -> Result<Vec<String>> {
+        Ok(self.0.lease().await?.call(calls::TerminalPrograms(id)).await?)
     }
 
-    /// The exchange then carries the terminal's input and output.
-    pub async fn attach_terminal(self: &Arc<Self>, id: TerminalId) -> Result<Exchange> {
-        let mut exchange = self.ask(TerminalRequest::Attach(id)).await?;
-        exchange.replies.next::<()>().await?;
-        Ok(exchange)
-    }
-
-    async fn ask(self: &Arc<Self>, request: TerminalRequest) -> Result<Exchange> {
-        Ok(self.sandbox().await?.open(Request::Terminal(request)).await?)
+    pub async fn attach(&self, id: TerminalId) -> Result<Exchange<calls::AttachTerminal>> {
+        Ok(self.0.lease().await?.open(calls::AttachTerminal(id)).await?.1)
     }
 }

@@ -8,14 +8,12 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, SystemTime};
 
 use choir_api::WsPath;
+use choir_daemon_rpc::{BlobId, BlockingChannel, Fault, FaultKind, Step, calls, chunks};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
 use super::root::{Root, Writable, kind, look, stamp};
 use super::staged::{Staged, passing_name, rename, settle};
-use crate::channel::BlockingChannel;
-use crate::chunks;
-use crate::protocol::{BlobId, Fault, FaultKind, Step};
 
 /// Up to here each change is synced alone. Past it, one sync of the file system is cheaper.
 const STEPS_SYNCED_SINGLY: usize = 64;
@@ -27,7 +25,7 @@ struct Restore<'a> {
     undisturbed: bool,
 }
 
-pub fn serve(root: &Root, channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn serve(root: &Root, channel: &mut BlockingChannel<calls::Apply>) -> Result<(), Fault> {
     let mut restore = Restore { root, content: None, steps: 0, undisturbed: true };
     let mut outcome = Ok(());
     // The host sends without waiting, so read to the end even after a failure.
@@ -41,7 +39,7 @@ pub fn serve(root: &Root, channel: &mut BlockingChannel) -> Result<(), Fault> {
     if restore.steps > STEPS_SYNCED_SINGLY {
         fs::syncfs(root.folder(&WsPath::root())?)?;
     }
-    channel.reply(&restore.undisturbed)
+    channel.send(&restore.undisturbed)
 }
 
 impl Restore<'_> {

@@ -8,15 +8,14 @@ use std::path::{Path, PathBuf};
 
 use bytes::{Buf, Bytes};
 use choir_api::WsPath;
+use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, PackSource, Packed, Part, calls};
 
 use super::{Root, portable};
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Fault, Packed, Part};
 
-pub struct Outgoing<'a>(pub &'a mut BlockingChannel);
+pub struct Outgoing<'a, C>(pub &'a mut BlockingChannel<C>);
 
 struct Incoming<'a> {
-    channel: &'a mut BlockingChannel,
+    channel: &'a mut BlockingChannel<calls::Unpack>,
     /// `None` after the last chunk.
     unread: Option<Bytes>,
 }
@@ -25,24 +24,29 @@ fn folder_of(root: &Root, part: Part) -> &Path {
     if part == Part::Home { &root.home } else { root.path() }
 }
 
-pub fn pack(root: &Root, part: Part, channel: &mut BlockingChannel) -> Result<(), Fault> {
-    pack_as(folder_of(root, part).into(), PathBuf::new(), part, channel)
-}
-
-pub fn pack_path(
+pub fn pack(
     root: &Root,
-    from: &WsPath,
-    to: &WsPath,
-    channel: &mut BlockingChannel,
+    source: PackSource,
+    channel: &mut BlockingChannel<calls::Pack>,
 ) -> Result<(), Fault> {
-    pack_as(root.mounted(from), OsStr::from_bytes(to.as_bytes()).into(), Part::Files, channel)
+    match source {
+        PackSource::Part(part) => {
+            pack_as(folder_of(root, part).into(), PathBuf::new(), part, channel)
+        }
+        PackSource::Path { from, to } => pack_as(
+            root.mounted(&from),
+            OsStr::from_bytes(to.as_bytes()).into(),
+            Part::Files,
+            channel,
+        ),
+    }
 }
 
 fn pack_as(
     top: PathBuf,
     name: PathBuf,
     part: Part,
-    channel: &mut BlockingChannel,
+    channel: &mut BlockingChannel<calls::Pack>,
 ) -> Result<(), Fault> {
     let mut archive = tar::Builder::new(BufWriter::with_capacity(CHUNK_BYTES, Outgoing(channel)));
     let (mut left, mut left_out) = (vec![(top, name)], Vec::new());
@@ -93,28 +97,32 @@ fn pack_as(
     }
     archive.into_inner()?.flush()?;
     for path in left_out {
-        channel.reply(&Packed::LeftOut(format!(
+        channel.send(&Packed::LeftOut(format!(
             "{}{}",
             if part == Part::Home { "~/" } else { "" },
             path.display()
         )))?;
     }
-    channel.reply(&Packed::Done)
+    channel.send(&Packed::Done)
 }
 
-pub fn unpack(root: &Root, part: Part, channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn unpack(
+    root: &Root,
+    part: Part,
+    channel: &mut BlockingChannel<calls::Unpack>,
+) -> Result<(), Fault> {
     let mut archive = tar::Archive::new(Incoming { channel, unread: Some(Bytes::new()) });
     archive.set_preserve_permissions(true);
     archive.unpack(folder_of(root, part))?;
     io::copy(&mut archive.into_inner(), &mut io::sink())?;
     rustix::fs::syncfs(root.folder(&WsPath::root())?)?;
-    channel.reply(&())
+    channel.send(&())
 }
 
-impl Write for Outgoing<'_> {
+impl<C: calls::Call<Output = Packed>> Write for Outgoing<'_, C> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
-        self.0.reply(&Packed::Chunk(Bytes::copy_from_slice(chunk))).map_err(io::Error::other)?;
+        self.0.send(&Packed::Chunk(Bytes::copy_from_slice(chunk))).map_err(io::Error::other)?;
         Ok(chunk.len())
     }
 
@@ -126,7 +134,7 @@ impl Write for Outgoing<'_> {
 impl Read for Incoming<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.as_ref().is_some_and(Bytes::is_empty) {
-            self.unread = Some(self.channel.recv::<Bytes>().map_err(io::Error::other)?)
+            self.unread = Some(self.channel.recv().map_err(io::Error::other)?)
                 .filter(|chunk| !chunk.is_empty());
         }
         self.unread.as_mut().map_or(Ok(0), |unread| unread.reader().read(buffer))

@@ -3,10 +3,10 @@
 use std::os::fd::{AsFd, OwnedFd};
 
 use choir_api::{FileEntry, FileKind, WsPath, limits};
+use choir_daemon_rpc::{Fault, Listing};
 use rustix::fs::FileType;
 
 use super::root::{Root, kind, look, names_in, stamp};
-use crate::protocol::{Fault, Listing};
 
 /// Keeps a page of long paths inside one frame, even with every byte percent-encoded.
 pub const PAGE_PATH_BYTES: usize = 128 * 1024;

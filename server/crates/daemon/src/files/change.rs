@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::time::SystemTime;
 
 use choir_api::{WsPath, limits};
+use choir_daemon_rpc::{BlockingChannel, Fault, FaultKind, Precondition, Upload, Written, calls};
 use rustix::fs::{self, AtFlags, FallocateFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
@@ -13,17 +14,15 @@ use super::root::{
     Root, Writable, kind, look, names_in, open_child_folder, permissions, require_file, stamp,
 };
 use super::staged::{self, Staged};
-use crate::channel::BlockingChannel;
-use crate::protocol::{Fault, FaultKind, Precondition, Upload, Written};
 
 /// So much can be saved even over the disk limit, so that no edit in Writer is lost.
 pub const ALWAYS_ADMITTED_BYTES: usize = limits::WRITER_FILE_BYTES;
 
 pub fn write(
     root: &Root,
-    warden: &crate::warden::Warden,
+    monitor: &crate::limits::LimitMonitor,
     path: &WsPath,
-    channel: &mut BlockingChannel,
+    channel: &mut BlockingChannel<calls::Write>,
 ) -> Result<(), Fault> {
     root.resolve(path)?.parent().ok_or(Errno::ISDIR)?;
     let mut staged = Staged::new(root)?;
@@ -34,7 +33,7 @@ pub fn write(
             Upload::Chunk(chunk) => {
                 received += chunk.len();
                 if received > ALWAYS_ADMITTED_BYTES {
-                    let (room, complaint) = room.get_or_insert_with(|| warden.disk.room());
+                    let (room, complaint) = room.get_or_insert_with(|| monitor.disk.room());
                     if received as u64 > *room {
                         return Err(Fault::new(
                             FaultKind::NoSpace,
@@ -53,7 +52,7 @@ pub fn write(
             }
         }
     };
-    channel.reply(&written)
+    channel.send(&written)
 }
 
 pub fn commit(

@@ -5,10 +5,9 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 
 use choir_api::WsPath;
+use choir_daemon_rpc::{BlockingChannel, DatabaseState, Fault, SQLITE_MAGIC, calls};
 
 use super::root::{Root, stamp};
-use crate::channel::BlockingChannel;
-use crate::protocol::{DatabaseState, Fault, SQLITE_MAGIC};
 use crate::unchecked;
 
 const SMALLEST_PAGE_BYTES: u64 = 512;
@@ -24,7 +23,11 @@ pub fn is_database(file: &File, size: u64) -> bool {
         && start == *SQLITE_MAGIC
 }
 
-pub fn hold(root: &Root, path: &WsPath, channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn hold(
+    root: &Root,
+    path: &WsPath,
+    channel: &mut BlockingChannel<calls::HoldDatabase>,
+) -> Result<(), Fault> {
     let beside = |ending: &[u8]| {
         Some(root.file(&WsPath::parse([path.as_bytes(), ending].concat()).ok()?).ok()?.0)
     };
@@ -43,6 +46,6 @@ pub fn hold(root: &Root, path: &WsPath, channel: &mut BlockingChannel) -> Result
         .iter()
         .for_each(|file| READ_LOCKS.iter().for_each(|at| unchecked::share_byte(file, *at)));
     channel.reply(&state())?;
-    channel.recv::<()>()?;
-    channel.reply(&state())
+    channel.recv()?;
+    channel.send(&state())
 }

@@ -6,15 +6,14 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use choir_api::WsPath;
+use choir_daemon_rpc::mux::{PIECE_BYTES, Stream};
+use choir_daemon_rpc::{BlockingChannel, Fault, FileInfo, calls};
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::Handle;
 
 use super::root::{Root, stamp};
-use crate::channel::BlockingChannel;
-use crate::mux::{PIECE_BYTES, Stream};
-use crate::protocol::{Fault, FileInfo};
 
-pub fn serve(root: &Root, path: &WsPath, mut channel: BlockingChannel) {
+pub fn serve(root: &Root, path: &WsPath, mut channel: BlockingChannel<calls::Download>) {
     match agree(root, path, &mut channel) {
         Err(fault) => channel.finish(Err(fault.at(path))),
         Ok((file, range)) => {
@@ -27,7 +26,7 @@ pub fn serve(root: &Root, path: &WsPath, mut channel: BlockingChannel) {
 fn agree(
     root: &Root,
     path: &WsPath,
-    channel: &mut BlockingChannel,
+    channel: &mut BlockingChannel<calls::Download>,
 ) -> Result<(File, Range<u64>), Fault> {
     let (file, stat) = root.file(&root.resolve(path)?)?;
     channel.reply(&FileInfo { size: stat.st_size as u64, stamp: stamp(&stat) })?;

@@ -7,17 +7,15 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use choir_api::limits;
-
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Evidence, Fault};
+use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Evidence, Fault, calls};
 
 const PICTURES: [&str; 4] = ["png", "jpg", "jpeg", "webp"];
 const CAPTION_BYTES: usize = 1000;
 
-pub fn serve(channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn serve(channel: &mut BlockingChannel<calls::GatherEvidence>) -> Result<(), Fault> {
     let folder = tempfile::Builder::new().prefix("evidence-").tempdir()?;
-    channel.reply(&folder.path().to_string_lossy())?;
-    channel.recv::<()>()?;
+    channel.reply(&folder.path().to_string_lossy().into())?;
+    channel.recv()?;
     let is_picture = |path: &PathBuf| {
         path.extension()
             .is_some_and(|kind| PICTURES.iter().any(|one| kind.eq_ignore_ascii_case(one)))
@@ -37,15 +35,15 @@ pub fn serve(channel: &mut BlockingChannel) -> Result<(), Fault> {
     for path in pictures.iter().take(limits::SLIDES_A_CHECK + 1) {
         for chunk in start_of(path, limits::SLIDE_BYTES + 1).unwrap_or_default().chunks(CHUNK_BYTES)
         {
-            channel.reply(&Evidence::Chunk(Bytes::copy_from_slice(chunk)))?;
+            channel.send(&Evidence::Chunk(Bytes::copy_from_slice(chunk)))?;
         }
         let named =
             || stem(path).trim_start_matches(|c: char| c.is_ascii_digit()).replace(['-', '_'], " ");
         let caption = start_of(&path.with_extension("txt"), CAPTION_BYTES)
             .map_or_else(named, |text| String::from_utf8_lossy(&text).into());
-        channel.reply(&Evidence::Caption(caption))?;
+        channel.send(&Evidence::Caption(caption))?;
     }
-    channel.reply(&Evidence::Done)
+    channel.send(&Evidence::Done)
 }
 
 fn start_of(path: &Path, bytes: usize) -> Option<Vec<u8>> {

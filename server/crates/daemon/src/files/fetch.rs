@@ -7,22 +7,21 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use choir_api::{SkipReason, WsPath};
+use choir_daemon_rpc::chunks::{self, UNCUT_BYTES};
+use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, Fetched, READS, Stamp, calls};
 use rustix::fs;
 use rustix::io::Errno;
 
 use super::database::is_database;
 use super::root::{Root, stamp};
 use super::tracker::Tracker;
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::chunks::{self, UNCUT_BYTES};
-use crate::protocol::{Fault, Fetched, READS, Stamp};
 
 const SECOND_NS: i64 = 1_000_000_000;
 const TICK_NS: i64 = SECOND_NS / 50;
 
 /// Small files travel together.
 struct Batch<'a> {
-    channel: &'a mut BlockingChannel,
+    channel: &'a mut BlockingChannel<calls::Fetch>,
     pieces: Vec<Fetched>,
     bytes: usize,
 }
@@ -51,7 +50,7 @@ pub fn serve(
     tracker: &Tracker,
     paths: &[WsPath],
     is_held: bool,
-    channel: &mut BlockingChannel,
+    channel: &mut BlockingChannel<calls::Fetch>,
 ) -> Result<(), Fault> {
     let mut batch = Batch { channel, pieces: Vec::new(), bytes: 0 };
     for path in paths {
@@ -121,7 +120,7 @@ impl Batch<'_> {
         let rows = chunks.iter().map(|chunk| (chunks::blob_id(chunk), chunk.len() as u32));
         self.pieces.push(Fetched::Offer(rows.collect()));
         self.send()?;
-        let wanted = self.channel.recv::<Option<Vec<bool>>>()?.ok_or(Interruption::Declined)?;
+        let wanted = self.channel.recv()?.ok_or(Interruption::Declined)?;
         for (chunk, _) in chunks.iter().zip(wanted).filter(|(_, is_wanted)| *is_wanted) {
             self.push(Fetched::Chunk(Bytes::copy_from_slice(chunk)))?;
         }
@@ -140,7 +139,7 @@ impl Batch<'_> {
     fn send(&mut self) -> Result<(), Fault> {
         self.bytes = 0;
         let pieces = std::mem::take(&mut self.pieces);
-        if pieces.is_empty() { Ok(()) } else { self.channel.reply(&pieces) }
+        if pieces.is_empty() { Ok(()) } else { self.channel.send(&pieces) }
     }
 }
 

@@ -4,13 +4,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
 use choir_api::{Hit, Hits, WsPath};
+use choir_daemon_rpc::Fault;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::sinks::Lossy;
 use ignore::WalkBuilder;
 
 use super::Root;
 use super::search::{invalid, is_cache, searcher};
-use crate::protocol::Fault;
 
 /// So many of the longest paths still fit in one frame.
 const MAX_HITS: usize = 80;

@@ -9,14 +9,13 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use choir_api::inspect::{Content, HOME, Need, PathFact, PathQuery};
 use choir_api::{WsPath, limits};
+use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, Inspected, calls};
 use globset::Glob;
 use ignore::gitignore::Gitignore;
 
 use super::Root;
 use super::root::MAX_LINKS;
 use super::scan::{CACHE_FOLDERS, CACHE_TAG, ignore_rules};
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Fault, Inspected};
 
 const MAX_MATCHES: usize = 20_000;
 const REPORTED_MATCHES: usize = 200;
@@ -25,7 +24,7 @@ pub fn serve(
     root: &Root,
     file_bytes: u64,
     queries: &[PathQuery],
-    channel: &mut BlockingChannel,
+    channel: &mut BlockingChannel<calls::Inspect>,
 ) -> Result<(), Fault> {
     let ignored = ignore_rules(root);
     let named = |real: &Path| name_of(root, real);
@@ -52,7 +51,7 @@ pub fn serve(
             )
         });
         fact.real = real.iter().take(REPORTED_MATCHES).map(|path| named(path)).collect();
-        channel.reply(&Inspected::Fact(fact))?;
+        channel.send(&Inspected::Fact(fact))?;
     }
     Ok(())
 }
@@ -173,7 +172,10 @@ fn unprotected(
 }
 
 /// Text is sent ahead in chunks, and the `Content::Text` that is returned is empty.
-fn send_content(file: &Path, channel: &mut BlockingChannel) -> Result<Content, Fault> {
+fn send_content(
+    file: &Path,
+    channel: &mut BlockingChannel<calls::Inspect>,
+) -> Result<Content, Fault> {
     if !file.is_file() || file.starts_with("/proc") {
         return Ok(Content::Absent);
     }
@@ -192,7 +194,7 @@ fn send_content(file: &Path, channel: &mut BlockingChannel) -> Result<Content, F
         return Ok(Content::Unreadable);
     }
     for chunk in content.chunks(CHUNK_BYTES) {
-        channel.reply(&Inspected::Chunk(Bytes::copy_from_slice(chunk)))?;
+        channel.send(&Inspected::Chunk(Bytes::copy_from_slice(chunk)))?;
     }
     Ok(Content::Text(String::new()))
 }

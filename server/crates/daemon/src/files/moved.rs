@@ -5,9 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant, SystemTime};
 
 use choir_api::WsPath;
+use choir_daemon_rpc::Stamp;
 
 use super::Root;
-use crate::protocol::Stamp;
 
 const SEEK_FOR: Duration = Duration::from_secs(3);
 

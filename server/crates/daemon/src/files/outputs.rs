@@ -4,12 +4,9 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::Arc;
 
-use bytes::Bytes;
+use choir_daemon_rpc::{BlockingChannel, Fault, calls};
 use parking_lot::Mutex;
 use tempfile::TempPath;
-
-use crate::channel::BlockingChannel;
-use crate::protocol::Fault;
 
 /// `/tmp` is memory, so the oldest go.
 const KEPT_BYTES: usize = 32 * choir_api::limits::MIB;
@@ -18,10 +15,13 @@ const KEPT_BYTES: usize = 32 * choir_api::limits::MIB;
 pub struct Outputs(Arc<Mutex<VecDeque<(TempPath, usize)>>>);
 
 impl Outputs {
-    pub(crate) fn keep(&self, channel: &mut BlockingChannel) -> Result<(), Fault> {
+    pub(crate) fn keep(
+        &self,
+        channel: &mut BlockingChannel<calls::KeepOutput>,
+    ) -> Result<(), Fault> {
         let mut file = tempfile::Builder::new().prefix("output-").suffix(".txt").tempfile()?;
         let mut bytes = 0;
-        while let Some(chunk) = Some(channel.recv::<Bytes>()?).filter(|chunk| !chunk.is_empty()) {
+        while let Some(chunk) = Some(channel.recv()?).filter(|chunk| !chunk.is_empty()) {
             file.write_all(&chunk)?;
             bytes += chunk.len();
         }
@@ -32,7 +32,7 @@ impl Outputs {
             all.pop_front();
         }
         drop(all);
-        channel.reply(&path)
+        channel.send(&path)
     }
 
     pub fn clear(&self) {

@@ -9,13 +9,12 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use choir_api::inspect::{HOME, is_credential_store};
+use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, FaultKind, calls};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
 use super::Root;
 use super::inspect::{resolve, split};
 use super::root::require_file;
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Fault, FaultKind};
 
 const LISTED_NAMES: usize = 2000;
 
@@ -54,7 +53,11 @@ pub fn locate(root: &Root, path: &str) -> Result<PathBuf, Fault> {
     Ok(real)
 }
 
-pub fn read(root: &Root, path: &str, channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn read(
+    root: &Root,
+    path: &str,
+    channel: &mut BlockingChannel<calls::ReadOutside>,
+) -> Result<(), Fault> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
     let fd = rustix::fs::openat2(
         CWD,
@@ -66,11 +69,11 @@ pub fn read(root: &Root, path: &str, channel: &mut BlockingChannel) -> Result<()
     let stat = rustix::fs::fstat(&fd)?;
     require_file(&stat)?;
     channel.reply(&(stat.st_size as u64))?;
-    channel.recv::<()>()?;
+    channel.recv()?;
     let (mut file, mut chunk) = (File::from(fd).take(stat.st_size as u64), vec![0; CHUNK_BYTES]);
     loop {
         let length = file.read(&mut chunk)?;
-        channel.reply(&Bytes::copy_from_slice(&chunk[..length]))?;
+        channel.send(&Bytes::copy_from_slice(&chunk[..length]))?;
         if length == 0 {
             return Ok(());
         }

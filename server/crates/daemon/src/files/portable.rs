@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use crate::git_guard::config;
+use choir_git_config::config;
 
 /// Each is taken whole. Their parents, such as `.cargo` and `.cache/huggingface`, hold logins.
 const TOOLS_AND_CACHES: &[&str] = &[

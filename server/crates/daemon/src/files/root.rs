@@ -9,10 +9,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use choir_api::WsPath;
+use choir_daemon_rpc::{Fault, Stamp};
 use rustix::fs::{self, AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
-
-use crate::protocol::{Fault, Stamp};
 
 pub const MAX_LINKS: usize = 40;
 

@@ -8,6 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
 use choir_api::{SkipReason, WsPath};
+use choir_daemon_rpc::{
+    BlockingChannel, CHUNK_BYTES, Fault, Found, Rescan, ScanEvent, Scanned, Unheld, calls,
+};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::{self, FileType, Stat};
 use rustix::io::Errno;
@@ -15,8 +18,6 @@ use rustix::io::Errno;
 use super::root::{Root, kind, look, names_in, open_child_folder, permissions, stamp};
 use super::tracker::{Marks, Tracker};
 use super::unheld;
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Fault, Found, Rescan, Scanned, Unheld};
 
 pub const CACHE_FOLDERS: [&[u8]; 3] = [b"node_modules", b".venv", b"__pycache__"];
 pub const CACHE_TAG: &[u8] = b"CACHEDIR.TAG";
@@ -67,11 +68,10 @@ pub fn serve(
     root: &Root,
     tracker: &Tracker,
     rescan: Rescan,
-    channel: &mut BlockingChannel,
+    channel: &mut BlockingChannel<calls::Scan>,
 ) -> Result<(), Fault> {
     let (began, marks, top) =
         (std::time::Instant::now(), tracker.take(root, rescan), WsPath::root());
-    channel.reply(&marks.changed)?;
     let folder = root.folder(&top)?;
     tracker.watch(&folder, &top);
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(THREADS));
@@ -85,14 +85,13 @@ pub fn serve(
     };
     let contents = Contents::of(folder, &marks, false)?;
     let place = Place { path: &top, depth: 0, contents: &contents, marks: &marks };
-    scan.walk(&place, &contents.names, &mut |batch| channel.reply(&batch))?;
-    channel.reply(&Vec::<Scanned>::new())?;
+    scan.walk(&place, &contents.names, &mut |batch| channel.send(&ScanEvent::Batch(batch)))?;
     if marks.changed {
         tracker.note_whole_scan(scan.entries.into_inner(), began.elapsed());
     }
     // Its other names may have changed with it, and only a whole scan finds them.
     let is_sure = marks.changed || !scan.met_new_link.into_inner();
-    channel.reply(&is_sure)
+    channel.send(&ScanEvent::Done { is_whole: marks.changed, is_sure })
 }
 
 impl Contents {

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use choir_daemon_rpc::{Fault, FaultKind, Location, Matches, Search};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink};
@@ -13,7 +14,6 @@ use rustix::fs::OFlags;
 
 use super::scan::{CACHE_FOLDERS, CACHE_TAG};
 use super::{Root, outside};
-use crate::protocol::{Fault, FaultKind, Location, Matches, Search};
 
 const MAX_MATCHES: usize = 200;
 const SHOWN_CHARS: usize = 400;

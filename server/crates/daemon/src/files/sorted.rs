@@ -1,11 +1,11 @@
 //! One screen of a sorted folder. By name, only the entries on that screen are looked at.
 
 use choir_api::{Folder, SortBy, limits, sort_key};
+use choir_daemon_rpc::{Browse, Fault};
 use rustix::fs::{Dir, FileType};
 
 use super::browse::{PAGE_PATH_BYTES, entry_of};
 use super::root::{Root, kind, look, stamp};
-use crate::protocol::{Browse, Fault};
 
 struct Keyed {
     is_file: bool,

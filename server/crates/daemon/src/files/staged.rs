@@ -5,11 +5,11 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use choir_daemon_rpc::Fault;
 use rustix::fs::{self, AtFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::Root;
-use crate::protocol::Fault;
 
 pub struct Staged {
     pub file: File,

@@ -3,13 +3,13 @@
 use std::io::BufReader;
 
 use choir_api::{Tags, WsPath, headline};
+use choir_daemon_rpc::Fault;
 use lofty::config::ParseOptions;
 use lofty::file::TaggedFileExt;
 use lofty::probe::Probe;
 use lofty::tag::Accessor;
 
 use super::Root;
-use crate::protocol::Fault;
 
 /// A file that cannot be parsed has none.
 pub fn read(root: &Root, path: &WsPath) -> Result<Tags, Fault> {

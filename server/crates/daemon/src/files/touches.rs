@@ -4,21 +4,24 @@
 use std::collections::{BTreeMap, HashSet};
 
 use choir_api::{Touch, TouchKind, WsPath};
+use choir_daemon_rpc::{BlockingChannel, Fault, TouchQuery, calls};
 use rustix::fs::inotify::{ReadFlags, WatchFlags};
 
 use super::Root;
 use super::scan::CACHE_FOLDERS;
 use super::tracker::Tracker;
 use super::watches::Watches;
-use crate::channel::BlockingChannel;
-use crate::protocol::{Fault, TouchQuery};
 
 /// More than this in one report are a sweep.
 const LISTED_READS: usize = 30;
 const LISTED_WRITES: usize = 100;
 const MAX_FOLDERS: usize = 20_000;
 
-pub fn serve(root: &Root, tracker: &Tracker, channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn serve(
+    root: &Root,
+    tracker: &Tracker,
+    channel: &mut BlockingChannel<calls::WatchTouches>,
+) -> Result<(), Fault> {
     let mut watches = Watches::new(
         WatchFlags::ACCESS
             | WatchFlags::CLOSE_NOWRITE
@@ -39,7 +42,7 @@ pub fn serve(root: &Root, tracker: &Tracker, channel: &mut BlockingChannel) -> R
             }
             TouchQuery::Report => report(root, &mut watches),
         };
-        channel.reply(&touches)?;
+        channel.send(&touches)?;
     }
 }
 

@@ -8,6 +8,7 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use choir_api::WsPath;
+use choir_daemon_rpc::{Channel, Fault, Rescan, calls};
 use parking_lot::Mutex;
 use rustix::fs::inotify::{ReadFlags, WatchFlags};
 use tokio::net::unix::pipe;
@@ -16,9 +17,7 @@ use super::Root;
 use super::scan::{CACHE_TAG, IGNORE_FILE};
 use super::watches::Watches;
 use super::writers::mapped_by;
-use crate::channel::Channel;
 use crate::processes::table;
-use crate::protocol::{Fault, Rescan};
 
 /// Scanning this few takes no longer than the syncs that follow.
 const ALWAYS_WHOLE_ENTRIES: usize = 1000;
@@ -172,7 +171,10 @@ impl Tracker {
     }
 
     /// Replies each time that writing falls quiet with something still unscanned.
-    pub async fn report_quiet(&self, channel: &mut Channel) -> Result<(), Fault> {
+    pub async fn report_quiet(
+        &self,
+        channel: &mut Channel<calls::WatchWrites>,
+    ) -> Result<(), Fault> {
         let Some(instance) = self.0.lock().watches.as_ref().map(Watches::descriptor) else {
             return Ok(());
         };
@@ -191,7 +193,7 @@ impl Tracker {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
             if self.0.lock().marks_made > 0 {
-                channel.reply(&()).await?;
+                channel.send(&()).await?;
             }
         }
     }

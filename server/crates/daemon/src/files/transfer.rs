@@ -6,19 +6,19 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use choir_api::{Transfer, WsPath, limits};
+use choir_daemon_rpc::{Fault, FaultKind};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 use super::Root;
 use super::change::{self, real_parent, remove_tree};
 use super::root::open_child_folder;
-use crate::protocol::{Fault, FaultKind};
-use crate::warden::Warden;
+use crate::limits::LimitMonitor;
 
 /// All or none.
-pub fn transfer(root: &Root, warden: &Warden, request: &Transfer) -> Result<(), Fault> {
+pub fn transfer(root: &Root, monitor: &LimitMonitor, request: &Transfer) -> Result<(), Fault> {
     let (into, mut done) = (root.resolve(&request.into)?, Vec::new());
-    let mut room = request.copy.then(|| warden.disk.room());
+    let mut room = request.copy.then(|| monitor.disk.room());
     let Err(fault) = request.paths.iter().try_for_each(|from| {
         let to = match &mut room {
             Some(room) => copy_into(root, from, &into, room)?,
@@ -87,12 +87,12 @@ fn copy_into(
     })
 }
 
-pub fn copy(root: &Root, warden: &Warden, from: &WsPath, to: &WsPath) -> Result<(), Fault> {
+pub fn copy(root: &Root, monitor: &LimitMonitor, from: &WsPath, to: &WsPath) -> Result<(), Fault> {
     let (source, target) =
         (place_of(root, from)?, root.mounted(&real_parent(root, to)?.join(to.name())?));
     // Measuring the disk for each small file would make a folder's copy crawl.
     let mut room = if source.symlink_metadata()?.len() > change::ALWAYS_ADMITTED_BYTES as u64 {
-        warden.disk.room().0
+        monitor.disk.room().0
     } else {
         u64::MAX
     };

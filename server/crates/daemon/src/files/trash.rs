@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use choir_api::{Trashed, WsPath};
+use choir_daemon_rpc::{Fault, FaultKind};
 
 use super::transfer::{copy_whole, free_name, place_of, remove_place};
 use super::{Root, change};
-use crate::protocol::{Fault, FaultKind};
 
 pub const FOLDER: &str = ".local/share/choir-trash";
 /// Keeps a listing inside one frame.

@@ -4,13 +4,13 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use choir_api::SkipReason;
+use choir_daemon_rpc::Unheld;
+use choir_daemon_rpc::chunks::fingerprint;
 use rustix::fs::{self, AtFlags, FileType, StatxFlags};
 use rustix::io::Errno;
 
 use super::root::{kind, look, names_in, open_child_folder, stamp};
 use super::scan::{CACHE_FOLDERS, CACHE_TAG};
-use crate::chunks::fingerprint;
-use crate::protocol::Unheld;
 
 /// In one ignored folder. It may have been ignored because it is too large to walk.
 const WATCHED_ENTRIES: usize = 100_000;

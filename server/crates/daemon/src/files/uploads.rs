@@ -9,13 +9,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use choir_api::{Placing, UploadState, WsPath};
+use choir_daemon_rpc::{BlockingChannel, Fault, FaultKind, Precondition, calls};
 
 use super::Root;
 use super::change::{self, ALWAYS_ADMITTED_BYTES};
 use super::staged::Staged;
-use crate::channel::BlockingChannel;
-use crate::protocol::{Fault, FaultKind, Precondition};
-use crate::warden::Warden;
+use crate::limits::LimitMonitor;
 
 pub const FOLDER: &str = ".cache/choir-uploads";
 const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
@@ -26,7 +25,12 @@ fn place_of(root: &Root, id: &str) -> PathBuf {
     )
 }
 
-pub fn begin(root: &Root, warden: &Warden, id: &str, length: u64) -> Result<UploadState, Fault> {
+pub fn begin(
+    root: &Root,
+    monitor: &LimitMonitor,
+    id: &str,
+    length: u64,
+) -> Result<UploadState, Fault> {
     let folder = root.home.join(FOLDER);
     fs::create_dir_all(&folder)?;
     let is_stale = |entry: &fs::DirEntry| {
@@ -39,7 +43,7 @@ pub fn begin(root: &Root, warden: &Warden, id: &str, length: u64) -> Result<Uplo
         let _ = fs::remove_file(stale.path());
     }
     if length > ALWAYS_ADMITTED_BYTES as u64
-        && let (room, complaint) = warden.disk.room()
+        && let (room, complaint) = monitor.disk.room()
         && length > room
     {
         return Err(Fault::new(FaultKind::NoSpace, format!("It does not fit. {complaint}")));
@@ -65,7 +69,11 @@ pub fn state(root: &Root, id: &str) -> Result<UploadState, Fault> {
 
 /// A cut connection that has not been noticed yet writes the same bytes to the same places as
 /// the one that resumes it, so the two need no lock.
-pub fn append(root: &Root, id: &str, channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn append(
+    root: &Root,
+    id: &str,
+    channel: &mut BlockingChannel<calls::AppendUpload>,
+) -> Result<(), Fault> {
     let mut upload = state(root, id)?;
     let file = File::options().write(true).open(place_of(root, id))?;
     channel.reply(&upload)?;
@@ -73,7 +81,7 @@ pub fn append(root: &Root, id: &str, channel: &mut BlockingChannel) -> Result<()
         let chunk: Bytes = channel.recv()?;
         if chunk.is_empty() {
             file.sync_all()?;
-            return channel.reply(&upload);
+            return channel.send(&upload);
         } else if upload.offset + chunk.len() as u64 > upload.length {
             return Err(Fault::new(FaultKind::Invalid, "That is more than the upload's length."));
         }

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
 
 use choir_api::WsPath;
+use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, Packed, calls};
 use time::{OffsetDateTime, PrimitiveDateTime};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -12,12 +13,14 @@ use zip::{CompressionMethod, ZipWriter};
 use super::Root;
 use super::archive::Outgoing;
 use super::transfer::place_of;
-use crate::channel::{BlockingChannel, CHUNK_BYTES};
-use crate::protocol::{Fault, Packed};
 
 const LARGE_BYTES: u64 = 2 << 30;
 
-pub fn serve(root: &Root, paths: &[WsPath], channel: &mut BlockingChannel) -> Result<(), Fault> {
+pub fn serve(
+    root: &Root,
+    paths: &[WsPath],
+    channel: &mut BlockingChannel<calls::Zip>,
+) -> Result<(), Fault> {
     let mut left = Vec::new();
     for path in paths {
         left.push(if path.is_root() {
@@ -59,5 +62,5 @@ pub fn serve(root: &Root, paths: &[WsPath], channel: &mut BlockingChannel) -> Re
         }
     }
     archive.finish().map_err(io::Error::other)?.flush()?;
-    channel.reply(&Packed::Done)
+    channel.send(&Packed::Done)
 }

@@ -84,7 +84,26 @@ impl Caller<'_> {
         self.locate_text(folder, &self.text(address)?, follows)
     }
 
-    /// Whatever cannot be resolved is left to the kernel, which gives the proper error.
+    /// What is missing in the linked folder is said to be so here. Another thread may make it before
+    /// the kernel looks, and Landlock would then refuse the call.
+    pub fn open(&self, path: &Path, flags: OFlags) -> Verdict<OwnedFd> {
+        let open = |path: &Path, flags| {
+            fs::open(path, flags | OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
+        };
+        open(path, flags).map_err(|errno| {
+            let nearest =
+                path.ancestors().skip(1).find_map(|above| open(above, OFlags::empty()).ok());
+            let is_inside =
+                nearest.is_some_and(|it| real_path(&it).is_ok_and(|it| it.starts_with(self.root)));
+            if is_inside && matches!(errno, Errno::NOENT | Errno::NOTDIR) {
+                errno.into()
+            } else {
+                Stop::Elsewhere
+            }
+        })
+    }
+
+    /// Whatever else cannot be resolved is left to the kernel, which gives the proper error.
     pub fn locate_text(&self, folder: i32, text: &OsStr, follows: bool) -> Verdict<Place> {
         let must_be_folder = text.as_bytes().ends_with(b"/");
         let last = text.as_bytes().rsplit(|byte| *byte == b'/').find(|name| !name.is_empty());
@@ -94,7 +113,7 @@ impl Caller<'_> {
         let mut path = self.spelled(folder, text);
         for _ in 0..MOST_LINKS {
             let (parent, name) = path.parent().zip(path.file_name()).ok_or(Stop::Elsewhere)?;
-            let parent = real_path(&open_path(parent, OFlags::DIRECTORY)?)?;
+            let parent = real_path(&self.open(parent, OFlags::DIRECTORY)?)?;
             let real = parent.join(name);
             match follows.then(|| std::fs::read_link(&real)) {
                 Some(Ok(target)) if target.is_absolute() => {
@@ -109,10 +128,6 @@ impl Caller<'_> {
         }
         Err(Stop::Elsewhere)
     }
-}
-
-pub fn open_path(path: &Path, flags: OFlags) -> Verdict<OwnedFd> {
-    fs::open(path, flags | OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).or(Err(Stop::Elsewhere))
 }
 
 /// Of a folder that has been removed, the kernel gives a name that another could have.

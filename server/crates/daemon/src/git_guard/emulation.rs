@@ -7,12 +7,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
+use choir_git_config::exists;
 use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, ResolveFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
-use super::caller::{Caller, PathArgument, Place, handle_path, open_path, real_path};
-use super::layout::{Kind, Role, exists};
+use super::caller::{Caller, PathArgument, Place, handle_path, real_path};
+use super::layout::{Kind, Role};
 use super::rules::{Made, Rules, Stop, Verdict};
 use super::syscalls::Syscall;
 
@@ -129,7 +130,7 @@ impl Emulator<'_> {
             return Err(Stop::Elsewhere);
         } else if flags.contains(OFlags::TMPFILE) {
             let folder = self.caller.spelled(at.0, &self.caller.text(at.1)?);
-            let folder = real_path(&open_path(&folder, OFlags::DIRECTORY)?)?;
+            let folder = real_path(&self.caller.open(&folder, OFlags::DIRECTORY)?)?;
             folder.starts_with(self.caller.root).then_some(()).ok_or(Stop::Elsewhere)?;
             let mode = Mode::from_raw_mode(mode & !self.caller.status("Umask:", 8)?);
             return Ok(Done::Opened { file: fs::open(folder, own, mode)?, flags });
@@ -156,7 +157,10 @@ impl Emulator<'_> {
                     self.rules.write(path, Made::File)?;
                 }
                 if found.file_type().is_fifo() {
-                    return Ok(Done::Pipe { handle: open_path(path, OFlags::NOFOLLOW)?, flags });
+                    return Ok(Done::Pipe {
+                        handle: self.caller.open(path, OFlags::NOFOLLOW)?,
+                        flags,
+                    });
                 }
                 fs::open(path, own - OFlags::CREATE, Mode::empty())?
             }
@@ -190,7 +194,13 @@ impl Emulator<'_> {
         let text = self.caller.text(at.1)?;
         let (folder, dry) =
             (self.caller.spelled(at.0, "".as_ref()), OFlags::PATH | OFlags::CLOEXEC);
-        match fs::openat2(open_path(&folder, OFlags::empty())?, text, dry, Mode::empty(), resolve) {
+        match fs::openat2(
+            self.caller.open(&folder, OFlags::empty())?,
+            text,
+            dry,
+            Mode::empty(),
+            resolve,
+        ) {
             // Callers then take the older call.
             _ if resolve.contains(ResolveFlags::IN_ROOT) => Err(Errno::NOSYS.into()),
             Ok(_) | Err(Errno::NOENT) => self.open(at, flags, mode as u32),
@@ -202,7 +212,8 @@ impl Emulator<'_> {
         let (to, text) = (self.caller.locate(to, false)?, self.caller.text(from.1)?);
         let follows = flags & libc::AT_SYMLINK_FOLLOW != 0 || text.is_empty();
         let source: PathBuf = self.caller.spelled(from.0, &text).components().collect();
-        let source = open_path(&source, if follows { OFlags::empty() } else { OFlags::NOFOLLOW })?;
+        let source =
+            self.caller.open(&source, if follows { OFlags::empty() } else { OFlags::NOFOLLOW })?;
         let (found, name) = (fs::fstat(&source)?, std::fs::read_link(handle_path(&source))?);
         if exists(&to.path) {
             return Err(Errno::EXIST.into());

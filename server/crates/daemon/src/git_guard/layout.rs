@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::executed::View;
-use crate::protocol::LinkedFolder;
+use choir_daemon_rpc::LinkedFolder;
+use choir_git_config::executed::View;
+use choir_git_config::{exists, has_markers, is_git_dir};
 
 /// The names whose presence makes git take a folder for a repository.
 const MARKERS: [&str; 5] = ["HEAD", "commondir", "objects", "refs", "worktrees"];
@@ -54,20 +55,6 @@ pub struct Layout {
     since: Instant,
 }
 
-pub fn exists(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
-
-fn has_markers(has: impl Fn(&str) -> bool) -> bool {
-    // A working tree's repository needs no HEAD of its own.
-    (has("objects") && has("refs") && (has("HEAD") || has("worktrees")))
-        || (has("commondir") && has("HEAD"))
-}
-
-pub fn is_git_dir(folder: &Path) -> bool {
-    has_markers(|name| exists(&folder.join(name)))
-}
-
 /// Whether making `path` turns its folder into a repository.
 pub fn completes_git_dir(path: &Path) -> bool {
     let (new, folder) = (path.file_name().unwrap_or_default(), path.with_file_name(""));
@@ -81,7 +68,7 @@ pub fn is_dot_git(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
 }
 
-/// A `.git` stays guarded while it is broken, since an undo may mend it.
+/// A `.git` stays guarded while it is broken, since an undo may fix it.
 fn is_guarded(folder: &Path) -> bool {
     is_git_dir(folder) || (is_dot_git(folder) && exists(&folder.join("config")))
 }

@@ -6,9 +6,7 @@
 //! or the person allows it. What the host does there is never touched.
 
 mod caller;
-pub(crate) mod config;
 mod emulation;
-mod executed;
 mod layout;
 mod rules;
 mod supervisor;
@@ -19,14 +17,13 @@ use std::io;
 use std::path::Path;
 
 use choir_api::WsPath;
+use choir_daemon_rpc::{Channel, Fault, LinkedFolder, calls};
 use tokio::sync::{Mutex, mpsc};
 
 use self::layout::Layout;
 use self::supervisor::{Question, Supervisor};
 use crate::capability::reading_all;
-use crate::channel::Channel;
 use crate::processes::Spawner;
-use crate::protocol::{Fault, LinkedFolder};
 
 pub(crate) struct GitGuard {
     /// What it starts is guarded.
@@ -54,9 +51,12 @@ impl GitGuard {
         Ok(Self { spawner, questions: questions.into() })
     }
 
-    pub async fn relay_questions(&self, channel: &mut Channel) -> Result<(), Fault> {
+    pub async fn relay_questions(
+        &self,
+        channel: &mut Channel<calls::WatchGitGuard>,
+    ) -> Result<(), Fault> {
         while let Some((change, answer)) = self.questions.lock().await.recv().await {
-            channel.reply(&change).await?;
+            channel.send(&change).await?;
             let _ = answer.send(channel.recv().await?);
         }
         Ok(())

@@ -8,8 +8,10 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::config::{self, Setting};
-use super::layout::{self, EXECUTED, Kind, Layout, POINTERS, Role, VETTED, exists};
+use choir_git_config::config::{self, Setting};
+use choir_git_config::exists;
+
+use super::layout::{self, EXECUTED, Kind, Layout, POINTERS, Role, VETTED};
 
 const SHOWN_CHARS: usize = 2000;
 
@@ -124,7 +126,7 @@ impl Rules<'_> {
             Role::Vetted(_) | Role::Pointer | Role::Plain => {}
         }
         // Relative paths in its settings would come to mean other files.
-        if layout::is_git_dir(from) || layout::is_dot_git(to) {
+        if choir_git_config::is_git_dir(from) || layout::is_dot_git(to) {
             self.vet(from, to)?;
         } else if self.layout.is_in_git_dir(to) && has_links(from) {
             self.ask("Put links in", to)?;

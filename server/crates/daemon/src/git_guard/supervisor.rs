@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use choir_git_config::config;
 use parking_lot::Mutex;
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::Errno;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::caller::{Caller, handle_path};
-use super::config;
 use super::emulation::{Done, Emulator};
 use super::layout::{Kind, Layout, Role};
 use super::rules::{Rules, Stop, Verdict};

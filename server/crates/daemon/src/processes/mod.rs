@@ -14,6 +14,7 @@ use std::process::{Child, Command};
 use std::sync::{Arc, OnceLock};
 
 use choir_api::Enforcement;
+use choir_daemon_rpc::{START_VARIABLE, Start};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, wait};
 use tokio::signal::unix::{SignalKind, signal};
@@ -21,7 +22,6 @@ use tokio::sync::{Notify, oneshot};
 
 pub use self::job::{Job, Pipeline, end_gently, end_where};
 pub use self::spawner::Spawner;
-use crate::protocol::{START_VARIABLE, Start};
 use crate::unchecked;
 
 pub struct Processes {

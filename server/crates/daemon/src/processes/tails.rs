@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
+use choir_base::Tail;
 use parking_lot::Mutex;
 
 use super::Job;
-use crate::Tail;
 
 const JOBS: usize = 32;
 const BYTES_A_JOB: usize = 4096;

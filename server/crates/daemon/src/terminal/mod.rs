@@ -11,14 +11,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use choir_api::{TerminalId, TerminalSize, limits};
+use choir_daemon_rpc::{Channel, Fault, FaultKind, TerminalUse, calls};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 pub use self::screen::last_lines;
 use self::session::Session;
-use crate::channel::Channel;
 use crate::processes::{Job, Processes};
-use crate::protocol::{Fault, FaultKind, TerminalRequest, TerminalUse};
 
 const QUIET_AFTER: Duration = Duration::from_millis(700);
 /// A program that never stops printing is reported this many quiet periods apart.
@@ -60,41 +59,43 @@ impl Terminals {
         }
     }
 
-    pub async fn serve(
+    pub fn ids(&self) -> Vec<TerminalId> {
+        self.sessions.lock().iter().map(|session| session.id.clone()).collect()
+    }
+
+    pub async fn close(&self, id: &TerminalId) -> Result<(), Fault> {
+        let session = self.find(id)?;
+        self.activity.one_ended.store(true, Ordering::Relaxed);
+        self.sessions.lock().retain(|session| session.id != *id);
+        session.close().await;
+        Ok(())
+    }
+
+    pub fn programs(&self, id: &TerminalId) -> Result<Vec<String>, Fault> {
+        Ok(self.find(id)?.programs())
+    }
+
+    pub async fn attach(
         &self,
-        request: TerminalRequest,
-        channel: &mut Channel,
+        id: &TerminalId,
+        channel: &mut Channel<calls::AttachTerminal>,
     ) -> Result<(), Fault> {
-        match request {
-            TerminalRequest::Open(id, size) => channel.reply(&self.open(id, size)?).await,
-            TerminalRequest::List => {
-                let ids: Vec<_> = self.sessions.lock().iter().map(|s| s.id.clone()).collect();
-                channel.reply(&ids).await
-            }
-            TerminalRequest::Close(id) => {
-                let session = self.find(&id)?;
-                self.activity.one_ended.store(true, Ordering::Relaxed);
-                self.sessions.lock().retain(|session| session.id != id);
-                session.close().await;
-                channel.reply(&()).await
-            }
-            TerminalRequest::Programs(id) => channel.reply(&self.find(&id)?.programs()).await,
-            TerminalRequest::Attach(id) => self.find(&id)?.attach(channel).await,
-            TerminalRequest::TakeActivity => {
-                let one_ended = self.activity.one_ended.swap(false, Ordering::Relaxed);
-                let least = if one_ended { TerminalUse::Typed } else { TerminalUse::Idle };
-                let most = self
-                    .sessions
-                    .lock()
-                    .iter()
-                    .map(|one| one.take_activity())
-                    .fold(least, Ord::max);
-                channel.reply(&most).await
-            }
-            TerminalRequest::WatchQuiet => loop {
-                self.activity.fallen_quiet().await;
-                channel.reply(&()).await?;
-            },
+        self.find(id)?.attach(channel).await
+    }
+
+    pub fn take_use(&self) -> TerminalUse {
+        let one_ended = self.activity.one_ended.swap(false, Ordering::Relaxed);
+        let least = if one_ended { TerminalUse::Typed } else { TerminalUse::Idle };
+        self.sessions.lock().iter().map(|one| one.take_activity()).fold(least, Ord::max)
+    }
+
+    pub async fn report_quiet(
+        &self,
+        channel: &mut Channel<calls::WatchTerminals>,
+    ) -> Result<(), Fault> {
+        loop {
+            self.activity.fallen_quiet().await;
+            channel.send(&()).await?;
         }
     }
 
@@ -103,7 +104,7 @@ impl Terminals {
         self.sessions.lock().iter().map(|session| Job::named(session.id.as_str(), false)).collect()
     }
 
-    fn open(&self, id: TerminalId, size: TerminalSize) -> Result<(), Fault> {
+    pub fn open(&self, id: TerminalId, size: TerminalSize) -> Result<(), Fault> {
         let mut sessions = self.sessions.lock();
         if sessions.len() >= limits::TERMINALS {
             let message =

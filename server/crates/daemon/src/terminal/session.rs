@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use choir_api::{TerminalId, TerminalSize};
+use choir_daemon_rpc::{
+    CHUNK_BYTES, Channel, Fault, FaultKind, Receiver, Sender, TerminalInput, TerminalOutput, calls,
+};
 use parking_lot::Mutex;
-
 use rustix::process::{Pid, Signal, kill_process_group};
 use rustix::termios::{Winsize, tcgetpgrp, tcsetwinsize};
 use tokio::net::unix::pipe;
@@ -18,9 +20,7 @@ use super::answering::{Answerer, Voice};
 use super::screen::Screen;
 use super::trace::Trace;
 use super::typists::{Position, Typists};
-use crate::channel::{CHUNK_BYTES, Channel, Receiver, Sender};
 use crate::processes::{Job, Process, Processes, table};
-use crate::protocol::{Fault, FaultKind, TerminalInput, TerminalOutput};
 
 /// A viewer that takes nothing for this long is skipped, and gets a fresh screen when it resumes.
 const STALLED_AFTER: Duration = Duration::from_secs(3);
@@ -77,7 +77,7 @@ impl Session {
     }
 
     /// Whether it may have changed files since this was last asked.
-    pub fn take_activity(&self) -> crate::protocol::TerminalUse {
+    pub fn take_activity(&self) -> choir_daemon_rpc::TerminalUse {
         let is_busy = tcgetpgrp(&self.output).is_ok_and(|group| group != self.shell);
         self.state.lock().trace.take(Job::named(self.id.as_str(), false), is_busy)
     }
@@ -133,7 +133,10 @@ impl Session {
         state.viewers.clear();
     }
 
-    pub async fn attach(&self, Channel { tx, rx }: &mut Channel) -> Result<(), Fault> {
+    pub async fn attach(
+        &self,
+        Channel { tx, rx }: &mut Channel<calls::AttachTerminal>,
+    ) -> Result<(), Fault> {
         tx.reply(&()).await?;
         let (acknowledge, typed) = watch::channel(0);
         tokio::select! {
@@ -144,14 +147,14 @@ impl Session {
 
     async fn serve_output(
         &self,
-        tx: &mut Sender,
+        tx: &mut Sender<calls::AttachTerminal>,
         mut typed: watch::Receiver<u64>,
     ) -> Result<(), Fault> {
         loop {
             let (viewer, mut output) = mpsc::channel(VIEWER_QUEUE_CHUNKS);
             let exit_code = self.state.lock().exit_code;
             if let Some(exit_code) = exit_code {
-                return tx.reply(&TerminalOutput::Exit(exit_code)).await;
+                return tx.send(&TerminalOutput::Exit(exit_code)).await;
             }
             // Under one lock, so that output is in the picture or in the queue, never both.
             let redraw = {
@@ -161,7 +164,7 @@ impl Session {
                 state.screen.redraw()
             };
             for chunk in redraw.chunks(CHUNK_BYTES) {
-                tx.reply(&TerminalOutput::Bytes(Bytes::copy_from_slice(chunk))).await?;
+                tx.send(&TerminalOutput::Bytes(Bytes::copy_from_slice(chunk))).await?;
             }
             loop {
                 let next = tokio::select! {
@@ -169,12 +172,16 @@ impl Session {
                     Ok(()) = typed.changed() => Some(TerminalOutput::Typed(*typed.borrow())),
                 };
                 let Some(next) = next else { break };
-                tx.reply(&next).await?;
+                tx.send(&next).await?;
             }
         }
     }
 
-    async fn serve_input(&self, rx: &mut Receiver, typed: &watch::Sender<u64>) -> io::Result<()> {
+    async fn serve_input(
+        &self,
+        rx: &mut Receiver<calls::AttachTerminal>,
+        typed: &watch::Sender<u64>,
+    ) -> io::Result<()> {
         let (voice, mut position) = (Voice::default(), None);
         loop {
             match rx.recv().await? {

@@ -1,8 +1,9 @@
 //! Whether a terminal may have changed files since it was last asked. The kernel does not say.
 
+use choir_daemon_rpc::TerminalUse;
+
 use crate::ports::listeners;
 use crate::processes::{Job, table};
-use crate::protocol::TerminalUse;
 
 #[derive(Default)]
 pub struct Trace {

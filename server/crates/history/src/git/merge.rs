@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use choir_api::{GitChange, WsPath, plural};
-use choir_daemon::chunks::fingerprint;
+use choir_daemon_rpc::chunks::fingerprint;
 use git2::Oid;
 
 use super::describe::{is_told, name_of, read_index};

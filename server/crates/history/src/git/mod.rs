@@ -13,7 +13,7 @@ mod stash;
 mod storage;
 
 use choir_api::WsPath;
-use choir_daemon::chunks::fingerprint;
+use choir_daemon_rpc::chunks::fingerprint;
 use git2::Oid;
 
 pub use self::describe::{changes, preview, tell};

@@ -90,7 +90,7 @@ impl Assembler for Stream {
         let mut extras = Vec::new();
         for Pieces { mut call, extra, .. } in calls {
             if call.id.is_empty() || reply.message.calls.iter().any(|other| other.id == call.id) {
-                call.id = choir_store::new_id();
+                call.id = choir_base::new_id();
             }
             reply.message.calls.push(call);
             extras.push(extra);

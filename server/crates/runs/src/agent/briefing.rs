@@ -5,9 +5,9 @@
 use std::collections::BTreeMap;
 
 use choir_api::{ExecRequest, Profile};
-use choir_daemon::protocol::ExecSpec;
+use choir_base::secret_hash;
+use choir_daemon_rpc::ExecSpec;
 use choir_models::ToolSpec;
-use choir_store::secret_hash;
 use choir_threads::{Entry, Start};
 use choir_workspaces::{Execution, exec_spec};
 
@@ -76,7 +76,7 @@ impl AgentHost<'_> {
             .zip(facts.split('\0'))
             .map(|(name, text)| section(name, &ends_of(text, FACT_BYTES)));
         let rest = [
-            section("network", &network_of(&workspace.rules())),
+            section("network", &network_of(&workspace.egress.rules())),
             section("verifiers", &self.plan.describe()),
             section("skills", &skills::listed(&skills?, self.tools.output_bytes())),
         ];

@@ -2,7 +2,7 @@
 //! person's own words and the plan.
 
 use choir_api::Event;
-use choir_models::{Conversation, Ending, Mend, Message, ModelError, Reply};
+use choir_models::{Conversation, Ending, Message, ModelError, Remedy, Reply};
 use choir_threads::{Entry, Log};
 
 use super::turn::Purpose;
@@ -75,7 +75,7 @@ impl AgentHost<'_> {
                 Ok(Some(summary)) => return self.start_afresh(summary).await,
                 Ok(None) => break,
                 Err(RunError::Model(ModelError::Unfit(
-                    Mend::Shorten | Mend::ShortenTruncated,
+                    Remedy::Shorten | Remedy::ShortenTruncated,
                     _,
                 ))) => {}
                 Err(error) => return Err(error),

@@ -12,9 +12,9 @@ mod skills;
 mod turn;
 
 use choir_api::{Check, Tokens};
+use choir_base::new_id;
 use choir_models::{Message, ModelClient, ToolCall, ToolResult};
 use choir_sandbox::{Launched, Role};
-use choir_store::new_id;
 use choir_threads::{Entry, Log};
 use parking_lot::Mutex;
 

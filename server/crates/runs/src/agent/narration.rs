@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use choir_api::{Event, RunId};
+use choir_base::now_ms;
 use choir_models::{Progress, Usage};
-use choir_store::now_ms;
 use tokio::sync::mpsc;
 
 use super::turn::Purpose;

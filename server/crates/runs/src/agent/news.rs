@@ -34,7 +34,7 @@ impl Watch {
         let own_runs = of_agents.map(|run| run.id.clone()).collect();
         let began = lineage.ancestors.first().map_or(&job.run, |first| &first.run).created_at;
         let (until, note) = match recap::going_back(job, lineage).await? {
-            Some(note) => (choir_store::now_ms(), note),
+            Some(note) => (choir_base::now_ms(), note),
             None => (until.unwrap_or(began), String::new()),
         };
         Ok((Self { until, own_runs, ..Self::default() }, note))
@@ -60,8 +60,8 @@ impl AgentHost<'_> {
     pub(super) async fn gather_news(&self) -> Result<Vec<Entry>> {
         let (workspace, watch) = (&self.job.workspace, &mut *self.news.lock().await);
         let (mut notes, mut entries) = (Vec::new(), Vec::new());
-        let reversed = workspace.rewinds_after(watch.until).await?;
-        let edited = workspace.edits_after(watch.until, &watch.own_runs).await?;
+        let reversed = workspace.history.rewinds_after(watch.until).await?;
+        let edited = workspace.history.edits_after(watch.until, &watch.own_runs).await?;
         if let Some((note, time)) = reversed {
             notes.push(note);
             watch.until = time;
@@ -102,8 +102,13 @@ impl AgentHost<'_> {
     /// again before it is written over. An undo, or the agent's own command, makes no such demand.
     pub(super) async fn recall_files(&self, seen: &Seen) -> Result<()> {
         let own_runs = self.news.lock().await.own_runs.clone();
-        let (edited, _) =
-            self.job.workspace.edits_after(seen.news_until, &own_runs).await?.unwrap_or_default();
+        let (edited, _) = self
+            .job
+            .workspace
+            .history
+            .edits_after(seen.news_until, &own_runs)
+            .await?
+            .unwrap_or_default();
         let mut files = Vec::new();
         for path in &seen.files {
             let etag = match edited.contains(path) || seen.stale.contains(path) {

@@ -1,8 +1,8 @@
 //! Picking a thread's conversation up, and adding a run's prompt to it.
 
 use choir_api::{RunStatus, Step};
+use choir_base::now_ms;
 use choir_models::{Message, ToolResult};
-use choir_store::now_ms;
 use choir_threads::{Ancestor, Entry, Lineage, Resumed};
 
 use super::{AgentHost, briefing, compaction, news, skills};

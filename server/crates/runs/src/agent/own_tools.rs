@@ -57,7 +57,7 @@ fn own_specs() -> [ToolSpec; 2] {
 impl AgentHost<'_> {
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
         let [plan, ask] = own_specs();
-        let ask = (self.job.workspace.rules().profile != Profile::Unattended).then_some(ask);
+        let ask = (self.job.workspace.egress.rules().profile != Profile::Unattended).then_some(ask);
         let own = [plan].into_iter().chain(ask).filter(|_| self.tools.draft.is_none());
         self.tools.specs().into_iter().chain(own).collect()
     }
@@ -99,7 +99,7 @@ impl AgentHost<'_> {
     /// The answer is the person's next steer, which the model hears as any other.
     async fn ask(&self, Question { question, options }: Question) -> Result<Outcome> {
         let Job { runs, workspace, control, run, .. } = self.job;
-        if workspace.rules().profile == Profile::Unattended {
+        if workspace.egress.rules().profile == Profile::Unattended {
             return Ok(Err(NOBODY.into()));
         }
         // What the person does meanwhile stays theirs.
@@ -117,7 +117,7 @@ impl AgentHost<'_> {
             () = control.inbox.pending() => Ok("The person's answer follows."),
             () = tokio::time::sleep(ANSWER_WITHIN) => Err(NOBODY.into()),
             () = self.tools.stop.cancelled() => return Err(RunError::Stopped),
-            () = self.tools.sandbox.stopped() => return Err(choir_sandbox::SandboxError::Lost.into()),
+            () = self.tools.sandbox.stopped() => return Err(choir_daemon_rpc::SandboxError::Lost.into()),
         };
         runs.save(&control.owner, run).await.map(|()| outcome)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use choir_api::{Page, SlashCommand, WsPath, headline};
-use choir_sandbox::Sandbox;
+use choir_daemon_rpc::Sandbox;
 use choir_workspaces::{Download, Workspace};
 use futures::TryStreamExt;
 
@@ -39,7 +39,7 @@ impl Runs {
 pub async fn in_workspace(workspace: &Arc<Workspace>) -> Result<Vec<Skill>> {
     let (sandbox, mut skills) = (workspace.sandbox().await?, Vec::<Skill>::new());
     for folder in FOLDERS.iter().filter_map(|folder| WsPath::parse(folder).ok()) {
-        let Ok(listing) = workspace.list(&folder, b"").await else { continue };
+        let Ok(listing) = workspace.files.list(&folder, b"").await else { continue };
         for entry in listing.entries.iter().take(SKILLS - skills.len()) {
             let Ok(path) = WsPath::parse(format!("{folder}/{}/SKILL.md", entry.name)) else {
                 continue;

@@ -1,10 +1,10 @@
-//! One turn's model call: what the model hears first, the budgets, and mending a refused request.
+//! One turn's model call: what the model hears first, the budgets, and retrying a refused request.
 
 use choir_api::{AuthorKind, ContextUse, Event, FigureSource, format, plural};
+use choir_base::now_ms;
 use choir_models::{
-    AssistantMessage, Conversation, Ending, Mend, Message, ModelError, Reply, Usage,
+    AssistantMessage, Conversation, Ending, Message, ModelError, Remedy, Reply, Usage,
 };
-use choir_store::now_ms;
 use choir_threads::Entry;
 use tokio::sync::mpsc;
 
@@ -46,7 +46,7 @@ impl AgentHost<'_> {
         let model = self.model.model.name.clone();
         self.tools.emit(Event::TurnStarted { run_id: run.id.clone(), turn, model }).await?;
 
-        let Reply { message, ending, usage } = self.reply_with_mending().await?;
+        let Reply { message, ending, usage } = self.reply_with_remedies().await?;
         let (calls, is_empty) = (message.calls.clone(), message.is_empty());
         // A refused reply, sent back, would be refused again.
         let message = match is_empty || matches!(ending, Ending::Refused(_)) {
@@ -59,49 +59,53 @@ impl AgentHost<'_> {
         Ok(Answer::Reply { calls, ending, is_empty, was_steered })
     }
 
-    async fn reply_with_mending(&self) -> Result<Reply> {
+    async fn reply_with_remedies(&self) -> Result<Reply> {
         let mut tried = Vec::new();
         loop {
             let outcome = self.call_model(&self.log.lock().await.conversation, Purpose::Turn).await;
-            let (mend, why) = match outcome {
-                Err(RunError::Model(ModelError::Unfit(mend, why))) if !tried.contains(&mend) => {
-                    (mend, why)
+            let (remedy, why) = match outcome {
+                Err(RunError::Model(ModelError::Unfit(remedy, why)))
+                    if !tried.contains(&remedy) =>
+                {
+                    (remedy, why)
                 }
                 outcome => return outcome,
             };
-            tried.push(mend);
-            if !self.mend(mend, &why).await? {
+            tried.push(remedy);
+            if !self.remedy(remedy, &why).await? {
                 return Err(RunError::Failed(why));
             }
         }
     }
 
-    /// False if there is nothing of that kind to mend.
-    async fn mend(&self, mend: Mend, why: &str) -> Result<bool> {
-        let helps = |message: &Message| match (mend, message) {
-            (Mend::Shorten | Mend::ShortenTruncated, Message::Assistant(_)) => true,
-            (Mend::DropReasoning, Message::Assistant(reply)) => reply.native.is_some(),
-            (Mend::DropPictures, Message::User { pictures, .. }) => !pictures.is_empty(),
-            (Mend::DropPictures, Message::Tool(result)) => !result.pictures.is_empty(),
+    /// False if there is nothing of that kind to remedy.
+    async fn remedy(&self, remedy: Remedy, why: &str) -> Result<bool> {
+        let helps = |message: &Message| match (remedy, message) {
+            (Remedy::Shorten | Remedy::ShortenTruncated, Message::Assistant(_)) => true,
+            (Remedy::DropReasoning, Message::Assistant(reply)) => reply.native.is_some(),
+            (Remedy::DropPictures, Message::User { pictures, .. }) => !pictures.is_empty(),
+            (Remedy::DropPictures, Message::Tool(result)) => !result.pictures.is_empty(),
             _ => false,
         };
         if !self.log.lock().await.conversation.messages.iter().any(helps) {
             return Ok(false);
         }
-        let notice = match mend {
-            Mend::Shorten | Mend::DropReasoning => None,
-            Mend::ShortenTruncated => {
+        let notice = match remedy {
+            Remedy::Shorten | Remedy::DropReasoning => None,
+            Remedy::ShortenTruncated => {
                 Some(format!("{why} Until then, Choir compacts the conversation to fit."))
             }
-            Mend::DropPictures => Some(format!("{why} Choir goes on without the pictures so far.")),
+            Remedy::DropPictures => {
+                Some(format!("{why} Choir goes on without the pictures so far."))
+            }
         };
         if let Some(text) = notice {
             self.tools.emit(Event::RunNotice { run_id: self.job.run.id.clone(), text }).await?;
         }
-        match mend {
-            Mend::Shorten | Mend::ShortenTruncated => self.compact_overflowed().await?,
-            Mend::DropReasoning => self.append(vec![Entry::ReasoningDropped]).await?,
-            Mend::DropPictures => self.append(vec![Entry::PicturesDropped]).await?,
+        match remedy {
+            Remedy::Shorten | Remedy::ShortenTruncated => self.compact_overflowed().await?,
+            Remedy::DropReasoning => self.append(vec![Entry::ReasoningDropped]).await?,
+            Remedy::DropPictures => self.append(vec![Entry::PicturesDropped]).await?,
         }
         Ok(true)
     }
@@ -118,7 +122,7 @@ impl AgentHost<'_> {
             tokio::select! {
                 reply = reply => Ok(reply?),
                 () = self.tools.stop.cancelled() => Err(RunError::Stopped),
-                () = self.tools.sandbox.stopped() => Err(choir_sandbox::SandboxError::Lost.into()),
+                () = self.tools.sandbox.stopped() => Err(choir_daemon_rpc::SandboxError::Lost.into()),
             }
         };
         let narration = narration::narrate(self.tools, &self.job.run.id, progress, purpose);

@@ -40,7 +40,7 @@ const MALFORMED: Unusable = Unusable {
 pub fn run() -> io::Result<()> {
     let token = std::env::var(BRAIN_TOKEN_VARIABLE).map_err(io::Error::other)?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let pipe = Box::new(choir_daemon::inherited_pipe()?);
+        let pipe = Box::new(choir_daemon_rpc::mux::inherited_pipe()?);
         let whole_run = async {
             let broker = Broker::connect(pipe, token).await?;
             broker.finish(think(&broker).await?).await

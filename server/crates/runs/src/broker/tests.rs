@@ -1,3 +1,5 @@
+//! The broker against a brain that the test plays.
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio_util::sync::CancellationToken;

@@ -1,7 +1,7 @@
 //! What a sandbox has for an agent: its program, a sign-in, and a Node that is new enough.
 
 use choir_api::{ExecRequest, headline};
-use choir_sandbox::Sandbox;
+use choir_daemon_rpc::Sandbox;
 use choir_workspaces::{Execution, exec_spec};
 
 use super::ExternalAgent;
@@ -51,7 +51,7 @@ impl ExternalAgent {
 if [ -z "$file" ] || head -c 100 "$file" | grep -qa '^#!.*node'; then echo "node $(node --version)"; fi"#
             );
         }
-        let spec = exec_spec(&ExecRequest::shell(&script), choir_store::new_id())?;
+        let spec = exec_spec(&ExecRequest::shell(&script), choir_base::new_id())?;
         let said = Execution::start(sandbox, spec).await?.reply().await?.stdout;
         let says = |word| said.lines().any(|line| line == word);
         let found =

@@ -6,10 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use choir_agents::{Input, OutputPipe};
 use choir_api::WsPath;
-use choir_daemon::channel::CHUNK_BYTES;
-use choir_daemon::protocol::{ExecEvent, ExecSpec, Request};
-use choir_sandbox::{Exchange, Sandbox, SandboxError};
-use choir_workspaces::Tail;
+use choir_base::Tail;
+use choir_daemon_rpc::{CHUNK_BYTES, Exchange, ExecEvent, ExecSpec, Sandbox, SandboxError, calls};
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::task::AbortOnDropHandle;
@@ -51,7 +49,7 @@ impl Process {
             job: job.clone(),
             by_agent: true,
         };
-        let Exchange { mut requests, mut replies } = sandbox.open(Request::Exec(spec)).await?;
+        let Exchange { mut requests, mut replies } = sandbox.stream(calls::Exec(spec)).await?;
         let ((input, mut unsent), (mut printed, output)) =
             (tokio::io::duplex(CHUNK_BYTES), tokio::io::duplex(CHUNK_BYTES));
         let record = Arc::<Mutex<Record>>::default();
@@ -116,6 +114,6 @@ impl Process {
 
     /// With all that it started, so that nothing of it writes after its last checkpoint.
     pub async fn end(self, sandbox: &Sandbox) {
-        let _ = sandbox.call::<()>(Request::EndJob(self.job.clone())).await;
+        let _ = sandbox.call(calls::EndJob(self.job.clone())).await;
     }
 }

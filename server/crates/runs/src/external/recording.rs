@@ -94,7 +94,7 @@ impl AgentDriver<'_> {
         if ruling.as_ref().is_ok_and(|clearance| clearance.pushes) {
             // Its commands cannot be told apart.
             let job = format!("{}/agent", self.job.run.id);
-            self.pushing.insert(number, self.job.workspace.permit_pushes(job));
+            self.pushing.insert(number, self.job.workspace.egress.permit_pushes(job));
         }
         let refusal = ruling.err();
         self.session.answer(question, refusal.as_deref());

@@ -145,7 +145,7 @@ impl<'a> Reporter<'a> {
             run_id: self.run_id.clone(),
             reason: ends_of(reason, NOTICE_BYTES),
             wait_ms: wait_ms.unwrap_or_default().into(),
-            retry_at: wait_ms.map(|wait| choir_store::now_ms() + i64::from(wait)),
+            retry_at: wait_ms.map(|wait| choir_base::now_ms() + i64::from(wait)),
         })
         .await
     }

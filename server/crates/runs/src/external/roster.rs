@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use choir_api::{AGENTS, AgentPreset, ModelInfo, headline};
 use choir_models::ModelError;
-use choir_verify::Manifest;
 use choir_workspaces::Workspace;
 
 use super::probe::Installation;
@@ -118,7 +117,7 @@ impl ExternalAgent {
 }
 
 async fn declared_command(workspace: &Workspace, name: &str) -> Result<String> {
-    let declared = Manifest::newest(workspace)
+    let declared = choir_verify::newest_manifest(workspace)
         .await?
         .map_err(|mistake| RunError::BadRequest(mistake.to_string()))?;
     let found = declared.agents.into_iter().find(|(declared, _)| declared == name);

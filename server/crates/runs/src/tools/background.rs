@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use choir_api::{ExecRequest, headline, limits};
-use choir_daemon::protocol::{BackgroundJob, BackgroundOutput, BackgroundRequest, Request};
+use choir_daemon_rpc::{BackgroundJob, calls};
 use tokio::time::{Instant, sleep};
 
 use super::catalog::Job;
@@ -27,8 +27,8 @@ impl Toolbox {
     ) -> Result<Outcome> {
         let mut spec = self.spec_of(request, call)?;
         spec.timeout_ms = request.timeout_ms.unwrap_or(u64::MAX);
-        let start = BackgroundRequest::Start(spec, headline(&request.display_line()));
-        let id = self.sandbox.call(Request::Background(start)).await?;
+        let start = calls::StartBackground { spec, name: headline(&request.display_line()) };
+        let id = self.sandbox.call(start).await?;
         self.follow(id, FIRST_WAIT, false).await
     }
 
@@ -37,8 +37,7 @@ impl Toolbox {
             let wait = Duration::from_millis(job.wait_ms.min(limits::EXEC_MAX_TIMEOUT_MS));
             return self.follow(id, wait, job.stop).await;
         }
-        let jobs: Vec<BackgroundJob> =
-            self.sandbox.call(Request::Background(BackgroundRequest::List)).await?;
+        let jobs: Vec<BackgroundJob> = self.sandbox.call(calls::ListBackground).await?;
         let line = |job: &BackgroundJob| {
             format!("Job {} {}: {}", job.id, state_of(job.exit_code), job.command)
         };
@@ -49,9 +48,7 @@ impl Toolbox {
     async fn follow(&self, id: u32, wait: Duration, stops: bool) -> Result<Outcome> {
         let (until, mut output) = (Instant::now() + wait, Output::for_model());
         let exit_code = loop {
-            let request =
-                if stops { BackgroundRequest::Stop(id) } else { BackgroundRequest::Read(id) };
-            let new: BackgroundOutput = self.sandbox.call(Request::Background(request)).await?;
+            let new = self.sandbox.call(calls::ReadBackground { id, stop_first: stops }).await?;
             output.skip(new.dropped);
             output.push(&new.output);
             if new.exit_code.is_some() || Instant::now() >= until {

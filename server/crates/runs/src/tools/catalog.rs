@@ -1,7 +1,7 @@
 //! A call to a built-in tool, as the server reads it.
 
 use choir_api::{Event, ExecMode, ExecRequest, headline};
-use choir_daemon::protocol::helper::BrowserRequest;
+use choir_daemon_rpc::helper::BrowserRequest;
 use choir_models::ToolCall;
 use serde::Deserialize;
 use serde_json::Value;

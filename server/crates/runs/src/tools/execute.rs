@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use choir_api::ExecRequest;
-use choir_daemon::protocol::{ExecEvent, ExecSpec};
+use choir_daemon_rpc::{ExecEvent, ExecSpec};
 use choir_workspaces::{Execution, exec_spec};
 use tokio::time::{MissedTickBehavior, interval};
 

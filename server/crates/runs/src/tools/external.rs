@@ -111,7 +111,7 @@ impl Toolbox {
     }
 
     async fn ask_about_unknown(&self, title: &str, details: &str, call: u32) -> Result<Ruling> {
-        let is_unattended = self.workspace.rules().profile == Profile::Unattended;
+        let is_unattended = self.workspace.egress.rules().profile == Profile::Unattended;
         let decision = Decision {
             level: if is_unattended { Level::Deny } else { Level::B },
             reason: UNKNOWN.into(),

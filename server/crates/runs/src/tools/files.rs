@@ -5,8 +5,7 @@ use std::sync::atomic::Ordering;
 use bytes::Bytes;
 use choir_api::inspect::HOME;
 use choir_api::{PathError, WsPath, limits};
-use choir_daemon::protocol::{FaultKind, FileRequest, Location, Request};
-use choir_sandbox::SandboxError;
+use choir_daemon_rpc::{FaultKind, Location, SandboxError, calls};
 use choir_workspaces::{Download, WorkspaceError};
 use futures::TryStreamExt;
 
@@ -73,9 +72,8 @@ impl Toolbox {
 
     pub(super) async fn content_outside(&self, path: &str) -> Result<Vec<u8>> {
         self.require_reach()?;
-        let mut exchange =
-            self.sandbox.open(Request::Files(FileRequest::ReadOutside(path.into()))).await?;
-        require_small(&path, exchange.replies.next().await?)?;
+        let (size, mut exchange) = self.sandbox.open(calls::ReadOutside(path.into())).await?;
+        require_small(&path, size)?;
         exchange.send(&()).await?;
         let mut content = Vec::new();
         loop {

@@ -88,8 +88,9 @@ impl Toolbox {
         summary: &str,
         call: u32,
     ) -> Result<Clearance> {
-        let assess =
-            || self.runs.assess(&self.sandbox, self.workspace.rules().profile, action.clone());
+        let assess = || {
+            self.runs.assess(&self.sandbox, self.workspace.egress.rules().profile, action.clone())
+        };
         let verdict = assess().await?;
         let Decision { level, reason, factors, .. } = &verdict.decision;
         self.record_decision(call, summary, &verdict.decision).await?;

@@ -6,11 +6,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use choir_api::{WsPath, format, limits};
-use choir_daemon::channel::CHUNK_BYTES;
-use choir_daemon::protocol::helper::Reply;
-use choir_daemon::protocol::{ExecEvent, ExecSpec, OWN_PROGRAM, Request};
-use choir_sandbox::Exchange;
-use choir_workspaces::Tail;
+use choir_base::Tail;
+use choir_daemon_rpc::helper::Reply;
+use choir_daemon_rpc::{CHUNK_BYTES, Exchange, ExecEvent, ExecSpec, OWN_PROGRAM, calls};
 use serde::Serialize;
 
 use super::{Outcome, Toolbox, mistake};
@@ -23,7 +21,7 @@ const PICTURES_A_CALL: usize = 4;
 /// Dropping it ends it, with all that it started.
 pub struct Helper {
     /// `None` once it has failed.
-    exchange: Option<Exchange>,
+    exchange: Option<Exchange<calls::Exec>>,
     job: String,
     last_words: Tail<LAST_WORDS_BYTES>,
 }
@@ -38,7 +36,11 @@ impl Helper {
         choir_text::on_screen(&self.last_words.text())
     }
 
-    async fn exchange(&mut self, exchange: &mut Exchange, line: &str) -> Result<Reply> {
+    async fn exchange(
+        &mut self,
+        exchange: &mut Exchange<calls::Exec>,
+        line: &str,
+    ) -> Result<Reply> {
         for chunk in line.as_bytes().chunks(CHUNK_BYTES) {
             // If it has gone, its exit says why.
             let _ = exchange.requests.send(&Bytes::copy_from_slice(chunk)).await;
@@ -94,7 +96,7 @@ impl Toolbox {
     pub(super) async fn start_helper(&self, command: &str, name: &str) -> Result<Helper> {
         let spec = ExecSpec { takes_input: true, ..self.own_command(name, &[command], u64::MAX) };
         let job = spec.job.clone();
-        let exchange = Some(self.sandbox.open(Request::Exec(spec)).await?);
+        let exchange = Some(self.sandbox.stream(calls::Exec(spec)).await?);
         Ok(Helper { exchange, job, last_words: Tail::default() })
     }
 
@@ -125,6 +127,6 @@ impl Toolbox {
     /// Returns once nothing of it is left to write.
     pub(super) async fn end_helper(&self, helper: &mut Helper) {
         helper.exchange = None;
-        let _ = self.sandbox.call::<()>(Request::EndJob(helper.job.clone())).await;
+        let _ = self.sandbox.call(calls::EndJob(helper.job.clone())).await;
     }
 }

@@ -23,8 +23,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use choir_api::{Approval, AuthorKind, Driver, Event, Run, headline};
+use choir_daemon_rpc::{Sandbox, SandboxError};
 use choir_models::{ToolCall, ToolResult, ToolSpec};
-use choir_sandbox::{Sandbox, SandboxError};
 use choir_store::OpenTurn;
 use choir_workspaces::{RunLease, Workspace, WorkspaceError};
 use tokio::sync::{Mutex, broadcast};
@@ -84,7 +84,7 @@ impl Toolbox {
         draft: Option<choir_api::Draft>,
         stop: CancellationToken,
     ) -> Self {
-        let lease = workspace.lease_to_run(run.id.clone(), cap_usd);
+        let lease = workspace.egress.lease_to_run(run.id.clone(), cap_usd);
         Self {
             refusals: runs.services.approvals.refusals().into(),
             workspace,
@@ -173,7 +173,7 @@ impl Toolbox {
     /// To go after a tool's output. Empty if nothing has been reversed since the last.
     pub async fn news_of_rewinds(&self) -> Result<String> {
         let mut told_until = self.read_set.told_until.lock().await;
-        let Some((note, time)) = self.workspace.rewinds_after(*told_until).await? else {
+        let Some((note, time)) = self.workspace.history.rewinds_after(*told_until).await? else {
             return Ok(String::new());
         };
         *told_until = time;
@@ -193,7 +193,7 @@ impl Toolbox {
         Ok(self.workspace.emit(event).await?)
     }
 
-    /// A mistake in the call is an outcome for the model to mend. An error ends the run.
+    /// A mistake in the call is an outcome for the model to fix. An error ends the run.
     pub async fn run(
         &self,
         tool: std::result::Result<Tool, String>,
@@ -214,7 +214,7 @@ impl Toolbox {
         .await?;
         let streams = matches!(tool, Ok(Tool::Execute(_)));
         let outcome = match tool {
-            Ok(tool) => self.dispatch(tool, name, call).await.or_else(mendable)?,
+            Ok(tool) => self.dispatch(tool, name, call).await.or_else(fixable)?,
             Err(mistake) => Outcome::failed(mistake),
         };
         let unsent = if streams { "" } else { &outcome.output };
@@ -244,7 +244,7 @@ impl Toolbox {
         if self.stop.is_cancelled() {
             return Err(RunError::Stopped);
         }
-        let _permit = may_push.then(|| self.workspace.permit_pushes(self.job_of(call)));
+        let _permit = may_push.then(|| self.workspace.egress.permit_pushes(self.job_of(call)));
         match tool {
             Tool::Read(arguments) => self.read(arguments).await,
             Tool::List(arguments) => self.list(arguments).await,
@@ -278,7 +278,7 @@ impl Toolbox {
     }
 }
 
-/// For the model to mend.
+/// For the model to fix.
 fn mistake<T>(why: impl Into<String>) -> Result<T> {
     Err(RunError::BadRequest(why.into()))
 }
@@ -289,7 +289,7 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
     done.map_err(|panic| RunError::Failed(format!("A tool failed: {panic}")))
 }
 
-fn mendable(error: RunError) -> Result<Outcome> {
+fn fixable(error: RunError) -> Result<Outcome> {
     match error {
         RunError::BadRequest(_)
         | RunError::Workspace(

@@ -4,8 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use choir_api::{Event, Slide, headline, limits, plural};
-use choir_daemon::channel::CHUNK_BYTES;
-use choir_daemon::protocol::{FileRequest, Request};
+use choir_daemon_rpc::{CHUNK_BYTES, calls};
 use choir_models::{Picture, ToolResult};
 use choir_workspaces::picture_type;
 
@@ -74,7 +73,7 @@ impl Toolbox {
     ) -> Result<()> {
         for (_, content) in &outcome.pictures {
             let slide = Slide {
-                id: self.workspace.keep_slide(content.clone()).await?,
+                id: self.workspace.slides.keep(content.clone()).await?,
                 caption: headline(caption),
             };
             self.emit(Event::ToolPicture { run_id: self.run.id.clone(), call, slide }).await?;
@@ -121,7 +120,7 @@ impl Toolbox {
     }
 
     async fn keep_output(&self, text: &str) -> Result<String> {
-        let mut exchange = self.sandbox.open(Request::Files(FileRequest::KeepOutput)).await?;
+        let mut exchange = self.sandbox.stream(calls::KeepOutput).await?;
         // A NUL would make it a binary file to `read`.
         let readable = ends_of(text, FILE_BYTES - REMARK_BYTES).replace('\0', " ");
         for chunk in readable.as_bytes().chunks(CHUNK_BYTES).chain([&b""[..]]) {

@@ -14,7 +14,7 @@ pub struct ReadSet {
 
 impl Default for ReadSet {
     fn default() -> Self {
-        Self { seen: Mutex::default(), told_until: choir_store::now_ms().into() }
+        Self { seen: Mutex::default(), told_until: choir_base::now_ms().into() }
     }
 }
 

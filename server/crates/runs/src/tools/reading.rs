@@ -1,7 +1,7 @@
 //! The `read`, `list` and `search` tools.
 
 use choir_api::{Driver, FileKind, TouchKind, limits, plural};
-use choir_daemon::protocol::{self, FaultKind, FileRequest, Location, Matches, Request};
+use choir_daemon_rpc::{FaultKind, Location, Matches, calls};
 use choir_workspaces::picture_type;
 
 use super::catalog::{List, Read, Search};
@@ -101,10 +101,10 @@ impl Toolbox {
         let (mut names, more): (Vec<String>, bool) = match location_of(&list.path)? {
             Location::Outside(path) => {
                 self.require_reach()?;
-                self.sandbox.call(Request::Files(FileRequest::ListOutside(path))).await?
+                self.sandbox.call(calls::ListOutside(path)).await?
             }
             Location::Workspace(path) => {
-                let listing = self.workspace.list(&path, b"").await?;
+                let listing = self.workspace.files.list(&path, b"").await?;
                 let names = listing
                     .entries
                     .into_iter()
@@ -125,8 +125,9 @@ impl Toolbox {
         if let Location::Outside(_) = location {
             self.require_reach()?;
         }
-        let query = protocol::Search { pattern, location: location.clone(), glob, include_ignored };
-        let found = self.sandbox.call(Request::Files(FileRequest::Search(query)));
+        let query =
+            choir_daemon_rpc::Search { pattern, location: location.clone(), glob, include_ignored };
+        let found = self.sandbox.call(calls::Search(query));
         let Matches { mut lines, more, skipped_ignored } =
             self.stop.run_until_cancelled(found).await.ok_or(RunError::Stopped)??;
         if let Location::Workspace(path) = &location {

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use choir_api::{Event, Touch, TouchKind, WsPath};
-use choir_daemon::protocol::{FileRequest, Request, TouchQuery};
-use choir_sandbox::Exchange;
+use choir_daemon_rpc::{Exchange, TouchQuery, calls};
 
 use super::Toolbox;
 use crate::Result;
@@ -15,7 +14,7 @@ const TOUCHES_A_COMMAND: usize = 2000;
 /// Kept from one command to the next, because setting its watches takes time.
 #[derive(Default)]
 pub struct TouchWatch {
-    exchange: Option<Exchange>,
+    exchange: Option<Exchange<calls::WatchTouches>>,
     told: HashSet<(WsPath, TouchKind)>,
 }
 
@@ -44,8 +43,7 @@ impl Toolbox {
     pub(super) async fn begin_watching(&self) {
         let mut watch = self.touch_watch.lock().await;
         if watch.exchange.is_none() {
-            watch.exchange =
-                self.sandbox.open(Request::Files(FileRequest::WatchTouches)).await.ok();
+            watch.exchange = self.sandbox.stream(calls::WatchTouches).await.ok();
         }
         watch.told.clear();
         watch.ask(TouchQuery::Begin).await;

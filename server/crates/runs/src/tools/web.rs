@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use choir_api::limits;
-use choir_daemon::protocol::helper::BrowserRequest;
+use choir_daemon_rpc::helper::BrowserRequest;
 use choir_workspaces::Execution;
 
 use super::helper::Helper;

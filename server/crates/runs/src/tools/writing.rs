@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use choir_api::{Event, TouchKind, WsPath, plural};
-use choir_daemon::channel::CHUNK_BYTES;
-use choir_daemon::protocol::{FaultKind, FileRequest, Precondition, Request, Upload, Written};
+use choir_daemon_rpc::{CHUNK_BYTES, FaultKind, Precondition, Upload, calls};
 use choir_text::{Ending, Form};
 use similar::{ChangeTag, TextDiff};
 
@@ -146,16 +145,14 @@ impl Toolbox {
             *draft.text.lock() = String::from_utf8_lossy(&content).into();
             String::new()
         } else {
-            let mut exchange =
-                self.sandbox.open(Request::Files(FileRequest::Write(path.clone()))).await?;
-            exchange.replies.next::<()>().await?;
+            let ((), mut exchange) = self.sandbox.open(calls::Write(path.clone())).await?;
             for chunk in content.chunks(CHUNK_BYTES) {
                 exchange.send(&Upload::Chunk(Bytes::copy_from_slice(chunk))).await?;
             }
             let precondition =
                 expected.map_or(Precondition::None, |etag| Precondition::EtagIn(vec![etag]));
             exchange.send(&Upload::Overwrite(precondition)).await?;
-            exchange.replies.next::<Written>().await?.stamp.etag()
+            exchange.replies.next().await?.stamp.etag()
         };
         if !patch.is_empty() {
             self.emit(Event::ToolDiff { run_id: self.run.id.clone(), call, patch }).await?;

@@ -82,7 +82,7 @@ pub fn launch() -> io::Result<Infallible> {
             start.counters.push((resource, open(&path, OFlags::RDONLY)?));
         }
         plan.environment
-            .push((choir_daemon::protocol::START_VARIABLE.into(), serde_json::to_string(&start)?));
+            .push((choir_daemon_rpc::START_VARIABLE.into(), serde_json::to_string(&start)?));
     }
     // Started by root, bubblewrap's sandbox is host root whatever its flags say.
     if rustix::process::geteuid().is_root() {

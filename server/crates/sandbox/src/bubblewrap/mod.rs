@@ -19,7 +19,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use choir_api::{Enforcement, Limit, Resource, Tier};
-use choir_daemon::protocol::LinkedFolder;
+use choir_daemon_rpc::{Result, SandboxError};
 use futures::future::BoxFuture;
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
@@ -32,7 +32,7 @@ use self::plan::{Owner, Plan};
 use self::tools::Tools;
 pub(crate) use self::unchecked::keep_descriptors_from_children;
 use crate::limits::{Cgroups, Group};
-use crate::{Caps, Confined, Launched, Provider, Result, Role, SandboxError};
+use crate::{Caps, Confined, Launched, Provider, Role};
 
 const LAST_WORDS_BYTES: u64 = 4096;
 
@@ -122,8 +122,8 @@ impl Bubblewrap {
         let group = if found.gid() == 0 { uid } else { found.gid() };
         let owner = nobody.map(|_| Owner { uid: found.uid(), gid: group });
         let home = owned_folder(&folder.join("home"), owner)?;
-        let linked =
-            linked_folder.map(|_| LinkedFolder::inspect(&files, &home_of(found.uid()), &name));
+        let linked = linked_folder
+            .map(|_| choir_git_config::executed::inspect(&files, &home_of(found.uid()), &name));
         Plan { owner, linked, ..plan }
             .daemon(&self.tools, caps, shared, Some((&files, &home)))
             .checked()

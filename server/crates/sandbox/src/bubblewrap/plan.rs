@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use choir_api::WsPath;
 use choir_api::inspect::HOME;
-use choir_daemon::protocol::{LinkedFolder, Start};
+use choir_daemon_rpc::{LinkedFolder, Start};
 use serde::{Deserialize, Serialize};
 
 use super::etc;

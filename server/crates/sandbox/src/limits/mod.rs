@@ -5,7 +5,7 @@ mod hierarchy;
 mod systemd;
 
 use choir_api::{Enforcement, Limit, Resource};
-use choir_daemon::protocol::Start;
+use choir_daemon_rpc::Start;
 
 pub(crate) use cgroups::{Cgroups, Group, GroupFiles};
 

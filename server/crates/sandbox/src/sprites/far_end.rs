@@ -74,7 +74,7 @@ pub async fn run_far_end() -> io::Result<()> {
         }
     };
     tokio::select! {
-        () = choir_daemon::mux::splice(&mut host, pipe) => {}
+        () = choir_base::splice(&mut host, pipe) => {}
         () = stay_awake => {}
     }
     eprint!("{}", process.post_mortem().await);

@@ -12,6 +12,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use choir_api::{DiskCheckpoint, Limit, Tier, WorkspaceId};
+use choir_daemon_rpc::{Result, SandboxError};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use reqwest::Method;
@@ -22,7 +23,7 @@ pub use self::api::Account;
 use self::api::{Api, failure, text_of};
 pub use self::far_end::run_far_end;
 use crate::bubblewrap::{self, Options};
-use crate::{Launched, Provider, Result, Role, SandboxError};
+use crate::{Launched, Provider, Role};
 
 const DATA: &str = "/home/sprite/.choir/workspaces";
 const SHARED: &str = "/home/sprite/.choir/installed/shared";

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use choir_daemon_rpc::Result;
 use futures::future::BoxFuture;
 use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::api::{Api, Socket, failure};
 use super::far_end::Order;
-use crate::{Confined, Launched, Result};
+use crate::{Confined, Launched};
 
 const PING_EVERY: Duration = Duration::from_secs(15);
 const DEAD_AFTER: Duration = Duration::from_secs(45);
@@ -67,7 +68,7 @@ pub async fn open(api: &Api, sprite: &str, program: &str, order: &Order) -> Resu
     Ok(Launched { pipe: Box::new(pipe), process: Box::new(session) })
 }
 
-fn lost(error: impl std::fmt::Display) -> crate::SandboxError {
+fn lost(error: impl std::fmt::Display) -> choir_daemon_rpc::SandboxError {
     failure(format!("dropped the connection: {error}. Try again."))
 }
 

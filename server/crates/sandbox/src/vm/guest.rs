@@ -49,7 +49,7 @@ pub fn run_guest() -> io::Result<()> {
 
 /// Not `io::copy`, whose splice would hold a lock on the port while it waits.
 fn carry(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
-    let mut buffer = vec![0; choir_daemon::channel::CHUNK_BYTES];
+    let mut buffer = vec![0; choir_daemon_rpc::CHUNK_BYTES];
     loop {
         match from.read(&mut buffer)? {
             0 => return Ok(()),

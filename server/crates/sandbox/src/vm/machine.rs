@@ -50,7 +50,10 @@ pub fn programs() -> io::Result<&'static str> {
 }
 
 /// QEMU and virtiofsd end with this process.
-pub fn run_machine(machine: &str) -> io::Result<()> {
+pub fn run_machine(
+    machine: &str,
+    wait_for_overrun: fn([std::path::PathBuf; 2], u64, u64),
+) -> io::Result<()> {
     let Machine { cpus, memory_mib, kvm, folders, disk_bytes, free_floor_bytes } =
         serde_json::from_str(machine)?;
     // virtiofsd holds a descriptor for each file that the guest remembers.
@@ -95,7 +98,7 @@ pub fn run_machine(machine: &str) -> io::Result<()> {
         qemu.stdin(Stdio::null()).stdout(io::stderr().as_fd().try_clone_to_owned()?).spawn()?;
     if let Ok(folders) = folders.try_into() {
         std::thread::spawn(move || {
-            choir_daemon::backstop::wait_for_overrun(folders, disk_bytes, free_floor_bytes);
+            wait_for_overrun(folders, disk_bytes, free_floor_bytes);
             eprintln!("The virtual machine went far past its disk limit, so it was stopped");
             std::process::exit(1)
         });

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{Enforcement, Limit, Tier};
+use choir_daemon_rpc::{Result, SandboxError};
 use futures::future::BoxFuture;
 use tokio::io::AsyncReadExt;
 use tokio::sync::OnceCell;
@@ -25,7 +26,7 @@ use self::machine::{DATA, GUEST, KVM, Machine, SYSTEM};
 pub use self::prepare::{Kernel, prepare};
 use crate::bubblewrap::plan::{Mount, Owner, Plan};
 use crate::bubblewrap::{self, Bubblewrap};
-use crate::{Caps, Launched, Provider, Result, Role, SandboxError};
+use crate::{Caps, Launched, Provider, Role};
 
 const MIB: u64 = 1 << 20;
 /// For the guest's kernel and the daemon, beside what the workload may use.

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use choir_api::{
     ApprovalKind, ApprovalStatus, Decision, ExecRequest, Level, Profile, headline, limits,
 };
-use choir_daemon::protocol::helper::McpServer;
+use choir_daemon_rpc::helper::McpServer;
+use choir_manifest::MCP_SERVERS;
 use choir_policy::{Action, Call};
-use choir_verify::{MCP_SERVERS, Manifest};
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -40,10 +40,10 @@ impl Toolbox {
     /// Where both files have a name, `choir.toml` wins.
     async fn declared(&self) -> Result<BTreeMap<String, McpServer>> {
         let mut declared = BTreeMap::new();
-        match Manifest::newest(&self.workspace).await? {
+        match choir_verify::newest_manifest(&self.workspace).await? {
             Ok(manifest) => declared.extend(manifest.mcp_servers),
             Err(mistake) => {
-                let text = self.read_text(&path_of(choir_verify::FILE)?).await;
+                let text = self.read_text(&path_of(choir_manifest::FILE)?).await;
                 if text.is_some_and(|text| text.contains("[mcp")) {
                     self.notify(format!("{mistake} No MCP server of that file is started."))
                         .await?;
@@ -82,7 +82,7 @@ impl Toolbox {
     }
 
     async fn is_accepted(&self, name: &str, server: &McpServer) -> Result<bool> {
-        let (profile, services) = (self.workspace.rules().profile, &self.runs.services);
+        let (profile, services) = (self.workspace.egress.rules().profile, &self.runs.services);
         let request = server.command.as_ref().map(|command| match server.shell_line() {
             Some(line) => ExecRequest::shell(line),
             None => ExecRequest {
@@ -125,7 +125,7 @@ impl Toolbox {
         let decision = Decision { level: risk.level.max(Level::B), reason, ..risk };
         let status = self.ask(ApprovalKind::McpServer, subject.join("\n"), &decision).await?.status;
         if status.allows() || status == ApprovalStatus::Refused {
-            let mut tx = services.store.write().await?;
+            let mut tx = services.store.write_for(&self.workspace.owner).await?;
             tx.accept_mcp_server(original, if status.allows() { &hash } else { &refused }).await?;
             tx.commit().await?;
         }

@@ -7,7 +7,7 @@ mod naming;
 use std::time::Duration;
 
 use choir_api::{Event, headline};
-use choir_daemon::protocol::helper::{McpRequest, McpServer, McpTool};
+use choir_daemon_rpc::helper::{McpRequest, McpServer, McpTool};
 use choir_models::{ToolCall, ToolSpec};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;

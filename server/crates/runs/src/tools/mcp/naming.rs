@@ -1,6 +1,6 @@
 //! An MCP server's tool, as the model is told of it.
 
-use choir_daemon::protocol::helper::McpTool;
+use choir_daemon_rpc::helper::McpTool;
 use choir_models::ToolSpec;
 use serde_json::json;
 use sha2::{Digest, Sha256};

@@ -1,0 +1,82 @@
+//! Threads.
+
+use axum::Json;
+use choir_api::{
+    Diff, ErrorCode, MessageRef, Page, RewindRequest, Rewound, SlashCommand, Thread, ThreadSummary,
+    ThreadTitle,
+};
+
+use crate::access::Api;
+use crate::extract::{Caller, Input, KnownWorkspace, OwnThread, OwnWorkspace, Query};
+use crate::handlers::routes;
+use crate::routing::Node;
+use crate::{ApiError, ApiResult, AppState};
+
+pub fn routes(api: Api) -> Api {
+    api.open_to_customised_desktops(|api| {
+        api.on(Node::Any, |api| api.observer(routes!(list_threads)))
+            .on(Node::Any, |api| api.observer(routes!(get_thread)))
+            .on(Node::Any, |api| api.control(routes!(rename_thread)))
+            .observer(routes!(thread_diff))
+            .control(routes!(undo_thread))
+            .observer(routes!(list_commands))
+    })
+}
+
+async fn list_threads(
+    app: AppState,
+    Caller(grant): Caller,
+    KnownWorkspace(workspace): KnownWorkspace,
+    query: Query,
+) -> ApiResult<Json<Page<ThreadSummary>>> {
+    let mut page = app.runs.threads(&workspace.id, query.cursor()?).await?;
+    page.items.retain(|thread| grant.reaches(&thread.last_run.workspace_id));
+    Ok(Json(page))
+}
+
+async fn get_thread(OwnThread(thread): OwnThread) -> Json<Thread> {
+    Json(thread)
+}
+
+async fn rename_thread(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnThread(thread): OwnThread,
+    Input(new): Input<ThreadTitle>,
+) -> ApiResult<Json<Thread>> {
+    Ok(Json(app.runs.rename_thread(&grant.user.id, thread, &new.title).await?))
+}
+
+async fn thread_diff(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnThread(thread): OwnThread,
+) -> ApiResult<Json<Diff>> {
+    Ok(Json(app.runs.thread_diff(&grant.user.id, &thread).await?))
+}
+
+async fn undo_thread(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnThread(thread): OwnThread,
+    query: Query,
+    Input(request): Input<RewindRequest>,
+) -> ApiResult<Json<Rewound>> {
+    let since = match (query.text("since"), query.parsed("steer")?) {
+        (None, Some(_)) => {
+            return Err(ApiError::bad_request(
+                ErrorCode::InvalidRequest,
+                "`steer` goes with `since`, the id of its run.",
+            ));
+        }
+        (run, steer) => run.map(|run| MessageRef { run_id: run.into(), steer }),
+    };
+    Ok(Json(app.runs.undo_thread(&grant.user.id, thread, since, request).await?))
+}
+
+async fn list_commands(
+    app: AppState,
+    OwnWorkspace(workspace): OwnWorkspace,
+) -> ApiResult<Json<Page<SlashCommand>>> {
+    Ok(Json(app.runs.commands(&workspace).await?))
+}

@@ -1,0 +1,170 @@
+//! GitHub's REST API, as the bot.
+
+use choir_api::{PullRequest, Task};
+use choir_base::now_ms;
+use choir_messaging::ServiceError;
+use reqwest::{Method, Response};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+
+use crate::Bot;
+
+/// Of 100 items each.
+const PAGES: usize = 30;
+/// What its docs ask for after a limit that names no time.
+const LEAST_WAIT_SECONDS: u64 = 60;
+
+type Result<T> = std::result::Result<T, ServiceError>;
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+async fn trouble_in(response: Response, path: &str) -> ServiceError {
+    let (status, number) = (response.status(), |name| ServiceError::number_in(&response, name));
+    let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
+    let wait =
+        number("retry-after").or(reset.map(|at| at.saturating_sub(now_ms() as u64 / 1000) + 1));
+    let error: Value = ServiceError::json_in(response).await.unwrap_or_default();
+    let said = format!("{} {}", text(&error["message"]), text(&error["errors"][0]["message"]));
+    let is_limit =
+        status == 429 || (status == 403 && (wait.is_some() || said.contains("rate limit")));
+    let advice = match status.as_u16() {
+        401 => " Check GITHUB_BOT_TOKEN.",
+        403 | 404 if !is_limit => " Check that it exists, and that the bot has access.",
+        _ => "",
+    };
+    let what = path.split('?').next().unwrap_or_default();
+    let why = format!(
+        "GitHub answered {} for {what}: {}.{advice}",
+        status.as_u16(),
+        choir_api::headline(&said).trim_end_matches('.')
+    );
+    ServiceError::of(
+        why,
+        is_limit || status.is_server_error(),
+        is_limit.then(|| wait.unwrap_or(LEAST_WAIT_SECONDS)),
+    )
+}
+
+fn pull_request_in(pull: &Value) -> Option<PullRequest> {
+    let url = pull["html_url"].as_str().filter(|url| url.starts_with("http"))?;
+    Some(PullRequest { number: pull["number"].as_u64()?, url: url.into() })
+}
+
+impl Bot {
+    /// Also returns the path of the next page.
+    async fn call(&self, path: &str, body: Option<Value>) -> Result<(Value, Option<String>)> {
+        let mut request = self
+            .http
+            .request(
+                if body.is_some() { Method::POST } else { Method::GET },
+                format!("{}{path}", self.api_url),
+            )
+            .bearer_auth(self.token.expose_secret())
+            .header("accept", "application/vnd.github+json")
+            .header("x-github-api-version", "2022-11-28");
+        if let Some(body) = body {
+            request = request.json(&body);
+        }
+        let response = ServiceError::send("GitHub", request).await?;
+        if !response.status().is_success() {
+            return Err(trouble_in(response, path).await);
+        }
+        let links = response
+            .headers()
+            .get("link")
+            .and_then(|links| links.to_str().ok())
+            .unwrap_or_default();
+        let next =
+            links.split(',').filter(|link| link.contains(r#"rel="next""#)).find_map(|link| {
+                let path = link.split(['<', '>']).nth(1)?.strip_prefix(&self.api_url)?;
+                path.starts_with('/').then(|| path.to_owned())
+            });
+        let cut = || ServiceError::Passing("GitHub's answer was cut short.".into(), None);
+        Ok((ServiceError::json_in(response).await.ok_or_else(cut)?, next))
+    }
+
+    pub(crate) async fn get(&self, path: &str) -> Result<Value> {
+        Ok(self.call(path, None).await?.0)
+    }
+
+    async fn post(&self, path: &str, body: Value) -> Result<Value> {
+        Ok(self.call(path, Some(body)).await?.0)
+    }
+
+    pub(crate) async fn list(&self, path: &str) -> Result<Vec<Value>> {
+        let (mut all, mut next) = (Vec::new(), Some(format!("{path}?per_page=100")));
+        for _ in 0..PAGES {
+            let Some(path) = next else { break };
+            let page;
+            (page, next) = self.call(&path, None).await?;
+            all.extend(serde_json::from_value::<Vec<Value>>(page).unwrap_or_default());
+        }
+        Ok(all)
+    }
+
+    pub async fn login(&self) -> Result<String> {
+        Ok(text(&self.get("/user").await?["login"]).into())
+    }
+
+    /// Its default branch, if the bot can push to it.
+    pub async fn check_rights(&self, repository: &str) -> Result<String> {
+        let found = self.get(&format!("/repos/{repository}")).await?;
+        if found["permissions"]["push"] != true {
+            return Err(ServiceError::Lasting(format!(
+                "The bot cannot push to {repository}. Give it write access to contents and pull requests."
+            )));
+        }
+        Ok(text(&found["default_branch"]).into())
+    }
+
+    /// In a review's thread, or else in the conversation. Not if an earlier try has said it already.
+    pub(crate) async fn say(
+        &self,
+        repository: &str,
+        number: u64,
+        thread: Option<u64>,
+        body: &str,
+    ) -> Result<()> {
+        let list = format!(
+            "/repos/{repository}/{}/{number}/comments",
+            if thread.is_some() { "pulls" } else { "issues" }
+        );
+        let all = self.list(&list).await?;
+        let is_said = all.iter().any(|one| {
+            text(&one["body"]).trim() == body.trim() && one["in_reply_to_id"].as_u64() == thread
+        });
+        let is_deleted = thread.is_some_and(|first| all.iter().all(|one| one["id"] != first));
+        if is_said || is_deleted {
+            return Ok(());
+        }
+        let path = thread.map_or(list.clone(), |first| format!("{list}/{first}/replies"));
+        self.post(&path, json!({"body": body})).await.map(drop)
+    }
+
+    /// Looks first, since an earlier try may have made it and lost the answer.
+    pub(crate) async fn open_pull_request(
+        &self,
+        task: &Task,
+        base: &str,
+        body: String,
+    ) -> Result<PullRequest> {
+        let Task { repository, branch, title, .. } = task;
+        let (path, owner) = (
+            format!("/repos/{repository}/pulls"),
+            repository.split('/').next().unwrap_or_default(),
+        );
+        if let Some(known) =
+            pull_request_in(&self.get(&format!("{path}?state=all&head={owner}:{branch}")).await?[0])
+        {
+            return Ok(known);
+        }
+        let made = self
+            .post(&path, json!({"head": branch, "base": base, "title": title, "body": body}))
+            .await?;
+        pull_request_in(&made).ok_or_else(|| {
+            ServiceError::Passing("GitHub did not name the pull request.".into(), None)
+        })
+    }
+}

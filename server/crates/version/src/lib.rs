@@ -1,3 +1,0 @@
-//! Which Choir this is.
-
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (", env!("COMMIT"), ")");

@@ -1,0 +1,112 @@
+//! A stage is a sandbox beside the workspace's own, with the files of one checkpoint. It goes
+//! through the gate under the workspace's rules, and nothing that it writes comes back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use choir_api::{Moment, Release, ReleaseId};
+use choir_daemon_rpc::{Sandbox, SandboxError};
+use choir_history::Tree;
+use choir_sandbox::{Role, stage_folder};
+
+use super::Supervisor;
+use crate::egress::SandboxEgress;
+use crate::removing::remove_folder;
+use crate::{HistoryReader, Result};
+
+/// Beside the stage's files, where its sandbox cannot see it.
+const BUILT_MARK: &str = "built";
+
+/// Dropping it ends its sandbox.
+pub struct Stage {
+    pub sandbox: Arc<Sandbox>,
+    /// Whether an earlier start left it ready to serve.
+    pub is_built: bool,
+    folder: PathBuf,
+}
+
+impl Supervisor {
+    pub async fn stage(self: &Arc<Self>, release: &Release) -> Result<Stage> {
+        let services = &self.context.services;
+        self.context.require_open()?;
+        services.require_held(&self.context.info.id).await?;
+        let slot = self.quota.take_stage(&self.context.owner, services.sandboxes_a_user)?;
+        let folder = services.folder.join(stage_folder(&self.context.info.id, &release.id));
+        let is_built = folder.join(BUILT_MARK).exists();
+        if !is_built {
+            self.remove_stage(&release.id).await;
+        }
+        // Even where the files are elsewhere, it marks that there are some.
+        std::fs::create_dir_all(&folder).map_err(|error| SandboxError::Fault(error.into()))?;
+        let role =
+            Role::Stage { workspace: self.context.info.id.clone(), release: release.id.clone() };
+        let sandbox = Arc::new(choir_sandbox::start(&*self.context.provider, role).await?);
+        let (stage, policy) = (
+            Stage { sandbox: sandbox.clone(), is_built, folder },
+            Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox)),
+        );
+        policy.set_environment().await?;
+        let closed = self.context.closed.clone();
+        tokio::spawn(async move {
+            closed.run_until_cancelled(policy.serve()).await;
+            sandbox.stop();
+            drop(slot);
+        });
+        if !is_built {
+            let tree = HistoryReader { context: self.context.clone() }
+                .tree_at(&Moment { checkpoint_id: release.checkpoint_id.clone(), before: false })
+                .await?;
+            let sandbox = stage.sandbox.clone();
+            self.context
+                .with_history(move |history| history.apply(&sandbox, (Tree::empty(), tree), false))
+                .await?;
+        }
+        Ok(stage)
+    }
+
+    pub async fn remove_stage(&self, release: &ReleaseId) {
+        let (folder, role) = (
+            self.context.services.folder.join(stage_folder(&self.context.info.id, release)),
+            Role::Stage { workspace: self.context.info.id.clone(), release: release.clone() },
+        );
+        // Its folder is on its way to another node, and must not change.
+        if self.context.retirement.get().is_some() || !folder.exists() {
+            return;
+        }
+        if let Err(error) = self.context.provider.discard(&role).await {
+            tracing::warn!(workspace = %self.context.info.id, "a release's files were not removed: {error}");
+        }
+        remove_folder(folder).await;
+    }
+
+    /// Each release is built again when it is next wanted.
+    pub(crate) fn forget_builds(&self) {
+        let releases = self
+            .context
+            .services
+            .folder
+            .join(stage_folder(&self.context.info.id, &String::new().into()));
+        for release in std::fs::read_dir(releases).into_iter().flatten().flatten() {
+            let _ = std::fs::remove_file(release.path().join(BUILT_MARK));
+        }
+    }
+}
+
+impl Stage {
+    /// Once what the build wrote is on disk.
+    pub async fn mark_built(&self) -> Result<()> {
+        let folder = self.folder.clone();
+        let mark = move || {
+            rustix::fs::syncfs(std::fs::File::open(&folder)?)?;
+            std::fs::write(folder.join(BUILT_MARK), "")
+        };
+        let marked = choir_base::joined(tokio::task::spawn_blocking(mark).await);
+        Ok(marked.map_err(|error| SandboxError::Fault(error.into()))?)
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        self.sandbox.stop();
+    }
+}
