@@ -228,7 +228,8 @@ async fn without_cgroups_memory_is_limited_for_each_process_and_for_all() {
         column(&limits, "enforced_by"),
         ["none", "rlimit", "rlimit", "measured", "measured", "measured"]
     );
-    assert_has(workspace.sh_error(HOG).await, "memory exhausted");
+    // One allocation, which is refused before any measure could see it.
+    assert_has(workspace.sh_error("python3 -c 'b\"a\" * 400_000_000'").await, "MemoryError");
     let hold = |each: u32| {
         format!(
             "for n in 1 2 3 4; do python3 -c 'import time; a = b\"a\" * {each}_000_000; time.sleep(4)' & all+=($!); done; for one in ${{all[@]}}; do wait $one; done"

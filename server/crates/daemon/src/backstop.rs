@@ -18,7 +18,7 @@ pub fn wait_for_overrun(folders: [PathBuf; 2], limit: u64, free_floor: u64) {
             .saturating_add(MARGIN_BYTES)
             .min(used.saturating_add(room.max(MARGIN_BYTES / 8))),
     );
-    while let (pause, None) = guard.check() {
+    while let (pause, None) = guard.check(false) {
         std::thread::sleep(pause);
     }
 }

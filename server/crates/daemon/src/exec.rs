@@ -103,7 +103,7 @@ pub async fn serve(
     let ((code, timed_out), ()) = tokio::join!(supervise, forward);
     stdout.finish(tx).await?;
     stderr.finish(tx).await?;
-    monitor.after_command(code != 0).await;
+    monitor.after_command(code).await;
     for notice in crate::limits::distinct(&mut notices) {
         tx.send(&ExecEvent::Stderr(format!("choir: {notice}\n").into())).await?;
     }
@@ -135,7 +135,7 @@ async fn next_of(stdout: &mut Output, stderr: &mut Output) -> ExecEvent {
     }
 }
 
-/// Answers as a shell would, because the command's caller is the one who can mend it.
+/// Answers as a shell would, because the command's caller is the one who can fix it.
 pub fn failed_start(spec: &ExecSpec, error: &io::Error) -> (i32, String) {
     let program = &spec.program;
     match error.kind() {

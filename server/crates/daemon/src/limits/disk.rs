@@ -75,7 +75,7 @@ impl Disk {
     }
 
     /// Also returns how long the next check can wait.
-    pub fn check(&self) -> (Duration, Option<Overrun>) {
+    pub fn check(&self, must_walk: bool) -> (Duration, Option<Overrun>) {
         let state = &mut *self.state.lock();
         let free = self.free_bytes();
         state.shrunk += std::mem::replace(&mut state.free, free).saturating_sub(free);
@@ -94,7 +94,7 @@ impl Disk {
             && state.used + state.shrunk >= self.limit.max(state.reported + SLACK_BYTES);
         let is_rested =
             state.walked.is_none_or(|(at, took)| writer.is_some() || at.elapsed() > took * 5);
-        if is_old || (may_be_over && is_rested) {
+        if must_walk || is_old || (may_be_over && is_rested) {
             self.walk(state);
         }
         let is_over = state.used >= self.limit && state.used >= state.reported + SLACK_BYTES;

@@ -26,10 +26,14 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// In scheduler periods of 100 ms. Any build is held back for a few.
 const THROTTLED_PERIODS: u64 = 20;
 const KEPT_NOTICES: usize = 32;
+/// The exit code of a command that the limit on one file has killed.
+const FILE_TOO_LARGE: i32 = 128 + rustix::process::Signal::XFSZ.as_raw();
 
 pub struct LimitMonitor {
     pub began: Instant,
     pub disk: Disk,
+    /// Held until an overrun is announced, so that a command which ends meanwhile hears of it.
+    checking_disk: tokio::sync::Mutex<()>,
     /// Lines for the errors of the commands that are running.
     pub notices: broadcast::Sender<String>,
     breaches: broadcast::Sender<Breach>,
@@ -75,6 +79,7 @@ impl LimitMonitor {
                 most_of(&start.limits, Resource::Disk),
                 start.free_floor_bytes,
             ),
+            checking_disk: tokio::sync::Mutex::default(),
             notices: broadcast::Sender::new(KEPT_NOTICES),
             breaches,
             unheard: Mutex::new(Some(unheard)),
@@ -109,10 +114,10 @@ impl LimitMonitor {
     }
 
     /// A limit may be why it ended, and its caller should hear that with its result.
-    pub async fn after_command(self: &Arc<Self>, failed: bool) {
-        self.look(failed).await;
-        if failed {
-            self.check_disk().await;
+    pub async fn after_command(self: &Arc<Self>, code: i32) {
+        self.look(code != 0).await;
+        if code != 0 {
+            self.check_disk(code == FILE_TOO_LARGE).await;
         }
     }
 
@@ -190,20 +195,22 @@ impl LimitMonitor {
         loop {
             processes.any().await;
             tokio::time::sleep(pause).await;
-            pause = self.check_disk().await;
+            pause = self.check_disk(false).await;
         }
     }
 
     /// Returns how long the next check can wait.
-    async fn check_disk(self: &Arc<Self>) -> Duration {
-        let monitor = self.clone();
-        let (pause, overrun) =
-            tokio::task::spawn_blocking(move || monitor.disk.check()).await.unwrap_or_default();
+    async fn check_disk(self: &Arc<Self>, must_walk: bool) -> Duration {
+        let (monitor, checking) = (self.clone(), self.checking_disk.lock().await);
+        let (pause, overrun) = tokio::task::spawn_blocking(move || monitor.disk.check(must_walk))
+            .await
+            .unwrap_or_default();
         if let Some(Overrun { writer, complaint }) = overrun {
             self.announce(
                 Resource::Disk,
                 format!("What was writing has been stopped. {complaint}"),
             );
+            drop(checking);
             if let Some(writer) = writer {
                 writer.halt().await;
             }
