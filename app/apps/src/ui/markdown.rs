@@ -115,8 +115,9 @@ fn to_html(text: &str, images: Option<&str>, url_of: &dyn Fn(&WsPath) -> Option<
     }
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events.into_iter());
-    // Text is escaped by now, so this matches only the links made above.
+    // Text is escaped by now, so these match only the tags made above. Code scrolls, also by keys.
     html.replace("<a href=", "<a target=\"_blank\" rel=\"noreferrer\" href=")
+        .replace("<pre>", "<pre tabindex=\"0\">")
 }
 
 #[cfg(test)]
@@ -139,7 +140,7 @@ mod tests {
         let text = "a_b/c.rs:3, `a_b/c.rs`, [it](/workspace/a_b/c.rs#L7), `no.rs` [no](no.rs)\n```\na_b/c.rs\n```";
         let link = |line| format!(r#"<a data-path="a_b/c.rs" data-line="{line}" href="/url">"#);
         let expected = format!(
-            "<p>{}a_b/c.rs:3</a>, {}<code>a_b/c.rs</code></a>, {}it</a>, <code>no.rs</code> no</p>\n<pre><code>a_b/c.rs\n</code></pre>\n",
+            "<p>{}a_b/c.rs:3</a>, {}<code>a_b/c.rs</code></a>, {}it</a>, <code>no.rs</code> no</p>\n<pre tabindex=\"0\"><code>a_b/c.rs\n</code></pre>\n",
             link("3"),
             link(""),
             link("7")
