@@ -39,7 +39,9 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
         shown().all(|entry| entry.run_id().is_none_or(|id| transcripts.contains_key(id)))
     });
     let show_earlier = move || skipped.set(first.get_untracked().saturating_sub(RUNS_AT_ONCE));
-    effect(move || (is_near_top.get() && first.get() > 0 && is_loaded.get()).then(show_earlier));
+    // Not before a wanted run is in view: what loads above it would push it away.
+    let is_settled = move || is_loaded.get() && wanted_run.read().is_none();
+    effect(move || (is_near_top.get() && first.get() > 0 && is_settled()).then(show_earlier));
     let to_the_end = move || end.get_untracked().inspect(|end| glue::reveal_element(end));
     Effect::watch(move || state.spoke.track(), move |_, _, _| drop(to_the_end()), false);
     effect(move || {
@@ -49,16 +51,18 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
             Entry::Abandoned(ids) => ids.contains(&id),
         })?;
         state.tab.set(Tab::Conversation);
-        if place < first.get() {
-            skipped.set(place);
+        let is_last = place + 1 == entries.len();
+        // With those above it, or being at the top would load them and move the view.
+        let from = if is_last { place } else { place.saturating_sub(RUNS_AT_ONCE) };
+        if from < first.get() {
+            skipped.set(from);
         } else if is_loaded.get() {
-            wanted_run.set(None);
-            let is_last = place + 1 == entries.len();
-            request_animation_frame(move || match is_last {
-                true => {
-                    drop(end.try_get_untracked().flatten().inspect(|end| glue::reveal_element(end)))
+            request_animation_frame(move || {
+                match end.try_get_untracked().flatten().filter(|_| is_last) {
+                    Some(end) => glue::reveal_element(&end),
+                    None => glue::reveal(&section_id(&id)),
                 }
-                false => glue::reveal(&section_id(&id)),
+                wanted_run.try_update(|wanted| wanted.take_if(|wanted| *wanted == id));
             });
         }
         Some(())
