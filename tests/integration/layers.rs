@@ -1,7 +1,7 @@
 //! Crates point one way. The order is that of the tables in docs/architecture.md.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
@@ -54,4 +54,29 @@ fn no_crate_depends_on_one_above_it() {
 
     graph.get_mut("server/crates/store").unwrap().push(in_crates("runs"));
     assert_eq!(faults(&order, &graph), ["server/crates/store uses server/crates/runs"]);
+}
+
+#[test]
+fn no_app_uses_another() {
+    let apps = Path::new(env!("CARGO_MANIFEST_DIR")).join("../app/apps/src");
+    let children = |folder: &Path| -> Vec<PathBuf> {
+        std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+    };
+    let (mut faults, mut shared_uses) = (Vec::new(), 0);
+    for app in children(&apps) {
+        let (own, mut files) = (app.file_name().unwrap().to_str().unwrap(), children(&app));
+        while let Some(file) = files.pop() {
+            files.extend(children(&file));
+            let source = std::fs::read_to_string(&file).unwrap_or_default();
+            for path in source.split("crate::").skip(1) {
+                let module = path.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+                shared_uses += usize::from(module == "ui");
+                if module != "ui" && module != own {
+                    faults.push(format!("{} uses crate::{module}", file.display()));
+                }
+            }
+        }
+    }
+    assert_eq!(faults, [""; 0], "move what two apps share to app/apps/src/ui");
+    assert!(shared_uses > 0, "no source was read");
 }

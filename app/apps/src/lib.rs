@@ -2,9 +2,6 @@
 //! shell's code, so they are fetched when a window needs them: name a view only here, or it
 //! would move back.
 
-// `cargo install` ignores .cargo/config.toml, and without its flag the views' types nest deeply.
-#![recursion_limit = "1024"]
-
 mod audio;
 mod audit;
 mod auth;
@@ -15,7 +12,6 @@ mod history;
 mod hosted;
 mod images;
 mod map;
-mod media;
 mod pdf;
 mod preview;
 mod pulls;

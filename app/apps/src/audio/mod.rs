@@ -8,7 +8,7 @@ use choir_desktop::apps::opening::{Kind, file_url};
 use choir_desktop::apps::{self, AppTile};
 use leptos::prelude::*;
 
-use crate::media::Shelf;
+use crate::ui::media::Shelf;
 use crate::ui::{Played, Player, format, may_autoplay};
 
 #[component]

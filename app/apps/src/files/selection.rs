@@ -198,7 +198,7 @@ impl Selection {
                     .keys("F2"),
             );
             items.push(MenuItem::new("Versions", icons::LuHistory, move || {
-                crate::history::show_versions(space, &path.read_value())
+                space.open(&apps::HISTORY, Some(path.read_value().encoded()))
             }));
         }
         let cut = MenuItem::new("Cut", icons::LuScissors, move || self.hold(false)).keys("Ctrl+X");

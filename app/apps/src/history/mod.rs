@@ -7,7 +7,7 @@ mod storage;
 use choir_api::{AuthorKind, Checkpoint, CheckpointId, NewCheckpoint, WsPath, endpoints, plural};
 use choir_browser::tasks::{Fetched, effect};
 use choir_browser::{api, glue};
-use choir_desktop::{WindowHandle, WorkspaceState, apps};
+use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -24,10 +24,6 @@ const FILTERS: [(&str, &str); 9] = [
     ("named=true", "Named"),
     ("all=true", "With repeats"),
 ];
-
-pub fn show_versions(space: WorkspaceState, path: &WsPath) {
-    space.open(&apps::HISTORY, Some(path.encoded()));
-}
 
 fn look_of(checkpoint: &Checkpoint) -> (&'static str, icondata_core::Icon, &'static str) {
     let (tone, icon, author) = match checkpoint.author.kind {

@@ -11,8 +11,7 @@ use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
-use crate::preview::SANDBOX;
-use crate::ui::{Alert, IconButton};
+use crate::ui::{Alert, FRAME_SANDBOX, IconButton};
 
 #[component]
 pub fn Hosted(window: WindowHandle) -> impl IntoView {
@@ -72,7 +71,7 @@ pub fn Hosted(window: WindowHandle) -> impl IntoView {
             }
         };
         element.on_load(move |frame| glue::hear_boot_failure(&frame, glue::callback(report)));
-        view! { <iframe class="frame" title=title.get_value() sandbox=SANDBOX allow="autoplay; clipboard-write" referrerpolicy="origin" src=url node_ref=element on:load=move |_| is_loading.set(false)></iframe> }
+        view! { <iframe class="frame" title=title.get_value() sandbox=FRAME_SANDBOX allow="autoplay; clipboard-write" referrerpolicy="origin" src=url node_ref=element on:load=move |_| is_loading.set(false)></iframe> }
     };
     Some(view! {
         <div class="toolbar">

@@ -10,8 +10,8 @@ use leptos::ev::{KeyboardEvent, PointerEvent, WheelEvent};
 use leptos::html;
 use leptos::prelude::*;
 
-use crate::media::Shelf;
 use crate::ui::IconButton;
+use crate::ui::media::Shelf;
 
 const ZOOM_STEP: f64 = 1.4;
 

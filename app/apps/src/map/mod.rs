@@ -1,12 +1,6 @@
 //! Map: the workspace as a tree, which follows its newest checkpoint.
 
-mod atlas;
-mod camera;
-mod mindmap;
-mod node;
-mod previews;
-
-use choir_api::{CheckpointId, Outline, RecentChange, RunId, endpoints, format};
+use choir_api::{CheckpointId, Outline, RecentChange, endpoints, format};
 use choir_browser::api::{self, Outcome};
 use choir_browser::glue;
 use choir_browser::tasks::{Fetched, effect};
@@ -16,23 +10,10 @@ use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 
-pub use self::camera::{Camera, Light, Lights};
-pub use self::mindmap::Mindmap;
+use crate::ui::mindmap::{Camera, Light, Lights, Mindmap, checkpoint_before};
 use crate::ui::{Icon, IconButton, Loaded, Segments};
 
 const FRESH_FOR_MS: i64 = 5 * 60 * 1000;
-
-/// The newest checkpoint, or the last before an event.
-pub async fn checkpoint_before(
-    space: WorkspaceState,
-    moment: Option<(RunId, i64)>,
-) -> Outcome<Option<CheckpointId>> {
-    let of_run = moment
-        .map(|(run, cursor)| format!("&all=true&cursor={cursor}&run={}", api::encoded(&run.0)));
-    let route = endpoints::list_checkpoints(space.id())
-        .query(format!("limit=1{}", of_run.unwrap_or_default()));
-    Ok(api::call(&route).await?.items.pop().map(|checkpoint| checkpoint.id))
-}
 
 /// Brings the map from `drawn` to the newest checkpoint. Returns whether it is too large to show whole.
 async fn catch_up(

@@ -10,7 +10,7 @@ use leptos::html;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
-use crate::media::Shelf;
+use crate::ui::media::Shelf;
 use crate::ui::{Icon, IconButton};
 
 #[component]

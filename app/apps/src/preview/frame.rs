@@ -7,8 +7,7 @@ use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::SANDBOX;
-use crate::ui::{Alert, IconButton};
+use crate::ui::{Alert, FRAME_SANDBOX, IconButton};
 
 /// A frame that is sent a download never loads.
 const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(31);
@@ -102,7 +101,7 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
         <Alert problem=failure />
         <div class="preview-stage" class:sized=move || !device.read().is_empty() tabindex=move || (!device.read().is_empty()).then_some(0)>
             {move || link.get().map(|url: String| view! {
-                <iframe class="frame" title=format!("Port {port}") sandbox=SANDBOX allow="autoplay; clipboard-write" referrerpolicy="origin" style=device src=url on:load=loaded></iframe>
+                <iframe class="frame" title=format!("Port {port}") sandbox=FRAME_SANDBOX allow="autoplay; clipboard-write" referrerpolicy="origin" style=device src=url on:load=loaded></iframe>
             })}
             <Show when=move || is_loading.get()><span class="pill accent" role="status">{format!("Waiting for port {port}…")}</span></Show>
         </div>

@@ -8,9 +8,6 @@ use leptos::prelude::*;
 
 use crate::ui::{Empty, Icon};
 
-/// A page cannot move the desktop's page, and what it opens stays under the same rules.
-pub const SANDBOX: &str = "allow-scripts allow-same-origin allow-forms allow-popups allow-modals allow-downloads allow-pointer-lock";
-
 #[component]
 pub fn Preview(window: WindowHandle) -> impl IntoView {
     let port = Memo::new(move |_| window.subject.get()?.split('/').next()?.parse::<u16>().ok());

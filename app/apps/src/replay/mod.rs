@@ -17,9 +17,8 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use self::reel::Reel;
-use crate::map::{Camera, Mindmap, checkpoint_before};
-use crate::runs;
-use crate::ui::{Empty, Icon, IconButton, Loaded, past, rewind};
+use crate::ui::mindmap::{Camera, Mindmap, checkpoint_before};
+use crate::ui::{Empty, Icon, IconButton, Loaded, past, rewind, transcript};
 
 const SEEK_REST: Duration = Duration::from_millis(80);
 
@@ -50,7 +49,7 @@ fn Replay(window: WindowHandle, run: RunId, start: Option<i64>) -> impl IntoView
     // How many nodes the map had when the run began. Until that is known, events wait.
     let (old_nodes, waiting) =
         (RwSignal::new(None::<usize>), RwSignal::new(Vec::<Envelope>::new()));
-    let followed = runs::follow(run.get_value(), move |envelopes| {
+    let followed = transcript::follow(run.get_value(), move |envelopes| {
         waiting.write().extend_from_slice(envelopes)
     });
     let began = Memo::new(move |known: Option<&Option<i64>>| {

@@ -10,7 +10,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::reel::Reel;
-use crate::runs::{Standing, step_view};
+use crate::ui::transcript::{Standing, step_view};
 use crate::ui::{DiffView, Icon, Loaded};
 
 const SHOWN_STEPS: usize = 12;

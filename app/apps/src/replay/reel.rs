@@ -2,7 +2,7 @@
 
 use choir_api::{Envelope, Event, Touch, TouchKind};
 
-use crate::map::{Light, Lights};
+use crate::ui::mindmap::{Light, Lights};
 
 #[derive(Default)]
 pub struct Reel {

@@ -6,8 +6,8 @@ use choir_desktop::apps;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::look_of;
 use super::state::ThreadState;
+use crate::ui::transcript::look_of;
 use crate::ui::{Icon, IconButton, Question, format};
 
 const NEARLY_FULL_PERCENT: u64 = 80;

@@ -3,16 +3,12 @@
 mod branches;
 mod conversation;
 mod copy;
-mod following;
 mod heading;
 mod message;
 mod receipt;
 mod run_section;
 mod state;
-mod status;
-mod steps;
 mod thread;
-mod tool_call;
 
 use choir_api::{Event, RunId, ThreadId, ThreadSummary, endpoints};
 use choir_browser::tasks::{Fetched, effect};
@@ -21,10 +17,8 @@ use choir_desktop::{WindowHandle, focus_prompt_bar};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-pub use self::following::follow;
-pub use self::status::look_of;
-pub use self::steps::{Standing, step_view};
 use self::thread::ThreadView;
+use crate::ui::transcript::look_of;
 use crate::ui::{Empty, Icon, Loaded, ShowMore};
 
 #[component]

@@ -11,8 +11,7 @@ use leptos::prelude::*;
 
 use super::message::Message;
 use super::state::{Tab, ThreadState};
-use super::steps::{Standing, step_view};
-use super::{follow, look_of};
+use crate::ui::transcript::{Standing, follow, look_of, step_view};
 use crate::ui::{Alert, Icon, IconButton, Loaded, format};
 
 pub fn section_id(run: &RunId) -> String {

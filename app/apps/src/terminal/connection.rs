@@ -18,7 +18,7 @@ use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 use xterm_js_rs::Terminal;
 
-use super::Seat;
+use super::ShellTab;
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 const DEAD_AFTER_SECONDS: u32 = 5;
@@ -62,7 +62,7 @@ struct Connection<'a> {
 }
 
 pub async fn maintain(
-    seat: Seat,
+    shell_tab: ShellTab,
     terminal: &Terminal,
     outgoing: UnboundedSender<Outgoing>,
     to_send: UnboundedReceiver<Outgoing>,
@@ -70,12 +70,12 @@ pub async fn maintain(
 ) {
     let typist = (js_sys::Math::random() * js_sys::Number::MAX_SAFE_INTEGER) as u64;
     let typed = Unacknowledged { typist, offset: 0, keys: Vec::new() };
-    let (window, mut last_shell) = (seat.window, None);
+    let (window, mut last_shell) = (shell_tab.window, None);
     let mut connection = Connection { terminal, outgoing, to_send, state, typed };
     loop {
         let attempt = async {
-            let id = find_shell(seat, size_of(terminal)).await?;
-            seat.set_shell(&id);
+            let id = find_shell(shell_tab, size_of(terminal)).await?;
+            shell_tab.set_shell(&id);
             connection.gather_keys();
             if last_shell.replace(id.clone()).is_some_and(|last| last != id) {
                 // They were meant for the one that has ended.
@@ -93,7 +93,7 @@ pub async fn maintain(
             let talk = pin!(connection.converse(socket, &silent_seconds));
             select(talk, pin!(fall_silent(&silent_seconds))).await.factor_first().0
         };
-        let Err(problem) = attempt.await else { return seat.remove() };
+        let Err(problem) = attempt.await else { return shell_tab.remove() };
         // Most cuts are over at once. A sandbox that has stopped is soon announced.
         let is_blip =
             state.get_untracked() == State::Live && problem.code == ErrorCode::Unreachable;
@@ -119,8 +119,9 @@ async fn fall_silent(seconds: &Cell<u32>) -> Outcome<()> {
 }
 
 /// The tab's own shell. A new tab takes up one that another device left running.
-async fn find_shell(seat: Seat, size: TerminalSize) -> Outcome<String> {
-    let (window, workspace, own) = (seat.window, seat.window.space.id(), seat.shell());
+async fn find_shell(shell_tab: ShellTab, size: TerminalSize) -> Outcome<String> {
+    let (window, workspace, own) =
+        (shell_tab.window, shell_tab.window.space.id(), shell_tab.shell());
     let mut running = api::call(endpoints::list_terminals(&workspace))
         .await?
         .items

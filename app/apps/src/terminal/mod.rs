@@ -17,7 +17,7 @@ use leptos::prelude::*;
 use crate::ui::Question;
 
 #[derive(Clone, Copy)]
-struct Seat {
+struct ShellTab {
     window: WindowHandle,
     number: u32,
 }
@@ -26,7 +26,7 @@ fn number_of(tab: &str) -> u32 {
     tab.split('.').next().and_then(|number| number.parse().ok()).unwrap_or_default()
 }
 
-impl Seat {
+impl ShellTab {
     fn tab_in(self, tabs: &TabSet) -> String {
         tabs.all.iter().find(|tab| number_of(tab) == self.number).cloned().unwrap_or_default()
     }
@@ -69,9 +69,9 @@ impl Seat {
 }
 
 /// Asks first if that would end a program.
-async fn end_shells(window: WindowHandle, seats: Vec<Seat>) -> bool {
+async fn end_shells(window: WindowHandle, shell_tabs: Vec<ShellTab>) -> bool {
     let mut programs = Vec::new();
-    for (workspace, shell) in seats.iter().filter_map(|seat| seat.ids()) {
+    for (workspace, shell) in shell_tabs.iter().filter_map(|shell_tab| shell_tab.ids()) {
         let found = api::call(endpoints::terminal_programs(workspace, shell)).await;
         programs.extend(match found {
             Ok(page) => page.items,
@@ -89,7 +89,7 @@ async fn end_shells(window: WindowHandle, seats: Vec<Seat>) -> bool {
             return false;
         }
     }
-    for (workspace, shell) in seats.into_iter().filter_map(Seat::ids) {
+    for (workspace, shell) in shell_tabs.into_iter().filter_map(ShellTab::ids) {
         window.desktop.tasks.spawn(async move {
             drop(api::call(endpoints::close_terminal(workspace, shell)).await)
         });
@@ -112,11 +112,11 @@ pub fn TerminalApp(window: WindowHandle) -> impl IntoView {
     window.before_close(move || {
         end_shells(
             window,
-            numbers.get_untracked().into_iter().map(|number| Seat { window, number }).collect(),
+            numbers.get_untracked().into_iter().map(|number| ShellTab { window, number }).collect(),
         )
     });
     let tab = move |number: u32| {
-        let seat = Seat { window, number };
+        let shell_tab = ShellTab { window, number };
         let name = Signal::derive(move || {
             titles
                 .with(|titles| titles.get(&number).cloned())
@@ -125,19 +125,19 @@ pub fn TerminalApp(window: WindowHandle) -> impl IntoView {
         });
         let close = Callback::new(move |()| {
             tasks.spawn(async move {
-                if end_shells(window, vec![seat]).await {
-                    seat.remove();
+                if end_shells(window, vec![shell_tab]).await {
+                    shell_tab.remove();
                 }
             });
         });
-        view! { <Tab name is_active=Signal::derive(move || seat.is_active()) choose=Callback::new(move |()| window.change_tabs(|tabs| tabs.show(&seat.tab_in(tabs)))) close /> }
+        view! { <Tab name is_active=Signal::derive(move || shell_tab.is_active()) choose=Callback::new(move |()| window.change_tabs(|tabs| tabs.show(&shell_tab.tab_in(tabs)))) close /> }
     };
     view! {
         <TabStrip new_label="New tab" new=Callback::new(move |()| add_tab(window))>
             <For each=move || numbers.get() key=|number| *number children=tab />
         </TabStrip>
         <For each=move || numbers.get() key=|number| *number let:number>
-            <pane::Pane seat={Seat { window, number }} titles />
+            <pane::Pane shell_tab={ShellTab { window, number }} titles />
         </For>
     }
 }

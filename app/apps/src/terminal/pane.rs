@@ -15,7 +15,7 @@ use xterm_js_rs::Terminal;
 
 use super::connection::{self, Outgoing, State};
 use super::keys::{KeyRow, quoted, with_control};
-use super::{Seat, add_tab};
+use super::{ShellTab, add_tab};
 use crate::ui::{Icon, IconButton, MenuItem, Prose};
 
 /// Ends xterm, and with it the connection, when the tab's state is dropped.
@@ -33,12 +33,16 @@ impl Drop for Screen {
 }
 
 #[component]
-pub fn Pane(seat: Seat, titles: RwSignal<HashMap<u32, String>>) -> impl IntoView {
-    let (window, element, state, tasks) =
-        (seat.window, NodeRef::<html::Div>::new(), RwSignal::new(State::Connecting), Tasks::new());
+pub fn Pane(shell_tab: ShellTab, titles: RwSignal<HashMap<u32, String>>) -> impl IntoView {
+    let (window, element, state, tasks) = (
+        shell_tab.window,
+        NodeRef::<html::Div>::new(),
+        RwSignal::new(State::Connecting),
+        Tasks::new(),
+    );
     let (screen, is_finding, holds_control) =
         (RwSignal::new_local(None::<Screen>), RwSignal::new(false), RwSignal::new(false));
-    let is_active = Memo::new(move |_| seat.is_active());
+    let is_active = Memo::new(move |_| shell_tab.is_active());
     let tools = move || {
         screen
             .try_with_untracked(|screen| screen.as_ref().map(|screen| screen.tools.clone()))
@@ -63,12 +67,11 @@ pub fn Pane(seat: Seat, titles: RwSignal<HashMap<u32, String>>) -> impl IntoView
             }
             let (outgoing, to_send) = mpsc::unbounded();
             let terminal = open(&element, &outgoing, holds_control);
-            let on_title =
-                glue::callback(move |title: String| {
-                    drop(titles.try_update(|titles| {
-                        titles.insert(seat.number, choir_api::headline(&title))
-                    }))
-                });
+            let on_title = glue::callback(move |title: String| {
+                drop(titles.try_update(|titles| {
+                    titles.insert(shell_tab.number, choir_api::headline(&title))
+                }))
+            });
             let tools = glue::equip_terminal(
                 &terminal,
                 &element,
@@ -80,7 +83,7 @@ pub fn Pane(seat: Seat, titles: RwSignal<HashMap<u32, String>>) -> impl IntoView
                 tools,
                 outgoing: outgoing.clone(),
             }));
-            connection::maintain(seat, &terminal, outgoing, to_send, state).await;
+            connection::maintain(shell_tab, &terminal, outgoing, to_send, state).await;
         });
     });
     Effect::new(move || {

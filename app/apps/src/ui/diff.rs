@@ -4,13 +4,12 @@ use choir_api::{
     Change, Diff, DiffLine, FileChange, FileDiff, GitChange, Moment, Skipped, made_visible, plural,
 };
 use choir_desktop::apps::opening::Kind;
-use choir_desktop::{Desktop, WorkspaceState};
+use choir_desktop::{Desktop, WorkspaceState, apps};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 
 use super::{Empty, Icon, MenuItem, past};
-use crate::history;
 
 const LISTED_FILES: usize = 200;
 const SHORT_LIST: usize = 5;
@@ -178,7 +177,7 @@ fn FileLines(
         };
         let own = path.clone();
         let versions = MenuItem::new("All its versions", icons::LuHistory, move || {
-            history::show_versions(space, &own)
+            space.open(&apps::HISTORY, Some(own.encoded()))
         });
         desktop.menus.open(&event, sides.iter().cloned().map(view).chain([versions]).collect());
     };

@@ -7,9 +7,12 @@ mod diff;
 mod file_links;
 pub mod manifest;
 mod markdown;
+pub mod media;
+pub mod mindmap;
 pub mod past;
 mod player;
 pub mod rewind;
+pub mod transcript;
 pub mod unmerged;
 
 pub use choir_ui::*;
@@ -17,3 +20,6 @@ pub use diff::{ChangeList, DiffView, GitList, SkippedList, diff_lines, line_coun
 pub use file_links::FileLinks;
 pub use markdown::Markdown;
 pub use player::{Played, Player, SpeedChoice, may_autoplay};
+
+/// For a frame of a workspace's page. It cannot move the desktop's page, and what it opens stays under the same rules.
+pub const FRAME_SANDBOX: &str = "allow-scripts allow-same-origin allow-forms allow-popups allow-modals allow-downloads allow-pointer-lock";

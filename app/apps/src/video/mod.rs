@@ -10,7 +10,7 @@ use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
 
-use crate::media::Shelf;
+use crate::ui::media::Shelf;
 use crate::ui::{Alert, IconButton, SpeedChoice, may_autoplay};
 
 /// SubRip differs only in its heading and in the commas of its times.

@@ -9,8 +9,7 @@ use leptos::prelude::*;
 
 use super::editor::Editor;
 use super::{look_of, title_of};
-use crate::runs;
-use crate::ui::{Icon, IconButton, Markdown, Question};
+use crate::ui::{Icon, IconButton, Markdown, Question, transcript};
 
 #[component]
 pub fn ItemView(
@@ -75,7 +74,7 @@ pub fn ItemView(
         });
     };
     let run_row = move |run: Run| {
-        let ((tone, icon, status), id) = (runs::look_of(&run), run.id.0.clone());
+        let ((tone, icon, status), id) = (transcript::look_of(&run), run.id.0.clone());
         view! {
             <button class="entry" on:click=move |_| space.open(&apps::RUNS, Some(id.clone()))>
                 <span class=format!("mark {tone}")><Icon icon /></span> <strong>{status} " · " <time>{glue::time(run.created_at)}</time></strong>
