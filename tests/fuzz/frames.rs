@@ -26,9 +26,9 @@ async fn read_as(kind: u8, reader: FrameReader) {
         10 => read_all::<Reply<Packed>>(reader).await,
         11 => read_all::<Reply<Evidence>>(reader).await,
         12 => read_all::<Reply<Matches>>(reader).await,
-        13 => read_all::<Reply<choir_api::Usage>>(reader).await,
-        14 => read_all::<Reply<Vec<choir_api::Touch>>>(reader).await,
-        _ => read_all::<Reply<Vec<choir_api::OpenPort>>>(reader).await,
+        13 => read_all::<Reply<choir_types::Usage>>(reader).await,
+        14 => read_all::<Reply<Vec<choir_types::Touch>>>(reader).await,
+        _ => read_all::<Reply<Vec<choir_types::OpenPort>>>(reader).await,
     }
 }
 

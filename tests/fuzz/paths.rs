@@ -1,7 +1,7 @@
 //! No path that is accepted leaves the workspace, and each survives being encoded.
 #![no_main]
 
-use choir_api::{WsPath, limits};
+use choir_types::{WsPath, limits};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);

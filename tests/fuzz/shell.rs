@@ -1,9 +1,9 @@
 //! Any line gets a level in a bounded number of rounds, and none hides a risky line before it.
 #![no_main]
 
-use choir_api::inspect::PathFact;
-use choir_api::{ExecRequest, Level, Profile};
 use choir_policy::{Action, Facts, assess};
+use choir_types::inspect::PathFact;
+use choir_types::{ExecRequest, Level, Profile};
 
 /// As in a sandbox with no links and no files.
 fn level(line: &str) -> Level {

@@ -1,3 +1,5 @@
+//! Questions to a person: who may answer, and what an answer covers.
+
 use crate::support::*;
 
 /// Level B, because history does not hold the home folder.

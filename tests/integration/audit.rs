@@ -1,3 +1,5 @@
+//! The audit log, and its export.
+
 use crate::support::*;
 
 #[tokio::test]

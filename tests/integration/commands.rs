@@ -1,3 +1,5 @@
+//! Running a command through the API.
+
 use crate::support::*;
 
 #[tokio::test]

@@ -1,3 +1,5 @@
+//! A user's event log, and following it.
+
 use crate::support::*;
 
 fn cursors(events: &Value) -> Vec<i64> {

@@ -1,3 +1,5 @@
+//! Reading and saving a workspace's files.
+
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 

@@ -1,3 +1,5 @@
+//! No secret reaches a sandbox, a record or a log.
+
 use std::fs;
 use std::path::Path;
 

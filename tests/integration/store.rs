@@ -147,6 +147,7 @@ async fn runs_from_before_threads_join_them_and_guessed_figures_are_let_go() {
         INSERT INTO runs (id, user_id, workspace_id, position, driver, input, follows, status, created_at) VALUES
             ('a', 'u', 'w', 1, 'brain', 'First', NULL, 'succeeded', 0), ('b', 'u', 'w', 2, 'command', 'ls', 'a', 'succeeded', 0),
             ('x', 'u', 'w', 3, 'brain', 'Apart', NULL, 'succeeded', 0), ('c', 'u', 'w', 4, 'brain', 'Third', 'b', 'succeeded', 0);
+        UPDATE runs SET attachments = '[]';
         INSERT INTO events (user_id, position, run_id, created_at, body) VALUES ('u', 1, 'c', 0,
             '{"type":"run_changed","run_id":"c","run":{"id":"c","workspace_id":"w","driver":"brain","input":",\"run\":{","status":"queued","created_at":0}}');
         INSERT INTO model_settings (user_id, api, url, model, context_tokens, prices) VALUES

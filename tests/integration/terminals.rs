@@ -1,3 +1,5 @@
+//! Terminals, their viewers and their flow control.
+
 use crate::support::*;
 
 fn text(bytes: Vec<u8>) -> String {

@@ -1,3 +1,5 @@
+//! Undoing a run's changes to files.
+
 use crate::support::*;
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointId, RunId, WsPath};
+use crate::{CheckpointId, FileChange, RunId, SkipReason};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -50,23 +50,6 @@ pub struct Checkpoint {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct NewCheckpoint {
     pub label: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Added,
-    Modified,
-    Deleted,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct FileChange {
-    pub path: String,
-    pub encoded_path: WsPath,
-    pub change: Change,
 }
 
 /// Something that happened to a git repository.
@@ -138,43 +121,6 @@ pub struct DiffLine {
     pub old: Option<usize>,
     pub new: Option<usize>,
     pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum SkipReason {
-    Cache,
-    Ignored,
-    TooLarge,
-    TooDeep,
-    Unreadable,
-    Special,
-    Busy,
-    NoRoom,
-    /// Any run may have changed it.
-    Unwatched,
-}
-
-impl SkipReason {
-    /// A cache can be made again, and a pipe holds nothing.
-    pub fn may_hold_work(self) -> bool {
-        !matches!(self, Self::Cache | Self::Special)
-    }
-
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Cache => "a cache that can be rebuilt",
-            Self::Ignored => "listed in .choirignore",
-            Self::TooLarge => "over the size limit",
-            Self::TooDeep => "nested past the path limit",
-            Self::Unreadable => "not readable",
-            Self::Special => "a pipe, socket or device",
-            Self::Busy => "rewritten too often to be kept",
-            Self::Unwatched => "listed in .choirignore, and too large to be watched",
-            Self::NoRoom => "too large for the free disk space",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

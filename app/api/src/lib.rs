@@ -1,9 +1,8 @@
-//! Wire types shared by the browser, the server and the daemon. No I/O.
+//! The endpoints and wire types that the browser and the server share. No I/O.
 //!
 //! Times are milliseconds since the Unix epoch.
 
 mod account;
-mod agent;
 mod approval;
 mod audit;
 mod desktop;
@@ -11,21 +10,14 @@ pub mod endpoints;
 mod error;
 mod event;
 mod feed;
-mod files;
-pub mod format;
 mod frontend;
 mod history;
 pub mod http;
-mod id;
-pub mod inspect;
 mod isolation;
-pub mod limits;
 mod mcp;
 mod model;
 mod outline;
-mod path;
 mod placement;
-mod policy;
 mod preview;
 mod recovery;
 mod rewind;
@@ -38,24 +30,20 @@ mod verification;
 mod workspace;
 
 pub use account::*;
-pub use agent::*;
 pub use approval::*;
 pub use audit::*;
+pub use choir_types::*;
 pub use desktop::*;
 pub use error::*;
 pub use event::*;
 pub use feed::*;
-pub use files::*;
 pub use frontend::*;
 pub use history::*;
-pub use id::*;
 pub use isolation::*;
 pub use mcp::*;
 pub use model::*;
 pub use outline::*;
-pub use path::*;
 pub use placement::*;
-pub use policy::*;
 pub use preview::*;
 pub use recovery::*;
 pub use rewind::*;
@@ -94,31 +82,10 @@ pub fn checked_name(name: &str) -> Result<&str, BadName> {
 #[error("A name must be 1 to {} characters on one line. Choose another.", limits::NAME_CHARS)]
 pub struct BadName;
 
-/// The first line of `text`, cut to fit a label.
-pub fn headline(text: &str) -> String {
-    let text = text.trim();
-    let line: String = text
-        .chars()
-        .take_while(|c| *c != '\n')
-        .take(limits::NAME_CHARS - 1)
-        .map(|c| if c.is_control() { ' ' } else { c })
-        .collect();
-    if line.chars().count() < text.chars().count() {
-        format!("{}…", line.trim_end())
-    } else {
-        line
-    }
-}
-
 /// What a string or a plain variant is in JSON, without the quotes.
 pub fn wire_name(value: &impl Serialize) -> String {
     serde_json::to_value(value)
         .ok()
         .and_then(|value| value.as_str().map(Into::into))
         .unwrap_or_default()
-}
-
-/// "1 file", "2 files".
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

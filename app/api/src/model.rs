@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ModelId, Tokens};
+use crate::{Effort, ModelId, Tokens};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq, Hash)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -75,32 +75,6 @@ impl ProviderPreset {
     }
 }
 
-/// How hard a model thinks. One that lacks a level gets the nearest that it has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Effort {
-    Low,
-    Medium,
-    High,
-    Xhigh,
-    Max,
-}
-
-impl Effort {
-    pub const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Low => "Low",
-            Self::Medium => "Medium",
-            Self::High => "High",
-            Self::Xhigh => "Extra high",
-            Self::Max => "Maximum",
-        }
-    }
-}
-
 /// US dollars for a million tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -149,13 +123,6 @@ pub struct EnteredFigures {
     pub output_price: Option<f64>,
     pub cache_read_price: Option<f64>,
     pub cache_write_price: Option<f64>,
-}
-
-impl ModelId {
-    /// The id of the model that the server's own settings name.
-    pub fn of_server() -> Self {
-        Self("server".into())
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

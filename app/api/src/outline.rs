@@ -43,30 +43,3 @@ pub struct RecentChange {
     pub encoded_path: WsPath,
     pub changed_at: i64,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum TouchKind {
-    Read,
-    Written,
-    Made,
-    Removed,
-    /// Too many files beneath this folder were read to list them.
-    Swept,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct Touch {
-    pub encoded_path: WsPath,
-    pub kind: TouchKind,
-    /// First and last, from 1. Empty if they are not known.
-    pub lines: Vec<(u32, u32)>,
-}
-
-impl Touch {
-    pub fn new(encoded_path: WsPath, kind: TouchKind) -> Self {
-        Self { encoded_path, kind, lines: Vec::new() }
-    }
-}

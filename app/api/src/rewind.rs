@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointId, FileChange, GitChange, Skipped, WsPath};
+use crate::{CheckpointId, FileChange, GitChange, Skipped, Writer, WsPath};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -54,36 +54,6 @@ impl Rewound {
     /// What it could not put back, caches aside.
     pub fn unreversed(&self) -> impl Iterator<Item = &Skipped> {
         self.kept.iter().filter(|one| one.reason.may_hold_work())
-    }
-}
-
-/// A process that has a file open for writing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct Writer {
-    pub path: String,
-    /// Absent if it is outside the sandbox, where Choir cannot stop it.
-    pub pid: Option<u32>,
-    pub command: String,
-}
-
-impl Writer {
-    pub fn is_among(&self, pids: &[u32]) -> bool {
-        self.pid.is_some_and(|pid| pids.contains(&pid))
-    }
-
-    /// A sentence that names the first of them.
-    pub fn describe(all: &[Self]) -> String {
-        let Some((Self { path, pid, command }, others)) = all.split_first() else {
-            return String::new();
-        };
-        let who = pid.map_or(command.clone(), |pid| {
-            format!("`{}` (process {pid})", crate::headline(command))
-        });
-        match others.len() {
-            0 => format!("{path} is open for writing in {who}."),
-            more => format!("{path} is open for writing in {who}, and files are in {more} more."),
-        }
     }
 }
 

@@ -261,3 +261,12 @@ pub struct Remark {
     pub subject: String,
     pub reason: String,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Steering {
+    pub message: String,
+    /// As for a run.
+    #[serde(default)]
+    pub attachments: Vec<crate::WsPath>,
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Run, RunId, ThreadId};
+use crate::{ContextUse, Run, RunId, SlashCommand, ThreadId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -56,40 +56,6 @@ pub struct MessageRef {
     pub run_id: RunId,
     /// Which of the run's `steered` events, from 1.
     pub steer: Option<u32>,
-}
-
-/// How full the model's context window is, in tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct ContextUse {
-    pub used: u64,
-    pub size: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct PlanStep {
-    pub text: String,
-    #[serde(default)]
-    pub status: PlanStatus,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum PlanStatus {
-    #[default]
-    Pending,
-    InProgress,
-    Completed,
-}
-
-/// What a prompt can start with, after a slash: a command or a skill.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct SlashCommand {
-    pub name: String,
-    pub description: String,
 }
 
 /// What an external agent has said of itself. An absent field is as it was.

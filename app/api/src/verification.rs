@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Checkpoint, Run, SlideId, WorkItemId, WorkspaceId};
+use crate::{Checkpoint, OnFailure, Run, SlideId, VerifierInfo, WorkItemId, WorkspaceId};
 
 /// What one verifier found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,16 +44,6 @@ pub struct Slide {
     pub caption: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum OnFailure {
-    /// The logs go back to the agent.
-    Retry,
-    /// The run is undone, and its attempt is kept as a named checkpoint.
-    RollBack,
-}
-
 /// What `choir.toml` declares, as of the newest checkpoint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -66,18 +56,6 @@ pub struct Verification {
     /// The mistake in the file, with its line.
     pub problem: Option<String>,
     pub last_good: Option<Checkpoint>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct VerifierInfo {
-    pub name: String,
-    /// Absent for the browser verifier.
-    pub command: Option<String>,
-    pub frontend: Option<String>,
-    /// Empty if it covers everything.
-    pub paths: Vec<String>,
-    pub timeout_seconds: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Workspaces, their files, commands and terminals.
+//! Workspaces, and requests about their files, commands and terminals.
 
 use serde::{Deserialize, Serialize};
 
@@ -37,31 +37,6 @@ pub struct NewWorkspace {
     pub tier: Option<crate::Tier>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum FileKind {
-    File,
-    Dir,
-    Symlink,
-    /// A pipe, socket or device.
-    Other,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct FileEntry {
-    /// As text. Bytes that are not UTF-8 show as U+FFFD.
-    pub name: String,
-    /// The exact path, ready for a URL.
-    pub encoded_path: WsPath,
-    pub kind: FileKind,
-    pub size: u64,
-    pub modified_at: i64,
-    /// A folder, or a link to one in the workspace.
-    pub opens_as_folder: bool,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct NewFolder {
@@ -75,46 +50,6 @@ pub struct Move {
     pub to: WsPath,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Default)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum ExecMode {
-    /// `command` is a program, and `args` reach it as they are.
-    #[default]
-    Exec,
-    /// `command` is a bash line, and `args` are its `$1`, `$2` and so on.
-    Shell,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct ExecRequest {
-    pub command: String,
-    pub args: Option<Vec<String>>,
-    pub mode: Option<ExecMode>,
-    pub cwd: Option<String>,
-    pub timeout_ms: Option<u64>,
-}
-
-impl ExecRequest {
-    pub fn shell(line: &str) -> Self {
-        Self { command: line.into(), mode: Some(ExecMode::Shell), ..Self::default() }
-    }
-
-    /// The command as a person would type it. For display only.
-    pub fn display_line(&self) -> String {
-        let quoted = self.args.iter().flatten().map(|arg| {
-            let plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);
-            if !arg.is_empty() && arg.chars().all(plain) {
-                arg.clone()
-            } else {
-                crate::format::shell_quoted(arg)
-            }
-        });
-        std::iter::once(self.command.clone()).chain(quoted).collect::<Vec<_>>().join(" ")
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct ExecReply {
@@ -125,13 +60,6 @@ pub struct ExecReply {
     pub timed_out: bool,
     /// Whether output past the limit was dropped.
     pub truncated: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct TerminalSize {
-    pub cols: u16,
-    pub rows: u16,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

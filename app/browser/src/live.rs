@@ -103,10 +103,10 @@ impl Live {
         for kind in ["message", "heartbeat", "error"] {
             source.add_event_listener_with_callback(kind, forward.unchecked_ref()).ok()?;
         }
-        let stir = super::glue::callback(move |frame: MessageEvent| {
+        let on_files = super::glue::callback(move |frame: MessageEvent| {
             self.changed_files.set(frame.data().as_string().map(WorkspaceId))
         });
-        source.add_event_listener_with_callback("files", stir.unchecked_ref()).ok()?;
+        source.add_event_listener_with_callback("files", on_files.unchecked_ref()).ok()?;
         while let Either::Left((Some(Some(data)), _)) =
             select(frames.next(), Box::pin(sleep(DEAD_AFTER))).await
         {

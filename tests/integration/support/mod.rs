@@ -1,3 +1,5 @@
+//! What the tests start and drive: servers, clients and stand-ins.
+
 mod client;
 mod daemon;
 mod drive;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use choir_api::{PlanStatus, PlanStep, SlashCommand};
+use choir_types::{PlanStatus, PlanStep, SlashCommand};
 use serde_json::Value;
 
 use crate::items_of;
@@ -40,7 +40,7 @@ pub enum AgentEvent {
     Commands(Vec<SlashCommand>),
     /// The name of the mode that it is in.
     Mode(String),
-    Context(choir_api::ContextUse),
+    Context(choir_types::ContextUse),
     /// What pays for its model.
     Credentials {
         label: String,

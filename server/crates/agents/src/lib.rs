@@ -6,7 +6,7 @@ mod lines;
 pub mod pi;
 mod pi_session;
 
-use choir_api::SlashCommand;
+use choir_types::SlashCommand;
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 

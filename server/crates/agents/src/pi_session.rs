@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use choir_api::{ContextUse, SlashCommand};
+use choir_types::{ContextUse, SlashCommand};
 use futures::future::BoxFuture;
 use futures::stream::{BoxStream, FuturesUnordered};
 use futures::{FutureExt, StreamExt};

@@ -3,6 +3,9 @@
 //! An approval is no token that could be shown later. It wakes the one task that asked, which
 //! holds the action, so it is bound to that action and is used once.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{AccountAction, Event, User, UserId, checked_name};
+use choir_api::{AccountAction, Appearance, Event, User, UserId, checked_name};
 use choir_base::{new_id, now_ms};
 use choir_events::Events;
 use choir_store::{Store, Tx};
@@ -38,6 +38,12 @@ impl Accounts {
     ) -> Result<()> {
         let event = Event::AccountChanged { action, subject: subject.into() };
         Ok(self.events.begin_in(tx, user, event).await?.commit().await?)
+    }
+
+    pub async fn set_appearance(&self, user: &UserId, appearance: Appearance) -> Result<()> {
+        let mut changed = self.events.begin(user, Event::AppearanceChanged { appearance }).await?;
+        changed.tx.set_appearance(user, appearance).await?;
+        Ok(changed.commit().await?)
     }
 
     /// The secret of a link that makes a passkey on another device.

@@ -173,3 +173,35 @@ fn sign(
         URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).map_err(failed)?)
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn claims_of(jwt: &str) -> Value {
+        let (signed, signature) = jwt.rsplit_once('.').unwrap();
+        let decode = |part: &str| URL_SAFE_NO_PAD.decode(part).unwrap();
+        let claims: Value =
+            serde_json::from_slice(&decode(signed.split_once('.').unwrap().1)).unwrap();
+        let issuer = KeyPair::from_public_key(claims["iss"].as_str().unwrap()).unwrap();
+        issuer.verify(signed.as_bytes(), &decode(signature)).unwrap();
+        claims
+    }
+
+    #[test]
+    fn a_users_credential_is_of_their_own_account_on_any_node_and_names_only_their_subjects() {
+        let operator = Operator::generate();
+        let elsewhere: Operator = operator.seed().unwrap().parse().unwrap();
+        let [ours, theirs] = ["u", "v"].map(|id| Account::User(UserId(id.into())));
+        let user = claims_of(&operator.credential(&ours, Duration::from_secs(60)).unwrap().jwt);
+        let account = |account| claims_of(&elsewhere.account_jwt(account, false).unwrap());
+        assert_eq!(user["iss"], account(&ours)["sub"]);
+        assert_ne!(user["iss"], account(&theirs)["sub"]);
+        assert_eq!(user["exp"], user["iat"].as_i64().unwrap() + 60);
+        for right in ["pub", "sub"] {
+            assert_eq!(user["nats"][right], json!({"allow": ["choir.user.u.>"]}));
+        }
+        assert!(!operator.server_config("f").unwrap().contains(&operator.seed().unwrap()));
+        assert!(KeyPair::new_account().seed().unwrap().parse::<Operator>().is_err());
+    }
+}

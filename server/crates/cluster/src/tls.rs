@@ -148,3 +148,30 @@ impl ClientCertVerifier for Wanted {
         Ok(ClientCertVerified::assertion())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn each_side_learns_the_others_key_and_a_client_refuses_another_node() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = |name: &str| Identity::open(&folder.path().join(name)).unwrap();
+        let (client, server) = (open("client"), open("server"));
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let acceptor = acceptor(&server).unwrap();
+        let serve = async || accept(&acceptor, listener.accept().await?.0).await;
+
+        let same_key = open("server").id;
+        let (dialled, accepted) = tokio::join!(dial(&client, &same_key, &address), serve());
+        assert!(dialled.is_ok());
+        assert_eq!(accepted.unwrap().1, client.id);
+
+        let other_key = open("other").id;
+        let (dialled, accepted) = tokio::join!(dial(&client, &other_key, &address), serve());
+        assert!(dialled.is_err() && accepted.is_err());
+    }
+}

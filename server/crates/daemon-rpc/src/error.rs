@@ -101,8 +101,8 @@ impl From<io::Error> for Fault {
     }
 }
 
-impl From<choir_api::PathError> for Fault {
-    fn from(error: choir_api::PathError) -> Self {
+impl From<choir_types::PathError> for Fault {
+    fn from(error: choir_types::PathError) -> Self {
         Self::new(FaultKind::Invalid, error.to_string())
     }
 }

@@ -1,7 +1,7 @@
 //! The client against handlers, over a pipe in memory.
 
 use bytes::Bytes;
-use choir_api::WsPath;
+use choir_types::WsPath;
 
 use crate::calls::{self, Incoming};
 use crate::{CHUNK_BYTES, Fault, FaultKind, Sandbox, SandboxError, mux};

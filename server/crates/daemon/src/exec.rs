@@ -76,7 +76,7 @@ pub async fn serve(
     };
     let (ended, mut has_ended) = tokio::sync::oneshot::channel();
     let forward = async {
-        let mut room = monitor.most(choir_api::Resource::Output);
+        let mut room = monitor.most(choir_types::Resource::Output);
         loop {
             let event = tokio::select! {
                 biased;
@@ -85,7 +85,7 @@ pub async fn serve(
             };
             if let ExecEvent::Stdout(chunk) | ExecEvent::Stderr(chunk) = &event {
                 let Some(left) = room.checked_sub(chunk.len() as u64) else {
-                    monitor.report(choir_api::Resource::Output);
+                    monitor.report(choir_types::Resource::Output);
                     return flooded.notify_one();
                 };
                 room = left;

@@ -24,8 +24,8 @@ use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
-use choir_api::WsPath;
 use choir_daemon_rpc::{START_VARIABLE, Start, mux};
+use choir_types::WsPath;
 use rustix::process::DumpableBehavior;
 
 use crate::files::{Root, Tracker};

@@ -6,9 +6,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use choir_api::{OpenPort, limits};
 use choir_daemon_rpc::mux::{MAX_STREAMS, Stream};
 use choir_daemon_rpc::{CHUNK_BYTES, Channel, Fault, FaultKind, calls};
+use choir_types::{OpenPort, limits};
 use parking_lot::Mutex;
 use tokio::io::{BufReader, copy_buf, sink, split};
 use tokio::net::TcpStream;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use choir_api::{ProcessInfo, Usage};
+use choir_types::{ProcessInfo, Usage};
 
 use crate::limits::{LimitMonitor, memory};
 use crate::processes::Job;

@@ -105,3 +105,44 @@ impl Memory {
             .extend(moved.into_iter().filter_map(|(path, extra)| Some((new_path(&path)?, extra))));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(text: &str) -> WsPath {
+        WsPath::parse(text).unwrap()
+    }
+
+    fn keep(memory: &Memory, at: &str, bytes: usize) {
+        let content = Some((vec![0; bytes].into(), SystemTime::now()));
+        memory.change(&path(at), |extra| extra.content = content);
+    }
+
+    fn kept(memory: &Memory) -> Vec<String> {
+        memory.extras.lock().keys().map(WsPath::to_string).collect()
+    }
+
+    #[test]
+    fn side_files_move_and_go_with_their_folder() {
+        let memory = Memory::default();
+        for file in ["a/._x", "ab/._x"] {
+            keep(&memory, file, 1);
+        }
+        memory.carry(&path("a"), Some(&path("c/d")));
+        assert_eq!(kept(&memory), ["ab/._x", "c/d/._x"]);
+        memory.carry(&path("c"), None);
+        assert_eq!(kept(&memory), ["ab/._x"]);
+    }
+
+    #[test]
+    fn past_the_limit_only_the_newest_is_kept() {
+        let memory = Memory::default();
+        for file in ["._a", "._b"] {
+            keep(&memory, file, EXTRA_BYTES / 2);
+        }
+        assert_eq!(kept(&memory), ["._b"]);
+        keep(&memory, "._c", EXTRA_BYTES);
+        assert_eq!(kept(&memory), [""; 0]);
+    }
+}

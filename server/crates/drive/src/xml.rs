@@ -21,3 +21,21 @@ pub fn is_modest(body: &[u8]) -> bool {
         depth <= LEVELS && copied <= COPIED_BYTES
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn depth_copied_namespaces_and_doctypes_are_refused() {
+        let nested = |levels| "<a>".repeat(levels) + &"</a>".repeat(levels);
+        let copied =
+            |times| format!("<a xmlns='{}'>{}</a>", "n".repeat(4096), "<b/>".repeat(times));
+        for modest in [nested(LEVELS), copied(100)] {
+            assert!(is_modest(modest.as_bytes()));
+        }
+        for refused in [nested(LEVELS + 1), copied(300), "<!DOCTYPE a []><a/>".into()] {
+            assert!(!is_modest(refused.as_bytes()));
+        }
+    }
+}

@@ -23,7 +23,7 @@ pub struct Instance {
     pub app: App,
     /// With none, it is the dev role.
     pub release: Option<Release>,
-    /// Once it has left its seat and will answer nothing more. Ask for the next.
+    /// Once it has lost its role and will answer nothing more. Ask for the next.
     pub failed: CancellationToken,
     pub(crate) is_watched: AtomicBool,
     phase: watch::Sender<Phase>,
@@ -47,7 +47,7 @@ pub struct InstanceLease {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
     Seated,
-    /// It finishes the requests that it has, and can still be seated again.
+    /// It finishes the requests that it has, and can still be current again.
     Draining,
     Ended,
 }

@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 pub use choir_verify::ServeError;
 pub use instance::{Instance, InstanceLease};
 
-use crate::serving::Seat;
+use crate::serving::RoleSlot;
 
 pub type Result<T> = std::result::Result<T, FrontendError>;
 
@@ -77,9 +77,9 @@ pub struct Frontend {
     pub name: String,
     pub is_desktop: bool,
     services: Arc<Services>,
-    dev: Seat,
+    dev: RoleSlot,
     /// Its lock is held across every change of which release is live.
-    live: Seat,
+    live: RoleSlot,
     promoting: Arc<tokio::sync::Mutex<()>>,
     /// With those that are still finishing requests.
     copies: Mutex<Vec<(choir_api::ReleaseId, std::sync::Weak<Instance>)>>,
@@ -186,8 +186,8 @@ impl Frontends {
                 name: name.into(),
                 is_desktop,
                 services: self.services.clone(),
-                dev: Seat::default(),
-                live: Seat::default(),
+                dev: RoleSlot::default(),
+                live: RoleSlot::default(),
                 promoting: Arc::default(),
                 copies: Mutex::default(),
                 closing: self.closing.clone(),
@@ -210,7 +210,7 @@ impl Frontend {
         Ok(self.releases().await?.into_iter().find(|release| release.status == ReleaseStatus::Live))
     }
 
-    fn seat(&self, role: FrontendRole) -> &Seat {
+    fn slot(&self, role: FrontendRole) -> &RoleSlot {
         if role == FrontendRole::Dev { &self.dev } else { &self.live }
     }
 

@@ -67,8 +67,8 @@ impl Frontend {
         declared: &Manifest,
     ) -> Result<std::result::Result<Arc<Instance>, ServeError>> {
         let started = match self.start_release(release).await.map_err(ServeError::from) {
-            Err(trouble) if !release.forced || trouble.hop == Hop::Sandbox => {
-                return Err(trouble.into());
+            Err(failure) if !release.forced || failure.hop == Hop::Sandbox => {
+                return Err(failure.into());
             }
             started => started,
         };
@@ -135,14 +135,14 @@ impl Frontend {
         started: std::result::Result<Arc<Instance>, ServeError>,
         alone: impl Send,
     ) -> Result<()> {
-        let mut seat = self.live.role_state.lock().await;
+        let mut role_state = self.live.role_state.lock().await;
         drop(alone);
-        self.go_live(&mut seat, release).await?;
+        self.go_live(&mut role_state, release).await?;
         match started {
-            Err(trouble) if self.fall_back(&mut seat, Some(&trouble)).await? => {}
-            started => self.settle(FrontendRole::Live, &mut seat, started).await,
+            Err(failure) if self.fall_back(&mut role_state, Some(&failure)).await? => {}
+            started => self.settle(FrontendRole::Live, &mut role_state, started).await,
         }
-        drop(seat);
+        drop(role_state);
         self.prune().await;
         Ok(())
     }

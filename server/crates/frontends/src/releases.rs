@@ -32,42 +32,43 @@ impl Frontend {
         if self.is_desktop && grant.reach.is_some() {
             return Err(FrontendError::NeedsPerson);
         }
-        let mut seat = self.live.role_state.lock().await;
+        let mut role_state = self.live.role_state.lock().await;
         self.live_release()
             .await?
             .filter(|live| request.release_id.as_ref().is_none_or(|id| *id == live.id))
             .ok_or(FrontendError::NotLive)?;
-        let trouble = request.boot_failure.map(|seen| ServeError {
-            output: seat.output(),
+        let failure = request.boot_failure.map(|seen| ServeError {
+            output: role_state.output(),
             ..ServeError::app(format!(
                 "It failed to boot in a browser. {}",
                 seen.chars().take(REPORT_CHARS).collect::<String>()
             ))
         });
-        self.fall_back(&mut seat, trouble.as_ref()).await?;
-        drop(seat);
+        self.fall_back(&mut role_state, failure.as_ref()).await?;
+        drop(role_state);
         self.prune().await;
         self.live_release().await
     }
 
-    /// To the newest earlier release that starts. With `trouble`, nobody asked.
+    /// To the newest earlier release that starts. With `failure`, nobody asked.
     ///
     /// If none starts, the cause may lie outside them all, so an app stays as it is and none is
     /// given up. A desktop gives way to the built-in one. Returns whether the live one went.
     pub(crate) async fn fall_back(
         self: &Arc<Self>,
-        seat: &mut RoleState,
-        trouble: Option<&ServeError>,
+        role_state: &mut RoleState,
+        failure: Option<&ServeError>,
     ) -> Result<bool> {
         let all = self.releases().await?;
         let Some(live) = all.iter().find(|release| release.status == ReleaseStatus::Live) else {
             return Ok(false);
         };
-        if trouble.is_some() && seat.stranded_at.is_some_and(|at| at.elapsed() < STRANDED_FOR) {
+        if failure.is_some() && role_state.stranded_at.is_some_and(|at| at.elapsed() < STRANDED_FOR)
+        {
             return Ok(false);
         }
         let (mut changes, mut successor, mut refusal) =
-            (vec![self.given_up(live, trouble)], None, None);
+            (vec![self.given_up(live, failure)], None, None);
         for earlier in all.iter().filter(|release| release.status == ReleaseStatus::Replaced) {
             match self.start_release(earlier).await.map_err(ServeError::from) {
                 Ok(instance) => {
@@ -75,10 +76,10 @@ impl Frontend {
                     successor = Some(instance);
                     break;
                 }
-                Err(trouble) => {
-                    changes.push(self.given_up(earlier, Some(&trouble)));
+                Err(failure) => {
+                    changes.push(self.given_up(earlier, Some(&failure)));
                     refusal.get_or_insert(format!(
-                        "Release {} would not start, so nothing was rolled back. {trouble}",
+                        "Release {} would not start, so nothing was rolled back. {failure}",
                         earlier.number
                     ));
                 }
@@ -86,18 +87,18 @@ impl Frontend {
         }
         if successor.is_none() {
             changes.truncate(1);
-            match (self.is_desktop, trouble, refusal) {
+            match (self.is_desktop, failure, refusal) {
                 (false, Some(_), _) => {
-                    seat.stranded_at = Some(Instant::now());
+                    role_state.stranded_at = Some(Instant::now());
                     return Ok(false);
                 }
                 (false, None, Some(refusal)) => return Err(ServeError::app(refusal).into()),
                 _ => {}
             }
         }
-        self.switch(seat, changes).await?;
+        self.switch(role_state, changes).await?;
         match successor {
-            Some(instance) => self.settle(FrontendRole::Live, seat, Ok(instance)).await,
+            Some(instance) => self.settle(FrontendRole::Live, role_state, Ok(instance)).await,
             None => self.show(FrontendRole::Live, Serving::Stopped).await,
         }
         Ok(true)
@@ -106,10 +107,10 @@ impl Frontend {
     fn given_up(
         &self,
         release: &Release,
-        trouble: Option<&ServeError>,
+        failure: Option<&ServeError>,
     ) -> (Release, ReleaseStatus) {
         let mut release = release.clone();
-        if let Some(ServeError { reason, output, .. }) = trouble {
+        if let Some(ServeError { reason, output, .. }) = failure {
             let is_upgraded = self.is_desktop && release.build != self.services.build;
             let upgrade =
                 if is_upgraded { "Choir has been upgraded since it was promoted. " } else { "" };
@@ -118,7 +119,7 @@ impl Frontend {
         (release, ReleaseStatus::RolledBack)
     }
 
-    pub(crate) async fn go_live(&self, seat: &mut RoleState, release: Release) -> Result<()> {
+    pub(crate) async fn go_live(&self, role_state: &mut RoleState, release: Release) -> Result<()> {
         let earlier = self
             .releases()
             .await?
@@ -133,7 +134,7 @@ impl Frontend {
             (one.status != status).then_some((one, status))
         };
         self.switch(
-            seat,
+            role_state,
             [(release, ReleaseStatus::Live)]
                 .into_iter()
                 .chain(earlier.enumerate().filter_map(demoted))
@@ -175,7 +176,7 @@ impl Frontend {
     /// All at once, so that a crash leaves exactly one live. The first is the news.
     async fn switch(
         &self,
-        seat: &mut RoleState,
+        role_state: &mut RoleState,
         changes: Vec<(Release, ReleaseStatus)>,
     ) -> Result<()> {
         let (owner, events, changed_at) = (&self.workspace.owner, &self.services.events, now_ms());
@@ -192,7 +193,7 @@ impl Frontend {
             changed.tx.revoke_live_desktops(owner).await?;
         }
         changed.commit().await?;
-        seat.retire();
+        role_state.retire();
         self.services.accounts.recheck();
         for release in all.into_iter().skip(1) {
             events.emit(owner, Event::ReleaseChanged { release }).await?;

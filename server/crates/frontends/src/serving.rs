@@ -15,7 +15,7 @@ const FAILURE_STANDS_FOR: Duration = Duration::from_secs(2);
 const WATCHER: &str = "/.choir/kit/watch.js";
 
 #[derive(Default)]
-pub struct Seat {
+pub struct RoleSlot {
     /// A request waits here while the role starts or changes hands.
     pub role_state: tokio::sync::Mutex<RoleState>,
     state: parking_lot::Mutex<Serving>,
@@ -30,7 +30,7 @@ pub struct RoleState {
     pub stranded_at: Option<Instant>,
 }
 
-impl Seat {
+impl RoleSlot {
     pub fn state(&self) -> Serving {
         self.state.lock().clone()
     }
@@ -49,14 +49,14 @@ impl RoleState {
     fn known(&self) -> Option<std::result::Result<InstanceLease, ServeError>> {
         let failure = self.failure.as_ref().filter(|(at, _)| at.elapsed() < FAILURE_STANDS_FOR);
         let instance = self.instance.as_ref().map(Instance::lease);
-        instance.map(Ok).or(failure.map(|(_, trouble)| Err(trouble.clone())))
+        instance.map(Ok).or(failure.map(|(_, failure)| Err(failure.clone())))
     }
 }
 
 impl From<FrontendError> for ServeError {
     fn from(error: FrontendError) -> Self {
         match error {
-            FrontendError::NotServing(trouble) => trouble,
+            FrontendError::NotServing(failure) => failure,
             FrontendError::Manifest(_) | FrontendError::NotFound => Self::app(error),
             _ => Self::sandbox(error),
         }
@@ -69,7 +69,7 @@ impl Frontend {
         self: &Arc<Self>,
         role: FrontendRole,
     ) -> std::result::Result<InstanceLease, ServeError> {
-        if let Some(known) = self.seat(role).role_state.lock().await.known() {
+        if let Some(known) = self.slot(role).role_state.lock().await.known() {
             return known;
         }
         // On its own task, so that a caller who gives up cannot cut a roll-back short.
@@ -80,16 +80,16 @@ impl Frontend {
     pub async fn prepare(self: &Arc<Self>, role: FrontendRole) -> Result<Option<ReleaseId>> {
         if role == FrontendRole::Dev {
             self.workspace.checkpoint(None).await?;
-            let (declared, mut seat) = (
+            let (declared, mut role_state) = (
                 choir_verify::newest_manifest(&self.workspace).await??,
                 self.dev.role_state.lock().await,
             );
-            if seat
+            if role_state
                 .instance
                 .as_ref()
                 .is_none_or(|dev| Some(&dev.app.spec) != declared.frontend(&self.name))
             {
-                seat.retire();
+                role_state.retire();
             }
         }
         // A desktop's frame would take a page of diagnosis for a desktop that failed to boot.
@@ -114,8 +114,8 @@ impl Frontend {
         role: FrontendRole,
     ) -> BoxFuture<'static, std::result::Result<InstanceLease, ServeError>> {
         Box::pin(async move {
-            let mut seat = self.seat(role).role_state.lock().await;
-            if let Some(known) = seat.known() {
+            let mut role_state = self.slot(role).role_state.lock().await;
+            if let Some(known) = role_state.known() {
                 return known;
             }
             let started = match role {
@@ -123,15 +123,15 @@ impl Frontend {
                 FrontendRole::Live => self.start_live().await,
             };
             let started = started.map_err(ServeError::from);
-            if let Err(trouble) = &started
+            if let Err(failure) = &started
                 && role == FrontendRole::Live
-                && trouble.hop != Hop::Sandbox
-                && self.fall_back(&mut seat, Some(trouble)).await?
+                && failure.hop != Hop::Sandbox
+                && self.fall_back(&mut role_state, Some(failure)).await?
             {
-                return seat.known().unwrap_or(Err(trouble.clone()));
+                return role_state.known().unwrap_or(Err(failure.clone()));
             }
             let lease = started.as_ref().map(Instance::lease).map_err(ServeError::clone);
-            self.settle(role, &mut seat, started).await;
+            self.settle(role, &mut role_state, started).await;
             lease
         })
     }
@@ -139,27 +139,28 @@ impl Frontend {
     pub(crate) async fn settle(
         self: &Arc<Self>,
         role: FrontendRole,
-        seat: &mut RoleState,
+        role_state: &mut RoleState,
         started: std::result::Result<Arc<Instance>, ServeError>,
     ) {
         let state = match started {
             Ok(instance) => {
-                (seat.instance, seat.failure) = (Some(instance.clone()), None);
+                (role_state.instance, role_state.failure) = (Some(instance.clone()), None);
                 if !instance.is_watched.swap(true, std::sync::atomic::Ordering::Relaxed) {
                     tokio::spawn(self.clone().watch(role, instance));
                 }
                 Serving::Running
             }
-            Err(trouble) => {
-                (seat.instance, seat.failure) = (None, Some((Instant::now(), trouble.clone())));
-                Serving::Failed { reason: trouble.reason, output: trouble.output }
+            Err(failure) => {
+                (role_state.instance, role_state.failure) =
+                    (None, Some((Instant::now(), failure.clone())));
+                Serving::Failed { reason: failure.reason, output: failure.output }
             }
         };
         self.show(role, state).await;
     }
 
     pub(crate) async fn show(&self, role: FrontendRole, state: Serving) {
-        if std::mem::replace(&mut *self.seat(role).state.lock(), state.clone()) != state
+        if std::mem::replace(&mut *self.slot(role).state.lock(), state.clone()) != state
             && let Err(error) = self.workspace.emit(self.change()).await
         {
             tracing::error!("an event was not recorded: {error}");

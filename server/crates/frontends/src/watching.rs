@@ -28,8 +28,8 @@ impl Frontend {
             let fault = tokio::select! {
                 biased;
                 () = self.closed() => return instance.stop().await,
-                trouble = instance.app.exited() => Some(Fault::Crashed(trouble)),
-                trouble = instance.app.fell_silent(), if role == FrontendRole::Live => Some(Fault::Silent(trouble)),
+                failure = instance.app.exited() => Some(Fault::Crashed(failure)),
+                failure = instance.app.fell_silent(), if role == FrontendRole::Live => Some(Fault::Silent(failure)),
                 () = self.unwanted(role, &instance) => None,
             };
             let starts_again = self.vacate(role, &instance, fault).await.unwrap_or_else(|error| {
@@ -46,15 +46,15 @@ impl Frontend {
         })
     }
 
-    /// Returns once it has left its seat, for being idle or replaced, and has finished its requests.
+    /// Returns once it has lost its role, for being idle or replaced, and has finished its requests.
     async fn unwanted(&self, role: FrontendRole, instance: &Arc<Instance>) {
         loop {
             tokio::select! {
                 () = instance.becomes(Phase::Draining) => {}
                 () = instance.idle_for(self.services.idle_after) => {
-                    let mut seat = self.seat(role).role_state.lock().await;
+                    let mut role_state = self.slot(role).role_state.lock().await;
                     instance.shift(Phase::Seated, Phase::Draining);
-                    if seat.instance.take_if(|seated| Arc::ptr_eq(seated, instance)).is_some() {
+                    if role_state.instance.take_if(|current| Arc::ptr_eq(current, instance)).is_some() {
                         self.show(role, Serving::Stopped).await;
                     }
                 }
@@ -73,26 +73,27 @@ impl Frontend {
         instance: &Arc<Instance>,
         fault: Option<Fault>,
     ) -> Result<bool> {
-        let mut seat = self.seat(role).role_state.lock().await;
-        let was_seated = seat.instance.take_if(|seated| Arc::ptr_eq(seated, instance)).is_some();
+        let mut role_state = self.slot(role).role_state.lock().await;
+        let was_current =
+            role_state.instance.take_if(|current| Arc::ptr_eq(current, instance)).is_some();
         instance.failed.cancel();
         instance.stop().await;
-        let is_first = seat.crashed_at.is_none_or(|at| at.elapsed() > CRASH_LOOP_WITHIN);
+        let is_first = role_state.crashed_at.is_none_or(|at| at.elapsed() > CRASH_LOOP_WITHIN);
         let is_forced = instance.release.as_ref().is_some_and(|release| release.forced);
-        let trouble = match (fault.filter(|_| was_seated), role) {
+        let failure = match (fault.filter(|_| was_current), role) {
             (None, _) => return Ok(false),
             (Some(Fault::Crashed(_)), FrontendRole::Live) if is_first && !is_forced => {
-                seat.crashed_at = Some(Instant::now());
+                role_state.crashed_at = Some(Instant::now());
                 return Ok(true);
             }
-            (Some(Fault::Crashed(trouble)), FrontendRole::Dev) if trouble.hop == Hop::Sandbox => {
+            (Some(Fault::Crashed(failure)), FrontendRole::Dev) if failure.hop == Hop::Sandbox => {
                 self.show(role, Serving::Stopped).await;
                 return Ok(false);
             }
-            (Some(Fault::Crashed(trouble) | Fault::Silent(trouble)), _) => trouble,
+            (Some(Fault::Crashed(failure) | Fault::Silent(failure)), _) => failure,
         };
-        if role == FrontendRole::Dev || !self.fall_back(&mut seat, Some(&trouble)).await? {
-            self.settle(role, &mut seat, Err(trouble)).await;
+        if role == FrontendRole::Dev || !self.fall_back(&mut role_state, Some(&failure)).await? {
+            self.settle(role, &mut role_state, Err(failure)).await;
         }
         Ok(false)
     }

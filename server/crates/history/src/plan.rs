@@ -230,14 +230,10 @@ pub fn free_name(
     path: &WsPath,
     word: &str,
 ) -> Result<Option<WsPath>> {
-    let name = path.name();
-    let dot = name.iter().rposition(|byte| *byte == b'.').filter(|at| *at > 0);
-    let (stem, ending) = name.split_at(dot.unwrap_or(name.len()));
+    let folder = path.parent().unwrap_or_default();
     for number in 1.. {
         let mark = if number == 1 { format!(" ({word})") } else { format!(" ({word} {number})") };
-        let beside =
-            path.parent().unwrap_or_default().join(&[stem, mark.as_bytes(), ending].concat());
-        let Ok(beside) = beside else { break };
+        let Ok(beside) = folder.join_marked(path.name(), &mark) else { break };
         let mut is_taken = false;
         for tree in trees {
             is_taken |= entry_at(objects, *tree, &beside)?.is_some();

@@ -5,8 +5,8 @@ mod written;
 
 use std::time::Duration;
 
-use choir_api::{FileChange, OnFailure, VerifierInfo, WsPath};
 use choir_daemon_rpc::helper::McpServer;
+use choir_types::{FileChange, OnFailure, VerifierInfo, WsPath};
 use globset::GlobSet;
 
 pub use crate::steps::{Action, Step, Tour};
@@ -144,7 +144,7 @@ mod tests {
             let change = FileChange {
                 path: path.into(),
                 encoded_path: WsPath::root(),
-                change: choir_api::Change::Added,
+                change: choir_types::Change::Added,
             };
             assert_eq!(manifest.verifiers[0].covers(&[change]), is_covered, "{pattern} {path}");
         }

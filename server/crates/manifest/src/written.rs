@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
-use choir_api::{AGENTS, OnFailure, VerifierInfo, WsPath, limits};
 use choir_daemon_rpc::helper::McpServer;
+use choir_types::{AGENTS, OnFailure, VerifierInfo, WsPath, limits};
 use globset::{GlobBuilder, GlobSetBuilder};
 use serde::Deserialize;
 use toml::Spanned;
@@ -93,7 +93,7 @@ impl Manifest {
         let source = Source(text.trim_start_matches('\u{feff}'));
         let written: Written = toml::from_str(source.0).map_err(|error| {
             let span = error.span().unwrap_or_default();
-            let odd = choir_api::format::odd_character(source.0, span.start);
+            let odd = choir_types::format::odd_character(source.0, span.start);
             source.mistake(span, format!("{}.", odd.as_deref().unwrap_or(error.message().trim())))
         })?;
         let frontends = source.tables(written.frontends, limits::FRONTENDS, |name, table| {

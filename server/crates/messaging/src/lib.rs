@@ -46,3 +46,15 @@ pub struct Incoming {
     pub from: String,
     pub text: String,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chat_message_is_cut_by_its_length_in_utf16() {
+        let cut = |text: String| Message::new("", text).for_chat();
+        assert_eq!(cut("é".repeat(4000)), "é".repeat(4000));
+        assert_eq!(cut("🎵".repeat(2001)), "🎵".repeat(2000) + "…");
+    }
+}

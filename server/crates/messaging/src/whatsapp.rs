@@ -117,3 +117,45 @@ impl Whatsapp {
         Some(ours.flat_map(|value| items(&value["messages"])).filter_map(read).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_taken_as_people_type_it_but_needs_its_country_code() {
+        assert_eq!(Whatsapp::address("+1 (202) 555-0100").unwrap(), "12025550100");
+        for unfit in ["020 7946 0000", "+1 555", "+1 202 555 0100 x2"] {
+            assert_eq!(Whatsapp::address(unfit), None);
+        }
+    }
+
+    #[test]
+    fn only_a_signed_word_of_the_senders_own_to_our_number_is_read() {
+        let whatsapp = Whatsapp {
+            http: crate::http_client().unwrap(),
+            url: String::new(),
+            token: "".into(),
+            phone_id: "ours".into(),
+            app_secret: "secret".into(),
+            verify_token: "".into(),
+            template: String::new(),
+            notice_template: None,
+            language: String::new(),
+        };
+        let change = |to: &str, text: &str, forwarded: bool| {
+            let message = json!({"id": "1", "from": "2", "text": {"body": text}, "context": {"forwarded": forwarded}});
+            json!({"value": {"metadata": {"phone_number_id": to}, "messages": [message]}})
+        };
+        let changes =
+            [change("ours", "a", true), change("other", "b", false), change("ours", "c", false)];
+        let body = json!({"entry": [{"changes": changes}]}).to_string();
+        let read = |secret: &[u8]| {
+            let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), body.as_bytes());
+            let all = whatsapp.read(body.as_bytes(), &format!("sha256={}", hex::encode(tag)))?;
+            Some(all.into_iter().map(|one| one.text).collect::<Vec<_>>())
+        };
+        assert_eq!(read(b"secret").unwrap(), ["c"]);
+        assert_eq!(read(b"another"), None);
+    }
+}

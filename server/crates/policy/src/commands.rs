@@ -1,6 +1,6 @@
 //! Finding the command that really runs, behind full paths, links and wrappers.
 
-use choir_api::Factor;
+use choir_types::Factor;
 
 use crate::arguments::Arguments;
 use crate::judge::Judge;
@@ -170,7 +170,7 @@ impl Judge<'_> {
             let value = word.pattern.split_once('=').map_or(&*word.pattern, |(_, value)| value);
             let value = value.trim_start_matches('@').trim_start_matches("file://");
             let path = match value.strip_prefix("~/") {
-                Some(rest) => Word::bare(&format!("{}/{rest}", choir_api::inspect::HOME)),
+                Some(rest) => Word::bare(&format!("{}/{rest}", choir_types::inspect::HOME)),
                 None => Word::bare(value),
             };
             if !path.pattern.is_empty() && !path.pattern.starts_with('-') {

@@ -1,7 +1,7 @@
 //! Quotes, variables and substitutions.
 
-use choir_api::Factor;
-use choir_api::inspect::HOME;
+use choir_types::Factor;
+use choir_types::inspect::HOME;
 
 use crate::judge::Judge;
 use crate::shell::Syntax;

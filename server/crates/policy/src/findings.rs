@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use choir_api::{Decision, Factor, Level, Profile, Zone, headline};
+use choir_types::{Decision, Factor, Level, Profile, Zone, headline};
 
 #[derive(Default)]
 pub struct Findings {

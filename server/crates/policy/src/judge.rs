@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 
-use choir_api::inspect::{HOME, PathFact, PathQuery};
-use choir_api::{Factor, WsPath};
+use choir_types::inspect::{HOME, PathFact, PathQuery};
+use choir_types::{Factor, WsPath};
 
 use crate::streams::Stream;
 use crate::word::Word;

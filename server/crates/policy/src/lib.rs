@@ -19,8 +19,8 @@ mod word;
 
 use std::collections::BTreeMap;
 
-use choir_api::inspect::{PathFact, PathQuery};
-use choir_api::{ExecMode, ExecRequest, Factor};
+use choir_types::inspect::{PathFact, PathQuery};
+use choir_types::{ExecMode, ExecRequest, Factor};
 
 pub use findings::Findings;
 
@@ -100,7 +100,7 @@ pub fn assess(action: &Action, facts: &Facts) -> Assessment {
 
 #[cfg(test)]
 mod tests {
-    use choir_api::{Level, Profile};
+    use choir_types::{Level, Profile};
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
 

@@ -1,6 +1,6 @@
 //! Commands whose effect is beyond any file: on the machine, or on the world outside.
 
-use choir_api::Factor;
+use choir_types::Factor;
 
 use crate::arguments::Arguments;
 use crate::judge::Judge;

@@ -1,7 +1,7 @@
 //! The zone that a path is really in, and what each kind of access to that zone means.
 
-use choir_api::inspect::{HOME, Need, PathQuery, is_beneath, is_credential_store};
-use choir_api::{Factor, WsPath, Zone, limits};
+use choir_types::inspect::{HOME, Need, PathQuery, is_beneath, is_credential_store};
+use choir_types::{Factor, WsPath, Zone, limits};
 
 use crate::judge::Judge;
 use crate::word::Word;

@@ -3,8 +3,8 @@
 
 use std::sync::LazyLock;
 
-use choir_api::Factor;
-use choir_api::inspect::{Content, Need, PathQuery};
+use choir_types::Factor;
+use choir_types::inspect::{Content, Need, PathQuery};
 use regex::Regex;
 
 use crate::arguments::Arguments;

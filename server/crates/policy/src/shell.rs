@@ -1,6 +1,6 @@
 //! Following a shell line's statements. Every branch is taken, so the strictest part wins.
 
-use choir_api::Factor;
+use choir_types::Factor;
 use tree_sitter::{Node, Parser};
 
 use crate::judge::Judge;

@@ -1,6 +1,6 @@
 //! What flows through pipes and redirections: where it came from, and its text if that is known.
 
-use choir_api::{Factor, WsPath};
+use choir_types::{Factor, WsPath};
 
 use crate::arguments::Arguments;
 use crate::judge::Judge;

@@ -163,3 +163,42 @@ fn kept_to_its_host(cookie: &[u8], is_third_party: bool) -> Option<Vec<u8>> {
         .chain(is_third_party.then_some(PARTITIONED.as_bytes()));
     Some(std::iter::once(pair).chain(attributes).collect::<Vec<_>>().join(&b"; "[..]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_apps_cookie_stays_on_its_host_and_cannot_pass_for_ours() {
+        let kept = |cookie: &str, is_third_party| {
+            kept_to_its_host(cookie.as_bytes(), is_third_party)
+                .map(|it| String::from_utf8(it).unwrap())
+        };
+        let cookie = "id=1; DOMAIN = example.com; Path=/; SameSite=Lax";
+        assert_eq!(kept(cookie, false).unwrap(), "id=1; Path=/; SameSite=Lax");
+        assert_eq!(kept(cookie, true).unwrap(), format!("id=1; Path=/; {PARTITIONED}"));
+        assert_eq!(kept("domain=x", false).unwrap(), "domain=x");
+        assert_eq!(kept(&format!(" {PASS_COOKIE}=forged"), false), None);
+    }
+
+    #[test]
+    fn the_pass_is_found_among_the_apps_cookies_and_outlives_them() {
+        let mut request = HeaderMap::new();
+        for line in [format!("{PASS_COOKIE}x=1"), format!("id=2; {PASS_COOKIE}=3")] {
+            request.append(header::COOKIE, line.parse().unwrap());
+        }
+        assert_eq!(pass_in(&request), Some("3"));
+        let expired: Vec<_> = expiries(&request).collect();
+        assert_eq!(expired.len(), 2);
+        assert!(expired.iter().all(|cookie| cookie.starts_with("id=;")));
+    }
+
+    #[test]
+    fn only_a_whole_origin_is_rebased() {
+        let moved = |url: &str| rebased(url.as_bytes(), "http://localhost:80", "https://a");
+        assert_eq!(moved("http://localhost:80?q").unwrap(), b"https://a?q");
+        assert_eq!(moved("http://localhost:80").unwrap(), b"https://a");
+        assert_eq!(moved("http://localhost:8080/"), None);
+        assert_eq!(moved("http://localhost:80@example.com/"), None);
+    }
+}

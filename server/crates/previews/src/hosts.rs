@@ -91,3 +91,30 @@ impl Hosts {
         self.desktop.origin().ascii_serialization()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_localhost_has_names_for_previews_unasked() {
+        let (user, label) = (UserId("u".into()), format!("3000-{}", "a".repeat(ID_CHARS)));
+        let local = Hosts::new("http://localhost:7000".parse().unwrap(), None);
+        let host = local.choose(&user, label.clone()).unwrap();
+        assert_eq!(local.origin(&host), format!("http://{label}.localhost:7000"));
+        assert!(local.includes(&host));
+        for other in ["localhost", "www.localhost", "3000-a.localhost", &format!("{host}.com")] {
+            assert!(!local.includes(other), "{other}");
+        }
+        let public = Hosts::new("https://example.com".parse().unwrap(), None);
+        assert!(matches!(public.choose(&user, label), Err(PreviewError::NoHosts)));
+    }
+
+    #[test]
+    fn the_fixed_name_that_was_opened_longest_ago_passes_on() {
+        let names = Naming::Fixed(vec!["a".into(), "b".into()]);
+        let hosts = Hosts::new("https://example.com".parse().unwrap(), Some(names));
+        let open = |label: &str| hosts.choose(&UserId("u".into()), label.into()).unwrap();
+        assert_eq!(["1", "2", "1", "3", "1"].map(open), ["a", "b", "a", "b", "a"]);
+    }
+}

@@ -73,7 +73,7 @@ impl Previews {
             let lease = frontend
                 .reach(role)
                 .await
-                .map_err(|trouble| Failure::not_serving(&frontend.name, role, trouble))?;
+                .map_err(|error| Failure::not_serving(&frontend.name, role, error))?;
             let (instance, (head, body)) = (lease.instance.clone(), request.into_parts());
             let spare = attempts.next().filter(|_| is_repeatable).map(|_| head.clone());
             let number = *port.insert(instance.app.port);

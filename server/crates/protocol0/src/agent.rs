@@ -143,11 +143,11 @@ impl Daemon {
             ended: CancellationToken::new(),
             last_words: Arc::default(),
         };
-        tokio::spawn(self.clone().tend(agent.clone(), child, output, errors));
+        tokio::spawn(self.clone().supervise(agent.clone(), child, output, errors));
         Ok(slot.insert(agent).clone())
     }
 
-    async fn tend(
+    async fn supervise(
         self: Arc<Self>,
         agent: Agent,
         mut child: Child,

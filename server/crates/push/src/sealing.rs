@@ -101,3 +101,40 @@ fn derive(salt: &[u8], secret: &[u8], info: &[u8]) -> Option<[u8; 32]> {
         .ok()?;
     Some(derived)
 }
+
+#[cfg(test)]
+mod tests {
+    use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED, UnparsedPublicKey};
+
+    use super::*;
+
+    #[test]
+    fn the_stored_key_signs_a_proof_for_the_push_services_origin() {
+        let (first, stored) = Vapid::open(None, "mailto:a@example.com".into());
+        let (again, new) = Vapid::open(stored, "mailto:a@example.com".into());
+        assert!(new.is_none());
+        let header = again.authorization(&"https://example.com/secret".parse().unwrap()).unwrap();
+        let (token, key) = header.strip_prefix("vapid t=").unwrap().split_once(", k=").unwrap();
+        assert_eq!(key, first.public_key());
+        let decode = |part: &str| URL_SAFE_NO_PAD.decode(part).unwrap();
+        let (signed, signature) = token.rsplit_once('.').unwrap();
+        let key = UnparsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, decode(key));
+        key.verify(signed.as_bytes(), &decode(signature)).unwrap();
+        let claims: serde_json::Value =
+            serde_json::from_slice(&decode(signed.split_once('.').unwrap().1)).unwrap();
+        assert_eq!(claims["aud"], "https://example.com");
+    }
+
+    #[test]
+    fn only_a_browsers_keys_are_encrypted_to() {
+        let public = PrivateKey::generate(&ECDH_P256).unwrap().compute_public_key().unwrap();
+        let sealed = |p256dh: &[u8], auth: &[u8]| {
+            let [p256dh, auth] = [p256dh, auth].map(|key| URL_SAFE_NO_PAD.encode(key) + "=");
+            encrypt(&PushKeys { p256dh, auth }, b"hello")
+        };
+        // The salt, the record's size, our key with its length, and the padded and tagged text.
+        assert_eq!(sealed(public.as_ref(), &[1; 16]).unwrap().len(), 16 + 4 + 66 + 6 + 16);
+        assert_eq!(sealed(public.as_ref(), &[1; 15]), None);
+        assert_eq!(sealed(&[4; 65], &[1; 16]), None);
+    }
+}

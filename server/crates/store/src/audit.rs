@@ -1,6 +1,7 @@
 //! The audit log: the events that matter afterwards, filtered.
 
 use choir_api::{AuditEntry, AuditKind, AuditNote, Page, UserId, wire_name};
+use futures::{Stream, stream};
 
 use crate::columns::{PAGE_FETCH, page};
 use crate::events::read_envelope;
@@ -57,6 +58,23 @@ impl Store {
             })
         };
         Ok(Page { items: items.into_iter().filter_map(entry).collect(), next })
+    }
+
+    /// All that the filter finds, a page at a time.
+    pub fn audit_pages(
+        &self,
+        user: UserId,
+        filter: AuditFilter,
+    ) -> impl Stream<Item = Result<Vec<AuditEntry>>> + use<> {
+        let store = self.clone();
+        stream::try_unfold(Some(i64::MAX), move |before| {
+            let (store, user, filter) = (store.clone(), user.clone(), filter.clone());
+            async move {
+                let Some(before) = before else { return Ok(None) };
+                let page = store.audit(&user, &filter, Some(before)).await?;
+                Ok(Some((page.items, page.next.and_then(|next| next.parse().ok()))))
+            }
+        })
     }
 }
 

@@ -31,6 +31,35 @@ impl Store {
             .map_or(Ok(Value::Null), |row| row.json("body"))
     }
 
+    pub async fn set_layout(
+        &self,
+        user: &UserId,
+        workspace: &WorkspaceId,
+        screen: &str,
+        layout: &Value,
+    ) -> Result<()> {
+        let mut tx = self.write_for(user).await?;
+        query(
+            "INSERT INTO layouts (workspace_id, screen, body, saved_at) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (workspace_id, screen) DO UPDATE SET body = excluded.body, saved_at = excluded.saved_at",
+        )
+        .bind(workspace.as_str())
+        .bind(screen)
+        .bind(layout.to_string())
+        .bind(now_ms())
+        .execute(&mut *tx.sql)
+        .await?;
+        query(
+            "DELETE FROM layouts WHERE workspace_id = $1 AND screen NOT IN
+               (SELECT screen FROM layouts WHERE workspace_id = $1 ORDER BY saved_at DESC LIMIT $2)",
+        )
+        .bind(workspace.as_str())
+        .bind(SCREENS_A_WORKSPACE)
+        .execute(&mut *tx.sql)
+        .await?;
+        tx.commit().await
+    }
+
     /// Of the user's live sessions.
     pub async fn push_targets(&self, user: &UserId) -> Result<Vec<(CredentialId, String)>> {
         let all = query(
@@ -48,33 +77,6 @@ impl Tx {
             .bind(user.as_str())
             .execute(&mut *self.sql)
             .await?;
-        Ok(())
-    }
-
-    pub async fn set_layout(
-        &mut self,
-        workspace: &WorkspaceId,
-        screen: &str,
-        layout: &Value,
-    ) -> Result<()> {
-        query(
-            "INSERT INTO layouts (workspace_id, screen, body, saved_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (workspace_id, screen) DO UPDATE SET body = excluded.body, saved_at = excluded.saved_at",
-        )
-        .bind(workspace.as_str())
-        .bind(screen)
-        .bind(layout.to_string())
-        .bind(now_ms())
-        .execute(&mut *self.sql)
-        .await?;
-        query(
-            "DELETE FROM layouts WHERE workspace_id = $1 AND screen NOT IN
-               (SELECT screen FROM layouts WHERE workspace_id = $1 ORDER BY saved_at DESC LIMIT $2)",
-        )
-        .bind(workspace.as_str())
-        .bind(SCREENS_A_WORKSPACE)
-        .execute(&mut *self.sql)
-        .await?;
         Ok(())
     }
 

@@ -15,7 +15,7 @@ pub(crate) fn read_run(row: &AnyRow) -> Result<Run> {
         driver: row.variant("driver")?,
         agent: row.try_get("agent")?,
         input: row.try_get("input")?,
-        attachments: row.json::<Option<_>>("attachments")?.unwrap_or_default(),
+        attachments: row.json("attachments")?,
         copy: row.json("copy")?,
         follows: row.optional_id("follows")?,
         replaces: row.json("replaces")?,

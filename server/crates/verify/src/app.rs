@@ -97,7 +97,7 @@ impl App {
         let app = Self { sandbox, port, spec: spec.clone(), process };
         tokio::select! {
             biased;
-            trouble = app.exited() => Err(trouble),
+            error = app.exited() => Err(error),
             answered = app.answers_within(spec.start_within) => answered,
         }?;
         Ok(app)
@@ -111,8 +111,8 @@ impl App {
     pub async fn fell_silent(&self) -> ServeError {
         loop {
             sleep(ASK_EVERY).await;
-            if let Err(trouble) = self.answers_within(self.spec.answer_within).await {
-                return trouble;
+            if let Err(error) = self.answers_within(self.spec.answer_within).await {
+                return error;
             }
         }
     }

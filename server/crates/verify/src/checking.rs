@@ -38,7 +38,7 @@ pub async fn check(
                 String::new(),
             ),
             Some(spec) => match start_copy(sandbox, spec).await {
-                Err(trouble) => Check::failed(name, trouble.reason, trouble.output),
+                Err(error) => Check::failed(name, error.reason, error.output),
                 Ok(app) => {
                     let check = run(workspace, sandbox, verifier, Some(&app)).await;
                     app.stop().await;
@@ -109,4 +109,18 @@ fn verdict_in(log: &str) -> Option<String> {
             .take(VERDICT_CHARS)
             .collect(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_verdict_is_the_last_line_that_starts_as_one() {
+        let log = format!("{VERDICT}first\n{VERDICT}second\nthe page said {VERDICT}third");
+        assert_eq!(verdict_in(&log).unwrap(), "second");
+        assert_eq!(verdict_in("none"), None);
+        let long = format!("{VERDICT}{}", "é".repeat(VERDICT_CHARS + 1));
+        assert_eq!(verdict_in(&long).unwrap(), "é".repeat(VERDICT_CHARS));
+    }
 }

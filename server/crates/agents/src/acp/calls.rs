@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use choir_api::format::shell_quoted;
+use choir_types::format::shell_quoted;
 use serde_json::{Value, json};
 
 use super::diff::hunks_of;

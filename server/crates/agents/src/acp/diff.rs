@@ -9,7 +9,7 @@ use super::calls::diffs_in;
 use crate::items_of;
 
 /// Of all the text of one edit. A larger one shows no diff.
-const COMPARED_BYTES: usize = 4 * choir_api::limits::MIB;
+const COMPARED_BYTES: usize = 4 * choir_types::limits::MIB;
 const COMPARED_PIECES: usize = 100;
 /// After this the diff is coarser, and still right.
 const COMPARED_WITHIN: Duration = Duration::from_millis(50);

@@ -1,5 +1,8 @@
 //! The Agent Client Protocol, version 1, as a [`Session`]. The agent uses its own tools for files
 //! and commands, since it is in the sandbox with them.
+//!
+//! It is read as plain JSON. What sets the agents apart is in `_meta` and `rawInput`, which the
+//! protocol's schema crate leaves untyped too.
 
 mod calls;
 mod diff;
@@ -11,7 +14,7 @@ mod updates;
 
 use std::collections::{HashMap, VecDeque};
 
-use choir_api::Effort;
+use choir_types::Effort;
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;

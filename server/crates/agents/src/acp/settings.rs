@@ -1,6 +1,6 @@
 //! An ACP session's mode, model and effort: what they are, and the requests that set them.
 
-use choir_api::Effort;
+use choir_types::Effort;
 use serde_json::{Value, json};
 
 use super::{AcpOptions, Request};

@@ -1,6 +1,6 @@
 //! What an ACP agent says unasked: its session's updates, and what pays for its model.
 
-use choir_api::ContextUse;
+use choir_types::ContextUse;
 use serde_json::Value;
 
 use super::AcpSession;

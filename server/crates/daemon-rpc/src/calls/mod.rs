@@ -6,8 +6,8 @@ mod declaring;
 use std::ops::Range;
 
 use bytes::Bytes;
-use choir_api::inspect::PathQuery;
-use choir_api::{self as api, TerminalId, TerminalSize, UploadState, WsPath};
+use choir_types::inspect::PathQuery;
+use choir_types::{self as api, TerminalId, TerminalSize, UploadState, WsPath};
 use serde::{Deserialize, Serialize};
 
 pub use self::declaring::{Call, Lane, Message, Never};

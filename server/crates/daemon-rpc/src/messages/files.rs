@@ -1,8 +1,8 @@
 //! The messages about files.
 
 use bytes::Bytes;
-use choir_api::inspect::PathFact;
-use choir_api::{FileEntry, SortBy, WsPath};
+use choir_types::inspect::PathFact;
+use choir_types::{FileEntry, SortBy, WsPath};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! The messages of a checkpoint and of a restore.
 
 use bytes::Bytes;
-use choir_api::{SkipReason, WsPath};
+use choir_types::{SkipReason, WsPath};
 use serde::{Deserialize, Serialize};
 
 use super::Stamp;

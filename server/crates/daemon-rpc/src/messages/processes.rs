@@ -1,7 +1,7 @@
 //! The messages about commands and other processes.
 
 use bytes::Bytes;
-use choir_api::{Resource, WsPath};
+use choir_types::{Resource, WsPath};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]

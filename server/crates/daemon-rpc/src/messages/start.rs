@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use choir_api::{Limit, Resource};
+use choir_types::{Limit, Resource};
 use serde::{Deserialize, Serialize};
 
 /// In a value of `SetEnvironment`, stands for the gate's address inside the sandbox.

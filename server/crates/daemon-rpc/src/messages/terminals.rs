@@ -1,7 +1,7 @@
 //! The messages of a terminal.
 
 use bytes::Bytes;
-use choir_api::TerminalSize;
+use choir_types::TerminalSize;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

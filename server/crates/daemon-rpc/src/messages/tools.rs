@@ -1,7 +1,7 @@
 //! The requests of the agent's tools.
 
 use bytes::Bytes;
-use choir_api::WsPath;
+use choir_types::WsPath;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -7,8 +7,8 @@ use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, SystemTime};
 
-use choir_api::WsPath;
 use choir_daemon_rpc::{BlobId, BlockingChannel, Fault, FaultKind, Step, calls, chunks};
+use choir_types::WsPath;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 

@@ -7,8 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bytes::{Buf, Bytes};
-use choir_api::WsPath;
 use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, PackSource, Packed, Part, calls};
+use choir_types::WsPath;
 
 use super::{Root, portable};
 

@@ -2,8 +2,8 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 
-use choir_api::{FileEntry, FileKind, WsPath, limits};
 use choir_daemon_rpc::{Fault, Listing};
+use choir_types::{FileEntry, FileKind, WsPath, limits};
 use rustix::fs::FileType;
 
 use super::root::{Root, kind, look, names_in, stamp};

@@ -5,8 +5,8 @@ use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::SystemTime;
 
-use choir_api::{WsPath, limits};
 use choir_daemon_rpc::{BlockingChannel, Fault, FaultKind, Precondition, Upload, Written, calls};
+use choir_types::{WsPath, limits};
 use rustix::fs::{self, AtFlags, FallocateFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::FileExt;
 
-use choir_api::WsPath;
 use choir_daemon_rpc::{BlockingChannel, DatabaseState, Fault, SQLITE_MAGIC, calls};
+use choir_types::WsPath;
 
 use super::root::{Root, stamp};
 use crate::unchecked;

@@ -5,9 +5,9 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use choir_api::WsPath;
 use choir_daemon_rpc::mux::{PIECE_BYTES, Stream};
 use choir_daemon_rpc::{BlockingChannel, Fault, FileInfo, calls};
+use choir_types::WsPath;
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::Handle;
 

@@ -6,8 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use choir_api::limits;
 use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Evidence, Fault, calls};
+use choir_types::limits;
 
 const PICTURES: [&str; 4] = ["png", "jpg", "jpeg", "webp"];
 const CAPTION_BYTES: usize = 1000;

@@ -6,9 +6,9 @@ use std::io::{self, Read};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use choir_api::{SkipReason, WsPath};
 use choir_daemon_rpc::chunks::{self, UNCUT_BYTES};
 use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, Fetched, READS, Stamp, calls};
+use choir_types::{SkipReason, WsPath};
 use rustix::fs;
 use rustix::io::Errno;
 

@@ -3,8 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
-use choir_api::{Hit, Hits, WsPath};
 use choir_daemon_rpc::Fault;
+use choir_types::{Hit, Hits, WsPath};
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::sinks::Lossy;
 use ignore::WalkBuilder;

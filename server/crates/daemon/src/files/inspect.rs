@@ -7,9 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use choir_api::inspect::{Content, HOME, Need, PathFact, PathQuery};
-use choir_api::{WsPath, limits};
 use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, Inspected, calls};
+use choir_types::inspect::{Content, HOME, Need, PathFact, PathQuery};
+use choir_types::{WsPath, limits};
 use globset::Glob;
 use ignore::gitignore::Gitignore;
 

@@ -4,8 +4,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant, SystemTime};
 
-use choir_api::WsPath;
 use choir_daemon_rpc::Stamp;
+use choir_types::WsPath;
 
 use super::Root;
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tempfile::TempPath;
 
 /// `/tmp` is memory, so the oldest go.
-const KEPT_BYTES: usize = 32 * choir_api::limits::MIB;
+const KEPT_BYTES: usize = 32 * choir_types::limits::MIB;
 
 #[derive(Clone, Default)]
 pub struct Outputs(Arc<Mutex<VecDeque<(TempPath, usize)>>>);

@@ -8,8 +8,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use choir_api::inspect::{HOME, is_credential_store};
 use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, FaultKind, calls};
+use choir_types::inspect::{HOME, is_credential_store};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
 use super::Root;

@@ -7,10 +7,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
-use choir_api::{SkipReason, WsPath};
 use choir_daemon_rpc::{
     BlockingChannel, CHUNK_BYTES, Fault, Found, Rescan, ScanEvent, Scanned, Unheld, calls,
 };
+use choir_types::{SkipReason, WsPath};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::{self, FileType, Stat};
 use rustix::io::Errno;

@@ -1,7 +1,7 @@
 //! One screen of a sorted folder. By name, only the entries on that screen are looked at.
 
-use choir_api::{Folder, SortBy, limits, sort_key};
 use choir_daemon_rpc::{Browse, Fault};
+use choir_types::{Folder, SortBy, limits, sort_key};
 use rustix::fs::{Dir, FileType};
 
 use super::browse::{PAGE_PATH_BYTES, entry_of};

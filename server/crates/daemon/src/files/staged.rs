@@ -46,7 +46,7 @@ pub fn settle(folder: &OwnedFd, passing: &str, name: &[u8], replace: bool) -> Re
 impl Staged {
     /// It has no name while it fills, so a crash leaves nothing and a checkpoint sees nothing.
     pub fn new(root: &Root) -> Result<Self, Fault> {
-        let folder = super::root::Writable::new(root.folder(&choir_api::WsPath::root())?)?;
+        let folder = super::root::Writable::new(root.folder(&choir_types::WsPath::root())?)?;
         let (flags, mode) = (OFlags::RDWR | OFlags::CLOEXEC, Mode::from_raw_mode(0o600));
         match fs::openat(&folder.fd, ".", flags | OFlags::TMPFILE, mode) {
             Err(Errno::OPNOTSUPP) => {

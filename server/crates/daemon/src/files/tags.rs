@@ -2,8 +2,8 @@
 
 use std::io::BufReader;
 
-use choir_api::{Tags, WsPath, headline};
 use choir_daemon_rpc::Fault;
+use choir_types::{Tags, WsPath, headline};
 use lofty::config::ParseOptions;
 use lofty::file::TaggedFileExt;
 use lofty::probe::Probe;

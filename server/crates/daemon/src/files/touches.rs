@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use choir_api::{Touch, TouchKind, WsPath};
 use choir_daemon_rpc::{BlockingChannel, Fault, TouchQuery, calls};
+use choir_types::{Touch, TouchKind, WsPath};
 use rustix::fs::inotify::{ReadFlags, WatchFlags};
 
 use super::Root;

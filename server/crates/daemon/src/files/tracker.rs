@@ -7,8 +7,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
-use choir_api::WsPath;
 use choir_daemon_rpc::{Channel, Fault, Rescan, calls};
+use choir_types::WsPath;
 use parking_lot::Mutex;
 use rustix::fs::inotify::{ReadFlags, WatchFlags};
 use tokio::net::unix::pipe;

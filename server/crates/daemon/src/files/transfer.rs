@@ -5,8 +5,8 @@ use std::io;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use choir_api::{Transfer, WsPath, limits};
 use choir_daemon_rpc::{Fault, FaultKind};
+use choir_types::{Transfer, WsPath, limits};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
@@ -114,16 +114,13 @@ pub fn place_of(root: &Root, path: &WsPath) -> Result<PathBuf, Fault> {
 
 /// `a.txt`, or else `a copy.txt`, `a copy 2.txt` and so on.
 pub fn free_name(root: &Root, folder: &WsPath, name: &[u8], word: &str) -> Result<WsPath, Fault> {
-    let (stem, ending) = name.split_at(
-        name.iter().rposition(|byte| *byte == b'.').filter(|at| *at > 0).unwrap_or(name.len()),
-    );
     for number in 0..10_000 {
         let mark = match number {
             0 => String::new(),
             1 => format!(" {word}"),
             _ => format!(" {word} {number}"),
         };
-        let path = folder.join(&[stem, mark.as_bytes(), ending].concat())?;
+        let path = folder.join_marked(name, &mark)?;
         if root.mounted(&path).symlink_metadata().is_err() {
             return Ok(path);
         }

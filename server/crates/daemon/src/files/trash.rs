@@ -6,8 +6,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use choir_api::{Trashed, WsPath};
 use choir_daemon_rpc::{Fault, FaultKind};
+use choir_types::{Trashed, WsPath};
 
 use super::transfer::{copy_whole, free_name, place_of, remove_place};
 use super::{Root, change};

@@ -3,9 +3,9 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use choir_api::SkipReason;
 use choir_daemon_rpc::Unheld;
 use choir_daemon_rpc::chunks::fingerprint;
+use choir_types::SkipReason;
 use rustix::fs::{self, AtFlags, FileType, StatxFlags};
 use rustix::io::Errno;
 

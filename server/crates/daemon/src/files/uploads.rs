@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
-use choir_api::{Placing, UploadState, WsPath};
 use choir_daemon_rpc::{BlockingChannel, Fault, FaultKind, Precondition, calls};
+use choir_types::{Placing, UploadState, WsPath};
 
 use super::Root;
 use super::change::{self, ALWAYS_ADMITTED_BYTES};

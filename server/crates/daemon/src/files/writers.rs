@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use choir_api::{Writer, WsPath};
+use choir_types::{Writer, WsPath};
 
 use super::Root;
 use super::tracker::Tracker;

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
 
-use choir_api::WsPath;
 use choir_daemon_rpc::{BlockingChannel, CHUNK_BYTES, Fault, Packed, calls};
+use choir_types::WsPath;
 use time::{OffsetDateTime, PrimitiveDateTime};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};

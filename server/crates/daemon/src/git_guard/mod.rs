@@ -16,8 +16,8 @@ mod unchecked;
 use std::io;
 use std::path::Path;
 
-use choir_api::WsPath;
 use choir_daemon_rpc::{Channel, Fault, LinkedFolder, calls};
+use choir_types::WsPath;
 use tokio::sync::{Mutex, mpsc};
 
 use self::layout::Layout;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use choir_api::format::binary_bytes;
+use choir_types::format::binary_bytes;
 use parking_lot::Mutex;
 use rustix::process::Pid;
 

@@ -12,8 +12,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use choir_api::{Enforcement, Limit, Resource};
 use choir_daemon_rpc::{Breach, Channel, Fault, Start, calls};
+use choir_types::{Enforcement, Limit, Resource};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 

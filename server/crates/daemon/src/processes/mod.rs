@@ -13,8 +13,8 @@ use std::io;
 use std::process::{Child, Command};
 use std::sync::{Arc, OnceLock};
 
-use choir_api::Enforcement;
 use choir_daemon_rpc::{START_VARIABLE, Start};
+use choir_types::Enforcement;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, wait};
 use tokio::signal::unix::{SignalKind, signal};
@@ -52,8 +52,8 @@ pub struct Bounds {
 
 impl Bounds {
     fn new(start: &Start) -> io::Result<Self> {
-        use choir_api::Resource as Limited;
-        let rlimit = |limit: &choir_api::Limit| match (limit.resource, limit.enforced_by) {
+        use choir_types::Resource as Limited;
+        let rlimit = |limit: &choir_types::Limit| match (limit.resource, limit.enforced_by) {
             (Limited::Memory, Enforcement::Rlimit) => Some((Resource::Data, limit.most)),
             (Limited::Processes, Enforcement::Rlimit) => Some((Resource::Nproc, limit.most)),
             (Limited::Disk, _) => Some((Resource::Fsize, limit.most)),

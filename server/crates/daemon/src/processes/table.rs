@@ -83,7 +83,7 @@ impl Entry {
         const FUSE: u32 = 0x6573_5546;
         // The kernel counts no writes to virtiofs, so there every write counts, to pipes too.
         static IS_UNCOUNTED: LazyLock<bool> = LazyLock::new(|| {
-            rustix::fs::statfs(choir_api::WsPath::MOUNT)
+            rustix::fs::statfs(choir_types::WsPath::MOUNT)
                 .is_ok_and(|found| found.f_type as u32 == FUSE)
         });
         number_after(&self.file("io"), if *IS_UNCOUNTED { "wchar:" } else { "write_bytes:" })

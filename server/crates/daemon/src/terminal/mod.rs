@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use choir_api::{TerminalId, TerminalSize, limits};
 use choir_daemon_rpc::{Channel, Fault, FaultKind, TerminalUse, calls};
+use choir_types::{TerminalId, TerminalSize, limits};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 

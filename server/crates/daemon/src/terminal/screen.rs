@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::num::NonZeroU16;
 
-use choir_api::{TerminalSize, limits};
+use choir_types::{TerminalSize, limits};
 use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
 const SCROLLBACK_ROWS: usize = 2000;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use choir_api::{TerminalId, TerminalSize};
 use choir_daemon_rpc::{
     CHUNK_BYTES, Channel, Fault, FaultKind, Receiver, Sender, TerminalInput, TerminalOutput, calls,
 };
+use choir_types::{TerminalId, TerminalSize};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 use rustix::termios::{Winsize, tcgetpgrp, tcsetwinsize};

@@ -6,7 +6,7 @@ use axum::http::header;
 use choir_api::endpoints::Raw;
 use choir_api::{AuditEntry, ErrorCode, Page};
 use choir_store::AuditFilter;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 
 use super::csv;
 use crate::access::Api;
@@ -61,18 +61,8 @@ async fn export_audit(
                 ));
             }
         };
-    let filter = filter_of(&query)?;
-    let pages = stream::try_unfold(Some(i64::MAX), move |before| {
-        let (store, user, filter) = (app.store.clone(), grant.user.id.clone(), filter.clone());
-        async move {
-            let Some(before) = before else { return Ok(None) };
-            let page = store.audit(&user, &filter, Some(before)).await?;
-            Ok::<_, choir_store::StoreError>(Some((
-                page.items.iter().map(line).collect::<String>(),
-                page.next.and_then(|next| next.parse().ok()),
-            )))
-        }
-    });
+    let pages = app.store.audit_pages(grant.user.id, filter_of(&query)?);
+    let pages = pages.map_ok(move |page| page.iter().map(line).collect::<String>());
     let headers = [
         (header::CONTENT_TYPE, kind.into()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use choir_api::{Appearance, ErrorCode, Event, PushStatus, PushTarget, SavedLayout, Session};
+use choir_api::{Appearance, ErrorCode, PushStatus, PushTarget, SavedLayout, Session};
 
 use crate::access::Api;
 use crate::extract::{Caller, Input, KnownWorkspace, Query};
@@ -34,10 +34,7 @@ async fn set_appearance(
     Caller(grant): Caller,
     Input(appearance): Input<Appearance>,
 ) -> ApiResult<Json<Appearance>> {
-    let mut changed =
-        app.events.begin(&grant.user.id, Event::AppearanceChanged { appearance }).await?;
-    changed.tx.set_appearance(&grant.user.id, appearance).await?;
-    changed.commit().await?;
+    app.accounts.set_appearance(&grant.user.id, appearance).await?;
     Ok(Json(appearance))
 }
 
@@ -63,9 +60,7 @@ async fn set_layout(
     query: Query,
     Input(saved): Input<SavedLayout>,
 ) -> ApiResult<StatusCode> {
-    let (screen, mut tx) = (screen(&query)?, app.store.write_for(&grant.user.id).await?);
-    tx.set_layout(&workspace.id, &screen, &saved.layout).await?;
-    tx.commit().await?;
+    app.store.set_layout(&grant.user.id, &workspace.id, &screen(&query)?, &saved.layout).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

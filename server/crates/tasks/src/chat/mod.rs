@@ -95,13 +95,13 @@ impl Chat {
                 true => self.poll(&telegram, &mut offset).await,
                 false => telegram.register(&hook).await.map(|()| is_registered = true),
             };
-            let Err(trouble) = outcome else {
+            let Err(error) = outcome else {
                 failures = 0;
                 continue;
             };
-            tracing::warn!("{trouble}");
+            tracing::warn!("{error}");
             let asked: Option<Duration> =
-                if let ServiceError::Passing(_, asked) = trouble { asked } else { None };
+                if let ServiceError::Passing(_, asked) = error { asked } else { None };
             tokio::time::sleep(asked.unwrap_or(backoff(failures))).await;
             failures += 1;
         }

@@ -56,3 +56,19 @@ impl Drop for RunningCommand<'_> {
         self.0.command_ended.notify_one();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_labels_each_checkpoint_that_it_could_have_written_in() {
+        let activity = Activity::default();
+        drop(activity.command("ls"));
+        let running = activity.command("make");
+        assert_eq!(activity.take_commands().unwrap(), "2 commands, ending with $ make");
+        drop(running);
+        assert_eq!(activity.take_commands().unwrap(), "$ make");
+        assert_eq!(activity.take_commands(), None);
+    }
+}

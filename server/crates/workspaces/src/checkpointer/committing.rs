@@ -29,7 +29,7 @@ pub struct Caption {
     /// Whether nobody was doing anything.
     pub is_unattended: bool,
     /// Whether the write may be what leaves few enough files for checkpoints to work again.
-    pub is_cure: bool,
+    pub may_lower_file_count: bool,
     pub effect: Option<Effect>,
 }
 
@@ -42,7 +42,7 @@ impl Caption {
             turn: None,
             named: false,
             is_unattended: false,
-            is_cure: false,
+            may_lower_file_count: false,
             effect: None,
         }
     }

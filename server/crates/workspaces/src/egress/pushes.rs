@@ -92,3 +92,20 @@ impl Drop for PushPermit {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::Fixture;
+
+    #[tokio::test]
+    async fn a_job_may_push_until_its_last_permit_is_dropped() {
+        let fixture = Fixture::new().await;
+        let egress = &fixture.workspace().await.egress;
+        let [first, second, _other] = ["a", "a", "b"].map(|job| egress.permit_pushes(job.into()));
+        let is_permitted = |job: &str| egress.permitted_jobs.0.lock().contains(&job.into());
+        drop(first);
+        assert!(is_permitted("a"));
+        drop(second);
+        assert!(!is_permitted("a") && is_permitted("b"));
+    }
+}

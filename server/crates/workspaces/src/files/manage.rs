@@ -83,12 +83,22 @@ impl Files {
 
     pub async fn delete(&self, paths: Vec<WsPath>) -> Result<()> {
         let caption = by_user(&format!("Deleted {}", named(paths.iter())?));
-        self.manage(Caption { is_cure: true, ..caption }, paths.clone(), calls::Delete(paths)).await
+        self.manage(
+            Caption { may_lower_file_count: true, ..caption },
+            paths.clone(),
+            calls::Delete(paths),
+        )
+        .await
     }
 
     pub async fn trash(&self, paths: Vec<WsPath>) -> Result<Vec<String>> {
         let caption = by_user(&format!("Moved {} to the trash", named(paths.iter())?));
-        self.manage(Caption { is_cure: true, ..caption }, paths.clone(), calls::Trash(paths)).await
+        self.manage(
+            Caption { may_lower_file_count: true, ..caption },
+            paths.clone(),
+            calls::Trash(paths),
+        )
+        .await
     }
 
     pub async fn trashed(&self) -> Result<Vec<Trashed>> {

@@ -40,9 +40,9 @@ impl Files {
         precondition: Precondition,
     ) -> Result<Written> {
         let caption = Caption::new(author, &format!("Saved {}", upload.path));
-        let is_cure = upload.path.as_bytes() == b".choirignore";
+        let may_lower_file_count = upload.path.as_bytes() == b".choirignore";
         self.attributed(
-            Caption { is_cure, ..caption },
+            Caption { may_lower_file_count, ..caption },
             vec![upload.path.clone()],
             async |sandbox| upload.commit_in(&sandbox, precondition).await,
         )
@@ -74,7 +74,7 @@ impl Files {
 
     pub async fn remove(&self, path: &WsPath) -> Result<()> {
         let caption = Caption::new(AuthorKind::User, &format!("Deleted {path}"));
-        let caption = Caption { is_cure: true, ..caption };
+        let caption = Caption { may_lower_file_count: true, ..caption };
         self.change(caption, vec![path.clone()], calls::Remove(path.clone())).await
     }
 
@@ -115,9 +115,10 @@ impl Files {
         write: impl AsyncFnOnce(Arc<Sandbox>) -> Result<T>,
     ) -> Result<T> {
         let mut recorder = self.supervisor.recorder().await?;
-        let is_cure = caption.is_cure;
-        let excuse =
-            |outcome: Result<()>| if is_cure && is_overfull(&outcome) { Ok(()) } else { outcome };
+        let may_lower_file_count = caption.may_lower_file_count;
+        let excuse = |outcome: Result<()>| {
+            if may_lower_file_count && is_overfull(&outcome) { Ok(()) } else { outcome }
+        };
         excuse(recorder.record_others().await)?;
         let written = write(recorder.sandbox.clone()).await?;
         excuse(recorder.record_own(caption, paths).await)?;

@@ -2,7 +2,32 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FileEntry, WsPath};
+use crate::WsPath;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    File,
+    Dir,
+    Symlink,
+    /// A pipe, socket or device.
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct FileEntry {
+    /// As text. Bytes that are not UTF-8 show as U+FFFD.
+    pub name: String,
+    /// The exact path, ready for a URL.
+    pub encoded_path: WsPath,
+    pub kind: FileKind,
+    pub size: u64,
+    pub modified_at: i64,
+    /// A folder, or a link to one in the workspace.
+    pub opens_as_folder: bool,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]

@@ -82,6 +82,13 @@ impl WsPath {
         Ok(Self(if self.is_root() { name.to_vec() } else { [&self.0, name].join(&b'/') }))
     }
 
+    /// `name` in this folder, with `mark` before its extension.
+    pub fn join_marked(&self, name: &[u8], mark: &str) -> Result<Self, PathError> {
+        let dot = name.iter().rposition(|byte| *byte == b'.').filter(|at| *at > 0);
+        let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
+        self.join(&[stem, mark.as_bytes(), extension].concat())
+    }
+
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }
@@ -181,6 +188,15 @@ mod tests {
         assert_eq!(WsPath::decode(&path.encoded()), Ok(path.clone()));
         assert_eq!(path.name(), name);
         assert_eq!(path.parent().unwrap().as_bytes(), b"%2e");
+    }
+
+    #[test]
+    fn a_mark_goes_before_the_extension_and_a_leading_dot_starts_none() {
+        let marked = |name: &str| WsPath::root().join_marked(name.as_bytes(), " 2").unwrap();
+        assert_eq!(
+            ["a.b.c", ".env", "a"].map(|name| marked(name).to_string()),
+            ["a.b 2.c", ".env 2", "a 2"]
+        );
     }
 
     #[test]

@@ -49,3 +49,10 @@ ids!(
     TaskId,
     NodeId
 );
+
+impl ModelId {
+    /// The id of the model that the server's own settings name.
+    pub fn of_server() -> Self {
+        Self("server".into())
+    }
+}
