@@ -30,7 +30,7 @@ pub fn Document(boot: Boot, version: &'static str) -> impl IntoView {
                 <script type="module" src=asset("main.js")></script>
                 <noscript><style>".broken{display:block}"</style></noscript>
             </head>
-            <body data-boot=boot_json>
+            <body data-boot=boot_json data-hydrate=cfg!(erase_components)>
                 <Root boot />
             </body>
         </html>

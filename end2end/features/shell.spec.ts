@@ -79,6 +79,28 @@ test.describe(() => {
   });
 });
 
+test("the desktop starts on a page that it cannot hydrate, as `cargo install` renders", async ({
+  page,
+  desktop,
+}) => {
+  await desktop.reload();
+  await expect(page.locator("body")).toHaveAttribute("data-hydrate");
+  await page.addInitScript(() =>
+    document.addEventListener(
+      "readystatechange",
+      () => {
+        document.body.removeAttribute("data-hydrate");
+        document.body.innerHTML = document.body.innerHTML.replaceAll("<!---->", "");
+      },
+      { once: true },
+    ),
+  );
+  await desktop.reload();
+  await expect(page.locator("body")).not.toHaveAttribute("data-hydrate");
+  await expect(desktop.button("Launcher")).toHaveCount(1);
+  await desktop.open("Files");
+});
+
 test("a console error fails a test", async ({ page }) => {
   test.fail();
   await Promise.all([page.waitForEvent("console"), page.evaluate(() => console.error("on purpose"))]);

@@ -72,13 +72,11 @@ fn install_packages(root: &Path, stage: &Path) -> Result<()> {
 
 fn compile_wasm(root: &Path, work: &Path, release: bool) -> Result<PathBuf> {
     let profile = if release { "wasm-release" } else { "wasm-dev" };
-    // Hydration breaks unless both sides agree on this.
-    let erased = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.args(["rustc", "--locked", "--package", "choir-frontend", "--target", WASM_TARGET]);
     cargo.args(["--profile", profile, "--target-dir"]).arg(work).current_dir(root);
     cargo.args(["--", "-Clink-arg=--emit-relocs"]);
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", if erased { "--cfg=erase_components" } else { "" });
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", "--cfg=erase_components");
     cargo.env("CARGO_BUILD_BUILD_DIR", work).env_remove("RUSTC_WORKSPACE_WRAPPER");
     run(&mut cargo)
         .context(format!("if the target is missing, run `rustup target add {WASM_TARGET}`"))?;
