@@ -35,6 +35,7 @@ use choir_models::Models;
 use choir_sandbox::Provider;
 use choir_store::Store;
 use choir_workspaces::{Rewind, Workspace, Workspaces};
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -300,24 +301,26 @@ impl Runs {
         Ok(self.services.workspaces.get(user, &run.workspace_id).await?)
     }
 
-    async fn end(
-        &self,
-        owner: &UserId,
+    fn end<'a>(
+        &'a self,
+        owner: &'a UserId,
         run: Run,
         status: RunStatus,
         error: Option<String>,
-    ) -> Result<()> {
-        // Its copy may have been dropped meanwhile.
-        let Run { workspace_id, copy, status: was, .. } = self.get(owner, &run.id).await?;
-        // Another node has ended it, while this one was cut off.
-        if was.is_over() {
-            return Ok(());
-        }
-        self.services.store.fold_output(owner, &run.id).await?;
-        let run = Run { status, error, ended_at: Some(now_ms()), workspace_id, copy, ..run };
-        let report = self.report(owner, &run).await?;
-        // Together, so that neither a crash nor another node can end it twice.
-        self.save_after(Some(report), owner, &run).await
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            // Its copy may have been dropped meanwhile.
+            let Run { workspace_id, copy, status: was, .. } = self.get(owner, &run.id).await?;
+            // Another node has ended it, while this one was cut off.
+            if was.is_over() {
+                return Ok(());
+            }
+            self.services.store.fold_output(owner, &run.id).await?;
+            let run = Run { status, error, ended_at: Some(now_ms()), workspace_id, copy, ..run };
+            let report = self.report(owner, &run).await?;
+            // Together, so that neither a crash nor another node can end it twice.
+            self.save_after(Some(report), owner, &run).await
+        })
     }
 
     async fn save(&self, owner: &UserId, run: &Run) -> Result<()> {

@@ -8,61 +8,64 @@ use choir_api::{
 use choir_base::{new_id, now_ms};
 use choir_models::ModelError;
 use choir_workspaces::{Workspace, exec_spec};
+use futures::future::BoxFuture;
 
 use crate::driver::{Job, Work};
 use crate::external::ExternalAgent;
 use crate::{Budget, Result, RunError, Runs, attachments};
 
 impl Runs {
-    pub async fn start(
-        self: &Arc<Self>,
-        user: &User,
+    pub fn start<'a>(
+        self: &'a Arc<Self>,
+        user: &'a User,
         mut workspace: Arc<Workspace>,
         mut request: NewRun,
-    ) -> Result<Run> {
-        if let Some(id) = &request.work_item_id {
-            let item = self.work_item(&workspace, id).await?;
-            if request.command.is_none() && !request.verify {
-                request.prompt.get_or_insert_with(|| item.brief.prompt());
+    ) -> BoxFuture<'a, Result<Run>> {
+        Box::pin(async move {
+            if let Some(id) = &request.work_item_id {
+                let item = self.work_item(&workspace, id).await?;
+                if request.command.is_none() && !request.verify {
+                    request.prompt.get_or_insert_with(|| item.brief.prompt());
+                }
             }
-        }
-        let replaced = self.replaced_by(user, &mut request).await?;
-        let earlier = match (replaced, &request.follows) {
-            (None, Some(id)) => Some(self.get(&user.id, id).await?),
-            (replaced, _) => replaced,
-        };
-        let thread = earlier.as_ref().map(|earlier| earlier.thread_id.clone());
-        if let Some(earlier) = earlier {
-            let theirs = self.workspace_of(&user.id, &earlier).await?;
-            if theirs.info.copy_of.as_ref() == Some(&workspace.info.id) {
-                (workspace, request.in_copy) = (theirs, false);
-            } else if earlier.workspace_id != workspace.info.id {
-                return Err(RunError::BadRequest(
-                    "A follow-up stays in the workspace of the run that it follows.".into(),
-                ));
+            let replaced = self.replaced_by(user, &mut request).await?;
+            let earlier = match (replaced, &request.follows) {
+                (None, Some(id)) => Some(self.get(&user.id, id).await?),
+                (replaced, _) => replaced,
+            };
+            let thread = earlier.as_ref().map(|earlier| earlier.thread_id.clone());
+            if let Some(earlier) = earlier {
+                let theirs = self.workspace_of(&user.id, &earlier).await?;
+                if theirs.info.copy_of.as_ref() == Some(&workspace.info.id) {
+                    (workspace, request.in_copy) = (theirs, false);
+                } else if earlier.workspace_id != workspace.info.id {
+                    return Err(RunError::BadRequest(
+                        "A follow-up stays in the workspace of the run that it follows.".into(),
+                    ));
+                }
+                // What was meant for a copy never falls on the original.
+                request.in_copy |= request.draft.is_none()
+                    && matches!(earlier.copy, Some(CopyState::Dropped | CopyState::Published));
+                request.work_item_id = request.work_item_id.or(earlier.work_item_id);
+                request.model_id = request.model_id.or(earlier.model_id);
+                request.effort = request.effort.or(earlier.effort);
+                request.agent = request.agent.or(earlier
+                    .agent
+                    .filter(|_| request.prompt.is_some() && request.draft.is_none()));
             }
-            // What was meant for a copy never falls on the original.
-            request.in_copy |= request.draft.is_none()
-                && matches!(earlier.copy, Some(CopyState::Dropped | CopyState::Published));
-            request.work_item_id = request.work_item_id.or(earlier.work_item_id);
-            request.model_id = request.model_id.or(earlier.model_id);
-            request.effort = request.effort.or(earlier.effort);
-            request.agent = request
-                .agent
-                .or(earlier.agent.filter(|_| request.prompt.is_some() && request.draft.is_none()));
-        }
-        let work = self.work_for(user, &workspace, &request).await?;
-        attachments::pictures_in(&workspace, &request.attachments).await?;
-        if !request.in_copy {
-            return self.enqueue(user, workspace, thread, request, work).await;
-        }
-        let workspaces = &self.services.workspaces;
-        let copy = workspaces.blank_copy(&workspace, work.1.trim()).await?;
-        let begun = self.enqueue(user, copy.clone(), thread, request, work).await;
-        if begun.is_err() {
-            workspaces.destroy(&copy).await?;
-        }
-        begun
+            let work = self.work_for(user, &workspace, &request).await?;
+            attachments::pictures_in(&workspace, &request.attachments).await?;
+            if !request.in_copy {
+                return self.enqueue(user, workspace, thread, request, work).await;
+            }
+            let workspaces = &self.services.workspaces;
+            let copy = workspaces.blank_copy(&workspace, work.1.trim()).await?;
+            let begun = self.enqueue(user, copy.clone(), thread, request, work).await;
+            if begun.is_err() {
+                workspaces.destroy(&copy).await?;
+            }
+            begun
+        })
     }
 
     /// The run whose message the request replaces. The request then follows what that message followed.
@@ -84,52 +87,55 @@ impl Runs {
     }
 
     /// A blank copy is filled first. With no `thread`, the run starts one.
-    pub(crate) async fn enqueue(
-        self: &Arc<Self>,
-        user: &User,
+    pub(crate) fn enqueue<'a>(
+        self: &'a Arc<Self>,
+        user: &'a User,
         workspace: Arc<Workspace>,
         thread: Option<ThreadId>,
         request: NewRun,
         (work, input): (Work, String),
-    ) -> Result<Run> {
-        let id: RunId = new_id();
-        let budget = self.budget_for(&request)?;
-        let run = Run {
-            agent: request.agent,
-            thread_id: thread.unwrap_or_else(|| ThreadId(id.0.clone())),
-            id,
-            workspace_id: workspace.info.id.clone(),
-            copy: workspace.info.copy_of.as_ref().map(|_| CopyState::Open),
-            driver: match work {
-                Work::Prompt(_) => Driver::Brain,
-                Work::Command(_) => Driver::Command,
-                Work::Verify => Driver::Verifiers,
-                Work::External(_) => Driver::Agent,
-                Work::Mcp(..) => Driver::Mcp,
-            },
-            // A proposal is not verified, so it cannot finish an item.
-            work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),
-            input,
-            attachments: request.attachments,
-            follows: request.follows,
-            replaces: request.replaces,
-            model_id: request.model_id,
-            effort: request.effort,
-            status: RunStatus::Queued,
-            error: None,
-            created_at: now_ms(),
-            started_at: None,
-            ended_at: None,
-            undone_at: None,
-        };
-        let control = self.enlist(&user.id, self.services.store.quotas(&user.id).await?, &run)?;
-        if let Err(error) = self.save(&user.id, &run).await {
-            self.unfinished.lock().remove(&run.id);
-            return Err(error);
-        }
-        let (runs, draft) = (self.clone(), request.draft);
-        Job { runs, workspace, control, run: run.clone(), work, budget, draft }.spawn().await;
-        Ok(run)
+    ) -> BoxFuture<'a, Result<Run>> {
+        Box::pin(async move {
+            let id: RunId = new_id();
+            let budget = self.budget_for(&request)?;
+            let run = Run {
+                agent: request.agent,
+                thread_id: thread.unwrap_or_else(|| ThreadId(id.0.clone())),
+                id,
+                workspace_id: workspace.info.id.clone(),
+                copy: workspace.info.copy_of.as_ref().map(|_| CopyState::Open),
+                driver: match work {
+                    Work::Prompt(_) => Driver::Brain,
+                    Work::Command(_) => Driver::Command,
+                    Work::Verify => Driver::Verifiers,
+                    Work::External(_) => Driver::Agent,
+                    Work::Mcp(..) => Driver::Mcp,
+                },
+                // A proposal is not verified, so it cannot finish an item.
+                work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),
+                input,
+                attachments: request.attachments,
+                follows: request.follows,
+                replaces: request.replaces,
+                model_id: request.model_id,
+                effort: request.effort,
+                status: RunStatus::Queued,
+                error: None,
+                created_at: now_ms(),
+                started_at: None,
+                ended_at: None,
+                undone_at: None,
+            };
+            let control =
+                self.enlist(&user.id, self.services.store.quotas(&user.id).await?, &run)?;
+            if let Err(error) = self.save(&user.id, &run).await {
+                self.unfinished.lock().remove(&run.id);
+                return Err(error);
+            }
+            let (runs, draft) = (self.clone(), request.draft);
+            Job { runs, workspace, control, run: run.clone(), work, budget, draft }.spawn().await;
+            Ok(run)
+        })
     }
 
     async fn work_for(

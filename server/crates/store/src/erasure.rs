@@ -2,6 +2,7 @@
 //! done, without what was said or printed.
 
 use choir_api::{AuditNote, Driver, Event, Run, UserId, Workspace, WorkspaceId};
+use futures::future::BoxFuture;
 use sqlx::{AssertSqlSafe, Row};
 
 use crate::columns::Columns;
@@ -95,33 +96,42 @@ impl Store {
     }
 
     /// In steps, so that no other writer waits long. It does nothing while a run is still ending.
-    pub async fn erase(&self, owner: &UserId, workspace: &WorkspaceId) -> Result<()> {
-        const BUSY: &str = "SELECT id FROM runs WHERE workspace_id IN {family} AND ended_at IS NULL
+    pub fn erase<'a>(
+        &'a self,
+        owner: &'a UserId,
+        workspace: &'a WorkspaceId,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            const BUSY: &str =
+                "SELECT id FROM runs WHERE workspace_id IN {family} AND ended_at IS NULL
             UNION ALL SELECT id FROM workspaces WHERE copy_of = $1 AND destroyed_at IS NULL";
-        let statement = |sql| statement(sql, workspace, owner);
-        if statement(BUSY).fetch_optional(&self.readers).await?.is_some() {
-            return Ok(());
-        }
-        let runs = statement("SELECT id FROM {runs} AS own").fetch_all(&self.readers).await?;
-        for some in runs.chunks(20) {
+            let statement = |sql| statement(sql, workspace, owner);
+            if statement(BUSY).fetch_optional(&self.readers).await?.is_some() {
+                return Ok(());
+            }
+            let runs = statement("SELECT id FROM {runs} AS own").fetch_all(&self.readers).await?;
+            for some in runs.chunks(20) {
+                let mut tx = self.write_for(owner).await?;
+                for run in some {
+                    let run: String = run.try_get(0)?;
+                    tx.run(query("DELETE FROM thread_entries WHERE run_id = $1").bind(&run))
+                        .await?;
+                    tx.run(
+                        query("DELETE FROM events WHERE run_id = $1 AND audit_kind IS NULL")
+                            .bind(&run),
+                    )
+                    .await?;
+                }
+                tx.commit().await?;
+            }
+            self.redact_audit(owner, workspace).await?;
             let mut tx = self.write_for(owner).await?;
-            for run in some {
-                let run: String = run.try_get(0)?;
-                tx.run(query("DELETE FROM thread_entries WHERE run_id = $1").bind(&run)).await?;
-                tx.run(
-                    query("DELETE FROM events WHERE run_id = $1 AND audit_kind IS NULL").bind(&run),
-                )
-                .await?;
+            for step in STEPS {
+                tx.run(statement(step)).await?;
             }
             tx.commit().await?;
-        }
-        self.redact_audit(owner, workspace).await?;
-        let mut tx = self.write_for(owner).await?;
-        for step in STEPS {
-            tx.run(statement(step)).await?;
-        }
-        tx.commit().await?;
-        self.forget_old_pages().await
+            self.forget_old_pages().await
+        })
     }
 
     async fn redact_audit(&self, owner: &UserId, workspace: &WorkspaceId) -> Result<()> {

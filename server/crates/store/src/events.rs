@@ -2,6 +2,7 @@
 
 use choir_api::{AuditNote, Envelope, Event, Page, RunId, UserId, WorkspaceId, limits};
 use choir_base::now_ms;
+use futures::future::BoxFuture;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
@@ -95,20 +96,25 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn append_event(&mut self, user: &UserId, event: Event) -> Result<Envelope> {
-        let cursor: i64 = query(
+    pub fn append_event<'a>(
+        &'a mut self,
+        user: &'a UserId,
+        event: Event,
+    ) -> BoxFuture<'a, Result<Envelope>> {
+        Box::pin(async move {
+            let cursor: i64 = query(
             "UPDATE users SET event_cursor = event_cursor + 1 WHERE id = $1 RETURNING event_cursor",
         )
         .bind(user.as_str())
         .fetch_one(&mut *self.sql)
         .await?
         .try_get(0)?;
-        let (at, note) = (now_ms(), AuditNote::of(&event));
-        let workspace = match &event {
-            Event::TaskChanged { task } => Some(&task.workspace_id),
-            other => other.workspace_id(),
-        };
-        query(
+            let (at, note) = (now_ms(), AuditNote::of(&event));
+            let workspace = match &event {
+                Event::TaskChanged { task } => Some(&task.workspace_id),
+                other => other.workspace_id(),
+            };
+            query(
             "INSERT INTO events (user_id, position, run_id, created_at, body, audit_kind, workspace_id, audit_text, version)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         )
@@ -123,6 +129,7 @@ impl Tx {
 .bind(event_versions::CURRENT)
         .execute(&mut *self.sql)
         .await?;
-        Ok(Envelope { cursor, at, event })
+            Ok(Envelope { cursor, at, event })
+        })
     }
 }

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use choir_api::UserId;
+use futures::future::BoxFuture;
 use sqlx::{Any, AssertSqlSafe, Transaction};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -71,12 +72,15 @@ impl Store {
         self.begin(format!("SELECT pg_advisory_xact_lock_shared({CLUSTER}, 0); {lock}")).await
     }
 
-    async fn begin(&self, locks: String) -> Result<Tx> {
-        let is_shared = self.is_shared();
-        let _turn = if is_shared { Some(self.queues.turn(&locks).await) } else { None };
-        // SQLite's lock is taken at once: the command line writes from another process.
-        let begin = if is_shared { format!("BEGIN; {locks}") } else { "BEGIN IMMEDIATE".into() };
-        Ok(Tx { sql: self.writer.begin_with(AssertSqlSafe(begin)).await?, is_shared, _turn })
+    fn begin(&self, locks: String) -> BoxFuture<'_, Result<Tx>> {
+        Box::pin(async move {
+            let is_shared = self.is_shared();
+            let _turn = if is_shared { Some(self.queues.turn(&locks).await) } else { None };
+            // SQLite's lock is taken at once: the command line writes from another process.
+            let begin =
+                if is_shared { format!("BEGIN; {locks}") } else { "BEGIN IMMEDIATE".into() };
+            Ok(Tx { sql: self.writer.begin_with(AssertSqlSafe(begin)).await?, is_shared, _turn })
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use choir_api::{Check, FrontendRole};
 use choir_daemon_rpc::{Sandbox, SandboxError};
 use choir_manifest::{Action, Manifest, Step, Tour, Verifier};
 use choir_workspaces::{Result, Workspace};
+use futures::future::BoxFuture;
 
 use crate::evidence::EvidenceFolder;
 use crate::process::{End, Line, Process};
@@ -21,33 +22,37 @@ pub enum Address<'a> {
     Declared(&'a Manifest),
 }
 
-pub async fn check(
-    workspace: &Workspace,
-    sandbox: &Arc<Sandbox>,
-    verifier: &Verifier,
-    address: Address<'_>,
-) -> Result<Check> {
-    let (began, name) = (Instant::now(), &verifier.info.name);
-    let check = match (&verifier.info.frontend, address) {
-        (None, _) => run(workspace, sandbox, verifier, None).await?,
-        (Some(_), Address::Running(app)) => run(workspace, sandbox, verifier, Some(app)).await?,
-        (Some(frontend), Address::Declared(manifest)) => match manifest.frontend(frontend) {
-            None => Check::failed(
-                name,
-                format!("The frontend `{frontend}` is no longer declared."),
-                String::new(),
-            ),
-            Some(spec) => match start_copy(sandbox, spec).await {
-                Err(error) => Check::failed(name, error.reason, error.output),
-                Ok(app) => {
-                    let check = run(workspace, sandbox, verifier, Some(&app)).await;
-                    app.stop().await;
-                    check?
-                }
+pub fn check<'a>(
+    workspace: &'a Workspace,
+    sandbox: &'a Arc<Sandbox>,
+    verifier: &'a Verifier,
+    address: Address<'a>,
+) -> BoxFuture<'a, Result<Check>> {
+    Box::pin(async move {
+        let (began, name) = (Instant::now(), &verifier.info.name);
+        let check = match (&verifier.info.frontend, address) {
+            (None, _) => run(workspace, sandbox, verifier, None).await?,
+            (Some(_), Address::Running(app)) => {
+                run(workspace, sandbox, verifier, Some(app)).await?
+            }
+            (Some(frontend), Address::Declared(manifest)) => match manifest.frontend(frontend) {
+                None => Check::failed(
+                    name,
+                    format!("The frontend `{frontend}` is no longer declared."),
+                    String::new(),
+                ),
+                Some(spec) => match start_copy(sandbox, spec).await {
+                    Err(error) => Check::failed(name, error.reason, error.output),
+                    Ok(app) => {
+                        let check = run(workspace, sandbox, verifier, Some(&app)).await;
+                        app.stop().await;
+                        check?
+                    }
+                },
             },
-        },
-    };
-    Ok(Check { duration_ms: began.elapsed().as_millis() as i64, ..check })
+        };
+        Ok(Check { duration_ms: began.elapsed().as_millis() as i64, ..check })
+    })
 }
 
 async fn run(

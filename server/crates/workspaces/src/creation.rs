@@ -12,6 +12,7 @@ use choir_base::{Vault, new_id, now_ms};
 use choir_events::Events;
 use choir_gate::Repository;
 use choir_store::{Store, StoredWorkspace, Tx};
+use futures::future::BoxFuture;
 
 use crate::removing::remove_folder;
 use crate::{Execution, Result, Workspace, WorkspaceError, Workspaces, exec_spec};
@@ -80,52 +81,54 @@ pub fn repository_of(stored: &StoredWorkspace, owner: &User, vault: &Vault) -> O
 
 impl Workspaces {
     /// If its files cannot be put there, no workspace is left behind.
-    pub async fn create(
-        &self,
-        owner: &User,
+    pub fn create<'a>(
+        &'a self,
+        owner: &'a User,
         request: NewWorkspace,
-    ) -> Result<choir_api::Workspace> {
-        let (services, mut new) = (&self.services, blank(&request.name)?);
-        let refuse = |why: &str| WorkspaceError::BadRequest(why.into());
-        let mut snapshot = None;
-        match (request.clone_url.filter(|url| !url.trim().is_empty()), &request.snapshot_id) {
-            (Some(_), Some(_)) => {
-                return Err(refuse("Give `clone_url` or `snapshot_id`, not both."));
+    ) -> BoxFuture<'a, Result<choir_api::Workspace>> {
+        Box::pin(async move {
+            let (services, mut new) = (&self.services, blank(&request.name)?);
+            let refuse = |why: &str| WorkspaceError::BadRequest(why.into());
+            let mut snapshot = None;
+            match (request.clone_url.filter(|url| !url.trim().is_empty()), &request.snapshot_id) {
+                (Some(_), Some(_)) => {
+                    return Err(refuse("Give `clone_url` or `snapshot_id`, not both."));
+                }
+                (Some(url), None) => {
+                    let repository =
+                        Repository::parse(&url, request.clone_token.as_deref()).map_err(refuse)?;
+                    new.info.clone_url = Some(repository.url);
+                    new.sealed_login = repository
+                        .login
+                        .map(|login| services.vault.seal(&login, &login_purpose(&new.info)));
+                }
+                (None, Some(id)) => {
+                    let found = services.store.snapshot(&owner.id, id).await?;
+                    (snapshot, new.rules) =
+                        Some(found.ok_or(WorkspaceError::NotFound("snapshot"))?).unzip();
+                }
+                (None, None) => {}
             }
-            (Some(url), None) => {
-                let repository =
-                    Repository::parse(&url, request.clone_token.as_deref()).map_err(refuse)?;
-                new.info.clone_url = Some(repository.url);
-                new.sealed_login = repository
-                    .login
-                    .map(|login| services.vault.seal(&login, &login_purpose(&new.info)));
+            self.require_maker(&owner.id, request.snapshot_id.as_ref()).await?;
+            let tier = request.tier.unwrap_or(services.tiers.default_tier());
+            services.check_offered(tier)?;
+            (new.info.tier, new.info.host) =
+                (Some(tier).filter(|tier| *tier != Tier::Host), services.this_host()?);
+            register(&services.store, &services.events, &owner.id, &new).await?;
+            if new.info.clone_url.is_none() && snapshot.is_none() {
+                return Ok(new.info);
             }
-            (None, Some(id)) => {
-                let found = services.store.snapshot(&owner.id, id).await?;
-                (snapshot, new.rules) =
-                    Some(found.ok_or(WorkspaceError::NotFound("snapshot"))?).unzip();
-            }
-            (None, None) => {}
-        }
-        self.require_maker(&owner.id, request.snapshot_id.as_ref()).await?;
-        let tier = request.tier.unwrap_or(services.tiers.default_tier());
-        services.check_offered(tier)?;
-        (new.info.tier, new.info.host) =
-            (Some(tier).filter(|tier| *tier != Tier::Host), services.this_host()?);
-        register(&services.store, &services.events, &owner.id, &new).await?;
-        if new.info.clone_url.is_none() && snapshot.is_none() {
-            return Ok(new.info);
-        }
 
-        let workspace = self.get(&owner.id, &new.info.id).await?;
-        let filled = match snapshot {
-            Some(snapshot) => workspace.unpack(&snapshot).await,
-            None => workspace.clone_repository().await,
-        };
-        if filled.is_err() && !workspace.is_closed() {
-            self.destroy(&workspace).await?;
-        }
-        filled.map(|()| new.info)
+            let workspace = self.get(&owner.id, &new.info.id).await?;
+            let filled = match snapshot {
+                Some(snapshot) => workspace.unpack(&snapshot).await,
+                None => workspace.clone_repository().await,
+            };
+            if filled.is_err() && !workspace.is_closed() {
+                self.destroy(&workspace).await?;
+            }
+            filled.map(|()| new.info)
+        })
     }
 
     /// A new workspace with the source's rules, and the files that a checkpoint of it holds.
@@ -187,16 +190,18 @@ impl Workspaces {
     }
 
     /// Once it is closed and its runs have ended. What fails here is done later.
-    pub async fn clear_away(&self, workspace: &Workspace) {
-        if workspace.info.copy_of.is_none()
-            && let Err(error) =
-                self.services.store.erase(&workspace.owner, &workspace.info.id).await
-        {
-            tracing::error!(workspace = %workspace.info.id, "its records are not erased yet: {error}");
-        }
-        workspace.supervisor.abandon().await;
-        let _no_checkpoint = workspace.checkpointer.pause().await;
-        remove_remains(&self.services, workspace.info.id.clone()).await;
+    pub fn clear_away<'a>(&'a self, workspace: &'a Workspace) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            if workspace.info.copy_of.is_none()
+                && let Err(error) =
+                    self.services.store.erase(&workspace.owner, &workspace.info.id).await
+            {
+                tracing::error!(workspace = %workspace.info.id, "its records are not erased yet: {error}");
+            }
+            workspace.supervisor.abandon().await;
+            let _no_checkpoint = workspace.checkpointer.pause().await;
+            remove_remains(&self.services, workspace.info.id.clone()).await;
+        })
     }
 
     /// What a crash left of destroyed workspaces, unfinished snapshots and unfinished moves.

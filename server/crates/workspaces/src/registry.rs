@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use choir_api::{UserId, WorkspaceId};
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
 use crate::supervisor::SandboxQuota;
@@ -40,28 +41,35 @@ impl Workspaces {
     }
 
     /// Another user's workspace is not found, and another node's is elsewhere.
-    pub async fn get(&self, owner: &UserId, id: &WorkspaceId) -> Result<Arc<Workspace>> {
-        loop {
-            let known = self.opened.lock().get(id).filter(|known| known.owner == *owner).cloned();
-            if let Some(known) = &known {
-                let Some(retirement) = known.context.retirement.get() else {
-                    return known.context.require_open().map(|()| known.clone());
-                };
-                retirement.cancelled().await;
-                // A move that was cut short may still be committing, and holds this lock until then.
-                drop(self.services.store.write_for(owner).await?);
+    pub fn get<'a>(
+        &'a self,
+        owner: &'a UserId,
+        id: &'a WorkspaceId,
+    ) -> BoxFuture<'a, Result<Arc<Workspace>>> {
+        Box::pin(async move {
+            loop {
+                let known =
+                    self.opened.lock().get(id).filter(|known| known.owner == *owner).cloned();
+                if let Some(known) = &known {
+                    let Some(retirement) = known.context.retirement.get() else {
+                        return known.context.require_open().map(|()| known.clone());
+                    };
+                    retirement.cancelled().await;
+                    // A move that was cut short may still be committing, and holds this lock until then.
+                    drop(self.services.store.write_for(owner).await?);
+                }
+                let forgotten = self.forgotten.load(Ordering::SeqCst);
+                let loaded = Arc::new(self.load(owner, id).await?);
+                // If another was opened meanwhile, it may have been retired or destroyed since.
+                let mut opened = self.opened.lock();
+                if opened.get(id).map(Arc::as_ptr) == known.as_ref().map(Arc::as_ptr)
+                    && forgotten == self.forgotten.load(Ordering::SeqCst)
+                {
+                    opened.insert(id.clone(), loaded.clone());
+                    return Ok(loaded);
+                }
             }
-            let forgotten = self.forgotten.load(Ordering::SeqCst);
-            let loaded = Arc::new(self.load(owner, id).await?);
-            // If another was opened meanwhile, it may have been retired or destroyed since.
-            let mut opened = self.opened.lock();
-            if opened.get(id).map(Arc::as_ptr) == known.as_ref().map(Arc::as_ptr)
-                && forgotten == self.forgotten.load(Ordering::SeqCst)
-            {
-                opened.insert(id.clone(), loaded.clone());
-                return Ok(loaded);
-            }
-        }
+        })
     }
 
     pub(crate) fn forget(&self, id: &WorkspaceId) {

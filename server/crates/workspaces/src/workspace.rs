@@ -8,6 +8,7 @@ use choir_api::{
 };
 use choir_daemon_rpc::Rescan;
 use choir_store::{OpenTurn, StoredWorkspace};
+use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use crate::checkpointer::is_lost;
@@ -90,8 +91,12 @@ impl Workspace {
         self.supervisor.recorder().await?.checkpoint(label).await
     }
 
-    pub async fn rewind(&self, rewind: Rewind<'_>, request: RewindRequest) -> Result<Rewound> {
-        self.supervisor.recorder().await?.rewind(rewind, request).await
+    pub fn rewind<'a>(
+        &'a self,
+        rewind: Rewind<'a>,
+        request: RewindRequest,
+    ) -> BoxFuture<'a, Result<Rewound>> {
+        Box::pin(async move { self.supervisor.recorder().await?.rewind(rewind, request).await })
     }
 
     /// Until [`end_turn`](Self::end_turn), changes are put down to this run.

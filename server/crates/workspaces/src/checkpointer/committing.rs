@@ -7,6 +7,7 @@ use choir_base::{new_id, now_ms};
 use choir_daemon_rpc::chunks::fingerprint;
 use choir_history::{History, Summary, Tree};
 use choir_store::{Effect, PendingRewind, StoredCheckpoint, Visibility};
+use futures::future::BoxFuture;
 
 use super::Checkpointer;
 use crate::Result;
@@ -73,73 +74,75 @@ impl Caption {
 }
 
 impl Recorder<'_> {
-    pub async fn commit(&mut self, tree: Tree, caption: Caption) -> Result<()> {
-        let context @ Context { services, info, owner, .. } = self.context;
-        // It waited for its turn while the workspace changed hands.
-        if context.is_closed() {
-            context.require_open()?;
-        }
-        let newest = services.store.newest_checkpoint(&info.id).await?;
-        let (base, run, is_rewind) =
-            (tree_of(newest.as_ref())?, caption.run.clone(), caption.is_rewind());
-        self.state.is_churning = false;
-        // A rewind that was cut short at its very end has nothing left to write, but still has its effect.
-        let is_part = |effect: &Option<Effect>| matches!(effect, Some(Effect::Part));
-        let is_unrecorded = is_rewind
-            && !is_part(&caption.effect)
-            && newest.as_ref().is_some_and(|last| is_part(&last.effect));
-        if base == tree && !caption.named && !is_unrecorded {
-            return Ok(());
-        }
-        let is_runs = run.is_some();
-        let read = move |history: &mut History| {
-            Ok((
-                history.summary(base, tree)?,
-                if is_runs { history.touches(base, tree)? } else { Vec::new() },
-            ))
-        };
-        let (summary, touches) = context.with_history(read).await?;
-        let mut row = self.checkpointer.row_for((base, tree), caption, summary);
-        let runs = self.checkpointer.runs_turned_by(&row).await?;
-
-        let mut tx = services.store.write_for(owner).await?;
-        // A hidden one that is nobody's only says what the next one starts from.
-        if let Some(last) = newest
-            .as_ref()
-            .filter(|it| it.visibility == Visibility::Hidden && it.info.run_id.is_none())
-        {
-            tx.delete_checkpoint(&last.info.id).await?;
-        }
-        if let Some(churn) = &row.churn {
-            self.state.is_churning =
-                tx.fold_checkpoints(&info.id, churn, now_ms() - FOLDED_WITHIN_MS).await?;
-        }
-        if !is_rewind {
-            // Work has gone on, so a restore that could not be finished must never be.
-            tx.set_pending_rewind(&info.id, None).await?;
-        }
-        if row.visibility == Visibility::Hidden {
-            // Apart from the first of any other workspace, whose rows may come to join these.
-            (row.position, row.step) =
-                newest.map_or((0, now_ms()), |last| (last.position, last.step + 1));
-            tx.insert_checkpoint(&info.id, &row).await?;
-            tx.commit().await?;
-        } else {
-            context.save_runs(&mut tx, runs).await?;
-            let event = Event::CheckpointCreated {
-                workspace_id: info.id.clone(),
-                checkpoint: row.info.clone(),
+    pub fn commit(&mut self, tree: Tree, caption: Caption) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let context @ Context { services, info, owner, .. } = self.context;
+            // It waited for its turn while the workspace changed hands.
+            if context.is_closed() {
+                context.require_open()?;
+            }
+            let newest = services.store.newest_checkpoint(&info.id).await?;
+            let (base, run, is_rewind) =
+                (tree_of(newest.as_ref())?, caption.run.clone(), caption.is_rewind());
+            self.state.is_churning = false;
+            // A rewind that was cut short at its very end has nothing left to write, but still has its effect.
+            let is_part = |effect: &Option<Effect>| matches!(effect, Some(Effect::Part));
+            let is_unrecorded = is_rewind
+                && !is_part(&caption.effect)
+                && newest.as_ref().is_some_and(|last| is_part(&last.effect));
+            if base == tree && !caption.named && !is_unrecorded {
+                return Ok(());
+            }
+            let is_runs = run.is_some();
+            let read = move |history: &mut History| {
+                Ok((
+                    history.summary(base, tree)?,
+                    if is_runs { history.touches(base, tree)? } else { Vec::new() },
+                ))
             };
-            let mut created = services.events.begin_in(tx, owner, event).await?;
-            row.position = created.cursor();
-            created.tx.insert_checkpoint(&info.id, &row).await?;
-            created.commit().await?;
-        }
-        self.checkpointer.history_grew.notify_one();
-        if let Some(run_id) = run.filter(|_| !touches.is_empty()) {
-            context.emit(Event::FilesTouched { run_id, touches }).await?;
-        }
-        Ok(())
+            let (summary, touches) = context.with_history(read).await?;
+            let mut row = self.checkpointer.row_for((base, tree), caption, summary);
+            let runs = self.checkpointer.runs_turned_by(&row).await?;
+
+            let mut tx = services.store.write_for(owner).await?;
+            // A hidden one that is nobody's only says what the next one starts from.
+            if let Some(last) = newest
+                .as_ref()
+                .filter(|it| it.visibility == Visibility::Hidden && it.info.run_id.is_none())
+            {
+                tx.delete_checkpoint(&last.info.id).await?;
+            }
+            if let Some(churn) = &row.churn {
+                self.state.is_churning =
+                    tx.fold_checkpoints(&info.id, churn, now_ms() - FOLDED_WITHIN_MS).await?;
+            }
+            if !is_rewind {
+                // Work has gone on, so a restore that could not be finished must never be.
+                tx.set_pending_rewind(&info.id, None).await?;
+            }
+            if row.visibility == Visibility::Hidden {
+                // Apart from the first of any other workspace, whose rows may come to join these.
+                (row.position, row.step) =
+                    newest.map_or((0, now_ms()), |last| (last.position, last.step + 1));
+                tx.insert_checkpoint(&info.id, &row).await?;
+                tx.commit().await?;
+            } else {
+                context.save_runs(&mut tx, runs).await?;
+                let event = Event::CheckpointCreated {
+                    workspace_id: info.id.clone(),
+                    checkpoint: row.info.clone(),
+                };
+                let mut created = services.events.begin_in(tx, owner, event).await?;
+                row.position = created.cursor();
+                created.tx.insert_checkpoint(&info.id, &row).await?;
+                created.commit().await?;
+            }
+            self.checkpointer.history_grew.notify_one();
+            if let Some(run_id) = run.filter(|_| !touches.is_empty()) {
+                context.emit(Event::FilesTouched { run_id, touches }).await?;
+            }
+            Ok(())
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use choir_base::Lease;
 use choir_daemon_rpc::{Rescan, Sandbox, SandboxError, TerminalUse, calls};
 use choir_history::{History, HistoryError, Tree};
 use choir_store::OpenTurn;
+use futures::future::BoxFuture;
 use tokio::sync::MutexGuard;
 
 use super::{CheckpointState, Checkpointer};
@@ -189,41 +190,51 @@ impl Recorder<'_> {
         Ok((self.capture().await?, caption))
     }
 
-    async fn others(&self) -> Result<Caption> {
-        let commands = self.checkpointer.activity.take_commands();
-        let terminals: TerminalUse = self.sandbox.call(calls::TakeTerminalUse).await?;
-        let is_unattended =
-            self.state.turn.is_none() && commands.is_none() && terminals != TerminalUse::Typed;
-        let caption = match (&self.state.turn, commands, terminals != TerminalUse::Idle) {
-            (Some(turn), commands, terminals) => {
-                let author =
-                    if commands.is_some() || terminals { AuthorKind::Mixed } else { turn.author };
-                Caption {
-                    run: Some(turn.run.clone()),
-                    turn: turn.number,
-                    ..Caption::new(author, &turn.label)
+    fn others(&self) -> BoxFuture<'_, Result<Caption>> {
+        Box::pin(async move {
+            let commands = self.checkpointer.activity.take_commands();
+            let terminals: TerminalUse = self.sandbox.call(calls::TakeTerminalUse).await?;
+            let is_unattended =
+                self.state.turn.is_none() && commands.is_none() && terminals != TerminalUse::Typed;
+            let caption = match (&self.state.turn, commands, terminals != TerminalUse::Idle) {
+                (Some(turn), commands, terminals) => {
+                    let author = if commands.is_some() || terminals {
+                        AuthorKind::Mixed
+                    } else {
+                        turn.author
+                    };
+                    Caption {
+                        run: Some(turn.run.clone()),
+                        turn: turn.number,
+                        ..Caption::new(author, &turn.label)
+                    }
                 }
-            }
-            (None, Some(commands), false) => Caption::new(AuthorKind::User, &commands),
-            (None, Some(_), true) => Caption::new(AuthorKind::User, "Commands and Terminal"),
-            (None, None, true) => Caption::new(AuthorKind::Terminal, "Changed in Terminal"),
-            (None, None, false) if self.context.info.linked_folder.is_some() => {
-                Caption::new(AuthorKind::Unknown, "Found in the linked folder")
-            }
-            (None, None, false) => Caption::new(AuthorKind::Unknown, "Changed in the background"),
-        };
-        Ok(Caption { is_unattended, ..caption })
+                (None, Some(commands), false) => Caption::new(AuthorKind::User, &commands),
+                (None, Some(_), true) => Caption::new(AuthorKind::User, "Commands and Terminal"),
+                (None, None, true) => Caption::new(AuthorKind::Terminal, "Changed in Terminal"),
+                (None, None, false) if self.context.info.linked_folder.is_some() => {
+                    Caption::new(AuthorKind::Unknown, "Found in the linked folder")
+                }
+                (None, None, false) => {
+                    Caption::new(AuthorKind::Unknown, "Changed in the background")
+                }
+            };
+            Ok(Caption { is_unattended, ..caption })
+        })
     }
 
-    async fn capture(&mut self) -> Result<Tree> {
-        let (sandbox, mut cache) = (self.sandbox.clone(), std::mem::take(&mut self.state.cache));
-        let (rescan, limits) = (self.rescan, self.context.services.history_limits());
-        let capture = move |history: &mut History| {
-            Ok((history.capture(&sandbox, &mut cache, rescan, limits), cache))
-        };
-        let tree;
-        (tree, self.state.cache) = self.context.with_history(capture).await?;
-        Ok(tree?)
+    fn capture(&mut self) -> BoxFuture<'_, Result<Tree>> {
+        Box::pin(async move {
+            let (sandbox, mut cache) =
+                (self.sandbox.clone(), std::mem::take(&mut self.state.cache));
+            let (rescan, limits) = (self.rescan, self.context.services.history_limits());
+            let capture = move |history: &mut History| {
+                Ok((history.capture(&sandbox, &mut cache, rescan, limits), cache))
+            };
+            let tree;
+            (tree, self.state.cache) = self.context.with_history(capture).await?;
+            Ok(tree?)
+        })
     }
 
     pub async fn set_turn(&mut self, turn: Option<OpenTurn>) -> Result<()> {

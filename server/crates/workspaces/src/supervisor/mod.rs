@@ -13,6 +13,7 @@ use choir_api::{Event, OpenPort, SandboxChange, SandboxStatus};
 use choir_base::{Lease, Leases, joined};
 use choir_daemon_rpc::{Sandbox, calls};
 use choir_sandbox::Role;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -186,38 +187,41 @@ impl Supervisor {
             .await;
     }
 
-    async fn start(self: Arc<Self>) -> Result<Arc<Sandbox>> {
-        let mut slot = self.running.lock().await;
-        self.context.require_open()?;
-        if let Some(sandbox) = live(&slot) {
-            return Ok(sandbox);
-        }
-        *slot = None;
-        self.context.services.require_held(&self.context.info.id).await?;
-        let _slot = self.quota.take(&self).await?;
-        let linked_folder = self.context.info.linked_folder.as_ref().map(Into::into);
-        let role = Role::Workspace { id: self.context.info.id.clone(), linked_folder };
-        let stopped = self.interrupts.start();
-        let started =
-            stopped.run_until_cancelled(choir_sandbox::start(&*self.context.provider, role)).await;
-        let sandbox = Arc::new(started.ok_or(WorkspaceError::Stopped)??);
-        self.interrupts.started(&sandbox);
-        if self.context.info.linked_folder.is_some() {
-            // From now, since recovery may finish a merge. It does not count as a use.
-            let watch = sandbox.stream(calls::WatchGitGuard).await?;
-            tokio::spawn(self.egress.clone().answer_git_guard(watch, Arc::downgrade(&sandbox)));
-        }
-        let policy = Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox));
-        let recover = async { self.checkpointer.recorder(&sandbox).await.recover().await };
-        let (configured, recovered) = tokio::join!(policy.set_environment(), recover);
-        configured?;
-        // A terminal must still open when history fails: it is how a full disk gets fixed.
-        if let Err(error) = recovered {
-            tracing::warn!(workspace = %self.context.info.id, "no checkpoint at start: {error}");
-        }
-        *slot = Some(Running { sandbox: sandbox.clone(), policy: policy.clone(), _slot });
-        tokio::spawn(self.clone().supervise(sandbox.clone(), policy));
-        Ok(sandbox)
+    fn start(self: Arc<Self>) -> BoxFuture<'static, Result<Arc<Sandbox>>> {
+        Box::pin(async move {
+            let mut slot = self.running.lock().await;
+            self.context.require_open()?;
+            if let Some(sandbox) = live(&slot) {
+                return Ok(sandbox);
+            }
+            *slot = None;
+            self.context.services.require_held(&self.context.info.id).await?;
+            let _slot = self.quota.take(&self).await?;
+            let linked_folder = self.context.info.linked_folder.as_ref().map(Into::into);
+            let role = Role::Workspace { id: self.context.info.id.clone(), linked_folder };
+            let stopped = self.interrupts.start();
+            let started = stopped
+                .run_until_cancelled(choir_sandbox::start(&*self.context.provider, role))
+                .await;
+            let sandbox = Arc::new(started.ok_or(WorkspaceError::Stopped)??);
+            self.interrupts.started(&sandbox);
+            if self.context.info.linked_folder.is_some() {
+                // From now, since recovery may finish a merge. It does not count as a use.
+                let watch = sandbox.stream(calls::WatchGitGuard).await?;
+                tokio::spawn(self.egress.clone().answer_git_guard(watch, Arc::downgrade(&sandbox)));
+            }
+            let policy = Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox));
+            let recover = async { self.checkpointer.recorder(&sandbox).await.recover().await };
+            let (configured, recovered) = tokio::join!(policy.set_environment(), recover);
+            configured?;
+            // A terminal must still open when history fails: it is how a full disk gets fixed.
+            if let Err(error) = recovered {
+                tracing::warn!(workspace = %self.context.info.id, "no checkpoint at start: {error}");
+            }
+            *slot = Some(Running { sandbox: sandbox.clone(), policy: policy.clone(), _slot });
+            tokio::spawn(self.clone().supervise(sandbox.clone(), policy));
+            Ok(sandbox)
+        })
     }
 
     async fn end(&self, slot: &mut Option<Running>, change: Option<SandboxChange>) {

@@ -8,6 +8,7 @@ use choir_api::{Moment, Release, ReleaseId};
 use choir_daemon_rpc::{Sandbox, SandboxError};
 use choir_history::Tree;
 use choir_sandbox::{Role, stage_folder};
+use futures::future::BoxFuture;
 
 use super::Supervisor;
 use crate::egress::SandboxEgress;
@@ -26,42 +27,51 @@ pub struct Stage {
 }
 
 impl Supervisor {
-    pub async fn stage(self: &Arc<Self>, release: &Release) -> Result<Stage> {
-        let services = &self.context.services;
-        self.context.require_open()?;
-        services.require_held(&self.context.info.id).await?;
-        let slot = self.quota.take_stage(&self.context.owner, services.sandboxes_a_user)?;
-        let folder = services.folder.join(stage_folder(&self.context.info.id, &release.id));
-        let is_built = folder.join(BUILT_MARK).exists();
-        if !is_built {
-            self.remove_stage(&release.id).await;
-        }
-        // Even where the files are elsewhere, it marks that there are some.
-        std::fs::create_dir_all(&folder).map_err(|error| SandboxError::Fault(error.into()))?;
-        let role =
-            Role::Stage { workspace: self.context.info.id.clone(), release: release.id.clone() };
-        let sandbox = Arc::new(choir_sandbox::start(&*self.context.provider, role).await?);
-        let (stage, policy) = (
-            Stage { sandbox: sandbox.clone(), is_built, folder },
-            Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox)),
-        );
-        policy.set_environment().await?;
-        let closed = self.context.closed.clone();
-        tokio::spawn(async move {
-            closed.run_until_cancelled(policy.serve()).await;
-            sandbox.stop();
-            drop(slot);
-        });
-        if !is_built {
-            let tree = HistoryReader { context: self.context.clone() }
-                .tree_at(&Moment { checkpoint_id: release.checkpoint_id.clone(), before: false })
-                .await?;
-            let sandbox = stage.sandbox.clone();
-            self.context
-                .with_history(move |history| history.apply(&sandbox, (Tree::empty(), tree), false))
-                .await?;
-        }
-        Ok(stage)
+    pub fn stage<'a>(self: &'a Arc<Self>, release: &'a Release) -> BoxFuture<'a, Result<Stage>> {
+        Box::pin(async move {
+            let services = &self.context.services;
+            self.context.require_open()?;
+            services.require_held(&self.context.info.id).await?;
+            let slot = self.quota.take_stage(&self.context.owner, services.sandboxes_a_user)?;
+            let folder = services.folder.join(stage_folder(&self.context.info.id, &release.id));
+            let is_built = folder.join(BUILT_MARK).exists();
+            if !is_built {
+                self.remove_stage(&release.id).await;
+            }
+            // Even where the files are elsewhere, it marks that there are some.
+            std::fs::create_dir_all(&folder).map_err(|error| SandboxError::Fault(error.into()))?;
+            let role = Role::Stage {
+                workspace: self.context.info.id.clone(),
+                release: release.id.clone(),
+            };
+            let sandbox = Arc::new(choir_sandbox::start(&*self.context.provider, role).await?);
+            let (stage, policy) = (
+                Stage { sandbox: sandbox.clone(), is_built, folder },
+                Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox)),
+            );
+            policy.set_environment().await?;
+            let closed = self.context.closed.clone();
+            tokio::spawn(async move {
+                closed.run_until_cancelled(policy.serve()).await;
+                sandbox.stop();
+                drop(slot);
+            });
+            if !is_built {
+                let tree = HistoryReader { context: self.context.clone() }
+                    .tree_at(&Moment {
+                        checkpoint_id: release.checkpoint_id.clone(),
+                        before: false,
+                    })
+                    .await?;
+                let sandbox = stage.sandbox.clone();
+                self.context
+                    .with_history(move |history| {
+                        history.apply(&sandbox, (Tree::empty(), tree), false)
+                    })
+                    .await?;
+            }
+            Ok(stage)
+        })
     }
 
     pub async fn remove_stage(&self, release: &ReleaseId) {
