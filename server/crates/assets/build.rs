@@ -23,6 +23,41 @@ const SOURCES: [&str; 10] = [
     "style",
 ];
 
+/// How much time is spent on making the download small.
+#[derive(Clone, Copy, PartialEq)]
+enum Profile {
+    Dev,
+    Quick,
+    Release,
+}
+
+impl Profile {
+    /// Cargo names only the profile that this one descends from.
+    fn current() -> Result<Self> {
+        Ok(match (&*env::var("PROFILE")?, env::var_os("CARGO_CFG_DEBUG_ASSERTIONS")) {
+            ("release", _) => Self::Release,
+            (_, None) => Self::Quick,
+            (_, Some(_)) => Self::Dev,
+        })
+    }
+
+    fn for_wasm(self) -> &'static str {
+        match self {
+            Self::Dev => "wasm-dev",
+            Self::Quick => "wasm-quick",
+            Self::Release => "wasm-release",
+        }
+    }
+
+    fn brotli_quality(self) -> Option<u32> {
+        match self {
+            Self::Dev => None,
+            Self::Quick => Some(5),
+            Self::Release => Some(11),
+        }
+    }
+}
+
 fn main() -> Result<()> {
     let package = env::current_dir()?;
     let root = package.ancestors().nth(3).context("no project root")?;
@@ -30,7 +65,7 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed=../../../{source}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let release = env::var("PROFILE")? == "release";
+    let profile = Profile::current()?;
     // Beside the profile's own `build` folder, so that check, clippy and build share one.
     let work = out.ancestors().nth(3).context("an unexpected OUT_DIR")?.join("browser");
     let (stage, site) = (work.join("stage"), out.join("site"));
@@ -42,17 +77,18 @@ fn main() -> Result<()> {
     fs::copy(root.join("frontend/bundle.mjs"), stage.join("bundle.mjs"))?;
     replace_folder(&root.join("public"), &site)?;
 
-    let wasm = split_wasm(&compile_wasm(root, &work, release)?, &stage.join("wasm"), &site)?;
+    let wasm =
+        split_wasm(&compile_wasm(root, &work, profile.for_wasm())?, &stage.join("wasm"), &site)?;
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(wasm).out_name("choir").web(true)?.omit_default_module_path(true);
     bindgen
         .keep_lld_exports(true)
-        .remove_name_section(release)
+        .remove_name_section(profile != Profile::Dev)
         .remove_producers_section(true)
         .generate(stage.join("wasm"))?;
     fs::rename(stage.join("wasm/choir_bg.wasm"), site.join("choir.wasm"))?;
     run(Command::new("node").arg("bundle.mjs").arg(&site).current_dir(&stage))?;
-    embed(&site, &out, release)
+    embed(&site, &out, profile.brotli_quality())
 }
 
 fn install_packages(root: &Path, stage: &Path) -> Result<()> {
@@ -70,8 +106,7 @@ fn install_packages(root: &Path, stage: &Path) -> Result<()> {
     Ok(fs::write(installed, lock)?)
 }
 
-fn compile_wasm(root: &Path, work: &Path, release: bool) -> Result<PathBuf> {
-    let profile = if release { "wasm-release" } else { "wasm-dev" };
+fn compile_wasm(root: &Path, work: &Path, profile: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.args(["rustc", "--locked", "--package", "choir-frontend", "--target", WASM_TARGET]);
     cargo.args(["--profile", profile, "--target-dir"]).arg(work).current_dir(root);
@@ -98,21 +133,26 @@ fn split_wasm(wasm: &Path, folder: &Path, site: &Path) -> Result<PathBuf> {
 }
 
 /// Writes a table of every file, plain and compressed, under a name made from their content.
-fn embed(site: &Path, out: &Path, release: bool) -> Result<()> {
+fn embed(site: &Path, out: &Path, brotli_quality: Option<u32>) -> Result<()> {
     let mut files =
         fs::read_dir(site)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     files.sort();
+    if let Some(quality) = brotli_quality {
+        // Side by side, since nothing else is left to build by now.
+        std::thread::scope(|scope| {
+            let jobs: Vec<_> =
+                files.iter().map(|file| scope.spawn(move || compress(file, quality))).collect();
+            jobs.into_iter().try_for_each(|job| job.join().ok().context("brotli panicked")?)
+        })?;
+    }
     let (mut table, mut build) = (String::new(), DefaultHasher::new());
     for file in files {
-        let (name, content) = (file.file_name().unwrap_or_default(), fs::read(&file)?);
-        (name, &content).hash(&mut build);
-        let compressed = file.with_added_extension("br");
-        if release {
-            brotli::CompressorWriter::new(fs::File::create(&compressed)?, 4096, 11, 22)
-                .write_all(&content)?;
-        }
-        let brotli =
-            if release { format!("Some(include_bytes!({compressed:?}))") } else { "None".into() };
+        let name = file.file_name().unwrap_or_default();
+        (name, fs::read(&file)?).hash(&mut build);
+        let brotli = match brotli_quality {
+            Some(_) => format!("Some(include_bytes!({:?}))", file.with_added_extension("br")),
+            None => "None".into(),
+        };
         table += &format!(
             "Asset {{ name: {name:?}, plain: include_bytes!({file:?}), brotli: {brotli} }},\n"
         );
@@ -122,6 +162,13 @@ fn embed(site: &Path, out: &Path, release: bool) -> Result<()> {
         out.join("assets.rs"),
         format!("{build}\npub static ASSETS: &[Asset] = &[{table}];"),
     )?)
+}
+
+fn compress(file: &Path, quality: u32) -> Result<()> {
+    let mut compressed = Vec::new();
+    brotli::CompressorWriter::new(&mut compressed, 4096, quality, 22)
+        .write_all(&fs::read(file)?)?;
+    Ok(fs::write(file.with_added_extension("br"), compressed)?)
 }
 
 fn replace_folder(from: &Path, to: &Path) -> Result<()> {
