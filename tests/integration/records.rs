@@ -47,13 +47,17 @@ async fn destroy_erases_prompts_and_output_and_keeps_the_audit_entries() {
 #[tokio::test]
 async fn output_is_folded_when_its_run_ends_and_every_cursor_still_holds() {
     let (server, workspace) = workspace().await;
-    let line = "for n in $(seq 40); do echo é$n; sleep 0.06; done; touch said; until [ -e go ]; do sleep 0.05; done";
+    let line = "for n in $(seq 40); do echo é$n; sleep 0.06; done; until [ -e go ]; do sleep 0.05; done";
     let run = workspace.start(json!({"command": line})).await;
     let rows = async || {
         count(&server, "SELECT COUNT(*) FROM events WHERE body LIKE '%\"tool_output\"%'".into())
             .await
     };
-    workspace.wait_for_file("said").await;
+    // Any other event of the run's, such as a write, would divide the output in two.
+    eventually("the last line is stored", async || {
+        run.events("tool_output").await.to_string().contains("é40").then_some(())
+    })
+    .await;
     let live = workspace.client.events("").await.as_array().unwrap().clone();
     assert!(rows().await > 10);
     workspace.write("go", "").await.ok();
