@@ -194,6 +194,8 @@ test("each key arrives once across cuts, and a dead link is noticed", async ({
   await desktop.reload();
   const terminal = await desktop.terminal();
   await desktop.type("cat > typed");
+  // A key that arrives before the shell has left its line editor is not echoed.
+  await expect.poll(() => desktop.sh("ls")).toContain("typed");
   // These arrive, but their acknowledgement does not.
   link.isDeaf = true;
   await page.keyboard.type("ebb ", { delay: 30 });
