@@ -47,7 +47,8 @@ async fn destroy_erases_prompts_and_output_and_keeps_the_audit_entries() {
 #[tokio::test]
 async fn output_is_folded_when_its_run_ends_and_every_cursor_still_holds() {
     let (server, workspace) = workspace().await;
-    let line = "for n in $(seq 40); do echo é$n; sleep 0.06; done; until [ -e go ]; do sleep 0.05; done";
+    let line =
+        "for n in $(seq 40); do echo é$n; sleep 0.06; done; until [ -e go ]; do sleep 0.05; done";
     let run = workspace.start(json!({"command": line})).await;
     let rows = async || {
         count(&server, "SELECT COUNT(*) FROM events WHERE body LIKE '%\"tool_output\"%'".into())
