@@ -7,7 +7,7 @@ use choir_api::{
 use choir_store::{Grant, Reach, StoredDesktop};
 use choir_workspaces::Workspace;
 
-use crate::{Frontend, FrontendError, Frontends, Result};
+use crate::{Frontend, FrontendError, Frontends, Result, succession};
 
 const FILES: [(&str, &str); 4] = [
     ("AGENTS.md", include_str!("../template/guide.md")),
@@ -26,14 +26,7 @@ impl Frontends {
             return Ok(None);
         };
         let all = self.services.store.releases(&workspace, DESKTOP_FRONTEND).await?;
-        let has_been_live = all
-            .iter()
-            .filter(|one| matches!(one.status, ReleaseStatus::Live | ReleaseStatus::RolledBack));
-        // A roll-back stamps all of its releases alike.
-        let latest = has_been_live.max_by_key(|one| {
-            (one.changed_at, one.status == ReleaseStatus::RolledBack, one.number)
-        });
-        let setback = latest.filter(|one| one.reason.is_some()).cloned();
+        let setback = succession::setback(&all).cloned();
         let live = all.iter().find(|one| one.status == ReleaseStatus::Live).cloned();
         Ok(Some(CustomDesktop { workspace_id: workspace, granted, live, setback }))
     }

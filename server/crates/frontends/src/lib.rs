@@ -7,6 +7,7 @@ mod instance;
 mod promotion;
 mod releases;
 mod serving;
+mod succession;
 mod watching;
 
 use std::collections::HashMap;

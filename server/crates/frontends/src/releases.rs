@@ -9,10 +9,8 @@ use choir_store::Grant;
 use choir_verify::ServeError;
 
 use crate::serving::RoleState;
-use crate::{Frontend, FrontendError, Result};
+use crate::{Frontend, FrontendError, Result, succession};
 
-/// Each keeps its built files on disk.
-const KEPT_FOR_ROLL_BACK: usize = 3;
 /// So that each request for a failing app does not wait for every earlier release to fail again.
 const STRANDED_FOR: Duration = Duration::from_secs(300);
 const REPORT_CHARS: usize = 500;
@@ -120,27 +118,9 @@ impl Frontend {
     }
 
     pub(crate) async fn go_live(&self, role_state: &mut RoleState, release: Release) -> Result<()> {
-        let earlier = self
-            .releases()
-            .await?
-            .into_iter()
-            .filter(|one| matches!(one.status, ReleaseStatus::Live | ReleaseStatus::Replaced));
-        let demoted = |(place, one): (usize, Release)| {
-            let status = if place < KEPT_FOR_ROLL_BACK {
-                ReleaseStatus::Replaced
-            } else {
-                ReleaseStatus::Retired
-            };
-            (one.status != status).then_some((one, status))
-        };
-        self.switch(
-            role_state,
-            [(release, ReleaseStatus::Live)]
-                .into_iter()
-                .chain(earlier.enumerate().filter_map(demoted))
-                .collect(),
-        )
-        .await
+        let mut changes = vec![(release, ReleaseStatus::Live)];
+        changes.extend(succession::demotions(self.releases().await?));
+        self.switch(role_state, changes).await
     }
 
     pub(crate) async fn set_status(
