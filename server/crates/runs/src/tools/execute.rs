@@ -34,6 +34,8 @@ impl Toolbox {
         let mut execution = Execution::start(&self.sandbox, spec).await?;
         let (mut output, mut whole) = (Output::for_transcript(), Output::for_model());
         let mut tick = interval(OUTPUT_EVERY);
+        // Not at once, or the first report would cut a short command's reads in two.
+        tick.reset();
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let ended = loop {
             tokio::select! {
