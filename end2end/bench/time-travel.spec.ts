@@ -36,8 +36,12 @@ test("browser-replay", async ({ desktop, model }) => {
   };
   await desktop.useModel(model);
   await model.script(...Array.from({ length: 50 }, turn), { text: "Done." });
+  const prompted = performance.now();
   const runs = await desktop.prompt("Read it all.");
-  await expect(runs.getByRole("status")).toHaveText("Succeeded", { timeout: 300_000 });
+  // Not by role, for which Playwright would keep the page busy.
+  await desktop.page.waitForSelector(".run-end", { timeout: 300_000 });
+  row("A run of 2,550 tool calls, drawn live", "s", (performance.now() - prompted) / 1000, [], "none");
+  await expect(runs.getByRole("status")).toHaveText("Succeeded");
   await desktop.button("Replay", runs).click();
   await desktop.button("Close", await desktop.raise("Runs")).click();
   const slider = desktop.window("Replay").getByRole("slider");

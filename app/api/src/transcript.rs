@@ -22,6 +22,8 @@ pub struct Transcript {
     pub approvals: Vec<Approval>,
     pub confinement: Option<Confinement>,
     pub proposal: Option<crate::Proposal>,
+    /// The last event changed no step before this one.
+    pub changed_from: usize,
     /// Where the steps of the reply that is still arriving begin.
     reply_from: Option<usize>,
 }
@@ -79,6 +81,7 @@ impl Transcript {
     }
 
     pub fn apply(&mut self, event: &Event) {
+        self.changed_from = self.steps.len().saturating_sub(1);
         match event {
             Event::TurnStarted { turn, model, .. } => {
                 self.turns = *turn;
@@ -95,6 +98,7 @@ impl Transcript {
             },
             Event::ModelRetry { reason, retry_at, .. } => {
                 let cut = self.steps.split_off(self.reply_from.take().unwrap_or(self.steps.len()));
+                self.changed_from = self.steps.len().saturating_sub(1);
                 let is_void = |step: &Step| matches!(step, Step::Reply(_) | Step::Thinking(_));
                 self.steps.extend(cut.into_iter().filter(|step| !is_void(step)));
                 self.steps.pop_if(|step| matches!(step, Step::Retry { .. }));
@@ -262,10 +266,7 @@ impl Transcript {
 
     /// One call asks at a time, so it is the last that is held.
     fn note_approval(&mut self, approval: &Approval) {
-        if let Some(Step::Tool(step)) = self
-            .steps
-            .iter_mut()
-            .rfind(|step| matches!(step, Step::Tool(step) if step.held && !step.finished))
+        if let Some(step) = self.last_tool(|step| step.held && !step.finished)
             && approval.kind == ApprovalKind::Action
             && approval.status.allows()
         {
@@ -278,9 +279,17 @@ impl Transcript {
     }
 
     fn tool(&mut self, call: u32) -> Option<&mut ToolStep> {
-        self.steps.iter_mut().rev().find_map(|step| match step {
-            Step::Tool(step) if step.call == call => Some(step),
+        self.last_tool(|step| step.call == call)
+    }
+
+    fn last_tool(&mut self, fits: impl Fn(&ToolStep) -> bool) -> Option<&mut ToolStep> {
+        let found = self.steps.iter_mut().enumerate().rev().find_map(|(place, step)| match step {
+            Step::Tool(step) if fits(step) => Some((place, step)),
             _ => None,
+        });
+        found.map(|(place, step)| {
+            self.changed_from = self.changed_from.min(place);
+            step
         })
     }
 }
@@ -289,6 +298,33 @@ impl Transcript {
 mod tests {
     use super::*;
     use crate::RunId;
+
+    #[test]
+    fn an_event_says_how_far_back_it_changed_the_steps() {
+        let run_id = || RunId("r".into());
+        let started = |call| Event::ToolStarted {
+            run_id: run_id(),
+            call,
+            tool: "read".into(),
+            subject: String::new(),
+        };
+        let text = || Event::ModelText { run_id: run_id(), text: "a".into() };
+        let thought = Event::ModelThinking { run_id: run_id(), text: "b".into() };
+        let retry = Event::ModelRetry {
+            run_id: run_id(),
+            reason: "cut".into(),
+            wait_ms: 1,
+            retry_at: None,
+        };
+        let output = Event::ToolOutput { run_id: run_id(), call: 1, text: "c".into() };
+        let mut transcript = Transcript::of(&[started(0), started(1), started(2), started(3)]);
+        for (event, from) in [(output, 1), (thought, 3), (text(), 4), (text(), 5), (retry, 3)] {
+            let before = transcript.steps.clone();
+            transcript.apply(&event);
+            assert_eq!(transcript.changed_from, from, "{event:?}");
+            assert_eq!(transcript.steps[..from], before[..from]);
+        }
+    }
 
     #[test]
     fn a_retry_discards_only_the_reply_that_was_cut() {

@@ -41,8 +41,17 @@ pub fn RunSection(
     let shared = ArcRwSignal::new(Transcript::default());
     let (transcript, id) = (RwSignal::from(shared), StoredValue::new(id));
     let is_shared = StoredValue::new(false);
+    // One for each step, so that an event costs no more in a run of thousands of them.
+    let triggers = StoredValue::new(Vec::<ArcTrigger>::new());
     let stored = follow(id.get_value(), move |envelopes| {
-        transcript.update(|all| envelopes.iter().for_each(|envelope| all.apply(&envelope.event)));
+        let mut changed_from = usize::MAX;
+        transcript.update(|all| {
+            for envelope in envelopes {
+                all.apply(&envelope.event);
+                changed_from = changed_from.min(all.changed_from);
+            }
+        });
+        triggers.read_value().iter().skip(changed_from).for_each(ArcTrigger::notify);
         if !std::mem::replace(&mut *is_shared.write_value(), true) {
             state.transcripts.write().insert(id.get_value(), transcript.into());
         }
@@ -69,14 +78,28 @@ pub fn RunSection(
         });
     });
     let step = move |place: usize| {
-        // Compared in place, since every step is looked at for each word that arrives.
+        let track = move || {
+            let mut triggers = triggers.write_value();
+            let count = triggers.len().max(place + 1);
+            triggers.resize_with(count, ArcTrigger::new);
+            triggers[place].track();
+        };
+        // Compared in place, since an output may be long.
         let step = Memo::new_owning(move |old: Option<Option<Step>>| {
-            transcript.with(|all| match (old, all.steps.get(place)) {
+            track();
+            transcript.with_untracked(|all| match (old, all.steps.get(place)) {
                 (Some(old), new) if old.as_ref() == new => (old, false),
                 (_, new) => (new.cloned(), true),
             })
         });
-        let is_latest = Memo::new(move |_| is_latest(&transcript.read().steps, place));
+        let is_latest = Memo::new(move |_| {
+            match *step.read() {
+                // Any later step may take its place.
+                Some(Step::Plan(_) | Step::Question { .. }) => transcript.track(),
+                _ => track(),
+            }
+            is_latest(&transcript.read_untracked().steps, place)
+        });
         move || match step.get()? {
             Step::Steered { message: text, attachments, number, .. } => {
                 Some(untrack(|| message(Some(number), text, attachments)))
