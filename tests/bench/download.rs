@@ -7,6 +7,8 @@ use crate::support::{Server, memory_of, text_of};
 use crate::{Row, median};
 
 const ROUNDS: usize = 7;
+/// Outside history, whose checkpoint of it has a row of its own.
+const FILE: &str = "node_modules/large";
 
 /// In MB/s.
 fn rate(url: &str, authorization: &str, bytes: usize) -> f64 {
@@ -21,6 +23,7 @@ fn rate(url: &str, authorization: &str, bytes: usize) -> f64 {
 pub async fn beside_caddy() -> Vec<Row> {
     let server = Server::start(&[("CHOIR_LOG", "warn".into())]);
     let workspace = server.user("first").workspace().await;
+    workspace.sh("mkdir node_modules").await;
     let site = format!("root * {}\nfile_server", server.files_of(&workspace).display());
     let (peer, port) = caddy(&server, &site).await;
     let authorization =
@@ -32,9 +35,10 @@ pub async fn beside_caddy() -> Vec<Row> {
         (100_000_000, "A 100 MB download", "Peak memory after it"),
         (1_000_000_000, "A 1 GB download", "Peak memory after it"),
     ] {
-        workspace.sh(&format!("head -c {bytes} /dev/urandom > large; sync large")).await;
-        let ours = format!("{}/api/v1{}", server.origin(), workspace.route("/files/large"));
-        let theirs = format!("http://127.0.0.1:{port}/large");
+        workspace.sh(&format!("head -c {bytes} /dev/urandom > {FILE}; sync {FILE}")).await;
+        let ours =
+            format!("{}/api/v1{}", server.origin(), workspace.route(&format!("/files/{FILE}")));
+        let theirs = format!("http://127.0.0.1:{port}/{FILE}");
         let (ours, theirs) = (0..ROUNDS)
             .map(|_| (rate(&ours, &authorization, bytes), rate(&theirs, "x: y", bytes)))
             .unzip();

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use crate::support::{Server, Workspace, json};
+use crate::support::{Server, Workspace, json, memory_of};
 use crate::{Row, median, milliseconds};
 
 const FILES: usize = 50_000;
@@ -158,6 +158,8 @@ pub async fn large_file() -> Vec<Row> {
     let stored = async || workspace.get("/history").await.json()["bytes"].as_f64().unwrap();
     workspace.sh("head -c 1G /dev/urandom > data").await;
     workspace.checkpoint().await;
+    let all = [server.descendants(), vec![server.pid()]].concat();
+    let peak: u64 = all.iter().map(|pid| memory_of(*pid, "VmHWM")).sum();
     for _ in 0..LARGE_ROUNDS {
         let (before, bytes) = (workspace.checkpoint().await, stored().await);
         std::io::Write::write_all(
@@ -177,6 +179,14 @@ pub async fn large_file() -> Vec<Row> {
     }
     let [ours, theirs, added] = samples.map(median);
     vec![
+        Row {
+            work: "Peak memory after the first checkpoint of 1 GiB",
+            unit: "MB",
+            ours: peak as f64 / 1e6,
+            peer: "the file",
+            theirs: BYTES / 1e6,
+            target: "",
+        },
         Row {
             work: "History added by 1 KB more in a 1 GiB file",
             unit: "MB",

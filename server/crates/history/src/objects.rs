@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,7 @@ use crate::pack::Pack;
 /// Each loose object costs two syncs, so more than this go into one pack.
 const LOOSE_OBJECTS: usize = 12;
 const BATCH_BYTES: usize = 32 * 1024 * 1024;
+const WRITE_BYTES: usize = 256 * 1024;
 
 pub struct Objects {
     folder: PathBuf,
@@ -124,20 +125,19 @@ impl Objects {
 
     /// Written aside and moved in once synced, index last: a reader never finds half a pack.
     fn write_pack(&mut self) -> Result<()> {
-        let Pack { name, data, index } = Pack::of(&self.unsaved)?;
         let (incoming, packs) = (self.folder.join("incoming"), self.folder.join("objects/pack"));
         let _ = std::fs::remove_dir_all(&incoming);
         std::fs::create_dir(&incoming)?;
-        for (ending, bytes) in [("pack", data), ("idx", index)] {
-            let name = format!("pack-{name}.{ending}");
-            let mut file = File::options()
-                .write(true)
-                .create_new(true)
-                .mode(0o400)
-                .open(incoming.join(&name))?;
-            file.write_all(&bytes)?;
+        let create = |ending: &str| {
+            File::options().write(true).create_new(true).mode(0o400).open(incoming.join(ending))
+        };
+        let (data_file, mut index_file) = (create("pack")?, create("idx")?);
+        let mut out = BufWriter::with_capacity(WRITE_BYTES, &data_file);
+        let Pack { name, index } = Pack::write(&self.unsaved, &mut out)?;
+        index_file.write_all(&index)?;
+        for (ending, file) in [("pack", &data_file), ("idx", &index_file)] {
             file.sync_all()?;
-            std::fs::rename(incoming.join(&name), packs.join(&name))?;
+            std::fs::rename(incoming.join(ending), packs.join(format!("pack-{name}.{ending}")))?;
         }
         self.packs_written.push(packs.join(format!("pack-{name}.pack")));
         File::open(packs)?.sync_all()?;

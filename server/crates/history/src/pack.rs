@@ -18,20 +18,24 @@ const SAMPLE_BYTES: usize = 4096;
 
 pub struct Pack {
     pub name: String,
-    pub data: Vec<u8>,
     pub index: Vec<u8>,
 }
 
 impl Pack {
     /// They must come to less than 2 GiB, past which an index needs another table.
-    pub fn of(objects: &HashMap<Oid, (ObjectType, Vec<u8>)>) -> io::Result<Self> {
-        let mut data =
-            [*b"PACK", 2u32.to_be_bytes(), (objects.len() as u32).to_be_bytes()].concat();
+    pub fn write(
+        objects: &HashMap<Oid, (ObjectType, Vec<u8>)>,
+        out: &mut impl Write,
+    ) -> io::Result<Self> {
+        let header = [*b"PACK", 2u32.to_be_bytes(), (objects.len() as u32).to_be_bytes()].concat();
+        out.write_all(&header)?;
+        let (mut sum, mut written) = (Sha1::new_with_prefix(&header), header.len());
         let [mut fast, mut stored] = [Compression::fast(), Compression::none()]
             .map(|level| ZlibEncoder::new(Vec::new(), level));
         let mut rows = Vec::new();
         for (id, (kind, content)) in objects {
-            let offset = i32::try_from(data.len()).map_err(io::Error::other)?;
+            let offset = i32::try_from(written).map_err(io::Error::other)?;
+            let mut data = Vec::new();
             let mut byte = (kind.raw() as u8) << 4 | (content.len() & 0xf) as u8;
             let mut size_left = content.len() >> 4;
             while size_left > 0 {
@@ -44,11 +48,15 @@ impl Pack {
                     >= SAMPLE_BYTES;
             data.extend(deflate(if is_dense { &mut stored } else { &mut fast }, content)?);
             let mut crc = Crc::new();
-            crc.update(&data[offset as usize..]);
+            crc.update(&data);
+            sum.update(&data);
+            out.write_all(&data)?;
+            written += data.len();
             rows.push((*id, crc.sum(), offset));
         }
-        let sum = Sha1::digest(&data);
-        data.extend(sum);
+        let sum = sum.finalize();
+        out.write_all(&sum)?;
+        out.flush()?;
 
         rows.sort_unstable();
         let mut index = b"\xfftOc\0\0\0\x02".to_vec();
@@ -59,7 +67,7 @@ impl Pack {
         index.extend(rows.iter().flat_map(|(.., offset)| offset.to_be_bytes()));
         index.extend(sum);
         index.extend(Sha1::digest(&index));
-        Ok(Self { name: hex::encode(sum), data, index })
+        Ok(Self { name: hex::encode(sum), index })
     }
 }
 
