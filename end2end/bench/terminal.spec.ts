@@ -63,7 +63,8 @@ test("browser-memory", async ({ browser, page, server, desktop }) => {
     ]) {
       for (; open < terminals; open += 1) {
         await desktop.terminal();
-        await other.keyboard.press("Control+Shift+Backquote");
+        // Opening its panel makes the first, so asking for a new one then can make two.
+        await other.keyboard.press(open ? "Control+Shift+Backquote" : "Control+Backquote");
         await other.waitForTimeout(2000);
       }
       await expect(other.locator(terminals > 1 ? ".terminal-tabs-entry" : ".xterm")).toHaveCount(terminals);
