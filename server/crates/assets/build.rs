@@ -1,5 +1,5 @@
-//! Builds the browser's half of Choir and embeds it, so that `cargo build` and `cargo install`
-//! each give a whole binary. It needs Node and the wasm32 target.
+//! Bundles the browser's half of Choir and embeds it, so that `cargo build` and `cargo install`
+//! each give a whole binary. It needs Node.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -9,54 +9,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-const WASM_TARGET: &str = "wasm32-unknown-unknown";
-const SOURCES: [&str; 10] = [
-    "Cargo.lock",
-    "Cargo.toml",
-    "app",
-    "frontend/Cargo.toml",
-    "frontend/bundle.mjs",
-    "frontend/js",
-    "frontend/package-lock.json",
-    "frontend/src",
-    "public",
-    "style",
-];
-
-/// How much time is spent on making the download small.
-#[derive(Clone, Copy, PartialEq)]
-enum Profile {
-    Dev,
-    Quick,
-    Release,
-}
-
-impl Profile {
-    /// Cargo names only the profile that this one descends from.
-    fn current() -> Result<Self> {
-        Ok(match (&*env::var("PROFILE")?, env::var_os("CARGO_CFG_DEBUG_ASSERTIONS")) {
-            ("release", _) => Self::Release,
-            (_, None) => Self::Quick,
-            (_, Some(_)) => Self::Dev,
-        })
-    }
-
-    fn for_wasm(self) -> &'static str {
-        match self {
-            Self::Dev => "wasm-dev",
-            Self::Quick => "wasm-quick",
-            Self::Release => "wasm-release",
-        }
-    }
-
-    fn brotli_quality(self) -> Option<u32> {
-        match self {
-            Self::Dev => None,
-            Self::Quick => Some(5),
-            Self::Release => Some(11),
-        }
-    }
-}
+const SOURCES: [&str; 5] =
+    ["frontend/bundle.mjs", "frontend/js", "frontend/package-lock.json", "public", "style"];
 
 fn main() -> Result<()> {
     let package = env::current_dir()?;
@@ -65,10 +19,9 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed=../../../{source}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let profile = Profile::current()?;
-    // Beside the profile's own `build` folder, so that check, clippy and build share one.
-    let work = out.ancestors().nth(3).context("an unexpected OUT_DIR")?.join("browser");
-    let (stage, site) = (work.join("stage"), out.join("site"));
+    let profile = env::var("DEP_CHOIR_WASM_PROFILE")?;
+    let stage = Path::new(&env::var("DEP_CHOIR_WASM_FOLDER")?).join("stage");
+    let site = out.join("site");
 
     install_packages(root, &stage)?;
     for folder in ["frontend/js", "public", "style"] {
@@ -77,18 +30,23 @@ fn main() -> Result<()> {
     fs::copy(root.join("frontend/bundle.mjs"), stage.join("bundle.mjs"))?;
     replace_folder(&root.join("public"), &site)?;
 
-    let wasm =
-        split_wasm(&compile_wasm(root, &work, profile.for_wasm())?, &stage.join("wasm"), &site)?;
+    let module = PathBuf::from(env::var("DEP_CHOIR_WASM_MODULE")?);
+    let wasm = split_wasm(&module, &stage.join("wasm"), &site)?;
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(wasm).out_name("choir").web(true)?.omit_default_module_path(true);
     bindgen
         .keep_lld_exports(true)
-        .remove_name_section(profile != Profile::Dev)
+        .remove_name_section(profile != "wasm-dev")
         .remove_producers_section(true)
         .generate(stage.join("wasm"))?;
     fs::rename(stage.join("wasm/choir_bg.wasm"), site.join("choir.wasm"))?;
     run(Command::new("node").arg("bundle.mjs").arg(&site).current_dir(&stage))?;
-    embed(&site, &out, profile.brotli_quality())
+    let brotli_quality = match &*profile {
+        "wasm-dev" => None,
+        "wasm-quick" => Some(5),
+        _ => Some(11),
+    };
+    embed(&site, &out, brotli_quality)
 }
 
 fn install_packages(root: &Path, stage: &Path) -> Result<()> {
@@ -104,18 +62,6 @@ fn install_packages(root: &Path, stage: &Path) -> Result<()> {
     run(Command::new("npm").args(["ci", "--omit=dev", "--ignore-scripts"]).current_dir(stage))
         .context("Choir's build needs Node 20 or later, with npm")?;
     Ok(fs::write(installed, lock)?)
-}
-
-fn compile_wasm(root: &Path, work: &Path, profile: &str) -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["rustc", "--locked", "--package", "choir-frontend", "--target", WASM_TARGET]);
-    cargo.args(["--profile", profile, "--target-dir"]).arg(work).current_dir(root);
-    cargo.args(["--", "-Clink-arg=--emit-relocs"]);
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", "--cfg=erase_components");
-    cargo.env("CARGO_BUILD_BUILD_DIR", work).env_remove("RUSTC_WORKSPACE_WRAPPER");
-    run(&mut cargo)
-        .context(format!("if the target is missing, run `rustup target add {WASM_TARGET}`"))?;
-    Ok(work.join(WASM_TARGET).join(profile).join("choir_frontend.wasm"))
 }
 
 /// Puts the apps' code in files of its own in `site`, and their loader in `folder`. Returns the rest.
@@ -138,7 +84,7 @@ fn embed(site: &Path, out: &Path, brotli_quality: Option<u32>) -> Result<()> {
         fs::read_dir(site)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     files.sort();
     if let Some(quality) = brotli_quality {
-        // Side by side, since nothing else is left to build by now.
+        // Side by side, since little else is left to build by now.
         std::thread::scope(|scope| {
             let jobs: Vec<_> =
                 files.iter().map(|file| scope.spawn(move || compress(file, quality))).collect();

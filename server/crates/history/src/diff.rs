@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use choir_api::{Change, Diff, DiffLine, FileDiff, Touch, TouchKind, WsPath};
 use git2::Oid;
-use similar::TextDiff;
 
 use crate::changes::{self, Changed, Changes};
 use crate::content::Content;
@@ -20,7 +19,6 @@ const MAX_LINES_A_FILE: usize = 2000;
 const SHOWN_CHARS_A_LINE: usize = 1000;
 const TOUCHED_RANGES: usize = 20;
 const CONTEXT_LINES: usize = 3;
-/// After this the diff is still right, though it may not be the shortest.
 const REFINE_FOR: Duration = Duration::from_millis(200);
 
 pub fn diff(objects: &Objects, old: Oid, new: Oid, within: &WsPath) -> Result<Diff> {
@@ -156,7 +154,7 @@ fn invisible_change(old: &str, new: &str) -> Option<&'static str> {
 
 /// The hunks, and whether they were cut short.
 fn hunks_between(old: &str, new: &str, mut allowed: usize) -> (Vec<Vec<DiffLine>>, bool) {
-    let diff = TextDiff::configure().timeout(REFINE_FOR).diff_lines(old, new);
+    let diff = choir_diff::of_text(old, new, REFINE_FOR);
     let mut hunks = Vec::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
         let mut lines = group.iter().flat_map(|op| diff.iter_changes(op)).map(|line| DiffLine {

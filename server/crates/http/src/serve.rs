@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use choir_config::Settings;
 use choir_config::data::DataFolder;
+use futures::future::LocalBoxFuture;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -23,7 +24,17 @@ use crate::{App, Site, join_link};
 const DRAIN_WITHIN: Duration = Duration::from_secs(10);
 const SHUT_DOWN_WITHIN: Duration = Duration::from_secs(20);
 
-pub async fn serve(settings: Settings) -> Result<()> {
+/// Boxed, so that the server's loops are compiled here and not in `cli`, which is optimised less.
+pub fn serve(settings: Settings) -> LocalBoxFuture<'static, Result<()>> {
+    Box::pin(run_server(settings))
+}
+
+/// A worker is a server that answers only on the link.
+pub fn work(own: Settings) -> LocalBoxFuture<'static, Result<()>> {
+    Box::pin(run_worker(own))
+}
+
+async fn run_server(settings: Settings) -> Result<()> {
     prepare_process(&settings);
     let listener = bind(settings.listen).await?;
     let (data, address) = (DataFolder::create(&settings)?, listener.local_addr()?);
@@ -46,8 +57,7 @@ pub async fn serve(settings: Settings) -> Result<()> {
     run(&app, node, &settings, &data, serving).await
 }
 
-/// A worker is a server that answers only on the link.
-pub async fn work(own: Settings) -> Result<()> {
+async fn run_worker(own: Settings) -> Result<()> {
     prepare_process(&own);
     let mut data = DataFolder::create(&own)?;
     let _lock = data.lock_for_serving()?;

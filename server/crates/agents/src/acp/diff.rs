@@ -1,9 +1,8 @@
 //! ACP gives an edit as the text before and after. This turns that into a unified diff's hunks.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use similar::TextDiff;
 
 use super::calls::diffs_in;
 use crate::items_of;
@@ -11,7 +10,6 @@ use crate::items_of;
 /// Of all the text of one edit. A larger one shows no diff.
 const COMPARED_BYTES: usize = 4 * choir_types::limits::MIB;
 const COMPARED_PIECES: usize = 100;
-/// After this the diff is coarser, and still right.
 const COMPARED_WITHIN: Duration = Duration::from_millis(50);
 
 pub fn hunks_of(call: &Value) -> String {
@@ -22,7 +20,7 @@ pub fn hunks_of(call: &Value) -> String {
     if pieces.iter().flatten().map(|text| text.len()).sum::<usize>() > COMPARED_BYTES {
         return String::new();
     }
-    let deadline = std::time::Instant::now() + COMPARED_WITHIN;
+    let deadline = Instant::now() + COMPARED_WITHIN;
     // Claude sends pieces of the file, and for each a location with its first line.
     let first_lines = items_of(&call["locations"]).map(|place| place["line"].as_u64());
     let mut patch = String::new();
@@ -33,7 +31,7 @@ pub fn hunks_of(call: &Value) -> String {
             format!("{start},{}", lines.len())
         };
         let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
-        let diff = TextDiff::configure().deadline(deadline).diff_slices(&old, &new);
+        let diff = choir_diff::of_lines(&old, &new, deadline - Instant::now());
         for hunk in diff.grouped_ops(3) {
             let (Some(top), Some(end)) = (hunk.first(), hunk.last()) else { continue };
             let before = range(top.old_range().start..end.old_range().end);

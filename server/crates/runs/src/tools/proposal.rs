@@ -2,8 +2,8 @@
 
 use choir_api::{Draft, Event, Proposal, WsPath};
 use parking_lot::Mutex;
-use similar::TextDiff;
 
+use super::writing::DIFF_WITHIN;
 use super::{Tool, Toolbox};
 use crate::{Result, RunError};
 
@@ -66,9 +66,7 @@ impl Toolbox {
     pub async fn propose(&self) -> Result<()> {
         let Some(DraftBuffer { draft, text }) = &self.draft else { return Ok(()) };
         let (text, path) = (text.lock().clone(), &draft.encoded_path);
-        let diff = TextDiff::configure()
-            .timeout(std::time::Duration::from_secs(1))
-            .diff_lines(&draft.text, &text);
+        let diff = choir_diff::of_text(&draft.text, &text, DIFF_WITHIN);
         let patch =
             diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
         let proposal = Proposal { encoded_path: path.clone(), text: text.clone(), patch };

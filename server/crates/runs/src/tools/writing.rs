@@ -5,8 +5,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use choir_api::{Event, TouchKind, WsPath, plural};
 use choir_daemon_rpc::{CHUNK_BYTES, FaultKind, Precondition, Upload, calls};
+use choir_diff::ChangeTag;
 use choir_text::{Ending, Form};
-use similar::{ChangeTag, TextDiff};
 
 use super::catalog::{Edit, Write};
 use super::files::{is_fault, writable_path};
@@ -14,7 +14,7 @@ use super::{Outcome, Toolbox, mistake, off_thread, replacing};
 use crate::{Result, RunError};
 
 const PATCH_BYTES: usize = 32 * 1024;
-const DIFF_WITHIN: Duration = Duration::from_secs(1);
+pub(super) const DIFF_WITHIN: Duration = Duration::from_secs(1);
 
 /// A text file as it was found.
 #[derive(Default)]
@@ -46,10 +46,7 @@ impl Original {
         let old = self.plain();
         let [old_lines, new_lines] =
             [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-        let diff = TextDiff::configure()
-            .timeout(DIFF_WITHIN)
-            .newline_terminated(true)
-            .diff_slices(&old_lines, &new_lines);
+        let diff = choir_diff::of_lines(&old_lines, &new_lines, DIFF_WITHIN);
         let text = if self.form.ending == Ending::Mixed {
             // A line that stays keeps its ending, and a new one takes that of the line before it.
             let had_return: Vec<bool> =
