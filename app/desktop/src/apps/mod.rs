@@ -23,7 +23,7 @@ pub struct App {
     pub instances: Instances,
     pub view: AppId,
     pub download: Download,
-    /// Whether it is about the account, which a customised desktop cannot reach.
+    /// Whether it calls a route that is closed to customised desktops.
     pub is_built_in_only: bool,
 }
 
