@@ -63,11 +63,11 @@ test("browser-memory", async ({ browser, page, server, desktop }) => {
     ]) {
       for (; open < terminals; open += 1) {
         await desktop.terminal();
-        // Opening its panel makes the first, so asking for a new one then can make two.
-        await other.keyboard.press(open ? "Control+Shift+Backquote" : "Control+Backquote");
+        await other.keyboard.press("Control+Shift+Backquote");
         await other.waitForTimeout(2000);
       }
-      await expect(other.locator(terminals > 1 ? ".terminal-tabs-entry" : ".xterm")).toHaveCount(terminals);
+      const tabs = other.getByRole("listitem", { name: /^Terminal \d+ / });
+      await expect(terminals > 1 ? tabs : other.locator(".xterm")).toHaveCount(terminals);
       await page.waitForTimeout(SETTLE);
       row(
         work,
