@@ -86,6 +86,7 @@ export class Server {
   async remove() {
     await this.stop();
     this.sprites?.child.kill();
+    this.registry?.child.stdin.end();
     rmSync(this.folder, { recursive: true });
   }
 
@@ -183,5 +184,19 @@ export class ModelServer {
 
   release() {
     return fetch(`${this.url}/release`, { method: "POST" });
+  }
+}
+
+/** A real OCI registry, with a few small images. */
+export class Registry {
+  /** Starts the server again, with the registry on its network. */
+  async serve(server) {
+    const script = join(import.meta.dirname, "../../tests/stand-ins/registry.mjs");
+    this.child = spawn(process.execPath, [script, join(server.folder, "registry")]);
+    [this.host] = await firstLines(this.child, 1);
+    await server.stop();
+    server.env.CHOIR_PRIVATE_HOSTS = this.host;
+    server.registry = this;
+    await server.start();
   }
 }

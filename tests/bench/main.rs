@@ -4,6 +4,7 @@
 mod caddy;
 mod density;
 mod download;
+mod environment;
 mod events;
 mod history;
 mod linked_folder;
@@ -46,6 +47,7 @@ async fn main() {
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let benchmarks: [(&str, LocalBoxFuture<Vec<Row>>); _] = [
         ("first-command", alone(sandbox::first_command())),
+        ("environment", Box::pin(environment::first_command())),
         ("history", Box::pin(history::beside_git())),
         ("history-growth", alone(history::growth())),
         ("history-large-file", Box::pin(history::large_file())),

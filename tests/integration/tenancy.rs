@@ -24,8 +24,13 @@ async fn another_user_gets_404_on_every_route_that_takes_an_id() {
         .filter(|one| one.path.contains('{') && !one.path.starts_with("/users/"))
     {
         let path = filled(&template, &ours);
-        other.send(method.clone(), &path, "{}").await.error(404, "not_found");
-        if template.matches('{').count() > 1 && template != "/workspaces/{id}/files/{path}" {
+        // Anyone may choose the same name for a file or a variable of their own.
+        let is_chosen = template == "/workspaces/{id}/files/{path}"
+            || (method == Method::PUT && template.ends_with("{name}"));
+        if template.contains("{id}") || !is_chosen {
+            other.send(method.clone(), &path, "{}").await.error(404, "not_found");
+        }
+        if template.matches('{').count() > 1 && !is_chosen {
             other
                 .send(method.clone(), &filled(&template, &mixed), "{}")
                 .await
@@ -137,6 +142,7 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
         closed,
         [
             "DELETE ",
+            "PUT /agent-sign-ins",
             "POST /checkpoints/{checkpoint}/fork",
             "GET /disk-checkpoints",
             "POST /disk-checkpoints",
@@ -144,14 +150,25 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
             "GET /drive-passwords",
             "POST /drive-passwords",
             "DELETE /drive-passwords/{password}",
+            "GET /environment",
+            "POST /environment",
+            "POST /environment/prune",
+            "GET /environment/roots",
             "POST /history/thin",
             "POST /merge",
             "PUT /project",
             "PUT /rules",
             "POST /sandbox/stop",
+            "PUT /secrets/{name}",
+            "DELETE /secrets/{name}",
+            "GET /services/{service}/log",
+            "POST /services/{service}/restart",
             "POST /snapshots",
             "PUT /tier",
-            "GET /unmerged"
+            "GET /unmerged",
+            "GET /variables",
+            "PUT /variables/{name}",
+            "DELETE /variables/{name}"
         ]
     );
     let itself =

@@ -8,6 +8,7 @@
 //   GET  /pushes         every message pushed so far, decrypted
 //   GET  /requests       every other request so far, as {line, headers}
 //   GET  /hello          a greeting
+//   GET  /echo           the request's authorization, in a header and in the body
 //   GET  /endless        a reply that never ends
 //   GET  /flood          4 MB at once
 //
@@ -31,6 +32,7 @@ import { serveService, smtp } from "./services.mjs";
 import { pushes, receive, subscribe } from "./push-service.mjs";
 
 const ADDRESS = "127.0.0.2";
+const SECURE_NAMES = ["one.example", "two.example", "proxy.golang.org", "storage.googleapis.com"];
 const PAGES = {
   "/hello": ["text/plain", "hello from outside\n"],
   "/flood": ["text/plain", Buffer.alloc(4e6, "x")],
@@ -114,6 +116,9 @@ async function serve(request, response) {
       .writeHead(receive(url.pathname.split("/")[2], request.headers, await buffer(request)))
       .end();
   if (url.pathname.includes(".git/")) return serveGit(request, response, url);
+  const { authorization = "" } = request.headers;
+  if (url.pathname === "/echo")
+    return response.writeHead(200, { "x-heard": authorization }).end(authorization);
   if (url.pathname === "/endless") return response.write("begun\n");
   const [kind, body] = PAGES[url.pathname] ?? [];
   return response.writeHead(kind ? 200 : 404, { "content-type": kind ?? "text/plain" }).end(body);
@@ -122,7 +127,7 @@ async function serve(request, response) {
 mkdirSync(folder, { recursive: true });
 const site = join(folder, "site.pem");
 // Through a proxy, npm checks the certificate of a bare address against "localhost".
-const certify = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=outside -addext subjectAltName=IP:${ADDRESS},DNS:localhost -addext basicConstraints=critical,CA:FALSE`;
+const certify = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=outside -addext subjectAltName=IP:${ADDRESS},DNS:localhost,DNS:${SECURE_NAMES.join(",DNS:")} -addext basicConstraints=critical,CA:FALSE`;
 execFileSync("openssl", [...certify.split(" "), "-keyout", site, "-out", site], { stdio: "pipe" });
 const servers = [
   http.createServer(serve),
@@ -136,7 +141,8 @@ const [plainPort, securePort, mailPort] = servers.map((server) => server.address
 servers[0].on("connect", (request, socket) => {
   requests.push({ line: `CONNECT ${request.url}`, headers: request.headers });
   socket.write("HTTP/1.1 200 OK\r\n\r\n");
-  pipeline(socket, connect(plainPort, ADDRESS), socket, () => {});
+  const port = SECURE_NAMES.includes(request.url.split(":")[0]) ? securePort : plainPort;
+  pipeline(socket, connect(port, ADDRESS), socket, () => {});
 });
 console.log(
   `http://${ADDRESS}:${plainPort}\nhttps://${ADDRESS}:${securePort}\nsmtp://${ADDRESS}:${mailPort}`,

@@ -170,6 +170,30 @@ impl AuditNote {
                 Self::new(Kind::Host, Some(workspace_id), &contact.host, contact.outcome.name())
                     .with(!contact.outcome.got_through(), "")
             }
+            Event::SecretUsed { workspace_id, secret, .. } => {
+                Self::new(Kind::Host, Some(workspace_id), &secret.host, "Secret sent")
+                    .with(false, &secret.name)
+            }
+            Event::VariableChanged { workspace_id, name, hosts, deleted } => {
+                let (outcome, detail) = match (deleted, &hosts[..]) {
+                    (true, _) => ("Deleted", String::new()),
+                    (_, []) => ("Variable set", String::new()),
+                    _ => ("Secret set", format!("Hosts: {}", names(hosts))),
+                };
+                Self::new(Kind::Workspace, workspace_id.as_ref(), name, outcome).with(false, detail)
+            }
+            Event::PersonalSetupChanged => {
+                Self::new(Kind::Workspace, None, "Personal set-up", "Changed")
+            }
+            Event::SignInShared { workspace_id, agent, shared } => {
+                let outcome = if *shared { "Shared" } else { "Withdrawn" };
+                Self::new(
+                    Kind::Workspace,
+                    Some(workspace_id),
+                    &format!("Sign-in to {agent}"),
+                    outcome,
+                )
+            }
             Event::ModelUsed { workspace_id, model, tokens, cost_usd, unpriced, .. } => {
                 let detail = format!(
                     "Called from the sandbox: {} tokens in, {} out",
@@ -261,6 +285,7 @@ impl AuditNote {
                 Self::new(Kind::Workspace, None, &snapshot.name, "Snapshot deleted")
             }
             Event::PortsChanged { .. }
+            | Event::EnvironmentChanged { .. }
             | Event::TaskChanged { .. }
             | Event::CheckpointCreated { .. }
             | Event::LastGoodMoved { .. }

@@ -67,6 +67,7 @@ pub enum ErrorCode {
     NotANode,
     NotAWebsocket,
     NotAdmin,
+    NotBuilt,
     NotFound,
     NotListening,
     NotLive,

@@ -98,6 +98,30 @@ pub enum Event {
         #[serde(default)]
         unpriced: bool,
     },
+    /// The gate put a secret in a request.
+    SecretUsed {
+        workspace_id: WorkspaceId,
+        run_id: Option<RunId>,
+        secret: crate::SecretUse,
+    },
+    /// It began or ended a build, or one of its services changed.
+    EnvironmentChanged {
+        workspace_id: WorkspaceId,
+    },
+    /// A variable or a secret. With no workspace, it is for all of them.
+    VariableChanged {
+        workspace_id: Option<WorkspaceId>,
+        name: String,
+        /// A secret's.
+        hosts: Vec<String>,
+        deleted: bool,
+    },
+    PersonalSetupChanged,
+    SignInShared {
+        workspace_id: WorkspaceId,
+        agent: String,
+        shared: bool,
+    },
     CheckpointCreated {
         workspace_id: WorkspaceId,
         checkpoint: Checkpoint,
@@ -306,6 +330,8 @@ pub enum Event {
 impl Event {
     /// The `tool` of a call that runs a command.
     pub const EXECUTE_TOOL: &str = "execute";
+    /// That of a step in an environment's build.
+    pub const BUILD_TOOL: &str = "build";
 
     /// The text of an event that is one piece of a stream.
     pub fn streamed_text(&mut self) -> Option<&mut String> {
@@ -330,6 +356,9 @@ impl Event {
             | Self::HostContacted { workspace_id, .. }
             | Self::LimitReached { workspace_id, .. }
             | Self::ModelUsed { workspace_id, .. }
+            | Self::SecretUsed { workspace_id, .. }
+            | Self::EnvironmentChanged { workspace_id }
+            | Self::SignInShared { workspace_id, .. }
             | Self::CheckpointCreated { workspace_id, .. }
             | Self::CopyMerged { workspace_id, .. }
             | Self::LastGoodMoved { workspace_id, .. }
@@ -341,7 +370,9 @@ impl Event {
             | Self::CommandExecuted { workspace_id, .. }
             | Self::PolicyDecided { workspace_id, .. } => Some(workspace_id),
             Self::ApprovalChanged { approval } => Some(&approval.workspace_id),
-            Self::McpCalled { workspace_id, .. } => workspace_id.as_ref(),
+            Self::McpCalled { workspace_id, .. } | Self::VariableChanged { workspace_id, .. } => {
+                workspace_id.as_ref()
+            }
             Self::ReleaseChanged { release } => Some(&release.workspace_id),
             Self::RunChanged { run, .. } | Self::RunReported { run, .. } => Some(&run.workspace_id),
             Self::SnapshotDeleted { .. }
@@ -353,6 +384,7 @@ impl Event {
             | Self::DesktopChanged { .. }
             | Self::ModelChanged { .. }
             | Self::AppearanceChanged { .. }
+            | Self::PersonalSetupChanged
             | Self::Proposed { .. }
             | Self::RunConfined { .. }
             | Self::TurnStarted { .. }
@@ -407,6 +439,7 @@ impl Event {
             Self::ApprovalChanged { approval } => approval.run_id.as_ref(),
             Self::HostContacted { run_id, .. }
             | Self::LimitReached { run_id, .. }
+            | Self::SecretUsed { run_id, .. }
             | Self::ModelUsed { run_id, .. } => run_id.as_ref(),
             Self::WorkspaceCreated { .. }
             | Self::WorkspaceDestroyed { .. }
@@ -431,6 +464,10 @@ impl Event {
             | Self::McpCalled { .. }
             | Self::ModelChanged { .. }
             | Self::AppearanceChanged { .. }
+            | Self::EnvironmentChanged { .. }
+            | Self::VariableChanged { .. }
+            | Self::PersonalSetupChanged
+            | Self::SignInShared { .. }
             | Self::CopyMerged { .. }
             | Self::ThreadRenamed { .. }
             | Self::Unreadable => None,

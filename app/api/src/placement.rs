@@ -46,6 +46,19 @@ impl Tier {
         }
     }
 
+    /// Why it cannot run a declared image or packages.
+    pub fn refusal_of_roots(self) -> Option<String> {
+        let cause = match self {
+            Self::Bubblewrap => return None,
+            Self::Vm => "A virtual machine boots from the server's own programs",
+            Self::Sprites => "A sprite has its own system, and is not sent another",
+            Self::Host => "Host mode mounts nothing",
+        };
+        Some(format!(
+            "{cause}, so it cannot have an `image` or `packages`. Use the bubblewrap tier, or take them out of the declaration."
+        ))
+    }
+
     /// Whether its files are in the data folder, so that another such tier can take them over.
     pub fn is_local(self) -> bool {
         self != Self::Sprites

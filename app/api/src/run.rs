@@ -56,6 +56,8 @@ pub enum Driver {
     Mcp,
     /// pi or an ACP agent, in the sandbox.
     Agent,
+    /// Builds and applies the declared environment.
+    Environment,
 }
 
 /// What has become of the throwaway copy in which a run worked.
@@ -175,9 +177,11 @@ impl Driver {
 impl Run {
     pub fn title(&self) -> String {
         match self.driver {
-            Driver::Brain | Driver::Verifiers | Driver::Mcp | Driver::Agent => {
-                crate::headline(&self.input)
-            }
+            Driver::Brain
+            | Driver::Verifiers
+            | Driver::Mcp
+            | Driver::Agent
+            | Driver::Environment => crate::headline(&self.input),
             Driver::Command => crate::headline(&format!("$ {}", self.input.trim())),
         }
     }
@@ -244,6 +248,9 @@ pub struct Receipt {
     /// Whether it made a model call whose price is unknown.
     pub unpriced: bool,
     pub hosts: Vec<Contact>,
+    /// Each secret that the gate added, with the host that got it.
+    #[serde(default)]
+    pub secrets: Vec<crate::SecretUse>,
     pub approvals: Vec<Approval>,
     /// What the policy refused outright.
     pub denied: Vec<Remark>,

@@ -11,26 +11,68 @@ pub struct Preset {
     pub hosts: &'static [&'static str],
 }
 
-pub static PRESETS: [Preset; 7] = [
+pub static PRESETS: [Preset; 15] = [
     Preset {
         id: "github",
         name: "GitHub",
         hosts: &["github.com", "api.github.com", "codeload.github.com", "*.githubusercontent.com"],
     },
-    Preset { id: "npm", name: "npm", hosts: &["registry.npmjs.org", "registry.yarnpkg.com"] },
+    Preset {
+        id: "npm",
+        name: "npm",
+        hosts: &["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"],
+    },
     Preset { id: "pypi", name: "PyPI", hosts: &["pypi.org", "files.pythonhosted.org"] },
     Preset {
         id: "crates",
         name: "crates.io",
-        hosts: &["crates.io", "index.crates.io", "static.crates.io"],
+        hosts: &["crates.io", "index.crates.io", "static.crates.io", "static.rust-lang.org"],
     },
     Preset { id: "go", name: "Go modules", hosts: &["proxy.golang.org", "sum.golang.org"] },
     Preset {
         id: "maven",
         name: "Maven",
-        hosts: &["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org"],
+        hosts: &[
+            "repo.maven.apache.org",
+            "repo1.maven.org",
+            "plugins.gradle.org",
+            "plugins-artifacts.gradle.org",
+            "services.gradle.org",
+            "downloads.gradle.org",
+        ],
     },
     Preset { id: "rubygems", name: "RubyGems", hosts: &["rubygems.org", "index.rubygems.org"] },
+    Preset { id: "composer", name: "Composer", hosts: &["packagist.org", "repo.packagist.org"] },
+    Preset { id: "conda", name: "conda", hosts: &["conda.anaconda.org", "repo.anaconda.com"] },
+    Preset { id: "debian", name: "Debian", hosts: &["deb.debian.org", "security.debian.org"] },
+    Preset {
+        id: "ubuntu",
+        name: "Ubuntu",
+        hosts: &["archive.ubuntu.com", "ports.ubuntu.com", "security.ubuntu.com"],
+    },
+    Preset { id: "alpine", name: "Alpine", hosts: &["dl-cdn.alpinelinux.org"] },
+    Preset {
+        id: "docker",
+        name: "Docker Hub",
+        hosts: &[
+            "auth.docker.io",
+            "index.docker.io",
+            "registry-1.docker.io",
+            "production.cloudflare.docker.com",
+            "production.cloudfront.docker.com",
+            "docker-images-prod.6aa30f8b08e16409b46e0173d6de2f56.r2.cloudflarestorage.com",
+        ],
+    },
+    Preset {
+        id: "ghcr",
+        name: "GitHub’s images",
+        hosts: &["ghcr.io", "pkg-containers.githubusercontent.com"],
+    },
+    Preset {
+        id: "mcr",
+        name: "Microsoft’s images",
+        hosts: &["mcr.microsoft.com", "*.data.mcr.microsoft.com"],
+    },
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

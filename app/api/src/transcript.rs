@@ -18,6 +18,7 @@ pub struct Transcript {
     pub commands: Option<Vec<SlashCommand>>,
     pub mode: Option<String>,
     pub hosts: Vec<Contact>,
+    pub secrets: Vec<crate::SecretUse>,
     /// Each as it last stood.
     pub approvals: Vec<Approval>,
     pub confinement: Option<Confinement>,
@@ -136,6 +137,9 @@ impl Transcript {
             Event::RunConfined { confinement, .. } => self.confinement = Some(confinement.clone()),
             Event::HostContacted { contact, .. } if !self.hosts.contains(contact) => {
                 self.hosts.push(contact.clone())
+            }
+            Event::SecretUsed { secret, .. } if !self.secrets.contains(secret) => {
+                self.secrets.push(secret.clone())
             }
             Event::PolicyDecided { call, decision, .. } => {
                 if let Some(step) = self.tool(*call) {

@@ -5,6 +5,7 @@
 mod audio;
 mod audit;
 mod auth;
+mod environment;
 mod feeds;
 mod files;
 mod frontends;
@@ -57,6 +58,7 @@ fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
         AppId::Audio => |window| view! { <audio::Audio window /> }.into_any(),
         AppId::Audit => |window| view! { <audit::Audit window /> }.into_any(),
         AppId::Auth => |window| view! { <auth::Auth window /> }.into_any(),
+        AppId::Environment => |window| view! { <environment::EnvironmentApp window /> }.into_any(),
         AppId::Feeds => |window| view! { <feeds::Feeds window /> }.into_any(),
         AppId::Frontends => |window| view! { <frontends::Frontends window /> }.into_any(),
         AppId::Hosted => |window| view! { <hosted::Hosted window /> }.into_any(),

@@ -179,6 +179,14 @@ pub fn time(milliseconds: i64) -> String {
     format_time(milliseconds as f64)
 }
 
+pub fn time_zone() -> String {
+    let options = js_sys::Intl::DateTimeFormat::default().resolved_options();
+    js_sys::Reflect::get(&options, &"timeZone".into())
+        .ok()
+        .and_then(|zone| zone.as_string())
+        .unwrap_or_default()
+}
+
 pub fn day(milliseconds: i64) -> String {
     format_day(milliseconds as f64)
 }

@@ -10,6 +10,7 @@ mod attaching;
 mod completion;
 mod customising;
 mod desktop;
+pub mod environment;
 mod file_actions;
 mod handle;
 pub mod layout;

@@ -23,7 +23,7 @@ pub fn typed_for(run: &Run) -> Option<String> {
     match run.driver {
         Driver::Brain | Driver::Agent => Some(run.input.clone()),
         Driver::Command => Some(format!("$ {}", run.input)),
-        Driver::Verifiers | Driver::Mcp => None,
+        Driver::Verifiers | Driver::Mcp | Driver::Environment => None,
     }
 }
 

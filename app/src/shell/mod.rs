@@ -3,6 +3,7 @@
 mod approvals;
 mod banner;
 mod bell;
+mod environment;
 mod frame;
 mod guarding;
 mod launcher;

@@ -28,12 +28,12 @@ pub fn PortOffers(space: WorkspaceState) -> impl IntoView {
         });
         on_cleanup(move || listener.remove());
     });
-    let offer = move |OpenPort { port, command }| {
+    let offer = move |OpenPort { port, command, .. }| {
         view! {
             <button class="pill accent" aria-label=format!("Preview port {port}") title=command on:click=move |_| space.open(&apps::PREVIEW, Some(port.to_string()))>
                 <Icon icon=apps::PREVIEW.icon /> {port}
             </button>
         }
     };
-    view! { <span class="port-offers" aria-live="polite"><For each=move || space.ports.get().into_iter().take(OFFERED) key=|one| one.port children=offer /></span> }
+    view! { <span class="port-offers" aria-live="polite"><For each=move || space.ports.get().into_iter().filter(|one| !one.is_service).take(OFFERED) key=|one| one.port children=offer /></span> }
 }

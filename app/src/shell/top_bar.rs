@@ -8,6 +8,7 @@ use leptos::prelude::*;
 
 use super::banner::{HostDownBanner, HostModeBanner, IsolationBanner};
 use super::bell::Bell;
+use super::environment::EnvironmentPill;
 use super::ports::PortOffers;
 use super::setback::Setback;
 
@@ -23,6 +24,7 @@ pub fn TopBar() -> impl IntoView {
         <header class="top-bar">
             {is_trusted.then(|| view! { <h1 class="brand"><Logo /> <span>"Choir"</span></h1> })}
             {space.map(|space| view! { <WorkspaceMenu /> <PortOffers space /> })}
+            {space.filter(|_| is_trusted).map(|space| view! { <EnvironmentPill space /> })}
             <span class="spacer"></span>
             <Show when=has_other><a class="pill accent" href="/" aria-label="Back to your desktop"><Icon icon=icons::LuPalette /> <span>"Back to your desktop"</span></a></Show>
             {is_trusted.then(|| view! { <OfflinePill /> <super::guarding::CodesOffer desktop /> <IsolationBanner /> })}

@@ -5,6 +5,16 @@ use serde::{Deserialize, Serialize};
 /// Where a sandbox sees its home folder.
 pub const HOME: &str = "/home/choir";
 
+/// The start of every sandbox's `PATH`.
+pub const HOME_PATH: &str = "/home/choir/.local/bin:/home/choir/.cargo/bin";
+/// Before rustup's own programs on the path, these link its read-only toolchains into the home folder.
+pub const RUSTUP_SHIMS: &str = "/run/choir/shared/rustup";
+
+/// For a sandbox that has a read-only rustup in this folder.
+pub fn rustup_variables(read_only: &str) -> [(String, String); 2] {
+    [("RUSTUP_HOME".into(), format!("{HOME}/.rustup")), ("CHOIR_RUSTUP".into(), read_only.into())]
+}
+
 /// Where programs keep logins and keys, relative to a home folder.
 pub const CREDENTIAL_STORES: [&str; 25] = [
     ".aws",

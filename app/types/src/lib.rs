@@ -4,6 +4,7 @@
 
 mod agent;
 mod changes;
+mod environment;
 mod files;
 pub mod format;
 mod id;
@@ -17,6 +18,7 @@ mod verifier;
 
 pub use agent::*;
 pub use changes::*;
+pub use environment::*;
 pub use files::*;
 pub use id::*;
 pub use path::*;

@@ -33,6 +33,14 @@ pub const MANIFEST_BYTES: usize = 64 * 1024;
 pub const VERIFIERS: usize = 50;
 pub const FRONTENDS: usize = 10;
 pub const AGENTS: usize = 10;
+pub const SERVICES: usize = 20;
+pub const PACKAGES: usize = 500;
+pub const VARIABLE_BYTES: usize = 32 * 1024;
+/// These two are for one workspace, and again for all of a user's.
+pub const VARIABLES: usize = 200;
+pub const ALL_VARIABLES_BYTES: usize = 128 * 1024;
+pub const DOTFILES: usize = 200;
+pub const PERSONAL_SETUP_BYTES: usize = 512 * 1024;
 pub const LISTED_RELEASES: usize = 30;
 pub const CRITERIA: usize = 50;
 pub const SLIDES_A_CHECK: usize = 50;

@@ -54,6 +54,9 @@ pub struct TerminalSize {
 pub struct OpenPort {
     pub port: u16,
     pub command: String,
+    /// Whether a declared service holds it.
+    #[serde(default)]
+    pub is_service: bool,
 }
 
 /// A process that has a file open for writing.

@@ -37,8 +37,14 @@ pub fn with_services() -> (Outside, Vec<(&'static str, String)>) {
 pub async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str, String)> {
     let workspace = client.workspace().await;
     let manifest = r#"frontends.private-site.folder = '.'
+        services.service-site.command = 'sleep 600'
         verifiers.picture.command = 'printf "\x89PNG" > $EVIDENCE_DIR/1.png'"#;
-    workspace.write("choir.toml", manifest.replace("site", &workspace.id[..8])).await.ok();
+    workspace.apply(&manifest.replace("site", &workspace.id[..8])).await;
+    let variable = format!("V{}", workspace.id);
+    client
+        .put(&workspace.route(&format!("/variables/{variable}")), json!({"value": "1"}))
+        .await
+        .ok();
     let run = workspace.run(json!({"command": "echo private > notes.txt"})).await;
     let slide = column(&run.get("/receipt").await["checks"][0]["slides"], "id").remove(0);
     let token = client.post("/tokens", json!({"name": "private", "scope": "observer"})).await.id();
@@ -89,6 +95,9 @@ pub async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str
             "/work-items/{item}",
             workspace.post("/work-items", json!({"description": "private"})).await.id(),
         ),
+        ("/services/{service}", format!("service-{}", &workspace.id[..8])),
+        ("/variables/{name}", variable.clone()),
+        ("/secrets/{name}", variable),
         ("/files/{path}", "notes.txt".into()),
     ]
 }

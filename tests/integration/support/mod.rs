@@ -10,6 +10,7 @@ mod model;
 mod outside;
 mod passkey;
 mod preview;
+mod registry;
 mod repository;
 mod server;
 mod services;
@@ -29,6 +30,7 @@ pub use model::{MODEL_KEY, ModelServer, PICTURE, call, shell};
 pub use outside::{GIT_TOKEN, Outside};
 pub use passkey::Authenticator;
 pub use preview::Preview;
+pub use registry::Registry;
 pub use repository::{GIT_USER, in_git, repository, settled};
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
@@ -41,13 +43,21 @@ pub use workspace::{Run, Workspace};
 /// Only for giving up. No test measures speed.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
-pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
+pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Option<T>) -> T {
+    within(PATIENCE, what, check).await
+}
+
+pub async fn within<T>(
+    patience: Duration,
+    what: &str,
+    mut check: impl AsyncFnMut() -> Option<T>,
+) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = check().await {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(began.elapsed() < patience, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
 }

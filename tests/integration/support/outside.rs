@@ -53,6 +53,11 @@ impl Outside {
         ]
     }
 
+    /// For a server that goes out through it. It then answers for https://one.example and two.example.
+    pub fn as_proxy(&self) -> Vec<(&'static str, String)> {
+        [self.settings(), vec![("https_proxy", self.url.clone())]].concat()
+    }
+
     /// Returns its URL.
     pub async fn repository(&self, name: &str) -> String {
         let body = json!({"name": name, "files": {"README.md": format!("{name}\n")}});

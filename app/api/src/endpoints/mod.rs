@@ -50,6 +50,7 @@ macro_rules! endpoints {
 
 mod accounts;
 mod desktop;
+mod environments;
 mod files;
 mod history;
 mod runs;
@@ -57,6 +58,7 @@ mod workspaces;
 
 pub use accounts::*;
 pub use desktop::*;
+pub use environments::*;
 pub use files::*;
 pub use history::*;
 pub use runs::*;

@@ -25,7 +25,7 @@ fn Choosing(window: WindowHandle) -> impl IntoView {
         event.prevent_default();
         window.set_subject(Some(typed.get_untracked()));
     };
-    let offer = move |OpenPort { port, command }| {
+    let offer = move |OpenPort { port, command, .. }| {
         view! { <button class="button" title=command on:click=move |_| window.set_subject(Some(port.to_string()))><Icon icon=apps::PREVIEW.icon /> {format!("Port {port}")}</button> }
     };
     view! {

@@ -8,6 +8,7 @@ use leptos::html;
 use leptos::prelude::*;
 
 use super::branches::Entry;
+use super::environment_offer::EnvironmentOffer;
 use super::run_section::{RunSection, section_id};
 use super::state::{Tab, ThreadState};
 use crate::ui::{Icon, IconButton};
@@ -71,6 +72,11 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
         Entry::Run { id, cut } => view! { <RunSection state id cut is_current=true /> }.into_any(),
         Entry::Abandoned(ids) => view! { <Abandoned state ids wanted_run /> }.into_any(),
     };
+    let offered_in = Memo::new(move |_| {
+        let run =
+            state.newest.get().filter(|run| run.status.is_over() && run.driver.takes_prompts());
+        run.filter(|_| !state.window.desktop.is_customised()).map(|run| run.workspace_id)
+    });
     view! {
         // Reversed, so that the browser keeps it at the end while it grows.
         <div class="scroll padded from-end" tabindex="0">
@@ -80,6 +86,7 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
                     <button class="button show-more" on:click=move |_| show_earlier()>"Show earlier messages"</button>
                 </Show>
                 <For each=shown key=Clone::clone children=entry />
+                {move || offered_in.get().map(|id| view! { <EnvironmentOffer window=state.window id /> })}
                 <div class="edge" node_ref=end></div>
             </div>
         </div>

@@ -3,6 +3,7 @@
 mod branches;
 mod conversation;
 mod copy;
+mod environment_offer;
 mod heading;
 mod message;
 mod receipt;

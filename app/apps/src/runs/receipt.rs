@@ -1,8 +1,8 @@
 //! What a run changed, ran, reached and cost, and what held it.
 
 use choir_api::{
-    Approval, CommandRecord, Confinement, Contact, Receipt, Remark, Run, RunId, endpoints,
-    made_visible, wire_name,
+    Approval, CommandRecord, Confinement, Contact, Receipt, Remark, Run, RunId, SecretUse,
+    endpoints, made_visible, wire_name,
 };
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
@@ -63,6 +63,7 @@ fn sheet(receipt: Receipt) -> impl IntoView {
         Some(code) => row(&record.command, tone(code == 0), &format!("Exit {code}")),
     };
     let host = |Contact { host, outcome }| row(&host, tone(outcome.got_through()), outcome.name());
+    let secret = |SecretUse { name, host }| row(&name, "neutral", &format!("Sent to {host}"));
     let approval = |one: Approval| {
         let said = one.refusal.map(|reason| format!("\nYou said: {reason}")).unwrap_or_default();
         row(
@@ -81,6 +82,7 @@ fn sheet(receipt: Receipt) -> impl IntoView {
             {part("Files", files)}
             {part("Commands", list(receipt.commands, command))}
             {part("Hosts", list(receipt.hosts, host))}
+            {list(receipt.secrets, secret).map(|secrets| part("Secrets", Some(secrets)))}
             {part("Approvals", list(receipt.approvals, approval))}
             {list(receipt.denied, remark).map(|denied| part("Denied by policy", Some(denied)))}
             {part("What undo cannot reverse", list(receipt.irreversible, remark))}

@@ -6,9 +6,10 @@ mod model_figures;
 mod model_form;
 mod model_test;
 mod models;
+mod personal;
 
 use choir_desktop::WindowHandle;
-use choir_desktop::apps::settings_page::{APPEARANCE, MODEL, SHORTCUTS};
+use choir_desktop::apps::settings_page::{APPEARANCE, MODEL, PERSONAL, SHORTCUTS};
 use leptos::prelude::*;
 
 use crate::ui::Tabs;
@@ -34,7 +35,7 @@ pub fn Settings(window: WindowHandle) -> impl IntoView {
     let page = RwSignal::new(MODEL);
     Effect::new(move || {
         page.set(
-            [APPEARANCE, SHORTCUTS]
+            [APPEARANCE, PERSONAL, SHORTCUTS]
                 .into_iter()
                 .find(|page| window.subject.get().as_deref() == Some(page))
                 .unwrap_or(MODEL),
@@ -47,9 +48,10 @@ pub fn Settings(window: WindowHandle) -> impl IntoView {
     );
     let shown = Memo::new(move |_| page.get());
     view! {
-        <Tabs tabs=[(MODEL, "Models"), (APPEARANCE, "Desktop"), (SHORTCUTS, "Shortcuts")] chosen=page />
+        <Tabs tabs=[(MODEL, "Models"), (PERSONAL, "Personal"), (APPEARANCE, "Desktop"), (SHORTCUTS, "Shortcuts")] chosen=page />
         {move || match shown.get() {
             APPEARANCE => view! { <appearance::AppearanceView desktop=window.desktop /> }.into_any(),
+            PERSONAL => view! { <personal::Personal desktop=window.desktop /> }.into_any(),
             SHORTCUTS => shortcuts().into_any(),
             _ => view! { <models::Models desktop=window.desktop /> }.into_any(),
         }}

@@ -4,6 +4,7 @@ pub mod checks;
 pub mod codec;
 mod conflicts;
 mod diff;
+pub mod environment;
 mod file_links;
 pub mod manifest;
 mod markdown;

@@ -8,8 +8,28 @@ use super::{App, Download, Instances};
 pub const PINNED: usize = 7;
 
 pub static APPS: &[&App] = &[
-    &FILES, &TERMINAL, &WRITER, &RUNS, &HISTORY, &MAP, &SETTINGS, &WORK, &PULLS, &FRONTENDS,
-    &PREVIEW, &SANDBOXES, &REPLAY, &AUDIT, &AUTH, &IMAGES, &AUDIO, &VIDEO, &PDF, &WEB, &FEEDS,
+    &FILES,
+    &TERMINAL,
+    &WRITER,
+    &RUNS,
+    &HISTORY,
+    &MAP,
+    &SETTINGS,
+    &WORK,
+    &PULLS,
+    &FRONTENDS,
+    &PREVIEW,
+    &ENVIRONMENT,
+    &SANDBOXES,
+    &REPLAY,
+    &AUDIT,
+    &AUTH,
+    &IMAGES,
+    &AUDIO,
+    &VIDEO,
+    &PDF,
+    &WEB,
+    &FEEDS,
     &HOSTED,
 ];
 
@@ -19,6 +39,7 @@ pub enum AppId {
     Audio,
     Audit,
     Auth,
+    Environment,
     Feeds,
     Files,
     Frontends,
@@ -46,6 +67,7 @@ pub enum AppId {
 pub mod settings_page {
     pub const MODEL: &str = "model";
     pub const APPEARANCE: &str = "appearance";
+    pub const PERSONAL: &str = "personal";
     pub const SHORTCUTS: &str = "shortcuts";
 }
 
@@ -190,6 +212,19 @@ pub static PREVIEW: App = App {
     instances: Instances::EachSubject,
     download: Download::Others,
     is_built_in_only: false,
+};
+
+pub static ENVIRONMENT: App = App {
+    id: "environment",
+    view: AppId::Environment,
+    name: "Environment",
+    purpose: "Packages, services and secrets",
+    icon: icons::LuPackage,
+    hue: 110,
+    size: (680, 620),
+    instances: Instances::One,
+    download: Download::Others,
+    is_built_in_only: true,
 };
 
 pub static SANDBOXES: App = App {

@@ -152,6 +152,7 @@ enum Internal {
     Fetch { url: String },
     McpClient,
     ServeFolder { folder: PathBuf },
+    Rootfs { step: String, most_bytes: u64, arguments: Vec<String> },
 }
 
 pub fn main() -> ExitCode {
@@ -197,6 +198,9 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
         Command::Internal(Internal::McpClient) => block_on(inside::mcp_client()),
         Command::Internal(Internal::ServeFolder { folder }) => {
             block_on(inside::serve_folder(folder))
+        }
+        Command::Internal(Internal::Rootfs { step, most_bytes, arguments }) => {
+            block_on(choir_rootfs::run(&step, most_bytes, &arguments))
         }
         Command::Kit { folder } => choir_http::assets::write_all(&folder)
             .map_err(|error| anyhow::anyhow!("{} cannot be written: {error}.", folder.display())),

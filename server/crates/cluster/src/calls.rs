@@ -28,7 +28,10 @@ pub enum Call {
     Running(UserId),
     /// A credential has been revoked.
     Recheck,
-    ModelChanged(UserId),
+    /// Their model, variables or set-up have changed.
+    ProvisionAnew(UserId),
+    /// Answered with whether that built environment is there.
+    HasRoot(String),
     /// The user has been disabled.
     StopAllOf(UserId),
     CancelTask(UserId, TaskId),

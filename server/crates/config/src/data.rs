@@ -57,7 +57,7 @@ impl DataFolder {
             .clone()
             .or(folder.joined().map(|joined| joined.database_url));
         // The folder may have been made by someone else, open to all. What is in it is not.
-        for private in [folder.workspaces(), folder.snapshots()] {
+        for private in [folder.workspaces(), folder.snapshots(), folder.environments()] {
             DirBuilder::new().recursive(true).mode(0o700).create(private).map_err(unusable)?;
         }
         Ok(folder)
@@ -207,6 +207,15 @@ impl DataFolder {
 
     pub fn snapshots(&self) -> PathBuf {
         self.path.join("snapshots")
+    }
+
+    /// A cache of built roots, which no backup holds.
+    pub fn environments(&self) -> PathBuf {
+        self.path.join("environments")
+    }
+
+    pub fn gate_authority(&self) -> PathBuf {
+        self.path.join("gate.pem")
     }
 
     /// Written at each start, and read by every sandbox.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use choir_daemon_rpc::calls::{self, Call, Incoming, Never};
 use choir_daemon_rpc::mux::Stream;
-use choir_daemon_rpc::{BlockingChannel, Channel, Fault, GATE_ADDRESS, PROTOCOL_VERSION, Status};
+use choir_daemon_rpc::{BlockingChannel, Channel, Fault, PROTOCOL_VERSION, Status};
 
 use crate::files::{
-    apply, archive, browse, change, database, download, evidence, fetch, find, inspect, moved,
-    outside, scan, search, sorted, tags, touches, transfer, trash, uploads, writers, zip,
+    apply, archive, browse, change, database, download, evidence, fetch, find, home, inspect,
+    moved, outside, scan, search, sorted, tags, touches, transfer, trash, uploads, writers, zip,
 };
 use crate::processes::{self, Job, table};
-use crate::{Daemon, exec, relay, terminal, usage};
+use crate::{Daemon, exec, relay, terminal, usage, variables};
 
 /// Runs a handler that streams, and ends the call with its outcome.
 macro_rules! streamed {
@@ -25,21 +25,28 @@ macro_rules! streamed {
 pub async fn serve(daemon: Arc<Daemon>, stream: Stream) {
     let Some(incoming) = Incoming::read(stream).await else { return };
     daemon.root.keep_accessible();
-    let Daemon { processes, terminals, monitor, background, .. } = &*daemon;
+    let Daemon { processes, terminals, monitor, background, services, .. } = &*daemon;
     let reading = FileThread { daemon: &daemon, makes_changes: false };
     let writing = FileThread { daemon: &daemon, makes_changes: true };
     match incoming {
         Incoming::Hello(_, channel) => channel.answer(Ok(PROTOCOL_VERSION)).await,
         Incoming::GetStatus(_, channel) => {
-            channel.answer(Ok(Status { processes: table::all().len() })).await
+            let others = table::all().into_iter().filter(|one| !services.owns(one.job()));
+            channel.answer(Ok(Status { processes: others.count() })).await
         }
-        Incoming::GetUsage(_, channel) => channel.answer(Ok(usage::measure(monitor).await)).await,
+        Incoming::GetUsage(_, channel) => {
+            channel.answer(Ok(usage::measure(monitor, services).await)).await
+        }
         Incoming::SetEnvironment(call, channel) => {
-            let filled = |(name, value): (String, String)| {
-                (name, value.replace(GATE_ADDRESS, &daemon.gate.to_string()))
-            };
-            processes.set_environment(call.0.into_iter().map(filled).collect());
-            channel.answer(Ok(())).await
+            let resolved = variables::resolve(call.0, daemon.gate, &daemon.passing_files);
+            let outcome = resolved.map(|all| processes.set_environment(all));
+            channel.answer(outcome.map_err(Fault::from)).await
+        }
+        Incoming::SyncHome(call, channel) => {
+            writing.answer(channel, move |it| home::sync(&it.root.home, call.0))
+        }
+        Incoming::ReadSignIn(call, channel) => {
+            reading.answer(channel, move |it| Ok(home::read_sign_in(&it.root.home, &call.0)))
         }
         Incoming::Notify(call, channel) => {
             let _ = monitor.notices.send(call.0);
@@ -52,7 +59,9 @@ pub async fn serve(daemon: Arc<Daemon>, stream: Stream) {
         Incoming::WatchWrites(_, channel) => {
             streamed!(channel, daemon.tracker.report_quiet(&mut channel))
         }
-        Incoming::WatchPorts(_, channel) => streamed!(channel, daemon.ports.report(&mut channel)),
+        Incoming::WatchPorts(_, channel) => {
+            streamed!(channel, daemon.ports.report(services, &mut channel))
+        }
         Incoming::WatchGitGuard(_, channel) => match &daemon.git_guard {
             Some(guard) => streamed!(channel, guard.relay_questions(&mut channel)),
             None => channel.finish(Ok(())).await,
@@ -84,6 +93,18 @@ pub async fn serve(daemon: Arc<Daemon>, stream: Stream) {
         Incoming::ReadBackground(call, channel) => {
             channel.answer(background.read(call.id, call.stop_first).await).await
         }
+
+        Incoming::SetServices(call, channel) => {
+            services.set(&daemon, call.0).await;
+            channel.answer(Ok(())).await
+        }
+        Incoming::RestartService(call, channel) => {
+            channel.answer(services.restart(&daemon, &call.0).await).await
+        }
+        Incoming::ListServices(_, channel) => channel.answer(Ok(services.list())).await,
+        Incoming::AwaitServices(_, channel) => channel.answer(Ok(services.settled().await)).await,
+        Incoming::WatchServices(_, channel) => streamed!(channel, services.report(&mut channel)),
+        Incoming::ServiceLog(call, channel) => channel.answer(services.log(&call.0)).await,
 
         Incoming::OpenTerminal(call, channel) => {
             channel.answer(terminals.open(call.id, call.size)).await

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use choir_daemon_rpc::{
-    CHUNK_BYTES, Channel, ExecEvent, ExecSpec, Fault, OWN_PROGRAM, Sender, calls,
+    CHUNK_BYTES, Channel, ExecEvent, ExecSpec, Fault, OWN_PROGRAM, SHELL_PROGRAM, Sender, calls,
 };
 use rustix::process::{Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
 use crate::Daemon;
-use crate::processes::{Job, Process, Processes};
+use crate::processes::{Job, Process, Processes, shell, shell_name};
 
 /// The most that a pipe can hold, and so the most that an ended command can have left in one.
 const PIPE_CAPACITY: usize = 1024 * 1024;
@@ -117,10 +117,26 @@ pub fn spawn(
     input: Stdio,
     [stdout, stderr]: [io::PipeWriter; 2],
 ) -> io::Result<Process> {
-    let (is_own, job) = (spec.program == OWN_PROGRAM, Job::named(&spec.job, spec.by_agent));
-    // Not by its path, which names nothing once an upgrade has replaced the binary.
-    let mut command = Command::new(if is_own { "/proc/self/exe" } else { &spec.program });
-    command.arg0(if is_own { "choir" } else { &spec.program });
+    let job = Job::named(&spec.job, spec.by_agent);
+    let mut command = match (spec.program.as_str(), processes.own_program.split_first()) {
+        (OWN_PROGRAM, Some((loader, words))) => {
+            let mut command = Command::new(loader);
+            command.args(words);
+            command
+        }
+        (OWN_PROGRAM, None) => {
+            // Not by its path, which names nothing once an upgrade has replaced the binary.
+            let mut command = Command::new("/proc/self/exe");
+            command.arg0("choir");
+            command
+        }
+        (SHELL_PROGRAM, _) => {
+            let mut command = Command::new(shell());
+            command.arg0(shell_name());
+            command
+        }
+        (program, _) => Command::new(program),
+    };
     command.args(&spec.args).env("PWD", cwd).current_dir(cwd);
     processes.confine(&mut command, job);
     command.envs(spec.variables.iter().cloned());
@@ -137,7 +153,7 @@ async fn next_of(stdout: &mut Output, stderr: &mut Output) -> ExecEvent {
 
 /// Answers as a shell would, because the command's caller is the one who can fix it.
 pub fn failed_start(spec: &ExecSpec, error: &io::Error) -> (i32, String) {
-    let program = &spec.program;
+    let program = if spec.program == SHELL_PROGRAM { shell() } else { &spec.program };
     match error.kind() {
         ErrorKind::NotFound if program.contains(' ') => {
             (127, format!("{program}: command not found. For a whole line, use mode \"shell\".\n"))

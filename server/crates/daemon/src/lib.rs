@@ -14,10 +14,12 @@ mod limits;
 mod ports;
 mod processes;
 mod relay;
+mod services;
 mod sockets;
 mod terminal;
 mod unchecked;
 mod usage;
+mod variables;
 mod watcher;
 
 use std::io;
@@ -47,6 +49,9 @@ struct Daemon {
     ports: ports::Ports,
     background: background::Background,
     outputs: files::Outputs,
+    services: services::Services,
+    /// For the files that variables name.
+    passing_files: std::path::PathBuf,
 }
 
 pub fn run() -> io::Result<()> {
@@ -60,7 +65,7 @@ pub fn run() -> io::Result<()> {
             return Err(io::Error::other("the daemon runs only as the first process of a sandbox"));
         }
     }
-    if start.unconfined_in.is_none() {
+    if start.unconfined_in.is_none() && !start.is_builder {
         capability::keep_from_workload()?;
     }
     // Closes its memory and its pipe to the workload, which runs under the same user.
@@ -81,6 +86,11 @@ pub fn run() -> io::Result<()> {
             ports: ports::Ports::default(),
             background: Default::default(),
             outputs: Default::default(),
+            services: Default::default(),
+            passing_files: match start.unconfined_in {
+                Some(_) => root.home.join(".local/state/choir/run"),
+                None => "/run/sandbox".into(),
+            },
             gate: listener.local_addr()?,
             peers: Default::default(),
             git_guard,

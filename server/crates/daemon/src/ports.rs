@@ -16,6 +16,7 @@ use tokio::sync::Semaphore;
 
 use crate::processes::Job;
 use crate::processes::table::{self, Entry};
+use crate::services::Services;
 use crate::sockets;
 
 /// The kernel gives no event for a new listener.
@@ -112,7 +113,11 @@ impl Ports {
     }
 
     /// A port counts once it has been seen twice running, which passes over a test's brief servers.
-    pub async fn report(&self, channel: &mut Channel<calls::WatchPorts>) -> Result<(), Fault> {
+    pub async fn report(
+        &self,
+        services: &Services,
+        channel: &mut Channel<calls::WatchPorts>,
+    ) -> Result<(), Fault> {
         const SURE_EVERY: u32 = 10;
         let (mut counts, mut seen, mut told, mut unsure) = ([0; 2], Vec::new(), Vec::new(), 0);
         loop {
@@ -128,6 +133,7 @@ impl Ports {
             let open = |(port, listener): (&u16, &Listener)| OpenPort {
                 port: *port,
                 command: listener.command.clone(),
+                is_service: services.owns(listener.job),
             };
             let earlier = std::mem::replace(
                 &mut seen,

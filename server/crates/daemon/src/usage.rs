@@ -8,11 +8,12 @@ use choir_types::{ProcessInfo, Usage};
 use crate::limits::{LimitMonitor, memory};
 use crate::processes::Job;
 use crate::processes::table::{self, Entry};
+use crate::services::Services;
 
 const SAMPLE_FOR: Duration = Duration::from_millis(300);
 const LISTED_PROCESSES: usize = 100;
 
-pub async fn measure(monitor: &Arc<LimitMonitor>) -> Usage {
+pub async fn measure(monitor: &Arc<LimitMonitor>, services: &Services) -> Usage {
     let ticks = |all: &[Entry]| {
         all.iter()
             .chain(&Entry::read(rustix::process::getpid()))
@@ -33,7 +34,7 @@ pub async fn measure(monitor: &Arc<LimitMonitor>) -> Usage {
         pid: one.pid.as_raw_pid(),
         command: one.command(),
         memory_bytes: *memory_bytes,
-        by_agent: one.job().is_some_and(Job::is_agents),
+        by_agent: one.job().is_some_and(Job::is_agents) && !services.owns(one.job()),
     };
     let disk = monitor.clone();
     Usage {

@@ -41,9 +41,13 @@ impl Gate {
         let found = match target.address() {
             Some(address) => Ok(vec![SocketAddr::new(address, target.port)]),
             None => {
-                within(CONNECT_WITHIN, tokio::net::lookup_host((target.host.as_str(), target.port)))
-                    .await
-                    .map(Iterator::collect)
+                let (name, with_port) =
+                    (target.host.clone(), |address| SocketAddr::new(address, target.port));
+                let look = async {
+                    Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect())
+                };
+                let found = self.lookups.shared(&target.host, within(CONNECT_WITHIN, look)).await;
+                found.map(|all| all.into_iter().map(with_port).collect())
             }
         };
         if !may_be_private && found.iter().flatten().any(|address| !is_public(address.ip())) {

@@ -6,7 +6,7 @@
 /** @typedef {(error: Error | null, socket?: import("node:stream").Duplex) => void} Connected */
 
 const DISPATCHER = Symbol.for("undici.globalDispatcher.1");
-const OWN_HOSTS = ["localhost", "127.0.0.1", "::1", "0.0.0.0"];
+const OWN_HOSTS = ["localhost", "127.0.0.1", "::1", "0.0.0.0", "sandbox"];
 
 /** @type {(proxy: string, place: Place, connected: Connected) => void} */
 function connect(proxy, { protocol, hostname, port: givenPort }, connected) {

@@ -124,7 +124,7 @@ impl Gate {
         {
             return Ok(redirect(&url));
         } else if is_push {
-            policy.admit_push(connection).await?;
+            policy.admit_push(connection, &repository.url).await?;
         }
 
         let may_be_private = repository.may_be_private
@@ -170,9 +170,9 @@ impl Gate {
             .connect_timeout(CONNECT_WITHIN);
         if url.starts_with("http:") {
             client = client.tls_certs_only([]);
-        } else if let Some(bundle) = &self.setup.certificates {
-            client =
-                client.tls_certs_only(reqwest::Certificate::from_pem_bundle(bundle.as_bytes())?);
+        } else if self.setup.has_own_certificates {
+            let bundle = self.setup.certificates.as_bytes();
+            client = client.tls_certs_only(reqwest::Certificate::from_pem_bundle(bundle)?);
         }
         match route {
             Route::Direct(addresses) => {

@@ -2,19 +2,19 @@
 //!
 //! The files that name them often hold tokens too, so only URLs and certificates are taken.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::path::PathBuf;
+use std::{env, fs};
 
 use url::Url;
 
 use crate::HOST_ALIAS;
 
-pub const CERTIFICATES_FILE: &str = "ca.pem";
-pub const FETCH_FILE: &str = "fetch.cjs";
-const SYSTEM_BUNDLES: [&str; 2] =
-    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
+const SYSTEM_BUNDLES: [&str; 4] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
 pub const CA_VARIABLES: [&str; 7] = [
     "SSL_CERT_FILE",
     "CURL_CA_BUNDLE",
@@ -27,8 +27,9 @@ pub const CA_VARIABLES: [&str; 7] = [
 
 pub struct HostSetup {
     pub mirrors: Vec<Mirror>,
-    /// The system's and the host's own, if it has any of its own.
-    pub certificates: Option<String>,
+    /// The system's and the host's own.
+    pub certificates: String,
+    pub has_own_certificates: bool,
 }
 
 pub struct Mirror {
@@ -69,6 +70,29 @@ fn cargo_mirror() -> Option<String> {
     )
 }
 
+fn debian_mirror() -> Option<String> {
+    let release = ["/etc/os-release".into()];
+    setting(&[], "ID", &release).filter(|id| id == "debian")?;
+    let suite = setting(&[], "VERSION-CODENAME", &release)?;
+    let files = ["/etc/apt/sources.list", "/etc/apt/sources.list.d/debian.sources"];
+    let archive =
+        files.iter().find_map(|file| archive_in(&fs::read_to_string(file).ok()?, &suite))?;
+    Some(archive).filter(|url| !url.contains("//deb.debian.org/"))
+}
+
+/// The first source of that suite, in either of apt's formats.
+fn archive_in(sources: &str, suite: &str) -> Option<String> {
+    let lines: Vec<&str> =
+        sources.lines().map(|line| line.split('#').next().unwrap_or_default()).collect();
+    let one_line =
+        lines.iter().filter(|line| line.starts_with("deb ")).map(|line| line.to_string());
+    let paragraphs =
+        lines.split(|line| line.starts_with("Types:")).skip(1).map(|lines| lines.join(" "));
+    let mut sources = one_line.chain(paragraphs);
+    let source = sources.find(|source| source.split_whitespace().any(|word| word == suite))?;
+    source.split_whitespace().find(|word| word.starts_with("http")).map(Into::into)
+}
+
 impl Mirror {
     fn new(preset: &'static str, url: &str) -> Option<Self> {
         let mut url =
@@ -83,7 +107,7 @@ impl Mirror {
 }
 
 impl HostSetup {
-    pub fn discover() -> io::Result<Self> {
+    pub fn discover() -> Self {
         let npm = [in_home(".npmrc")];
         let pip =
             [in_home(".config/pip/pip.conf"), in_home(".pip/pip.conf"), "/etc/pip.conf".into()];
@@ -92,6 +116,7 @@ impl HostSetup {
             ("npm", setting(&["NPM_CONFIG_REGISTRY", "npm_config_registry"], "registry", &npm)),
             ("pypi", setting(&["PIP_INDEX_URL"], "index-url", &pip)),
             ("crates", cargo_mirror()),
+            ("debian", setting(&["DEBIAN_MIRROR"], "", &[]).or_else(debian_mirror)),
             ("go", go.and_then(|list| list.split([',', '|']).next().map(Into::into))),
         ];
         let mirrors =
@@ -113,34 +138,16 @@ impl HostSetup {
                 .map(|entry| entry.path()),
         );
         let files = SYSTEM_BUNDLES.iter().map(PathBuf::from).chain(own.iter().cloned());
-        let texts = || files.filter_map(|file| fs::read_to_string(file).ok()).collect::<String>();
-        Ok(Self { mirrors, certificates: (!own.is_empty()).then(|| certificates_in(&texts())) })
+        let texts = files.filter_map(|file| fs::read_to_string(file).ok()).collect::<String>();
+        Self {
+            mirrors,
+            certificates: certificates_in(&texts),
+            has_own_certificates: !own.is_empty(),
+        }
     }
 
     pub fn mirror(&self, preset: &str) -> Option<&Url> {
         self.mirrors.iter().find(|mirror| mirror.preset == preset).map(|mirror| &mirror.url)
-    }
-
-    pub fn write_shared(&self, folder: &Path) -> io::Result<()> {
-        let source = |url| {
-            format!(
-                "[source.crates-io]\nreplace-with = \"host\"\n\n[source.host]\nregistry = \"sparse+{url}\"\n"
-            )
-        };
-        let files = [
-            (FETCH_FILE, include_str!("fetch.cjs").to_owned()),
-            (CERTIFICATES_FILE, self.certificates.clone().unwrap_or_default()),
-            ("cargo/config.toml", self.mirror("crates").map(source).unwrap_or_default()),
-        ];
-        for folder in [folder, &folder.join("cargo")] {
-            fs::create_dir_all(folder)?;
-            fs::set_permissions(folder, Permissions::from_mode(0o755))?;
-        }
-        for (name, content) in files {
-            fs::write(folder.join(name), content)?;
-            fs::set_permissions(folder.join(name), Permissions::from_mode(0o644))?;
-        }
-        Ok(())
     }
 }
 
@@ -152,4 +159,17 @@ fn certificates_in(text: &str) -> String {
     let distinct: std::collections::BTreeSet<&str> =
         bodies.filter(|body| !body.contains("-----")).collect();
     distinct.into_iter().map(|body| format!("{BEGIN}\n{body}\n{END}\n")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn debians_archive_is_found_in_both_formats_and_not_in_a_comment() {
+        for sources in [
+            "# deb http://old/debian trixie main\ndeb http://s/security trixie-security main\ndeb [arch=amd64] http://m/debian trixie main",
+            "Types: deb\nURIs: http://s/security\nSuites: trixie-security\n\nTypes: deb\n# http://old/debian\nURIs: http://m/debian\nSuites: trixie trixie-updates",
+        ] {
+            assert_eq!(super::archive_in(sources, "trixie").unwrap(), "http://m/debian");
+        }
+    }
 }

@@ -1,16 +1,22 @@
 //! The only way out of a sandbox, which has no route and no resolver.
 //!
 //! It is an HTTP proxy that checks the name, resolves it once, and tunnels TLS without opening
-//! it. It also has two plain endpoints, for the workspace's repository and the user's model,
-//! which add the credential that the sandbox never sees.
+//! it, but for a host that has a secret. It also has plain endpoints for the workspace's repository
+//! and the user's model, which add the credential that the sandbox never sees.
 
 mod allowlist;
+mod authority;
 mod dial;
 mod fetching;
 mod git;
+mod go;
 mod host_setup;
+mod interception;
+mod lookups;
 mod model;
 mod proxy;
+mod secrets;
+mod shared;
 mod target;
 mod variables;
 
@@ -36,8 +42,10 @@ use tokio_util::task::TaskTracker;
 pub use allowlist::HostVerdict;
 pub use git::{Login, Repository};
 pub use model::HELD_BYTES;
+pub use secrets::Secret;
 pub use target::{BadHost, HOST_ALIAS, Pattern, Target};
 
+use crate::authority::Authority;
 use crate::host_setup::HostSetup;
 
 const HEAD_WITHIN: Duration = Duration::from_secs(30);
@@ -50,6 +58,8 @@ pub struct Gate {
     private_hosts: Vec<Pattern>,
     setup: HostSetup,
     upstream: Matcher,
+    authority: Authority,
+    lookups: lookups::Lookups,
 }
 
 /// Leave to reach one host.
@@ -82,7 +92,23 @@ pub trait EgressPolicy: Send + Sync + 'static {
     fn repository(&self) -> Option<&Repository>;
 
     /// `connection` is what [`Gate::serve`] was given.
-    fn admit_push(&self, connection: u32) -> impl Future<Output = Result<(), Refusal>> + Send;
+    fn admit_push(
+        &self,
+        connection: u32,
+        to: &str,
+    ) -> impl Future<Output = Result<(), Refusal>> + Send;
+
+    fn secrets_for(
+        &self,
+        target: &Target,
+    ) -> impl Future<Output = Result<Vec<Secret>, Refusal>> + Send;
+
+    /// None is sent unless that has been recorded.
+    fn record_secret(
+        &self,
+        name: &str,
+        target: &Target,
+    ) -> impl Future<Output = Result<(), Refusal>> + Send;
 
     /// What the sandbox has in place of the model key. It is worth nothing anywhere else.
     fn placeholder_key(&self) -> &str;
@@ -113,10 +139,16 @@ pub trait EgressPolicy: Send + Sync + 'static {
 
 impl Gate {
     /// Reads the host's proxy, mirror and CA settings, and fills the folder that sandboxes share.
-    pub fn new(private_hosts: Vec<Pattern>, shared: &Path) -> io::Result<Self> {
-        let setup = HostSetup::discover()?;
-        setup.write_shared(shared)?;
-        Ok(Self { private_hosts, setup, upstream: Matcher::from_env() })
+    pub fn new(private_hosts: Vec<Pattern>, shared: &Path, authority: &Path) -> io::Result<Self> {
+        let (setup, authority) = (HostSetup::discover(), Authority::open(authority)?);
+        shared::write(shared, &setup, &authority)?;
+        Ok(Self {
+            private_hosts,
+            setup,
+            upstream: Matcher::from_env(),
+            authority,
+            lookups: Default::default(),
+        })
     }
 
     /// Lasts until the connection, and any tunnel that it became, has ended.
@@ -129,10 +161,13 @@ impl Gate {
         let tasks = TaskTracker::new();
         let answer = |request: Request<Incoming>| async {
             let answered = match (request.method(), request.uri().host(), request.uri().path()) {
-                (&Method::CONNECT, ..) => self.tunnel(&**policy, request, &tasks).await,
-                (_, Some(_), _) => self.forward(&**policy, request, &tasks).await,
+                (&Method::CONNECT, ..) => self.tunnel(policy, id, request, &tasks).await,
+                (_, Some(_), _) => self.forward(policy, id, request, &tasks).await,
                 (.., path) if path.starts_with(git::ROUTE) => {
                     self.git(&**policy, id, request).await
+                }
+                (&Method::GET, _, path) if path.starts_with(go::ROUTE) => {
+                    self.go_module(&**policy, request).await
                 }
                 (.., path) if path.starts_with(model::ROUTE) => {
                     Ok(model::relay(policy, request, &tasks).await)

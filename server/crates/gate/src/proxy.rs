@@ -1,18 +1,22 @@
 //! The proxy: tunnels, and plain HTTP requests.
 
 use std::io;
+use std::sync::Arc;
 
 use choir_api::{Contact, ContactOutcome};
 use choir_base::splice;
+use choir_models::is_public;
 use futures::future::{BoxFuture, select};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderMap};
 use hyper::{Request, StatusCode};
 use hyper_util::rt::TokioIo;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::dial::Route;
+use crate::interception::Interception;
 use crate::{EgressPermit, EgressPolicy, Gate, Refusal, Response, Target, whole};
 
 const ONE_HOP: [&str; 7] = [
@@ -28,12 +32,26 @@ const ONE_HOP: [&str; 7] = [
 impl Gate {
     pub(crate) async fn tunnel(
         &self,
-        policy: &impl EgressPolicy,
+        policy: &Arc<impl EgressPolicy>,
+        id: u32,
         request: Request<Incoming>,
         tasks: &TaskTracker,
     ) -> Result<Response, Refusal> {
         let target = target_of(&request, 443)?;
-        let (route, revoked) = self.pass(policy, &target, "https").await?;
+        let (route, revoked) = self.pass(&**policy, &target, "https").await?;
+        if !policy.secrets_for(&target).await?.is_empty() {
+            let acceptor = self
+                .authority
+                .acceptor(&target)
+                .map_err(|error| Refusal::unreachable(&target, error))?;
+            let interception = self.interception(policy, id, target, &route, revoked, tasks)?;
+            tasks.spawn(interception.revoked.clone().run_until_cancelled_owned(async move {
+                if let Ok(inside) = hyper::upgrade::on(request).await {
+                    interception.serve(TokioIo::new(inside), acceptor).await;
+                }
+            }));
+            return Ok(whole(StatusCode::OK, "text/plain", ""));
+        }
         let outside =
             route.tunnel(&target).await.map_err(|error| Refusal::unreachable(&target, error))?;
         let carry = async move {
@@ -47,7 +65,8 @@ impl Gate {
 
     pub(crate) async fn forward(
         &self,
-        policy: &impl EgressPolicy,
+        policy: &Arc<impl EgressPolicy>,
+        id: u32,
         mut request: Request<Incoming>,
         tasks: &TaskTracker,
     ) -> Result<Response, Refusal> {
@@ -58,7 +77,11 @@ impl Gate {
             ));
         }
         let target = target_of(&request, 80)?;
-        let (route, revoked) = self.pass(policy, &target, "http").await?;
+        let (route, revoked) = self.pass(&**policy, &target, "http").await?;
+        if !policy.secrets_for(&target).await?.is_empty() {
+            let interception = self.interception(policy, id, target, &route, revoked, tasks)?;
+            return interception.relay(request, "http").await;
+        }
         let failed = |error: &dyn std::fmt::Display| Refusal::unreachable(&target, error);
 
         // The name that was checked is the one that the server and the proxy are told.
@@ -92,8 +115,34 @@ impl Gate {
         Ok(response.map(|body| body.map_err(io::Error::other).boxed_unsync()))
     }
 
+    fn interception<K>(
+        &self,
+        policy: &Arc<K>,
+        connection: u32,
+        target: Target,
+        route: &Route,
+        revoked: BoxFuture<'static, ()>,
+        tasks: &TaskTracker,
+    ) -> Result<Interception<K>, Refusal> {
+        let client = self
+            .client(&target, route, "https:")
+            .map_err(|error| Refusal::unreachable(&target, error))?;
+        // A private address gets this far only by an admin's word, or as a preset's mirror.
+        let trusts_plain = self.private_hosts.iter().any(|pattern| pattern.covers(&target))
+            || (target.address().is_some_and(|address| !is_public(address))
+                && self.preset_of(&target).is_none());
+        let (ended, waiting) = (CancellationToken::new(), tasks.clone());
+        let cut = ended.clone().drop_guard();
+        tokio::spawn(async move {
+            select(revoked, Box::pin(waiting.wait())).await;
+            drop(cut);
+        });
+        let (policy, tasks) = (policy.clone(), tasks.clone());
+        Ok(Interception { policy, connection, target, client, trusts_plain, tasks, revoked: ended })
+    }
+
     /// A name is looked up only once it is allowed, because a lookup can itself carry data out.
-    async fn pass(
+    pub(crate) async fn pass(
         &self,
         policy: &impl EgressPolicy,
         target: &Target,
@@ -128,6 +177,6 @@ fn target_of(request: &Request<Incoming>, usual_port: u16) -> Result<Target, Ref
     })
 }
 
-fn drop_one_hop(headers: &mut HeaderMap) {
+pub fn drop_one_hop(headers: &mut HeaderMap) {
     ONE_HOP.into_iter().for_each(|name| drop(headers.remove(name)));
 }

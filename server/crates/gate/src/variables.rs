@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use choir_api::ModelApi;
-use choir_daemon_rpc::GATE_ADDRESS;
+use choir_daemon_rpc::{DEBIAN_MIRROR_VARIABLE, GATE_ADDRESS, GATE_PORT};
 
-use crate::host_setup::{CA_VARIABLES, CERTIFICATES_FILE, FETCH_FILE};
-use crate::{EgressPolicy, Gate, git, model};
+use crate::host_setup::CA_VARIABLES;
+use crate::shared::{
+    CERTIFICATES_FILE, EXTRA_CERTIFICATES_FILE, FETCH_FILE, JAVA_CERTIFICATES_FILE,
+};
+use crate::{EgressPolicy, Gate, git, go, model};
 
 impl Gate {
     /// `shared` is where the sandbox sees the shared folder, and `api` is the user's model's.
@@ -24,16 +27,35 @@ impl Gate {
             (format!("http://{GATE_ADDRESS}"), |name| shared.join(name).display().to_string());
 
         set(&["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"], &gate);
-        set(&["no_proxy", "NO_PROXY"], "localhost,127.0.0.1,::1,0.0.0.0");
+        set(&["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"], &gate);
+        set(&["no_proxy", "NO_PROXY"], "localhost,127.0.0.1,::1,0.0.0.0,sandbox");
         set(&["NODE_USE_ENV_PROXY"], "1");
         set(&["NODE_OPTIONS"], &format!("--require {:?}", file(FETCH_FILE)));
-        if self.setup.certificates.is_some() {
-            set(&CA_VARIABLES, &file(CERTIFICATES_FILE));
-        }
+        set(&CA_VARIABLES, &file(CERTIFICATES_FILE));
+        set(&["AWS_CA_BUNDLE", "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY"], &file(CERTIFICATES_FILE));
+        set(&["NODE_EXTRA_CA_CERTS", "DENO_CERT"], &file(EXTRA_CERTIFICATES_FILE));
+        let java = ["http", "https"].map(|scheme| {
+            format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={GATE_PORT}")
+        });
+        let java = format!(
+            "{} -Dhttp.nonProxyHosts=localhost|127.0.0.1|[::1]|0.0.0.0|sandbox -Djavax.net.ssl.trustStore={:?}",
+            java.join(" "),
+            file(JAVA_CERTIFICATES_FILE)
+        );
+        set(&["JAVA_TOOL_OPTIONS"], &java);
+        set(
+            &["MAVEN_OPTS"],
+            "-Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true",
+        );
+        set(&["GOPROXY"], &format!("{gate}{},direct", go::ROUTE.trim_end_matches('/')));
         let mirrors = [
-            ("npm", &["NPM_CONFIG_REGISTRY"][..]),
+            (
+                "npm",
+                &["NPM_CONFIG_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"][..],
+            ),
             ("pypi", &["PIP_INDEX_URL", "UV_DEFAULT_INDEX"]),
             ("go", &["GOPROXY"]),
+            ("debian", &[DEBIAN_MIRROR_VARIABLE]),
         ];
         for (preset, names) in mirrors {
             self.setup.mirror(preset).inspect(|url| set(names, url.as_str()));

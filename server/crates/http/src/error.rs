@@ -8,6 +8,7 @@ use choir_approvals::ApprovalError;
 use choir_auth::AuthError;
 use choir_cluster::ClusterError;
 use choir_daemon_rpc::{FaultKind, SandboxError};
+use choir_environments::EnvironmentError;
 use choir_feeds::FeedError;
 use choir_frontends::FrontendError;
 use choir_history::HistoryError;
@@ -236,6 +237,20 @@ impl From<SandboxError> for ApiError {
     }
 }
 
+impl From<EnvironmentError> for ApiError {
+    fn from(error: EnvironmentError) -> Self {
+        match error {
+            EnvironmentError::Store(error) => error.into(),
+            EnvironmentError::NotFound => {
+                Self::new(StatusCode::NOT_FOUND, ErrorCode::NotFound, error)
+            }
+            EnvironmentError::Invalid(_) => {
+                Self::new(StatusCode::BAD_REQUEST, ErrorCode::InvalidRequest, error)
+            }
+        }
+    }
+}
+
 impl From<WorkspaceError> for ApiError {
     fn from(error: WorkspaceError) -> Self {
         let (status, code) = match error {
@@ -264,6 +279,14 @@ impl From<WorkspaceError> for ApiError {
                 (StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::CloneFailed)
             }
             WorkspaceError::Snapshot(..) => (StatusCode::INSUFFICIENT_STORAGE, ErrorCode::NoSpace),
+            WorkspaceError::Environment(error) => return error.into(),
+            WorkspaceError::BadManifest(_) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::BadManifest)
+            }
+            WorkspaceError::DeclarationChanged => (StatusCode::CONFLICT, ErrorCode::Stale),
+            WorkspaceError::NotBuiltHere | WorkspaceError::BuildFailed(_) => {
+                (StatusCode::CONFLICT, ErrorCode::NotBuilt)
+            }
             WorkspaceError::Overlaps(_) => (StatusCode::CONFLICT, ErrorCode::Exists),
             WorkspaceError::Conflicts(_) => (StatusCode::CONFLICT, ErrorCode::Conflict),
             WorkspaceError::InUse(_) => (StatusCode::CONFLICT, ErrorCode::InUse),

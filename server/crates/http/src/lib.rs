@@ -69,6 +69,7 @@ pub struct App {
     pub chat: Arc<choir_tasks::Chat>,
     pub workspaces: Arc<Workspaces>,
     pub models: Arc<Models>,
+    pub personal: Arc<choir_environments::Personal>,
     pub runs: Arc<Runs>,
     pub gate: Arc<choir_gate::Gate>,
     pub frontends: Arc<choir_frontends::Frontends>,
@@ -99,6 +100,12 @@ impl App {
             origin: self.site.origin.clone(),
             user,
         })
+    }
+
+    /// Gives the user's running sandboxes, on every node, their changed model, variables or set-up.
+    pub async fn provision_anew(&self, user: &choir_api::UserId) {
+        self.workspaces.provision_anew(user).await;
+        self.tell_others(choir_cluster::Call::ProvisionAnew(user.clone())).await;
     }
 
     /// Has every other node do it too.

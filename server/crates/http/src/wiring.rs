@@ -10,6 +10,7 @@ use choir_base::{Build, Vault};
 use choir_cluster::Cluster;
 use choir_config::Settings;
 use choir_config::data::DataFolder;
+use choir_environments::{Personal, Roots};
 use choir_events::Events;
 use choir_feeds::Feeds;
 use choir_frontends::Frontends;
@@ -26,7 +27,7 @@ use choir_sandbox::vm::Vm;
 use choir_sandbox::{Provider, Tiers};
 use choir_store::Store;
 use choir_tasks::{Chat, Tasks};
-use choir_workspaces::Workspaces;
+use choir_workspaces::{Workspaces, remove_folder};
 
 use crate::{App, Site, hooks};
 
@@ -63,8 +64,9 @@ pub async fn wire(
     ));
     let passkeys = Passkeys::new(recoveries.clone(), vault.clone(), rp_id, &site.url)?;
     let guards = settings.guards;
-    let gate = Gate::new(guards.private_hosts, &data.shared())
-        .map_err(|error| anyhow!("{} cannot be written: {error}.", data.shared().display()))?;
+    let gate = Gate::new(guards.private_hosts, &data.shared(), &data.gate_authority()).map_err(
+        |error| anyhow!("The gate's files in {} cannot be used: {error}.", data.path.display()),
+    )?;
     let gate = Arc::new(gate);
     // Apple's push service refuses a contact at localhost.
     let contact =
@@ -79,6 +81,10 @@ pub async fn wire(
         approvals.withdraw(&owner, unheard).await?;
     }
     let models = Arc::new(Models::new(store.clone(), vault.clone(), settings.model));
+    let personal =
+        Arc::new(Personal { store: store.clone(), events: events.clone(), vault: vault.clone() });
+    let (roots, unfinished) = Roots::open(data.environments());
+    unfinished.into_iter().for_each(|folder| drop(tokio::spawn(remove_folder(folder))));
 
     let workspaces = Workspaces::open(choir_workspaces::Services {
         store: store.clone(),
@@ -89,6 +95,8 @@ pub async fn wire(
         approvals: approvals.clone(),
         models: models.clone(),
         vault: vault.clone(),
+        personal: personal.clone(),
+        roots,
         folder: data.workspaces(),
         snapshots: data.snapshots(),
         free_floor_bytes: guards.caps.free_floor_bytes,
@@ -118,6 +126,7 @@ pub async fn wire(
     })
     .await?;
 
+    tokio::spawn(workspaces.clone().sweep_roots());
     tokio::spawn(guards.retention.enforce(store.clone()));
 
     let tasks = Tasks::start(choir_tasks::Services {
@@ -182,6 +191,7 @@ pub async fn wire(
         trusted_proxies: outside.trusted_proxies,
         workspaces,
         models,
+        personal,
         runs,
         approvals,
         gate,

@@ -1,12 +1,14 @@
 //! Reading `choir.toml`. It comes from history, so a running program cannot change it under us.
 
+pub mod devcontainer;
+mod environment;
 mod steps;
 mod written;
 
 use std::time::Duration;
 
 use choir_daemon_rpc::helper::McpServer;
-use choir_types::{FileChange, OnFailure, VerifierInfo, WsPath};
+use choir_types::{Declaration, FileChange, OnFailure, Service, VerifierInfo, WsPath};
 use globset::GlobSet;
 
 pub use crate::steps::{Action, Step, Tour};
@@ -31,6 +33,9 @@ pub struct Manifest {
     /// The name and the command of each ACP agent.
     pub agents: Vec<(String, String)>,
     pub mcp_servers: Vec<(String, McpServer)>,
+    /// Without the services, which go with a devcontainer.json too.
+    pub environment: Option<Declaration>,
+    pub services: Vec<Service>,
 }
 
 #[derive(Clone)]
@@ -63,6 +68,8 @@ impl Default for Manifest {
             frontends: Vec::new(),
             agents: Vec::new(),
             mcp_servers: Vec::new(),
+            environment: None,
+            services: Vec::new(),
         }
     }
 }
@@ -108,6 +115,12 @@ mod tests {
             ),
             ("\n[mcp.a]\nargs = []".into(), 2, "either a `command` or a `url`"),
             ("[mcp.a]\ncommand = 'x'\nenvs = {}".into(), 3, "unknown field `envs`"),
+            ("[environment]\npackages = ['jq',\n'-o x']".into(), 3, "name of a package"),
+            ("[environment]\npackages = ['jq curl']".into(), 2, "one in each"),
+            ("[environment]\nimage = 'a b'".into(), 2, "name of an image"),
+            ("[environment.variables]\n'A-B' = '1'".into(), 2, "cannot name a variable"),
+            ("[environment.variables]\nA = [1]".into(), 2, "text"),
+            ("[services.a]\ncommand = 'x'\nport = 70000".into(), 3, "from 1 to 65535"),
             (format!("a = {}", "[".repeat(50_000)), 1, ""),
             (
                 (0..11).map(|n| format!("[frontends.a{n}]\nfolder = '.'\n")).collect(),

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{FrontendSpec, MCP_SERVERS, Manifest, ManifestError, Verifier};
+use crate::environment::{WrittenEnvironment, WrittenService};
 use crate::steps::WrittenStep;
 
 /// A frontend's name goes into a host name, beside its role and its workspace's id.
@@ -32,6 +33,9 @@ struct Written {
     agents: Tables<WrittenAgent>,
     #[serde(default)]
     mcp: Tables<WrittenMcpServer>,
+    environment: Option<WrittenEnvironment>,
+    #[serde(default)]
+    services: Tables<WrittenService>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,7 +80,7 @@ struct WrittenFrontend {
 }
 
 /// The file's text, which turns a place into a line.
-struct Source<'a>(&'a str);
+pub struct Source<'a>(pub &'a str);
 
 impl Manifest {
     pub fn parse(content: &[u8]) -> Result<Self, ManifestError> {
@@ -130,6 +134,10 @@ impl Manifest {
             frontends,
             agents,
             mcp_servers,
+            environment: written.environment.map(|table| source.environment(table)).transpose()?,
+            services: source.tables(written.services, limits::SERVICES, |name, table| {
+                source.service(name.into_inner(), table)
+            })?,
         })
     }
 }
@@ -139,7 +147,7 @@ fn line_of(content: &[u8], place: usize) -> usize {
 }
 
 impl Source<'_> {
-    fn mistake(&self, span: Range<usize>, why: impl ToString) -> ManifestError {
+    pub fn mistake(&self, span: Range<usize>, why: impl ToString) -> ManifestError {
         ManifestError { line: line_of(self.0.as_bytes(), span.start), why: why.to_string() }
     }
 
@@ -173,7 +181,7 @@ impl Source<'_> {
         tables.into_iter().map(named).collect()
     }
 
-    fn number(
+    pub fn number(
         &self,
         given: Option<Spanned<u64>>,
         usual: u64,
@@ -188,7 +196,7 @@ impl Source<'_> {
         }
     }
 
-    fn command(&self, given: Option<Spanned<String>>) -> Result<Option<String>, ManifestError> {
+    pub fn command(&self, given: Option<Spanned<String>>) -> Result<Option<String>, ManifestError> {
         match given {
             Some(line) if line.get_ref().trim().is_empty() || line.get_ref().contains('\0') => {
                 Err(self.mistake(

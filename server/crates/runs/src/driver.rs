@@ -20,6 +20,10 @@ pub enum Work {
     Prompt(Box<ModelClient>),
     External(Box<crate::external::ExternalAgent>),
     Verify,
+    Environment {
+        declaration: Box<choir_api::Declaration>,
+        rebuild: bool,
+    },
     Mcp(
         tokio::sync::Mutex<tokio::sync::mpsc::Receiver<crate::mcp_sessions::ClientCall>>,
         Arc<crate::tools::ReadSet>,
@@ -94,6 +98,11 @@ impl Job {
         }
         (self.run.status, self.run.started_at) = (RunStatus::Running, Some(now_ms()));
         self.runs.save(&self.control.owner, &self.run).await?;
+        self.work_in_environment().await
+    }
+
+    /// `calls` have been recorded before.
+    pub(crate) async fn work_in_sandbox(&mut self, calls: u32) -> Result<()> {
         if self.workspace.is_unfilled_copy().await? {
             let source = self.runs.services.workspaces.source_of(&self.workspace).await?;
             let filled = self.control.stop.run_until_cancelled(self.workspace.fill_from(&source));
@@ -112,6 +121,7 @@ impl Job {
             self.draft.take(),
             stop,
         );
+        tools.number_calls_after(calls);
         match &self.work {
             Work::Mcp(_, read_set) => tools.read_set = read_set.clone(),
             Work::Prompt(model) => {
@@ -119,7 +129,7 @@ impl Job {
                 tools.fit_to_window(model.window());
             }
             Work::External(_) => tools.lease.use_model(self.run.model_id.clone()),
-            Work::Command(_) | Work::Verify => {}
+            Work::Command(_) | Work::Verify | Work::Environment { .. } => {}
         }
         tools
             .emit(Event::RunConfined {
@@ -159,9 +169,20 @@ impl Job {
 
     /// Does the work, and returns what the verifiers found at the last.
     async fn attempt(&self, tools: &Toolbox, plan: &VerificationPlan) -> Result<Vec<Check>> {
+        if self.run.driver != Driver::Environment {
+            self.await_environment(tools).await?;
+        }
         match &self.work {
+            Work::Environment { declaration, .. } => {
+                return self.set_up(tools, declaration).await.map(|()| Vec::new());
+            }
             Work::Prompt(model) => return self.run_agent(tools, model, plan).await,
-            Work::External(agent) => return self.run_external(tools, agent, plan).await,
+            Work::External(agent) => {
+                self.workspace.environment.sync_home().await;
+                let outcome = self.run_external(tools, agent, plan).await;
+                self.workspace.environment.sync_home().await;
+                return outcome;
+            }
             Work::Command(command) => self.run_command(tools, command).await?,
             Work::Mcp(arrivals, _) => self.serve_visits(tools, &mut *arrivals.lock().await).await?,
             Work::Verify => {}

@@ -9,6 +9,7 @@ pub mod brain;
 pub mod broker;
 mod copies;
 mod driver;
+mod environment;
 mod error;
 mod external;
 mod mcp_sessions;

@@ -144,7 +144,7 @@ pub fn tagged(run: &Run, lines: &[String]) -> String {
     let who = match run.driver {
         Driver::Brain | Driver::Agent => "you",
         Driver::Mcp => "another agent",
-        Driver::Command | Driver::Verifiers => "the person",
+        Driver::Command | Driver::Verifiers | Driver::Environment => "the person",
     };
     if lines.is_empty() {
         String::new()

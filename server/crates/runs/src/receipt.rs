@@ -1,6 +1,6 @@
 //! What a run did, read from its events and its checkpoints.
 
-use choir_api::{Event, Receipt, Remark, Run, Transcript, UserId};
+use choir_api::{Driver, Event, Receipt, Remark, Run, RunStatus, Transcript, UserId};
 use choir_base::now_ms;
 
 use crate::{Result, Runs};
@@ -19,6 +19,11 @@ impl Runs {
             subject: file.path,
             reason: format!("History does not hold it, since it is {}.", reason.describe()),
         });
+        let is_applied = (run.driver, run.status) == (Driver::Environment, RunStatus::Succeeded);
+        let applied = is_applied.then(|| Remark {
+            subject: "The environment".into(),
+            reason: "It stays until another is applied. Undo reverses only its set-up's changes to the workspace.".into(),
+        });
         Ok(Receipt {
             run_id: run.id.clone(),
             status: run.status,
@@ -27,7 +32,12 @@ impl Runs {
             commands: transcript.commands(),
             checks: transcript.checks(),
             denied: transcript.denied(),
-            irreversible: transcript.irreversible().into_iter().chain(unheld).collect(),
+            irreversible: transcript
+                .irreversible()
+                .into_iter()
+                .chain(unheld)
+                .chain(applied)
+                .collect(),
             turns: transcript.turns,
             tokens: transcript.tokens,
             cost_usd: transcript.cost_usd,
@@ -35,6 +45,7 @@ impl Runs {
             model: transcript.model,
             proposal: transcript.proposal,
             hosts: transcript.hosts,
+            secrets: transcript.secrets,
             approvals: transcript.approvals,
             isolation: transcript.confinement,
             duration_ms: duration_ms(run),

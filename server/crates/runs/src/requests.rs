@@ -110,6 +110,7 @@ impl Runs {
                     Work::Verify => Driver::Verifiers,
                     Work::External(_) => Driver::Agent,
                     Work::Mcp(..) => Driver::Mcp,
+                    Work::Environment { .. } => Driver::Environment,
                 },
                 // A proposal is not verified, so it cannot finish an item.
                 work_item_id: request.work_item_id.filter(|_| request.draft.is_none()),

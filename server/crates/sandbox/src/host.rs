@@ -50,11 +50,12 @@ impl Host {
             Role::Brain { token } => {
                 command.args(["internal", "brain"]).env(BRAIN_TOKEN_VARIABLE, token);
             }
-            Role::Stage { workspace, release } => {
+            Role::Stage { workspace, release, .. } => {
                 self.daemon(&mut command, &crate::stage_folder(&workspace, &release), None)?
             }
+            Role::Builder { .. } => return Err(io::ErrorKind::Unsupported.into()),
             Role::Trial => self.daemon(&mut command, "trial", None)?,
-            Role::Workspace { id, linked_folder } => {
+            Role::Workspace { id, linked_folder, .. } => {
                 self.daemon(&mut command, id.as_str(), linked_folder)?
             }
         }

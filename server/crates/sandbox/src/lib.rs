@@ -26,22 +26,45 @@ pub use tiers::Tiers;
 #[derive(Serialize, Deserialize)]
 pub enum Role {
     /// The daemon, with the workspace's files and home.
-    Workspace { id: WorkspaceId, linked_folder: Option<PathBuf> },
+    Workspace { id: WorkspaceId, linked_folder: Option<PathBuf>, root: Option<RootFs> },
     /// The daemon, with the files and home of one release of a frontend.
-    Stage { workspace: WorkspaceId, release: ReleaseId },
+    Stage { workspace: WorkspaceId, release: ReleaseId, root: Option<RootFs> },
+    /// The daemon, as uid 0 of its namespace. Its files are the root that it makes, in a new
+    /// `folder`. `seed` is an earlier root that it may read.
+    Builder { folder: PathBuf, seed: Option<PathBuf> },
     /// The daemon with nothing to keep, to learn whether sandboxes work here.
     Trial,
     /// The agent loop, with no files.
     Brain { token: String },
 }
 
+/// An environment's root file system, in place of the host's `/usr`. Nothing writes to it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RootFs {
+    pub path: PathBuf,
+    pub has_bash: bool,
+}
+
+/// In a builder's folder, the root that it makes.
+pub const BUILT_ROOT: &str = "root";
+/// Beside that, its home.
+pub const BUILDER_HOME: &str = "home";
+
 impl Role {
     /// Where its files and home are, if it keeps any.
     pub fn folder(&self) -> Option<String> {
         match self {
             Self::Workspace { id, .. } => Some(id.to_string()),
-            Self::Stage { workspace, release } => Some(stage_folder(workspace, release)),
-            Self::Trial | Self::Brain { .. } => None,
+            Self::Stage { workspace, release, .. } => Some(stage_folder(workspace, release)),
+            Self::Trial | Self::Brain { .. } | Self::Builder { .. } => None,
+        }
+    }
+
+    fn needs_root(&self) -> bool {
+        match self {
+            Self::Workspace { root, .. } | Self::Stage { root, .. } => root.is_some(),
+            Self::Builder { .. } => true,
+            Self::Trial | Self::Brain { .. } => false,
         }
     }
 }
@@ -122,6 +145,9 @@ pub trait Provider: Send + Sync {
 
 /// Launches a daemon, and waits for its hello.
 pub async fn start(provider: &(impl Provider + ?Sized), role: Role) -> Result<Sandbox> {
+    if let Some(refusal) = provider.tier().refusal_of_roots().filter(|_| role.needs_root()) {
+        return Err(SandboxError::start(refusal));
+    }
     let Launched { pipe, process } = provider.launch(role).await?;
     let (sandbox, crashed) = Sandbox::over(pipe);
     match tokio::time::timeout(provider.starts_within(), sandbox.call(calls::Hello)).await {

@@ -34,7 +34,7 @@ const STEPS: [&str; 17] = [
     "DELETE FROM spending WHERE workspace_id IN {family}",
     "DELETE FROM desktops WHERE workspace_id IN {family}",
     "DELETE FROM runs WHERE workspace_id IN {family}",
-    "UPDATE workspaces SET name = '', rules = NULL, project = NULL, erased = 1 WHERE id IN {family}",
+    "UPDATE workspaces SET name = '', rules = NULL, project = NULL, environment = NULL, erased = 1 WHERE id IN {family}",
 ];
 
 fn statement(sql: &str, workspace: &WorkspaceId, owner: &UserId) -> crate::Statement {

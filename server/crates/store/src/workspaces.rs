@@ -5,7 +5,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use crate::columns::Columns;
-use crate::{Result, Store, Tx, query};
+use crate::{Result, Store, StoredEnvironment, Tx, query};
 
 /// Each workspace with its host.
 macro_rules! select {
@@ -24,6 +24,7 @@ pub struct StoredWorkspace {
     pub rules: Option<Rules>,
     /// For the repository at `clone_url`.
     pub sealed_login: Option<String>,
+    pub environment: Option<StoredEnvironment>,
 }
 
 fn read_workspace(row: &AnyRow) -> Result<Workspace> {
@@ -61,6 +62,7 @@ impl Store {
                 info: read_workspace(&row)?,
                 rules: row.json("rules")?,
                 sealed_login: row.try_get("sealed_login")?,
+                environment: row.json("environment")?,
             })
         };
         row.map(read).transpose()
@@ -151,6 +153,7 @@ impl Tx {
     /// False if it was already. [`Store::erase`] does the rest.
     pub async fn destroy_workspace(&mut self, workspace: &WorkspaceId) -> Result<bool> {
         const MARK: &str = "UPDATE workspaces SET destroyed_at = $1, sealed_login = NULL WHERE id = $2 AND destroyed_at IS NULL";
+        self.withdraw_secrets(workspace).await?;
         self.run(query(MARK).bind(choir_base::now_ms()).bind(workspace.as_str())).await
     }
 
@@ -161,8 +164,8 @@ impl Tx {
     ) -> Result<()> {
         let workspace = &stored.info;
         const INSERT: &str = "INSERT INTO workspaces
-            (id, user_id, name, linked_folder, created_at, clone_url, rules, sealed_login, copy_of, tier, node_id)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
+            (id, user_id, name, linked_folder, created_at, clone_url, rules, sealed_login, copy_of, tier, node_id, environment)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
         let insert = query(INSERT)
             .bind(workspace.id.as_str())
             .bind(user.as_str())
@@ -174,7 +177,8 @@ impl Tx {
             .bind(stored.sealed_login.as_deref())
             .bind(workspace.copy_of.as_ref().map(WorkspaceId::as_str))
             .bind(workspace.tier.map(Tier::name))
-            .bind(workspace.host.as_ref().map(|host| host.id.as_str()));
+            .bind(workspace.host.as_ref().map(|host| host.id.as_str()))
+            .bind(crate::environments::column(stored.environment.as_ref())?);
         self.run(insert).await.map(drop)
     }
 }

@@ -29,6 +29,7 @@ pub fn check<'a>(
     address: Address<'a>,
 ) -> BoxFuture<'a, Result<Check>> {
     Box::pin(async move {
+        workspace.environment.await_services(sandbox).await?;
         let (began, name) = (Instant::now(), &verifier.info.name);
         let check = match (&verifier.info.frontend, address) {
             (None, _) => run(workspace, sandbox, verifier, None).await?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use choir_api::{WsPath, format};
 use choir_base::{Tail, new_id};
-use choir_daemon_rpc::{ExecEvent, ExecSpec, OWN_PROGRAM, Sandbox, calls};
+use choir_daemon_rpc::{ExecEvent, ExecSpec, OWN_PROGRAM, SHELL_PROGRAM, Sandbox, calls};
 use choir_workspaces::{Execution, Result};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -43,7 +43,7 @@ impl Process {
         within: Duration,
     ) -> Result<Self> {
         let (program, args) = match line {
-            Line::Shell(line) => ("bash", ["-c", "--", line].map(String::from)),
+            Line::Shell(line) => (SHELL_PROGRAM, ["-c", "--", line].map(String::from)),
             Line::Own(command, argument) => {
                 (OWN_PROGRAM, ["internal".into(), command.into(), argument])
             }

@@ -6,13 +6,18 @@ use choir_api::{ExecRequest, WsPath, headline, limits};
 use choir_base::new_id;
 
 use crate::creation::clone_failure;
-use crate::{Execution, Result, Workspace, exec_spec};
+use crate::{Execution, Result, Workspace, WorkspaceError, exec_spec};
 
 const CHECK_OUT: &str = include_str!("check-out.sh");
 
 impl Workspace {
     /// From the newest snapshot of its source, if there is one. Returns the commit.
     pub async fn check_out(&self, branch: &str) -> Result<String> {
+        if self.environment.in_effect().root.is_some_and(|root| !root.built.has_git) {
+            let why = "The project's environment has no git. Add `git` to its `packages`, and apply that.";
+            return Err(WorkspaceError::CloneFailed(why.into()));
+        }
+        self.context.environment.lock().needs_setup = true;
         let snapshots = self.context.services.store.snapshots(&self.owner).await?;
         let is_here = |one: &&choir_api::Snapshot| {
             self.context.services.snapshots.join(one.id.as_str()).exists()

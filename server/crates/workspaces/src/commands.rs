@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use choir_api::{Event, ExecMode, ExecReply, ExecRequest, WsPath, limits};
 use choir_base::new_id;
-use choir_daemon_rpc::{Exchange, ExecEvent, ExecSpec, Sandbox, SandboxError, calls};
+use choir_daemon_rpc::{
+    Exchange, ExecEvent, ExecSpec, SHELL_PROGRAM, Sandbox, SandboxError, calls,
+};
 use tokio::time::Instant;
 
 use crate::{Result, Workspace, WorkspaceError};
@@ -40,7 +42,7 @@ pub fn exec_spec(request: &ExecRequest, job: String) -> Result<ExecSpec> {
         ExecMode::Exec => (request.command.clone(), args),
         ExecMode::Shell => {
             let line = ["-c", "--", &request.command, "bash"].map(String::from);
-            ("bash".into(), line.into_iter().chain(args).collect())
+            (SHELL_PROGRAM.into(), line.into_iter().chain(args).collect())
         }
     };
     let cwd = WsPath::parse_mounted(request.cwd.as_deref().unwrap_or_default())?;
@@ -91,6 +93,7 @@ impl Workspace {
     /// The person's own command.
     pub async fn exec(&self, request: &ExecRequest) -> Result<ExecReply> {
         let spec = exec_spec(request, new_id())?;
+        self.context.require_built(&self.context.in_effect())?;
         let (workspace_id, command) = (self.info.id.clone(), request.display_line());
         let (events, _permit) =
             (&self.context.services.events, self.egress.permit_pushes(spec.job.clone()));
@@ -107,6 +110,7 @@ impl Workspace {
         let (sandbox, start) = tokio::join!(self.sandbox(), announce);
         let (sandbox, start, _running) =
             (sandbox?, start?, self.checkpointer.activity.command(&command));
+        self.environment.await_services(&sandbox).await?;
         let reply = Execution::start(&sandbox, spec).await?.reply().await?;
         let event = Event::CommandExecuted { workspace_id, command, exit_code: reply.exit_code };
         let mut ended = events.begin(&self.owner, event).await?;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use choir_api::{Event, Resource, Rules, Run, UserId, WorkspaceId};
 use choir_approvals::Approvals;
 use choir_base::{Vault, joined};
+use choir_environments::{Personal, Roots};
 use choir_events::Events;
 use choir_gate::Gate;
 use choir_history::History;
@@ -14,6 +15,7 @@ use choir_sandbox::{Provider, Tiers};
 use choir_store::{Store, Tx};
 use tokio_util::sync::CancellationToken;
 
+use crate::environment::EnvironmentState;
 use crate::{Result, WorkspaceError};
 
 /// What every workspace uses.
@@ -26,6 +28,8 @@ pub struct Services {
     pub approvals: Arc<Approvals>,
     pub models: Arc<Models>,
     pub vault: Arc<Vault>,
+    pub personal: Arc<Personal>,
+    pub roots: Roots,
     /// Holds a folder for each workspace.
     pub folder: PathBuf,
     pub snapshots: PathBuf,
@@ -47,6 +51,7 @@ pub struct Context {
     pub owner_is_admin: bool,
     pub services: Arc<Services>,
     pub provider: Arc<dyn Provider>,
+    pub environment: parking_lot::Mutex<EnvironmentState>,
     /// Once it is destroyed or retired.
     pub closed: CancellationToken,
     /// Set when it is retired, and cancelled when its successor can be opened.

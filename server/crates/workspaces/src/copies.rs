@@ -27,7 +27,7 @@ impl Workspaces {
         Ok(found)
     }
 
-    /// With the source's rules and repository, and no files yet.
+    /// With the source's rules, environment and repository, and no files yet.
     pub async fn blank_copy(&self, source: &Workspace, title: &str) -> Result<Arc<Workspace>> {
         if source.info.copy_of.is_some() {
             return Err(WorkspaceError::BadRequest(
@@ -36,6 +36,7 @@ impl Workspaces {
         }
         let mut new = StoredWorkspace {
             rules: Some(source.egress.rules()),
+            environment: source.context.applied_environment(),
             ..blank(&headline(&format!("Copy: {title}")))?
         };
         new.info.copy_of = Some(source.info.id.clone());

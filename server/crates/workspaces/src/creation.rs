@@ -31,7 +31,7 @@ pub fn blank(name: &str) -> Result<StoredWorkspace> {
         host: None,
         created_at: now_ms(),
     };
-    Ok(StoredWorkspace { info, rules: None, sealed_login: None })
+    Ok(StoredWorkspace { info, rules: None, sealed_login: None, environment: None })
 }
 
 /// Needs no sandbox, so the command line can call it too.
@@ -106,12 +106,16 @@ impl Workspaces {
                     let found = services.store.snapshot(&owner.id, id).await?;
                     (snapshot, new.rules) =
                         Some(found.ok_or(WorkspaceError::NotFound("snapshot"))?).unzip();
+                    new.environment = services.store.snapshot_environment(id).await?;
                 }
                 (None, None) => {}
             }
             self.require_maker(&owner.id, request.snapshot_id.as_ref()).await?;
             let tier = request.tier.unwrap_or(services.tiers.default_tier());
             services.check_offered(tier)?;
+            // Its files still declare it, and the desktop then says why it cannot be applied.
+            new.environment
+                .take_if(|it| it.declaration.needs_root() && tier.refusal_of_roots().is_some());
             (new.info.tier, new.info.host) =
                 (Some(tier).filter(|tier| *tier != Tier::Host), services.this_host()?);
             register(&services.store, &services.events, &owner.id, &new).await?;
@@ -236,7 +240,7 @@ async fn remove_remains(services: &crate::Services, id: choir_api::WorkspaceId) 
     if folder.exists() {
         match services
             .tiers
-            .discard(&choir_sandbox::Role::Workspace { id, linked_folder: None })
+            .discard(&choir_sandbox::Role::Workspace { id, linked_folder: None, root: None })
             .await
         {
             Ok(()) if folder.join(choir_sandbox::sprites::MARK).exists() => {

@@ -35,6 +35,16 @@ pub enum WorkspaceError {
     CloneFailed(String),
     #[error("The snapshot could not be {0}: {1}. Check the data folder's free space.")]
     Snapshot(&'static str, std::io::Error),
+    #[error("{0}")]
+    BadManifest(String),
+    #[error("The declaration has changed since it was shown. Look at it again, then apply it.")]
+    DeclarationChanged,
+    #[error("{}", crate::environment::NOT_BUILT_HERE)]
+    NotBuiltHere,
+    #[error("{0}")]
+    BuildFailed(String),
+    #[error(transparent)]
+    Environment(#[from] choir_environments::EnvironmentError),
     #[error("That folder overlaps {0}, which is already linked. Choose one beside it.")]
     Overlaps(String),
     #[error("{0}")]

@@ -92,10 +92,10 @@ impl Workspaces {
         ))
     }
 
-    /// Programs started from now on are pointed at the new model's API.
-    pub async fn model_changed(&self, owner: &UserId) {
+    /// After a change of their model, variables or set-up. Programs that start from now on get it.
+    pub async fn provision_anew(&self, owner: &UserId) {
         futures::future::join_all(
-            self.quota.of(owner).iter().map(|running| running.renew_environment()),
+            self.quota.of(owner).iter().map(|running| running.provision_anew()),
         )
         .await;
     }

@@ -78,6 +78,10 @@ impl Workspace {
                 self.context.services.node(),
             )
             .await?;
+        saved
+            .tx
+            .set_snapshot_environment(&snapshot.id, self.context.applied_environment().as_ref())
+            .await?;
         saved.commit().await?;
         Ok(snapshot)
     }

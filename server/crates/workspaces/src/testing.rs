@@ -10,6 +10,7 @@ use choir_approvals::Approvals;
 use choir_base::Vault;
 use choir_daemon_rpc::calls::Incoming;
 use choir_daemon_rpc::{PROTOCOL_VERSION, ScanEvent, Status, TerminalUse, mux};
+use choir_environments::{Personal, Roots};
 use choir_events::Events;
 use choir_gate::Gate;
 use choir_models::Models;
@@ -41,7 +42,13 @@ impl Fixture {
         let services = Services {
             tiers: Arc::new(Tiers::new(Arc::new(Empty), vec![Arc::new(Empty)])),
             cluster: None,
-            gate: Arc::new(Gate::new(Vec::new(), &path("shared")).unwrap()),
+            gate: Arc::new(Gate::new(Vec::new(), &path("shared"), &path("gate")).unwrap()),
+            personal: Arc::new(Personal {
+                store: store.clone(),
+                events: events.clone(),
+                vault: vault.clone(),
+            }),
+            roots: Roots::open(path("roots")).0,
             approvals: Arc::new(Approvals::new(store.clone(), events.clone(), hour)),
             models: Arc::new(Models::new(store.clone(), vault.clone(), None)),
             store,
@@ -110,6 +117,7 @@ async fn answer(stream: mux::Stream) {
     match Incoming::read(stream).await {
         Some(Incoming::Hello(_, channel)) => channel.answer(Ok(PROTOCOL_VERSION)).await,
         Some(Incoming::SetEnvironment(_, channel)) => channel.answer(Ok(())).await,
+        Some(Incoming::SyncHome(_, channel)) => channel.answer(Ok(Vec::new())).await,
         Some(Incoming::GetStatus(_, channel)) => channel.answer(Ok(Status { processes: 0 })).await,
         Some(Incoming::TakeTerminalUse(_, channel)) => channel.answer(Ok(TerminalUse::Idle)).await,
         Some(Incoming::Scan(_, mut channel)) => {

@@ -14,10 +14,11 @@ use tokio_util::sync::CancellationToken;
 use crate::checkpointer::is_lost;
 use crate::context::Context;
 use crate::creation::repository_of;
+use crate::environment::EnvironmentState;
 use crate::supervisor::SandboxQuota;
 use crate::{
-    Checkpointer, Egress, Files, HistoryReader, Placement, Result, Rewind, SandboxLease, Services,
-    Slides, Supervisor, Terminals, Workspaces,
+    Checkpointer, Egress, Environment, Files, HistoryReader, Placement, Result, Rewind,
+    SandboxLease, Services, Slides, Supervisor, Terminals, Workspaces,
 };
 
 /// A request can fail a moment before its sandbox is known to have gone.
@@ -30,6 +31,7 @@ pub struct Workspace {
     pub supervisor: Arc<Supervisor>,
     pub checkpointer: Arc<Checkpointer>,
     pub egress: Arc<Egress>,
+    pub environment: Environment,
     pub files: Files,
     pub history: HistoryReader,
     pub placement: Placement,
@@ -54,6 +56,8 @@ impl Workspace {
             owner: owner.id.clone(),
             owner_is_admin: owner.admin,
             services,
+            environment: EnvironmentState { applied: stored.environment, ..Default::default() }
+                .into(),
             closed: CancellationToken::new(),
             retirement: OnceLock::new(),
         });
@@ -64,6 +68,11 @@ impl Workspace {
         Self {
             info: stored.info,
             owner: owner.id,
+            environment: Environment {
+                context: context.clone(),
+                supervisor: supervisor.clone(),
+                egress: egress.clone(),
+            },
             files: Files { context: context.clone(), supervisor: supervisor.clone() },
             history: HistoryReader { context: context.clone() },
             placement: Placement {

@@ -56,7 +56,7 @@ pub fn tool_view(
     run_is_over: bool,
     workspace: Option<WorkspaceId>,
 ) -> impl IntoView {
-    let is_command = step.tool == Event::EXECUTE_TOOL;
+    let is_command = [Event::EXECUTE_TOOL, Event::BUILD_TOOL].contains(&&*step.tool);
     let (icon, verb) = match step.tool.as_str() {
         "read" => (icons::LuFileText, "Read"),
         "list" => (icons::LuFolder, "List"),
@@ -64,6 +64,7 @@ pub fn tool_view(
         "edit" => (icons::LuPencil, "Edit"),
         "write" => (icons::LuFilePlus, "Write"),
         Event::EXECUTE_TOOL => (icons::LuTerminal, "Run"),
+        Event::BUILD_TOOL => (icons::LuPackage, "Step"),
         "job" => (icons::LuActivity, "Job"),
         "fetch" => (icons::LuGlobe, "Fetch"),
         "browser" => (icons::LuAppWindow, "Browse"),

@@ -43,12 +43,12 @@ impl Browser {
                 .find(|program| program.is_file())
         });
         let program = program.context(
-            "Chromium is not installed. Install it on the server, as with `apt install chromium`.",
+            "Chromium is not installed. Install it on the server, as with `apt install chromium`, or add it to the `packages` of a declared environment.",
         )?;
         let profile = tempfile::tempdir()?;
         // It reads descriptor 3 and writes 4.
-        let mut child = Command::new("bash")
-            .args(["-c", r#"exec "$@" 3<&0 4>&1 </dev/null >"$HOME/log" 2>&1"#, "bash"])
+        let mut child = Command::new("sh")
+            .args(["-c", r#"exec "$@" 3<&0 4>&1 </dev/null >"$HOME/log" 2>&1"#, "sh"])
             .arg(program)
             .args(FLAGS.split_whitespace())
             .arg(format!("--user-data-dir={}", profile.path().join("profile").display()))

@@ -47,7 +47,7 @@ async fn connect(server: &McpServer) -> Result<RunningService<RoleClient, Client
         return Ok(config.serve(StreamableHttpClientTransport::from_config(http)).await?);
     };
     let mut command = Command::new(if server.shell_line().is_some() {
-        "bash".into()
+        std::env::var("SHELL").unwrap_or("bash".into())
     } else {
         expanded(program)?
     });

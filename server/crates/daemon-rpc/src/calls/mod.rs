@@ -21,7 +21,12 @@ calls! {
     Control GetStatus() -> Status;
     Control GetUsage() -> api::Usage;
     /// Further variables for what is started from now on.
-    Control SetEnvironment(Vec<(String, String)>) -> ();
+    Control SetEnvironment(Variables) -> ();
+    /// Writes those that have changed since it last wrote them, and removes those that are no longer
+    /// listed. Replies with the sign-ins that were renewed here.
+    Control SyncHome(Vec<HomeFile>) -> Vec<HomeFile>;
+    /// The content of a sign-in in the home folder.
+    Control ReadSignIn(String) -> Option<String>;
     /// Adds a line to the errors of each command that is running.
     Control Notify(String) -> ();
     Control WatchLimits(), streams Breach;
@@ -50,6 +55,16 @@ calls! {
     /// Oldest first.
     Control ListBackground() -> Vec<BackgroundJob>;
     Control ReadBackground { id: u32, stop_first: bool } -> BackgroundOutput;
+
+    /// Those that are ready and unchanged go on, and the rest are stopped or started anew.
+    Control SetServices(Vec<api::Service>) -> ();
+    Control RestartService(String) -> ();
+    Control ListServices() -> Vec<api::ServiceStatus>;
+    /// The same, once each is ready, keeps failing or is past its time.
+    Commands AwaitServices() -> Vec<api::ServiceStatus>;
+    Control WatchServices(), streams ();
+    /// The end of what it has printed.
+    Control ServiceLog(String) -> String;
 
     Control OpenTerminal { id: TerminalId, size: TerminalSize } -> ();
     /// Oldest first.

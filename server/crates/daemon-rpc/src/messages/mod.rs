@@ -1,5 +1,6 @@
 //! What the calls carry.
 
+mod environment;
 mod files;
 mod history;
 mod processes;
@@ -7,6 +8,7 @@ mod start;
 mod terminals;
 mod tools;
 
+pub use environment::*;
 pub use files::*;
 pub use history::*;
 pub use processes::*;

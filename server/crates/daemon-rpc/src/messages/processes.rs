@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub struct Status {
-    /// Not counting the daemon.
+    /// Not counting the daemon and the services.
     pub processes: usize,
 }
 

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use choir_types::{Limit, Resource};
 use serde::{Deserialize, Serialize};
 
-/// In a value of `SetEnvironment`, stands for the gate's address inside the sandbox.
-pub const GATE_ADDRESS: &str = "{gate}";
 /// As the `program` of an `ExecSpec`, stands for the daemon's own binary.
 pub const OWN_PROGRAM: &str = "{choir}";
+/// The same for bash, or for `sh` in an image that has no bash.
+pub const SHELL_PROGRAM: &str = "{shell}";
 /// Holds a [`Start`] as JSON.
 pub const START_VARIABLE: &str = "SANDBOX_START";
 
@@ -26,6 +26,10 @@ pub struct Start {
     pub counters: Vec<(Resource, i32)>,
     /// If the workspace is a folder that the person also uses on the host.
     pub linked: Option<LinkedFolder>,
+    /// The words that start our binary in a root that lacks its libraries.
+    pub own_program: Vec<String>,
+    /// Whether its workload installs packages, and so keeps the sandbox's capabilities.
+    pub is_builder: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ pub mod download;
 pub mod evidence;
 pub mod fetch;
 pub mod find;
+pub mod home;
 pub mod inspect;
 pub mod moved;
 mod outputs;

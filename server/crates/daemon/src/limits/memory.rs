@@ -55,7 +55,8 @@ fn held_in(pid: Pid, text: &str, names: [&str; 3]) -> Held {
 
 /// In host mode it is not ours.
 pub fn in_tmpfs() -> u64 {
-    let own = ["/tmp", "/dev/shm"].into_iter().filter(|_| rustix::process::getpid().is_init());
+    let own =
+        ["/tmp", "/dev/shm", "/run"].into_iter().filter(|_| rustix::process::getpid().is_init());
     own.filter_map(|folder| rustix::fs::statvfs(folder).ok())
         .map(|found| (found.f_blocks - found.f_bfree) * found.f_frsize)
         .sum()

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::process::{Child, Command};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use choir_daemon_rpc::{START_VARIABLE, Start};
 use choir_types::Enforcement;
@@ -33,6 +33,7 @@ pub struct Processes {
     agents_spawner: OnceLock<Option<Spawner>>,
     started: Notify,
     pub tails: tails::Tails,
+    pub own_program: Vec<String>,
 }
 
 pub struct Process {
@@ -48,6 +49,17 @@ pub struct Bounds {
     yields: bool,
     /// Not in host mode, where a filter would also stop `sudo`.
     mark_filter: Option<seccompiler::BpfProgram>,
+}
+
+/// By the full path that the provider gives, so that no declared `PATH` can lose it.
+pub fn shell() -> &'static str {
+    static SHELL: LazyLock<String> =
+        LazyLock::new(|| std::env::var("SHELL").unwrap_or("bash".into()));
+    &SHELL
+}
+
+pub fn shell_name() -> &'static str {
+    shell().rsplit('/').next().unwrap_or_default()
 }
 
 impl Bounds {
@@ -105,6 +117,7 @@ impl Processes {
             agents_spawner: OnceLock::new(),
             started: Notify::new(),
             tails: tails::Tails::default(),
+            own_program: start.own_program.clone(),
         });
         let mut child_ended = signal(SignalKind::child())?;
         let reaper = processes.clone();

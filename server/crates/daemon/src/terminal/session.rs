@@ -20,7 +20,7 @@ use super::answering::{Answerer, Voice};
 use super::screen::Screen;
 use super::trace::Trace;
 use super::typists::{Position, Typists};
-use crate::processes::{Job, Process, Processes, table};
+use crate::processes::{self, Job, Process, Processes, table};
 
 /// A viewer that takes nothing for this long is skipped, and gets a fresh screen when it resumes.
 const STALLED_AFTER: Duration = Duration::from_secs(3);
@@ -57,7 +57,8 @@ impl Session {
         rustix::io::ioctl_fionbio(&pty, true)?;
         let screen = Screen::new(size);
         set_size(&pty, screen.size())?;
-        let command = pty_process::blocking::Command::new("bash")
+        let command = pty_process::blocking::Command::new(processes::shell())
+            .arg0(processes::shell_name())
             .current_dir(folder)
             .envs([("TERM", "xterm-256color"), ("COLORTERM", "truecolor")]);
         let job = Job::named(id.as_str(), false);
@@ -92,7 +93,8 @@ impl Session {
         let own = table::all().into_iter().filter(|one| leads(one) && one.job() == job);
         // A shell that `exec` has replaced is a program too.
         let commands = own.map(|one| (one.pid, one.command()));
-        let programs = commands.filter(|(pid, command)| *pid != self.shell || command != "bash");
+        let programs = commands
+            .filter(|(pid, command)| *pid != self.shell || command != processes::shell_name());
         programs.map(|(_, command)| command).take(LISTED).collect()
     }
 

@@ -105,7 +105,8 @@ async fn answer(
         Call::IsFollowed(user) => json!(app.events.is_followed(&user)),
         Call::Running(user) => json!(app.workspaces.running_here(&user)),
         Call::Recheck => json!(app.accounts.recheck_here()),
-        Call::ModelChanged(user) => json!(app.workspaces.model_changed(&user).await),
+        Call::ProvisionAnew(user) => json!(app.workspaces.provision_anew(&user).await),
+        Call::HasRoot(id) => json!(app.workspaces.has_root(&id)),
         // These two go on if the caller stops waiting.
         Call::StopAllOf(user) => json!(
             tokio::spawn(async move { app.runs.stop_all_of(&user).await })

@@ -7,6 +7,7 @@ mod channels;
 mod csv;
 mod desktop;
 mod drive;
+mod environments;
 mod events;
 mod feeds;
 mod files;
@@ -15,6 +16,7 @@ mod history;
 mod manage;
 mod models;
 mod past;
+mod personal;
 mod placement;
 mod previews;
 mod range;
@@ -76,6 +78,8 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         desktop::routes,
         feeds::routes,
         sandboxes::routes,
+        environments::routes,
+        personal::routes,
         placement::routes,
         approvals::routes,
         audit::routes,

@@ -100,8 +100,7 @@ async fn test_saved_model(
 
 async fn announce(app: &App, user: &User) -> ApiResult<Json<ModelSettings>> {
     let settings = app.models.settings(&user.id).await?;
-    app.workspaces.model_changed(&user.id).await;
-    app.tell_others(choir_cluster::Call::ModelChanged(user.id.clone())).await;
+    app.provision_anew(&user.id).await;
     app.events.emit(&user.id, Event::ModelChanged { settings: settings.clone() }).await?;
     Ok(Json(settings))
 }

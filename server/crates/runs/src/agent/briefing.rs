@@ -4,12 +4,12 @@
 
 use std::collections::BTreeMap;
 
-use choir_api::{ExecRequest, Profile};
+use choir_api::{ExecRequest, Profile, Tier};
 use choir_base::secret_hash;
 use choir_daemon_rpc::ExecSpec;
 use choir_models::ToolSpec;
 use choir_threads::{Entry, Start};
-use choir_workspaces::{Execution, exec_spec};
+use choir_workspaces::{Execution, Workspace, exec_spec};
 
 use super::{AgentHost, instructions, skills};
 use crate::Result;
@@ -26,13 +26,15 @@ You are Choir's coding agent. You work in a sandbox, beside a person who sees wh
 
 /// Prints the parts of [`FACTS`] with a NUL between them. git must write nothing, and start no hook.
 const LOOK_AROUND: &str = r#"date '+%A, %F'; printf '\0'
-. /etc/os-release; echo "$PRETTY_NAME on $(uname -m). The workspace is $PWD. You are not root."
-echo "Installed:" $(for name in node python3 cargo go java ruby php make cc rg; do type -P $name >/dev/null && echo $name; done)
+[ -r /etc/os-release ] && . /etc/os-release; echo "${PRETTY_NAME:-Linux} on $(uname -m). The workspace is $PWD. You are not root."
+[ "$BASH_VERSION" ] || echo 'The shell is sh, not bash.'
+echo "Installed:" $(for name in node python3 cargo go java ruby php make cc rg; do command -v $name >/dev/null && echo $name; done)
 printf '\0'
 git() { GIT_OPTIONAL_LOCKS=0 timeout 3 git -c core.fsmonitor=false -c core.quotePath=false -c color.ui=never "$@"; }
 if git rev-parse --git-dir >/dev/null; then
   git status --short --branch | sed -n '1,15p; 16{s/.*/…/p;q}'; git log -3 --no-show-signature --format='%h %<(72,trunc)%s' | sed 's/ *$//'
   printf '\0'; git ls-files '*/AGENTS.md' '*/CLAUDE.md' | head -n 20
+elif [ -e .git ]; then echo 'git is not installed, or cannot read the repository.'
 else echo 'The workspace is not a git repository.'; fi"#;
 const FACTS: [&str; 4] = ["date", "system", "git", "folders_with_instructions"];
 const FACT_BYTES: usize = 2000;
@@ -70,13 +72,16 @@ impl AgentHost<'_> {
         );
         let section =
             |name: &str, text: &str| Section { name: name.into(), text: text.trim().into() };
-        let facts = facts?;
+        let (facts, personal) =
+            (facts?, workspace.environment.personal_setup().await?.instructions);
         let facts = FACTS
             .iter()
             .zip(facts.split('\0'))
             .map(|(name, text)| section(name, &ends_of(text, FACT_BYTES)));
         let rest = [
             section("network", &network_of(&workspace.egress.rules())),
+            section("environment", &environment_of(workspace)),
+            section("persons_instructions", &ends_of(&personal, self.tools.output_bytes())),
             section("verifiers", &self.plan.describe()),
             section("skills", &skills::listed(&skills?, self.tools.output_bytes())),
         ];
@@ -96,6 +101,25 @@ impl AgentHost<'_> {
         };
         Ok(Execution::start(&self.tools.sandbox, spec).await?.reply().await?.stdout)
     }
+}
+
+fn environment_of(workspace: &Workspace) -> String {
+    let declared = workspace.environment.in_effect().declaration.unwrap_or_default();
+    let service = |service: &choir_api::Service| match service.port {
+        Some(port) => format!(" The service {} is on port {port}.", service.name),
+        None => String::new(),
+    };
+    let services: String = declared.services.iter().map(service).collect();
+    let packages = match declared.needs_root() {
+        _ if workspace.egress.confinement().tier != Tier::Bubblewrap.name() => String::new(),
+        true if declared.source != choir_manifest::FILE => format!(
+            "{} declares the system. For a system package, declare the same under [environment] in choir.toml with `packages`, and ask the person to apply it.",
+            declared.source
+        ),
+        true => "For a system package, add it to `packages` under [environment] in choir.toml, and ask the person to apply it.".into(),
+        false => "For a system package, list it and each other tool that the project needs in `packages` under [environment] in choir.toml, by Debian's names, and ask the person to apply it.".into(),
+    };
+    packages + &services
 }
 
 fn network_of(rules: &choir_api::Rules) -> String {

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use choir_api::{Page, SlashCommand, WsPath, headline};
+use choir_api::inspect::HOME;
+use choir_api::{Dotfile, Page, SlashCommand, WsPath, headline};
 use choir_daemon_rpc::Sandbox;
+use choir_environments::SKILLS_FOLDER;
 use choir_workspaces::{Download, Workspace};
 use futures::TryStreamExt;
 
@@ -18,7 +20,8 @@ const DESCRIPTION_CHARS: usize = 400;
 
 pub struct Skill {
     command: SlashCommand,
-    path: WsPath,
+    /// As the model names it.
+    path: String,
     text: String,
     /// Its author wants it used only when the person asks.
     is_manual: bool,
@@ -36,6 +39,7 @@ impl Runs {
     }
 }
 
+/// The project's, and then the person's own.
 pub async fn in_workspace(workspace: &Arc<Workspace>) -> Result<Vec<Skill>> {
     let (sandbox, mut skills) = (workspace.sandbox().await?, Vec::<Skill>::new());
     for folder in FOLDERS.iter().filter_map(|folder| WsPath::parse(folder).ok()) {
@@ -44,11 +48,20 @@ pub async fn in_workspace(workspace: &Arc<Workspace>) -> Result<Vec<Skill>> {
             let Ok(path) = WsPath::parse(format!("{folder}/{}/SKILL.md", entry.name)) else {
                 continue;
             };
-            let skill = read(&sandbox, &path).await.map(|text| parse(&entry.name, path, text));
+            let skill =
+                read(&sandbox, &path).await.map(|text| parse(&entry.name, path.to_string(), text));
             let is_new =
                 |skill: &Skill| skills.iter().all(|other| other.command.name != skill.command.name);
             skills.extend(skill.filter(is_new));
         }
+    }
+    for Dotfile { path, content } in workspace.environment.personal_setup().await?.dotfiles {
+        let folder =
+            path.strip_prefix(SKILLS_FOLDER).and_then(|rest| rest.strip_suffix("/SKILL.md"));
+        let skill = folder.map(|folder| parse(folder, format!("{HOME}/{path}"), content));
+        let is_new =
+            |skill: &Skill| skills.iter().all(|other| other.command.name != skill.command.name);
+        skills.extend(skill.filter(is_new));
     }
     Ok(skills)
 }
@@ -78,8 +91,7 @@ pub async fn invoked_by(workspace: &Arc<Workspace>, prompt: &str) -> Result<Opti
     Ok(skill.map(|Skill { path, text, .. }| {
         let text = text.replace("$ARGUMENTS", arguments.trim());
         format!(
-            "The person asks you to follow this skill.\n<skill path={:?}>\n{}\n</skill>",
-            path.to_string(),
+            "The person asks you to follow this skill.\n<skill path={path:?}>\n{}\n</skill>",
             text.trim()
         )
     }))
@@ -92,7 +104,7 @@ async fn read(sandbox: &Sandbox, path: &WsPath) -> Option<String> {
     Some(choir_text::decode(&chunks.concat())?.0)
 }
 
-fn parse(folder: &str, path: WsPath, text: String) -> Skill {
+fn parse(folder: &str, path: String, text: String) -> Skill {
     let name =
         field(&text, "name").filter(|name| !name.contains(' ')).unwrap_or(folder.replace(' ', "-"));
     let description = field(&text, "description")
@@ -143,7 +155,7 @@ mod tests {
             "description:\n  Use when: cutting\n\n  a release",
         ] {
             let text = format!("---\r\nname: release\n{typed}\nlicense: MIT\n---\ndescription: no");
-            let SlashCommand { name, description } = parse("folder", WsPath::root(), text).command;
+            let SlashCommand { name, description } = parse("folder", String::new(), text).command;
             assert_eq!([name, description], ["release", "Use when: cutting a release"], "{typed}");
         }
     }

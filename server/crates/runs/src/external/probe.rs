@@ -44,7 +44,10 @@ impl Kind {
 impl ExternalAgent {
     /// The error says why the agent cannot start there, and the cure.
     pub(super) async fn probe(&self, sandbox: &Sandbox) -> Result<Installation> {
-        let mut script = format!("{} && echo signed-in\n", self.kind.sign_in_test());
+        let mut script = format!(
+            "command -v bash >/dev/null || echo no-bash\n{} && echo signed-in\n",
+            self.kind.sign_in_test()
+        );
         if let Some(program) = self.preset.and_then(|preset| preset.command.split(' ').next()) {
             script += &format!(
                 r#"file=$(command -v {program}) && echo installed
@@ -54,6 +57,11 @@ if [ -z "$file" ] || head -c 100 "$file" | grep -qa '^#!.*node'; then echo "node
         let spec = exec_spec(&ExecRequest::shell(&script), choir_base::new_id())?;
         let said = Execution::start(sandbox, spec).await?.reply().await?.stdout;
         let says = |word| said.lines().any(|line| line == word);
+        if says("no-bash") {
+            let why =
+                "needs bash, and this workspace's image has none. Add `bash` to its `packages`.";
+            return Err(RunError::BadRequest(format!("{} {why}", self.title())));
+        }
         let found =
             Installation { is_installed: says("installed"), has_sign_in: says("signed-in") };
         self.require_model(found.has_sign_in)?;
@@ -74,7 +82,9 @@ fn lack_of(found: &str, oldest @ (major, minor): (u32, u32)) -> Option<String> {
     match numbers.next().zip(numbers.next()) {
         Some(version) if version >= oldest => None,
         Some(_) => Some(format!("{needs} {}. {NEWER_NODE}", headline(found))),
-        None => Some(format!("{needs} none. Start the server with one first on its PATH.")),
+        None => Some(format!(
+            "{needs} none. Add `nodejs` and `npm` to the `packages` of its environment, or start the server with one first on its PATH."
+        )),
     }
 }
 

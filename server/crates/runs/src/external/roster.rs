@@ -88,7 +88,7 @@ impl ExternalAgent {
         } else {
             self.had_sign_in.then(|| {
                 format!(
-                    "Your sign-in to {title} is not here, since a copy leaves it out. It uses the model in Settings, if it can."
+                    "Your sign-in to {title} is not here, since a copy gets only one that is shared in Environment. It uses the model in Settings, if it can."
                 )
             })
         }

@@ -1,8 +1,9 @@
 //! The `execute` tool, whose output streams into the transcript.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use choir_api::ExecRequest;
+use choir_api::{Event, ExecRequest, limits};
 use choir_daemon_rpc::{ExecEvent, ExecSpec};
 use choir_workspaces::{Execution, exec_spec};
 use tokio::time::{MissedTickBehavior, interval};
@@ -25,6 +26,22 @@ impl Toolbox {
             by_agent: self.run.driver.is_agent(),
             ..exec_spec(request, self.job_of(call))?
         })
+    }
+
+    /// A person has applied this line, so the policy is not asked. It may not push, and stops at the
+    /// first of its commands that fails.
+    pub async fn set_up(&self, line: &str) -> Result<Outcome> {
+        let (run_id, call) =
+            (|| self.run.id.clone(), self.calls.fetch_add(1, Ordering::Relaxed) + 1);
+        let (tool, subject) = (Event::EXECUTE_TOOL.into(), line.trim().into());
+        self.emit(Event::ToolStarted { run_id: run_id(), call, tool, subject }).await?;
+        self.begin_turn().await?;
+        let timeout_ms = Some(limits::EXEC_MAX_TIMEOUT_MS);
+        let request = ExecRequest { timeout_ms, ..ExecRequest::shell(&format!("set -e; {line}")) };
+        let outcome = self.execute(&request, call).await?;
+        let (failed, exit_code) = (outcome.failure.is_some(), outcome.exit_code);
+        self.emit(Event::ToolFinished { run_id: run_id(), call, failed, exit_code }).await?;
+        Ok(outcome)
     }
 
     pub(super) async fn execute(&self, request: &ExecRequest, call: u32) -> Result<Outcome> {

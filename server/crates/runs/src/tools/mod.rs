@@ -105,6 +105,10 @@ impl Toolbox {
         }
     }
 
+    pub fn number_calls_after(&mut self, earlier: u32) {
+        self.calls = earlier.into();
+    }
+
     /// The same for the same declarations, since each request must begin with the one before.
     pub fn specs(&self) -> Vec<ToolSpec> {
         let is_offered = |name: &str| match self.draft {

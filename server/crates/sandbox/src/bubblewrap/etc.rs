@@ -7,12 +7,16 @@ use choir_api::inspect::HOME;
 use super::plan::{INNER_ID, Mount};
 
 /// Names in the host's `/etc`, or their beginnings if they end in a dash. None holds a secret.
-const FROM_HOST: [&str; 12] = [
+const FROM_HOST: [&str; 15] = [
     "alternatives",
     "fonts",
     "java-",
     "ld.so.cache",
     "magic",
+    "manpath.config",
+    // Not all of that folder, whose settings.xml may hold passwords.
+    "maven/logging",
+    "maven/m2.conf",
     "mime.types",
     "protocols",
     "services",
@@ -21,6 +25,8 @@ const FROM_HOST: [&str; 12] = [
     "terminfo",
     "vim",
 ];
+
+pub const BASHRC: &str = include_str!("bashrc.sh");
 
 pub fn mounts() -> Vec<Mount> {
     let generated = [
@@ -35,7 +41,7 @@ pub fn mounts() -> Vec<Mount> {
         ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
         // Debian's `chromium` fails if this folder is empty.
         ("chromium.d/README", String::new()),
-        ("bash.bashrc", include_str!("bashrc.sh").into()),
+        ("bash.bashrc", BASHRC.into()),
         ("gitconfig", "[init]\n\tdefaultBranch = main\n".into()),
     ];
     let etc = Path::new("/etc");
@@ -43,6 +49,9 @@ pub fn mounts() -> Vec<Mount> {
         generated.map(|(name, content)| Mount::File { content, target: etc.join(name) }).into();
     let points_to = "/usr/lib/os-release".into();
     mounts.push(Mount::Symlink { points_to, target: etc.join("os-release") });
+    let zone = std::fs::read_link(etc.join("localtime"));
+    mounts
+        .extend(zone.map(|points_to| Mount::Symlink { points_to, target: etc.join("localtime") }));
     for name in FROM_HOST {
         if name.ends_with('-') {
             let all = etc.read_dir().into_iter().flatten().flatten();

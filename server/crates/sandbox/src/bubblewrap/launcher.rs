@@ -16,7 +16,7 @@ use rustix::thread::{
     set_thread_res_gid, set_thread_res_uid,
 };
 
-use super::plan::{INNER_ID, Mount, Plan};
+use super::plan::{INNER_ID, Mount, OURS, Plan};
 use super::{seccomp, unchecked};
 
 pub const PLAN_VARIABLE: &str = "CHOIR_LAUNCH_PLAN";
@@ -59,6 +59,9 @@ const VIRTIOFSD_NEEDS: [&str; 10] = [
 /// To measure any folder of the workload's, and to take both from the workload.
 const DAEMON_NEEDS: [&str; 2] = ["DAC_READ_SEARCH", "SETPCAP"];
 
+/// What a package manager expects of root. They too reach only what the one user owns.
+const BUILDER_NEEDS: [&str; 3] = ["DAC_OVERRIDE", "FOWNER", "SYS_CHROOT"];
+
 /// Returns only if it fails.
 pub fn launch() -> io::Result<Infallible> {
     unchecked::keep_descriptors_from_children()?;
@@ -69,11 +72,14 @@ pub fn launch() -> io::Result<Infallible> {
     plan.joins.iter().try_for_each(|join| std::fs::write(join, "0"))?;
     let capabilities = match (plan.is_machine, &plan.start) {
         (true, _) => &VIRTIOFSD_NEEDS[..],
+        _ if plan.is_builder => &BUILDER_NEEDS,
         (_, Some(_)) => &DAEMON_NEEDS,
         _ => &[],
     };
+    let (own_program, is_daemon) = (plan.own_program(), plan.start.is_some());
     if let Some((mut start, group)) = plan.start {
-        start.linked = plan.linked;
+        (start.linked, start.own_program, start.is_builder) =
+            (plan.linked, own_program, plan.is_builder);
         let open =
             |path: &Path, flags| Ok(rustix::fs::open(path, flags, Mode::empty())?.into_raw_fd());
         start.joins =
@@ -102,7 +108,8 @@ pub fn launch() -> io::Result<Infallible> {
     let none = CapabilitySet::empty();
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
     command.current_dir("/").env_clear().envs(plan.environment);
-    command.args(ISOLATION).args(["--uid", INNER_ID, "--gid", INNER_ID]);
+    let id = if plan.is_builder { "0" } else { INNER_ID };
+    command.args(ISOLATION).args(["--uid", id, "--gid", id]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);
     for capability in capabilities {
         command.args(["--cap-add", &format!("CAP_{capability}")]);
@@ -114,7 +121,10 @@ pub fn launch() -> io::Result<Infallible> {
         command.args(arguments(mount)?);
     }
     command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
-    for filter in seccomp::filters(plan.is_machine)? {
+    if is_daemon {
+        command.args(["--remount-ro", OURS]);
+    }
+    for filter in seccomp::filters(plan.is_machine, plan.is_builder)? {
         command.arg("--add-seccomp-fd").arg(inherited(&filter)?);
     }
     Err(command.arg("--").args(plan.command).exec())
@@ -141,6 +151,14 @@ fn arguments(mount: Mount) -> io::Result<Vec<OsString>> {
         }
         Mount::File { content, target } => {
             vec!["--file".into(), inherited(content.as_bytes())?, target.into()]
+        }
+        Mount::Kernel(folder) => {
+            vec![
+                "--proc".into(),
+                folder.join("proc").into(),
+                "--dev".into(),
+                folder.join("dev").into(),
+            ]
         }
         Mount::Tmpfs { bytes, target } => {
             vec!["--size".into(), bytes.to_string().into(), "--tmpfs".into(), target.into()]

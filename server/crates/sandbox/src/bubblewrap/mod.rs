@@ -4,6 +4,7 @@
 //! bubblewrap. The pipe is an inherited socket pair, so there is no socket file to open.
 
 mod cure;
+mod environment;
 mod etc;
 mod launcher;
 pub(crate) mod plan;
@@ -106,11 +107,25 @@ impl Bubblewrap {
         let Options { uid, ref caps, ref shared, .. } = self.options;
         let nobody = is_root().then_some(Owner { uid, gid: uid });
         let plan = self.bare_plan(nobody);
-        let (name, linked_folder) = match role {
+        let (name, linked_folder, root) = match role {
             Role::Brain { token } => return Ok(plan.brain(token)),
-            Role::Trial => return Ok(plan.daemon(&self.tools, caps, shared, None)),
-            Role::Workspace { id, linked_folder } => (id.0, linked_folder),
-            Role::Stage { workspace, release } => (crate::stage_folder(&workspace, &release), None),
+            Role::Trial => return Ok(plan.on_host_system(&self.tools).daemon(caps, shared, None)),
+            Role::Builder { folder, seed } => {
+                let root = owned_folder(&folder.join(crate::BUILT_ROOT), nobody)?;
+                let home = owned_folder(&folder.join(crate::BUILDER_HOME), nobody)?;
+                let plan = plan.on_host_system(&Tools::default());
+                return plan
+                    .daemon(caps, shared, Some((&root, &home)))
+                    .builder(&root, shared, seed);
+            }
+            Role::Workspace { id, linked_folder, root } => (id.0, linked_folder, root),
+            Role::Stage { workspace, release, root } => {
+                (crate::stage_folder(&workspace, &release), None, root)
+            }
+        };
+        let plan = match root {
+            Some(root) => plan.on_root(&root)?,
+            None => plan.on_host_system(&self.tools),
         };
         let folder = self.options.workspaces.join(&name);
         let files = match &linked_folder {
@@ -124,9 +139,7 @@ impl Bubblewrap {
         let home = owned_folder(&folder.join("home"), owner)?;
         let linked = linked_folder
             .map(|_| choir_git_config::executed::inspect(&files, &home_of(found.uid()), &name));
-        Plan { owner, linked, ..plan }
-            .daemon(&self.tools, caps, shared, Some((&files, &home)))
-            .checked()
+        Plan { owner, linked, ..plan }.daemon(caps, shared, Some((&files, &home))).checked()
     }
 
     async fn start(&self, role: Role) -> io::Result<Launched> {

@@ -15,7 +15,9 @@ use crate::{BRAIN_TOKEN_VARIABLE, Caps};
 pub const SHARED: &str = "/run/choir/shared";
 /// The user and group inside, whatever they are on the host.
 pub const INNER_ID: &str = "1000";
-const BINARY: &str = "/run/choir/choir";
+/// What is ours in a sandbox. It is read-only, though `/run` is not.
+pub const OURS: &str = "/run/choir";
+pub const BINARY: &str = "/run/choir/choir";
 const MIB: u64 = 1024 * 1024;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -52,6 +54,8 @@ pub enum Mount {
         bytes: u64,
         target: PathBuf,
     },
+    /// A second `/proc` and `/dev`, in this folder.
+    Kernel(PathBuf),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +73,8 @@ pub struct Plan {
     pub joins: Vec<PathBuf>,
     /// Whether it holds a virtual machine, whose virtiofsd needs more rights than a workload gets.
     pub is_machine: bool,
+    /// Whether it installs packages, which need to be uid 0.
+    pub is_builder: bool,
     /// The group that may open `/dev/kvm`, if the sandbox is given that.
     pub kvm_group: Option<u32>,
 }
@@ -88,6 +94,7 @@ impl Plan {
             linked: None,
             joins: Vec::new(),
             is_machine: false,
+            is_builder: false,
             kvm_group: None,
         }
     }
@@ -100,6 +107,7 @@ impl Plan {
             let target = match mount {
                 Mount::Folder(target)
                 | Mount::System(target)
+                | Mount::Kernel(target)
                 | Mount::Bind { target, .. }
                 | Mount::Symlink { target, .. }
                 | Mount::File { target, .. }
@@ -132,28 +140,33 @@ impl Plan {
         Self { is_machine: true, kvm_group, ..self }
     }
 
+    /// With the host's programs.
+    pub fn on_host_system(mut self, tools: &Tools) -> Self {
+        let system = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+        self.mounts.extend(system.map(as_on_host));
+        self.mounts.extend(etc::mounts());
+        self.mounts.push(Mount::Symlink { points_to: "/tmp".into(), target: "/var/tmp".into() });
+        self.mounts.push(Mount::Symlink { points_to: "/run".into(), target: "/var/run".into() });
+        self.mounts.push(Mount::Folder("/run/postgresql".into()));
+        self.mounts
+            .extend(tools.folders.iter().map(|(source, target)| bind(source, target, false)));
+        self.environment.push(("SHELL".into(), "/bin/bash".into()));
+        self.environment.extend(tools.environment());
+        self
+    }
+
     pub fn daemon(
         mut self,
-        tools: &Tools,
         caps: &Caps,
         shared: &Path,
         files_and_home: Option<(&Path, &Path)>,
     ) -> Self {
-        let system = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
-        self.mounts.extend(system.map(as_on_host));
-        self.mounts.extend(etc::mounts());
         let tmpfs = |bytes, target: &str| Mount::Tmpfs { bytes, target: target.into() };
+        self.mounts
+            .splice(..0, [tmpfs((caps.memory_bytes / 32).min(16 * MIB), "/run"), tmpfs(MIB, OURS)]);
         // They count as memory, and full ones must leave enough of it to run `rm`.
         self.mounts.push(tmpfs((caps.memory_bytes / 2).min(1024 * MIB), "/tmp"));
         self.mounts.push(tmpfs((caps.memory_bytes / 8).min(256 * MIB), "/dev/shm"));
-        self.mounts.push(Mount::Symlink { points_to: "/tmp".into(), target: "/var/tmp".into() });
-        let bind = |source: &Path, target: &Path, writable| Mount::Bind {
-            source: source.into(),
-            target: target.into(),
-            writable,
-        };
-        self.mounts
-            .extend(tools.folders.iter().map(|(source, target)| bind(source, target, false)));
         self.mounts.push(bind(shared, SHARED.as_ref(), false));
         // Cargo takes mirrors only from a file, and looks for one in every folder above a project.
         self.mounts.push(Mount::Symlink {
@@ -170,7 +183,6 @@ impl Plan {
             ("HOME", HOME),
             ("USER", "choir"),
             ("LOGNAME", "choir"),
-            ("SHELL", "/bin/bash"),
             ("LANG", "C.UTF-8"),
             ("NPM_CONFIG_PREFIX", "/home/choir/.local"),
             ("NPM_CONFIG_UPDATE_NOTIFIER", "false"),
@@ -178,10 +190,13 @@ impl Plan {
             ("PIP_BREAK_SYSTEM_PACKAGES", "1"),
         ];
         self.environment.extend(own.map(|(name, value)| (name.into(), value.into())));
-        self.environment.extend(tools.environment());
         self.command.push("daemon".into());
         self
     }
+}
+
+pub fn bind(source: &Path, target: &Path, writable: bool) -> Mount {
+    Mount::Bind { source: source.into(), target: target.into(), writable }
 }
 
 /// Where the host has merged `/usr`, `/bin` and its like are links.

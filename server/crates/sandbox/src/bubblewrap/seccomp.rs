@@ -48,6 +48,24 @@ const ABSENT: [i64; 9] = [
     libc::SYS_open_tree,
 ];
 
+/// A builder has one user, and packages give files to others. These do nothing there, and succeed.
+const PRETENDED: &[i64] = &[
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_lchown,
+    libc::SYS_capset,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
+    libc::SYS_setgid,
+    libc::SYS_setgroups,
+    libc::SYS_setregid,
+    libc::SYS_setresgid,
+    libc::SYS_setresuid,
+    libc::SYS_setreuid,
+    libc::SYS_setuid,
+];
+
 /// x86-64 has a second numbering of its calls, under the same architecture tag.
 const X32_BIT: i64 = 0x4000_0000;
 const X32_IOCTL: i64 = X32_BIT | 514;
@@ -55,7 +73,7 @@ const X32_IOCTL: i64 = X32_BIT | 514;
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// Compiled, as bubblewrap reads them.
-pub fn filters(is_machine: bool) -> io::Result<Vec<Vec<u8>>> {
+pub fn filters(is_machine: bool, is_builder: bool) -> io::Result<Vec<Vec<u8>>> {
     let all = || {
         let (mut forbidden, mut all) = (forbidden()?, Vec::new());
         // virtiofsd confines itself, gives each thread a folder of its own, and drops its groups,
@@ -65,6 +83,10 @@ pub fn filters(is_machine: bool) -> io::Result<Vec<Vec<u8>>> {
             forbidden.remove(&libc::SYS_chroot);
             forbidden.insert(libc::SYS_unshare, vec![SeccompRule::new(vec![not_only_its_folder])?]);
             all.push(compile(always(&[libc::SYS_setgroups]), 0)?);
+        }
+        if is_builder {
+            forbidden.remove(&libc::SYS_chroot);
+            all.push(compile(always(PRETENDED), 0)?);
         }
         all.extend([
             compile(forbidden, libc::EPERM)?,

@@ -6,7 +6,7 @@ use std::env;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use choir_api::inspect::HOME;
+use choir_api::inspect::HOME_PATH;
 
 const RUSTUP: &str = "/opt/tools/rustup";
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -50,11 +50,13 @@ impl Tools {
         Ok(tools)
     }
 
-    pub fn environment(&self) -> [(String, String); 2] {
+    pub fn environment(&self) -> Vec<(String, String)> {
         let tools: String =
             self.path.iter().map(|folder| format!("{}:", folder.display())).collect();
-        let path = format!("{HOME}/.local/bin:{HOME}/.cargo/bin:{tools}{SYSTEM_PATH}");
-        [("PATH".into(), path), ("RUSTUP_HOME".into(), RUSTUP.into())]
+        let path = format!("{HOME_PATH}:{tools}{SYSTEM_PATH}");
+        let has_rust = self.folders.iter().any(|(_, inside)| inside == Path::new(RUSTUP));
+        let rust = has_rust.then(|| choir_api::inspect::rustup_variables(RUSTUP));
+        [("PATH".into(), path)].into_iter().chain(rust.into_iter().flatten()).collect()
     }
 
     fn add_rust(&mut self) {
@@ -68,7 +70,8 @@ impl Tools {
             && self.add(&rustup, RUSTUP)
             && self.add(&cargo.join("bin"), "/opt/tools/cargo/bin")
         {
-            self.path.push("/opt/tools/cargo/bin".into());
+            self.path
+                .extend([choir_api::inspect::RUSTUP_SHIMS, "/opt/tools/cargo/bin"].map(Into::into));
         }
     }
 

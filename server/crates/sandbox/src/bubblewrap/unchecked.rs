@@ -1,7 +1,10 @@
 //! The system calls that have no safe wrapper.
 #![expect(unsafe_code, reason = "all of the server's unsafe code is here")]
 
+use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use rustix::thread::UnshareFlags;
 
@@ -18,4 +21,24 @@ pub fn keep_descriptors_from_children() -> io::Result<()> {
         0 => Ok(()),
         _ => Err(io::Error::other("close_range failed; Choir needs Linux 5.11 or later")),
     }
+}
+
+/// The shared libraries of this process, with its loader, by the names that it found them under.
+pub fn loaded_libraries() -> Vec<PathBuf> {
+    unsafe extern "C" fn note(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        found: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid record, whose name is a C string, and our own vector.
+        let (name, found) =
+            unsafe { (CStr::from_ptr((*info).dlpi_name), &mut *found.cast::<Vec<PathBuf>>()) };
+        found.push(OsStr::from_bytes(name.to_bytes()).into());
+        0
+    }
+    let mut found = Vec::<PathBuf>::new();
+    // SAFETY: `note` takes the pointer for what it is, and only until this returns.
+    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut found).cast()) };
+    found.retain(|name| name.is_absolute());
+    found
 }

@@ -263,7 +263,7 @@ impl Provider for Sprites {
 
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>> {
         Box::pin(async {
-            let (Role::Workspace { id: workspace, linked_folder: None }
+            let (Role::Workspace { id: workspace, linked_folder: None, .. }
             | Role::Stage { workspace, .. }) = &role
             else {
                 return Err(SandboxError::start(
@@ -291,7 +291,7 @@ impl Provider for Sprites {
                     self.api.find(self.api.request(Method::DELETE, &path_of(id), &[])).await?;
                     std::fs::remove_file(self.mark(id)).map_err(SandboxError::start)
                 }
-                Role::Stage { workspace, release } if self.mark(workspace).exists() => {
+                Role::Stage { workspace, release, .. } if self.mark(workspace).exists() => {
                     let folder = format!("{DATA}/{}", crate::stage_folder(workspace, release));
                     let query = [("path", &*folder), ("workingDir", "/"), ("recursive", "true")];
                     self.api

@@ -4,16 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use choir_api::{Contact, ContactOutcome, Event, Profile, Rules, RunId};
+use choir_api::{Contact, ContactOutcome, Event, ModelApi, Profile, Rules, RunId, SecretUse};
 use choir_base::new_id;
 use choir_daemon_rpc::{Outbound, Sandbox, calls, mux};
-use choir_gate::{EgressPermit, EgressPolicy, HostVerdict, Refusal, Repository, Target};
+use choir_gate::{EgressPermit, EgressPolicy, HostVerdict, Refusal, Repository, Secret, Target};
 use choir_models::{ModelClient, PricedCall, Usage};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::Egress;
-use crate::Result;
 use crate::context::Context;
 use crate::egress::questions::{Answer, Pass, Topic};
 use crate::egress::spending::Reservation;
@@ -27,8 +26,15 @@ pub struct SandboxEgress {
     sandbox: Arc<Sandbox>,
     placeholder_key: String,
     room: tokio::sync::Semaphore,
-    recent: Mutex<HashMap<(Contact, Option<RunId>), Instant>>,
+    recent: Mutex<HashMap<(Subject, Option<RunId>), Instant>>,
     ended: CancellationToken,
+    is_builder: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Subject {
+    Contact(Contact),
+    Secret(String, Target),
 }
 
 impl SandboxEgress {
@@ -41,26 +47,46 @@ impl SandboxEgress {
             room: tokio::sync::Semaphore::new(choir_gate::HELD_BYTES),
             recent: Mutex::default(),
             ended: CancellationToken::new(),
+            is_builder: false,
         }
     }
 
-    pub async fn set_environment(&self) -> Result<()> {
-        let Context { services, owner, .. } = &*self.egress.context;
-        let api = services
-            .models
-            .settings(owner)
-            .await
-            .ok()
-            .and_then(|settings| settings.current)
-            .map(|model| model.api);
-        Ok(self
-            .sandbox
-            .call(calls::SetEnvironment(services.gate.variables(
-                self,
-                self.egress.context.provider.shared_folder(),
-                api,
-            )))
-            .await?)
+    /// It runs strangers' install scripts, and so gets neither the repository nor the model.
+    pub fn for_builder(egress: Arc<Egress>, sandbox: &Arc<Sandbox>) -> Self {
+        Self { is_builder: true, ..Self::new(egress, sandbox) }
+    }
+
+    /// `api` is that of the owner's model.
+    pub fn variables(&self, api: Option<ModelApi>) -> Vec<(String, String)> {
+        let Context { services, provider, .. } = &*self.egress.context;
+        services.gate.variables(self, provider.shared_folder(), api)
+    }
+
+    /// A repeat within a minute is not recorded again.
+    async fn note(
+        &self,
+        subject: Subject,
+        event: impl FnOnce(Option<RunId>) -> Event,
+    ) -> Result<(), Refusal> {
+        let is_push =
+            matches!(subject, Subject::Contact(Contact { outcome: ContactOutcome::Pushed, .. }));
+        let key = (subject, self.egress.active_run.id());
+        {
+            let mut recent = self.recent.lock();
+            recent.retain(|_, at| at.elapsed() < REPEATS_WITHIN);
+            if recent.contains_key(&key) && !is_push {
+                return Ok(());
+            } else if recent.len() >= CONTACTS_A_MINUTE {
+                return Err(Refusal::forbidden(format!(
+                    "A sandbox may try {CONTACTS_A_MINUTE} hosts a minute. Wait, then try again."
+                )));
+            }
+            recent.insert(key.clone(), Instant::now());
+        }
+        self.egress.context.emit(event(key.1.clone())).await.map_err(|error| {
+            self.recent.lock().remove(&key);
+            Refusal::forbidden(error)
+        })
     }
 
     /// Serves the sandbox's connections to the gate, until it stops. They all end when this does.
@@ -89,10 +115,7 @@ impl SandboxEgress {
         EgressPermit { may_be_private, revoked: Box::pin(revoked) }
     }
 
-    async fn decide(
-        &self,
-        target: &Target,
-    ) -> std::result::Result<EgressPermit, (ContactOutcome, Refusal)> {
+    async fn decide(&self, target: &Target) -> Result<EgressPermit, (ContactOutcome, Refusal)> {
         let blocked = |rest: &str| {
             Err((
                 ContactOutcome::Blocked,
@@ -149,7 +172,7 @@ impl Egress {
 impl EgressPolicy for SandboxEgress {
     type Reservation = Reservation;
 
-    async fn admit(&self, target: &Target) -> std::result::Result<EgressPermit, Refusal> {
+    async fn admit(&self, target: &Target) -> Result<EgressPermit, Refusal> {
         match self.decide(target).await {
             Ok(permit) => Ok(permit),
             Err((outcome, refusal)) => {
@@ -158,29 +181,39 @@ impl EgressPolicy for SandboxEgress {
         }
     }
 
-    async fn record(&self, contact: Contact) -> std::result::Result<(), Refusal> {
-        let key = (contact.clone(), self.egress.active_run.id());
-        {
-            let mut recent = self.recent.lock();
-            recent.retain(|_, at| at.elapsed() < REPEATS_WITHIN);
-            if recent.contains_key(&key) && contact.outcome != ContactOutcome::Pushed {
-                return Ok(());
-            } else if recent.len() >= CONTACTS_A_MINUTE {
-                return Err(Refusal::forbidden(format!(
-                    "A sandbox may try {CONTACTS_A_MINUTE} hosts a minute. Wait, then try again."
-                )));
-            }
-            recent.insert(key.clone(), Instant::now());
-        }
-        let event = Event::HostContacted {
-            workspace_id: self.egress.context.info.id.clone(),
-            run_id: key.1.clone(),
+    async fn record(&self, contact: Contact) -> Result<(), Refusal> {
+        let workspace_id = self.egress.context.info.id.clone();
+        self.note(Subject::Contact(contact.clone()), |run_id| Event::HostContacted {
+            workspace_id,
+            run_id,
             contact,
-        };
-        self.egress.context.emit(event).await.map_err(|error| {
-            self.recent.lock().remove(&key);
-            Refusal::forbidden(error)
         })
+        .await
+    }
+
+    async fn secrets_for(&self, target: &Target) -> Result<Vec<Secret>, Refusal> {
+        let context = &self.egress.context;
+        let mut all = context
+            .services
+            .personal
+            .secrets(&context.owner, context.family())
+            .await
+            .map_err(Refusal::forbidden)?;
+        all.retain(|secret| secret.is_for(target));
+        Ok(all)
+    }
+
+    async fn record_secret(&self, name: &str, target: &Target) -> Result<(), Refusal> {
+        let (workspace_id, secret) = (
+            self.egress.context.info.id.clone(),
+            SecretUse { name: name.into(), host: target.to_string() },
+        );
+        self.note(Subject::Secret(name.into(), target.clone()), |run_id| Event::SecretUsed {
+            workspace_id,
+            run_id,
+            secret,
+        })
+        .await
     }
 
     async fn explain(&self, refusal: &Refusal) {
@@ -188,11 +221,11 @@ impl EgressPolicy for SandboxEgress {
     }
 
     fn repository(&self) -> Option<&Repository> {
-        self.egress.repository.as_ref()
+        self.egress.repository.as_ref().filter(|_| !self.is_builder)
     }
 
-    async fn admit_push(&self, connection: u32) -> std::result::Result<(), Refusal> {
-        self.egress.admit_push(&self.sandbox, connection, &self.ended).await
+    async fn admit_push(&self, connection: u32, to: &str) -> Result<(), Refusal> {
+        self.egress.admit_push(&self.sandbox, connection, to, &self.ended).await
     }
 
     fn room(&self) -> &tokio::sync::Semaphore {
@@ -203,9 +236,9 @@ impl EgressPolicy for SandboxEgress {
         &self.placeholder_key
     }
 
-    async fn model(&self, name: Option<&str>) -> std::result::Result<ModelClient, Refusal> {
+    async fn model(&self, name: Option<&str>) -> Result<ModelClient, Refusal> {
         let Context { services, owner, .. } = &*self.egress.context;
-        if !self.egress.rules().model_access {
+        if self.is_builder || !self.egress.rules().model_access {
             return Err(Refusal::forbidden(
                 "Model access is off for this workspace. Turn it on in the Sandboxes app.",
             ));
@@ -218,7 +251,7 @@ impl EgressPolicy for SandboxEgress {
         Ok(client)
     }
 
-    async fn reserve(&self, call: &mut PricedCall) -> std::result::Result<Reservation, Refusal> {
+    async fn reserve(&self, call: &mut PricedCall) -> Result<Reservation, Refusal> {
         self.egress.reserve(call).await
     }
 

@@ -1,4 +1,4 @@
-//! A push with the workspace's token needs the person, unless it provably is theirs or approved.
+//! A push with the workspace's token, or with a secret, needs the person, unless it provably is theirs or approved.
 //!
 //! The policy reads only command lines, and a push can hide in any program. So the daemon is asked
 //! which job holds the connection.
@@ -34,6 +34,7 @@ impl Egress {
         self: &Arc<Self>,
         sandbox: &Sandbox,
         stream: u32,
+        to: &str,
         ended: &CancellationToken,
     ) -> Result<(), Refusal> {
         if self.context.info.copy_of.is_some() {
@@ -63,10 +64,7 @@ impl Egress {
             workspace_id: self.context.info.id.clone(),
             run_id: self.active_run.id(),
             kind: ApprovalKind::Push,
-            subject: format!(
-                "A push to {}",
-                self.context.info.clone_url.as_deref().unwrap_or_default()
-            ),
+            subject: format!("A push to {to}"),
             // The gate cannot tell whether it is forced.
             level: Level::C,
             reason: reason.into(),

@@ -1,4 +1,4 @@
-//! Carrying a closed workspace's folder, or a snapshot's, to another node.
+//! Carrying a closed workspace's folder, a snapshot's or a root's, to another node.
 //!
 //! tar follows no link, and keeps modes, times, hard links and holes. What it reads has no writer.
 
@@ -19,6 +19,7 @@ use crate::{Result, Services, WorkspaceError, Workspaces};
 
 pub const ROUTE: &str = "/folders/{kind}/{id}";
 pub const WORKSPACES: &str = "workspaces";
+pub const ROOTS: &str = "roots";
 const SNAPSHOTS: &str = "snapshots";
 const CHUNK_BYTES: usize = 256 * 1024;
 
@@ -97,9 +98,17 @@ impl Workspaces {
         given_up: tokio_util::sync::CancellationToken,
     ) -> Result<()> {
         let services = &self.services;
-        let parent = if kind == WORKSPACES { &services.folder } else { &services.snapshots };
+        let parent = match kind {
+            WORKSPACES => &services.folder,
+            ROOTS => &services.roots.folder,
+            _ => &services.snapshots,
+        };
         let check_holder = async || {
             let holder = match kind {
+                // It is nobody's in the database, and is never replaced.
+                ROOTS if !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                    return Ok(());
+                }
                 WORKSPACES => services.store.host_of(&id.clone().into()).await,
                 _ => services.store.snapshot_host(&id.clone().into()).await,
             };
@@ -131,11 +140,15 @@ impl Workspaces {
             if given_up.is_cancelled() {
                 return Err(io::ErrorKind::ConnectionAborted.into());
             }
+            if kind == ROOTS && services.roots.has(&id) {
+                return Ok(());
+            }
             // What an earlier move left, when it was cut short.
             remove_folder(folder.clone()).await;
             std::fs::rename(&aside, &folder)?;
             let parent = std::fs::File::open(parent)?;
-            Ok(tokio::task::spawn_blocking(move || rustix::fs::syncfs(parent)).await??)
+            tokio::task::spawn_blocking(move || rustix::fs::syncfs(parent)).await??;
+            if kind == ROOTS { services.roots.load(&folder).map(drop) } else { Ok(()) }
         };
         let outcome = unpack.await;
         remove_folder(aside).await;

@@ -29,6 +29,15 @@ impl Placement {
     /// Whether the workspace could be given that tier.
     pub fn check_tier(&self, tier: Tier) -> Result<()> {
         self.context.services.check_offered(tier)?;
+        // One whose own tier is no longer allowed must still be able to leave it.
+        let has_choice =
+            self.context.services.tiers.offered().contains(&self.context.provider.tier());
+        if let Some(refusal) = tier
+            .refusal_of_roots()
+            .filter(|_| has_choice && self.context.in_effect().root.is_some())
+        {
+            return Err(WorkspaceError::BadRequest(refusal));
+        }
         let is_same_disk = self.context.info.tier.is_none_or(Tier::is_local) == tier.is_local();
         is_same_disk.then_some(()).ok_or(WorkspaceError::BadRequest(
             "Files do not move to or from sprites.dev in place. Save a snapshot, and make a new workspace from it on the other tier.".into(),
@@ -67,6 +76,11 @@ impl Placement {
                 to.name,
                 tier.name()
             ))));
+        }
+        if let Some(root) = self.context.in_effect().root
+            && !cluster.ask::<bool>(&to, &Call::HasRoot(root.id.clone())).await?
+        {
+            services.send_folder(cluster, &to, folders::ROOTS, &root.folder).await?;
         }
         let moving = async {
             services.send_folder(cluster, &to, folders::WORKSPACES, &folder).await?;

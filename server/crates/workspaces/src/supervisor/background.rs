@@ -33,6 +33,8 @@ impl Supervisor {
                 self.report_breaches(&sandbox),
                 trim_attachments(&self.context, &self.checkpointer, &sandbox),
                 self.report_ports(&sandbox),
+                self.report_services(&sandbox),
+                self.keep_sign_ins_fresh(&sandbox),
                 self.report_file_changes(&sandbox),
                 self.stop_when_idle(&sandbox),
                 self.stop_at_wall_time(&sandbox),

@@ -3,10 +3,12 @@
 mod background;
 mod interrupts;
 mod ports;
+mod provisioning;
 mod quota;
 mod stages;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use choir_api::{Event, OpenPort, SandboxChange, SandboxStatus};
@@ -25,7 +27,11 @@ pub use self::stages::Stage;
 use crate::checkpointer::Recorder;
 use crate::context::Context;
 use crate::egress::SandboxEgress;
+use crate::environment::InEffect;
 use crate::{Checkpointer, Egress, Result, WorkspaceError};
+
+/// The daemon gives them three seconds to save their data.
+const SERVICES_STOP_WITHIN: Duration = Duration::from_secs(4);
 
 pub struct Supervisor {
     context: Arc<Context>,
@@ -37,12 +43,14 @@ pub struct Supervisor {
     leases: Leases,
     last_used: Mutex<Option<Instant>>,
     ports: Mutex<Vec<OpenPort>>,
+    has_sign_ins: AtomicBool,
     pub(crate) interrupts: Interrupts,
 }
 
 struct Running {
     sandbox: Arc<Sandbox>,
     policy: Arc<SandboxEgress>,
+    environment: InEffect,
     _slot: SandboxSlot,
 }
 
@@ -83,6 +91,7 @@ impl Supervisor {
             leases: Leases::default(),
             last_used: Mutex::default(),
             ports: Mutex::default(),
+            has_sign_ins: false.into(),
             interrupts: Interrupts::default(),
         }
     }
@@ -113,8 +122,7 @@ impl Supervisor {
 
     /// Looking neither starts it nor keeps it from going idle.
     pub async fn status(&self) -> Result<SandboxStatus> {
-        let sandbox = live(&*self.running.lock().await);
-        let usage = match sandbox {
+        let usage = match self.if_running().await {
             Some(sandbox) => sandbox
                 .call(calls::GetUsage)
                 .await
@@ -172,10 +180,9 @@ impl Supervisor {
         }
     }
 
-    pub(crate) async fn renew_environment(&self) {
-        if let Some(Running { policy, .. }) = &*self.running.lock().await {
-            let _ = policy.set_environment().await;
-        }
+    /// It neither starts it nor keeps it from going idle.
+    pub(crate) async fn if_running(&self) -> Option<Arc<Sandbox>> {
+        live(&*self.running.lock().await)
     }
 
     async fn announce(&self, change: SandboxChange) {
@@ -198,11 +205,13 @@ impl Supervisor {
             self.context.services.require_held(&self.context.info.id).await?;
             let _slot = self.quota.take(&self).await?;
             let linked_folder = self.context.info.linked_folder.as_ref().map(Into::into);
-            let role = Role::Workspace { id: self.context.info.id.clone(), linked_folder };
+            let (id, environment) = (self.context.info.id.clone(), self.context.in_effect());
+            let role = Role::Workspace { id, linked_folder, root: environment.root_fs() };
             let stopped = self.interrupts.start();
-            let started = stopped
-                .run_until_cancelled(choir_sandbox::start(&*self.context.provider, role))
-                .await;
+            let starting =
+                stopped.run_until_cancelled(choir_sandbox::start(&*self.context.provider, role));
+            let (started, provisions) = tokio::join!(starting, self.provisions());
+            let provisions = provisions?;
             let sandbox = Arc::new(started.ok_or(WorkspaceError::Stopped)??);
             self.interrupts.started(&sandbox);
             if self.context.info.linked_folder.is_some() {
@@ -212,13 +221,23 @@ impl Supervisor {
             }
             let policy = Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox));
             let recover = async { self.checkpointer.recorder(&sandbox).await.recover().await };
-            let (configured, recovered) = tokio::join!(policy.set_environment(), recover);
+            let (configured, (), recovered) = tokio::join!(
+                self.set_variables(&sandbox, &policy, &environment, &provisions),
+                self.fill_home(&sandbox, &provisions),
+                recover
+            );
             configured?;
+            self.start_services(&sandbox, &environment).await?;
             // A terminal must still open when history fails: it is how a full disk gets fixed.
             if let Err(error) = recovered {
                 tracing::warn!(workspace = %self.context.info.id, "no checkpoint at start: {error}");
             }
-            *slot = Some(Running { sandbox: sandbox.clone(), policy: policy.clone(), _slot });
+            *slot = Some(Running {
+                sandbox: sandbox.clone(),
+                policy: policy.clone(),
+                environment,
+                _slot,
+            });
             tokio::spawn(self.clone().supervise(sandbox.clone(), policy));
             Ok(sandbox)
         })
@@ -227,6 +246,16 @@ impl Supervisor {
     async fn end(&self, slot: &mut Option<Running>, change: Option<SandboxChange>) {
         let Some(running) = slot.take() else { return };
         let sandbox = running.sandbox.clone();
+        if !running.environment.services().is_empty()
+            || !self.context.in_effect().services().is_empty()
+        {
+            let _ = tokio::time::timeout(
+                SERVICES_STOP_WITHIN,
+                sandbox.call(calls::SetServices(Vec::new())),
+            )
+            .await;
+        }
+        let _ = tokio::time::timeout(SERVICES_STOP_WITHIN, self.sync_home(&sandbox)).await;
         // Held until it has stopped, so that no save begins in between.
         let mut recorder = tokio::select! {
             recorder = self.checkpointer.recorder(&sandbox) => Some(recorder),

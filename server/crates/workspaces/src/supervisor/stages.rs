@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use choir_api::{Moment, Release, ReleaseId};
-use choir_daemon_rpc::{Sandbox, SandboxError};
+use choir_daemon_rpc::{Sandbox, SandboxError, calls};
 use choir_history::Tree;
 use choir_sandbox::{Role, stage_folder};
 use futures::future::BoxFuture;
@@ -40,21 +40,25 @@ impl Supervisor {
             }
             // Even where the files are elsewhere, it marks that there are some.
             std::fs::create_dir_all(&folder).map_err(|error| SandboxError::Fault(error.into()))?;
+            let environment = self.context.in_effect();
+            self.context.require_built(&environment)?;
             let role = Role::Stage {
                 workspace: self.context.info.id.clone(),
                 release: release.id.clone(),
+                root: environment.root_fs(),
             };
             let sandbox = Arc::new(choir_sandbox::start(&*self.context.provider, role).await?);
             let (stage, policy) = (
                 Stage { sandbox: sandbox.clone(), is_built, folder },
                 Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox)),
             );
-            policy.set_environment().await?;
+            self.set_variables(&sandbox, &policy, &environment, &self.provisions().await?).await?;
+            let services = environment.services().to_vec();
             let closed = self.context.closed.clone();
             tokio::spawn(async move {
                 closed.run_until_cancelled(policy.serve()).await;
                 sandbox.stop();
-                drop(slot);
+                drop((slot, environment));
             });
             if !is_built {
                 let tree = HistoryReader { context: self.context.clone() }
@@ -70,6 +74,10 @@ impl Supervisor {
                     })
                     .await?;
             }
+            if !services.is_empty() {
+                stage.sandbox.call(calls::SetServices(services)).await?;
+                stage.sandbox.call_slow(calls::AwaitServices).await?;
+            }
             Ok(stage)
         })
     }
@@ -77,7 +85,11 @@ impl Supervisor {
     pub async fn remove_stage(&self, release: &ReleaseId) {
         let (folder, role) = (
             self.context.services.folder.join(stage_folder(&self.context.info.id, release)),
-            Role::Stage { workspace: self.context.info.id.clone(), release: release.clone() },
+            Role::Stage {
+                workspace: self.context.info.id.clone(),
+                release: release.clone(),
+                root: None,
+            },
         );
         // Its folder is on its way to another node, and must not change.
         if self.context.retirement.get().is_some() || !folder.exists() {
