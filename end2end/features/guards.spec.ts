@@ -179,7 +179,7 @@ test("Sandboxes shows use and limits, edits rules, saves a snapshot, stops and d
     await app.getByRole("tab", { name: "Rules" }).click();
     await app.getByLabel("Unattended").check();
     await app.getByLabel("npm").check();
-    await app.getByLabel("GitHub").check();
+    await app.getByLabel("GitHub", { exact: true }).check();
     for (const [host, verb] of [
       ["https://Docs.example.com/a", "Allow"],
       ["*.ads.example", "Deny"],

@@ -129,3 +129,16 @@ async fn a_fix_task_gets_the_environment_and_its_set_up() {
         json!([{"command": "echo $A > ~/installed", "exit_code": 0}, {"command": "cat ~/installed > fixed.txt", "exit_code": 0}])
     );
 }
+
+#[tokio::test]
+async fn a_copy_a_snapshot_and_a_release_get_what_the_set_up_makes_in_the_home_folder() {
+    let (_server, workspace) = workspace().await;
+    let site = workspace.site("[environment]\nsetup = 'mkdir -p ~/tools; touch ~/tools/a'\n[verifiers.tool]\ncommand = 'test -e ~/tools/a'").await;
+    workspace.apply(&workspace.read("choir.toml").await).await;
+    workspace.run(json!({"command": "test -e ~/tools/a", "in_copy": true})).await;
+    let snapshot = workspace.post("/snapshots", json!({})).await.id();
+    let new = json!({"name": "Second", "snapshot_id": snapshot});
+    let id = workspace.client.post("/workspaces", new).await.id();
+    Workspace { client: workspace.client.clone(), id }.run(json!({"verify": true})).await;
+    site.promote(false, "live").await;
+}

@@ -56,6 +56,12 @@ async fn each_client_reaches_its_host_with_the_real_secret_which_is_nowhere_else
         clients.len() + 1
     );
 
+    workspace.sh("curl -fsS --compressed https://one.example/hello").await;
+    assert_eq!(
+        column(&outside.requests().await, "headers/accept-encoding").pop().unwrap(),
+        "identity"
+    );
+
     let mut told = [
         workspace.client.events("").await,
         workspace.items("/variables").await,

@@ -141,7 +141,7 @@ async fn a_root_that_is_gone_is_never_passed_over_and_the_next_run_builds_it() {
     server.stop(rustix::process::Signal::TERM);
     let root = server.path("data/environments").read_dir().unwrap().next().unwrap().unwrap().path();
     assert_ne!(root.join("root/bin/busybox").metadata().unwrap().uid(), 0);
-    std::fs::remove_dir_all(root).unwrap();
+    std::fs::remove_dir_all(root.join("root")).unwrap();
     server.serve();
     assert_eq!(workspace.environment().await["status"], "pending");
     workspace.post("/exec", json!({"command": "true"})).await.error(409, "not_built");

@@ -210,7 +210,7 @@ async fn a_sandbox_and_a_run_each_stop_at_their_wall_time() {
 async fn every_writable_tmpfs_has_a_size() {
     let pair = Neighbours::under(&[("CHOIR_SANDBOX_MEMORY", "64M")]).await;
     let sizes = pair.first.sh("awk '$3 == \"tmpfs\" && $4 ~ /^rw/ { print $2 }' /proc/mounts | while read -r at; do [ ! -d $at ] || df -k --output=size,target $at | tail -1; done | xargs").await;
-    assert_eq!(sizes, "32768 /tmp 8192 /dev/shm\n");
+    assert_eq!(sizes, "2048 /run 32768 /tmp 8192 /dev/shm\n");
     assert_has(pair.first.sh_error("head -c 40M /dev/zero > /tmp/full").await, "No space left");
     pair.first.sh("rm /tmp/full").await;
 }

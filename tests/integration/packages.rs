@@ -51,6 +51,7 @@ async fn with_no_root_a_project_gets_postgresql_and_redis_and_passes_its_tests()
     assert_eq!(column(&workspace.items("/list").await, "name"), ["choir.toml", "test.sh"]);
     // The host has Node, which these tests need. Nothing of the host's is in there.
     workspace.sh("grep trixie /etc/os-release; ! command -v node; dpkg -S $(command -v redis-server initdb); git --version").await;
+    workspace.sh("bash -lc 'command -v initdb'").await;
     assert_has(workspace.sh_error("touch /usr/bin/new").await, "Read-only");
 
     // Redis saves only as it stops.

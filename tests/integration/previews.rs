@@ -22,7 +22,10 @@ async fn an_app_is_found_and_offered_on_whichever_address_it_picks() {
         })
         .await
     };
-    assert_eq!(offered(5).await[1], json!({"port": 3001, "command": "node app.mjs ::1 3001"}));
+    assert_eq!(
+        offered(5).await[1],
+        json!({"port": 3001, "command": "node app.mjs ::1 3001", "is_service": false})
+    );
     workspace.sh("pkill -f '^node.*300[1-4]'").await;
     offered(1).await;
     workspace.post("/sandbox/stop", json!({})).await.ok();

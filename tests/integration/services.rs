@@ -80,3 +80,16 @@ async fn a_service_that_puts_itself_in_the_background_is_started_once() {
     assert_eq!(workspace.sh("sleep 1; pgrep -cf '^sleep 601'").await, "1\n");
     assert_eq!(state_of(&workspace).await, ("ready".into(), 0));
 }
+
+#[tokio::test]
+async fn nobody_waits_for_a_service_that_keeps_dying_soon_after_it_is_ready() {
+    let (_server, workspace) = workspace().await;
+    workspace.apply("services.a.command = 'sleep 0.5; exit 1'").await;
+    // Its pause is then over three seconds.
+    eventually("it pauses", async || {
+        (state_of(&workspace).await == ("restarting".into(), 6)).then_some(())
+    })
+    .await;
+    workspace.sh("true").await;
+    assert_eq!(state_of(&workspace).await, ("restarting".into(), 6));
+}

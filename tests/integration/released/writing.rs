@@ -61,6 +61,9 @@ pub async fn write(folder: &Path) {
     run.ends("succeeded").await;
     session.put(&workspace.route("/layout"), json!({"layout": {"windows": []}})).await.ok();
     session.put(&filled("/workspaces/{id}/frontends/{frontend}/pin", &ids), json!({})).await.ok();
+    workspace.sh("mkdir ~/.codex; echo {} > ~/.codex/auth.json").await;
+    let shared = json!({"agent": "codex", "shared": true});
+    session.put(&workspace.route("/agent-sign-ins"), shared).await.ok();
     let drive = workspace.post("/drive-passwords", json!({"name": "Laptop"})).await.json();
     let token = server.cli(&["token", "create", "--user", "first", "--scope", "control"]);
 
@@ -86,6 +89,8 @@ pub async fn write(folder: &Path) {
             answers.extend(answer.map(|answer| (route, answer)));
         }
     }
+    // Whether one is ready depends on the moment.
+    answers[&workspace.route("/environment")]["services"] = json!([]);
     assert!(answers.len() > 30, "{:?}", answers.keys().collect::<Vec<_>>());
 
     let busy = session.workspace().await;

@@ -7,6 +7,9 @@ use std::path::Path;
 
 use choir_daemon_rpc::{FILES_FOLDER, GATE_ADDRESS, GATE_PORT, Variables};
 
+/// The kernel starts no program with a longer one.
+const VALUE_BYTES: usize = 127 * 1024;
+
 /// Also writes the files that they name.
 pub fn resolve(
     Variables { ours, theirs, files }: Variables,
@@ -27,23 +30,28 @@ pub fn resolve(
     let mut all = BTreeMap::<String, String>::new();
     for (name, value) in ours.into_iter().map(filled).chain(theirs) {
         let before = all.remove(&name).or_else(|| std::env::var(&name).ok()).unwrap_or_default();
-        let value = with_own_name(&name, &value, &before);
+        let value = with_own_name(&name, &value, &before)?;
         all.insert(name, value);
     }
     Ok(all.into_iter().collect())
 }
 
-fn with_own_name(name: &str, value: &str, before: &str) -> String {
+fn with_own_name(name: &str, value: &str, before: &str) -> io::Result<String> {
     let (mut pieces, braced) = (value.split('$'), format!("{{{name}}}"));
     let continues = |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |done, piece| {
+    let mut whole = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
         let bare = piece.strip_prefix(name).filter(|rest| !continues(rest));
-        match piece.strip_prefix(&braced).or(bare) {
-            Some(rest) => format!("{done}{before}{rest}"),
-            None => format!("{done}${piece}"),
+        whole.extend(
+            piece.strip_prefix(&braced).or(bare).map_or(["$", piece], |rest| [before, rest]),
+        );
+        if whole.len() > VALUE_BYTES {
+            return Err(io::Error::other(format!(
+                "The variable {name} grows past 127 KiB where it names itself. Shorten it."
+            )));
         }
-    })
+    }
+    Ok(whole)
 }
 
 #[cfg(test)]
@@ -62,5 +70,13 @@ mod tests {
             let gate = ([127, 0, 0, 1], 9).into();
             assert_eq!(resolve(given, gate, Path::new("")).unwrap(), one(expected));
         }
+    }
+
+    #[test]
+    fn one_that_doubles_itself_is_refused() {
+        let ours = vec![("A".to_owned(), "x$A$A".to_owned()); 64];
+        let given = Variables { ours, ..Variables::default() };
+        let error = resolve(given, ([127, 0, 0, 1], 9).into(), Path::new("")).unwrap_err();
+        assert!(error.to_string().contains("A grows past"), "{error}");
     }
 }

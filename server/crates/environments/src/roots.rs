@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 /// Written last. Its time is when the root was last in use.
 const RECORD: &str = "root.json";
+const ALWAYS_THERE: &str = "root/etc";
 /// So that a change of mind, or the next clone, needs no build.
 const UNUSED_KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 const UNUSED_KEPT_A_USER: usize = 3;
@@ -81,6 +82,11 @@ impl Root {
         }
     }
 
+    /// An admin may have removed it by hand. It is then built again.
+    fn is_at_hand_for(&self, owner: &UserId) -> bool {
+        self.owner == *owner && self.folder.join(ALWAYS_THERE).is_dir()
+    }
+
     fn lease(self: &Arc<Self>) -> RootLease {
         RootLease(self.clone(), self.leases.take())
     }
@@ -125,14 +131,14 @@ impl Roots {
         self.known
             .lock()
             .iter()
-            .find(|root| root.owner == *owner && root.recipe == *recipe)
+            .find(|root| root.recipe == *recipe && root.is_at_hand_for(owner))
             .map(Root::lease)
     }
 
     /// The very one that was applied, or else one that was built from the same recipe.
     pub fn of(&self, owner: &UserId, environment: &StoredEnvironment) -> Option<RootLease> {
         let is_it = |root: &&Arc<Root>| {
-            root.owner == *owner && Some(&root.id) == environment.root_id.as_ref()
+            Some(&root.id) == environment.root_id.as_ref() && root.is_at_hand_for(owner)
         };
         let exact = self.known.lock().iter().find(is_it).map(Root::lease);
         exact.or_else(|| self.find(owner, &Recipe::of(&environment.declaration)?))
@@ -141,7 +147,7 @@ impl Roots {
     /// The one that lacks the fewest of its packages, and has no other.
     pub fn seed(&self, owner: &UserId, recipe: &Recipe) -> Option<RootLease> {
         let fits = |root: &&Arc<Root>| {
-            root.owner == *owner
+            root.is_at_hand_for(owner)
                 && root.recipe.image == recipe.image
                 && root.recipe.packages.is_subset(&recipe.packages)
         };
@@ -242,7 +248,7 @@ mod tests {
     fn build(roots: &Roots, owner: &UserId, packages: &[&str]) -> RootLease {
         let (folder, recipe) =
             (roots.unfinished_folder(), Recipe::of(&declared(packages).declaration).unwrap());
-        fs::create_dir(&folder).unwrap();
+        fs::create_dir_all(folder.join(ALWAYS_THERE)).unwrap();
         roots.adopt(&folder, owner.clone(), recipe, BuiltRoot::default()).unwrap()
     }
 

@@ -15,16 +15,22 @@ use crate::{EnvironmentError, Personal, Result, Root, invalid};
 
 const SECRET_HOSTS: usize = 50;
 /// An image sets these to folders of root's, which are read-only here.
-const NOT_FROM_IMAGES: [&str; 12] = [
+const NOT_FROM_IMAGES: [&str; 18] = [
     "BUNDLE_APP_CONFIG",
+    "BUN_INSTALL_BIN",
     "CARGO_HOME",
     "COMPOSER_HOME",
+    "DENO_DIR",
     "GEM_HOME",
     "GOPATH",
+    "GRADLE_USER_HOME",
     "HOME",
     "LOGNAME",
     "MAVEN_CONFIG",
     "NPM_CONFIG_PREFIX",
+    "PGDATA",
+    "PIPX_BIN_DIR",
+    "PIPX_HOME",
     "RUSTUP_HOME",
     "SHELL",
     "USER",

@@ -203,7 +203,10 @@ impl Frontend {
             self.workspace.supervisor.stage(release).await?,
         );
         if !stage.is_built {
-            choir_verify::build(&stage.sandbox, spec).await?;
+            if let Some(line) = spec.build.as_ref().or(stage.setup.as_ref()) {
+                choir_verify::build(&stage.sandbox, line, spec.build_within).await?;
+                stage.start_services().await?;
+            }
             stage.mark_built().await?;
         }
         let app = App::start(stage.sandbox.clone(), spec, FrontendRole::Live).await?;

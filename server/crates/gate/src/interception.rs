@@ -115,7 +115,8 @@ impl<K: EgressPolicy> Interception<K> {
         drop_one_hop(&mut head.headers);
         head.headers.remove(header::HOST);
         let mask = substitute(&secrets, &mut head.headers);
-        if !used.is_empty() {
+        // Also with none in this request, since the reply may quote an earlier one.
+        if !secrets.is_empty() {
             head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         if let Some(protocol) = upgrade {
@@ -145,7 +146,7 @@ impl<K: EgressPolicy> Interception<K> {
             let revoked = Box::pin(self.revoked.clone().cancelled_owned());
             self.tasks.spawn(async { drop(select(Box::pin(carry), revoked).await) });
             Body::default()
-        } else if is_encoded && !used.is_empty() {
+        } else if is_encoded && !secrets.is_empty() {
             let why = format!(
                 "{target} compressed its reply unasked, so the gate cannot keep the secret out of it. Use a variable for that host."
             );

@@ -44,10 +44,20 @@ impl Secret {
     }
 }
 
+/// As it is, and as it stands inside any base64 text, such as an earlier Basic login.
+fn spellings(value: &str) -> impl Iterator<Item = String> {
+    let encoded = move |before: usize| {
+        let text = BASE64_STANDARD.encode(" ".repeat(before) + value);
+        text[(before * 4).div_ceil(3)..(before + value.len()) * 4 / 3].to_owned()
+    };
+    (0..3).map(encoded).chain([value.into()])
+}
+
 /// Returns what must not come back.
 pub fn substitute(secrets: &[Secret], headers: &mut HeaderMap) -> Mask {
+    let values = secrets.iter().map(|secret| secret.value.expose_secret());
     let mut hidden: Vec<String> =
-        secrets.iter().map(|secret| secret.value.expose_secret().into()).collect();
+        values.filter(|value| value.len() >= SHORTEST_MASKED).flat_map(spellings).collect();
     for value in headers.values_mut() {
         for secret in secrets {
             let Some(text) = secret.substituted(value) else { continue };
@@ -135,6 +145,16 @@ mod tests {
             ["Bearer real-key", &basic("me:real-key"), &basic("me:other"), "Basic ?"]
         );
         assert_eq!(mask.push(format!("{}.", values[1]).as_bytes()), "Basic ****************.");
+    }
+
+    #[test]
+    fn an_earlier_basic_login_is_masked_whatever_its_name() {
+        for name in ["a", "ab", "abc"] {
+            let seen = sent(&[])
+                .1
+                .push((BASE64_STANDARD.encode(format!("{name}:real-key")) + ".").as_bytes());
+            assert!(seen.iter().filter(|byte| **byte == b'*').count() >= 10, "{seen:?}");
+        }
     }
 
     #[test]

@@ -14,6 +14,7 @@ use crate::root::Root;
 /// What the image said of itself. It stays, for a later root that starts from this one.
 pub const IMAGE_FACTS: &str = "etc/choir-image.json";
 const BASHRC: &str = ". /run/choir/bashrc\n";
+const SAVE_PATH: &str = "choir_path=$PATH\n";
 
 pub fn finish(root: &Root) -> Result<BuiltRoot> {
     ensure!(
@@ -43,6 +44,12 @@ pub fn finish(root: &Root) -> Result<BuiltRoot> {
     for file in ["etc/bash.bashrc", "etc/bash/bashrc"] {
         root.write(file, root.read(file).replace(BASHRC, "") + BASHRC)?;
     }
+    // /etc/profile sets PATH anew, and Codex and tmux start login shells.
+    root.write(
+        "etc/profile",
+        SAVE_PATH.to_owned() + &root.read("etc/profile").replace(SAVE_PATH, ""),
+    )?;
+    root.write("etc/profile.d/00-choir.sh", "PATH=${choir_path:-$PATH}\nunset choir_path\n")?;
     if !root.has("etc/gitconfig") {
         root.write("etc/gitconfig", "[init]\n\tdefaultBranch = main\n")?;
     }

@@ -46,9 +46,8 @@ pub struct App {
     process: Process,
 }
 
-pub async fn build(sandbox: &Arc<Sandbox>, spec: &FrontendSpec) -> Result<(), ServeError> {
-    let Some(line) = &spec.build else { return Ok(()) };
-    let process = Process::start(sandbox, Line::Shell(line), Vec::new(), spec.build_within)
+pub async fn build(sandbox: &Arc<Sandbox>, line: &str, within: Duration) -> Result<(), ServeError> {
+    let process = Process::start(sandbox, Line::Shell(line), Vec::new(), within)
         .await
         .map_err(ServeError::sandbox)?;
     match process.ended().await {

@@ -100,8 +100,8 @@ async fn start_copy(
     sandbox: &Arc<Sandbox>,
     spec: &choir_manifest::FrontendSpec,
 ) -> std::result::Result<App, crate::ServeError> {
-    if spec.dev.is_none() {
-        crate::build(sandbox, spec).await?;
+    if let (None, Some(line)) = (&spec.dev, &spec.build) {
+        crate::build(sandbox, line, spec.build_within).await?;
     }
     App::start(sandbox.clone(), spec, FrontendRole::Dev).await
 }

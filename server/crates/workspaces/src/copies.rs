@@ -95,6 +95,7 @@ impl Workspace {
                 tokio::try_join!(part(Part::Files), part(Part::Home))
             })
             .await?;
+        self.context.environment.lock().needs_setup = true;
         self.mark_base(&label).await
     }
 

@@ -125,6 +125,7 @@ impl Workspace {
         if snapshot.bytes > free.saturating_sub(self.context.services.free_floor_bytes) {
             return Err(WorkspaceError::Snapshot("opened", io::ErrorKind::StorageFull.into()));
         }
+        self.context.environment.lock().needs_setup = true;
         self.files
             .as_person(
                 &format!("From the snapshot {}", snapshot.name),

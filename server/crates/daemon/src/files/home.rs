@@ -44,8 +44,9 @@ pub fn sync(home: &Path, files: Vec<HomeFile>) -> Result<Vec<HomeFile>, Fault> {
                 && path.symlink_metadata().is_ok() => {}
             found => {
                 let is_ours = found.is_some_and(|found| written == Some(&digest(&found)));
+                let is_stale_sign_in = file.is_sign_in && written.is_some();
                 let place = || {
-                    if !is_ours && !file.is_sign_in && path.symlink_metadata().is_ok() {
+                    if !is_ours && !is_stale_sign_in && path.symlink_metadata().is_ok() {
                         keep_aside(&path)?;
                     }
                     let is_script = file.content.starts_with("#!");
@@ -62,7 +63,11 @@ pub fn sync(home: &Path, files: Vec<HomeFile>) -> Result<Vec<HomeFile>, Fault> {
     for (path, (written, is_sign_in)) in &earlier {
         let is_unedited = || read(&home.join(path)).is_some_and(|found| digest(&found) == *written);
         if !record.contains_key(path) && (*is_sign_in || is_unedited()) {
-            let _ = fs::remove_file(home.join(path));
+            let path = home.join(path);
+            let _ = fs::remove_file(&path);
+            if *is_sign_in {
+                let _ = fs::rename(path.with_added_extension(KEPT_SUFFIX), path);
+            }
         }
     }
     if record != earlier {
@@ -126,6 +131,17 @@ mod tests {
         assert_eq!(read(&home.join(".a/b.before-choir")).unwrap(), "edited");
         give(home, None, false);
         assert_eq!(fs::read_dir(home.join(".a")).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_workspaces_own_sign_in_is_back_when_the_shared_one_goes() {
+        let home = tempfile::tempdir().unwrap();
+        let (home, file) = (home.path(), home.path().join(".a/b"));
+        write(&file, "[0]", 0o600).unwrap();
+        give(home, Some("[1]"), true);
+        assert_eq!(read(&file).unwrap(), "[1]");
+        give(home, None, true);
+        assert_eq!(read(&file).unwrap(), "[0]");
     }
 
     #[test]

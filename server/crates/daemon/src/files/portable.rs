@@ -73,10 +73,13 @@ const TOOLS_AND_CACHES: &[&str] = &[
     ".rbenv",
     ".rustup",
     ".sdkman/candidates",
+    ".venv",
+    ".virtualenvs",
     ".volta",
     ".yarn/berry/cache",
     "go/bin",
     "go/pkg",
+    "venv",
 ];
 
 pub fn is_portable(relative: &Path, is_folder: bool) -> bool {

@@ -13,7 +13,7 @@ use rustix::process::{Signal, kill_process, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpStream, unix::pipe};
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::processes::{Job, Process, table};
 use crate::{Daemon, exec};
@@ -101,21 +101,27 @@ impl Runner {
     }
 
     async fn keep_running(self: Arc<Self>) {
-        let mut pause = FIRST_PAUSE;
+        let within = Duration::from_secs(self.service.start_seconds);
+        let (mut pause, mut due) = (FIRST_PAUSE, Instant::now() + within);
         loop {
             let began = Instant::now();
             self.update(|it| it.status.state = ServiceState::Starting);
             let code = tokio::select! {
                 code = self.run() => code,
-                never = self.watch_readiness() => match never {},
+                never = self.watch_readiness(due) => match never {},
             };
             if self.service.once {
                 let state = if code == 0 { ServiceState::Done } else { ServiceState::Failed };
                 return self
                     .update(|it| (it.status.state, it.status.exit_code) = (state, Some(code)));
             }
+            let was_ready = self.status().state == ServiceState::Ready;
+            let was_steady = was_ready && began.elapsed() > STEADY_AFTER;
+            if was_ready {
+                due = Instant::now() + within;
+            }
             self.update(|it| {
-                it.failed_starts += u32::from(it.status.state != ServiceState::Ready);
+                it.failed_starts = if was_steady { 0 } else { it.failed_starts + 1 };
                 (it.status.state, it.status.exit_code) = (ServiceState::Restarting, Some(code));
                 it.status.restarts += 1;
             });
@@ -158,17 +164,14 @@ impl Runner {
         code
     }
 
-    async fn watch_readiness(&self) -> std::convert::Infallible {
+    async fn watch_readiness(&self, due: Instant) -> std::convert::Infallible {
         let mut ready = std::pin::pin!(self.become_ready());
-        let within = Duration::from_secs(self.service.start_seconds);
         // A start command that never ends is a server.
-        if timeout(within, &mut ready).await.is_err() && !self.service.once {
+        if timeout_at(due, &mut ready).await.is_err() && !self.service.once {
             self.update(|it| it.is_overdue = true);
             ready.await;
         }
-        self.update(|it| {
-            (it.status.state, it.failed_starts, it.is_overdue) = (ServiceState::Ready, 0, false)
-        });
+        self.update(|it| (it.status.state, it.is_overdue) = (ServiceState::Ready, false));
         std::future::pending().await
     }
 

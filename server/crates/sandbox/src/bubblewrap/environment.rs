@@ -42,7 +42,7 @@ impl Plan {
         // Packages make folders there for their sockets.
         let sockets = entries(root, "/run")?.into_iter().filter(|(source, _)| is_folder(source));
         self.mounts.extend(sockets.map(|(_, target)| Mount::Folder(target)));
-        self.mounts.push(Mount::Folder("/run/postgresql".into()));
+        self.mounts.extend(["/run/mysqld", "/run/postgresql"].map(|it| Mount::Folder(it.into())));
         self.mounts.push(Mount::File {
             content: etc::BASHRC.into(),
             target: Path::new(OURS).join("bashrc"),

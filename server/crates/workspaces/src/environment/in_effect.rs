@@ -13,7 +13,7 @@ pub struct EnvironmentState {
     pub applied: Option<StoredEnvironment>,
     /// In effect while its run tries it. It is never stored, so a crash leaves the old one.
     pub trial: Option<StoredEnvironment>,
-    /// For a copy whose files came from the repository alone.
+    /// Its files came from elsewhere, without most of the home folder and the services' data.
     pub needs_setup: bool,
 }
 

@@ -164,7 +164,7 @@ impl Environment {
         self.context.emit(self.changed()).await
     }
 
-    /// The set-up command, once, if this copy's files have not had it.
+    /// The set-up command, once, if it has not run in this workspace.
     pub fn take_due_setup(&self) -> Option<String> {
         let is_due = std::mem::take(&mut self.context.environment.lock().needs_setup);
         self.in_effect().declaration.filter(|_| is_due)?.setup

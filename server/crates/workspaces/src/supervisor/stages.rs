@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use choir_api::{Moment, Release, ReleaseId};
+use choir_api::{Moment, Release, ReleaseId, Service};
 use choir_daemon_rpc::{Sandbox, SandboxError, calls};
 use choir_history::Tree;
 use choir_sandbox::{Role, stage_folder};
@@ -23,6 +23,9 @@ pub struct Stage {
     pub sandbox: Arc<Sandbox>,
     /// Whether an earlier start left it ready to serve.
     pub is_built: bool,
+    /// The environment's, as a shell line.
+    pub setup: Option<String>,
+    services: Vec<Service>,
     folder: PathBuf,
 }
 
@@ -48,12 +51,14 @@ impl Supervisor {
                 root: environment.root_fs(),
             };
             let sandbox = Arc::new(choir_sandbox::start(&*self.context.provider, role).await?);
+            let setup = environment.declaration.as_ref().and_then(|it| it.setup.as_ref());
+            let (setup, services) =
+                (setup.map(|line| format!("set -e; {line}")), environment.services().to_vec());
             let (stage, policy) = (
-                Stage { sandbox: sandbox.clone(), is_built, folder },
+                Stage { sandbox: sandbox.clone(), is_built, setup, services, folder },
                 Arc::new(SandboxEgress::new(self.egress.clone(), &sandbox)),
             );
             self.set_variables(&sandbox, &policy, &environment, &self.provisions().await?).await?;
-            let services = environment.services().to_vec();
             let closed = self.context.closed.clone();
             tokio::spawn(async move {
                 closed.run_until_cancelled(policy.serve()).await;
@@ -74,10 +79,7 @@ impl Supervisor {
                     })
                     .await?;
             }
-            if !services.is_empty() {
-                stage.sandbox.call(calls::SetServices(services)).await?;
-                stage.sandbox.call_slow(calls::AwaitServices).await?;
-            }
+            stage.start_services().await?;
             Ok(stage)
         })
     }
@@ -115,6 +117,15 @@ impl Supervisor {
 }
 
 impl Stage {
+    /// Those that are not ready. One may need what the build installs.
+    pub async fn start_services(&self) -> Result<()> {
+        if !self.services.is_empty() {
+            self.sandbox.call(calls::SetServices(self.services.clone())).await?;
+            self.sandbox.call_slow(calls::AwaitServices).await?;
+        }
+        Ok(())
+    }
+
     /// Once what the build wrote is on disk.
     pub async fn mark_built(&self) -> Result<()> {
         let folder = self.folder.clone();
