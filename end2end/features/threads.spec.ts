@@ -117,7 +117,7 @@ async function wholeThread({ page, desktop, model, slide }) {
   await runs.getByText("You went back on 1 message").click();
   await expect(runs.getByText("Low water is in")).toBeVisible();
   await slide("One diff covers the thread", async () => {
-    await expect((await desktop.diff()).locator("summary .path")).toHaveText([
+    await expect((await desktop.diff()).locator(".file-diff .path")).toHaveText([
       "CHANGELOG.md",
       "src/tides.js",
     ]);

@@ -20,6 +20,7 @@ export {
   reveal,
   screenSize,
   showMenu,
+  stepThroughLines,
   watchNearness,
 } from "./page";
 export { createPasskey, usePasskey } from "./passkeys";
@@ -35,6 +36,10 @@ export async function openEditor(
 ): Promise<Editor> {
   const { Editor } = await import("./editor");
   return new Editor({ parent, name, onEdit, onPause, onReview });
+}
+
+export async function colourLines(name: string, hunks: string): Promise<string> {
+  return JSON.stringify(await (await import("./colouring")).colour(name, JSON.parse(hunks)));
 }
 
 export async function openPdf(parent: HTMLElement, url: string): Promise<Pdf> {

@@ -84,6 +84,15 @@ export function watchNearness(element: HTMLElement, onChange: (isNear: boolean) 
   );
 }
 
+/** Up and Down go from one line's number to the next, through a whole diff. */
+export function stepThroughLines(event: KeyboardEvent): void {
+  const [step, from] = [{ ArrowDown: 1, ArrowUp: -1 }[event.key], event.target];
+  if (!step || !(from instanceof HTMLElement) || !from.matches(".line-number")) return;
+  event.preventDefault();
+  const all = [...(from.closest(".diff")?.querySelectorAll<HTMLElement>(".line-number") ?? [])];
+  all[all.indexOf(from) + step]?.focus();
+}
+
 export function copyText(text: string): Promise<void> {
   return navigator.clipboard.writeText(text);
 }

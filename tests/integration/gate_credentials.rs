@@ -66,7 +66,7 @@ async fn a_clone_that_fails_says_why_and_leaves_no_workspace() {
         assert!(!error.to_string().contains("wrong-token"));
     }
     assert_has(
-        attempt(&admin, "git@code.example:a.git", "").await.error(400, "invalid_request"),
+        attempt(&admin, "ftp://code.example/a.git", "").await.error(400, "invalid_request"),
         "https://",
     );
     assert_has(

@@ -195,10 +195,7 @@ impl AuditNote {
                 )
             }
             Event::ModelUsed { workspace_id, model, tokens, cost_usd, unpriced, .. } => {
-                let detail = format!(
-                    "Called from the sandbox: {} tokens in, {} out",
-                    tokens.input, tokens.output
-                );
+                let detail = format!("{} tokens in, {} out", tokens.input, tokens.output);
                 Self::new(
                     Kind::Model,
                     Some(workspace_id),

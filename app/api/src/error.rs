@@ -41,6 +41,7 @@ pub enum ErrorCode {
     DesktopReplaced,
     Disabled,
     Exists,
+    GitRefused,
     HostDown,
     InUse,
     IncompleteBody,

@@ -112,15 +112,35 @@ pub struct FileDiff {
     /// What lines cannot show: a new mode, a link's target, binary content.
     pub note: Option<String>,
     pub hunks: Vec<Vec<DiffLine>>,
+    /// In a thread's diff: the places among `hunks` of those that were undone or rewritten since.
+    #[serde(default)]
+    pub gone: Vec<usize>,
 }
 
 /// A line with both numbers is context. One with only `new` was added; only `old`, removed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct DiffLine {
     pub old: Option<usize>,
     pub new: Option<usize>,
     pub text: String,
+}
+
+impl DiffLine {
+    const SHOWN_CHARS: usize = 1000;
+
+    /// A file's line as `text` has it.
+    pub fn shown(line: &str) -> String {
+        let line = line.trim_end_matches(['\r', '\n']);
+        match line.char_indices().nth(Self::SHOWN_CHARS) {
+            Some((end, _)) => format!("{}…", &line[..end]),
+            None => line.into(),
+        }
+    }
+
+    pub fn is_context(&self) -> bool {
+        self.old.is_some() && self.new.is_some()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

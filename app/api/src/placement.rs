@@ -97,6 +97,7 @@ pub enum WorkspaceChange {
     Moved,
     HostDown,
     HostUp,
+    Renamed,
 }
 
 impl WorkspaceChange {
@@ -107,6 +108,7 @@ impl WorkspaceChange {
             Self::Moved => format!("Moved to {host}"),
             Self::HostDown => format!("{host} is down"),
             Self::HostUp => format!("{host} is back"),
+            Self::Renamed => "Renamed".into(),
         }
     }
 }

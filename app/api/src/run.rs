@@ -91,6 +91,9 @@ pub struct NewRun {
     /// Files of the workspace that go with the prompt, as encoded paths. The model is shown the pictures.
     #[serde(default)]
     pub attachments: Vec<WsPath>,
+    /// On lines of the workspace's files. Each is added to the prompt with its line, and they can stand for one.
+    #[serde(default)]
+    pub comments: Vec<crate::LineComment>,
     /// Work in a throwaway copy of the workspace, beside any other run.
     #[serde(default)]
     pub in_copy: bool,

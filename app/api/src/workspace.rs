@@ -27,7 +27,7 @@ pub struct Workspace {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct NewWorkspace {
     pub name: String,
-    /// An `https://` or `http://` git repository.
+    /// An `https://` or `http://` git repository. An ssh address is taken as the same over HTTPS.
     pub clone_url: Option<String>,
     /// For a private repository. The gate adds it, and it never enters the sandbox.
     pub clone_token: Option<String>,
@@ -35,6 +35,12 @@ pub struct NewWorkspace {
     pub snapshot_id: Option<SnapshotId>,
     /// One of the `tiers` of `/isolation`.
     pub tier: Option<crate::Tier>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct WorkspaceName {
+    pub name: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 mod audio;
 mod audit;
 mod auth;
+mod changes;
 mod environment;
 mod feeds;
 mod files;
@@ -58,6 +59,7 @@ fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
         AppId::Audio => |window| view! { <audio::Audio window /> }.into_any(),
         AppId::Audit => |window| view! { <audit::Audit window /> }.into_any(),
         AppId::Auth => |window| view! { <auth::Auth window /> }.into_any(),
+        AppId::Changes => |window| view! { <changes::ChangesApp window /> }.into_any(),
         AppId::Environment => |window| view! { <environment::EnvironmentApp window /> }.into_any(),
         AppId::Feeds => |window| view! { <feeds::Feeds window /> }.into_any(),
         AppId::Frontends => |window| view! { <frontends::Frontends window /> }.into_any(),

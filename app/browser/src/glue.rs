@@ -25,6 +25,11 @@ extern "C" {
     pub fn on_resize(element: &HtmlElement, resized: JsValue);
     #[wasm_bindgen(js_name = watchNearness)]
     pub fn watch_nearness(element: &HtmlElement, on_change: JsValue);
+    #[wasm_bindgen(js_name = stepThroughLines)]
+    pub fn step_through_lines(event: &web_sys::KeyboardEvent);
+    /// From hunks to their lines' parts, both as JSON.
+    #[wasm_bindgen(js_name = colourLines, catch)]
+    pub async fn colour_lines(name: &str, hunks: &str) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(js_name = copyText, catch)]
     pub async fn copy_text(text: &str) -> Result<(), JsValue>;
     pub fn download(url: &str, name: &str);

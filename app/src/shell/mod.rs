@@ -3,6 +3,7 @@
 mod approvals;
 mod banner;
 mod bell;
+mod branch;
 mod environment;
 mod frame;
 mod guarding;

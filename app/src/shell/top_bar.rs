@@ -1,13 +1,15 @@
 //! The workspace switcher, the isolation banner and the account menu.
 
-use choir_api::Workspace;
+use choir_api::{Workspace, WorkspaceName, endpoints};
+use choir_browser::api;
 use choir_desktop::{Desktop, PaletteMode, WorkspaceState, apps};
-use choir_ui::{Icon, Logo};
+use choir_ui::{Icon, Logo, Question};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::banner::{HostDownBanner, HostModeBanner, IsolationBanner};
 use super::bell::Bell;
+use super::branch::BranchButton;
 use super::environment::EnvironmentPill;
 use super::ports::PortOffers;
 use super::setback::Setback;
@@ -23,7 +25,9 @@ pub fn TopBar() -> impl IntoView {
     view! {
         <header class="top-bar">
             {is_trusted.then(|| view! { <h1 class="brand"><Logo /> <span>"Choir"</span></h1> })}
-            {space.map(|space| view! { <WorkspaceMenu /> <PortOffers space /> })}
+            {space.map(|_| view! { <WorkspaceMenu /> })}
+            {space.filter(|_| is_trusted).map(|space| view! { <BranchButton space /> })}
+            {space.map(|space| view! { <PortOffers space /> })}
             {space.filter(|_| is_trusted).map(|space| view! { <EnvironmentPill space /> })}
             <span class="spacer"></span>
             <Show when=has_other><a class="pill accent" href="/" aria-label="Back to your desktop"><Icon icon=icons::LuPalette /> <span>"Back to your desktop"</span></a></Show>
@@ -91,6 +95,18 @@ fn WorkspaceMenu() -> impl IntoView {
             </button>
         }
     };
+    let rename = move |_| {
+        let Some(Workspace { id, name, .. }) = untrack(|| desktop.current()) else { return };
+        desktop.tasks.spawn(async move {
+            if let Some(name) =
+                desktop.dialogs.ask(Question::name("Rename this workspace", &name, "Rename")).await
+            {
+                desktop.dialogs.report(
+                    api::submit(endpoints::rename_workspace(id), &WorkspaceName { name }).await,
+                );
+            }
+        });
+    };
     let create = move |_| desktop.ask_for_workspace(None);
     view! {
         <button class="bar-button" popovertarget="workspaces" title="Workspaces">
@@ -98,11 +114,14 @@ fn WorkspaceMenu() -> impl IntoView {
             <Icon icon=icons::LuChevronDown />
         </button>
         <div id="workspaces" class="popover menu left" popover="auto">
-            <For each=move || desktop.workspaces.get() key=|workspace| workspace.id.clone() children=entry />
+            <For each=move || desktop.workspaces.get() key=|workspace| (workspace.id.clone(), workspace.name.clone()) children=entry />
             <hr />
             {match desktop.is_customised() {
                 true => view! { <small>"Grant others in the bar above."</small> }.into_any(),
-                false => view! { <button popovertarget="workspaces" on:click=create><Icon icon=icons::LuPlus /> "New workspace"</button> }.into_any(),
+                false => view! {
+                    <button popovertarget="workspaces" on:click=rename><Icon icon=icons::LuPencil /> "Rename this workspace"</button>
+                    <button popovertarget="workspaces" on:click=create><Icon icon=icons::LuPlus /> "New workspace"</button>
+                }.into_any(),
             }}
         </div>
     }

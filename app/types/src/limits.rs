@@ -12,6 +12,9 @@ pub const UPLOAD_BYTES: u64 = 4096 * MIB as u64;
 pub const PROMPT_BYTES: usize = 100_000;
 pub const REFUSAL_BYTES: usize = 4000;
 pub const SAVED_MODELS: usize = 50;
+pub const COMMENTS: usize = 200;
+/// Changed files in a status, and branches in a list.
+pub const GIT_FILES: usize = 5000;
 pub const ATTACHMENTS: usize = 10;
 /// In base64 it is under the 5 MB that Anthropic takes.
 pub const PICTURE_BYTES: u64 = 3_700_000;

@@ -21,6 +21,7 @@ const PASSING: &[&str] = &[
     "/disk-checkpoints",
     "/events",
     "/files/{path}",
+    "/git/glance",
     "/history",
     "/isolation",
     "/passkeys",

@@ -30,6 +30,8 @@ endpoints! {
     /// Reverse this checkpoint's change and keep later edits. A conflict is a 409, and writes nothing.
     post undo_checkpoint(id, checkpoint) "/workspaces/{id}/checkpoints/{checkpoint}/undo",
         json RewindRequest => OK, json Rewound;
+    /// Reverse one hunk of a diff, in the file as it is now. It is a 409 if those lines have changed since.
+    post undo_hunk(id) "/workspaces/{id}/hunks/undo", json HunkUndo => NO_CONTENT;
 
     /// The names beneath `path`, down to `levels`. With `from`, only those that differ from that checkpoint's.
     get outline(id, checkpoint) "/workspaces/{id}/checkpoints/{checkpoint}/outline"

@@ -3,6 +3,7 @@
 use crate::*;
 
 endpoints! {
+    put rename_workspace(id) "/workspaces/{id}/name", json WorkspaceName => OK, json Workspace;
     get list_workspaces() "/workspaces" => OK, json Page<Workspace>;
     /// Empty, cloned from a repository, or from a snapshot. It answers once the files are there.
     post create_workspace() "/workspaces", json NewWorkspace => CREATED, json Workspace;

@@ -4,8 +4,8 @@ use choir_api::{
     Checkpoint, Moment, NewCheckpoint, NodeKind, Outline, OutlineEntry, RewindRequest, WsPath,
     endpoints,
 };
-use choir_browser::tasks::{Fetched, effect};
-use choir_browser::{api, storage};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
 use choir_desktop::WindowHandle;
 use choir_desktop::apps::{self, opening};
 use icondata_lu as icons;
@@ -15,7 +15,6 @@ use leptos::prelude::*;
 use super::Timeline;
 use crate::ui::{DiffView, Icon, IconButton, Loaded, MenuItem, Question, Tabs, past, rewind};
 
-const SIDE_BY_SIDE_KEY: &str = "choir.history.side-by-side";
 const LISTED_FILES: usize = 1000;
 
 #[component]
@@ -23,9 +22,7 @@ pub fn CheckpointView(timeline: Timeline, checkpoint: Checkpoint) -> impl IntoVi
     let Timeline { window, path, chosen, base, renamed } = timeline;
     let (WindowHandle { desktop, space, .. }, own) = (window, StoredValue::new(checkpoint.clone()));
     let checkpoint_id = move || own.read_value().id.clone();
-    let (shows_files, side_by_side) =
-        (RwSignal::new(false), RwSignal::new(storage::recall(SIDE_BY_SIDE_KEY).unwrap_or(false)));
-    effect(move || storage::remember(SIDE_BY_SIDE_KEY, &side_by_side.get()));
+    let shows_files = RwSignal::new(false);
     let diff = Fetched::new(move || {
         let route = endpoints::checkpoint_diff(space.id(), checkpoint_id()).query(format!(
             "path={}{}",
@@ -111,7 +108,7 @@ pub fn CheckpointView(timeline: Timeline, checkpoint: Checkpoint) -> impl IntoVi
         view! {
             {move || base.get().map(comparing)}
             <div class="scroll padded" tabindex="0">
-                <Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() side_by_side=side_by_side.get() /> })}</Loaded>
+                <Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded>
             </div>
         }
     };
@@ -123,10 +120,7 @@ pub fn CheckpointView(timeline: Timeline, checkpoint: Checkpoint) -> impl IntoVi
                 <button class="button" title="Put the files back as they were after this change" on:click=move |_| offer("Restore", "Restore the workspace to this moment?")><Icon icon=icons::LuHistory /> "Restore"</button>
                 <IconButton icon=icons::LuEllipsis label="More" on:click=menu />
             </header>
-            <div class="tabs-row">
-                <Tabs tabs=[(false, "Changes"), (true, "Files as they were")] chosen=shows_files />
-                <IconButton icon=icons::LuColumns2 label="Side by side" attr:hidden=shows_files attr:aria-pressed=move || side_by_side.get().to_string() on:click=move |_| *side_by_side.write() ^= true />
-            </div>
+            <Tabs tabs=[(false, "Changes"), (true, "Files as they were")] chosen=shows_files />
             <Show when=move || shows_files.get() fallback=changes>
                 <FilesAsTheyWere window at={Moment { checkpoint_id: own.get_value().id, before: false }} />
             </Show>

@@ -1,6 +1,7 @@
 //! Runs: the workspace's threads, each a conversation. The subject is the id of any run of one.
 
 mod branches;
+mod changes;
 mod conversation;
 mod copy;
 mod environment_offer;

@@ -1,17 +1,16 @@
 //! One thread: its conversation, its changes and its receipts, above one composer.
 
-use choir_api::{CopyState, Diff, RunId, Step, ThreadId, endpoints};
-use choir_browser::api;
-use choir_browser::tasks::Fetched;
+use choir_api::{CopyState, RunId, Step, ThreadId};
 use choir_desktop::{Continued, PromptForm, WindowHandle};
 use leptos::prelude::*;
 
+use super::changes::Changes;
 use super::conversation::Conversation;
 use super::copy;
 use super::heading::{Heading, Usage};
 use super::receipt::Receipts;
 use super::state::{Tab, ThreadState};
-use crate::ui::{DiffView, Loaded, Tabs};
+use crate::ui::{Loaded, Review, Tabs};
 
 const TABS: [(Tab, &str); 3] =
     [(Tab::Conversation, "Conversation"), (Tab::Changes, "Changes"), (Tab::Receipt, "Receipt")];
@@ -24,6 +23,7 @@ pub fn ThreadView(
     wanted_run: RwSignal<Option<RunId>>,
     is_listing: RwSignal<bool>,
 ) -> impl IntoView {
+    let review = Review::new(window.space, id.as_str());
     let state = ThreadState::new(window, id);
     let tab = Memo::new(move |_| state.tab.get());
     let is_published =
@@ -37,29 +37,11 @@ pub fn ThreadView(
             <div class="conversation" hidden=move || tab.get() != Tab::Conversation><Conversation state wanted_run /></div>
             {move || match tab.get() {
                 Tab::Conversation => ().into_any(),
-                Tab::Changes => view! { <Changes state /> }.into_any(),
+                Tab::Changes => view! { <Changes state review /> }.into_any(),
                 Tab::Receipt => view! { <Receipts state /> }.into_any(),
             }}
             <Show when=move || !is_published()><Composer state /></Show>
         </Loaded>
-    }
-}
-
-#[component]
-fn Changes(state: ThreadState) -> impl IntoView {
-    let diff = Fetched::new(move || {
-        state.progressed.track();
-        let here = state.window.space.id.get_value();
-        let is_here = state.newest.get().is_none_or(|run| run.workspace_id == here);
-        // What a diff offers to do with a version is done in this desktop's workspace.
-        let shown =
-            move |diff: Diff| if is_here { diff } else { Diff { old: None, new: None, ..diff } };
-        async move { api::call(endpoints::thread_diff(state.id())).await.map(shown) }
-    });
-    view! {
-        <section class="scroll padded" aria-label="The thread’s changes" tabindex="0">
-            <Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded>
-        </section>
     }
 }
 

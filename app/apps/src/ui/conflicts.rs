@@ -1,4 +1,4 @@
-//! The merge view, for where an undo or a copy's work clashes with later edits.
+//! The merge view, for where an undo, a copy's work or git's merge clashes with other edits.
 
 use choir_api::{Conflict, Resolution, Settlement, plural};
 use choir_browser::glue::{self, Editor};
@@ -12,6 +12,9 @@ use super::{Dialogs, Question, Segments};
 /// The rest are asked about afterwards.
 const AT_ONCE: usize = 20;
 
+/// The `action` for git's conflicts.
+pub const FROM_GIT: &str = "Take";
+
 /// `None` until the person has chosen.
 type Choice = Option<Settlement>;
 
@@ -22,13 +25,18 @@ enum Side {
     Both,
 }
 
-/// `action` is the verb of what clashes. A merge ends with its copy, so there each must be chosen.
+/// What is not chosen in a merge would be lost, so there each conflict must be looked at.
+fn is_merge(action: &str) -> bool {
+    action == "Merge" || action == FROM_GIT
+}
+
+/// `action` is the verb of what clashes.
 pub async fn settle(
     dialogs: Dialogs,
     action: &'static str,
     conflicts: Vec<Conflict>,
 ) -> Option<Vec<Resolution>> {
-    let (is_merge, later) = (action == "Merge", conflicts.len().saturating_sub(AT_ONCE));
+    let (is_merge, later) = (is_merge(action), conflicts.len().saturating_sub(AT_ONCE));
     let all: Vec<_> = conflicts
         .into_iter()
         .take(AT_ONCE)
@@ -49,10 +57,17 @@ pub async fn settle(
             .cloned()
             .map(|(conflict, choice)| view! { <Clash action conflict choice /> });
         let rest = if is_merge { "Settle each one" } else { "What you leave alone stays as it is" };
+        let opening = match action {
+            FROM_GIT => "Red is this branch’s, and green is what comes in.".into(),
+            _ => format!(
+                "Later edits overlap this change. Red is there now, and green is the {}.",
+                action.to_lowercase()
+            ),
+        };
         let (settled, more) =
             (settled.clone(), (later > 0).then(|| format!(" {later} more follow.")));
         view! {
-            <p>"Later edits overlap this change. Red is there now, and green is the " {action.to_lowercase()} ". " {rest} ". Nothing is written yet."</p>
+            <p>{opening} " " {rest} ". Nothing is written yet."</p>
             <p role="status" class="settled-count"><strong>{move || format!("{} of {} settled.", settled.get(), plural(count, "conflict"))}</strong> {more}</p>
             {each.collect_view()}
         }
@@ -81,7 +96,11 @@ pub async fn settle(
 fn Clash(action: &'static str, conflict: Conflict, choice: ArcRwSignal<Choice>) -> impl IntoView {
     let Conflict { path, reason, kept_text, undone_text, other_path, .. } = conflict;
     let choice = RwSignal::from(choice);
-    let theirs = if action == "Merge" { "Take the copy’s" } else { "Undo it anyway" };
+    let theirs = match action {
+        "Merge" => "Take the copy’s",
+        FROM_GIT => "Take what comes in",
+        _ => "Undo it anyway",
+    };
     let mut choices =
         vec![(Some(Side::Ours), "Keep what is there now"), (Some(Side::Theirs), theirs)];
     choices.extend(other_path.is_some().then_some((Some(Side::Both), "Keep both")));
@@ -136,7 +155,7 @@ fn Merging(
             // In a merge, lines that were not looked at would be lost with the copy.
             let left = StoredValue::new(None::<f64>);
             let on_edit = glue::callback(move |_: JsValue| {
-                if action != "Merge" || left.get_value() == Some(0.0) {
+                if !is_merge(action) || left.get_value() == Some(0.0) {
                     take_text();
                 }
             });

@@ -78,7 +78,10 @@ fn linked(text: &str, url_of: &dyn Fn(&WsPath) -> Option<String>) -> Vec<Event<'
 }
 
 fn to_html(text: &str, images: Option<&str>, url_of: &dyn Fn(&WsPath) -> Option<String>) -> String {
-    let parser = Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    let parser = Parser::new_ext(
+        text,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
+    );
     let link_to = |text: &str| file_link(&Mention::parse(text)?, url_of);
     let (link_end, mut events) = (Event::End(TagEnd::Link), Vec::new());
     // For each open link, image and code block: whether its tags are kept.
@@ -117,6 +120,7 @@ fn to_html(text: &str, images: Option<&str>, url_of: &dyn Fn(&WsPath) -> Option<
     pulldown_cmark::html::push_html(&mut html, events.into_iter());
     // Text is escaped by now, so these match only the tags made above. Code scrolls, also by keys.
     html.replace("<a href=", "<a target=\"_blank\" rel=\"noreferrer\" href=")
+        .replace("<input ", "<input aria-label=\"Done\" ")
         .replace("<pre>", "<pre tabindex=\"0\">")
 }
 
@@ -146,6 +150,15 @@ mod tests {
             link("7")
         );
         assert_eq!(to_html(text, None, &url_of), expected);
+    }
+
+    #[test]
+    fn a_task_list_has_boxes() {
+        let html = to_html("- [x] a\n- [ ] b", None, &|_| None);
+        assert_eq!(
+            (html.matches("<input aria-label").count(), html.matches("checked").count()),
+            (2, 1)
+        );
     }
 
     #[test]

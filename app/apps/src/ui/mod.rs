@@ -2,7 +2,7 @@
 
 pub mod checks;
 pub mod codec;
-mod conflicts;
+pub mod conflicts;
 mod diff;
 pub mod environment;
 mod file_links;
@@ -17,7 +17,9 @@ pub mod transcript;
 pub mod unmerged;
 
 pub use choir_ui::*;
-pub use diff::{ChangeList, DiffView, GitList, SkippedList, diff_lines, line_counts};
+pub use diff::{
+    ChangeList, DiffView, GitList, Offer, Review, ReviewBar, SkippedList, diff_lines, line_counts,
+};
 pub use file_links::FileLinks;
 pub use markdown::Markdown;
 pub use player::{Played, Player, SpeedChoice, may_autoplay};

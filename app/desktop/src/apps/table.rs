@@ -15,6 +15,7 @@ pub static APPS: &[&App] = &[
     &HISTORY,
     &MAP,
     &SETTINGS,
+    &CHANGES,
     &WORK,
     &PULLS,
     &FRONTENDS,
@@ -39,6 +40,7 @@ pub enum AppId {
     Audio,
     Audit,
     Auth,
+    Changes,
     Environment,
     Feeds,
     Files,
@@ -212,6 +214,19 @@ pub static PREVIEW: App = App {
     instances: Instances::EachSubject,
     download: Download::Others,
     is_built_in_only: false,
+};
+
+pub static CHANGES: App = App {
+    id: "changes",
+    view: AppId::Changes,
+    name: "Changes",
+    purpose: "Stage, commit, pull and push with git",
+    icon: icons::LuGitCommitHorizontal,
+    hue: 25,
+    size: (860, 700),
+    instances: Instances::One,
+    download: Download::Others,
+    is_built_in_only: true,
 };
 
 pub static ENVIRONMENT: App = App {

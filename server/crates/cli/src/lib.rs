@@ -100,9 +100,9 @@ enum Command {
     /// Make bearer tokens for scripts
     #[command(subcommand)]
     Token(TokenCommand),
-    /// Make a workspace of a folder on this machine, or export one
+    /// List, make, link or export workspaces
     #[command(subcommand)]
-    Workspace(WorkspaceCommand),
+    Workspace(AnyWorkspaceCommand),
     #[command(flatten)]
     Remote(RemoteCommand),
     /// List a workspace's checkpoints on a running server
@@ -127,6 +127,14 @@ enum Command {
     Kit { folder: PathBuf },
     #[command(subcommand, hide = true)]
     Internal(Internal),
+}
+
+#[derive(Subcommand)]
+enum AnyWorkspaceCommand {
+    #[command(flatten)]
+    Remote(remote::Workspaces),
+    #[command(flatten)]
+    Local(WorkspaceCommand),
 }
 
 #[derive(Subcommand)]
@@ -223,7 +231,12 @@ fn run(Cli { command, flags }: Cli) -> anyhow::Result<ExitCode> {
         }
         Command::User(command) => block_on(command.run(settings()?)),
         Command::Token(command) => block_on(command.run(settings()?)),
-        Command::Workspace(command) => block_on(command.run(settings()?)),
+        Command::Workspace(AnyWorkspaceCommand::Local(command)) => {
+            block_on(command.run(settings()?))
+        }
+        Command::Workspace(AnyWorkspaceCommand::Remote(command)) => {
+            return block_on(Remote::Workspaces(command).run());
+        }
     };
     done.map(|()| ExitCode::SUCCESS)
 }

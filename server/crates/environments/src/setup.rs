@@ -69,13 +69,21 @@ pub fn home_files(setup: &PersonalSetup) -> Vec<HomeFile> {
 }
 
 /// As the system's settings, so that the person's own file and a repository's still win.
-pub fn git_config(setup: &PersonalSetup) -> Option<String> {
-    let line = |(key, value): (&str, &String)| {
+pub fn git_config(setup: &PersonalSetup, user: &str) -> String {
+    let line = |(key, value): (&str, &str)| {
         let quoted = value.replace('\\', "\\\\").replace('"', "\\\"");
         if value.is_empty() { String::new() } else { format!("\t{key} = \"{quoted}\"\n") }
     };
-    let lines = [("name", &setup.git_name), ("email", &setup.git_email)].map(line).concat();
-    (!lines.is_empty()).then(|| format!("[include]\n\tpath = /etc/gitconfig\n[user]\n{lines}"))
+    let identity = |name, email| [("name", name), ("email", email)].map(line).concat();
+    let mailbox = user.replace(|c: char| !c.is_alphanumeric(), "-").to_lowercase();
+    let address = format!("{mailbox}@choir.invalid");
+    let editor = line(("editor", r#"sh "${GIT_CONFIG_SYSTEM%/*}/git-editor""#));
+    // The system's own settings win over what is only a default.
+    format!(
+        "[user]\n{}[core]\n{editor}[include]\n\tpath = /etc/gitconfig\n[user]\n{}",
+        identity(user, &address),
+        identity(&setup.git_name, &setup.git_email)
+    )
 }
 
 fn checked(given: PersonalSetup) -> Result<PersonalSetup> {

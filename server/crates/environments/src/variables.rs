@@ -59,6 +59,8 @@ pub struct Visible {
 pub struct Layers<'a> {
     pub root: Option<&'a Root>,
     pub gate: Vec<(String, String)>,
+    /// Their name.
+    pub user: &'a str,
     pub setup: &'a PersonalSetup,
     pub declared: Option<&'a Declaration>,
     pub personal: &'a [Visible],
@@ -90,17 +92,12 @@ impl Layers<'_> {
         ours.extend(
             Some(("TZ".into(), self.setup.time_zone.clone())).filter(|(_, zone)| !zone.is_empty()),
         );
-        let identity = crate::setup::git_config(self.setup);
-        ours.extend(
-            identity
-                .as_ref()
-                .map(|_| ("GIT_CONFIG_SYSTEM".into(), format!("{FILES_FOLDER}/gitconfig"))),
-        );
-        Variables {
-            ours,
-            theirs,
-            files: identity.map(|text| ("gitconfig".into(), text.into())).into_iter().collect(),
-        }
+        ours.push(("GIT_CONFIG_SYSTEM".into(), format!("{FILES_FOLDER}/gitconfig")));
+        let files = vec![
+            ("gitconfig".into(), crate::setup::git_config(self.setup, self.user).into()),
+            ("git-editor".into(), include_str!("git-editor.sh").into()),
+        ];
+        Variables { ours, theirs, files }
     }
 }
 
@@ -309,6 +306,7 @@ mod tests {
         let merged = Layers {
             root: None,
             gate: vec![pair("OPENAI_BASE_URL", "gate"), pair("ANTHROPIC_BASE_URL", "gate")],
+            user: "me",
             setup: &PersonalSetup::default(),
             declared: Some(&declared),
             personal: &[
@@ -318,7 +316,8 @@ mod tests {
             ],
         }
         .merged();
-        assert_eq!(merged.ours, [pair("ANTHROPIC_BASE_URL", "gate")]);
+        let names: Vec<_> = merged.ours.iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["ANTHROPIC_BASE_URL", "GIT_CONFIG_SYSTEM"]);
         let values: Vec<_> = merged.theirs.iter().map(|(_, value)| value).collect();
         assert_eq!(values, ["1", "2", "${NODE_OPTIONS} -x", "3", "k"]);
     }

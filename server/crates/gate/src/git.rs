@@ -42,8 +42,9 @@ impl Repository {
                 && url.query().is_none()
                 && url.fragment().is_none()
         };
-        let refusal = "Give the repository as an https:// URL with no query. SSH cannot pass the gate; for a private one, add a token.";
-        let mut url = Url::parse(url.trim()).ok().filter(fits).ok_or(refusal)?;
+        let refusal =
+            "Give the repository as an https:// URL with no query, or as git@host:owner/name.git.";
+        let mut url = Url::parse(&over_https(url.trim())).ok().filter(fits).ok_or(refusal)?;
         let [user, password] = [url.username(), url.password().unwrap_or_default()]
             .map(|part| percent_decode_str(part).decode_utf8_lossy());
         let login = match (token, user.is_empty()) {
@@ -66,6 +67,19 @@ impl Repository {
     pub(crate) fn stem(&self) -> &str {
         self.url.strip_suffix(".git").unwrap_or(&self.url)
     }
+}
+
+/// ssh cannot pass the gate, and forges serve the same path over HTTPS.
+fn over_https(url: &str) -> String {
+    let parts = match url.strip_prefix("ssh://") {
+        Some(rest) => rest.split_once('/'),
+        None => {
+            url.split_once(':').filter(|(place, _)| place.contains('@') && !place.contains('/'))
+        }
+    };
+    let Some((place, path)) = parts else { return url.into() };
+    let host = place.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
+    format!("https://{host}/{}", path.trim_start_matches('/'))
 }
 
 /// Whether it is one of git's own requests, which no other repository's URL can turn into.
@@ -254,7 +268,10 @@ mod tests {
             (&*repository.url, repository.login.unwrap().expose_secret()),
             ("https://code.example/a.git", "me:p@ss")
         );
-        for url in ["git@code.example:a.git", "file:///a", "ext::sh", "--upload-pack=x"] {
+        for ssh in ["git@code.example:o/a.git", "ssh://git@code.example:2222/o/a.git"] {
+            assert_eq!(Repository::parse(ssh, None).unwrap().url, "https://code.example/o/a.git");
+        }
+        for url in ["file:///a", "ext::sh", "--upload-pack=x"] {
             assert!(Repository::parse(url, None).is_err(), "{url}");
         }
     }

@@ -16,7 +16,6 @@ const MAX_SKIPPED: usize = 100;
 const MAX_TEXT_BYTES: usize = 2 * 1024 * 1024;
 const MAX_LINES: usize = 10_000;
 const MAX_LINES_A_FILE: usize = 2000;
-const SHOWN_CHARS_A_LINE: usize = 1000;
 const TOUCHED_RANGES: usize = 20;
 const CONTEXT_LINES: usize = 3;
 const REFINE_FOR: Duration = Duration::from_millis(200);
@@ -65,7 +64,7 @@ pub fn touches(objects: &Objects, old: Oid, new: Oid) -> Result<Vec<Touch>> {
 
 /// Where lines were only removed, the line that now stands there.
 fn changed_lines(hunk: &[DiffLine]) -> (u32, u32) {
-    let context = hunk.iter().take_while(|line| line.old.is_some() && line.new.is_some());
+    let context = hunk.iter().take_while(|line| line.is_context());
     let first = context.last().and_then(|line| line.new).unwrap_or(0) + 1;
     let last =
         hunk.iter().rfind(|line| line.old.is_none()).and_then(|line| line.new).unwrap_or(first);
@@ -78,7 +77,12 @@ fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<
     match sides {
         [Some(Entry::Skipped(unheld)), _] | [_, Some(Entry::Skipped(unheld))] => {
             let note = Some(format!("Not in history: {}", unheld.reason.describe()));
-            return Ok(FileDiff { file: changed.summary(), note, hunks: Vec::new() });
+            return Ok(FileDiff {
+                file: changed.summary(),
+                note,
+                hunks: Vec::new(),
+                gone: Vec::new(),
+            });
         }
         [Some(old), Some(new)] if noun(old) != noun(new) => {
             notes.push(format!("{} replaced by a {}", noun(old), noun(new).to_lowercase()));
@@ -114,6 +118,7 @@ fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<
         file: changed.summary(),
         note: (!notes.is_empty()).then(|| notes.join(" · ")),
         hunks,
+        gone: Vec::new(),
     })
 }
 
@@ -160,7 +165,7 @@ fn hunks_between(old: &str, new: &str, mut allowed: usize) -> (Vec<Vec<DiffLine>
         let mut lines = group.iter().flat_map(|op| diff.iter_changes(op)).map(|line| DiffLine {
             old: line.old_index().map(|index| index + 1),
             new: line.new_index().map(|index| index + 1),
-            text: shown(line.value().trim_end_matches(['\r', '\n'])),
+            text: DiffLine::shown(line.value()),
         });
         let hunk: Vec<DiffLine> = lines.by_ref().take(allowed).collect();
         allowed -= hunk.len();
@@ -170,11 +175,4 @@ fn hunks_between(old: &str, new: &str, mut allowed: usize) -> (Vec<Vec<DiffLine>
         }
     }
     (hunks, false)
-}
-
-fn shown(line: &str) -> String {
-    match line.char_indices().nth(SHOWN_CHARS_A_LINE) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.into(),
-    }
 }

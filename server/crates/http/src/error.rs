@@ -11,6 +11,7 @@ use choir_daemon_rpc::{FaultKind, SandboxError};
 use choir_environments::EnvironmentError;
 use choir_feeds::FeedError;
 use choir_frontends::FrontendError;
+use choir_git::GitError;
 use choir_history::HistoryError;
 use choir_models::ModelError;
 use choir_previews::PreviewError;
@@ -283,7 +284,9 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::BadManifest(_) => {
                 (StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::BadManifest)
             }
-            WorkspaceError::DeclarationChanged => (StatusCode::CONFLICT, ErrorCode::Stale),
+            WorkspaceError::DeclarationChanged | WorkspaceError::HunkChanged => {
+                (StatusCode::CONFLICT, ErrorCode::Stale)
+            }
             WorkspaceError::NotBuiltHere | WorkspaceError::BuildFailed(_) => {
                 (StatusCode::CONFLICT, ErrorCode::NotBuilt)
             }
@@ -341,6 +344,18 @@ impl From<FrontendError> for ApiError {
             FrontendError::NotServing(_) => (StatusCode::BAD_GATEWAY, ErrorCode::NotServing),
         };
         Self::new(status, code, error)
+    }
+}
+
+impl From<GitError> for ApiError {
+    fn from(error: GitError) -> Self {
+        match error {
+            GitError::Workspace(error) => error.into(),
+            GitError::Model(error) => error.into(),
+            GitError::BadRequest(_) => Self::bad_request(ErrorCode::InvalidRequest, error),
+            GitError::Refused(_) => Self::new(StatusCode::CONFLICT, ErrorCode::GitRefused, error),
+            GitError::Stale => Self::new(StatusCode::CONFLICT, ErrorCode::Stale, error),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod assess;
 mod attachments;
 pub mod brain;
 pub mod broker;
+mod comments;
 mod copies;
 mod driver;
 mod environment;

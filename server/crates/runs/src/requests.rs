@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 
 use crate::driver::{Job, Work};
 use crate::external::ExternalAgent;
-use crate::{Budget, Result, RunError, Runs, attachments};
+use crate::{Budget, Result, RunError, Runs, attachments, comments};
 
 impl Runs {
     pub fn start<'a>(
@@ -27,6 +27,9 @@ impl Runs {
                 if request.command.is_none() && !request.verify {
                     request.prompt.get_or_insert_with(|| item.brief.prompt());
                 }
+            }
+            if !request.comments.is_empty() {
+                request.prompt.get_or_insert_default();
             }
             let replaced = self.replaced_by(user, &mut request).await?;
             let earlier = match (replaced, &request.follows) {
@@ -52,6 +55,9 @@ impl Runs {
                 request.agent = request.agent.or(earlier
                     .agent
                     .filter(|_| request.prompt.is_some() && request.draft.is_none()));
+            }
+            if let Some(prompt) = request.prompt.as_mut().filter(|_| !request.comments.is_empty()) {
+                *prompt = comments::prompt_with(&workspace, prompt, &request.comments).await?;
             }
             let work = self.work_for(user, &workspace, &request).await?;
             attachments::pictures_in(&workspace, &request.attachments).await?;

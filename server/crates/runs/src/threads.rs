@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use choir_api::{
-    Diff, Event, MessageRef, Page, RewindRequest, Rewound, Run, Step, Thread, ThreadId,
+    CopyState, Diff, Event, MessageRef, Page, RewindRequest, Rewound, Run, Step, Thread, ThreadId,
     ThreadSummary, UserId, WorkspaceId, checked_name,
 };
 use choir_store::StoredCheckpoint;
@@ -56,7 +56,12 @@ impl Runs {
         } else {
             standing
         };
-        Ok(workspace.history.diff_of(&shown).await?)
+        let mut diff = workspace.history.diff_of(&shown).await?;
+        // What a copy did is not missing from an original that never took it.
+        if thread.runs.iter().all(|run| matches!(run.copy, None | Some(CopyState::Open))) {
+            workspace.history.mark_gone(&mut diff).await?;
+        }
+        Ok(diff)
     }
 
     /// While a follow-up's copy is open, only what was done in it. With `since`, only what came from that message of the person's on.

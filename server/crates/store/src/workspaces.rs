@@ -117,6 +117,11 @@ impl Tx {
         Ok(())
     }
 
+    pub async fn rename_workspace(&mut self, workspace: &WorkspaceId, name: &str) -> Result<()> {
+        let set = query("UPDATE workspaces SET name = $1 WHERE id = $2");
+        self.run(set.bind(name).bind(workspace.as_str())).await.map(drop)
+    }
+
     pub async fn set_tier(&mut self, workspace: &WorkspaceId, tier: Tier) -> Result<()> {
         self.run(
             query("UPDATE workspaces SET tier = $1 WHERE id = $2")

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use choir_api::{Event, ExecMode, ExecReply, ExecRequest, WsPath, limits};
 use choir_base::new_id;
 use choir_daemon_rpc::{
-    Exchange, ExecEvent, ExecSpec, SHELL_PROGRAM, Sandbox, SandboxError, calls,
+    CHUNK_BYTES, Exchange, ExecEvent, ExecSpec, SHELL_PROGRAM, Sandbox, SandboxError, calls,
 };
 use tokio::time::Instant;
 
@@ -64,6 +65,15 @@ impl Execution {
         let allowed = Duration::from_millis(spec.timeout_ms) + GRACE;
         let exchange = sandbox.stream(calls::Exec(spec)).await?;
         Ok(Self { exchange, deadline: Instant::now() + allowed })
+    }
+
+    /// To the input of one that takes some. If it has ended, its exit says why.
+    pub async fn send(&mut self, input: &[u8]) {
+        for chunk in input.chunks(CHUNK_BYTES) {
+            if self.exchange.requests.send(&Bytes::copy_from_slice(chunk)).await.is_err() {
+                break;
+            }
+        }
     }
 
     pub async fn reply(mut self) -> Result<ExecReply> {

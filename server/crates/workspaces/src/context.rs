@@ -48,6 +48,7 @@ pub struct Services {
 pub struct Context {
     pub info: choir_api::Workspace,
     pub owner: UserId,
+    pub owner_name: String,
     pub owner_is_admin: bool,
     pub services: Arc<Services>,
     pub provider: Arc<dyn Provider>,

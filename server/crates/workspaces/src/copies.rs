@@ -83,8 +83,8 @@ impl Workspaces {
 impl Workspace {
     /// Takes what a snapshot would: caches and installed tools too, and no logins.
     pub async fn fill_from(&self, source: &Arc<Self>) -> Result<()> {
-        let (from, label) =
-            (source.sandbox().await?, headline(&format!("Copied from {}", source.info.name)));
+        let (from, name) = (source.sandbox().await?, source.name().await?);
+        let label = headline(&format!("Copied from {name}"));
         let theirs = repository_in(&self.context.services.folder, &source.info.id);
         self.files
             .as_person(&label, vec![WsPath::root()], async |to| {

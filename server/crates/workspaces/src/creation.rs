@@ -142,9 +142,9 @@ impl Workspaces {
         checkpoint: &CheckpointId,
         name: &str,
     ) -> Result<choir_api::Workspace> {
+        let source_name = source.name().await?;
         let label = format!(
-            "Forked from {}: {}",
-            source.info.name,
+            "Forked from {source_name}: {}",
             source.history.stored_checkpoint(checkpoint).await?.info.label
         );
         let tree = source

@@ -39,6 +39,8 @@ pub enum WorkspaceError {
     BadManifest(String),
     #[error("The declaration has changed since it was shown. Look at it again, then apply it.")]
     DeclarationChanged,
+    #[error("Those lines have changed since, so nothing was undone. Edit them in Writer.")]
+    HunkChanged,
     #[error("{}", crate::environment::NOT_BUILT_HERE)]
     NotBuiltHere,
     #[error("{0}")]

@@ -45,7 +45,7 @@ impl Workspaces {
 
 impl Workspace {
     pub async fn save_snapshot(&self, name: Option<&str>) -> Result<Snapshot> {
-        let name = checked_name(name.unwrap_or(&self.info.name))?.into();
+        let name = checked_name(name.unwrap_or(&self.name().await?))?.into();
         if self.context.services.store.snapshots(&self.owner).await?.len() >= SNAPSHOTS_A_USER {
             return Err(WorkspaceError::TooMany(SNAPSHOTS_A_USER, "snapshots"));
         }

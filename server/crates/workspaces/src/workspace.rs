@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use choir_api::{
     Checkpoint, DESKTOP_FRONTEND, Event, Isolation, RewindRequest, Rewound, User, UserId,
+    WorkspaceChange, checked_name,
 };
 use choir_daemon_rpc::Rescan;
 use choir_store::{OpenTurn, StoredWorkspace};
@@ -54,6 +55,7 @@ impl Workspace {
             provider: services.tiers.of(stored.info.tier),
             info: stored.info.clone(),
             owner: owner.id.clone(),
+            owner_name: owner.name.clone(),
             owner_is_admin: owner.admin,
             services,
             environment: EnvironmentState { applied: stored.environment, ..Default::default() }
@@ -131,6 +133,27 @@ impl Workspace {
         }
         recorder.set_turn(None).await?;
         recorded
+    }
+
+    /// `info` has the one that it had when it was opened.
+    pub async fn name(&self) -> Result<String> {
+        Ok(self.context.services.workspace(&self.owner, &self.info.id).await?.name)
+    }
+
+    pub async fn rename(&self, name: &str) -> Result<choir_api::Workspace> {
+        let (services, name) = (&self.context.services, checked_name(name)?.into());
+        let info =
+            choir_api::Workspace { name, ..services.workspace(&self.owner, &self.info.id).await? };
+        let event =
+            Event::WorkspaceChanged { workspace: info.clone(), change: WorkspaceChange::Renamed };
+        let mut renamed = services.events.begin(&self.owner, event).await?;
+        renamed.tx.rename_workspace(&info.id, &info.name).await?;
+        renamed.commit().await?;
+        Ok(info)
+    }
+
+    pub fn has_active_run(&self) -> bool {
+        self.egress.active_run().is_some()
     }
 
     pub async fn isolation(&self) -> Isolation {

@@ -88,7 +88,7 @@ pub fn tool_view(
     view! {
         <details class="fold step" class:quiet=!open && lines == 0 open=open>
             <summary><Icon icon /> <strong>{verb}</strong> <span class="path">{step.subject}</span> {line_counts(&hunks)} {outcome}</summary>
-            {(lines > 0).then(|| diff_lines(&hunks, false))}
+            {(lines > 0).then(|| diff_lines(&hunks))}
             {(!output.is_empty()).then(|| view! { <div class="output from-end" class:console=is_command tabindex="0"><pre>{output}</pre></div> })}
             {has_pictures.then(|| view! { <Slideshow slides=step.pictures workspace /> })}
         </details>

@@ -5,6 +5,7 @@ mod history;
 mod model;
 mod running;
 mod tasks;
+mod workspaces;
 
 use std::process::ExitCode;
 
@@ -15,6 +16,7 @@ use clap::{Args, Subcommand};
 use self::client::Client;
 pub use self::client::listed;
 pub use self::model::ModelCommand;
+pub use self::workspaces::Workspaces;
 
 /// Apart from the statuses of a run, and from those that a command is likely to have.
 const OWN_FAILURE: u8 = 125;
@@ -52,6 +54,7 @@ pub use history::List;
 pub enum Remote {
     Command(RemoteCommand),
     History(List),
+    Workspaces(Workspaces),
 }
 
 impl Remote {
@@ -63,6 +66,7 @@ impl Remote {
             Self::Command(RemoteCommand::Fix(command)) => command.run("fix").await,
             Self::Command(RemoteCommand::Feat(command)) => command.run("feat").await,
             Self::History(command) => command.run().await,
+            Self::Workspaces(command) => command.run().await.map(|()| ExitCode::SUCCESS),
         };
         Ok(outcome.unwrap_or_else(|error| {
             if error

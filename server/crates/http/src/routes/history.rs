@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use choir_api::{
-    Checkpoint, CheckpointId, Diff, Fork, Moment, NewCheckpoint, Page, RewindRequest, Rewound,
-    RunId, Workspace, WsPath, limits,
+    Checkpoint, CheckpointId, Diff, Fork, HunkUndo, Moment, NewCheckpoint, Page, RewindRequest,
+    Rewound, RunId, Workspace, WsPath, limits,
 };
 use choir_store::CheckpointFilter;
 use choir_workspaces::Rewind;
@@ -25,6 +25,7 @@ pub fn routes(api: Api) -> Api {
             .control(routes!(name_checkpoint))
             .control(routes!(restore_checkpoint))
             .control(routes!(undo_checkpoint))
+            .control(routes!(undo_hunk))
     })
     .control(routes!(fork_checkpoint))
 }
@@ -80,7 +81,7 @@ async fn fork_checkpoint(
         StatusCode::CREATED,
         Json(
             app.workspaces
-                .fork(&workspace, &id, new.name.as_ref().unwrap_or(&workspace.info.name))
+                .fork(&workspace, &id, new.name.as_ref().unwrap_or(&workspace.name().await?))
                 .await?,
         ),
     ))
@@ -126,4 +127,12 @@ async fn undo_checkpoint(
     Input(request): Input<RewindRequest>,
 ) -> ApiResult<Json<Rewound>> {
     Ok(Json(workspace.rewind(Rewind::Undo(&id), request).await?))
+}
+
+async fn undo_hunk(
+    OwnWorkspace(workspace): OwnWorkspace,
+    Input(request): Input<HunkUndo>,
+) -> ApiResult<StatusCode> {
+    workspace.files.undo_hunk(request).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

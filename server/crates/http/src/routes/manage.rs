@@ -64,7 +64,7 @@ async fn zip(OwnWorkspace(workspace): OwnWorkspace, query: Query) -> ApiResult<i
     paths.extend(paths.is_empty().then(WsPath::root));
     let name = match &paths[..] {
         [only] if !only.is_root() => only.display_name(),
-        _ => workspace.info.name.clone(),
+        _ => workspace.name().await?,
     };
     let disposition = format!(
         "attachment; filename*=UTF-8''{}.zip",

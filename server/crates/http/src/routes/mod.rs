@@ -12,6 +12,7 @@ mod events;
 mod feeds;
 mod files;
 mod frontends;
+mod git;
 mod history;
 mod manage;
 mod models;
@@ -66,6 +67,7 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         files::routes,
         terminals::routes,
         history::routes,
+        git::routes,
         runs::routes,
         threads::routes,
         manage::routes,

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use choir_api::{
     ExecReply, ExecRequest, NewWorkspace, Page, RewindRequest, Rewound, UnmergedCopy, Workspace,
+    WorkspaceName,
 };
 
 use crate::access::Api;
@@ -19,6 +20,7 @@ pub fn routes(api: Api) -> Api {
             .control(routes!(exec))
     })
     .on(Node::Taker, |api| api.control(routes!(create_workspace)))
+    .control(routes!(rename_workspace))
     .control(routes!(destroy_workspace))
     .observer(routes!(unmerged_work))
     .control(routes!(merge_copy))
@@ -34,6 +36,13 @@ async fn create_workspace(
     Input(new): Input<NewWorkspace>,
 ) -> ApiResult<(StatusCode, Json<Workspace>)> {
     Ok((StatusCode::CREATED, Json(app.workspaces.create(&grant.user, new).await?)))
+}
+
+async fn rename_workspace(
+    OwnWorkspace(workspace): OwnWorkspace,
+    Input(new): Input<WorkspaceName>,
+) -> ApiResult<Json<Workspace>> {
+    Ok(Json(workspace.rename(&new.name).await?))
 }
 
 async fn unmerged_work(

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod drive;
+mod hunks;
 mod manage;
 mod transfers;
 
@@ -94,7 +95,7 @@ impl Files {
     }
 
     /// For slow work, such as a clone, which Stop and Destroy cut short.
-    pub(crate) async fn as_person<T>(
+    pub async fn as_person<T>(
         &self,
         label: &str,
         paths: Vec<WsPath>,

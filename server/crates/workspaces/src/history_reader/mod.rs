@@ -6,8 +6,8 @@ mod news;
 use std::sync::Arc;
 
 use choir_api::{
-    Checkpoint, CheckpointId, Diff, FileChange, HistoryUsage, Moment, Outline, Page, RecentChange,
-    RunId, WsPath,
+    Checkpoint, CheckpointId, Diff, DiffLine, FileChange, HistoryUsage, Moment, Outline, Page,
+    RecentChange, RunId, WsPath,
 };
 use choir_history::{History, Span, Summary, Tree};
 use choir_store::{CheckpointFilter, StoredCheckpoint};
@@ -220,6 +220,33 @@ impl HistoryReader {
             new: all.last().map(|last| moment(last, false)),
             ..diff
         })
+    }
+
+    /// Marks the hunks that the newest checkpoint no longer has. Where that cannot be told, none is.
+    pub async fn mark_gone(&self, diff: &mut Diff) -> Result<()> {
+        let newest = self
+            .newest_checkpoint()
+            .await?
+            .map(|newest| Moment { checkpoint_id: newest.id, before: false });
+        let Some((old, newest)) = diff.old.clone().zip(newest) else { return Ok(()) };
+        let standing = self.diff(old, newest, WsPath::root()).await?;
+        for file in diff.files.iter_mut().filter(|_| standing.more_files == 0) {
+            let now =
+                standing.files.iter().find(|now| now.file.encoded_path == file.file.encoded_path);
+            let lines = || now.iter().flat_map(|now| now.hunks.iter().flatten());
+            let is_gone = |at: &usize| {
+                let changed = file.hunks[*at].iter().filter(|line| !line.is_context());
+                // The longest is the least likely to stand in another hunk too.
+                changed.max_by_key(|line| line.text.len()).is_some_and(|line| {
+                    let sides = |line: &DiffLine| (line.old.is_some(), line.new.is_some());
+                    !lines().any(|other| sides(other) == sides(line) && other.text == line.text)
+                })
+            };
+            if now.is_none_or(|now| now.note.is_none()) {
+                file.gone = (0..file.hunks.len()).filter(is_gone).collect();
+            }
+        }
+        Ok(())
     }
 
     /// Leaves out each checkpoint that is marked as perhaps undone, if its change is indeed gone.

@@ -84,7 +84,10 @@ impl Placement {
         }
         let moving = async {
             services.send_folder(cluster, &to, folders::WORKSPACES, &folder).await?;
-            let info = choir_api::Workspace { host: Some(to.clone()), ..self.context.info.clone() };
+            let info = choir_api::Workspace {
+                host: Some(to.clone()),
+                ..services.workspace(&self.context.owner, id).await?
+            };
             let event = Event::WorkspaceChanged { workspace: info, change: WorkspaceChange::Moved };
             let mut moved = services.events.begin(&self.context.owner, event).await?;
             if !moved.tx.move_workspace(id, cluster.id(), &to.id).await? {

@@ -181,7 +181,7 @@ impl Supervisor {
     }
 
     /// It neither starts it nor keeps it from going idle.
-    pub(crate) async fn if_running(&self) -> Option<Arc<Sandbox>> {
+    pub async fn if_running(&self) -> Option<Arc<Sandbox>> {
         live(&*self.running.lock().await)
     }
 

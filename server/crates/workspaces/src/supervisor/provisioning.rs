@@ -48,6 +48,7 @@ impl Supervisor {
         let layers = Layers {
             root: environment.root.as_deref(),
             gate: policy.variables(given.api),
+            user: &self.context.owner_name,
             setup: &given.setup,
             declared: environment.declaration.as_ref(),
             personal: &given.variables,

@@ -1,0 +1,46 @@
+//! git, run in the sandbox. `repository` is its folder, and by default the top of the workspace.
+
+use crate::*;
+
+endpoints! {
+    /// The branch, and what is not committed.
+    get git_status(id) "/workspaces/{id}/git" ? { "repository": Option<String> } => OK, json GitStatus;
+    /// The same for a status bar. It neither starts the sandbox nor keeps it awake.
+    get git_glance(id) "/workspaces/{id}/git/glance" => OK, json GitGlance;
+    /// Their folders, down to four levels.
+    get list_repositories(id) "/workspaces/{id}/git/repositories" => OK, json Page<WsPath>;
+    /// With the files that git does not track yet.
+    get git_diff(id) "/workspaces/{id}/git/diff"
+        ? { "repository": Option<String>, "scope": inline(Option<GitScope>) } => OK, json Diff;
+    post git_stage(id) "/workspaces/{id}/git/stage" ? { "repository": Option<String> },
+        json GitSelection => NO_CONTENT;
+    post git_unstage(id) "/workspaces/{id}/git/unstage" ? { "repository": Option<String> },
+        json GitSelection => NO_CONTENT;
+    /// Drop changes that are not staged, and delete files that are not tracked. It needs `encoded_paths`.
+    post git_discard(id) "/workspaces/{id}/git/discard" ? { "repository": Option<String> },
+        json GitSelection => NO_CONTENT;
+    /// Hooks run, and a failure is a 409 with what they printed.
+    post git_commit(id) "/workspaces/{id}/git/commit" ? { "repository": Option<String> },
+        json NewCommit => CREATED, json Committed;
+    /// Have the default model write a message for what is staged, or else for every change.
+    post draft_commit_message(id) "/workspaces/{id}/git/message" ? { "repository": Option<String> }
+        => OK, json CommitMessage;
+    /// The most recently committed first.
+    get list_branches(id) "/workspaces/{id}/git/branches" ? { "repository": Option<String> }
+        => OK, json Page<GitBranch>;
+    post git_switch(id) "/workspaces/{id}/git/switch" ? { "repository": Option<String> },
+        json BranchChoice => NO_CONTENT;
+    post git_fetch(id) "/workspaces/{id}/git/fetch" ? { "repository": Option<String> } => NO_CONTENT;
+    /// It merges, unless git's settings say otherwise. Conflicts are no error: the status lists them.
+    post git_pull(id) "/workspaces/{id}/git/pull" ? { "repository": Option<String> } => NO_CONTENT;
+    /// The current branch, to its upstream or else to `origin`. It is never forced, and cannot be undone.
+    post git_push(id) "/workspaces/{id}/git/push" ? { "repository": Option<String> } => OK, json Pushed;
+    /// The first 20. `kept_text` has the side of `HEAD` where they clash, and `undone_text` the other.
+    get list_git_conflicts(id) "/workspaces/{id}/git/conflicts" ? { "repository": Option<String> }
+        => OK, json Page<Conflict>;
+    post settle_git_conflicts(id) "/workspaces/{id}/git/conflicts" ? { "repository": Option<String> },
+        json GitResolutions => NO_CONTENT;
+    /// Go on with the merge, rebase, cherry-pick or revert that is under way.
+    post git_continue(id) "/workspaces/{id}/git/continue" ? { "repository": Option<String> } => NO_CONTENT;
+    post git_abort(id) "/workspaces/{id}/git/abort" ? { "repository": Option<String> } => NO_CONTENT;
+}

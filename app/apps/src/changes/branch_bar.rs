@@ -1,0 +1,109 @@
+//! The branch, and what goes to and from its remote.
+
+use choir_api::{BranchChoice, GitBranch, WsPath, endpoints, plural};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use super::state::GitState;
+use crate::ui::{Icon, IconButton, Question};
+
+#[component]
+pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
+    let (space, dialogs) = (git.window.space, git.window.desktop.dialogs);
+    let branches = Fetched::new(move || {
+        space.checkpointed.track();
+        api::call(git.route(endpoints::list_branches))
+    });
+    let switch = move |name: String, create: bool| {
+        let route = git.route(endpoints::git_switch);
+        git.act(
+            "Switching…",
+            async move { api::submit(route, &BranchChoice { name, create }).await },
+            drop,
+        );
+    };
+    let make = move |_| {
+        let question = Question::name("New branch", "", "Make it");
+        space.tasks.spawn(async move {
+            dialogs.ask(question).await.into_iter().for_each(|name| switch(name, true))
+        })
+    };
+    // The first is always the current one, so a switch that fails leaves no other showing.
+    let choose = move |event| {
+        let list = event_target::<leptos::web_sys::HtmlSelectElement>(&event);
+        let name = list.value();
+        list.set_selected_index(0);
+        switch(name, false);
+    };
+    let others = move || {
+        let option = |GitBranch { name, remote }: &GitBranch| {
+            let text = remote.as_ref().map_or(name.clone(), |remote| format!("{remote}/{name}"));
+            view! { <option value=name.clone()>{text}</option> }
+        };
+        let is_other = |one: &&GitBranch| git.status.read().branch.as_ref() != Some(&one.name);
+        branches.read(|page| page.items.iter().filter(is_other).map(option).collect_view())
+    };
+    let repositories = move || {
+        let option = |folder: WsPath| {
+            let (is_own, name) = (
+                folder == git.folder.get_value(),
+                if folder.is_root() { "Workspace".into() } else { folder.to_string() },
+            );
+            view! { <option value=folder.encoded() selected=is_own>{name}</option> }
+        };
+        let is_worth_it = all.read().iter().any(|folder| !folder.is_root());
+        is_worth_it.then(|| view! {
+            <select class="input compact" aria-label="Repository" on:change=move |event| git.window.set_subject(Some(event_target_value(&event)))>
+                {all.get().into_iter().map(option).collect_view()}
+            </select>
+        })
+    };
+    let push = move |_| {
+        let (status, route) = (git.status.get_untracked(), git.route(endpoints::git_push));
+        let title = match &status.upstream {
+            Some(upstream) if status.ahead > 0 => {
+                format!("Push {} to {upstream}?", plural(status.ahead as usize, "commit"))
+            }
+            Some(upstream) => format!("Push to {upstream}?"),
+            None => format!("Publish {}?", status.place()),
+        };
+        let body = ViewFn::from(
+            || view! { <p>"A push cannot be undone: History does not reach the remote."</p> },
+        );
+        space.tasks.spawn(async move {
+            if dialogs
+                .ask(Question { title, body, action: Some("Push"), ..Question::default() })
+                .await
+                .is_some()
+            {
+                git.act("Pushing…", api::call(route), move |pushed| git.pushed.set(Some(pushed)));
+            }
+        });
+    };
+    let count =
+        |commits: u64| (commits > 0).then(|| view! { <span class="badge accent">{commits}</span> });
+    let (has_upstream, is_busy) =
+        (move || git.status.read().upstream.is_some(), move || git.is_busy());
+    let can_push =
+        move || git.status.with(|status| status.branch.is_some() && status.commit.is_some());
+    view! {
+        <div class="toolbar wrapping branch-bar">
+            {repositories}
+            <select class="input compact" aria-label="Branch" disabled=is_busy on:change=choose><option value="">{move || git.status.read().place()}</option> {others}</select>
+            <IconButton icon=icons::LuGitBranchPlus label="New branch" on:click=make />
+            <span class="spacer muted" role="status">{move || git.busy.get()}</span>
+            <div class="row">
+                <IconButton icon=icons::LuRefreshCw label="Fetch" attr:disabled=is_busy on:click=move |_| git.act("Fetching…", api::call(git.route(endpoints::git_fetch)), drop) />
+                <button class="button" disabled=move || is_busy() || !has_upstream() on:click=move |_| git.act("Pulling…", api::call(git.route(endpoints::git_pull)), drop)>
+                    <Icon icon=icons::LuArrowDown /> "Pull" {move || count(git.status.read().behind)}
+                </button>
+                <button class="button" disabled=move || is_busy() || !can_push() on:click=push>
+                    <Icon icon=icons::LuArrowUp /> "Push" {move || count(git.status.read().ahead)}
+                </button>
+            </div>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,90 @@
+//! Changes: git, for one of the workspace's repositories. The subject is its folder.
+
+mod branch_bar;
+mod commit;
+mod notices;
+mod state;
+mod uncommitted;
+
+use choir_api::{Diff, ExecRequest, GitScope, NewRun, WsPath, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::Fetched;
+use choir_desktop::{WindowHandle, apps};
+use leptos::prelude::*;
+
+use self::branch_bar::BranchBar;
+use self::notices::Notices;
+use self::state::GitState;
+use self::uncommitted::Uncommitted;
+use crate::ui::{Alert, DiffView, Empty, Loaded, Review, ReviewBar, Tabs};
+
+#[component]
+pub fn ChangesApp(window: WindowHandle) -> impl IntoView {
+    let found = Fetched::new(move || api::call(endpoints::list_repositories(window.space.id())));
+    let (all, named) = (
+        Memo::new(move |_| found.read(|page| page.items.clone()).unwrap_or_default()),
+        window.path(),
+    );
+    let folder = Memo::new(move |_| {
+        let (all, named) = (all.read(), named.get().unwrap_or_default());
+        all.iter().find(|one| **one == named).or(all.first()).cloned().unwrap_or_default()
+    });
+    view! {
+        <Loaded from=found>
+            <For each=move || [folder.get()] key=WsPath::clone children=move |folder| view! { <RepositoryView window folder all /> } />
+        </Loaded>
+    }
+}
+
+#[component]
+fn RepositoryView(window: WindowHandle, folder: WsPath, all: Memo<Vec<WsPath>>) -> impl IntoView {
+    let (git, WindowHandle { space, desktop, .. }) = (GitState::new(window, folder), window);
+    let (review, tab) = (Review::new(space, "git"), RwSignal::new(GitScope::Uncommitted));
+    let is_repository = Memo::new(move |_| git.status.read().is_repository);
+    let send = move |comments| async move {
+        let agent = untrack(|| space.chosen_agent());
+        space.start_run(desktop, &NewRun { comments, agent, ..NewRun::default() }).await
+    };
+    let init = move |_| {
+        let made = async move {
+            let reply =
+                api::submit(endpoints::exec(space.id()), &ExecRequest::shell("git init")).await?;
+            if reply.exit_code == 0 { Ok(()) } else { Err(api::problem(reply.stderr)) }
+        };
+        git.act("Making a repository…", made, drop);
+    };
+    let none = move || {
+        view! {
+            <Alert problem=git.problem />
+            <Empty icon=apps::CHANGES.icon title="No git repository" text="History keeps every version in any case. A repository lets you commit and push.">
+                <button class="button primary" on:click=init>"Make a repository"</button>
+            </Empty>
+        }
+    };
+    view! {
+        <Loaded from=git.fetched>
+            <Show when=move || is_repository.get() fallback=none>
+                <BranchBar git all />
+                <Notices git />
+                <Tabs tabs=[(GitScope::Uncommitted, "Uncommitted"), (GitScope::Branch, "The whole branch")] chosen=tab />
+                <div class="scroll padded sections" tabindex="0">
+                    <Show when=move || tab.get() == GitScope::Branch fallback=move || view! { <Uncommitted git review /> }>
+                        <WholeBranch git review />
+                    </Show>
+                </div>
+                <ReviewBar review send />
+            </Show>
+        </Loaded>
+    }
+    .into_any()
+}
+
+#[component]
+fn WholeBranch(git: GitState, review: Review) -> impl IntoView {
+    let fetched = git.diff(GitScope::Branch);
+    let diff = Memo::new(move |_| fetched.read(Diff::clone).unwrap_or_default());
+    view! {
+        <p class="muted">"Everything since this branch left the default one, committed or not."</p>
+        <Loaded from=fetched><DiffView diff review ends_in_the_files=true /></Loaded>
+    }
+}

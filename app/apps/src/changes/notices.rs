@@ -1,0 +1,81 @@
+//! What went wrong, what was pushed, and any unusual state of the repository.
+
+use choir_api::{GitOperation, Pushed, endpoints, plural};
+use choir_browser::api::{self, Problem};
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use super::state::GitState;
+use crate::ui::{Icon, IconButton, Log, Prose, Question};
+
+#[component]
+pub fn Notices(git: GitState) -> impl IntoView {
+    let failure = move |problem: Problem| {
+        let (text, said) = problem.message.split_once('\n').unwrap_or((&problem.message, ""));
+        view! {
+            <div class="notice danger git-failure" role="alert">
+                <Icon icon=icons::LuCircleAlert /> <p><Prose text=text.to_owned() /></p>
+                <IconButton icon=icons::LuX label="Dismiss" on:click=move |_| git.problem.set(None) />
+                <Log text=said.into() />
+            </div>
+        }
+    };
+    let pushed = |Pushed { remote, branch, request_url }| {
+        view! {
+            <div class="notice success">
+                <Icon icon=icons::LuCircleCheck />
+                <p>{format!("Pushed to {remote}/{branch}. ")} {request_url.map(|url| view! { <a href=url target="_blank" rel="noreferrer">"Open a pull request"</a> })}</p>
+            </div>
+        }
+    };
+    let state = Memo::new(move |_| {
+        git.status.with(|it| {
+            (it.operation, it.conflicts().count(), it.branch.is_none(), it.commit.is_none())
+        })
+    });
+    let note = |text: &'static str| {
+        view! { <div class="notice accent"><Icon icon=icons::LuInfo /> <p>{text}</p></div> }
+            .into_any()
+    };
+    view! {
+        {move || git.problem.get().map(failure)}
+        {move || git.pushed.get().map(pushed)}
+        {move || match state.get() {
+            (Some(operation), conflicts, ..) => under_way(git, operation, conflicts),
+            (_, _, true, _) => note("HEAD is detached, so a commit here is on no branch. Make a branch to keep and push your work."),
+            (.., true) => note("This repository has no commit yet."),
+            _ => ().into_any(),
+        }}
+    }
+    .into_any()
+}
+
+fn under_way(git: GitState, operation: GitOperation, conflicts: usize) -> AnyView {
+    let (name, dialogs) = (operation.name(), git.window.desktop.dialogs);
+    let text = match conflicts {
+        0 => format!("A {name} is under way, and no conflict is left."),
+        _ => format!("A {name} is under way, with {} to settle.", plural(conflicts, "conflict")),
+    };
+    let abort = move |_| {
+        let question = Question::danger(
+            format!("Abort the {name}?"),
+            "The branch goes back to how it was before. History keeps what you have settled.",
+            "Abort",
+        );
+        let route = git.route(endpoints::git_abort);
+        git.window.space.tasks.spawn(async move {
+            if dialogs.ask(question).await.is_some() {
+                git.act("Aborting…", api::call(route), drop);
+            }
+        })
+    };
+    let go_on = move |_| git.act("Going on…", api::call(git.route(endpoints::git_continue)), drop);
+    view! {
+        <div class="notice warning under-way">
+            <Icon icon=icons::LuGitMerge /> <p>{text}</p>
+            <button class="button" disabled=move || git.is_busy() on:click=abort>"Abort"</button>
+            <button class="button primary" disabled=move || git.is_busy() || conflicts != 0 on:click=go_on>"Continue"</button>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,81 @@
+//! What the parts of Changes share: one repository, and the one thing being done to it.
+
+use choir_api::endpoints::{self, Route};
+use choir_api::{Diff, GitScope, GitStatus, Pushed, WorkspaceId, WsPath, wire_name};
+use choir_browser::api::{self, Outcome, Problem};
+use choir_browser::tasks::Fetched;
+use choir_desktop::WindowHandle;
+use leptos::prelude::*;
+
+#[derive(Clone, Copy)]
+pub struct GitState {
+    pub window: WindowHandle,
+    pub folder: StoredValue<WsPath>,
+    pub fetched: Fetched<GitStatus>,
+    pub status: Memo<GitStatus>,
+    /// What is being done.
+    pub busy: RwSignal<Option<&'static str>>,
+    pub problem: RwSignal<Option<Problem>>,
+    pub pushed: RwSignal<Option<Pushed>>,
+}
+
+impl GitState {
+    pub fn new(window: WindowHandle, folder: WsPath) -> Self {
+        let route = endpoints::git_status(window.space.id())
+            .query(format!("repository={}", folder.encoded()));
+        let fetched = Fetched::new(move || {
+            window.space.files_changed.track();
+            api::call(route.clone())
+        });
+        Self {
+            window,
+            folder: StoredValue::new(folder),
+            fetched,
+            status: Memo::new(move |_| fetched.read(GitStatus::clone).unwrap_or_default()),
+            busy: RwSignal::new(None),
+            problem: RwSignal::new(None),
+            pushed: RwSignal::new(None),
+        }
+    }
+
+    pub fn route<Q, R>(self, endpoint: fn(WorkspaceId) -> Route<Q, R>) -> Route<Q, R> {
+        endpoint(self.window.space.id())
+            .query(format!("repository={}", self.folder.read_value().encoded()))
+    }
+
+    pub fn diff(self, scope: GitScope) -> Fetched<Diff> {
+        Fetched::new(move || {
+            self.window.space.files_changed.track();
+            api::call(self.route(endpoints::git_diff).query(format!("scope={}", wire_name(&scope))))
+        })
+    }
+
+    pub fn is_busy(self) -> bool {
+        self.busy.read().is_some()
+    }
+
+    /// It goes on if the window is closed, and its failure is then a toast. `then` runs only if it is not.
+    pub fn act<T>(
+        self,
+        doing: &'static str,
+        work: impl Future<Output = Outcome<T>> + 'static,
+        then: impl FnOnce(T) + 'static,
+    ) {
+        let WindowHandle { space, desktop, .. } = self.window;
+        self.busy.try_set(Some(doing));
+        self.problem.try_set(None);
+        self.pushed.try_set(None);
+        space.tasks.spawn(async move {
+            let outcome = work.await;
+            let is_closed = self.busy.try_set(None).is_some();
+            match outcome {
+                Ok(_) if is_closed => {}
+                Ok(done) => then(done),
+                Err(problem) if is_closed => desktop.dialogs.warn(problem.message),
+                Err(problem) => self.problem.set(Some(problem)),
+            }
+            space.files_changed.notify();
+            space.checkpointed.notify();
+        });
+    }
+}

@@ -1,0 +1,167 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+
+import { PHONE } from "../support/desktop";
+import { expect, test } from "../support/fixtures";
+import { GIT_TOKEN } from "../support/processes";
+import { FILES } from "../support/project";
+
+const shell = (command) => ({ calls: [{ name: "execute", arguments: { command } }] });
+const PORTS = Array.from({ length: 24 }, (_, at) => `export const port${at} = "P${at}";\n`).join("");
+const TASK = `sed -i s/floor/ceil/ src/tides.js; sed -i 's/"P1"/"Brest"/; s/"P20"/"Oops"/' src/ports.js`;
+
+test.use({ inDarkToo: false, settings: { CHOIR_PRIVATE_HOSTS: "127.0.0.2" } });
+
+/** Returns a function that runs git in the server's own repository. */
+async function clone(desktop, outside, server) {
+  const clone_url = await outside.repository("private-tides", { ...FILES, "src/ports.js": PORTS });
+  const [old, wanted] = [desktop.id, { name: "Tides", clone_url, clone_token: GIT_TOKEN }];
+  desktop.id = (await (await desktop.api("POST", "/workspaces", wanted)).json()).id;
+  await desktop.api("DELETE", `/workspaces/${old}`);
+  await desktop.reload();
+  const cwd = join(server.folder, "outside/private-tides.git");
+  return (...words) => execFileSync("git", words, { cwd, encoding: "utf8" });
+}
+
+const pointer = (page) => ({
+  press: (target) => target.click(),
+  write: (text) => page.keyboard.insertText(text),
+});
+
+/** Reaches everything with Tab. */
+const keyboard = (page) => ({
+  async press(target) {
+    await expect(target).toBeEnabled();
+    const isThere = () => target.evaluate((element) => element === document.activeElement);
+    for (let left = 200; left > 0 && !(await isThere()); left -= 1) await page.keyboard.press("Tab");
+    await expect(target).toBeFocused();
+    if ((await target.evaluate((element) => element.tagName)) !== "TEXTAREA")
+      await page.keyboard.press("Enter");
+  },
+  write: (text) => page.keyboard.insertText(text),
+});
+
+async function fromTaskToPush(desktop, model, remote, { press, write }, slide) {
+  const [runs, changes] = [desktop.window("Runs"), desktop.window("Changes")];
+  await model.script(shell(TASK), { text: "It rounds up now." });
+  await desktop.prompt("Fix the rounding");
+  expect(await desktop.finished()).toBe("Succeeded");
+  const review = () => press(runs.getByRole("tab", { name: "Changes" }));
+  await slide("Two comments on lines", async () => {
+    await review();
+    await expect(runs.locator(".word").last()).toHaveText("ceil");
+    for (const [file, line, text] of [
+      ["ports", 2, "Spell it Brest-Port"],
+      ["tides", 5, "Say why it rounds up"],
+    ]) {
+      const lines = runs.locator(".file-diff", { hasText: `src/${file}.js` });
+      await press(desktop.button(`Comment on line ${line}`, lines));
+      await expect(lines.getByLabel(`Your comment on line ${line}`)).toBeFocused();
+      await write(text);
+    }
+    await expect(runs).toContainText("2 comments");
+  });
+  await slide("They go as one follow-up", async () => {
+    await model.script(shell("sed -i s/Brest/Brest-Port/ src/ports.js"), { text: "Both are done." });
+    await press(desktop.button("Send to the agent", runs));
+    await expect(runs).toContainText("Both are done.");
+    expect(JSON.stringify(await model.requests())).toContain("src/tides.js:5\\n> const periods = Math.ceil");
+  });
+  await slide("One hunk is undone", async () => {
+    await review();
+    await expect(runs.getByLabel(/Your comment/)).toHaveCount(0);
+    await press(desktop.button("Undo hunk at line 21 of src/ports.js", runs));
+    await expect(runs).toContainText("No longer in the file");
+  });
+  await slide("The model drafts the message", async () => {
+    await press(desktop.button("Commit and push…", runs));
+    await model.script({ text: "Round up to the next high water" });
+    await press(desktop.button("Draft a message", changes));
+    await expect(changes.getByLabel("Commit message")).toHaveValue("Round up to the next high water");
+  });
+  await slide("A push says that it cannot be undone", async () => {
+    await press(desktop.button("Commit all", changes));
+    await expect(desktop.button("Changes: main, 1 to push")).toBeVisible();
+    await press(desktop.button("Push 1", changes));
+    await expect(desktop.dialog).toContainText("cannot be undone");
+  });
+  await press(desktop.button("Push", desktop.dialog));
+  await expect(changes).toContainText("Pushed to origin/main");
+  await expect(desktop.button("Changes: main")).toBeVisible();
+  expect(remote("show", "main:src/ports.js")).toBe(PORTS.replace('"P1"', '"Brest-Port"'));
+}
+
+for (const [name, hands] of Object.entries({ pointer, keyboard })) {
+  test(`from a task to a push, by ${name}`, async ({ desktop, outside, server, model, page, slide }) => {
+    await desktop.useModel(model);
+    const show = name === "pointer" ? slide : (_, step) => step();
+    await fromTaskToPush(desktop, model, await clone(desktop, outside, server), hands(page), show);
+  });
+}
+
+test.describe(() => {
+  test.use(PHONE);
+  test("from a task to a push, on a phone", async ({ desktop, outside, server, model, page, slide }) => {
+    await desktop.useModel(model);
+    await fromTaskToPush(desktop, model, await clone(desktop, outside, server), pointer(page), slide);
+  });
+});
+
+test("stage a hunk, meet a hook and a rejected push, and settle the merge", async ({
+  desktop,
+  outside,
+  server,
+  page,
+  slide,
+  consoleErrors,
+}) => {
+  consoleErrors.allow(/status of 409/);
+  const [remote, changes] = [await clone(desktop, outside, server), desktop.window("Changes")];
+  await desktop.sh(`sed -i 's/"P1"/"Cork"/' src/ports.js; git commit -qam Theirs; git push -q; git reset -q --hard HEAD~
+    git update-ref refs/remotes/origin/main HEAD; ${TASK}; echo {} > package-lock.json
+    echo 'echo Run the formatter first; rm $0; exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`);
+  await slide("A hunk is staged, and context expands", async () => {
+    await desktop.button("Changes: main, 3 changed files").click();
+    await desktop.button("Stage hunk at line 2 of src/ports.js", changes).click();
+    await expect(changes.getByRole("region", { name: "Staged", exact: true })).toContainText("Brest");
+    await desktop.button("Show 17 more lines", changes).click();
+    await expect(changes).toContainText("port9");
+    await desktop.button("Seen: src/tides.js", changes).click();
+    await expect(changes).not.toContainText("Math.ceil");
+  });
+  await slide("A hook's refusal is shown, and the message stays", async () => {
+    await changes.getByLabel("Commit message").fill("Name the port");
+    await desktop.button("Commit what is staged", changes).click();
+    await expect(changes.getByRole("alert")).toContainText("Run the formatter first");
+  });
+  await desktop.button("Commit what is staged", changes).click();
+  await desktop.button("Discard src/ports.js", changes).click();
+  await desktop.answer("Discard");
+  await expect(changes).not.toContainText("Oops");
+  await slide("A rejected push leads to a pull, and its conflict", async () => {
+    await desktop.button("Push 1", changes).click();
+    await desktop.answer("Push");
+    await expect(changes.getByRole("alert")).toContainText("Pull, then push again");
+    await changes.getByRole("button", { name: /^Pull/ }).click();
+    await expect(changes).toContainText("A merge is under way, with 1 conflict");
+  });
+  await slide("The merge view settles it", async () => {
+    await desktop.button("Settle them", changes).click();
+    await desktop.button("Take this", desktop.dialog).waitFor();
+  });
+  await desktop.button("Take this", desktop.dialog).click();
+  await desktop.answer("Continue");
+  await desktop.button("Continue", changes).click();
+  await desktop.button("New branch", changes).click();
+  await desktop.answer("Make it", "ports");
+  await expect(page.getByRole("button", { name: /^Changes: ports/ })).toBeVisible();
+  await desktop.button("Push", changes).click();
+  await desktop.answer("Push");
+  await expect(changes).toContainText("Pushed to origin/ports");
+  expect(remote("show", "ports:src/ports.js")).toBe(PORTS.replace('"P1"', '"Cork"'));
+
+  await desktop.button("Tides").click();
+  await desktop.button("Rename this workspace").click();
+  await desktop.answer("Rename", "Harbours");
+  await expect(desktop.button("Harbours")).toBeVisible();
+});

@@ -1,0 +1,86 @@
+// Syntax colour and changed words, for the lines of a diff.
+import { LanguageDescription } from "@codemirror/language";
+import { languages } from "@codemirror/language-data";
+import { presentableDiff } from "@codemirror/merge";
+import { classHighlighter, highlightTree } from "@lezer/highlight";
+
+const DIFF_WITHIN = { timeout: 20 };
+/** Past this share, the lines were rewritten, and marks would only be noise. */
+const MOST_CHANGED = 0.6;
+
+export interface Line {
+  old: number | null;
+  new: number | null;
+  text: string;
+}
+
+/** With the classes of each of its characters. */
+interface Painted extends Line {
+  classes: string[];
+}
+
+type Part = [text: string, classes: string];
+type Paint = (from: number, to: number, classes: string) => void;
+
+const joined = (lines: Line[]): string => lines.map((line) => line.text).join("\n");
+
+/** Its places are in the lines' joined text, and must come in order. */
+function painter(lines: Painted[]): Paint {
+  let [at, start] = [0, 0];
+  return (from, to, classes) => {
+    for (let line = lines[at]; line && start < to; line = lines[at]) {
+      line.classes.fill(classes, Math.max(0, from - start), to - start);
+      if (to <= start + line.text.length) break;
+      [at, start] = [at + 1, start + line.text.length + 1];
+    }
+  };
+}
+
+function markWords(run: Painted[]): void {
+  const [removed, added] = [run.filter((line) => line.new === null), run.filter((line) => line.old === null)];
+  if (removed.length === 0 || added.length === 0) return;
+  const [before, after] = [joined(removed), joined(added)];
+  const changes = presentableDiff(before, after, DIFF_WITHIN);
+  const changed = changes.reduce((sum, one) => sum + one.toA - one.fromA + one.toB - one.fromB, 0);
+  if (changed > MOST_CHANGED * (before.length + after.length)) return;
+  const [paintOld, paintNew] = [painter(removed), painter(added)];
+  for (const { fromA, toA, fromB, toB } of changes) {
+    paintOld(fromA, toA, "word");
+    paintNew(fromB, toB, "word");
+  }
+}
+
+function partsOf({ text, classes }: Painted): Part[] {
+  const parts: Part[] = [];
+  for (let [from, to] = [0, 1]; to <= text.length; to += 1) {
+    if (classes[to] === classes[from]) continue;
+    // Half of a pair of surrogates is no text.
+    if (/[\uDC00-\uDFFF]/.test(text.charAt(to))) continue;
+    parts.push([text.slice(from, to), classes[from] ?? ""]);
+    from = to;
+  }
+  return parts;
+}
+
+export async function colour(name: string, hunks: Line[][]): Promise<Part[][][]> {
+  const parser = (await LanguageDescription.matchFilename(languages, name)?.load())?.language.parser;
+  return hunks.map((hunk) => {
+    const lines = hunk.map((line): Painted => ({
+      ...line,
+      classes: Array<string>(line.text.length).fill(""),
+    }));
+    for (const side of ["old", "new"] as const) {
+      const own = lines.filter((line) => line[side] !== null);
+      if (parser) highlightTree(parser.parse(joined(own)), classHighlighter, painter(own));
+    }
+    let run: Painted[] = [];
+    for (const line of [...lines, undefined]) {
+      if (line && (line.old === null || line.new === null)) run.push(line);
+      else {
+        markWords(run);
+        run = [];
+      }
+    }
+    return lines.map(partsOf);
+  });
+}

@@ -1,0 +1,59 @@
+//! Listing branches, and switching to one.
+
+use choir_api::{BranchChoice, GitBranch, limits};
+
+use crate::{GitError, Repository, Result, refused};
+
+const LISTED: [&str; 5] =
+    ["for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes"];
+
+impl Repository {
+    pub async fn branches(&self) -> Result<Vec<GitBranch>> {
+        let listed = self.read(async |git| git.ask(&LISTED).await).await?.unwrap_or_default();
+        let own: Vec<_> =
+            listed.lines().filter_map(|one| one.strip_prefix("refs/heads/")).collect();
+        let theirs = listed
+            .lines()
+            .filter_map(|one| one.strip_prefix("refs/remotes/")?.split_once('/'))
+            .filter(|(_, name)| *name != "HEAD" && !own.contains(name))
+            .map(|(remote, name)| (Some(remote.into()), name));
+        let all = own.iter().map(|name| (None, *name)).chain(theirs).take(limits::GIT_FILES);
+        Ok(all.map(|(remote, name)| GitBranch { name: name.into(), remote }).collect())
+    }
+
+    pub async fn switch(&self, BranchChoice { name, create }: BranchChoice) -> Result<()> {
+        let name = name.trim();
+        let checked = self.read(async |git| {
+            git.state().await?;
+            git.run(&["check-ref-format", &format!("refs/heads/{name}")]).await
+        });
+        if checked.await?.code != 0 || name.starts_with('-') || ["HEAD", "@"].contains(&name) {
+            return Err(GitError::BadRequest(
+                "git does not allow that as a branch's name. Use letters, digits, dashes and slashes, and no spaces.".into(),
+            ));
+        } else if create {
+            let label = format!("Made the branch {name}");
+            return self
+                .change(&label, Vec::new(), async |git| {
+                    let done =
+                        git.run(&["switch", "--quiet", "--no-track", "--create", name]).await?;
+                    done.or_refuse("The branch was not made.").map(drop)
+                })
+                .await;
+        }
+        self.check_out(&format!("Switched to {name}"), async |git| {
+            let status = git.state().await?;
+            let holders = ["for-each-ref", "--contains=HEAD", "--count=1"];
+            if status.branch.is_none() && git.ask(&holders).await?.is_none() {
+                return refused(
+                    "No branch has the commits that are here. Make a branch first, to keep them.",
+                );
+            }
+            let done =
+                git.run(&["switch", "--quiet", "--guess", "--no-overwrite-ignore", name]).await?;
+            done.or_refuse("The branch was not switched, and your changes are still there.")
+                .map(drop)
+        })
+        .await
+    }
+}

@@ -1,0 +1,142 @@
+//! Fetching, pulling and pushing.
+
+use choir_api::{ExecMode, ExecRequest, Pushed, headline};
+use url::Url;
+
+use crate::command::{Git, WITHIN_MS, failure};
+use crate::{Repository, Result, refused};
+
+/// With no setting, git refuses to pull once both sides have commits.
+const PULL: &str = r#"git config pull.rebase >/dev/null || set -- -c pull.rebase=false
+exec git "$@" pull --quiet --no-edit"#;
+
+impl Repository {
+    pub async fn fetch(&self) -> Result<()> {
+        self.change("Fetched", Vec::new(), async |git| {
+            git.first_remote().await?;
+            let done = git.run(&["fetch", "--quiet", "--all"]).await?;
+            done.or_refuse("Nothing was fetched.").map(drop)
+        })
+        .await
+    }
+
+    pub async fn pull(&self) -> Result<()> {
+        self.check_out("Pulled", async |git| {
+            let status = git.state().await?;
+            if let Some(operation) = status.operation {
+                return refused(format!(
+                    "A {} is under way. Finish or abort it first.",
+                    operation.name()
+                ));
+            } else if status.upstream.is_none() {
+                return refused("This branch has no upstream to pull from. Push it first.");
+            }
+            let done = git.script(PULL, &[], &[]).await?;
+            git.or_conflicts(done, "Nothing was pulled, and your changes are still there.").await
+        })
+        .await
+    }
+
+    /// It is a command of the person's, so it is in the audit log and the gate does not ask.
+    pub async fn push(&self) -> Result<Pushed> {
+        let (remote, branch, is_new, url) = self.read(async |git| git.destination().await).await?;
+        let refspec = format!("HEAD:refs/heads/{branch}");
+        let words = ["push"].into_iter().chain(is_new.then_some("--set-upstream"));
+        let request = ExecRequest {
+            command: "git".into(),
+            args: Some(words.chain(["--", &remote, &refspec]).map(String::from).collect()),
+            mode: Some(ExecMode::Exec),
+            cwd: Some(self.folder.to_string()),
+            timeout_ms: Some(WITHIN_MS),
+        };
+        let reply = self.workspace.exec(&request).await?;
+        let said = reply.stdout + &reply.stderr;
+        match reply.exit_code {
+            0 => Ok(Pushed { request_url: request_url(&said, &url), remote, branch }),
+            _ if said.contains("(fetch first)") || said.contains("(non-fast-forward)") => {
+                refused(format!(
+                    "Nothing was pushed, because {remote}/{branch} has commits that this branch lacks. Pull, then push again."
+                ))
+            }
+            _ => Err(failure("Nothing was pushed, and your commits are still here.", &said)),
+        }
+    }
+}
+
+impl Git<'_> {
+    /// The remote, its branch, whether that is to become the upstream, and the remote's address.
+    async fn destination(self) -> Result<(String, String, bool, String)> {
+        let status = self.state().await?;
+        let Some(own) = status.branch else {
+            return refused(
+                "HEAD is detached, so there is no branch to push. Make a branch first.",
+            );
+        };
+        if status.commit.is_none() {
+            return refused("There is nothing to push yet. Commit first.");
+        }
+        let setting = async |key: String| self.ask(&["config", "--get", &key]).await;
+        let remote = setting(format!("branch.{own}.remote")).await?.filter(|name| name != ".");
+        let upstream = remote.zip(setting(format!("branch.{own}.merge")).await?);
+        let is_new = upstream.is_none();
+        let (remote, branch) = match upstream {
+            Some((remote, name)) => (remote, name.trim_start_matches("refs/heads/").into()),
+            None => (self.first_remote().await?, own),
+        };
+        let url = setting(format!("remote.{remote}.url")).await?.unwrap_or_default();
+        Ok((remote, branch, is_new, url))
+    }
+
+    /// `origin`, if there is one.
+    async fn first_remote(self) -> Result<String> {
+        let all = self.run(&["remote"]).await?.or_refuse("git could not list the remotes.")?.text();
+        match all.lines().min_by_key(|name| *name != "origin") {
+            Some(name) => Ok(headline(name)),
+            None => {
+                refused("This repository has no remote. Add one with `git remote add origin URL`.")
+            }
+        }
+    }
+}
+
+/// GitHub, GitLab, Bitbucket and Gitea each print one. A hook could print anything, so it must be on the remote's host.
+fn request_url(said: &str, remote: &str) -> Option<String> {
+    let remote = Url::parse(remote).ok()?;
+    let words = said
+        .lines()
+        .filter_map(|line| line.strip_prefix("remote:"))
+        .flat_map(str::split_whitespace);
+    let is_request = |url: &Url| {
+        url.origin() == remote.origin()
+            && url.username().is_empty()
+            && ["/pull", "/merge_requests", "/compare/"]
+                .iter()
+                .any(|part| url.path().contains(part))
+    };
+    words.filter_map(|word| Url::parse(word).ok()).find(is_request).map(String::from)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_link_on_the_remotes_own_host_is_offered() {
+        let link = |url: &str| {
+            super::request_url(
+                &format!("remote: Visit\nremote:   {url}  \n"),
+                "https://me:k@a.example/o/r.git",
+            )
+        };
+        for own in
+            ["https://a.example/o/r/pull/new/b", "https://a.example/o/r/-/merge_requests/new?b=c"]
+        {
+            assert_eq!(link(own).as_deref(), Some(own));
+        }
+        for other in [
+            "https://b.example/o/r/pull/new/b",
+            "javascript:/pull",
+            "https://a.example/o/r/security",
+        ] {
+            assert_eq!(link(other), None);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Staging, unstaging and discarding, by file or by hunk.
+
+use choir_api::{DiffLine, GitFile, GitScope, GitSelection, WsPath, plural};
+
+use crate::command::Git;
+use crate::diff::files_in;
+use crate::{GitError, Repository, Result, refused};
+
+const MARKERS: &str = r"input | xargs -0 git grep -lE -e '^(<{7}|>{7})( |$)' --";
+
+impl Repository {
+    pub async fn stage(&self, selection: GitSelection) -> Result<()> {
+        self.change(&label("Staged", &selection), Vec::new(), async |git| {
+            if let Some(hunk) = &selection.hunk {
+                return git.apply(&selection, hunk, GitScope::Unstaged, &["--cached"]).await;
+            }
+            let status = git.state().await?;
+            let is_named = selection.encoded_paths.is_some();
+            let paths = match (is_named, status.conflicts().next()) {
+                (false, None) => vec![self.folder.clone()],
+                _ => paths_of(
+                    chosen(&status.changes, &selection)
+                        .filter(|file| file.unstaged.is_some() || (file.is_conflict && is_named)),
+                    false,
+                )?,
+            };
+            let conflicts = status.conflicts().map(|file| file.encoded_path.clone());
+            git.require_no_markers(conflicts.filter(|one| paths.contains(one)).collect()).await?;
+            git.on_paths(&["add", "--all"], &paths)
+                .await?
+                .or_refuse("Nothing was staged.")
+                .map(drop)
+        })
+        .await
+    }
+
+    pub async fn unstage(&self, selection: GitSelection) -> Result<()> {
+        self.change(&label("Unstaged", &selection), Vec::new(), async |git| {
+            if let Some(hunk) = &selection.hunk {
+                let words = ["--cached", "--reverse"];
+                return git.apply(&selection, hunk, GitScope::Staged, &words).await;
+            }
+            // Always by name, since a bare reset would forget a merge that is under way.
+            let status = git.state().await?;
+            let staged = chosen(&status.changes, &selection).filter(|file| file.staged.is_some());
+            let done = git.on_paths(&["reset", "--quiet"], &paths_of(staged, true)?).await?;
+            done.or_refuse("Nothing was unstaged.").map(drop)
+        })
+        .await
+    }
+
+    pub async fn discard(&self, selection: GitSelection) -> Result<()> {
+        let Some(named) = selection.encoded_paths.clone() else {
+            return Err(GitError::BadRequest("Name what to discard, in `encoded_paths`.".into()));
+        };
+        self.change(&label("Discarded", &selection), named, async |git| {
+            if let Some(hunk) = &selection.hunk {
+                return git.apply(&selection, hunk, GitScope::Unstaged, &["--reverse"]).await;
+            }
+            let status = git.state().await?;
+            let files = chosen(&status.changes, &selection).filter(|file| file.unstaged.is_some());
+            let (new, tracked): (Vec<_>, Vec<_>) = files.partition(|file| file.is_untracked);
+            if new.is_empty() || !tracked.is_empty() {
+                let done = git.on_paths(&["restore"], &paths_of(tracked, false)?).await?;
+                done.or_refuse("Nothing was discarded.")?;
+            }
+            if !new.is_empty() {
+                let (script, paths) = ("input | xargs -0 git clean -fq --", paths_of(new, false)?);
+                let done = git.script(script, &[], &git.pathspecs(&paths)?).await?;
+                done.or_refuse("The new files were not deleted.")?;
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+impl Git<'_> {
+    /// The diff is made again, so the patch has the file's own bytes, and a stale hunk is not found.
+    async fn apply(
+        self,
+        selection: &GitSelection,
+        hunk: &[DiffLine],
+        scope: GitScope,
+        words: &[&str],
+    ) -> Result<()> {
+        let Some([path]) = selection.encoded_paths.as_deref() else {
+            return Err(GitError::BadRequest("A `hunk` goes with one path.".into()));
+        };
+        let (output, name) = (self.patches(scope).await?, self.inside(path)?);
+        let file = files_in(&output)?.into_iter().find(|file| file.path == name);
+        let patch = file.and_then(|file| file.only(hunk)).ok_or(GitError::Stale)?;
+        let words = [&["apply", "--whitespace=nowarn"], words].concat();
+        self.feed(&words, &patch).await?.or_refuse("That hunk could not be applied.").map(drop)
+    }
+
+    async fn require_no_markers(self, paths: Vec<WsPath>) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        match self.script(MARKERS, &[], &self.pathspecs(&paths)?).await?.text().lines().next() {
+            None => Ok(()),
+            Some(name) => refused(format!(
+                "{} still has conflict markers. Take them out, or settle it in the merge view.",
+                choir_api::headline(name)
+            )),
+        }
+    }
+}
+
+fn chosen<'a>(
+    all: &'a [GitFile],
+    selection: &'a GitSelection,
+) -> impl Iterator<Item = &'a GitFile> {
+    all.iter().filter(|file| {
+        let named = selection.encoded_paths.as_ref();
+        named.is_none_or(|named| named.iter().any(|path| file.encoded_path.is_within(path)))
+    })
+}
+
+/// There must be one, since to git no path means every path.
+fn paths_of<'a>(
+    files: impl IntoIterator<Item = &'a GitFile>,
+    with_old_names: bool,
+) -> Result<Vec<WsPath>> {
+    let both = |file: &GitFile| {
+        [Some(file.encoded_path.clone()), file.moved_from.clone().filter(|_| with_old_names)]
+    };
+    let all: Vec<_> = files.into_iter().flat_map(both).flatten().collect();
+    if all.is_empty() { Err(GitError::Stale) } else { Ok(all) }
+}
+
+fn label(verb: &str, GitSelection { encoded_paths, hunk }: &GitSelection) -> String {
+    match encoded_paths.as_deref() {
+        Some([path]) if hunk.is_some() => format!("{verb} a hunk of {path}"),
+        Some([path]) => format!("{verb} {path}"),
+        Some(paths) => format!("{verb} {}", plural(paths.len(), "file")),
+        None => format!("{verb} every change"),
+    }
+}

@@ -1,0 +1,179 @@
+//! The person's git: status, staging, commits and branches.
+
+use crate::support::*;
+
+const BEGIN: &str = "git init -q; seq 30 > a; git add .; git commit -qm Begin";
+
+pub async fn git(workspace: &Workspace, action: &str, body: Value) -> Reply {
+    workspace.post(&format!("/git/{action}"), body).await
+}
+
+pub async fn refusal(workspace: &Workspace, action: &str, body: Value) -> Value {
+    git(workspace, action, body).await.error(409, "git_refused")
+}
+
+pub async fn status(workspace: &Workspace) -> Value {
+    workspace.get("/git").await.json()
+}
+
+async fn diff(workspace: &Workspace, scope: &str) -> Value {
+    workspace.get(&format!("/git/diff?scope={scope}")).await.json()["files"].take()
+}
+
+fn hunk(file: &Value, at: usize) -> Value {
+    json!({"encoded_paths": [file["encoded_path"]], "hunk": file["hunks"][at]})
+}
+
+async fn undo_newest(workspace: &Workspace, label: &str) {
+    let newest = workspace.items("/checkpoints").await[0].take();
+    assert_eq!(newest["label"], label);
+    workspace
+        .post(&format!("/checkpoints/{}/undo", newest["id"].as_str().unwrap()), json!({}))
+        .await
+        .ok();
+}
+
+#[tokio::test]
+async fn a_new_repository_commits_with_no_set_up_and_a_commit_can_be_undone() {
+    let (_server, workspace) = workspace().await;
+    assert_eq!(workspace.get("/git/glance").await.json()["status"], Value::Null);
+    assert_eq!(status(&workspace).await["is_repository"], false);
+    assert_has(refusal(&workspace, "commit", json!({"message": "A"})).await, "git init");
+    workspace.sh("git init -q; echo 1 > a; mkdir b; echo 2 > b/c; echo 3 > 'b*'").await;
+    let unborn = status(&workspace).await;
+    assert_eq!((&unborn["branch"], &unborn["commit"]), (&json!("main"), &Value::Null));
+    assert_eq!(column(&diff(&workspace, "uncommitted").await, "path"), ["a", "b*", "b/c"]);
+    assert_has(refusal(&workspace, "push", json!({})).await, "Commit first");
+    git(&workspace, "commit", json!({"message": " "})).await.error(400, "invalid_request");
+
+    let made =
+        git(&workspace, "commit", json!({"message": "$(x) --all", "paths": ["b*"]})).await.json();
+    assert_eq!(
+        workspace.sh("git log --name-only --format='%H %an %s'").await,
+        format!("{} first $(x) --all\n\nb*\n", made["commit"].as_str().unwrap())
+    );
+    git(&workspace, "commit", json!({"message": "The rest"})).await.ok();
+    assert_has(refusal(&workspace, "commit", json!({"message": "A"})).await, "nothing to commit");
+    undo_newest(&workspace, "Committed: The rest").await;
+    assert_eq!(column(&status(&workspace).await["changes"], "path"), ["a", "b/c"]);
+    assert_eq!(workspace.get("/git/glance").await.json()["status"]["more_changes"], 2);
+    assert_has(refusal(&workspace, "push", json!({})).await, "no remote");
+}
+
+#[tokio::test]
+async fn git_has_an_editor_in_a_terminal_and_says_so_where_there_is_none() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{BEGIN}; mkdir ~/few; ln -s /usr/bin/{{git,sh,grep}} ~/few")).await;
+    assert_has(workspace.sh_error("git commit --allow-empty").await, "with -m");
+    let (_, mut terminal) = workspace.terminal().await;
+    terminal.keys("PATH=~/few git commit --allow-empty\r".to_owned()).await;
+    terminal.until("Message: ").await;
+    terminal.keys("Typed\r".to_owned()).await;
+    terminal.until("] Typed").await;
+}
+
+#[tokio::test]
+async fn hunks_and_files_are_staged_and_discarded_with_their_exact_bytes() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(r"git init -q; seq -f $'%g\xe9\r' 30 > $'o\xff d'; seq 50 > old; echo x > t; git add .; git commit -qm Begin
+        LC_ALL=C sed -i 's/^15/fifteen/; s/^29/last/; s/^1\xe9/one\xe9/' o*\ d
+        git mv old new; rm t; ln -s new t; printf '\0' > binary").await;
+    let before = workspace.checkpoint().await;
+    let files = diff(&workspace, "unstaged").await;
+    assert_eq!(column(&files, "encoded_path"), ["binary", "o%FF%20d", "t"]);
+    assert_eq!(
+        (&files[0]["note"], &diff(&workspace, "staged").await[0]["note"]),
+        (&json!("Binary file"), &json!("Moved from old"))
+    );
+    assert_eq!(workspace.checkpoint().await, before, "looking wrote something");
+
+    git(&workspace, "stage", hunk(&files[1], 2)).await.ok();
+    git(&workspace, "stage", hunk(&files[1], 2)).await.error(409, "stale");
+    git(&workspace, "stage", hunk(&files[1], 0)).await.ok();
+    git(&workspace, "unstage", hunk(&diff(&workspace, "staged").await[1], 0)).await.ok();
+    git(&workspace, "discard", hunk(&files[1], 1)).await.ok();
+    git(&workspace, "unstage", json!({"encoded_paths": ["new"]})).await.ok();
+    git(&workspace, "commit", json!({"message": "Last", "staged": true})).await.ok();
+    workspace.sh(r"export LC_ALL=C; git show HEAD:$'o\xff d' | cmp - <(seq -f $'%g\xe9\r' 30 | sed s/^29/last/)
+        cmp o*\ d <(seq -f $'%g\xe9\r' 30 | sed 's/^29/last/; s/^1\xe9/one\xe9/') && git cat-file -e HEAD:old").await;
+
+    git(&workspace, "discard", json!({})).await.error(400, "invalid_request");
+    git(&workspace, "discard", json!({"encoded_paths": ["nothing"]})).await.error(409, "stale");
+    git(&workspace, "discard", json!({"encoded_paths": ["binary", "t"]})).await.ok();
+    assert_eq!((workspace.has("binary").await, workspace.read("t").await), (false, "x\n".into()));
+    undo_newest(&workspace, "Discarded 2 files").await;
+    assert!(workspace.has("binary").await);
+}
+
+#[tokio::test]
+async fn a_failing_hook_says_why_and_loses_nothing() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{BEGIN}; echo 'echo line 3 is too long; exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit; echo more >> a")).await;
+    assert_has(
+        refusal(&workspace, "commit", json!({"message": "More"})).await,
+        "line 3 is too long",
+    );
+    assert_eq!(workspace.sh("git log --format=%s; tail -1 a").await, "Begin\nmore\n");
+}
+
+#[tokio::test]
+async fn a_detached_head_keeps_its_commits_and_no_switch_happens_under_a_run() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{BEGIN}; git switch -q --detach; echo more >> a")).await;
+    git(&workspace, "commit", json!({"message": "Loose"})).await.ok();
+    assert_eq!(status(&workspace).await["branch"], Value::Null);
+    assert_has(refusal(&workspace, "push", json!({})).await, "detached");
+    assert_has(refusal(&workspace, "switch", json!({"name": "main"})).await, "Make a branch first");
+    for bad in ["a b", "--orphan=x", "", "@"] {
+        git(&workspace, "switch", json!({"name": bad, "create": true}))
+            .await
+            .error(400, "invalid_request");
+    }
+    git(&workspace, "switch", json!({"name": "kept/é", "create": true})).await.ok();
+    assert_eq!(diff(&workspace, "branch").await[0]["hunks"][0][3]["text"], "more");
+
+    let run = workspace.start(json!({"command": "echo theirs > b; echo begun; sleep 600"})).await;
+    run.wait_for("tool_output").await;
+    assert_has(refusal(&workspace, "switch", json!({"name": "main"})).await, "A run is at work");
+    git(&workspace, "stage", json!({})).await.ok();
+    run.post("/cancel").await.ok();
+    assert_eq!(column(&run.get("/receipt").await["files"], "path"), ["b"]);
+    git(&workspace, "switch", json!({"name": "main"})).await.ok();
+    assert_eq!(workspace.items("/git/branches").await.as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn each_of_several_repositories_is_its_own() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("mkdir -p one two/deep node_modules/x; for at in one two/deep node_modules/x; do (cd $at; {BEGIN}; echo more >> a); done")).await;
+    assert_eq!(workspace.items("/git/repositories").await, json!(["one", "two/deep"]));
+    assert_eq!(
+        workspace.get("/git/diff?repository=two/deep").await.json()["files"][0]["path"],
+        "two/deep/a"
+    );
+    git(&workspace, "commit?repository=one", json!({"message": "A", "paths": ["one/a"]}))
+        .await
+        .ok();
+    for (at, changes) in [("one", vec![]), ("two/deep", vec!["two/deep/a"])] {
+        assert_eq!(
+            column(
+                &workspace.get(&format!("/git?repository={at}")).await.json()["changes"],
+                "path"
+            ),
+            changes
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_model_drafts_a_message_from_what_is_staged() {
+    let (_server, workspace, model) =
+        agent("openai", json!([{"text": "```\nAdd the tide\n```"}])).await;
+    workspace.sh(&format!("{BEGIN}; echo tide > b; git add b; echo unstaged >> a")).await;
+    assert_eq!(git(&workspace, "message", json!({})).await.json()["message"], "Add the tide");
+    let heard = model.last_heard().await;
+    assert!(
+        heard.contains("+tide") && heard.contains("Begin") && !heard.contains("unstaged"),
+        "{heard}"
+    );
+}

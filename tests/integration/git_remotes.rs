@@ -1,0 +1,128 @@
+//! Pushing and pulling against a real git server, and the conflicts that come of it.
+
+use crate::git::{git, refusal, status};
+use crate::support::*;
+
+/// Two clones of one private repository.
+async fn clones(outside: &Outside) -> (Server, [Workspace; 2]) {
+    let server = Server::start(&outside.settings());
+    let source =
+        json!({"clone_url": outside.repository("private").await, "clone_token": GIT_TOKEN});
+    let session = server.admin("first").await.0;
+    let both = [session.workspace_from(source.clone()).await, session.workspace_from(source).await];
+    (server, both)
+}
+
+async fn commit(workspace: &Workspace, line: &str, message: &str) {
+    workspace.sh(line).await;
+    git(workspace, "commit", json!({"message": message})).await.ok();
+}
+
+/// The second clone has a commit that clashes with one that the first has pushed.
+async fn diverge([first, second]: &[Workspace; 2]) {
+    commit(first, r"echo '*.txt eol=crlf' > .gitattributes; seq 20 > a.txt; echo x > gone; printf '\0' > binary", "Base").await;
+    git(first, "push", json!({})).await.ok();
+    git(second, "pull", json!({})).await.ok();
+    commit(
+        first,
+        r"sed -i 's/^1$/theirs/; s/^20/end/' a.txt; rm gone; printf '\0theirs' > binary",
+        "Theirs",
+    )
+    .await;
+    git(first, "push", json!({})).await.ok();
+    commit(second, r"sed -i '1s/1/ours/' a.txt; echo y > gone; printf '\0ours' > binary", "Ours")
+        .await;
+}
+
+async fn settle(workspace: &Workspace, choices: [Value; 3]) {
+    let conflicts = workspace.items("/git/conflicts").await;
+    assert_eq!(column(&conflicts, "path"), ["a.txt", "binary", "gone"]);
+    let resolution = |(one, choice): (&Value, Value)| json!({"encoded_path": one["encoded_path"], "version": one["version"], "choice": choice});
+    let all: Vec<_> = conflicts.as_array().unwrap().iter().zip(choices).map(resolution).collect();
+    git(workspace, "conflicts", json!({"resolutions": all})).await.ok();
+    git(workspace, "conflicts", json!({"resolutions": all})).await.error(409, "stale");
+}
+
+#[tokio::test]
+async fn a_rejected_push_leads_through_a_merge_to_a_push() {
+    let outside = Outside::start();
+    let (_server, both) = clones(&outside).await;
+    diverge(&both).await;
+    let workspace = &both[1];
+    assert_has(refusal(workspace, "push", json!({})).await, "Pull, then push again");
+    git(workspace, "fetch", json!({})).await.ok();
+    let apart = status(workspace).await;
+    assert_eq!((&apart["ahead"], &apart["behind"]), (&json!(1), &json!(1)));
+
+    git(workspace, "pull", json!({})).await.ok();
+    git(workspace, "abort", json!({})).await.ok();
+    assert_eq!(status(workspace).await, apart);
+    git(workspace, "pull", json!({})).await.ok();
+    assert_eq!(status(workspace).await["operation"], "merge");
+    workspace.get("/git/diff?scope=unstaged").await.ok();
+    assert_has(refusal(workspace, "commit", json!({"message": "A"})).await, "3 conflicts");
+    assert_has(refusal(workspace, "stage", json!({"encoded_paths": ["a.txt"]})).await, "markers");
+    assert_has(refusal(workspace, "pull", json!({})).await, "A merge is under way");
+    settle(workspace, [json!("keep"), json!("undo"), json!("undo")]).await;
+    git(workspace, "continue", json!({})).await.ok();
+    assert_eq!(
+        workspace
+            .sh("head -1 a.txt; tail -1 a.txt; tail -c6 binary; [ ! -e gone ]; git status -s")
+            .await,
+        "ours\r\nend\r\ntheirs"
+    );
+    assert_eq!(git(workspace, "push", json!({})).await.json()["branch"], "main");
+    assert!(outside.commits("private").starts_with("Merge branch 'main'"));
+    assert_has(workspace.client.items("/audit").await, "git push");
+}
+
+#[tokio::test]
+async fn a_pull_rebases_where_git_is_set_to_and_a_new_branch_gets_its_upstream_and_its_link() {
+    let outside = Outside::start();
+    let (_server, both) = clones(&outside).await;
+    diverge(&both).await;
+    let workspace = &both[1];
+    workspace.sh("git config pull.rebase true").await;
+    git(workspace, "pull", json!({})).await.ok();
+    assert_eq!(status(workspace).await["operation"], "rebase");
+    settle(workspace, [json!({"text": "both\n"}), json!("keep"), json!("undo")]).await;
+    git(workspace, "continue", json!({})).await.ok();
+    assert_eq!(
+        workspace.sh("git log -2 --format=%s; cat a.txt gone").await,
+        "Ours\nTheirs\nboth\r\ny\n"
+    );
+
+    let (hook, link) = (
+        outside.folder.path().join("private.git/hooks/post-receive"),
+        format!("{}/private/pull/new/topic", outside.url),
+    );
+    std::fs::write(&hook, format!("#!/bin/sh\necho Visit {link}")).unwrap();
+    std::fs::set_permissions(hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    git(workspace, "switch", json!({"name": "topic", "create": true})).await.ok();
+    assert_eq!(git(workspace, "push", json!({})).await.json()["request_url"], link);
+    assert_eq!(status(workspace).await["upstream"], "origin/topic");
+    git(&both[0], "fetch", json!({})).await.ok();
+    assert_eq!(
+        both[0].items("/git/branches").await[1],
+        json!({"name": "topic", "remote": "origin"})
+    );
+    git(&both[0], "switch", json!({"name": "topic"})).await.ok();
+    assert_eq!(both[0].read("gone").await, "y\n");
+}
+
+#[tokio::test]
+async fn a_hook_cannot_push_unasked() {
+    let outside = Outside::start();
+    let (_server, [workspace, _]) = clones(&outside).await;
+    workspace
+        .sh("echo 'git push' > .git/hooks/post-commit; chmod +x .git/hooks/post-commit; touch a")
+        .await;
+    let (done, asked) = tokio::join!(
+        git(&workspace, "commit", json!({"message": "A"})),
+        workspace.client.choose("refuse")
+    );
+    assert_eq!(
+        (done.status, &asked["kind"], outside.commits("private")),
+        (201, &json!("push"), "First\n".into())
+    );
+}
