@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 
 import { PHONE } from "../support/desktop";
-import { expect, test } from "../support/fixtures";
+import { LOST_CONNECTION, expect, test } from "../support/fixtures";
 import { GIT_TOKEN } from "../support/processes";
 import { FILES } from "../support/project";
 
@@ -10,16 +10,19 @@ const shell = (command) => ({ calls: [{ name: "execute", arguments: { command } 
 const PORTS = Array.from({ length: 24 }, (_, at) => `export const port${at} = "P${at}";\n`).join("");
 const TASK = `sed -i s/floor/ceil/ src/tides.js; sed -i 's/"P1"/"Brest"/; s/"P20"/"Oops"/' src/ports.js`;
 
-test.use({ inDarkToo: false, settings: { CHOIR_PRIVATE_HOSTS: "127.0.0.2" } });
+test.use({ inDarkToo: false });
+test.beforeEach(({ consoleErrors }) => consoleErrors.allow(LOST_CONNECTION));
 
 /** Returns a function that runs git in the server's own repository. */
 async function clone(desktop, outside, server) {
-  const clone_url = await outside.repository("private-tides", { ...FILES, "src/ports.js": PORTS });
-  const [old, wanted] = [desktop.id, { name: "Tides", clone_url, clone_token: GIT_TOKEN }];
+  await outside.serve(server);
+  await desktop.api("PUT", "/settings/github", { token: GIT_TOKEN });
+  const clone_url = await outside.repository("acme/tides", { ...FILES, "src/ports.js": PORTS });
+  const [old, wanted] = [desktop.id, { name: "Tides", clone_url }];
   desktop.id = (await (await desktop.api("POST", "/workspaces", wanted)).json()).id;
   await desktop.api("DELETE", `/workspaces/${old}`);
   await desktop.reload();
-  const cwd = join(server.folder, "outside/private-tides.git");
+  const cwd = join(server.folder, "outside/acme/tides.git");
   return (...words) => execFileSync("git", words, { cwd, encoding: "utf8" });
 }
 
@@ -41,8 +44,11 @@ const keyboard = (page) => ({
   write: (text) => page.keyboard.insertText(text),
 });
 
-async function fromTaskToPush(desktop, model, remote, { press, write }, slide) {
+async function fromTaskToFixed({ desktop, model, outside, server }, { press, write }, slide) {
   const [runs, changes] = [desktop.window("Runs"), desktop.window("Changes")];
+  await desktop.useModel(model);
+  const remote = await clone(desktop, outside, server);
+  await desktop.api("POST", `/workspaces/${desktop.id}/git/switch`, { name: "rounding", create: true });
   await model.script(shell(TASK), { text: "It rounds up now." });
   await desktop.prompt("Fix the rounding");
   expect(await desktop.finished()).toBe("Succeeded");
@@ -81,29 +87,114 @@ async function fromTaskToPush(desktop, model, remote, { press, write }, slide) {
   });
   await slide("A push says that it cannot be undone", async () => {
     await press(desktop.button("Commit all", changes));
-    await expect(desktop.button("Changes: main, 1 to push")).toBeVisible();
-    await press(desktop.button("Push 1", changes));
+    await expect(changes).toContainText("Everything is committed");
+    await press(desktop.button("Push", changes));
     await expect(desktop.dialog).toContainText("cannot be undone");
   });
   await press(desktop.button("Push", desktop.dialog));
-  await expect(changes).toContainText("Pushed to origin/main");
-  await expect(desktop.button("Changes: main")).toBeVisible();
-  expect(remote("show", "main:src/ports.js")).toBe(PORTS.replace('"P1"', '"Brest-Port"'));
+  await expect(changes).toContainText("Pushed to origin/rounding");
+  expect(remote("show", "rounding:src/ports.js")).toBe(PORTS.replace('"P1"', '"Brest-Port"'));
+  await press(desktop.button("Close", changes));
+
+  const pull = runs.getByRole("region", { name: "Pull request" });
+  await slide("The pull request has a failing check and a comment", async () => {
+    await press(runs.getByRole("tab", { name: "Conversation" }));
+    await press(desktop.button("Open a pull request", runs));
+    await press(desktop.button("Open it", desktop.dialog));
+    await expect(pull).toContainText("Pull request 100");
+    await outside.ask("/github/check", {
+      name: "tests",
+      conclusion: "failure",
+      log: "Brest-Port is not a port",
+    });
+    await outside.ask("/github/comment", {
+      login: "reader",
+      association: "MEMBER",
+      body: "Is that its name?",
+    });
+    await press(desktop.button("Look again", pull));
+    await expect(pull).toContainText(/tests\s*Failed[\s\S]*Is that its name/);
+  });
+  await slide("They are handed back, and the fix is pushed", async () => {
+    await model.script(shell("sed -i s/-Port// src/ports.js"), { text: "It is Brest again." });
+    await press(desktop.button("Hand to the agent", pull));
+    await expect(runs).toContainText(/Brest-Port is not a port[\s\S]*It is Brest again/);
+    await press(desktop.button("Push the changes", pull));
+    await press(desktop.button("Push", desktop.dialog));
+    await expect(pull).not.toContainText("Failed");
+  });
+  expect(remote("show", "rounding:src/ports.js")).toBe(PORTS.replace('"P1"', '"Brest"'));
 }
 
 for (const [name, hands] of Object.entries({ pointer, keyboard })) {
-  test(`from a task to a push, by ${name}`, async ({ desktop, outside, server, model, page, slide }) => {
-    await desktop.useModel(model);
-    const show = name === "pointer" ? slide : (_, step) => step();
-    await fromTaskToPush(desktop, model, await clone(desktop, outside, server), hands(page), show);
-  });
+  test(`from a task to a fixed pull request, by ${name}`, ({
+    desktop,
+    outside,
+    server,
+    model,
+    page,
+    slide,
+  }) =>
+    fromTaskToFixed(
+      { desktop, model, outside, server },
+      hands(page),
+      name === "pointer" ? slide : (_, step) => step(),
+    ));
 }
 
 test.describe(() => {
   test.use(PHONE);
-  test("from a task to a push, on a phone", async ({ desktop, outside, server, model, page, slide }) => {
+  test("from a task to a fixed pull request, on a phone", ({
+    desktop,
+    outside,
+    server,
+    model,
+    page,
+    slide,
+  }) => fromTaskToFixed({ desktop, model, outside, server }, pointer(page), slide));
+
+  test("GitHub is connected, and Inbox answers for another workspace", async ({
+    desktop,
+    outside,
+    server,
+    model,
+    page,
+    slide,
+  }) => {
+    await outside.serve(server);
+    await outside.repository("acme/tides", FILES);
     await desktop.useModel(model);
-    await fromTaskToPush(desktop, model, await clone(desktop, outside, server), pointer(page), slide);
+    await desktop.reload();
+    const ask = {
+      name: "ask",
+      arguments: { question: "Which port comes first?", options: ["Brest", "Cork"] },
+    };
+    await model.script({ calls: [ask] }, { text: "Done:\n- [x] Cork\n- [ ] Brest" });
+    await desktop.api("POST", `/workspaces/${desktop.id}/runs`, { prompt: "Order the ports" });
+    await slide("Settings takes the token", async () => {
+      await (await desktop.open("Settings")).getByRole("tab", { name: "GitHub" }).click();
+      await page.getByLabel("Personal access token").fill(GIT_TOKEN);
+    });
+    await desktop.button("Connect").click();
+    await expect(desktop.window("Settings")).toContainText("Connected as octo");
+    await page.getByTitle("Workspaces").click();
+    await desktop.button("New workspace").click();
+    await slide("A repository is picked from the list", async () => {
+      await desktop.dialog.getByLabel("Clone").check();
+      await desktop.dialog.getByLabel("Or one of yours").selectOption({ label: "acme/tides" });
+    });
+    await desktop.answer("Create", "Tides");
+    await expect(desktop.button("Changes: main")).toBeVisible();
+    const inbox = await desktop.open("Inbox");
+    await slide("Inbox has the other workspace's question", () =>
+      expect(inbox).toContainText("Which port comes first?"),
+    );
+    await slide("Once answered, it waits for a review", async () => {
+      await desktop.button("Cork", inbox).click();
+      await expect(inbox.getByRole("region", { name: "To review" }).getByRole("checkbox")).toHaveCount(2);
+    });
+    await desktop.button("Mark as seen", inbox).click();
+    await expect(inbox.getByRole("region", { name: "Nothing needed" })).toContainText("Order the ports");
   });
 });
 

@@ -60,6 +60,7 @@ mod moving;
 mod nats;
 mod operating;
 mod oversize;
+mod own_pulls;
 mod packages;
 mod past;
 mod personal;

@@ -124,7 +124,9 @@ export async function serveService(request, response, { pathname, searchParams }
   }
   if (fault) sent.push({ service: "fault", to: fault.path, at: Date.now() });
   const [status, body, more] = fault ? [fault.status, fault.body ?? {}, fault.headers] : reply;
-  response.writeHead(status, { "content-type": "application/json", ...more }).end(JSON.stringify(body));
+  response
+    .writeHead(status, { "content-type": "application/json", ...more })
+    .end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
   return true;
 }
 

@@ -45,6 +45,30 @@ pub struct ThreadSummary {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct InboxThread {
+    pub thread: ThreadSummary,
+    pub needs: Need,
+    /// The agent's question, or its last reply.
+    pub said: Option<String>,
+    /// Present if `said` is a question, which a steer answers.
+    pub options: Option<Vec<String>>,
+}
+
+/// What a thread needs from the person, the most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    /// To a question, or to an approval.
+    Answer,
+    Review,
+    /// It is at work.
+    Time,
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct ThreadTitle {
     pub title: String,
 }

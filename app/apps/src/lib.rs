@@ -13,6 +13,7 @@ mod frontends;
 mod history;
 mod hosted;
 mod images;
+mod inbox;
 mod map;
 mod pdf;
 mod preview;
@@ -67,6 +68,7 @@ fn other_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
         AppId::Work => |window| view! { <work::Work window /> }.into_any(),
         AppId::History => |window| view! { <history::History window /> }.into_any(),
         AppId::Images => |window| view! { <images::Images window /> }.into_any(),
+        AppId::Inbox => |window| view! { <inbox::Inbox window /> }.into_any(),
         AppId::Map => |window| view! { <map::MapApp window /> }.into_any(),
         AppId::Pdf => |window| view! { <pdf::Reader window /> }.into_any(),
         AppId::Preview => |window| view! { <preview::Preview window /> }.into_any(),

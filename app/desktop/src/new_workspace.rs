@@ -1,6 +1,6 @@
 //! Making a workspace: empty, cloned or from a snapshot.
 
-use choir_api::{NewWorkspace, Snapshot, SnapshotId, Tier, endpoints};
+use choir_api::{GitHubRepository, NewWorkspace, Snapshot, SnapshotId, Tier, endpoints};
 use choir_browser::api::{self, Problem};
 use choir_browser::tasks::Fetched;
 use choir_ui::{Alert, Question, Segments};
@@ -106,6 +106,7 @@ pub fn SourceFields(draft: Draft) -> impl IntoView {
         Source::Snapshot => snapshots().into_any(),
         Source::Clone => view! {
             <label class="field">"Repository" <input required spellcheck="false" inputmode="url" placeholder="https://github.com/owner/name" bind:value=url /></label>
+            <OwnRepositories url />
             <label class="field">"Token, if it is private"
                 <input type="password" autocomplete="off" bind:value=token />
                 <small>"It never enters the sandbox, and works only for this repository."</small>
@@ -126,4 +127,20 @@ pub fn SourceFields(draft: Draft) -> impl IntoView {
         }
     });
     view! { <Segments label="Source" choices chosen=source on_choose=move |choice| source.set(choice) /> {fields} {tiers} <Alert problem /> }
+}
+
+/// Those of the connected GitHub account, if there is one.
+#[component]
+fn OwnRepositories(url: RwSignal<String>) -> impl IntoView {
+    let all = Fetched::new(|| api::call(endpoints::list_github_repositories()));
+    let option = |one: &GitHubRepository| view! { <option value=one.clone_url.clone()>{one.name.clone()}</option> };
+    let list = move |items: &[GitHubRepository]| {
+        view! {
+            <label class="field">"Or one of yours on GitHub"
+                <select on:change=move |event| url.set(event_target_value(&event))><option value="">"Choose one"</option> {items.iter().map(option).collect_view()}</select>
+            </label>
+        }
+    };
+    let failure = Signal::derive(move || all.value.get()?.err());
+    view! { {move || all.read(|page| (!page.items.is_empty()).then(|| list(&page.items)))} <Alert problem=failure /> }
 }

@@ -2,8 +2,8 @@
 
 use choir_api::Notice;
 use choir_browser::glue;
-use choir_desktop::Desktop;
 use choir_desktop::notifications::Notifications;
+use choir_desktop::{Desktop, WorkspaceState, apps};
 use choir_ui::Icon;
 use icondata_lu as icons;
 use leptos::prelude::*;
@@ -11,6 +11,7 @@ use leptos::prelude::*;
 #[component]
 pub fn Bell() -> impl IntoView {
     let desktop = expect_context::<Desktop>();
+    let space = use_context::<WorkspaceState>().filter(|_| !desktop.is_customised());
     let Notifications { all, unseen } = desktop.notifications;
     let row = move |(at, notice): (i64, Notice)| {
         let Notice { title, body, workspace_id, run_id, needs_answer, .. } = notice;
@@ -30,6 +31,9 @@ pub fn Bell() -> impl IntoView {
             <Icon icon=icons::LuBell />
         </button>
         <div id="notifications" class="popover notifications right" popover="auto">
+            {space.map(|space| view! {
+                <button class="button show-more" popovertarget="notifications" on:click=move |_| space.open(&apps::INBOX, None)><Icon icon=apps::INBOX.icon /> "Open Inbox"</button>
+            })}
             {move || all.get().into_iter().map(row).collect_view()}
             <Show when=move || all.with(Vec::is_empty)><p class="muted">"Finished runs and questions will show here."</p></Show>
         </div>

@@ -54,7 +54,7 @@ pub fn BranchButton(space: WorkspaceState) -> impl IntoView {
         Some(view! {
             <button class="bar-button branch" aria-label=label.clone() title=label on:click=move |_| space.open(&apps::CHANGES, Some(String::new()))>
                 <Icon icon=apps::CHANGES.icon /> <span class="name">{status.place()}</span>
-                {operation.map(|name| view! { <span class="badge warning">{name}</span> })}
+                {operation.map(|name| view! { " " <span class="badge warning">{name}</span> })}
                 <small data-marks=marks.join(" ")></small>
             </button>
         })

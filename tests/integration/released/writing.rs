@@ -23,6 +23,8 @@ const PASSING: &[&str] = &[
     "/files/{path}",
     "/git/glance",
     "/history",
+    "/pull-request",
+    "/settings/github",
     "/isolation",
     "/passkeys",
     "/ports",

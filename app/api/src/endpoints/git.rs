@@ -43,4 +43,17 @@ endpoints! {
     /// Go on with the merge, rebase, cherry-pick or revert that is under way.
     post git_continue(id) "/workspaces/{id}/git/continue" ? { "repository": Option<String> } => NO_CONTENT;
     post git_abort(id) "/workspaces/{id}/git/abort" ? { "repository": Option<String> } => NO_CONTENT;
+
+    get get_github() "/settings/github" => OK, json GitHubConnection;
+    /// The token is tried first.
+    put connect_github() "/settings/github", json GitHubToken => OK, json GitHubConnection;
+    delete disconnect_github() "/settings/github" => NO_CONTENT;
+    /// Up to 500, the most recently pushed first.
+    get list_github_repositories() "/github/repositories" => OK, json Page<GitHubRepository>;
+    /// Its pull request as GitHub has it now, if it has one.
+    get get_thread_pull(id) "/threads/{id}/pull-request" => OK, json ThreadPull;
+    /// Commit the files that it changed, push, and open a pull request unless it has an open one.
+    post publish_thread(id) "/threads/{id}/pull-request", json Publication => OK, json PullRequest;
+    /// Start a follow-up with the failed checks and those comments.
+    post hand_over_feedback(id) "/threads/{id}/pull-request/feedback", json PullFeedback => CREATED, json Run;
 }

@@ -25,6 +25,10 @@ endpoints! {
     /// The most recently active first, with those in its throwaway copies.
     get list_threads(id) "/workspaces/{id}/threads"
         ? { "cursor": Option<String> } => OK, json Page<ThreadSummary>;
+    /// Up to 200 threads of all workspaces, by what they need and then by their last activity.
+    get get_inbox() "/inbox" => OK, json Page<InboxThread>;
+    /// Its runs that have ended no longer wait for a review.
+    post mark_thread_seen(id) "/threads/{id}/seen" => NO_CONTENT;
     get get_thread(id) "/threads/{id}" => OK, json Thread;
     put rename_thread(id) "/threads/{id}/title", json ThreadTitle => OK, json Thread;
     /// All that its runs changed, as one diff, without what others wrote in between.

@@ -9,6 +9,7 @@ use leptos::prelude::*;
 
 use super::branches::Entry;
 use super::environment_offer::EnvironmentOffer;
+use super::pull_request::PullCard;
 use super::run_section::{RunSection, section_id};
 use super::state::{Tab, ThreadState};
 use crate::ui::{Icon, IconButton};
@@ -77,6 +78,14 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
             state.newest.get().filter(|run| run.status.is_over() && run.driver.takes_prompts());
         run.filter(|_| !state.window.desktop.is_customised()).map(|run| run.workspace_id)
     });
+    let is_copy_gone = move || {
+        state.newest.get().is_some_and(|run| {
+            matches!(
+                run.copy,
+                Some(choir_api::CopyState::Dropped | choir_api::CopyState::Published)
+            )
+        })
+    };
     view! {
         // Reversed, so that the browser keeps it at the end while it grows.
         <div class="scroll padded from-end" tabindex="0">
@@ -87,6 +96,7 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
                 </Show>
                 <For each=shown key=Clone::clone children=entry />
                 {move || offered_in.get().map(|id| view! { <EnvironmentOffer window=state.window id /> })}
+                <Show when=move || offered_in.read().is_some() && !is_copy_gone()><PullCard state /></Show>
                 <div class="edge" node_ref=end></div>
             </div>
         </div>

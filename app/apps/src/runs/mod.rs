@@ -7,6 +7,7 @@ mod copy;
 mod environment_offer;
 mod heading;
 mod message;
+mod pull_request;
 mod receipt;
 mod run_section;
 mod state;

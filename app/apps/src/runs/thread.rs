@@ -1,6 +1,8 @@
 //! One thread: its conversation, its changes and its receipts, above one composer.
 
-use choir_api::{CopyState, RunId, Step, ThreadId};
+use choir_api::{CopyState, RunId, Step, ThreadId, endpoints};
+use choir_browser::api;
+use choir_browser::tasks::effect;
 use choir_desktop::{Continued, PromptForm, WindowHandle};
 use leptos::prelude::*;
 
@@ -26,6 +28,19 @@ pub fn ThreadView(
     let review = Review::new(window.space, id.as_str());
     let state = ThreadState::new(window, id);
     let tab = Memo::new(move |_| state.tab.get());
+    // A run that ends before the person's eyes no longer waits in Inbox.
+    let in_view = Memo::new(move |_| {
+        let ended =
+            state.newest.get().filter(|run| run.status.is_over() && run.driver.takes_prompts());
+        ended.filter(|_| window.is_front.get() && !window.desktop.is_customised()).map(|run| run.id)
+    });
+    effect(move || {
+        in_view.get().filter(|_| !document().hidden())?;
+        state
+            .tasks
+            .spawn(async move { _ = api::call(endpoints::mark_thread_seen(state.id())).await });
+        Some(())
+    });
     let is_published =
         move || state.newest.get().is_some_and(|run| run.copy == Some(CopyState::Published));
     view! {

@@ -1,6 +1,7 @@
 //! Settings. The subject is the page.
 
 mod appearance;
+mod github;
 mod model_draft;
 mod model_figures;
 mod model_form;
@@ -9,7 +10,7 @@ mod models;
 mod personal;
 
 use choir_desktop::WindowHandle;
-use choir_desktop::apps::settings_page::{APPEARANCE, MODEL, PERSONAL, SHORTCUTS};
+use choir_desktop::apps::settings_page::{APPEARANCE, GITHUB, MODEL, PERSONAL, SHORTCUTS};
 use leptos::prelude::*;
 
 use crate::ui::Tabs;
@@ -35,7 +36,7 @@ pub fn Settings(window: WindowHandle) -> impl IntoView {
     let page = RwSignal::new(MODEL);
     Effect::new(move || {
         page.set(
-            [APPEARANCE, PERSONAL, SHORTCUTS]
+            [APPEARANCE, GITHUB, PERSONAL, SHORTCUTS]
                 .into_iter()
                 .find(|page| window.subject.get().as_deref() == Some(page))
                 .unwrap_or(MODEL),
@@ -48,10 +49,11 @@ pub fn Settings(window: WindowHandle) -> impl IntoView {
     );
     let shown = Memo::new(move |_| page.get());
     view! {
-        <Tabs tabs=[(MODEL, "Models"), (PERSONAL, "Personal"), (APPEARANCE, "Desktop"), (SHORTCUTS, "Shortcuts")] chosen=page />
+        <Tabs tabs=[(MODEL, "Models"), (PERSONAL, "Personal"), (GITHUB, "GitHub"), (APPEARANCE, "Desktop"), (SHORTCUTS, "Shortcuts")] chosen=page />
         {move || match shown.get() {
             APPEARANCE => view! { <appearance::AppearanceView desktop=window.desktop /> }.into_any(),
             PERSONAL => view! { <personal::Personal desktop=window.desktop /> }.into_any(),
+            GITHUB => view! { <github::GitHub /> }.into_any(),
             SHORTCUTS => shortcuts().into_any(),
             _ => view! { <models::Models desktop=window.desktop /> }.into_any(),
         }}

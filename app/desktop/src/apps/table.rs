@@ -16,6 +16,7 @@ pub static APPS: &[&App] = &[
     &MAP,
     &SETTINGS,
     &CHANGES,
+    &INBOX,
     &WORK,
     &PULLS,
     &FRONTENDS,
@@ -48,6 +49,7 @@ pub enum AppId {
     History,
     Hosted,
     Images,
+    Inbox,
     Map,
     Pdf,
     Preview,
@@ -68,6 +70,7 @@ pub enum AppId {
 /// The subjects of [`SETTINGS`].
 pub mod settings_page {
     pub const MODEL: &str = "model";
+    pub const GITHUB: &str = "github";
     pub const APPEARANCE: &str = "appearance";
     pub const PERSONAL: &str = "personal";
     pub const SHORTCUTS: &str = "shortcuts";
@@ -224,6 +227,19 @@ pub static CHANGES: App = App {
     icon: icons::LuGitCommitHorizontal,
     hue: 25,
     size: (860, 700),
+    instances: Instances::One,
+    download: Download::Others,
+    is_built_in_only: true,
+};
+
+pub static INBOX: App = App {
+    id: "inbox",
+    view: AppId::Inbox,
+    name: "Inbox",
+    purpose: "What every agent needs from you",
+    icon: icons::LuInbox,
+    hue: 265,
+    size: (600, 680),
     instances: Instances::One,
     download: Download::Others,
     is_built_in_only: true,

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use choir_messaging::telegram::Telegram;
 use choir_messaging::whatsapp::Whatsapp;
 use choir_messaging::{Mail, Services, http_client};
-use choir_tasks::{Bot, Identity, Signing};
+use choir_tasks::{Bot, GitHub, GitHubSite, Identity, Signing};
 use ipnet::IpNet;
 use url::Url;
 
@@ -15,6 +15,7 @@ use crate::table::{GITHUB_API, Values};
 #[derive(Clone)]
 pub struct Outside {
     pub messaging: Services,
+    pub github: GitHubSite,
     pub bot: Option<Bot>,
     pub shares_token: bool,
     pub channel_cooldown: Duration,
@@ -25,6 +26,7 @@ pub struct Outside {
 impl Outside {
     pub(super) fn of(values: &Values) -> Result<Self> {
         Ok(Self {
+            github: github(values)?,
             bot: bot(values)?,
             shares_token: values.github_token == values.github_bot_token,
             messaging: Services {
@@ -90,14 +92,18 @@ fn whatsapp(values: &Values) -> Result<Option<Whatsapp>> {
     }))
 }
 
-fn bot(values: &Values) -> Result<Option<Bot>> {
-    let Some(token) = values.github_bot_token.clone() else { return Ok(None) };
+fn github(values: &Values) -> Result<GitHubSite> {
     let url = values.github_url.clone().map_or_else(|| Url::parse("https://github.com"), Ok)?;
     // Guessing could send an Enterprise token to the public site.
     let api_url = match url.host_str() {
         Some("github.com") => GITHUB_API.into(),
         _ => format!("{url}api/v3"),
     };
+    Ok(GitHubSite { api_url: values.github_api_url.clone().unwrap_or(api_url), url })
+}
+
+fn bot(values: &Values) -> Result<Option<Bot>> {
+    let Some(token) = values.github_bot_token.clone() else { return Ok(None) };
     let signing = match (&values.bot_ssh_key, values.bot_gpg_key.clone()) {
         (Some(_), Some(_)) => bail!("Set `bot_ssh_key` or `bot_gpg_key`, not both."),
         (Some(file), None) => {
@@ -107,10 +113,12 @@ fn bot(values: &Values) -> Result<Option<Bot>> {
     };
     let identity = Identity::checked(&values.bot_name, &values.bot_email);
     Ok(Some(Bot {
-        http: http_client()?,
-        token: token.into(),
-        api_url: values.github_api_url.clone().unwrap_or(api_url),
-        url,
+        github: GitHub {
+            site: github(values)?,
+            http: http_client()?,
+            token: token.into(),
+            is_bot: true,
+        },
         repositories: values.github_repositories.clone(),
         identity: identity.map_err(|why| anyhow!(why))?,
         signing,

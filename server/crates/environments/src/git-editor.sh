@@ -1,14 +1,14 @@
 # shellcheck shell=sh
 # git's editor: the person's own, or one that the sandbox has, or else a question on the terminal.
-for editor in "$VISUAL" "$EDITOR"; do
-  [ -z "$editor" ] || exec sh -c "$editor \"\$@\"" "$editor" "$@"
+for choice in "$VISUAL" "$EDITOR"; do
+  [ -z "$choice" ] || exec sh -c "$choice \"\$@\"" "$choice" "$@"
 done
 if [ ! -t 0 ]; then
   echo "There is no terminal for an editor. Give git the message with -m, or add --no-edit." >&2
   exit 1
 fi
-for editor in nano vim vi; do
-  command -v "$editor" >/dev/null && exec "$editor" "$@"
+for choice in nano vim vi; do
+  command -v "$choice" >/dev/null && exec "$choice" "$@"
 done
 case $1 in
 *MSG) ;;

@@ -2,6 +2,7 @@
 //!
 //! It keeps them and checks them, and starts nothing.
 
+mod github;
 mod presets;
 mod roots;
 mod setup;
@@ -14,6 +15,7 @@ use choir_base::Vault;
 use choir_events::Events;
 use choir_store::Store;
 
+pub use github::GitHubAccount;
 pub use presets::likely_presets;
 pub use roots::{Recipe, Root, RootLease, Roots};
 pub use setup::{SKILLS_FOLDER, home_files};

@@ -123,7 +123,7 @@ impl Gate {
         let repository = policy.repository().ok_or_else(|| {
             Refusal::forbidden("This workspace was not cloned from a repository.")
         })?;
-        let Repository { target, login, .. } = repository;
+        let Repository { target, .. } = repository;
         let rest = request.uri().path_and_query().map_or("", |path| &path.as_str()[ROUTE.len()..]);
         let url = format!("{}{rest}", repository.stem());
         // Before a large push git sends an empty one, of four bytes, to try the login.
@@ -160,6 +160,13 @@ impl Gate {
             .map_err(failed)?
             .request(request.method().clone(), &url)
             .headers(headers);
+        let login = match &repository.login {
+            None => policy
+                .account_token(repository)
+                .await
+                .map(|token| format!("x-access-token:{}", token.expose_secret()).into()),
+            own => own.clone(),
+        };
         if let Some((user, password)) =
             login.as_ref().and_then(|login| login.expose_secret().split_once(':'))
         {
@@ -169,7 +176,7 @@ impl Gate {
             onward =
                 onward.body(reqwest::Body::wrap_stream(request.into_body().into_data_stream()));
         }
-        relayed(repository, onward.send().await.map_err(failed)?)
+        relayed(repository, login.is_some(), onward.send().await.map_err(failed)?)
     }
 
     pub(crate) fn client(
@@ -198,7 +205,11 @@ impl Gate {
 }
 
 /// The body of an error is never passed on, because a server may quote the login in it.
-fn relayed(repository: &Repository, reply: reqwest::Response) -> Result<Response, Refusal> {
+fn relayed(
+    repository: &Repository,
+    has_login: bool,
+    reply: reqwest::Response,
+) -> Result<Response, Refusal> {
     let (url, status) = (&repository.url, reply.status());
     let location = reply
         .headers()
@@ -218,11 +229,11 @@ fn relayed(repository: &Repository, reply: reqwest::Response) -> Result<Response
             *response.headers_mut() = headers;
             Ok(response)
         }
-        (401 | 403, _) if repository.login.is_some() => Err(Refusal::forbidden(format!(
+        (401 | 403, _) if has_login => Err(Refusal::forbidden(format!(
             "{url} refused the token. Check that it is valid and has access."
         ))),
         (401 | 403, _) => Err(Refusal::forbidden(format!(
-            "{url} needs a token, or does not exist. Give one when you clone it."
+            "{url} needs a token, or does not exist. Give one when you clone it, or connect GitHub in Settings."
         ))),
         // git asks for many files that a plain web server need not have.
         (404, _) => {

@@ -91,6 +91,12 @@ pub trait EgressPolicy: Send + Sync + 'static {
 
     fn repository(&self) -> Option<&Repository>;
 
+    /// The owner's own token for the site that it is on.
+    fn account_token(
+        &self,
+        repository: &Repository,
+    ) -> impl Future<Output = Option<secrecy::SecretString>> + Send;
+
     /// `connection` is what [`Gate::serve`] was given.
     fn admit_push(
         &self,

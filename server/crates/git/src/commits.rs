@@ -15,11 +15,21 @@ const DRAFTED_FROM_BYTES: usize = 60_000;
 
 impl Repository {
     /// Returns its id.
-    pub async fn commit(&self, NewCommit { message, paths, staged }: NewCommit) -> Result<String> {
+    pub async fn commit(&self, new: NewCommit) -> Result<String> {
+        let paths = new
+            .paths
+            .as_ref()
+            .map(|all| all.iter().map(|one| WsPath::parse_mounted(one)).collect());
+        self.commit_paths(new, Option::<std::result::Result<_, _>>::transpose(paths)?).await
+    }
+
+    pub(crate) async fn commit_paths(
+        &self,
+        NewCommit { message, staged, .. }: NewCommit,
+        paths: Option<Vec<WsPath>>,
+    ) -> Result<String> {
         let (message, bad) =
             (message.replace("\r\n", "\n"), |why: &str| Err(GitError::BadRequest(why.into())));
-        let paths = paths.map(|all| all.iter().map(|one| WsPath::parse_mounted(one)).collect());
-        let paths: Option<Vec<WsPath>> = Option::<std::result::Result<_, _>>::transpose(paths)?;
         if message.trim().is_empty() || message.len() > MESSAGE_BYTES || message.contains('\0') {
             return bad("A commit needs a message, of 64 KiB at most. Say what changed.");
         } else if paths.as_ref().is_some_and(|paths| paths.is_empty() || staged) {

@@ -7,6 +7,7 @@ mod commits;
 mod conflicts;
 mod diff;
 mod patch;
+mod publishing;
 mod remotes;
 mod staging;
 mod status;
@@ -18,6 +19,7 @@ use choir_daemon_rpc::Sandbox;
 use choir_workspaces::{Workspace, WorkspaceError};
 
 use self::command::Git;
+pub use self::publishing::{BRANCH_PREFIX, Destination};
 pub use self::status::repositories_in;
 
 pub type Result<T> = std::result::Result<T, GitError>;

@@ -1,6 +1,6 @@
 //! Fetching, pulling and pushing.
 
-use choir_api::{ExecMode, ExecRequest, Pushed, headline};
+use choir_api::{ExecMode, ExecReply, ExecRequest, Pushed, headline};
 use url::Url;
 
 use crate::command::{Git, WITHIN_MS, failure};
@@ -40,26 +40,39 @@ impl Repository {
     /// It is a command of the person's, so it is in the audit log and the gate does not ask.
     pub async fn push(&self) -> Result<Pushed> {
         let (remote, branch, is_new, url) = self.read(async |git| git.destination().await).await?;
+        let reply = self.workspace.exec(&self.push_request(&remote, &branch, is_new)).await?;
+        check_push(&reply, &remote, &branch)?;
+        Ok(Pushed { request_url: request_url(&reply.stderr, &url), remote, branch })
+    }
+
+    pub(crate) fn push_request(
+        &self,
+        remote: &str,
+        branch: &str,
+        sets_upstream: bool,
+    ) -> ExecRequest {
         let refspec = format!("HEAD:refs/heads/{branch}");
-        let words = ["push"].into_iter().chain(is_new.then_some("--set-upstream"));
-        let request = ExecRequest {
+        let words = ["push"].into_iter().chain(sets_upstream.then_some("--set-upstream"));
+        ExecRequest {
             command: "git".into(),
-            args: Some(words.chain(["--", &remote, &refspec]).map(String::from).collect()),
+            args: Some(words.chain(["--", remote, &refspec]).map(String::from).collect()),
             mode: Some(ExecMode::Exec),
             cwd: Some(self.folder.to_string()),
             timeout_ms: Some(WITHIN_MS),
-        };
-        let reply = self.workspace.exec(&request).await?;
-        let said = reply.stdout + &reply.stderr;
-        match reply.exit_code {
-            0 => Ok(Pushed { request_url: request_url(&said, &url), remote, branch }),
-            _ if said.contains("(fetch first)") || said.contains("(non-fast-forward)") => {
-                refused(format!(
-                    "Nothing was pushed, because {remote}/{branch} has commits that this branch lacks. Pull, then push again."
-                ))
-            }
-            _ => Err(failure("Nothing was pushed, and your commits are still here.", &said)),
         }
+    }
+}
+
+pub fn check_push(reply: &ExecReply, remote: &str, branch: &str) -> Result<()> {
+    let said = [&*reply.stdout, &reply.stderr].concat();
+    match reply.exit_code {
+        0 => Ok(()),
+        _ if said.contains("(fetch first)") || said.contains("(non-fast-forward)") => {
+            refused(format!(
+                "Nothing was pushed, because {remote}/{branch} has commits that this branch lacks. Pull, then push again."
+            ))
+        }
+        _ => Err(failure("Nothing was pushed, and your commits are still here.", &said)),
     }
 }
 

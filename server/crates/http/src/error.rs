@@ -163,6 +163,8 @@ impl From<TaskError> for ApiError {
     fn from(error: TaskError) -> Self {
         match error {
             TaskError::Run(error) => error.into(),
+            TaskError::Git(error) => error.into(),
+            TaskError::Personal(error) => error.into(),
             TaskError::NotFound => Self::new(StatusCode::NOT_FOUND, ErrorCode::NotFound, error),
             TaskError::NoBot => Self::new(StatusCode::CONFLICT, ErrorCode::NoBot, error),
             TaskError::Refused(_) => Self::bad_request(ErrorCode::InvalidRequest, error),

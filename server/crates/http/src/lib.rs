@@ -66,6 +66,7 @@ pub struct App {
     pub recoveries: Arc<choir_auth::Recoveries>,
     pub trusted_proxies: Vec<ipnet::IpNet>,
     pub tasks: Arc<choir_tasks::Tasks>,
+    pub own_pulls: choir_tasks::OwnPulls,
     pub chat: Arc<choir_tasks::Chat>,
     pub workspaces: Arc<Workspaces>,
     pub models: Arc<Models>,

@@ -139,6 +139,12 @@ pub async fn wire(
         bot: outside.bot,
         origin: site.origin.clone(),
     });
+    let own_pulls = choir_tasks::OwnPulls {
+        site: outside.github,
+        store: store.clone(),
+        personal: personal.clone(),
+        runs: runs.clone(),
+    };
     let chat = Arc::new(Chat {
         store: store.clone(),
         events: events.clone(),
@@ -191,6 +197,7 @@ pub async fn wire(
         trusted_proxies: outside.trusted_proxies,
         workspaces,
         models,
+        own_pulls,
         personal,
         runs,
         approvals,

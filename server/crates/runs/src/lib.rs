@@ -13,6 +13,7 @@ mod driver;
 mod environment;
 mod error;
 mod external;
+mod inbox;
 mod mcp_sessions;
 mod output;
 mod recap;
@@ -299,7 +300,7 @@ impl Runs {
         Ok(())
     }
 
-    async fn workspace_of(&self, user: &UserId, run: &Run) -> Result<Arc<Workspace>> {
+    pub async fn workspace_of(&self, user: &UserId, run: &Run) -> Result<Arc<Workspace>> {
         Ok(self.services.workspaces.get(user, &run.workspace_id).await?)
     }
 

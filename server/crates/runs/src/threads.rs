@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use choir_api::{
     CopyState, Diff, Event, MessageRef, Page, RewindRequest, Rewound, Run, Step, Thread, ThreadId,
-    ThreadSummary, UserId, WorkspaceId, checked_name,
+    ThreadSummary, UserId, WorkspaceId, WsPath, checked_name,
 };
 use choir_store::StoredCheckpoint;
 use choir_workspaces::{Rewind, Workspace};
@@ -62,6 +62,16 @@ impl Runs {
             workspace.history.mark_gone(&mut diff).await?;
         }
         Ok(diff)
+    }
+
+    /// Those that its runs changed, however many.
+    pub async fn thread_files(&self, user: &UserId, thread: &Thread) -> Result<Vec<WsPath>> {
+        let (workspace, mut all) = (self.workspace_of(user, newest_of(thread)?).await?, Vec::new());
+        for run in thread.runs.iter().filter(|run| run.workspace_id == workspace.info.id) {
+            let changes = workspace.history.run_changes(&run.id).await?;
+            all.extend(changes.files.into_iter().map(|file| file.encoded_path));
+        }
+        Ok(all)
     }
 
     /// While a follow-up's copy is open, only what was done in it. With `since`, only what came from that message of the person's on.

@@ -63,6 +63,7 @@ pub use personal::StoredVariable;
 pub use reach::Reach;
 pub use recoveries::StoredRecovery;
 pub use tasks::{Remark, StoredTask, TaskNotes};
+pub use threads::StoredPull;
 pub use transaction::Tx;
 pub use workspaces::StoredWorkspace;
 

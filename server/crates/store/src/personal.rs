@@ -47,6 +47,11 @@ impl Store {
         Ok(one.fetch_one(&self.readers).await?.try_get(0)?)
     }
 
+    pub async fn sealed_github(&self, user: &UserId) -> Result<Option<String>> {
+        let one = query("SELECT sealed_github FROM users WHERE id = $1").bind(user.as_str());
+        Ok(one.fetch_one(&self.readers).await?.try_get(0)?)
+    }
+
     /// Each agent, with a workspace that gets its sign-in.
     pub async fn shared_sign_ins(&self, user: &UserId) -> Result<Vec<(String, WorkspaceId)>> {
         let all = query("SELECT * FROM shared_sign_ins WHERE user_id = $1").bind(user.as_str());
@@ -67,6 +72,11 @@ impl Store {
 }
 
 impl Tx {
+    pub async fn set_sealed_github(&mut self, user: &UserId, sealed: Option<&str>) -> Result<()> {
+        let set = query("UPDATE users SET sealed_github = $2 WHERE id = $1");
+        self.run(set.bind(user.as_str()).bind(sealed)).await.map(drop)
+    }
+
     pub async fn save_variable(&mut self, user: &UserId, variable: &StoredVariable) -> Result<()> {
         const SAVE: &str = "INSERT INTO variables (user_id, scope, name, sealed_value, hosts, placeholder)
             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (user_id, scope, name) DO UPDATE

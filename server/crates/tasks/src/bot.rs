@@ -2,16 +2,11 @@
 
 use std::time::Duration;
 
-use secrecy::SecretString;
-use url::Url;
+use crate::GitHub;
 
 #[derive(Clone)]
 pub struct Bot {
-    pub http: reqwest::Client,
-    pub token: SecretString,
-    /// Of the git host. The token goes there and to `api_url`, and nowhere else.
-    pub url: Url,
-    pub api_url: String,
+    pub github: GitHub,
     /// In lower case. An admin's projects need not be listed.
     pub repositories: Vec<String>,
     pub identity: Identity,
@@ -44,17 +39,10 @@ impl Identity {
     }
 }
 
-impl Bot {
-    /// `owner/name`, if the URL is of a repository on the bot's host.
-    pub fn repository_at(&self, clone_url: &str) -> Option<String> {
-        let url = Url::parse(clone_url).ok().filter(|url| url.origin() == self.url.origin())?;
-        let path = url.path().trim_matches('/');
-        let repository = path.strip_suffix(".git").unwrap_or(path);
-        let is_name = |name: &str| {
-            !name.trim_matches('.').is_empty()
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        };
-        let (owner, name) = repository.split_once('/')?;
-        (is_name(owner) && is_name(name)).then(|| repository.into())
+impl std::ops::Deref for Bot {
+    type Target = GitHub;
+
+    fn deref(&self) -> &GitHub {
+        &self.github
     }
 }

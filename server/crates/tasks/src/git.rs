@@ -46,7 +46,7 @@ impl<'a> Scratch<'a> {
         let scratch = Self {
             bot,
             folder: tempfile::tempdir().map_err(no_git)?,
-            remote: format!("{}{repository}.git", bot.url),
+            remote: format!("{}{repository}.git", bot.site.url),
         };
         scratch.git(&["init", "--quiet", "--bare", "--template="], b"").await.map(|_| scratch)
     }
@@ -63,7 +63,7 @@ impl<'a> Scratch<'a> {
         // In the environment, where other users of the host cannot read it.
         command.envs([
             ("GIT_CONFIG_COUNT", "2"),
-            ("GIT_CONFIG_KEY_0", &format!("http.{}.extraHeader", self.bot.url)),
+            ("GIT_CONFIG_KEY_0", &format!("http.{}.extraHeader", self.bot.site.url)),
             ("GIT_CONFIG_VALUE_0", &format!("Authorization: Basic {login}")),
             ("GIT_CONFIG_KEY_1", "http.followRedirects"),
             ("GIT_CONFIG_VALUE_1", "false"),

@@ -1,26 +1,56 @@
-//! GitHub's REST API, as the bot.
+//! GitHub's REST API, as the bot or as a person.
 
 use choir_api::{PullRequest, Task};
-use choir_base::now_ms;
+use choir_base::{Tail, now_ms};
 use choir_messaging::ServiceError;
 use reqwest::{Method, Response};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-
-use crate::Bot;
+use url::Url;
 
 /// Of 100 items each.
 const PAGES: usize = 30;
+const LOG_BYTES: usize = 8000;
 /// What its docs ask for after a limit that names no time.
 const LEAST_WAIT_SECONDS: u64 = 60;
 
 type Result<T> = std::result::Result<T, ServiceError>;
 
+/// A token goes to these two, and nowhere else.
+#[derive(Clone)]
+pub struct GitHubSite {
+    pub url: Url,
+    pub api_url: String,
+}
+
+#[derive(Clone)]
+pub struct GitHub {
+    pub site: GitHubSite,
+    pub http: reqwest::Client,
+    pub token: SecretString,
+    pub is_bot: bool,
+}
+
+impl GitHubSite {
+    /// `owner/name`, if the URL is of a repository here.
+    pub fn repository_at(&self, clone_url: &str) -> Option<String> {
+        let url = Url::parse(clone_url).ok().filter(|url| url.origin() == self.url.origin())?;
+        let path = url.path().trim_matches('/');
+        let repository = path.strip_suffix(".git").unwrap_or(path);
+        let is_name = |name: &str| {
+            !name.trim_matches('.').is_empty()
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        let (owner, name) = repository.split_once('/')?;
+        (is_name(owner) && is_name(name)).then(|| repository.into())
+    }
+}
+
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-async fn trouble_in(response: Response, path: &str) -> ServiceError {
+async fn trouble_in(response: Response, path: &str, is_bot: bool) -> ServiceError {
     let (status, number) = (response.status(), |name| ServiceError::number_in(&response, name));
     let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
     let wait =
@@ -30,8 +60,10 @@ async fn trouble_in(response: Response, path: &str) -> ServiceError {
     let is_limit =
         status == 429 || (status == 403 && (wait.is_some() || said.contains("rate limit")));
     let advice = match status.as_u16() {
-        401 => " Check GITHUB_BOT_TOKEN.",
-        403 | 404 if !is_limit => " Check that it exists, and that the bot has access.",
+        401 if is_bot => " Check GITHUB_BOT_TOKEN.",
+        401 => " Make a new token, and connect with it in Settings.",
+        403 | 404 if !is_limit && is_bot => " Check that it exists, and that the bot has access.",
+        403 | 404 if !is_limit => " Check that it exists, and that your token has the repo scope.",
         _ => "",
     };
     let what = path.split('?').next().unwrap_or_default();
@@ -47,19 +79,18 @@ async fn trouble_in(response: Response, path: &str) -> ServiceError {
     )
 }
 
-fn pull_request_in(pull: &Value) -> Option<PullRequest> {
+pub fn pull_request_in(pull: &Value) -> Option<PullRequest> {
     let url = pull["html_url"].as_str().filter(|url| url.starts_with("http"))?;
     Some(PullRequest { number: pull["number"].as_u64()?, url: url.into() })
 }
 
-impl Bot {
-    /// Also returns the path of the next page.
-    async fn call(&self, path: &str, body: Option<Value>) -> Result<(Value, Option<String>)> {
+impl GitHub {
+    async fn send(&self, path: &str, body: Option<Value>) -> Result<Response> {
         let mut request = self
             .http
             .request(
                 if body.is_some() { Method::POST } else { Method::GET },
-                format!("{}{path}", self.api_url),
+                format!("{}{path}", self.site.api_url),
             )
             .bearer_auth(self.token.expose_secret())
             .header("accept", "application/vnd.github+json")
@@ -69,8 +100,36 @@ impl Bot {
         }
         let response = ServiceError::send("GitHub", request).await?;
         if !response.status().is_success() {
-            return Err(trouble_in(response, path).await);
+            return Err(trouble_in(response, path, self.is_bot).await);
         }
+        Ok(response)
+    }
+
+    /// Of a job in GitHub Actions, up to its last error. What follows that is only its cleaning up.
+    pub(crate) async fn end_of_log(&self, repository: &str, job: u64) -> Result<String> {
+        let mut response =
+            self.send(&format!("/repos/{repository}/actions/jobs/{job}/logs"), None).await?;
+        let mut tail = Tail::<{ 256 * 1024 }>::default();
+        while let Ok(Some(chunk)) = response.chunk().await {
+            tail.push(&chunk);
+        }
+        let log = tail.text();
+        // Each line starts with its time.
+        let mut lines: Vec<_> =
+            log.lines().map(|line| line.split_once("Z ").map_or(line, |(_, rest)| rest)).collect();
+        lines.truncate(
+            lines
+                .iter()
+                .rposition(|line| line.starts_with("##[error]"))
+                .map_or(usize::MAX, |last| last + 1),
+        );
+        let log = choir_text::on_screen(&lines.join("\n"));
+        Ok(log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..].into())
+    }
+
+    /// Also returns the path of the next page.
+    async fn call(&self, path: &str, body: Option<Value>) -> Result<(Value, Option<String>)> {
+        let response = self.send(path, body).await?;
         let links = response
             .headers()
             .get("link")
@@ -78,7 +137,7 @@ impl Bot {
             .unwrap_or_default();
         let next =
             links.split(',').filter(|link| link.contains(r#"rel="next""#)).find_map(|link| {
-                let path = link.split(['<', '>']).nth(1)?.strip_prefix(&self.api_url)?;
+                let path = link.split(['<', '>']).nth(1)?.strip_prefix(&self.site.api_url)?;
                 path.starts_with('/').then(|| path.to_owned())
             });
         let cut = || ServiceError::Passing("GitHub's answer was cut short.".into(), None);
@@ -89,17 +148,22 @@ impl Bot {
         Ok(self.call(path, None).await?.0)
     }
 
-    async fn post(&self, path: &str, body: Value) -> Result<Value> {
+    pub(crate) async fn post(&self, path: &str, body: Value) -> Result<Value> {
         Ok(self.call(path, Some(body)).await?.0)
     }
 
     pub(crate) async fn list(&self, path: &str) -> Result<Vec<Value>> {
-        let (mut all, mut next) = (Vec::new(), Some(format!("{path}?per_page=100")));
-        for _ in 0..PAGES {
+        self.pages(&format!("{path}?"), "", PAGES).await
+    }
+
+    /// `start` is a path that is ready for one more parameter. With a `field`, the items are in that.
+    pub(crate) async fn pages(&self, start: &str, field: &str, most: usize) -> Result<Vec<Value>> {
+        let (mut all, mut next) = (Vec::new(), Some(format!("{start}per_page=100")));
+        for _ in 0..most {
             let Some(path) = next else { break };
             let page;
             (page, next) = self.call(&path, None).await?;
-            all.extend(serde_json::from_value::<Vec<Value>>(page).unwrap_or_default());
+            all.extend(page.get(field).unwrap_or(&page).as_array().into_iter().flatten().cloned());
         }
         Ok(all)
     }
@@ -108,12 +172,13 @@ impl Bot {
         Ok(text(&self.get("/user").await?["login"]).into())
     }
 
-    /// Its default branch, if the bot can push to it.
+    /// Its default branch, if this account can push to it.
     pub async fn check_rights(&self, repository: &str) -> Result<String> {
         let found = self.get(&format!("/repos/{repository}")).await?;
         if found["permissions"]["push"] != true {
+            let who = if self.is_bot { "The bot" } else { "Your account" };
             return Err(ServiceError::Lasting(format!(
-                "The bot cannot push to {repository}. Give it write access to contents and pull requests."
+                "{who} cannot push to {repository}. Give it write access to contents and pull requests."
             )));
         }
         Ok(text(&found["default_branch"]).into())

@@ -8,6 +8,7 @@ mod bot;
 mod chat;
 mod git;
 mod github;
+mod own;
 mod preparing;
 mod projects;
 mod publishing;
@@ -34,6 +35,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use bot::{Bot, Identity, Signing};
 pub use chat::Chat;
+pub use github::{GitHub, GitHubSite};
+pub use own::OwnPulls;
 pub use wording::status_line;
 
 const BUSY_TASKS_A_USER: usize = 20;
@@ -54,6 +57,10 @@ pub enum TaskError {
     Service(#[from] ServiceError),
     #[error(transparent)]
     Run(#[from] RunError),
+    #[error(transparent)]
+    Git(#[from] choir_git::GitError),
+    #[error(transparent)]
+    Personal(#[from] choir_environments::EnvironmentError),
 }
 
 impl TaskError {

@@ -9,7 +9,7 @@ impl Tasks {
         let (bot, mut all) = (self.bot()?, Vec::new());
         for workspace in self.services.workspaces.list(&user.id).await? {
             let url = workspace.clone_url.filter(|_| workspace.copy_of.is_none());
-            let repository = url.and_then(|url| bot.repository_at(&url));
+            let repository = url.and_then(|url| bot.site.repository_at(&url));
             if let Some(repository) = repository
                 .filter(|one| user.admin || bot.repositories.contains(&one.to_lowercase()))
             {

@@ -28,6 +28,15 @@ pub struct Account {
     pub summary: String,
 }
 
+impl Account {
+    pub async fn of(runs: &choir_runs::Runs, user: &choir_api::UserId, run: Run) -> Result<Self> {
+        let last_reply = |step: Step| if let Step::Reply(text) = step { Some(text) } else { None };
+        let steps = runs.transcript(&run).await?.steps;
+        let summary = steps.into_iter().rev().find_map(last_reply).unwrap_or_default();
+        Ok(Self { receipt: runs.receipt(user, &run).await?, run, summary })
+    }
+}
+
 async fn patch_of(copy: &std::sync::Arc<Workspace>, base: &str) -> Result<Vec<u8>> {
     let request = choir_api::ExecRequest {
         args: Some(vec![base.into()]),
@@ -103,16 +112,7 @@ impl Tasks {
         }
         let run =
             all.into_iter().rfind(|run| run.driver.takes_prompts()).ok_or(TaskError::NotFound)?;
-        let last_reply = |step: Step| if let Step::Reply(text) = step { Some(text) } else { None };
-        let summary = runs
-            .transcript(&run)
-            .await?
-            .steps
-            .into_iter()
-            .rev()
-            .find_map(last_reply)
-            .unwrap_or_default();
-        Ok(Account { receipt: runs.receipt(&task.user, &run).await?, run, summary })
+        Account::of(runs, &task.user, run).await
     }
 
     /// False if there was nothing to push.

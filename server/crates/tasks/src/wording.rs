@@ -12,7 +12,7 @@ const PART_BYTES: usize = 8000;
 const ENDING: &str = "Leave your changes in the files. Do not commit or push: Choir does that. \
 Your last reply is shown to the reviewers.";
 
-fn cut(text: &str, bytes: usize) -> &str {
+pub fn cut(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
@@ -157,6 +157,22 @@ pub fn pull_request(task: &Task, account: &Account) -> String {
         "{closes}{asked}### What the agent says\n{}\n### Receipt\n{}",
         fenced(&account.summary),
         receipt(account)
+    )
+}
+
+/// The prompts are left out: they were not written for everyone who can read a pull request.
+pub fn thread_pull_request(accounts: &[Account], earlier_runs: usize) -> String {
+    let said = accounts.iter().rfind(|account| !account.summary.is_empty());
+    let said =
+        said.map(|account| format!("### What the agent says\n{}\n", fenced(&account.summary)));
+    let left_out =
+        (earlier_runs > 0).then(|| format!("Without {}.\n", plural(earlier_runs, "earlier run")));
+    let receipts: Vec<_> = accounts.iter().map(receipt).collect();
+    format!(
+        "{}### Receipt\n{}{}",
+        said.unwrap_or_default(),
+        left_out.unwrap_or_default(),
+        receipts.join("\n")
     )
 }
 

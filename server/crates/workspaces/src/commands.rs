@@ -10,6 +10,7 @@ use choir_daemon_rpc::{
 };
 use tokio::time::Instant;
 
+use crate::egress::PUBLISHING_JOB;
 use crate::{Result, Workspace, WorkspaceError};
 
 /// The daemon enforces the timeout. This is for a daemon that does not.
@@ -102,7 +103,16 @@ impl Execution {
 impl Workspace {
     /// The person's own command.
     pub async fn exec(&self, request: &ExecRequest) -> Result<ExecReply> {
-        let spec = exec_spec(request, new_id())?;
+        self.exec_as(request, new_id()).await
+    }
+
+    /// The same, for the push of a pull request, which a copy may make too.
+    pub async fn publish_with(&self, request: &ExecRequest) -> Result<ExecReply> {
+        self.exec_as(request, format!("{PUBLISHING_JOB}{}", new_id::<String>())).await
+    }
+
+    async fn exec_as(&self, request: &ExecRequest, job: String) -> Result<ExecReply> {
+        let spec = exec_spec(request, job)?;
         self.context.require_built(&self.context.in_effect())?;
         let (workspace_id, command) = (self.info.id.clone(), request.display_line());
         let (events, _permit) =

@@ -13,6 +13,7 @@ mod feeds;
 mod files;
 mod frontends;
 mod git;
+mod github;
 mod history;
 mod manage;
 mod models;
@@ -68,6 +69,7 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         terminals::routes,
         history::routes,
         git::routes,
+        github::routes,
         runs::routes,
         threads::routes,
         manage::routes,

@@ -1,9 +1,10 @@
 //! Threads.
 
 use axum::Json;
+use axum::http::StatusCode;
 use choir_api::{
-    Diff, ErrorCode, MessageRef, Page, RewindRequest, Rewound, SlashCommand, Thread, ThreadSummary,
-    ThreadTitle,
+    Diff, ErrorCode, InboxThread, MessageRef, Page, RewindRequest, Rewound, SlashCommand, Thread,
+    ThreadSummary, ThreadTitle,
 };
 
 use crate::access::Api;
@@ -21,6 +22,7 @@ pub fn routes(api: Api) -> Api {
             .control(routes!(undo_thread))
             .observer(routes!(list_commands))
     })
+    .on(Node::Any, |api| api.observer(routes!(get_inbox)).control(routes!(mark_thread_seen)))
 }
 
 async fn list_threads(
@@ -32,6 +34,19 @@ async fn list_threads(
     let mut page = app.runs.threads(&workspace.id, query.cursor()?).await?;
     page.items.retain(|thread| grant.reaches(&thread.last_run.workspace_id));
     Ok(Json(page))
+}
+
+async fn get_inbox(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<InboxThread>>> {
+    Ok(Json(Page::whole(app.runs.inbox(&grant.user.id).await?)))
+}
+
+async fn mark_thread_seen(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnThread(thread): OwnThread,
+) -> ApiResult<StatusCode> {
+    app.runs.mark_seen(&grant.user.id, &thread).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn get_thread(OwnThread(thread): OwnThread) -> Json<Thread> {

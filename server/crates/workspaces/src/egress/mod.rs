@@ -18,7 +18,7 @@ use self::active_run::ActiveRun;
 pub use self::active_run::RunLease;
 pub use self::policy::SandboxEgress;
 use self::pushes::PermittedJobs;
-pub use self::pushes::PushPermit;
+pub use self::pushes::{PUBLISHING_JOB, PushPermit};
 use self::questions::Questions;
 use self::spending::Spending;
 use crate::Workspaces;

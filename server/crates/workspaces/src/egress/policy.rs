@@ -224,6 +224,11 @@ impl EgressPolicy for SandboxEgress {
         self.egress.repository.as_ref().filter(|_| !self.is_builder)
     }
 
+    async fn account_token(&self, repository: &Repository) -> Option<secrecy::SecretString> {
+        let Context { services, owner, .. } = &*self.egress.context;
+        Some(services.personal.github(owner, &repository.url).await.ok()??.token)
+    }
+
     async fn admit_push(&self, connection: u32, to: &str) -> Result<(), Refusal> {
         self.egress.admit_push(&self.sandbox, connection, to, &self.ended).await
     }

@@ -14,6 +14,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::Egress;
 
+/// How the names begin of the only jobs that may push from a copy.
+pub const PUBLISHING_JOB: &str = "publish-";
+
 /// The names of the jobs that may push now, once for each permit.
 #[derive(Default)]
 pub struct PermittedJobs(Arc<Mutex<Vec<String>>>);
@@ -30,6 +33,11 @@ impl Egress {
         PushPermit { jobs: self.permitted_jobs.0.clone(), job }
     }
 
+    /// The daemon also permits an open terminal, which a copy's must not be.
+    fn is_publishing(&self) -> bool {
+        self.permitted_jobs.0.lock().iter().any(|job| job.starts_with(PUBLISHING_JOB))
+    }
+
     pub(crate) async fn admit_push(
         self: &Arc<Self>,
         sandbox: &Sandbox,
@@ -37,15 +45,18 @@ impl Egress {
         to: &str,
         ended: &CancellationToken,
     ) -> Result<(), Refusal> {
-        if self.context.info.copy_of.is_some() {
+        let (is_copy, mut permitted) =
+            (self.context.info.copy_of.is_some(), self.permitted_jobs.0.lock().clone());
+        permitted.retain(|job| !is_copy || job.starts_with(PUBLISHING_JOB));
+        let caller: GateCaller = sandbox
+            .call(calls::GetGateCaller { stream, permitted })
+            .await
+            .map_err(Refusal::forbidden)?;
+        if is_copy && !(caller.is_permitted && self.is_publishing()) {
             return Err(Refusal::forbidden(
-                "A throwaway copy cannot push. Its work is merged, or Choir opens a pull request.",
+                "A throwaway copy cannot push. Merge its work, or open a pull request from its thread.",
             ));
-        }
-        let request =
-            calls::GetGateCaller { stream, permitted: self.permitted_jobs.0.lock().clone() };
-        let caller: GateCaller = sandbox.call(request).await.map_err(Refusal::forbidden)?;
-        if caller.is_permitted {
+        } else if caller.is_permitted {
             return Ok(());
         } else if self.rules().profile == Profile::Unattended {
             return Err(Refusal::forbidden(

@@ -1,0 +1,148 @@
+//! At the end of a thread: its pull request, with the checks and the comments, or the offer of one.
+
+use std::time::Duration;
+
+use choir_api::{
+    Event, Publication, PullCheck, PullComment, PullFeedback, PullRequest, PullState, ThreadPull,
+    endpoints,
+};
+use choir_browser::api::{self, problem};
+use choir_browser::tasks::{Fetched, Tasks, sleep};
+use choir_desktop::apps;
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use super::state::ThreadState;
+use crate::ui::{Alert, Icon, IconButton, Question};
+
+/// A look takes six of the 5,000 requests that GitHub allows in an hour.
+const LOOK_EVERY: Duration = Duration::from_secs(60);
+const FIRST_TIME: &str = "This commits the files that the thread changed, pushes the branch with every commit that it has, and opens a pull request with the receipt. \
+From the default branch, it first makes a new one. A push cannot be undone.";
+const LATER: &str = "This commits the files that the thread changed, and pushes the branch. A push cannot be undone.";
+
+#[component]
+pub fn PullCard(state: ThreadState) -> impl IntoView {
+    let (space, desktop, tasks) = (state.window.space, state.window.desktop, Tasks::new());
+    let pull = Fetched::new(move || api::call(endpoints::get_thread_pull(state.id())));
+    desktop.live.listen(move |envelope| {
+        _ = matches!(envelope.event, Event::PersonalSetupChanged).then(|| pull.refresh())
+    });
+    let is_open = move || untrack(|| pull.read(|pull| pull.state == PullState::Open)) == Some(true);
+    tasks.spawn(async move {
+        loop {
+            sleep(LOOK_EVERY).await;
+            (is_open() && !document().hidden()).then(|| pull.refresh());
+        }
+    });
+    let failure = RwSignal::new(None);
+    let publish = move |_| {
+        let title =
+            untrack(|| state.thread.read(|thread| thread.title.clone())).unwrap_or_default();
+        let (heading, field, text, action) = match is_open() {
+            false => ("Open a pull request", ("Title", title), FIRST_TIME, "Open it"),
+            true => (
+                "Update the pull request",
+                ("Commit message", "Address the feedback".into()),
+                LATER,
+                "Push",
+            ),
+        };
+        let body = ViewFn::from(move || view! { <p class="muted">{text}</p> });
+        let question = Question {
+            title: heading.into(),
+            field: Some(field),
+            body,
+            action: Some(action),
+            ..Question::default()
+        };
+        let route = endpoints::publish_thread(state.id());
+        desktop.tasks.spawn(async move {
+            let Some(title) = desktop.dialogs.ask(question).await else { return };
+            let done = desktop
+                .dialogs
+                .while_busy("Pushing…", api::submit(route, &Publication { title: Some(title) }))
+                .await;
+            done.as_ref().ok().inspect(|made| {
+                desktop.dialogs.tell(format!("Pushed to pull request {}.", made.number))
+            });
+            match failure.try_set(done.err()) {
+                None => pull.refresh(),
+                Some(unshown) => {
+                    unshown.into_iter().for_each(|problem| desktop.dialogs.warn(problem.message))
+                }
+            }
+        });
+    };
+    let hand_over = move |_| {
+        let comment_ids =
+            untrack(|| pull.read(|pull| pull.comments.iter().map(|one| one.id.clone()).collect()))
+                .unwrap_or_default();
+        state.tasks.spawn(async move {
+            let run = api::submit(
+                endpoints::hand_over_feedback(state.id()),
+                &PullFeedback { comment_ids },
+            )
+            .await;
+            desktop.dialogs.report(run).into_iter().for_each(|run| state.note_sent(Some(run)));
+        });
+    };
+    let card = move |pull_now: ThreadPull| {
+        let ThreadPull {
+            repository,
+            is_connected,
+            pull_request,
+            state: standing,
+            checks,
+            comments,
+            problem: unread,
+        } = pull_now;
+        let has_feedback =
+            !comments.is_empty() || checks.iter().any(|check| check.passed == Some(false));
+        let action = match (is_connected, standing) {
+            (false, _) => view! { <button class="button" on:click=move |_| space.open(&apps::SETTINGS, Some(apps::settings_page::GITHUB.into()))>"Connect GitHub for pull requests"</button> }.into_any(),
+            (true, PullState::Open) => view! { <button class="button" on:click=publish><Icon icon=icons::LuArrowUp /> "Push the changes"</button> }.into_any(),
+            (true, _) => view! { <button class="button" on:click=publish><Icon icon=icons::LuGitPullRequest /> "Open a pull request"</button> }.into_any(),
+        };
+        let Some(PullRequest { number, url }) = pull_request else {
+            return repository.map(|_| view! { <div class="chips">{action}</div> }).into_any();
+        };
+        let badge = match standing {
+            PullState::Open => Some(("success", "Open")),
+            PullState::Merged => Some(("accent", "Merged")),
+            PullState::Closed => Some(("neutral", "Closed")),
+            PullState::Unknown => None,
+        };
+        view! {
+            <section class="pull-card" aria-label="Pull request">
+                <header>
+                    <Icon icon=icons::LuGitPullRequest /> <a href=url target="_blank" rel="noreferrer">{format!("Pull request {number}")}</a>
+                    {badge.map(|(tone, word)| view! { <span class=format!("badge {tone}")>{word}</span> })} <span class="spacer"></span>
+                    <IconButton icon=icons::LuRefreshCw label="Look again" on:click=move |_| pull.refresh() />
+                </header>
+                <Alert problem=Signal::stored(unread.map(problem)) />
+                <ul class="records">{checks.into_iter().map(check).collect_view()} {comments.into_iter().map(comment).collect_view()}</ul>
+                <div class="chips">
+                    {has_feedback.then(|| view! { <button class="button primary" on:click=hand_over><Icon icon=icons::LuSparkles /> "Hand to the agent"</button> })} {action}
+                </div>
+            </section>
+        }
+        .into_any()
+    };
+    view! { {move || pull.read(Clone::clone).map(card)} <Alert problem=failure /> }.into_any()
+}
+
+fn check(PullCheck { name, passed, summary, .. }: PullCheck) -> impl IntoView {
+    let (tone, word) = match passed {
+        None => ("neutral", "Running"),
+        Some(true) => ("success", "Passed"),
+        Some(false) => ("danger", "Failed"),
+    };
+    view! { <li><div class="described"><strong>{name}</strong> <small>{choir_api::headline(&summary)}</small></div> <span class=format!("badge {tone}")>{word}</span></li> }
+}
+
+/// As plain text, so that nothing in it is hidden from the person who hands it on.
+fn comment(PullComment { author, place, text, .. }: PullComment) -> impl IntoView {
+    let text = text.lines().map(choir_api::made_visible).collect::<Vec<_>>().join("\n");
+    view! { <li><div class="described"><small>{author} {place.map(|place| format!(" · {place}"))}</small> <p>{text}</p></div></li> }
+}

@@ -1,0 +1,122 @@
+//! A thread's pull request, with the person's own GitHub account. And the inbox.
+
+use crate::support::*;
+
+async fn connected() -> (Person, Workspace) {
+    let person = Person::beside(Outside::start(), &[]).await;
+    let project = person.project().await;
+    let connect =
+        async |token: &str| person.session.put("/settings/github", json!({"token": token})).await;
+    assert_has(connect("ghp_wrong").await.error(400, "invalid_request"), "Bad credentials");
+    assert_eq!(connect(&format!(" {GIT_TOKEN}\n")).await.json()["login"], "octo");
+    (person, project)
+}
+
+#[tokio::test]
+async fn a_thread_in_a_copy_becomes_a_pull_request_and_its_feedback_goes_to_the_agent() {
+    let (person, project) = connected().await;
+    project.write("mine.txt", "Not for the pull request").await.ok();
+    person.agent_will("echo late > fixed.txt").await;
+    let run = project.run(json!({"prompt": "Fix the tides", "in_copy": true})).await;
+    assert_has(
+        run.copy()
+            .await
+            .sh_error("git commit -qm A --allow-empty; git push; s=$?; git reset -q HEAD~; exit $s")
+            .await,
+        "cannot push",
+    );
+    let route = format!("/threads/{}/pull-request", run.id);
+    for _ in 0..2 {
+        assert_eq!(person.session.post(&route, json!({})).await.json()["number"], 100);
+    }
+    let pulls = person.outside.github("pulls", json!({})).await;
+    assert_eq!(
+        (&pulls[0]["head"], &pulls[0]["files"]),
+        (&json!(format!("choir/fix-the-tides-{}", &run.id[..6])), &json!(["fixed.txt"]))
+    );
+    assert_has(&pulls[0]["body"], "added fixed.txt");
+    assert_eq!(project.get("/git").await.json()["branch"], "main");
+
+    for body in ["Say why", "Unread"] {
+        person
+            .outside
+            .github("comment", json!({"login": "reader", "association": "NONE", "body": body}))
+            .await;
+    }
+    person
+        .outside
+        .github("check", json!({"name": "tests", "conclusion": "failure", "log": "expected early"}))
+        .await;
+    let seen = person.session.get(&route).await.json();
+    assert_eq!(
+        (&seen["checks"][0]["passed"], &seen["comments"][0]["place"]),
+        (&json!(false), &json!("README.md:1"))
+    );
+    person.agent_will("echo early > fixed.txt").await;
+    let id = person
+        .session
+        .post(&format!("{route}/feedback"), json!({"comment_ids": [seen["comments"][0]["id"]]}))
+        .await
+        .id();
+    Run { client: person.session.clone(), id }.ends("succeeded").await;
+    let heard = person.model.last_heard().await;
+    assert!(
+        heard.contains("expected early")
+            && heard.contains("Say why")
+            && !heard.contains("Unread")
+            && !heard.contains("Cleaning up"),
+        "{heard}"
+    );
+
+    person.session.post(&route, json!({"title": "Be early"})).await.ok();
+    let later = person.session.get(&route).await.json();
+    assert_eq!(
+        (&later["checks"], column(&later["comments"], "text")),
+        (&json!([]), vec!["Unread".into()])
+    );
+    person.outside.github("close", json!({})).await;
+    assert_eq!(person.session.get(&route).await.json()["state"], "closed");
+}
+
+#[tokio::test]
+async fn the_token_serves_the_workspaces_own_repository_and_only_while_it_is_connected() {
+    let (person, project) = connected().await;
+    let other = person.outside.repository("acme/other").await;
+    assert_eq!(
+        column(&person.session.items("/github/repositories").await, "name"),
+        ["acme/other", "acme/tides"]
+    );
+    project.set_rules(json!({"allowed_hosts": [person.outside.host()]})).await;
+    project.sh("git commit -qm Mine --allow-empty; git push -q").await;
+    project.sh_error(&format!("git push {other} HEAD:refs/heads/x")).await;
+    assert!(!project.sh("env; cat .git/config").await.contains(GIT_TOKEN));
+    person.session.delete("/settings/github").await.ok();
+    assert_has(
+        project.sh_error("git commit -qm More --allow-empty; git push").await,
+        "needs a token",
+    );
+}
+
+#[tokio::test]
+async fn the_inbox_sorts_threads_of_all_workspaces_by_what_they_need() {
+    let ask = call("ask", json!({"question": "Which port?", "options": ["Brest", "Cork"]}));
+    let (server, first, _model) =
+        agent("openai", json!([ask, {"text": "Ready."}, {"text": "Brest it is."}])).await;
+    let asking = first.start(json!({"prompt": "Choose"})).await;
+    asking.wait_for("question_asked").await;
+    let (client, second) = (&first.client, first.client.workspace().await);
+    let done = second.run(json!({"prompt": "Write"})).await;
+    second.run(json!({"command": "true"})).await;
+    let all = client.items("/inbox").await;
+    assert_eq!(column(&all, "needs"), ["answer", "review", "nothing"]);
+    assert_eq!((&all[0]["options"][1], &all[1]["said"]), (&json!("Cork"), &json!("Ready.")));
+
+    // To have seen a question is not to have seen how its run ends.
+    for run in [&asking, &done] {
+        client.post(&format!("/threads/{}/seen", run.id), json!({})).await.ok();
+    }
+    asking.steer(json!({"message": "Brest"})).await.ok();
+    asking.ends("succeeded").await;
+    assert_eq!(column(&client.items("/inbox").await, "needs"), ["review", "nothing", "nothing"]);
+    assert_eq!(server.user("second").items("/inbox").await, json!([]));
+}
