@@ -113,7 +113,11 @@ async fn a_failing_hook_says_why_and_loses_nothing() {
         refusal(&workspace, "commit", json!({"message": "More"})).await,
         "line 3 is too long",
     );
-    assert_eq!(workspace.sh("git log --format=%s; tail -1 a").await, "Begin\nmore\n");
+    refusal(&workspace, "commit", json!({"message": "More", "paths": ["a"]})).await;
+    assert_eq!(
+        workspace.sh("git log --format=%s; tail -1 a; git status -s").await,
+        "Begin\nmore\n M a\n"
+    );
 }
 
 #[tokio::test]
@@ -175,5 +179,32 @@ async fn the_model_drafts_a_message_from_what_is_staged() {
     assert!(
         heard.contains("+tide") && heard.contains("Begin") && !heard.contains("unstaged"),
         "{heard}"
+    );
+}
+
+#[tokio::test]
+async fn a_hunk_is_told_from_one_that_looks_the_same() {
+    let (_server, workspace) = workspace().await;
+    let blocks = "for n in 1 2; do echo fn $n; printf '%s\\n' a b c d e f g; done";
+    workspace.sh(&format!("git init -q; (seq 9; {blocks}) > a; git add .; git commit -qm Begin; (seq 21 28; seq 9; {blocks} | tr d D) > a")).await;
+    let file = diff(&workspace, "unstaged").await[0].take();
+    assert_eq!(file["hunks"].as_array().unwrap().len(), 3);
+    git(&workspace, "discard", hunk(&file, 2)).await.ok();
+    git(&workspace, "stage", hunk(&file, 1)).await.ok();
+    assert_eq!(workspace.sh("git show :a | grep -i d; grep -i d a").await, "D\nd\nD\nd\n");
+}
+
+#[tokio::test]
+async fn a_commit_of_some_paths_keeps_an_untracked_secret_out_and_the_rest_as_it_was() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("touch .env; seq 9 > old; {BEGIN}; git rm -q --cached .env; echo .env > .gitignore; echo key > .env; git mv old new
+        echo staged >> a; git add a; echo more >> a; touch intended; git add -N intended")).await;
+    git(&workspace, "commit", json!({"message": "A", "paths": [".env", ".gitignore", "new"]}))
+        .await
+        .ok();
+    git(&workspace, "discard", json!({"encoded_paths": ["intended"]})).await.ok();
+    assert_eq!(
+        workspace.sh("git ls-tree --name-only HEAD; git status -s; cat .env").await,
+        ".gitignore\na\nnew\nMM a\nkey\n"
     );
 }

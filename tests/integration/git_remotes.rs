@@ -126,3 +126,27 @@ async fn a_hook_cannot_push_unasked() {
         (201, &json!("push"), "First\n".into())
     );
 }
+
+#[tokio::test]
+async fn a_branch_that_was_started_from_main_is_not_pushed_there() {
+    let outside = Outside::start();
+    let (_server, [workspace, _]) = clones(&outside).await;
+    commit(&workspace, "git switch -qc feature origin/main; touch a", "Mine").await;
+    assert_eq!(workspace.get("/git/push").await.json()["branch"], "feature");
+    git(&workspace, "push", json!({})).await.ok();
+    assert_eq!(
+        workspace.sh("git log --format=%s origin/main; git rev-parse --abbrev-ref @{u}").await,
+        "First\norigin/feature\n"
+    );
+}
+
+#[tokio::test]
+async fn a_conflict_that_was_settled_by_hand_is_not_offered_again() {
+    let outside = Outside::start();
+    let (_server, both) = clones(&outside).await;
+    diverge(&both).await;
+    git(&both[1], "pull", json!({})).await.ok();
+    both[1].write("a.txt", "by hand\r\n").await.ok();
+    assert_eq!(column(&both[1].items("/git/conflicts").await, "path"), ["binary", "gone"]);
+    git(&both[1], "stage", json!({"encoded_paths": ["a.txt"]})).await.ok();
+}

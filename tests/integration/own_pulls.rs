@@ -27,7 +27,10 @@ async fn a_thread_in_a_copy_becomes_a_pull_request_and_its_feedback_goes_to_the_
     );
     let route = format!("/threads/{}/pull-request", run.id);
     for _ in 0..2 {
-        assert_eq!(person.session.post(&route, json!({})).await.json()["number"], 100);
+        assert_eq!(
+            person.session.post(&route, json!({"title": "Fix the tides"})).await.json()["number"],
+            100
+        );
     }
     let pulls = person.outside.github("pulls", json!({})).await;
     assert_eq!(

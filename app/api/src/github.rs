@@ -77,8 +77,8 @@ pub struct PullComment {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Publication {
-    /// Of the commit, and of the pull request if that is new. By default, the thread's.
-    pub title: Option<String>,
+    /// Of the commit, and of the pull request and its branch if they are new.
+    pub title: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -33,6 +33,8 @@ endpoints! {
     post git_fetch(id) "/workspaces/{id}/git/fetch" ? { "repository": Option<String> } => NO_CONTENT;
     /// It merges, unless git's settings say otherwise. Conflicts are no error: the status lists them.
     post git_pull(id) "/workspaces/{id}/git/pull" ? { "repository": Option<String> } => NO_CONTENT;
+    /// Where a push would go.
+    get git_push_target(id) "/workspaces/{id}/git/push" ? { "repository": Option<String> } => OK, json Pushed;
     /// The current branch, to its upstream or else to `origin`. It is never forced, and cannot be undone.
     post git_push(id) "/workspaces/{id}/git/push" ? { "repository": Option<String> } => OK, json Pushed;
     /// The first 20. `kept_text` has the side of `HEAD` where they clash, and `undone_text` the other.

@@ -1,6 +1,6 @@
 //! The branch, and what goes to and from its remote.
 
-use choir_api::{BranchChoice, GitBranch, WsPath, endpoints, plural};
+use choir_api::{BranchChoice, GitBranch, Pushed, WsPath, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use icondata_lu as icons;
@@ -61,18 +61,17 @@ pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
         })
     };
     let push = move |_| {
-        let (status, route) = (git.status.get_untracked(), git.route(endpoints::git_push));
-        let title = match &status.upstream {
-            Some(upstream) if status.ahead > 0 => {
-                format!("Push {} to {upstream}?", plural(status.ahead as usize, "commit"))
-            }
-            Some(upstream) => format!("Push to {upstream}?"),
-            None => format!("Publish {}?", status.place()),
-        };
+        let (target, route) =
+            (git.route(endpoints::git_push_target), git.route(endpoints::git_push));
         let body = ViewFn::from(
             || view! { <p>"A push cannot be undone: History does not reach the remote."</p> },
         );
         space.tasks.spawn(async move {
+            let Some(Pushed { remote, branch, .. }) = dialogs.report(api::call(target).await)
+            else {
+                return;
+            };
+            let title = format!("Push to {remote}/{branch}?");
             if dialogs
                 .ask(Question { title, body, action: Some("Push"), ..Question::default() })
                 .await

@@ -92,6 +92,11 @@ fn Conflicts(git: GitState) -> impl IntoView {
             (git.route(endpoints::list_git_conflicts), git.route(endpoints::settle_git_conflicts));
         let work = async move {
             let all = api::call(listed).await?.items;
+            if all.is_empty() {
+                return Err(api::problem(
+                    "These have no conflict markers left. Mark each as settled, with its tick.",
+                ));
+            }
             match conflicts::settle(dialogs, conflicts::FROM_GIT, all).await {
                 Some(resolutions) => api::submit(route, &GitResolutions { resolutions }).await,
                 None => Ok(()),

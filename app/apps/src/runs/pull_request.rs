@@ -18,7 +18,7 @@ use crate::ui::{Alert, Icon, IconButton, Question};
 /// A look takes six of the 5,000 requests that GitHub allows in an hour.
 const LOOK_EVERY: Duration = Duration::from_secs(60);
 const FIRST_TIME: &str = "This commits the files that the thread changed, pushes the branch with every commit that it has, and opens a pull request with the receipt. \
-From the default branch, it first makes a new one. A push cannot be undone.";
+Unless the branch is your own, it first makes a new one. A push cannot be undone.";
 const LATER: &str = "This commits the files that the thread changed, and pushes the branch. A push cannot be undone.";
 
 #[component]
@@ -61,7 +61,7 @@ pub fn PullCard(state: ThreadState) -> impl IntoView {
             let Some(title) = desktop.dialogs.ask(question).await else { return };
             let done = desktop
                 .dialogs
-                .while_busy("Pushing…", api::submit(route, &Publication { title: Some(title) }))
+                .while_busy("Pushing…", api::submit(route, &Publication { title }))
                 .await;
             done.as_ref().ok().inspect(|made| {
                 desktop.dialogs.tell(format!("Pushed to pull request {}.", made.number))

@@ -1,12 +1,15 @@
 //! Committing, and drafting a commit's message.
 
-use choir_api::{Event, GitScope, NewCommit, WsPath, headline, plural};
+use choir_api::{Change, Event, GitFile, GitScope, NewCommit, WsPath, headline, plural};
 use choir_models::{Conversation, Message, ModelClient};
 
+use crate::command::Git;
 use crate::{GitError, Repository, Result, refused};
 
 const NOT_COMMITTED: &str =
     "Nothing was committed, and your changes are still there. git or one of its hooks said:";
+const COMMIT_ALL: &str = include_str!("commit-all.sh");
+const COMMIT_PATHS: &str = include_str!("commit-paths.sh");
 const MESSAGE_BYTES: usize = 64 * 1024;
 const DRAFTER: &str = "You write git commit messages. Reply with the message alone: a subject of at most 72 characters \
 and, only if the change needs it, a blank line and a short body that says why. Follow the style of the earlier subjects. \
@@ -40,7 +43,7 @@ impl Repository {
             let is_named = |path: &WsPath| {
                 paths.as_ref().is_none_or(|named| named.iter().any(|one| path.is_within(one)))
             };
-            let mut files = status
+            let files = status
                 .changes
                 .iter()
                 .filter(|file| is_named(&file.encoded_path) && (!staged || file.staged.is_some()));
@@ -49,26 +52,22 @@ impl Repository {
             } else if files.clone().next().is_none() && status.operation.is_none() {
                 return refused("There is nothing to commit. Change or stage a file first.");
             }
-            let commit = ["commit", "--quiet", "--message", &message];
-            let done = match &paths {
-                None if staged => git.run(&commit).await?,
-                None => {
-                    git.run(&["add", "--all"]).await?.or_refuse(NOT_COMMITTED)?;
-                    git.run(&commit).await?
+            match &paths {
+                None if staged => git
+                    .run(&["commit", "--quiet", "--message", &message])
+                    .await?
+                    .or_refuse(NOT_COMMITTED)
+                    .map(drop)?,
+                None => git
+                    .script(COMMIT_ALL, &[&message], &[])
+                    .await?
+                    .or_refuse(NOT_COMMITTED)
+                    .map(drop)?,
+                Some(_) if status.operation.is_some() => {
+                    return refused("A merge or the like is under way, so commit with no `paths`.");
                 }
-                Some(named) => {
-                    let mut all = named.clone();
-                    all.extend(files.clone().filter_map(|file| file.moved_from.clone()));
-                    let new = files.by_ref().filter(|file| file.is_untracked);
-                    let new: Vec<_> = new.map(|file| file.encoded_path.clone()).collect();
-                    if !new.is_empty() {
-                        let added = git.on_paths(&["add", "--intent-to-add"], &new).await?;
-                        added.or_refuse(NOT_COMMITTED)?;
-                    }
-                    git.on_paths(&commit, &all).await?
-                }
-            };
-            done.or_refuse(NOT_COMMITTED)?;
+                Some(_) => git.commit_only(files.collect(), &message).await?,
+            }
             Ok(headline(&git.ask(&["rev-parse", "HEAD"]).await?.unwrap_or_default()))
         })
         .await
@@ -113,5 +112,32 @@ impl Repository {
             "" => refused("The model wrote no message. Try again, or write one."),
             message => Ok(message.into()),
         }
+    }
+}
+
+impl Git<'_> {
+    /// `git commit PATHS` would take back a file that was just untracked, such as a secret.
+    async fn commit_only(self, files: Vec<&GitFile>, message: &str) -> Result<()> {
+        let deleted = files.iter().filter(|file| file.staged == Some(Change::Deleted));
+        let mut removed: Vec<_> = deleted.map(|file| file.encoded_path.clone()).collect();
+        let taken = files.iter().map(|file| file.encoded_path.clone());
+        let taken: Vec<_> = taken.filter(|path| !removed.contains(path)).collect();
+        removed.extend(files.iter().filter_map(|file| file.moved_from.clone()));
+        let names = |paths: &[WsPath]| {
+            paths
+                .iter()
+                .map(|path| Ok([self.inside(path)?, b"\0"].concat()))
+                .collect::<Result<Vec<_>>>()
+                .map(|all| all.concat())
+        };
+        let (first, second) = (names(&taken)?, names(&removed)?);
+        let length = first.len().to_string();
+        self.script(COMMIT_PATHS, &[message, &length], &[first, second].concat())
+            .await?
+            .or_refuse(NOT_COMMITTED)?;
+        let followed = self.on_paths(&["reset", "--quiet"], &[taken, removed].concat()).await?;
+        followed
+            .or_refuse("It was committed, but the index still shows those files as changed.")
+            .map(drop)
     }
 }

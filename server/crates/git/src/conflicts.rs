@@ -28,7 +28,12 @@ impl Repository {
     pub async fn conflicts(&self) -> Result<Vec<Conflict>> {
         self.read(async |git| {
             let mut all = Vec::new();
-            for (path, stages) in git.unmerged().await?.into_iter().take(AT_ONCE) {
+            for (path, stages) in git.unmerged().await? {
+                if all.len() == AT_ONCE {
+                    break;
+                } else if git.is_settled_by_hand(&path, &stages).await? {
+                    continue;
+                }
                 let texts =
                     git.merged(&stages, "ours").await?.zip(git.merged(&stages, "theirs").await?);
                 let texts = texts.and_then(|(ours, theirs)| text_of(ours).zip(text_of(theirs)));
@@ -61,10 +66,13 @@ impl Repository {
             let (mut unmerged, mut plan) = (git.unmerged().await?, Vec::new());
             for Resolution { encoded_path, version, choice } in resolutions {
                 let stages = unmerged.remove(&encoded_path).filter(|it| it.version() == version);
-                plan.push((
-                    git.chosen(&stages.ok_or(GitError::Stale)?, choice).await?,
-                    encoded_path,
-                ));
+                let stages = stages.ok_or(GitError::Stale)?;
+                if git.is_settled_by_hand(&encoded_path, &stages).await? {
+                    return refused(format!(
+                        "{encoded_path} was settled by hand. Mark it as settled instead."
+                    ));
+                }
+                plan.push((git.chosen(&stages, choice).await?, encoded_path));
             }
             for (entry, path) in plan {
                 git.put(path, entry).await?;
@@ -137,6 +145,12 @@ impl Git<'_> {
             }
         }
         Ok(all)
+    }
+
+    /// Its text has no markers left, so a choice between the sides would overwrite the person's work.
+    async fn is_settled_by_hand(self, path: &WsPath, stages: &Stages) -> Result<bool> {
+        Ok(self.with_markers(std::slice::from_ref(path)).await?.is_none()
+            && self.merged(stages, "ours").await?.is_some())
     }
 
     /// `None` unless both sides are files of text.

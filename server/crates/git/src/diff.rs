@@ -46,6 +46,8 @@ pub fn files_in(output: &Output) -> Result<Vec<FilePatch<'_>>> {
 
 impl Git<'_> {
     pub async fn patches(self, scope: GitScope) -> Result<Output> {
+        // To git's status, a move that is not staged is two files, and each is staged or discarded alone.
+        let renames = if scope == GitScope::Unstaged { "--no-renames" } else { "--find-renames" };
         let against = match scope {
             GitScope::Staged => "--cached".into(),
             // It leaves out the combined diff of a conflict.
@@ -53,7 +55,9 @@ impl Git<'_> {
             GitScope::Uncommitted => self.last_tree().await?,
             GitScope::Branch => self.fork_point().await?,
         };
-        self.script(SCRIPT, &[&against], &[]).await?.or_refuse("git could not make the diff.")
+        self.script(SCRIPT, &[&against, renames], &[])
+            .await?
+            .or_refuse("git could not make the diff.")
     }
 
     /// Before the first commit, the empty one.

@@ -18,5 +18,5 @@ if [ "$1" != --cached ]; then
     xargs -0 -r git $settings add --intent-to-add --ignore-errors -- >/dev/null 2>&1
 fi
 # shellcheck disable=SC2086
-git $settings diff -z --raw --patch --find-renames --diff-filter=u --unified=3 --inter-hunk-context=0 \
+git $settings diff -z --raw --patch --diff-filter=u --unified=3 --inter-hunk-context=0 \
   --no-color --no-ext-diff --no-textconv --submodule=short --src-prefix=a/ --dst-prefix=b/ "$@" --

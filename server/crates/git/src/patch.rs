@@ -77,13 +77,27 @@ impl FilePatch<'_> {
     }
 
     /// A patch for `git apply` with only the hunk that looks so.
-    pub fn only(&self, shown: &[DiffLine]) -> Option<Vec<u8>> {
+    pub fn only(&self, shown: &[DiffLine], is_reverse: bool) -> Option<Vec<u8>> {
         let is_it = |hunk: &&Hunk| hunk.lines().eq(shown.iter().cloned());
         let hunk = self.hunks.iter().find(is_it).filter(|_| self.letter == b'M')?;
         let names = self.header.iter().filter(|line| {
             [&b"diff --git "[..], b"--- ", b"+++ "].iter().any(|start| line.starts_with(start))
         });
-        Some(names.chain(&hunk.0).copied().collect::<Vec<_>>().concat())
+        // Without the hunks before it, both sides start at the same line. git would take the nearest that looks alike.
+        let start =
+            shown.iter().find_map(|line| if is_reverse { line.new } else { line.old }).unwrap_or(0);
+        let [old, new] =
+            [|line: &&DiffLine| line.old.is_some(), |line: &&DiffLine| line.new.is_some()]
+                .map(|is_on_side| shown.iter().filter(is_on_side).count());
+        let range = format!("@@ -{start},{old} +{start},{new} @@\n");
+        Some(
+            names
+                .copied()
+                .chain([range.as_bytes()])
+                .chain(hunk.0[1..].iter().copied())
+                .collect::<Vec<_>>()
+                .concat(),
+        )
     }
 }
 
@@ -128,10 +142,10 @@ mod tests {
         let numbers: Vec<_> = lines.iter().map(|line| (line.old, line.new)).collect();
         assert_eq!(numbers, [(Some(4), Some(7)), (Some(5), None), (None, Some(8))]);
         assert_eq!(
-            files[1].only(&lines).unwrap(),
-            b"diff --git one\n--- two\n+++ three\n@@ -4,2 +7,2 @@ fn\n diff --git \n--- c\n+d\n"
+            files[1].only(&lines, false).unwrap(),
+            b"diff --git one\n--- two\n+++ three\n@@ -4,2 +4,2 @@\n diff --git \n--- c\n+d\n"
         );
-        assert_eq!((files[1].only(&lines[1..]), files[1].notes().len()), (None, 1));
+        assert_eq!((files[1].only(&lines[1..], false), files[1].notes().len()), (None, 1));
     }
 
     #[test]

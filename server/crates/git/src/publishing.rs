@@ -1,7 +1,8 @@
 //! Putting a thread's work on a branch of `origin`.
 
-use choir_api::{BranchChoice, NewCommit, WsPath};
+use choir_api::{BranchChoice, Change, GitFile, NewCommit, WsPath};
 
+use crate::remotes::TRUNKS;
 use crate::{Repository, Result, refused};
 
 /// Of the branches that Choir makes. Each belongs to one pull request.
@@ -29,7 +30,20 @@ impl Repository {
                 operation.name()
             ));
         }
-        let is_copy = self.workspace.info.copy_of.is_some();
+        let inner = |change: &&GitFile| {
+            files
+                .iter()
+                .any(|file| *file != change.encoded_path && file.is_within(&change.encoded_path))
+        };
+        if let Some(GitFile { path, .. }) = status
+            .changes
+            .iter()
+            .find(|change| change.unstaged != Some(Change::Deleted) && inner(change))
+        {
+            return refused(format!(
+                "The thread changed files in {path}, which is a repository of its own. Commit them in Changes first."
+            ));
+        }
         let branch = match (destination, status.branch) {
             (Destination::Existing(own), Some(current)) if own == current => current,
             (Destination::Existing(own), _) => {
@@ -37,18 +51,17 @@ impl Repository {
                     "The pull request is of the branch {own}. Switch to that in Changes first."
                 ));
             }
-            (Destination::New { name, default_branch }, Some(current))
-                if current == name
-                    || !(is_copy
-                        || current == default_branch
-                        || current.starts_with(BRANCH_PREFIX)) =>
-            {
-                current
-            }
-            (Destination::New { name, .. }, _) => {
-                self.switch(BranchChoice { name: name.clone(), create: true }).await?;
-                name
-            }
+            (Destination::New { name, default_branch }, current) => match current {
+                Some(current)
+                    if current == name || self.is_own(&current, default_branch).await? =>
+                {
+                    current
+                }
+                _ => {
+                    self.switch(BranchChoice { name: name.clone(), create: true }).await?;
+                    name
+                }
+            },
         };
         let changed = status.changes.into_iter().map(|file| file.encoded_path);
         let paths: Vec<_> = changed.filter(|path| files.contains(path)).collect();
@@ -63,5 +76,23 @@ impl Repository {
             &branch,
         )?;
         Ok(branch)
+    }
+
+    /// Whether the person made it for their own work, so that a push surprises nobody.
+    async fn is_own(&self, branch: &str, default_branch: &str) -> Result<bool> {
+        let is_shared = branch == default_branch
+            || TRUNKS.contains(&branch)
+            || branch.starts_with(BRANCH_PREFIX);
+        if is_shared || self.workspace.info.copy_of.is_some() {
+            return Ok(false);
+        }
+        let pushed = format!("refs/remotes/origin/{default_branch}..refs/remotes/origin/{branch}");
+        self.read(async |git| {
+            let me = git.ask(&["config", "user.email"]).await?.unwrap_or_default();
+            let authors =
+                git.ask(&["log", "--no-show-signature", "--format=%ae", &pushed, "--"]).await?;
+            Ok(authors.unwrap_or_default().lines().all(|author| author == me))
+        })
+        .await
     }
 }

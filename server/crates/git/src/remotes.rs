@@ -10,6 +10,16 @@ use crate::{Repository, Result, refused};
 const PULL: &str = r#"git config pull.rebase >/dev/null || set -- -c pull.rebase=false
 exec git "$@" pull --quiet --no-edit"#;
 
+/// A branch that starts from one of these gets it as its upstream, and is not meant to be pushed there.
+pub const TRUNKS: [&str; 4] = ["main", "master", "develop", "trunk"];
+
+struct Target {
+    remote: String,
+    branch: String,
+    sets_upstream: bool,
+    url: String,
+}
+
 impl Repository {
     pub async fn fetch(&self) -> Result<()> {
         self.change("Fetched", Vec::new(), async |git| {
@@ -28,6 +38,8 @@ impl Repository {
                     "A {} is under way. Finish or abort it first.",
                     operation.name()
                 ));
+            } else if status.conflicts().next().is_some() {
+                return refused("Settle the conflicts first.");
             } else if status.upstream.is_none() {
                 return refused("This branch has no upstream to pull from. Push it first.");
             }
@@ -37,10 +49,18 @@ impl Repository {
         .await
     }
 
+    /// Where a push would go.
+    pub async fn push_target(&self) -> Result<Pushed> {
+        let Target { remote, branch, .. } = self.read(async |git| git.target().await).await?;
+        Ok(Pushed { remote, branch, request_url: None })
+    }
+
     /// It is a command of the person's, so it is in the audit log and the gate does not ask.
     pub async fn push(&self) -> Result<Pushed> {
-        let (remote, branch, is_new, url) = self.read(async |git| git.destination().await).await?;
-        let reply = self.workspace.exec(&self.push_request(&remote, &branch, is_new)).await?;
+        let Target { remote, branch, sets_upstream, url } =
+            self.read(async |git| git.target().await).await?;
+        let reply =
+            self.workspace.exec(&self.push_request(&remote, &branch, sets_upstream)).await?;
         check_push(&reply, &remote, &branch)?;
         Ok(Pushed { request_url: request_url(&reply.stderr, &url), remote, branch })
     }
@@ -69,7 +89,7 @@ pub fn check_push(reply: &ExecReply, remote: &str, branch: &str) -> Result<()> {
         0 => Ok(()),
         _ if said.contains("(fetch first)") || said.contains("(non-fast-forward)") => {
             refused(format!(
-                "Nothing was pushed, because {remote}/{branch} has commits that this branch lacks. Pull, then push again."
+                "Nothing was pushed, because {remote}/{branch} has commits that this branch lacks. Pull, then push again. If you amended or rebased them, use `git push --force-with-lease` in Terminal."
             ))
         }
         _ => Err(failure("Nothing was pushed, and your commits are still here.", &said)),
@@ -77,8 +97,7 @@ pub fn check_push(reply: &ExecReply, remote: &str, branch: &str) -> Result<()> {
 }
 
 impl Git<'_> {
-    /// The remote, its branch, whether that is to become the upstream, and the remote's address.
-    async fn destination(self) -> Result<(String, String, bool, String)> {
+    async fn target(self) -> Result<Target> {
         let status = self.state().await?;
         let Some(own) = status.branch else {
             return refused(
@@ -91,13 +110,30 @@ impl Git<'_> {
         let setting = async |key: String| self.ask(&["config", "--get", &key]).await;
         let remote = setting(format!("branch.{own}.remote")).await?.filter(|name| name != ".");
         let upstream = remote.zip(setting(format!("branch.{own}.merge")).await?);
-        let is_new = upstream.is_none();
-        let (remote, branch) = match upstream {
-            Some((remote, name)) => (remote, name.trim_start_matches("refs/heads/").into()),
-            None => (self.first_remote().await?, own),
+        let chosen = setting(format!("branch.{own}.pushRemote"))
+            .await?
+            .or(setting("remote.pushDefault".into()).await?);
+        let (remote, branch, sets_upstream) = match (chosen, upstream) {
+            (Some(chosen), upstream)
+                if upstream.as_ref().is_none_or(|(remote, _)| *remote != chosen) =>
+            {
+                (chosen, own, upstream.is_none())
+            }
+            (_, Some((remote, name))) => {
+                let name = name.trim_start_matches("refs/heads/");
+                let head =
+                    self.ask(&["symbolic-ref", &format!("refs/remotes/{remote}/HEAD")]).await?;
+                let is_trunk =
+                    TRUNKS.contains(&name) || head == Some(format!("refs/remotes/{remote}/{name}"));
+                let is_meant =
+                    setting("push.default".into()).await?.is_some_and(|mode| mode == "upstream");
+                let is_own = is_trunk && name != own && !is_meant;
+                (remote, if is_own { own } else { name.into() }, is_own)
+            }
+            (_, None) => (self.first_remote().await?, own, true),
         };
         let url = setting(format!("remote.{remote}.url")).await?.unwrap_or_default();
-        Ok((remote, branch, is_new, url))
+        Ok(Target { remote, branch, sets_upstream, url })
     }
 
     /// `origin`, if there is one.

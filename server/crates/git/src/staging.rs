@@ -1,6 +1,6 @@
 //! Staging, unstaging and discarding, by file or by hunk.
 
-use choir_api::{DiffLine, GitFile, GitScope, GitSelection, WsPath, plural};
+use choir_api::{Change, DiffLine, GitFile, GitScope, GitSelection, GitStatus, WsPath, plural};
 
 use crate::command::Git;
 use crate::diff::files_in;
@@ -15,6 +15,9 @@ impl Repository {
                 return git.apply(&selection, hunk, GitScope::Unstaged, &["--cached"]).await;
             }
             let status = git.state().await?;
+            if status.changes.iter().all(|file| file.unstaged.is_none() && !file.is_conflict) {
+                return Err(GitError::Stale);
+            }
             let is_named = selection.encoded_paths.is_some();
             let paths = match (is_named, status.conflicts().next()) {
                 (false, None) => vec![self.folder.clone()],
@@ -26,10 +29,8 @@ impl Repository {
             };
             let conflicts = status.conflicts().map(|file| file.encoded_path.clone());
             git.require_no_markers(conflicts.filter(|one| paths.contains(one)).collect()).await?;
-            git.on_paths(&["add", "--all"], &paths)
-                .await?
-                .or_refuse("Nothing was staged.")
-                .map(drop)
+            git.on_paths(&["add", "--all"], &paths).await?.or_refuse("Nothing was staged.")?;
+            git.require_effect(&status).await
         })
         .await
     }
@@ -59,17 +60,21 @@ impl Repository {
             }
             let status = git.state().await?;
             let files = chosen(&status.changes, &selection).filter(|file| file.unstaged.is_some());
-            let (new, tracked): (Vec<_>, Vec<_>) = files.partition(|file| file.is_untracked);
+            let (new, tracked): (Vec<_>, Vec<_>) =
+                files.partition(|file| file.unstaged == Some(Change::Added));
             if new.is_empty() || !tracked.is_empty() {
                 let done = git.on_paths(&["restore"], &paths_of(tracked, false)?).await?;
                 done.or_refuse("Nothing was discarded.")?;
             }
-            if !new.is_empty() {
-                let (script, paths) = ("input | xargs -0 git clean -fq --", paths_of(new, false)?);
-                let done = git.script(script, &[], &git.pathspecs(&paths)?).await?;
+            // The first is for those that were added with `--intent-to-add`.
+            for line in ["rm -fq --ignore-unmatch", "clean -fq"].iter().filter(|_| !new.is_empty())
+            {
+                let paths = git.pathspecs(&paths_of(new.iter().copied(), false)?)?;
+                let done =
+                    git.script(&format!("input | xargs -0 git {line} --"), &[], &paths).await?;
                 done.or_refuse("The new files were not deleted.")?;
             }
-            Ok(())
+            git.require_effect(&status).await
         })
         .await
     }
@@ -89,22 +94,38 @@ impl Git<'_> {
         };
         let (output, name) = (self.patches(scope).await?, self.inside(path)?);
         let file = files_in(&output)?.into_iter().find(|file| file.path == name);
-        let patch = file.and_then(|file| file.only(hunk)).ok_or(GitError::Stale)?;
+        let patch = file
+            .and_then(|file| file.only(hunk, words.contains(&"--reverse")))
+            .ok_or(GitError::Stale)?;
         let words = [&["apply", "--whitespace=nowarn"], words].concat();
         self.feed(&words, &patch).await?.or_refuse("That hunk could not be applied.").map(drop)
     }
 
-    async fn require_no_markers(self, paths: Vec<WsPath>) -> Result<()> {
+    /// git succeeds, and does nothing, for what is changed inside a submodule.
+    async fn require_effect(self, before: &GitStatus) -> Result<()> {
+        match self.status().await? == *before {
+            true => refused(
+                "That changed nothing. If it is a repository of its own, choose it at the top of Changes.",
+            ),
+            false => Ok(()),
+        }
+    }
+
+    /// The name of one of these that has conflict markers.
+    pub async fn with_markers(self, paths: &[WsPath]) -> Result<Option<String>> {
         if paths.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        match self.script(MARKERS, &[], &self.pathspecs(&paths)?).await?.text().lines().next() {
-            None => Ok(()),
-            Some(name) => refused(format!(
-                "{} still has conflict markers. Take them out, or settle it in the merge view.",
-                choir_api::headline(name)
-            )),
-        }
+        let found = self.script(MARKERS, &[], &self.pathspecs(paths)?).await?.text();
+        Ok(found.lines().next().map(choir_api::headline))
+    }
+
+    async fn require_no_markers(self, paths: Vec<WsPath>) -> Result<()> {
+        self.with_markers(&paths).await?.map_or(Ok(()), |name| {
+            refused(format!(
+                "{name} still has conflict markers. Take them out, or settle it in the merge view."
+            ))
+        })
     }
 }
 

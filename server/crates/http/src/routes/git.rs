@@ -28,6 +28,7 @@ pub fn routes(api: Api) -> Api {
         .control(routes!(git_switch))
         .control(routes!(git_fetch))
         .control(routes!(git_pull))
+        .observer(routes!(git_push_target))
         .control(routes!(git_push))
         .control(routes!(settle_git_conflicts))
         .control(routes!(git_continue))
@@ -124,6 +125,10 @@ async fn git_fetch(own: OwnWorkspace, query: Query) -> ApiResult<StatusCode> {
 async fn git_pull(own: OwnWorkspace, query: Query) -> ApiResult<StatusCode> {
     named(own, &query)?.pull().await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_push_target(own: OwnWorkspace, query: Query) -> ApiResult<Json<Pushed>> {
+    Ok(Json(named(own, &query)?.push_target().await?))
 }
 
 async fn git_push(own: OwnWorkspace, query: Query) -> ApiResult<Json<Pushed>> {

@@ -61,7 +61,7 @@ async fn publish_thread(
     OwnThread(thread): OwnThread,
     Input(new): Input<Publication>,
 ) -> ApiResult<Json<PullRequest>> {
-    Ok(Json(app.own_pulls.publish(&grant.user.id, &thread, new.title.as_deref()).await?))
+    Ok(Json(app.own_pulls.publish(&grant.user.id, &thread, &new.title).await?))
 }
 
 async fn hand_over_feedback(

@@ -23,11 +23,10 @@ impl OwnPulls {
         &self,
         user: &UserId,
         thread: &Thread,
-        title: Option<&str>,
+        title: &str,
     ) -> Result<PullRequest> {
         let run = newest(thread)?;
-        let title = checked_name(title.unwrap_or(&thread.title))
-            .or_else(|error| refuse(&error.to_string()))?;
+        let title = checked_name(title).or_else(|error| refuse(&error.to_string()))?;
         let Some(repository) = self.repository_of(user, run).await? else {
             return refuse(
                 "This workspace was not cloned from GitHub. Push in Changes, which gives the forge's own link.",

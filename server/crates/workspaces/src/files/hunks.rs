@@ -8,6 +8,7 @@ use super::{Download, Files, Upload};
 use crate::checkpointer::Caption;
 use crate::{HistoryReader, Result, WorkspaceError};
 
+const DIFF_WITHIN: std::time::Duration = std::time::Duration::from_millis(200);
 const FILE_BYTES: u64 = limits::WRITER_FILE_BYTES as u64;
 
 impl Files {
@@ -50,7 +51,19 @@ async fn read(sandbox: &Sandbox, path: &WsPath) -> Result<(Vec<u8>, String)> {
 fn reversed(hunk: &[DiffLine], before: &[u8], now: &[u8]) -> Option<Vec<u8>> {
     let [before, now] =
         [before, now].map(|all| all.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
-    let (old, new) = (place(hunk, |line| line.old, &before)?, place(hunk, |line| line.new, &now)?);
+    let [was, is] = [&before, &now].map(|lines| -> Vec<_> {
+        lines.iter().map(|line| DiffLine::shown(&String::from_utf8_lossy(line))).collect()
+    });
+    let (candidates, own) = (
+        places(hunk, |line| line.old, &was)?,
+        hunk.iter().find_map(|line| line.old?.checked_sub(1)),
+    );
+    let old = own
+        .filter(|own| candidates.contains(own))
+        .or((candidates.len() == 1).then(|| candidates[0]))?;
+    // Other lines may look the same, so it is followed from the old file to this one.
+    let new = if hunk[0].is_context() { followed(old, &was, &is)? } else { 0 };
+    places(hunk, |line| line.new, &is)?.contains(&new).then_some(())?;
     let (mut old_lines, mut new_lines) = (before[old..].iter(), now[new..].iter());
     let mut all = now[..new].to_vec();
     for line in hunk {
@@ -62,26 +75,29 @@ fn reversed(hunk: &[DiffLine], before: &[u8], now: &[u8]) -> Option<Vec<u8>> {
     Some(all.concat())
 }
 
-/// Where one side of the hunk begins: at its own number, or else at the one place that fits.
-fn place(
+/// Where a line of the old file is now, if it is still there.
+fn followed(line: usize, old: &[String], new: &[String]) -> Option<usize> {
+    let [old, new] = [old, new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+    let diff = choir_diff::of_lines(&old, &new, DIFF_WITHIN);
+    diff.iter_all_changes().find(|change| change.old_index() == Some(line))?.new_index()
+}
+
+/// Each place at which one side of the hunk could begin.
+fn places(
     hunk: &[DiffLine],
     number: fn(&DiffLine) -> Option<usize>,
-    lines: &[&[u8]],
-) -> Option<usize> {
+    lines: &[String],
+) -> Option<Vec<usize>> {
     let side: Vec<_> = hunk.iter().filter(|line| number(line).is_some()).collect();
-    let shown: Vec<_> =
-        lines.iter().map(|line| DiffLine::shown(&String::from_utf8_lossy(line))).collect();
     // With no context at one end, it must reach that end of the file. A hunk that was cut short does not.
     let (at_start, at_end) = (!hunk.first()?.is_context(), !hunk.last()?.is_context());
     let last = lines.len().checked_sub(side.len())?;
     let fits = |at: &usize| {
         (!at_start || *at == 0)
             && (!at_end || *at == last)
-            && side.iter().zip(&shown[*at..]).all(|(wanted, found)| wanted.text == *found)
+            && side.iter().zip(&lines[*at..]).all(|(wanted, found)| wanted.text == *found)
     };
-    let places: Vec<_> = (0..=last).filter(fits).collect();
-    let own = side.first().and_then(|line| number(line)?.checked_sub(1));
-    own.filter(|own| places.contains(own)).or((places.len() == 1).then(|| places[0]))
+    Some((0..=last).filter(fits).collect())
 }
 
 #[cfg(test)]
@@ -110,9 +126,11 @@ mod tests {
     }
 
     #[test]
-    fn a_hunk_that_was_edited_or_cut_short_or_fits_twice_is_refused() {
+    fn a_hunk_that_was_edited_or_cut_short_or_is_undone_already_is_refused() {
         assert_eq!(undo(&[" a", "-b", "+B", " c"], b"a\nb\nc\n", b"a\nmine\nc\n"), None);
         assert_eq!(undo(&[" a", "-b"], b"a\nb\nc\n", b"a\nB\nC\n"), None);
-        assert_eq!(undo(&[" a", "+b", " c"], b"a\nc\n", b"x\na\nb\nc\na\nb\nc\n"), None);
+        let (hunk, before) = ([" a", "+b", " c"], b"a\nc\nx\na\nc\n");
+        let once = undo(&hunk, before, b"a\nb\nc\nx\na\nb\nc\n").unwrap();
+        assert_eq!((&once[..], undo(&hunk, before, &once)), (&b"a\nc\nx\na\nb\nc\n"[..], None));
     }
 }
