@@ -180,7 +180,7 @@ fn ModelField(draft: Draft) -> impl IntoView {
     };
     view! {
         <div class="field">
-            <div class="model-name">
+            <div class="field-row">
                 <label class="field">
                     "Model" <input spellcheck="false" autocapitalize="off" autocomplete="off" placeholder=move || draft.usual_model() bind:value=draft.model on:input=move |event| filter.set(event_target_value(&event)) />
                 </label>

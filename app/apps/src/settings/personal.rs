@@ -69,7 +69,7 @@ fn Form(desktop: Desktop, setup: PersonalSetup) -> impl IntoView {
             <details class="fold dotfile" open=is_new>
                 <summary><Icon icon=icons::LuFileText /> <span class="path">{path}</span></summary>
                 <div class="form padded">
-                    <div class="dotfile-head">
+                    <div class="field-row">
                         <label class="field">"Path" <input spellcheck="false" autocapitalize="off" bind:value=path /></label>
                         <IconButton icon=icons::LuTrash2 label="Remove this file" on:click=move |_| drafts.write().retain(|one| one.key != key) />
                     </div>
@@ -85,7 +85,7 @@ fn Form(desktop: Desktop, setup: PersonalSetup) -> impl IntoView {
                 <label class="field">"Name, for git" <input autocomplete="name" bind:value=name /></label>
                 <label class="field">"Email, for git" <input autocomplete="email" spellcheck="false" autocapitalize="off" bind:value=email /></label>
             </div>
-            <div class="dotfile-head">
+            <div class="field-row">
                 <label class="field">"Time zone" <input spellcheck="false" placeholder="Europe/Paris" bind:value=zone /></label>
                 <button type="button" class="button" on:click=move |_| zone.set(glue::time_zone())>"Use this device’s"</button>
             </div>

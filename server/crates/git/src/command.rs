@@ -12,6 +12,7 @@ pub const WITHIN_MS: u64 = 20 * 60 * 1000;
 const OUTPUT_BYTES: usize = 32 * 1024 * 1024;
 const SAID_BYTES: usize = 4000;
 const NO_REPOSITORY: i32 = 78;
+pub const NOT_A_REPOSITORY: &str = "That folder is no git repository. Run `git init` in it.";
 /// Without the first test, git would find a repository further up.
 const PRELUDE: &str = "[ -e .git ] || exit 78; export GIT_TERMINAL_PROMPT=0 GIT_EDITOR=true";
 
@@ -39,7 +40,7 @@ impl Output {
     pub fn or_refuse(self, what: &str) -> Result<Self> {
         match self.code {
             0 => Ok(self),
-            NO_REPOSITORY => refused("That folder is no git repository. Run `git init` in it."),
+            NO_REPOSITORY => refused(NOT_A_REPOSITORY),
             127 if self.said.contains("git: ") && self.said.lines().count() == 1 => {
                 refused("This sandbox has no git. Add `git` to its environment's `packages`.")
             }

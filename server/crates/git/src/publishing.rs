@@ -23,13 +23,7 @@ impl Repository {
         files: &[WsPath],
         message: &str,
     ) -> Result<String> {
-        let status = self.read(async |git| git.state().await).await?;
-        if let Some(operation) = status.operation {
-            return refused(format!(
-                "A {} is under way. Finish or abort it first.",
-                operation.name()
-            ));
-        }
+        let status = self.read(async |git| git.state_at_rest().await).await?;
         let inner = |change: &&GitFile| {
             files
                 .iter()

@@ -32,13 +32,8 @@ impl Repository {
 
     pub async fn pull(&self) -> Result<()> {
         self.check_out("Pulled", async |git| {
-            let status = git.state().await?;
-            if let Some(operation) = status.operation {
-                return refused(format!(
-                    "A {} is under way. Finish or abort it first.",
-                    operation.name()
-                ));
-            } else if status.conflicts().next().is_some() {
+            let status = git.state_at_rest().await?;
+            if status.conflicts().next().is_some() {
                 return refused("Settle the conflicts first.");
             } else if status.upstream.is_none() {
                 return refused("This branch has no upstream to pull from. Push it first.");

@@ -6,7 +6,7 @@ use choir_api::{Change, ExecRequest, GitFile, GitGlance, GitStatus, WsPath, head
 use choir_base::new_id;
 use choir_workspaces::{Execution, Workspace, exec_spec};
 
-use crate::command::Git;
+use crate::command::{Git, NOT_A_REPOSITORY};
 use crate::{Repository, Result, refused};
 
 const SCRIPT: &str = include_str!("status.sh");
@@ -99,7 +99,18 @@ impl Git<'_> {
     pub async fn state(self) -> Result<GitStatus> {
         match self.status().await? {
             status if status.is_repository => Ok(status),
-            _ => refused("That folder is no git repository. Run `git init` in it."),
+            _ => refused(NOT_A_REPOSITORY),
+        }
+    }
+
+    /// For an action that cannot begin during a merge or the like.
+    pub async fn state_at_rest(self) -> Result<GitStatus> {
+        let status = self.state().await?;
+        match status.operation {
+            Some(operation) => {
+                refused(format!("A {} is under way. Finish or abort it first.", operation.name()))
+            }
+            None => Ok(status),
         }
     }
 }
