@@ -4,7 +4,7 @@ import { LanguageDescription, bracketMatching, syntaxHighlighting } from "@codem
 import { languages } from "@codemirror/language-data";
 import { getChunks, getOriginalDoc, unifiedMergeView } from "@codemirror/merge";
 import { highlightSelectionMatches, openSearchPanel, search, searchKeymap } from "@codemirror/search";
-import { type ChangeSet, Compartment, EditorState, Transaction } from "@codemirror/state";
+import { type ChangeSet, Compartment, EditorState, type Extension, Transaction } from "@codemirror/state";
 import {
   EditorView,
   type ViewUpdate,
@@ -18,6 +18,7 @@ import {
 import { classHighlighter } from "@lezer/highlight";
 
 import { byCharacter, byLine } from "./changes";
+import { type Authors, authorAt, authorsGutter, changedLines, compareWith, record } from "./gutters";
 
 const PAUSE_MS = 150;
 const LONGEST_WITHOUT_PAUSE_MS = 2000;
@@ -55,6 +56,7 @@ export class Editor {
   private readonly reviewing = new Compartment();
   private readonly undoing = new Compartment();
   private readonly naming = new Compartment();
+  private readonly authoring = new Compartment();
   /** Where the edits are that can still be undone. */
   private edits: { from: number; to: number }[] = [];
   private beforeReview: EditorState | undefined;
@@ -85,7 +87,9 @@ export class Editor {
       highlightSelectionMatches(),
       highlightSpecialChars(),
       this.undoing.of(history()),
+      this.authoring.of([]),
       lineNumbers(),
+      changedLines,
       search({ top: true }),
     ];
     this.view = new EditorView({ parent: options.parent, extensions });
@@ -135,6 +139,22 @@ export class Editor {
 
   text(): string {
     return (this.isReviewing() ? getOriginalDoc(this.view.state) : this.view.state.doc).toString();
+  }
+
+  compareWith(text: string): void {
+    this.view.dispatch({ effects: compareWith(text) });
+  }
+
+  /** `onCursor` hears who wrote the line that the cursor is in. With no `json`, the gutter goes. */
+  showAuthors(json: string | undefined, onCursor: (author: number) => void): void {
+    const authors: Authors | undefined = json === undefined ? undefined : JSON.parse(json);
+    const extensions = (all: Authors): Extension => [
+      authorsGutter(all),
+      EditorView.updateListener.of(({ state }) => onCursor(authorAt(state, all, state.selection.main.head))),
+    ];
+    this.view.dispatch({
+      effects: [record(authors?.text), this.authoring.reconfigure(authors ? extensions(authors) : [])],
+    });
   }
 
   nameChoices(accept: string, reject: string): void {

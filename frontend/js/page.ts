@@ -1,5 +1,7 @@
 // Small things about the page that are shorter here than through web-sys.
 const MENU_MARGIN = 8;
+const TOP_MARGIN = 16;
+const POINTED_MS = 2500;
 
 /** The time for today, and the date as well for any other day. */
 const FORMATS = {
@@ -77,10 +79,37 @@ export function onResize(element: HTMLElement, resized: (count: number) => void)
 }
 
 /** Says each time that an element comes near its scroller's view, or leaves it. */
-export function watchNearness(element: HTMLElement, onChange: (isNear: boolean) => void): void {
-  const options = { root: element.closest(".scroll"), rootMargin: "300px" };
-  new IntersectionObserver((entries) => onChange(entries.at(-1)?.isIntersecting ?? false), options).observe(
-    element,
+export function watchNearness(
+  element: HTMLElement,
+  margin: number,
+  onChange: (isNear: boolean) => void,
+): () => void {
+  const options = { root: element.closest(".scroll"), rootMargin: `${margin}px` };
+  const observer = new IntersectionObserver(
+    (entries) => onChange(entries.at(-1)?.isIntersecting ?? false),
+    options,
+  );
+  observer.observe(element);
+  return () => observer.disconnect();
+}
+
+/** Unlike `scrollIntoView`, it moves nothing but its own scroller. */
+export function scrollToTop(element: Element): void {
+  const scroller = element.closest(".scroll");
+  scroller?.scrollBy(
+    0,
+    element.getBoundingClientRect().top - scroller.getBoundingClientRect().top - TOP_MARGIN,
+  );
+}
+
+/** Scrolls to what follows a mark, and rings it for a moment. */
+export function pointOut(mark: Element): void {
+  const target = mark.nextElementSibling;
+  if (!target) return;
+  scrollToTop(target);
+  target.animate(
+    { outline: ["2px solid var(--accent)", "2px solid transparent"], outlineOffset: ["3px", "3px"] },
+    POINTED_MS,
   );
 }
 

@@ -8,14 +8,14 @@ use std::time::Instant;
 use crate::support::{Server, Workspace, json, memory_of};
 use crate::{Row, median, milliseconds};
 
-const FILES: usize = 50_000;
+pub const FILES: usize = 50_000;
 const ROUNDS: usize = 21;
 const FIRST_ROUNDS: usize = 3;
 const LARGE_ROUNDS: usize = 5;
 const CHANGED: &str = "0/7/3.txt";
 
 /// 50 files of about 1 KB to a folder, and 50 folders to a folder.
-fn fill(root: &Path, files: usize) {
+pub fn fill(root: &Path, files: usize) {
     let owner = std::os::unix::fs::MetadataExt::uid(&root.metadata().unwrap());
     for n in 0..files {
         let folder = root.join(format!("{}/{}", n / 2500, n / 50 % 50));
@@ -40,7 +40,7 @@ fn fill(root: &Path, files: usize) {
 }
 
 /// With its defaults, but that it starts no housekeeping.
-fn git(folder: &Path, commands: &[&str]) -> f64 {
+pub fn git(folder: &Path, commands: &[&str]) -> f64 {
     let began = Instant::now();
     for command in commands {
         let mut git = Command::new("git");
@@ -60,7 +60,7 @@ fn git(folder: &Path, commands: &[&str]) -> f64 {
 }
 
 /// Its files are put there while no sandbox runs, so the time includes starting one.
-async fn first_checkpoint(server: &Server, workspace: &Workspace, files: usize) -> f64 {
+pub async fn first_checkpoint(server: &Server, workspace: &Workspace, files: usize) -> f64 {
     workspace.sh("true").await;
     workspace.post("/sandbox/stop", json!({})).await.ok();
     fill(&server.files_of(workspace), files);
@@ -78,7 +78,7 @@ async fn one_file(server: &Server, workspace: &Workspace, round: usize) -> (f64,
     (milliseconds(began), before)
 }
 
-fn start() -> Server {
+pub fn start() -> Server {
     Server::start(&[("CHOIR_LOG", "warn".into())])
 }
 

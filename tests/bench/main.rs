@@ -1,6 +1,7 @@
 //! Times Choir beside its peers, in turns, and prints medians. docs/performance.md has the method.
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
+mod branch_state;
 mod caddy;
 mod density;
 mod download;
@@ -52,6 +53,7 @@ async fn main() {
         ("history-growth", alone(history::growth())),
         ("history-large-file", Box::pin(history::large_file())),
         ("history-restart", alone(history::after_restart())),
+        ("branch-state", alone(branch_state::beside_git())),
         ("download", Box::pin(download::beside_caddy())),
         ("idle-sandboxes", Box::pin(density::idle())),
         ("events-fan-out", Box::pin(events::fan_out())),

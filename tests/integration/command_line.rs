@@ -3,6 +3,7 @@
 use std::process::{Output, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use crate::support::*;
@@ -14,7 +15,7 @@ fn choir(workspace: &Workspace, arguments: &[&str]) -> Command {
     command
         .args(arguments)
         .envs([("CHOIR_URL", workspace.client.origin.as_str()), ("CHOIR_TOKEN", token)]);
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     command
 }
 
@@ -107,6 +108,44 @@ async fn exec_passes_arguments_output_and_status_through() {
         ended(choir(&workspace, &["exec", "--timeout=1", "sleep 600"]).output().await, 124).1,
         "Raise --timeout",
     );
+}
+
+#[tokio::test]
+async fn exec_streams_exact_bytes_both_ways() {
+    let (_server, workspace) = workspace().await;
+    let start = |words: &[&str]| choir(&workspace, words).stdin(Stdio::piped()).spawn().unwrap();
+    let mut cat = start(&["exec", "cat"]);
+    let (mut input, mut first) = (cat.stdin.take().unwrap(), [0; 2]);
+    input.write_all(b"\xff\0").await.unwrap();
+    cat.stdout.as_mut().unwrap().read_exact(&mut first).await.unwrap();
+    let many: Vec<u8> = (0..6_000_000_u32).map(|n| (n % 251) as u8).collect();
+    let send = async {
+        input.write_all(&many).await.unwrap();
+        drop(input);
+    };
+    let output = tokio::join!(cat.wait_with_output(), send).0.unwrap();
+    assert!(first == *b"\xff\0" && output.status.success() && output.stdout == many);
+
+    // Their input stays open.
+    for (words, said) in
+        [(["exec", "-n", "wc -c"], "0\n"), (["exec", "--json", "echo a"], r#""stdout":"a\n""#)]
+    {
+        let mut child = start(&words);
+        let _input = child.stdin.take();
+        assert_has(ended(child.wait_with_output().await, 0).0, said);
+    }
+    assert_has(ended(choir(&workspace, &["exec", " "]).output().await, 125).1, "is empty");
+}
+
+#[tokio::test]
+async fn a_lost_client_ends_its_command_and_its_input_does_not_look_whole() {
+    let (_server, workspace) = workspace().await;
+    let mut command = choir(&workspace, &["exec", "echo $$ > pid; cat; touch whole"]);
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let _input = child.stdin.take();
+    workspace.wait_for_file("pid").await;
+    child.kill().await.unwrap();
+    workspace.sh("while kill -0 $(cat pid); do sleep 0.1; done; [ ! -e whole ]").await;
 }
 
 #[tokio::test]

@@ -208,3 +208,103 @@ async fn a_commit_of_some_paths_keeps_an_untracked_secret_out_and_the_rest_as_it
         ".gitignore\na\nnew\nMM a\nkey\n"
     );
 }
+
+#[tokio::test]
+async fn commits_are_listed_read_taken_back_and_reverted() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("git init -q").await;
+    assert_eq!(workspace.items("/git/commits").await, json!([]));
+    workspace.sh(&format!(r"{BEGIN}; git update-ref refs/remotes/origin/main HEAD; echo more >> a; git commit -qam $'More\n\nWhy'")).await;
+    let all = workspace.items("/git/commits").await;
+    assert_eq!([&all[0]["is_pushed"], &all[1]["is_pushed"]], [false, true]);
+    let [newest, first] = [0, 1].map(|at| all[at]["id"].as_str().unwrap());
+    let of = async |id| workspace.get(&format!("/git/diff?commit={id}")).await;
+    assert_eq!(of(newest).await.json()["files"][0]["hunks"][0][3]["text"], "more");
+    assert_eq!(of(first).await.json()["files"][0]["change"], "added");
+    of("--output=x").await.error(400, "invalid_request");
+
+    assert_has(refusal(&workspace, "uncommit", json!({"commit": first})).await, "Only the newest");
+    let back = git(&workspace, "uncommit", json!({"commit": newest})).await.json();
+    assert_eq!(back["message"], "More\n\nWhy");
+    assert_eq!(status(&workspace).await["changes"][0]["staged"], "modified");
+    assert_has(refusal(&workspace, "uncommit", json!({"commit": first})).await, "was pushed");
+    undo_newest(&workspace, &format!("Took back the commit {}", &newest[..7])).await;
+    git(&workspace, "revert", json!({"commit": newest})).await.ok();
+    assert_eq!(workspace.sh("tail -1 a; git log -1 --format=%s").await, "30\nRevert \"More\"\n");
+}
+
+#[tokio::test]
+async fn changes_are_stashed_and_a_branch_is_merged_and_deleted() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{BEGIN}; git switch -qc topic; touch b; git add b; git commit -qm B; git switch -q main; echo mine > new")).await;
+    git(&workspace, "stash", json!({})).await.ok();
+    assert_eq!(
+        (status(&workspace).await["stashes"].as_u64(), workspace.has("new").await),
+        (Some(1), false)
+    );
+    git(&workspace, "delete-branch", json!({"name": "topic"})).await.ok();
+    undo_newest(&workspace, "Deleted the branch topic").await;
+    git(&workspace, "merge", json!({"name": "topic"})).await.ok();
+    assert_has(refusal(&workspace, "merge", json!({"name": "topic"})).await, "already has");
+    refusal(&workspace, "merge", json!({"name": "--abort"})).await;
+    git(&workspace, "unstash", json!({})).await.ok();
+    assert_eq!(workspace.sh("ls; cat new").await, "a\nb\nnew\nmine\n");
+    assert_has(refusal(&workspace, "unstash", json!({})).await, "no stash");
+}
+
+#[tokio::test]
+async fn a_file_is_read_as_git_has_it_on_each_side() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(r"mkdir inner; cd inner; git init -q; echo '* eol=crlf' > .gitattributes; echo one > 'a b'; git add .; git commit -qm A
+        echo two > 'a b'; git add .; echo three > 'a b'").await;
+    for (query, text) in
+        [("", "one\r\n"), ("scope=unstaged", "two\r\n"), ("scope=staged&after=true", "two\r\n")]
+    {
+        assert_eq!(
+            workspace.get(&format!("/git/file?path=inner/a%20b&{query}")).await.text(),
+            text
+        );
+    }
+    for path in ["inner/none", "outside"] {
+        assert_eq!(workspace.get(&format!("/git/file?path={path}")).await.status, 204);
+    }
+}
+
+#[tokio::test]
+async fn a_save_does_not_wait_for_a_slow_hook_and_the_commit_can_still_be_undone() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{BEGIN}; echo more >> a; echo 'touch ~/begun; until [ -e ~/go ]; do sleep 0.1; done' > .git/hooks/pre-commit; chmod +x .git/hooks/*")).await;
+    let save = async {
+        workspace.sh("until [ -e ~/begun ]; do sleep 0.1; done").await;
+        workspace.write("b", "Saved meanwhile").await.ok();
+        workspace.sh("touch ~/go").await;
+    };
+    tokio::join!(git(&workspace, "commit", json!({"message": "Slow"})), save).0.ok();
+    undo_newest(&workspace, "Committed: Slow").await;
+    assert_eq!(
+        workspace.sh("git log --format=%s; tail -1 a; cat b").await,
+        "Begin\nmore\nSaved meanwhile"
+    );
+}
+
+#[tokio::test]
+async fn what_is_changed_in_a_submodule_is_refused_and_kept() {
+    let (_server, workspace) = workspace().await;
+    workspace
+        .sh(&format!("mkdir inner; (cd inner; {BEGIN}); {BEGIN} 2>/dev/null; echo more >> inner/a"))
+        .await;
+    for action in ["stage", "discard"] {
+        let said = refusal(&workspace, action, json!({"encoded_paths": ["inner"]})).await;
+        assert_has(said, "a repository of its own");
+    }
+    assert_eq!(workspace.sh("tail -1 inner/a").await, "more\n");
+}
+
+#[tokio::test]
+async fn a_commit_is_signed_where_git_is_set_to() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{BEGIN}; ssh-keygen -qt ed25519 -N '' -f ~/key; echo more >> a
+        git config gpg.format ssh; git config user.signingKey ~/key; git config commit.gpgSign true")).await;
+    git(&workspace, "commit", json!({"message": "Signed"})).await.ok();
+    assert_has(workspace.sh("git cat-file commit HEAD").await, "SSH SIGNATURE");
+}

@@ -102,10 +102,8 @@ async fn a_pull_rebases_where_git_is_set_to_and_a_new_branch_gets_its_upstream_a
     assert_eq!(git(workspace, "push", json!({})).await.json()["request_url"], link);
     assert_eq!(status(workspace).await["upstream"], "origin/topic");
     git(&both[0], "fetch", json!({})).await.ok();
-    assert_eq!(
-        both[0].items("/git/branches").await[1],
-        json!({"name": "topic", "remote": "origin"})
-    );
+    let branches = both[0].items("/git/branches").await;
+    assert!(branches.as_array().unwrap().contains(&json!({"name": "topic", "remote": "origin"})));
     git(&both[0], "switch", json!({"name": "topic"})).await.ok();
     assert_eq!(both[0].read("gone").await, "y\n");
 }
@@ -149,4 +147,50 @@ async fn a_conflict_that_was_settled_by_hand_is_not_offered_again() {
     both[1].write("a.txt", "by hand\r\n").await.ok();
     assert_eq!(column(&both[1].items("/git/conflicts").await, "path"), ["binary", "gone"]);
     git(&both[1], "stage", json!({"encoded_paths": ["a.txt"]})).await.ok();
+}
+
+#[tokio::test]
+async fn a_push_goes_to_the_push_remote_and_a_stashs_conflict_stops_a_pull() {
+    let outside = Outside::start();
+    let (_server, [workspace, _]) = clones(&outside).await;
+    workspace.sh("git init -q --bare ~/fork; git remote add fork ~/fork; git config remote.pushDefault fork").await;
+    commit(&workspace, "echo 1 > a", "Mine").await;
+    assert_eq!(git(&workspace, "push", json!({})).await.json()["remote"], "fork");
+    assert_eq!(outside.commits("private"), "First\n");
+
+    workspace.sh("echo stashed > a").await;
+    git(&workspace, "stash", json!({})).await.ok();
+    commit(&workspace, "echo 2 > a", "Later").await;
+    git(&workspace, "unstash", json!({})).await.ok();
+    assert_has(refusal(&workspace, "pull", json!({})).await, "Settle the conflicts");
+    assert_eq!(status(&workspace).await["stashes"], 1);
+}
+
+#[tokio::test]
+async fn a_remote_that_is_set_later_takes_its_token_and_answers_to_its_ssh_address() {
+    let outside = Outside::start();
+    let server = Server::start(&outside.settings());
+    let (url, workspace) =
+        (outside.repository("private").await, server.admin("first").await.0.workspace().await);
+    workspace.sh("git init -q").await;
+    let set = async |body| workspace.client.put(&workspace.route("/git/origin"), body).await;
+    assert_has(set(json!({"url": "ext::sh"})).await.error(400, "invalid_request"), "https://");
+    set(json!({"url": url, "token": "expired"})).await.ok();
+    refusal(&workspace, "fetch", json!({})).await;
+    set(json!({"url": url, "token": GIT_TOKEN})).await.ok();
+    set(json!({"url": url})).await.ok();
+    assert_eq!(workspace.get("/git/origin").await.json(), json!({"url": url}));
+
+    let host = outside.host().split(':').next().unwrap();
+    for ssh in [format!("git@{host}:private.git"), format!("ssh://git@{host}/private.git")] {
+        workspace.sh(&format!("git remote set-url origin {ssh}")).await;
+        git(&workspace, "fetch", json!({})).await.ok();
+    }
+    git(&workspace, "switch", json!({"name": "main"})).await.ok();
+    commit(&workspace, "touch a", "Mine").await;
+    git(&workspace, "push", json!({})).await.ok();
+    assert_eq!(outside.commits("private"), "Mine\nFirst\n");
+    let seen =
+        workspace.sh("env; cat .git/config; git ls-remote --get-url git@gitlab.com:o/a.git").await;
+    assert!(!seen.contains(GIT_TOKEN) && seen.ends_with("https://gitlab.com/o/a.git\n"), "{seen}");
 }

@@ -123,3 +123,20 @@ async fn the_inbox_sorts_threads_of_all_workspaces_by_what_they_need() {
     assert_eq!(column(&client.items("/inbox").await, "needs"), ["review", "nothing", "nothing"]);
     assert_eq!(server.user("second").items("/inbox").await, json!([]));
 }
+
+#[tokio::test]
+async fn a_branch_with_others_commits_is_not_pushed_to() {
+    let (person, project) = connected().await;
+    project.sh("git switch -qc shared; git -c user.email=other@example.com commit -qm Theirs --allow-empty; git push -qu origin shared").await;
+    person.agent_will("echo late > fixed.txt").await;
+    let run = project.run(json!({"prompt": "Fix"})).await;
+    person
+        .session
+        .post(&format!("/threads/{}/pull-request", run.id), json!({"title": "Fix"}))
+        .await
+        .ok();
+    assert_eq!(
+        project.sh("git log -1 --format=%s origin/shared; git branch --show-current").await,
+        format!("Theirs\nchoir/fix-{}\n", &run.id[..6])
+    );
+}

@@ -61,3 +61,95 @@ async fn a_workspace_is_made_renamed_and_listed_while_it_runs() {
     assert_eq!(workspace.post("/snapshots", json!({})).await.json()["name"], "New");
     workspace.sh("pgrep -f '^sleep 601'").await;
 }
+
+#[tokio::test]
+async fn a_long_diff_lists_every_file_and_gives_the_same_lines_a_page_at_a_time() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("git init -q; for n in {100..249}; do seq $n 300 > $n; done; git add .; git commit -qm A").await;
+    let run = workspace.run(json!({"command": "sed -i s/^299/late/ *"})).await;
+    let newest = workspace.checkpoint().await;
+    for route in [
+        workspace.route("/git/diff"),
+        workspace.route(&format!("/checkpoints/{newest}/diff")),
+        format!("/runs/{}/diff", run.id),
+        format!("/threads/{}/diff", run.id),
+    ] {
+        let files = async |query| {
+            workspace.client.get(&format!("{route}?{query}")).await.json()["files"].take()
+        };
+        let (whole, brief) = (files("").await, files("brief=true").await);
+        let with_lines = |all: &Value| {
+            all.as_array().unwrap().iter().filter(|one| one["is_deferred"] == false).count()
+        };
+        assert_eq!((with_lines(&whole), with_lines(&brief)), (150, 20), "{route}");
+        assert_eq!((column(&brief, "path"), &brief[19]), (column(&whole, "path"), &whole[19]));
+        assert_eq!(
+            files("brief=true&file=120&file=249&file=none").await,
+            json!([whole[20], whole[149]])
+        );
+        assert_eq!(whole[149]["hunks"][0][4]["text"], "late");
+    }
+}
+
+#[tokio::test]
+async fn a_brief_diff_joins_the_two_names_of_a_moved_file() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("seq 30 > edited; seq 50 70 > same; seq 100 130 > unlike; touch empty").await;
+    let line = "mkdir to; mv edited to/a; mv same to/b; echo more >> to/a; rm unlike empty; seq 200 230 > c; touch d";
+    let route = format!("/threads/{}/diff", workspace.run(json!({"command": line})).await.id);
+    let files = async |query| {
+        workspace.client.get(&format!("{route}?{query}")).await.json()["files"].take()
+    };
+    let brief = files("brief=true").await;
+    assert_eq!(column(&brief, "path"), ["c", "d", "empty", "to/a", "to/b", "unlike"]);
+    assert_eq!(
+        (&brief[3]["moved_from"], &brief[4]["note"]),
+        (&json!("edited"), &json!("Moved from same"))
+    );
+    assert_eq!(column(&brief[3]["hunks"][0], "text"), ["28", "29", "30", "more"]);
+    assert_eq!(files("brief=true&file=to/a&file=edited").await, json!([brief[3]]));
+    assert_eq!(files("").await.as_array().unwrap().len(), 8);
+}
+
+#[tokio::test]
+async fn a_threads_diff_can_be_one_runs_or_what_came_after_a_checkpoint() {
+    let (_server, workspace) = workspace().await;
+    let first = workspace.run(json!({"command": "touch a"})).await;
+    let seen = workspace.checkpoint().await;
+    let second = workspace.run(json!({"command": "echo > b", "follows": first.id})).await;
+    workspace.run(json!({"command": "echo c > c", "follows": second.id})).await;
+    let diff = async |query: String| {
+        workspace.client.get(&format!("/threads/{}/diff?{query}", first.id)).await
+    };
+    assert_eq!(column(&diff(format!("run={}", second.id)).await.json()["files"], "path"), ["b"]);
+    assert_eq!(column(&diff(format!("after={seen}")).await.json()["files"], "path"), ["b", "c"]);
+    diff("run=other".into()).await.error(404, "not_found");
+}
+
+#[tokio::test]
+async fn each_line_is_put_down_to_its_writer_across_a_move_and_a_switch_of_branches() {
+    let replies = json!([shell("true"), shell("sed -i s/two/deux/ a"), {"text": "Done."}]);
+    let (_server, workspace, _model) = agent("openai", replies).await;
+    workspace.write("a", "one\r\ntwo\r\nthree\r\nfour\r\nfive\r\n").await.ok();
+    let run = workspace.run(json!({"prompt": "Translate"})).await;
+    for line in [
+        "git init -q; git commit -qm Empty --allow-empty; git branch empty",
+        r"mv a b; printf 'six\r\n' >> b",
+        "git add b; git commit -qm B; git switch -q empty",
+        "git switch -q main",
+    ] {
+        workspace.sh(line).await;
+        workspace.checkpoint().await;
+    }
+    let blame = workspace.get("/blame?path=b").await.json();
+    assert_eq!(blame["text"], "one\ndeux\nthree\nfour\nfive\nsix\n");
+    let [mine, agents, command] =
+        [0, 1, 5].map(|line| &blame["origins"][blame["lines"][line].as_u64().unwrap() as usize]);
+    assert_eq!(mine["checkpoint"]["label"], "Saved a");
+    assert_eq!(
+        (&agents["checkpoint"]["run_id"], &agents["checkpoint"]["turn"], &agents["thread_title"]),
+        (&json!(run.id), &json!(2), &json!("Translate"))
+    );
+    assert_has(&command["checkpoint"]["label"], "mv a b");
+    assert_eq!(workspace.get("/blame?path=a").await.json()["origins"], json!([]));
+}

@@ -19,6 +19,8 @@ pub struct GitStatus {
     pub ahead: u64,
     pub behind: u64,
     pub operation: Option<GitOperation>,
+    #[serde(default)]
+    pub stashes: u64,
     /// Conflicts come first.
     pub changes: Vec<GitFile>,
     /// Changed files past the limit, which are not listed.
@@ -106,7 +108,7 @@ pub struct CommitMessage {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct GitBranch {
     pub name: String,
-    /// The remote that has it, if this repository has no branch of that name.
+    /// Absent for one of this repository's own.
     pub remote: Option<String>,
 }
 
@@ -133,6 +135,40 @@ pub struct Pushed {
 pub struct GitResolutions {
     /// `keep` is the side of `HEAD`, and `undo` is the side that comes in.
     pub resolutions: Vec<Resolution>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct BranchName {
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct GitCommit {
+    pub id: String,
+    pub author: String,
+    pub message: String,
+    pub committed_at: i64,
+    /// Whether a remote has it, as of the last fetch.
+    pub is_pushed: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct GitOrigin {
+    /// An ssh address is taken as the same over HTTPS.
+    pub url: Option<String>,
+    /// It is never given back. Without one, any that was saved for this `url` stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+impl GitBranch {
+    /// As git takes it.
+    pub fn full_name(&self) -> String {
+        self.remote.as_ref().map_or(self.name.clone(), |remote| format!("{remote}/{}", self.name))
+    }
 }
 
 impl GitOperation {

@@ -1,8 +1,8 @@
-//! Checkpoints and diffs.
+//! Checkpoints, and who wrote what.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointId, FileChange, RunId, SkipReason};
+use crate::{CheckpointId, RunId, SkipReason};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Copy, Eq)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
@@ -69,21 +69,6 @@ impl std::fmt::Display for GitChange {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct Diff {
-    pub files: Vec<FileDiff>,
-    #[serde(default)]
-    pub git: Vec<GitChange>,
-    /// Changed files past the limit, which are not listed.
-    pub more_files: u64,
-    /// What history does not hold at this point.
-    pub skipped: Vec<Skipped>,
-    /// Where the files of each side can be read.
-    pub old: Option<Moment>,
-    pub new: Option<Moment>,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Moment {
@@ -106,45 +91,6 @@ pub struct HistoryUsage {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct FileDiff {
-    #[serde(flatten)]
-    pub file: FileChange,
-    /// What lines cannot show: a new mode, a link's target, binary content.
-    pub note: Option<String>,
-    pub hunks: Vec<Vec<DiffLine>>,
-    /// In a thread's diff: the places among `hunks` of those that were undone or rewritten since.
-    #[serde(default)]
-    pub gone: Vec<usize>,
-}
-
-/// A line with both numbers is context. One with only `new` was added; only `old`, removed.
-#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct DiffLine {
-    pub old: Option<usize>,
-    pub new: Option<usize>,
-    pub text: String,
-}
-
-impl DiffLine {
-    const SHOWN_CHARS: usize = 1000;
-
-    /// A file's line as `text` has it.
-    pub fn shown(line: &str) -> String {
-        let line = line.trim_end_matches(['\r', '\n']);
-        match line.char_indices().nth(Self::SHOWN_CHARS) {
-            Some((end, _)) => format!("{}…", &line[..end]),
-            None => line.into(),
-        }
-    }
-
-    pub fn is_context(&self) -> bool {
-        self.old.is_some() && self.new.is_some()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Skipped {
     pub path: String,
     pub reason: SkipReason,
@@ -155,4 +101,23 @@ pub struct Skipped {
 pub struct Fork {
     /// By default, that of the workspace that it comes from.
     pub name: Option<String>,
+}
+
+/// Who wrote each line of a file, as of the newest checkpoint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Blame {
+    /// With line feeds alone. Empty if history does not hold it as text.
+    pub text: String,
+    /// For each line, a place in `origins`. Absent where history no longer tells.
+    pub lines: Vec<Option<usize>>,
+    pub origins: Vec<LineOrigin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct LineOrigin {
+    pub checkpoint: Checkpoint,
+    /// Of the thread that the checkpoint's run is in.
+    pub thread_title: Option<String>,
 }

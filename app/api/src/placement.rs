@@ -98,6 +98,7 @@ pub enum WorkspaceChange {
     HostDown,
     HostUp,
     Renamed,
+    Repository,
 }
 
 impl WorkspaceChange {
@@ -108,6 +109,9 @@ impl WorkspaceChange {
             Self::Moved => format!("Moved to {host}"),
             Self::HostDown => format!("{host} is down"),
             Self::HostUp => format!("{host} is back"),
+            Self::Repository => {
+                format!("Its repository is {}", workspace.clone_url.as_deref().unwrap_or_default())
+            }
             Self::Renamed => "Renamed".into(),
         }
     }

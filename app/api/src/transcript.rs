@@ -10,6 +10,8 @@ pub struct Transcript {
     pub steps: Vec<Step>,
     pub model: Option<String>,
     pub turns: u32,
+    /// The place of each turn's first step, with the turn.
+    pub turn_starts: std::collections::BTreeMap<usize, u32>,
     pub tokens: Tokens,
     pub cost_usd: f64,
     pub unpriced: bool,
@@ -86,6 +88,7 @@ impl Transcript {
         match event {
             Event::TurnStarted { turn, model, .. } => {
                 self.turns = *turn;
+                self.turn_starts.insert(self.steps.len(), *turn);
                 self.reply_from = None;
                 self.model = Some(model.clone());
             }

@@ -19,12 +19,21 @@ extern "C" {
     pub fn reveal(id: &str);
     #[wasm_bindgen(js_name = reveal)]
     pub fn reveal_element(element: &HtmlElement);
+    #[wasm_bindgen(js_name = pointOut)]
+    pub fn point_out(mark: &web_sys::Element);
     #[wasm_bindgen(js_name = showMenu)]
     pub fn show_menu(dialog: &HtmlElement, x: i32, y: i32);
     #[wasm_bindgen(js_name = onResize)]
     pub fn on_resize(element: &HtmlElement, resized: JsValue);
+    /// Returns a function that stops it.
     #[wasm_bindgen(js_name = watchNearness)]
-    pub fn watch_nearness(element: &HtmlElement, on_change: JsValue);
+    pub fn watch_nearness(
+        element: &HtmlElement,
+        margin: u32,
+        on_change: JsValue,
+    ) -> js_sys::Function;
+    #[wasm_bindgen(js_name = scrollToTop)]
+    pub fn scroll_to_top(element: &web_sys::Element);
     #[wasm_bindgen(js_name = stepThroughLines)]
     pub fn step_through_lines(event: &web_sys::KeyboardEvent);
     /// From hunks to their lines' parts, both as JSON.
@@ -123,6 +132,11 @@ extern "C" {
     pub fn rename(this: &Editor, name: &str);
     #[wasm_bindgen(method)]
     pub fn review(this: &Editor, original: &str, proposed: &str);
+    /// The gutter marks the lines that differ from it.
+    #[wasm_bindgen(method, js_name = compareWith)]
+    pub fn compare_with(this: &Editor, text: &str);
+    #[wasm_bindgen(method, js_name = showAuthors)]
+    pub fn show_authors(this: &Editor, json: Option<String>, on_cursor: JsValue);
     #[wasm_bindgen(method, js_name = nameChoices)]
     pub fn name_choices(this: &Editor, accept: &str, reject: &str);
     /// Back to the text from before it, with nothing of it taken.

@@ -154,7 +154,8 @@ impl Layout {
         }
     }
 
-    /// The centre or the corner that hides least, nudged off any window that starts there.
+    /// Where it hides least, nudged off any window that starts there. That is the centre, or else against
+    /// the edges of the screen and of other windows.
     fn free_place(&self, Size { width, height }: Size, area: Size) -> Rect {
         let (right, bottom) = (area.width - width - MARGIN, area.height - height - MARGIN);
         let centre = ((right + MARGIN) / 2, (bottom + MARGIN) / 3);
@@ -164,10 +165,21 @@ impl Layout {
                 .filter(|window| !window.minimised)
                 .map(|window| if window.snap.is_some() { window.shown(area) } else { window.rect })
         };
-        let places = [centre, (right, MARGIN), (MARGIN, MARGIN), (right, bottom), (MARGIN, bottom)];
-        let places = places.map(|(x, y)| Rect { x: x.max(0), y: y.max(0), width, height });
+        let (mut across, mut down) =
+            (vec![centre.0, right, MARGIN], vec![centre.1, MARGIN, bottom]);
+        for other in shown() {
+            across.extend([other.x + other.width + MARGIN, other.x - width - MARGIN]);
+            down.extend([other.y + other.height + MARGIN, other.y - height - MARGIN]);
+        }
+        let places = across.iter().flat_map(|x| down.iter().map(move |y| (*x, *y)));
+        let places = places.map(|(x, y)| Rect {
+            x: x.max(MARGIN).min(right).max(0),
+            y: y.max(MARGIN).min(bottom).max(0),
+            width,
+            height,
+        });
         let hidden_by = |place: &Rect| shown().map(|rect| rect.overlap(*place)).sum::<i64>();
-        let mut place = places.into_iter().min_by_key(hidden_by).unwrap_or_default();
+        let mut place = places.min_by_key(hidden_by).unwrap_or_default();
         while shown().any(|rect| (rect.x, rect.y) == (place.x, place.y)) {
             place = Rect { x: place.x + CASCADE, y: place.y + CASCADE, ..place };
         }
@@ -186,6 +198,17 @@ mod tests {
         let mut layout = Layout::default();
         (0..count).for_each(|_| layout.open("app", None, MIN_SIZE, AREA));
         layout
+    }
+
+    #[test]
+    fn a_new_window_takes_a_gap_that_is_neither_the_centre_nor_a_corner() {
+        let mut layout = with_windows(2);
+        for (id, x, width) in [(1, 0, 200), (2, 700, 700)] {
+            layout.change(id, |window| window.rect = Rect { x, y: 0, width, height: 800 });
+        }
+        layout.open("app", None, Size { width: 400, height: 300 }, AREA);
+        let new = layout.get(3).unwrap().rect;
+        assert!(new.x >= 200 && new.x + new.width <= 700, "{new:?}");
     }
 
     #[test]

@@ -15,6 +15,12 @@ pub const SAVED_MODELS: usize = 50;
 pub const COMMENTS: usize = 200;
 /// Changed files in a status, and branches in a list.
 pub const GIT_FILES: usize = 5000;
+pub const DIFF_FILES: usize = 5000;
+/// These two are for one reply. The files past them are listed, to be asked for by name.
+pub const DIFF_FILES_WITH_LINES: usize = 1000;
+pub const DIFF_LINES: usize = 100_000;
+pub const DIFF_LINES_A_FILE: usize = 5000;
+pub const DIFF_PAGE_FILES: usize = 20;
 pub const ATTACHMENTS: usize = 10;
 /// In base64 it is under the 5 MB that Anthropic takes.
 pub const PICTURE_BYTES: u64 = 3_700_000;

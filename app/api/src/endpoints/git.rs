@@ -9,9 +9,15 @@ endpoints! {
     get git_glance(id) "/workspaces/{id}/git/glance" => OK, json GitGlance;
     /// Their folders, down to four levels.
     get list_repositories(id) "/workspaces/{id}/git/repositories" => OK, json Page<WsPath>;
-    /// With the files that git does not track yet.
+    /// With the files that git does not track yet. With `commit`, what that commit changed.
     get git_diff(id) "/workspaces/{id}/git/diff"
-        ? { "repository": Option<String>, "scope": inline(Option<GitScope>) } => OK, json Diff;
+        ? { "repository": Option<String>, "scope": inline(Option<GitScope>), "commit": Option<String>,
+        "brief": Option<bool>, "file": Option<Vec<String>> } => OK, json Diff;
+    /// The file `path` as it is before that diff or, for what is staged or committed, `after` it.
+    /// It is a 204 if git has none. The repository is the nearest one around it.
+    get git_file(id) "/workspaces/{id}/git/file"
+        ? { "path": Option<String>, "scope": inline(Option<GitScope>), "commit": Option<String>,
+        "after": Option<bool> } => OK | NO_CONTENT, bytes "application/octet-stream";
     post git_stage(id) "/workspaces/{id}/git/stage" ? { "repository": Option<String> },
         json GitSelection => NO_CONTENT;
     post git_unstage(id) "/workspaces/{id}/git/unstage" ? { "repository": Option<String> },
@@ -25,11 +31,35 @@ endpoints! {
     /// Have the default model write a message for what is staged, or else for every change.
     post draft_commit_message(id) "/workspaces/{id}/git/message" ? { "repository": Option<String> }
         => OK, json CommitMessage;
+    /// Of the current branch, newest first.
+    get list_commits(id) "/workspaces/{id}/git/commits"
+        ? { "repository": Option<String>, "cursor": Option<String> } => OK, json Page<GitCommit>;
+    /// Take back the newest commit, unless it was pushed, and leave its changes staged.
+    post git_uncommit(id) "/workspaces/{id}/git/uncommit" ? { "repository": Option<String> },
+        json Committed => OK, json CommitMessage;
+    /// Make a commit that reverses this one.
+    post git_revert(id) "/workspaces/{id}/git/revert" ? { "repository": Option<String> },
+        json Committed => NO_CONTENT;
+    /// Put every change aside, with the files that are not tracked.
+    post git_stash(id) "/workspaces/{id}/git/stash" ? { "repository": Option<String> } => NO_CONTENT;
+    /// Bring back the newest stash.
+    post git_unstash(id) "/workspaces/{id}/git/unstash" ? { "repository": Option<String> } => NO_CONTENT;
     /// The most recently committed first.
     get list_branches(id) "/workspaces/{id}/git/branches" ? { "repository": Option<String> }
         => OK, json Page<GitBranch>;
     post git_switch(id) "/workspaces/{id}/git/switch" ? { "repository": Option<String> },
         json BranchChoice => NO_CONTENT;
+    /// Merge that branch into the current one. Conflicts are no error: the status lists them.
+    post git_merge(id) "/workspaces/{id}/git/merge" ? { "repository": Option<String> },
+        json BranchName => NO_CONTENT;
+    /// Here only, and whether or not it was merged.
+    post git_delete_branch(id) "/workspaces/{id}/git/delete-branch" ? { "repository": Option<String> },
+        json BranchName => NO_CONTENT;
+    /// With no `url` if there is none.
+    get get_git_origin(id) "/workspaces/{id}/git/origin" ? { "repository": Option<String> } => OK, json GitOrigin;
+    /// For the repository at the top, the gate then adds the token, and the sandbox may be stopped once.
+    put set_git_origin(id) "/workspaces/{id}/git/origin" ? { "repository": Option<String> },
+        json GitOrigin => NO_CONTENT;
     post git_fetch(id) "/workspaces/{id}/git/fetch" ? { "repository": Option<String> } => NO_CONTENT;
     /// It merges, unless git's settings say otherwise. Conflicts are no error: the status lists them.
     post git_pull(id) "/workspaces/{id}/git/pull" ? { "repository": Option<String> } => NO_CONTENT;

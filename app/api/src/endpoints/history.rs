@@ -22,8 +22,13 @@ endpoints! {
     post create_checkpoint(id) "/workspaces/{id}/checkpoints",
         json NewCheckpoint => CREATED, json Checkpoint;
     /// What this checkpoint changed, or how it differs from the checkpoint `from`.
+    /// With `brief`, a long diff has the lines of its first files only, and a moved file is one entry.
+    /// `file`, which can be given several times, asks for those alone. Every diff takes these two.
     get checkpoint_diff(id, checkpoint) "/workspaces/{id}/checkpoints/{checkpoint}/diff"
-        ? { "from": Option<String>, "path": Option<String> } => OK, json Diff;
+        ? { "from": Option<String>, "path": Option<String>, "brief": Option<bool>, "file": Option<Vec<String>> }
+        => OK, json Diff;
+    /// The checkpoint that wrote each line of the file `path`. It follows moves.
+    get blame(id) "/workspaces/{id}/blame" ? { "path": Option<String> } => OK, json Blame;
     /// Make the workspace what it was at this checkpoint.
     post restore_checkpoint(id, checkpoint) "/workspaces/{id}/checkpoints/{checkpoint}/restore",
         json RewindRequest => OK, json Rewound;

@@ -13,7 +13,8 @@ endpoints! {
     get run_events(id) "/runs/{id}/events"
         ? { "cursor": Option<String> } => OK, json Page<Envelope>;
     /// All that the run changed, or one turn of it, as one diff.
-    get run_diff(id) "/runs/{id}/diff" ? { "turn": Option<u32> } => OK, json Diff;
+    get run_diff(id) "/runs/{id}/diff"
+        ? { "turn": Option<u32>, "brief": Option<bool>, "file": Option<Vec<String>> } => OK, json Diff;
     get run_receipt(id) "/runs/{id}/receipt" => OK, json Receipt;
     /// Say something to the agent while it works. It also answers a question of the agent's.
     post steer_run(id) "/runs/{id}/steer", json Steering => NO_CONTENT;
@@ -32,7 +33,10 @@ endpoints! {
     get get_thread(id) "/threads/{id}" => OK, json Thread;
     put rename_thread(id) "/threads/{id}/title", json ThreadTitle => OK, json Thread;
     /// All that its runs changed, as one diff, without what others wrote in between.
-    get thread_diff(id) "/threads/{id}/diff" => OK, json Diff;
+    /// `run` keeps that run's part, and `after` what came after that checkpoint.
+    get thread_diff(id) "/threads/{id}/diff"
+        ? { "run": Option<String>, "after": Option<String>, "brief": Option<bool>, "file": Option<Vec<String>> }
+        => OK, json Diff;
     /// Reverse its runs' changes and keep others' edits. With `since`, a run's id, only from that run on, or from its `steer` on.
     post undo_thread(id) "/threads/{id}/undo"
         ? { "since": Option<String>, "steer": Option<u32> }, json RewindRequest => OK, json Rewound;

@@ -18,6 +18,10 @@ endpoints! {
     get get_workspace(id) "/workspaces/{id}" => OK, json Workspace;
     /// Run a command in the sandbox, and wait for it.
     post exec(id) "/workspaces/{id}/exec", json ExecRequest => OK, json ExecReply;
+    /// The same over a WebSocket. Send the request as text, and then its input as binary frames, with an
+    /// empty one at the end. Each binary frame that comes back starts with 1 for output or 2 for errors.
+    /// The last is text: the reply with no output in it, or an error. Closing the socket ends the command.
+    get exec_socket(id) "/workspaces/{id}/exec/socket" => SWITCHING_PROTOCOLS;
 
     get get_isolation() "/isolation" => OK, json Isolation;
     /// Whether each workspace's sandbox runs.

@@ -1,11 +1,14 @@
 //! The branch, and what goes to and from its remote.
 
+use std::collections::HashSet;
+
 use choir_api::{BranchChoice, GitBranch, Pushed, WsPath, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use super::menu;
 use super::state::GitState;
 use crate::ui::{Icon, IconButton, Question};
 
@@ -17,12 +20,7 @@ pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
         api::call(git.route(endpoints::list_branches))
     });
     let switch = move |name: String, create: bool| {
-        let route = git.route(endpoints::git_switch);
-        git.act(
-            "Switching…",
-            async move { api::submit(route, &BranchChoice { name, create }).await },
-            drop,
-        );
+        git.submit("Switching…", endpoints::git_switch, BranchChoice { name, create })
     };
     let make = move |_| {
         let question = Question::name("New branch", "", "Make it");
@@ -38,13 +36,24 @@ pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
         switch(name, false);
     };
     let others = move || {
-        let option = |GitBranch { name, remote }: &GitBranch| {
-            let text = remote.as_ref().map_or(name.clone(), |remote| format!("{remote}/{name}"));
-            view! { <option value=name.clone()>{text}</option> }
+        let is_other = |one: &GitBranch| {
+            one.remote.is_some() || git.status.read().branch.as_ref() != Some(&one.name)
         };
-        let is_other = |one: &&GitBranch| git.status.read().branch.as_ref() != Some(&one.name);
-        branches.read(|page| page.items.iter().filter(is_other).map(option).collect_view())
+        let all = branches.read(|page| page.items.clone()).unwrap_or_default();
+        all.into_iter().filter(is_other).collect::<Vec<_>>()
     };
+    let options = move || {
+        let all = branches.read(|page| page.items.clone()).unwrap_or_default();
+        let own: HashSet<_> =
+            all.into_iter().filter(|one| one.remote.is_none()).map(|one| one.name).collect();
+        let choices =
+            others().into_iter().filter(|one| one.remote.is_none() || !own.contains(&one.name));
+        choices
+            .map(|one| view! { <option value=one.name.clone()>{one.full_name()}</option> })
+            .collect_view()
+    };
+    let more =
+        move |event| git.window.desktop.menus.open(&event, menu::items(git, untrack(others)));
     let repositories = move || {
         let option = |folder: WsPath| {
             let (is_own, name) = (
@@ -90,8 +99,9 @@ pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
     view! {
         <div class="toolbar wrapping branch-bar">
             {repositories}
-            <select class="input compact" aria-label="Branch" disabled=is_busy on:change=choose><option value="">{move || git.status.read().place()}</option> {others}</select>
+            <select class="input compact" aria-label="Branch" disabled=is_busy on:change=choose><option value="">{move || git.status.read().place()}</option> {options}</select>
             <IconButton icon=icons::LuGitBranchPlus label="New branch" on:click=make />
+            <IconButton icon=icons::LuEllipsis label="More for this repository" attr:disabled=is_busy on:click=more />
             <span class="spacer muted" role="status">{move || git.busy.get()}</span>
             <div class="row">
                 <IconButton icon=icons::LuRefreshCw label="Fetch" attr:disabled=is_busy on:click=move |_| git.act("Fetching…", api::call(git.route(endpoints::git_fetch)), drop) />

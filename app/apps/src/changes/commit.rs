@@ -1,26 +1,17 @@
-//! The commit's message, which this browser keeps until it is used.
+//! The next commit's message, and making that commit.
 
 use choir_api::{CommitMessage, Committed, NewCommit, endpoints};
-use choir_browser::tasks::effect;
 use choir_browser::{api, storage};
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 
-use super::state::GitState;
+use super::state::{GitState, message_key};
 use crate::ui::Icon;
 
 #[component]
 pub fn CommitForm(git: GitState) -> impl IntoView {
-    let key =
-        format!("choir.commit.{}.{}", git.window.space.id(), git.folder.read_value().encoded());
-    let (message, key) =
-        (RwSignal::new(storage::recall::<String>(&key).unwrap_or_default()), StoredValue::new(key));
-    effect(move || match message.get() {
-        text if text.is_empty() => storage::forget(&key.read_value()),
-        text => _ = storage::remember(&key.read_value(), &text),
-    });
-    let is_any_staged = move || git.status.read().changes.iter().any(|file| file.staged.is_some());
+    let (message, is_any_staged) = (git.message, move || git.is_any_staged());
     let cannot_commit = move || git.is_busy() || message.read().trim().is_empty();
     let commit = move || {
         let new = NewCommit {
@@ -28,8 +19,11 @@ pub fn CommitForm(git: GitState) -> impl IntoView {
             paths: None,
             staged: untrack(is_any_staged),
         };
-        let (route, key, dialogs) =
-            (git.route(endpoints::git_commit), key.get_value(), git.window.desktop.dialogs);
+        let (route, key, dialogs) = (
+            git.route(endpoints::git_commit),
+            message_key(git.window, &git.folder.read_value()),
+            git.window.desktop.dialogs,
+        );
         let work = async move {
             let Committed { commit } = api::submit(route, &new).await?;
             message.try_set(String::new());
@@ -39,10 +33,7 @@ pub fn CommitForm(git: GitState) -> impl IntoView {
         };
         git.act("Committing…", work, drop);
     };
-    // What the person has typed stays, above the draft.
-    let add = move |CommitMessage { message: draft }| {
-        _ = message.try_update(|text| *text = format!("{text}\n\n{draft}").trim().into())
-    };
+    let add = move |CommitMessage { message }| git.add_message(&message);
     let draft =
         move |_| git.act("Drafting…", api::call(git.route(endpoints::draft_commit_message)), add);
     let on_key = move |event: KeyboardEvent| {

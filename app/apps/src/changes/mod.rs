@@ -2,21 +2,39 @@
 
 mod branch_bar;
 mod commit;
+mod commits;
+mod diff;
+mod menu;
 mod notices;
 mod state;
 mod uncommitted;
 
-use choir_api::{Diff, ExecRequest, GitScope, NewRun, WsPath, endpoints};
+use choir_api::{ExecRequest, GitScope, NewRun, WsPath, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::{WindowHandle, apps};
 use leptos::prelude::*;
 
 use self::branch_bar::BranchBar;
+use self::commits::Commits;
+use self::diff::{Compared, GitDiff};
 use self::notices::Notices;
 use self::state::GitState;
 use self::uncommitted::Uncommitted;
-use crate::ui::{Alert, DiffView, Empty, Loaded, Review, ReviewBar, Tabs};
+use crate::ui::{Alert, Empty, Loaded, Review, ReviewBar, Tabs};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Uncommitted,
+    Branch,
+    Commits,
+}
+
+const TABS: [(Tab, &str); 3] = [
+    (Tab::Uncommitted, "Uncommitted"),
+    (Tab::Branch, "The whole branch"),
+    (Tab::Commits, "Commits"),
+];
 
 #[component]
 pub fn ChangesApp(window: WindowHandle) -> impl IntoView {
@@ -39,7 +57,8 @@ pub fn ChangesApp(window: WindowHandle) -> impl IntoView {
 #[component]
 fn RepositoryView(window: WindowHandle, folder: WsPath, all: Memo<Vec<WsPath>>) -> impl IntoView {
     let (git, WindowHandle { space, desktop, .. }) = (GitState::new(window, folder), window);
-    let (review, tab) = (Review::new(space, "git"), RwSignal::new(GitScope::Uncommitted));
+    let (review, tab) = (Review::new(space, "git"), RwSignal::new(Tab::Uncommitted));
+    let shown = Memo::new(move |_| tab.get());
     let is_repository = Memo::new(move |_| git.status.read().is_repository);
     let send = move |comments| async move {
         let agent = untrack(|| space.chosen_agent());
@@ -66,25 +85,20 @@ fn RepositoryView(window: WindowHandle, folder: WsPath, all: Memo<Vec<WsPath>>) 
             <Show when=move || is_repository.get() fallback=none>
                 <BranchBar git all />
                 <Notices git />
-                <Tabs tabs=[(GitScope::Uncommitted, "Uncommitted"), (GitScope::Branch, "The whole branch")] chosen=tab />
+                <Tabs tabs=TABS chosen=tab />
                 <div class="scroll padded sections" tabindex="0">
-                    <Show when=move || tab.get() == GitScope::Branch fallback=move || view! { <Uncommitted git review /> }>
-                        <WholeBranch git review />
-                    </Show>
+                    {move || match shown.get() {
+                        Tab::Uncommitted => view! { <Uncommitted git review /> }.into_any(),
+                        Tab::Branch => view! {
+                            <p class="muted">"Everything since this branch left the default one, committed or not."</p>
+                            <GitDiff git review compared=Compared::Scope(GitScope::Branch) />
+                        }.into_any(),
+                        Tab::Commits => view! { <Commits git review tab /> }.into_any(),
+                    }}
                 </div>
                 <ReviewBar review send />
             </Show>
         </Loaded>
     }
     .into_any()
-}
-
-#[component]
-fn WholeBranch(git: GitState, review: Review) -> impl IntoView {
-    let fetched = git.diff(GitScope::Branch);
-    let diff = Memo::new(move |_| fetched.read(Diff::clone).unwrap_or_default());
-    view! {
-        <p class="muted">"Everything since this branch left the default one, committed or not."</p>
-        <Loaded from=fetched><DiffView diff review ends_in_the_files=true /></Loaded>
-    }
 }

@@ -33,6 +33,22 @@ pub fn Notices(git: GitState) -> impl IntoView {
             (it.operation, it.conflicts().count(), it.branch.is_none(), it.commit.is_none())
         })
     });
+    let stashes = Memo::new(move |_| git.status.read().stashes);
+    let stashed = move |count: u64| {
+        let unstash =
+            move |_| git.act("Working…", api::call(git.route(endpoints::git_unstash)), drop);
+        let text = if count == 1 {
+            "Some changes are stashed.".into()
+        } else {
+            format!("There are {count} stashes.")
+        };
+        view! {
+            <div class="notice accent under-way">
+                <Icon icon=icons::LuArchive /> <p>{text}</p>
+                <button class="button" disabled=move || git.is_busy() on:click=unstash>{if count == 1 { "Bring them back" } else { "Bring back the newest" }}</button>
+            </div>
+        }
+    };
     let note = |text: &'static str| {
         view! { <div class="notice accent"><Icon icon=icons::LuInfo /> <p>{text}</p></div> }
             .into_any()
@@ -40,6 +56,7 @@ pub fn Notices(git: GitState) -> impl IntoView {
     view! {
         {move || git.problem.get().map(failure)}
         {move || git.pushed.get().map(pushed)}
+        {move || Some(stashes.get()).filter(|count| *count > 0).map(stashed)}
         {move || match state.get() {
             (Some(operation), conflicts, ..) => under_way(git, operation, conflicts),
             (_, _, true, _) => note("HEAD is detached, so a commit here is on no branch. Make a branch to keep and push your work."),

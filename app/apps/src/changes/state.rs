@@ -1,9 +1,10 @@
 //! What the parts of Changes share: one repository, and the one thing being done to it.
 
 use choir_api::endpoints::{self, Route};
-use choir_api::{Diff, GitScope, GitStatus, Pushed, WorkspaceId, WsPath, wire_name};
+use choir_api::{GitStatus, Pushed, WorkspaceId, WsPath};
 use choir_browser::api::{self, Outcome, Problem};
-use choir_browser::tasks::Fetched;
+use choir_browser::storage;
+use choir_browser::tasks::{Fetched, effect};
 use choir_desktop::WindowHandle;
 use leptos::prelude::*;
 
@@ -17,6 +18,12 @@ pub struct GitState {
     pub busy: RwSignal<Option<&'static str>>,
     pub problem: RwSignal<Option<Problem>>,
     pub pushed: RwSignal<Option<Pushed>>,
+    /// Of the next commit. This browser keeps it until it is used.
+    pub message: RwSignal<String>,
+}
+
+pub fn message_key(window: WindowHandle, folder: &WsPath) -> String {
+    format!("choir.commit.{}.{}", window.space.id(), folder.encoded())
 }
 
 impl GitState {
@@ -27,8 +34,15 @@ impl GitState {
             window.space.files_changed.track();
             api::call(route.clone())
         });
+        let key = message_key(window, &folder);
+        let message = RwSignal::new(storage::recall::<String>(&key).unwrap_or_default());
+        effect(move || match message.get() {
+            text if text.is_empty() => storage::forget(&key),
+            text => _ = storage::remember(&key, &text),
+        });
         Self {
             window,
+            message,
             folder: StoredValue::new(folder),
             fetched,
             status: Memo::new(move |_| fetched.read(GitStatus::clone).unwrap_or_default()),
@@ -43,11 +57,23 @@ impl GitState {
             .query(format!("repository={}", self.folder.read_value().encoded()))
     }
 
-    pub fn diff(self, scope: GitScope) -> Fetched<Diff> {
-        Fetched::new(move || {
-            self.window.space.files_changed.track();
-            api::call(self.route(endpoints::git_diff).query(format!("scope={}", wire_name(&scope))))
-        })
+    pub fn is_any_staged(self) -> bool {
+        self.status.read().changes.iter().any(|file| file.staged.is_some())
+    }
+
+    pub fn submit<Q: serde::Serialize + 'static>(
+        self,
+        doing: &'static str,
+        endpoint: fn(WorkspaceId) -> Route<Q, ()>,
+        body: Q,
+    ) {
+        let route = self.route(endpoint);
+        self.act(doing, async move { api::submit(route, &body).await }, drop);
+    }
+
+    /// What the person has typed stays, above it.
+    pub fn add_message(self, more: &str) {
+        self.message.try_update(|text| *text = format!("{text}\n\n{more}").trim().into());
     }
 
     pub fn is_busy(self) -> bool {

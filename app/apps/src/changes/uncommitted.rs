@@ -1,25 +1,22 @@
 //! What is in conflict, what is staged and what is not.
 
 use choir_api::endpoints::{self, Route};
-use choir_api::{
-    Diff, DiffLine, FileChange, GitFile, GitResolutions, GitScope, GitSelection, WorkspaceId,
-    WsPath,
-};
+use choir_api::{DiffLine, GitFile, GitResolutions, GitScope, GitSelection, WorkspaceId, WsPath};
 use choir_browser::api;
 use choir_desktop::apps::opening;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::commit::CommitForm;
+use super::diff::{Compared, GitDiff};
 use super::state::GitState;
-use crate::ui::{DiffView, Empty, IconButton, Loaded, Offer, Question, Review, conflicts};
+use crate::ui::{Chosen, Empty, IconButton, Offer, Question, Review, conflicts};
 
 type Endpoint = fn(WorkspaceId) -> Route<GitSelection, ()>;
 
 fn apply(git: GitState, endpoint: Endpoint, path: Option<WsPath>, hunk: Option<Vec<DiffLine>>) {
-    let (route, selection) =
-        (git.route(endpoint), GitSelection { encoded_paths: path.map(|path| vec![path]), hunk });
-    git.act("Working…", async move { api::submit(route, &selection).await }, drop);
+    let selection = GitSelection { encoded_paths: path.map(|path| vec![path]), hunk };
+    git.submit("Working…", endpoint, selection);
 }
 
 #[component]
@@ -44,16 +41,15 @@ pub fn Uncommitted(git: GitState, review: Review) -> impl IntoView {
 
 #[component]
 fn Part(git: GitState, review: Review, scope: GitScope) -> impl IntoView {
-    let (is_staged, fetched) = (scope == GitScope::Staged, git.diff(scope));
-    let diff = Memo::new(move |_| fetched.read(Diff::clone).unwrap_or_default());
+    let is_staged = scope == GitScope::Staged;
     let (title, verb, icon, endpoint): (_, _, _, Endpoint) = match is_staged {
         true => ("Staged", "Unstage", icons::LuMinus, endpoints::git_unstage),
         false => ("Not staged", "Stage", icons::LuPlus, endpoints::git_stage),
     };
-    let run = Callback::new(move |(file, hunk): (FileChange, _)| {
+    let run = Callback::new(move |Chosen { file, hunk, .. }| {
         apply(git, endpoint, Some(file.encoded_path), hunk)
     });
-    let discard = Callback::new(move |(file, hunk): (FileChange, Option<Vec<DiffLine>>)| {
+    let discard = Callback::new(move |Chosen { file, hunk, .. }| {
         let title = format!(
             "Discard {} {}?",
             if hunk.is_some() { "this hunk of" } else { "the changes to" },
@@ -78,7 +74,7 @@ fn Part(git: GitState, review: Review, scope: GitScope) -> impl IntoView {
     view! {
         <section aria-label=title>
             <header><h3>{title}</h3> <button class="button" disabled=move || git.is_busy() on:click=move |_| apply(git, endpoint, None, None)>{verb} " all"</button></header>
-            <Loaded from=fetched><DiffView diff review offers=offers() ends_in_the_files=!is_staged /></Loaded>
+            <GitDiff git review compared=Compared::Scope(scope) offers=offers() />
         </section>
     }
     .into_any()

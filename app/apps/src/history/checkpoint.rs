@@ -13,7 +13,9 @@ use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 
 use super::Timeline;
-use crate::ui::{DiffView, Icon, IconButton, Loaded, MenuItem, Question, Tabs, past, rewind};
+use crate::ui::{
+    DiffView, Icon, IconButton, Loaded, MenuItem, Question, Tabs, fetch_diff, past, rewind,
+};
 
 const LISTED_FILES: usize = 1000;
 
@@ -23,14 +25,14 @@ pub fn CheckpointView(timeline: Timeline, checkpoint: Checkpoint) -> impl IntoVi
     let (WindowHandle { desktop, space, .. }, own) = (window, StoredValue::new(checkpoint.clone()));
     let checkpoint_id = move || own.read_value().id.clone();
     let shows_files = RwSignal::new(false);
-    let diff = Fetched::new(move || {
-        let route = endpoints::checkpoint_diff(space.id(), checkpoint_id()).query(format!(
+    let route = Callback::new(move |()| {
+        endpoints::checkpoint_diff(space.id(), checkpoint_id()).query(format!(
             "path={}{}",
             path.get().encoded(),
             base.get().map(|base| format!("&from={}", base.id)).unwrap_or_default()
-        ));
-        async move { api::call(&route).await }
+        ))
     });
+    let diff = fetch_diff(route);
     // On the workspace's tasks: the new checkpoint replaces this view before the answer comes.
     let offer = move |action: &'static str, title: &'static str| {
         let (route, only) = (
@@ -108,7 +110,7 @@ pub fn CheckpointView(timeline: Timeline, checkpoint: Checkpoint) -> impl IntoVi
         view! {
             {move || base.get().map(comparing)}
             <div class="scroll padded" tabindex="0">
-                <Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() /> })}</Loaded>
+                <Loaded from=diff>{move || diff.read(|diff| view! { <DiffView diff=diff.clone() route /> })}</Loaded>
             </div>
         }
     };

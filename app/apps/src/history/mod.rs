@@ -1,17 +1,17 @@
 //! History: every change to the workspace, whoever made it. The subject is a path, whose versions
-//! are then all that is shown.
+//! are then all that is shown. It may end in `@` and the checkpoint to show.
 
 mod checkpoint;
 mod storage;
 
-use choir_api::{AuthorKind, Checkpoint, CheckpointId, NewCheckpoint, WsPath, endpoints, plural};
+use choir_api::{Checkpoint, CheckpointId, NewCheckpoint, WsPath, endpoints, plural};
 use choir_browser::tasks::{Fetched, effect};
 use choir_browser::{api, glue};
 use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use crate::ui::{Empty, Icon, IconButton, Loaded, Question, ShowMore};
+use crate::ui::{Empty, Icon, IconButton, Loaded, Question, ShowMore, look_of_author};
 
 const FILTERS: [(&str, &str); 9] = [
     ("", "Everyone"),
@@ -26,15 +26,7 @@ const FILTERS: [(&str, &str); 9] = [
 ];
 
 fn look_of(checkpoint: &Checkpoint) -> (&'static str, icondata_core::Icon, &'static str) {
-    let (tone, icon, author) = match checkpoint.author.kind {
-        AuthorKind::User => ("success", icons::LuUser, "You"),
-        AuthorKind::Terminal => ("success", icons::LuTerminal, "You"),
-        AuthorKind::Drive => ("success", icons::LuHardDrive, "The drive"),
-        AuthorKind::Agent => ("accent", icons::LuSparkles, "Agent"),
-        AuthorKind::Restore => ("neutral", icons::LuUndo2, "Choir"),
-        AuthorKind::Mixed => ("warning", icons::LuUsers, "A run, or you"),
-        AuthorKind::Unknown => ("neutral", icons::LuCircleDashed, "Unknown"),
-    };
+    let (tone, icon, author) = look_of_author(checkpoint.author.kind);
     (tone, if checkpoint.named { icons::LuBookmark } else { icon }, author)
 }
 
@@ -52,18 +44,23 @@ struct Timeline {
 
 #[component]
 pub fn History(window: WindowHandle) -> impl IntoView {
-    let (space, dialogs, pages, subject) =
-        (window.space, window.desktop.dialogs, RwSignal::new(1), window.path());
+    let (space, dialogs, pages) = (window.space, window.desktop.dialogs, RwSignal::new(1));
+    let subject = Memo::new(move |_| {
+        let subject = window.subject.get().unwrap_or_default();
+        let (path, id) =
+            subject.split_once('@').map_or((&*subject, None), |(path, id)| (path, Some(id)));
+        (WsPath::decode(path).unwrap_or_default(), id.map(|id| CheckpointId(id.into())))
+    });
     let timeline = Timeline {
         window,
-        path: Memo::new(move |_| subject.get().unwrap_or_default()),
+        path: Memo::new(move |_| subject.get().0),
         chosen: RwSignal::new(None),
         base: RwSignal::new(None),
         renamed: Trigger::new(),
     };
     let (Timeline { path, chosen, base, renamed, .. }, text, filter) =
         (timeline, RwSignal::new(String::new()), RwSignal::new(String::new()));
-    effect(move || (path.track(), chosen.set(None)));
+    effect(move || chosen.set(subject.get().1));
     let checkpoints = Fetched::new(move || {
         space.checkpointed.track();
         renamed.track();

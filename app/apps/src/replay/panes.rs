@@ -71,11 +71,12 @@ pub fn Panes(
     let changed = Memo::new(move |_| {
         reel.with(|reel| Some((reel.turns_checkpoint(of_files.get())?, reel.turn_at(moment.get()))))
     });
+    let route = Callback::new(move |()| {
+        let turn = changed.get().and_then(|(_, turn)| turn);
+        endpoints::run_diff(&run).query(turn.map(|turn| format!("turn={turn}")).unwrap_or_default())
+    });
     let diff = Fetched::new(move || {
-        let route = changed.get().map(|(_, turn)| {
-            endpoints::run_diff(&run)
-                .query(turn.map(|turn| format!("turn={turn}")).unwrap_or_default())
-        });
+        let route = changed.get().map(|_| route.run(()).query("brief=true"));
         async move { if let Some(route) = route { api::call(&route).await.map(Some) } else { Ok(None) } }
     });
     view! {
@@ -90,7 +91,7 @@ pub fn Panes(
             <section class="scroll padded turn-changes" aria-label="This turn’s changes" tabindex="0">
                 <Loaded from=diff>
                     {move || match diff.read(Clone::clone).flatten() {
-                        Some(diff) => view! { <DiffView diff={Diff { skipped: Vec::new(), ..diff }} /> }.into_any(),
+                        Some(diff) => view! { <DiffView diff={Diff { skipped: Vec::new(), ..diff }} route /> }.into_any(),
                         None => view! { <p class="muted">"No changes in this turn so far."</p> }.into_any(),
                     }}
                 </Loaded>

@@ -1,31 +1,43 @@
 //! A thread's changes, to review.
 
-use choir_api::{Diff, DiffLine, FileChange, HunkUndo, NewRun, RewindRequest, endpoints};
+use choir_api::{CheckpointId, Diff, FileChange, HunkUndo, NewRun, RewindRequest, endpoints};
 use choir_browser::api;
-use choir_browser::tasks::Fetched;
 use choir_desktop::apps;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use super::scope::ScopeChoice;
 use super::state::ThreadState;
-use crate::ui::{DiffView, Icon, Loaded, Offer, Review, ReviewBar, rewind};
+use crate::ui::{Chosen, DiffView, Icon, Loaded, Offer, Review, ReviewBar, fetch_diff, rewind};
 
 #[component]
 pub fn Changes(state: ThreadState, review: Review) -> impl IntoView {
     let (space, desktop) = (state.window.space, state.window.desktop);
     let is_here = Memo::new(move |_| state.newest.get().is_none_or(|run| state.can_undo(&run)));
-    let fetched = Fetched::new(move || {
+    let scope = RwSignal::new(String::new());
+    let route = Callback::new(move |()| {
         state.progressed.track();
         space.checkpointed.track();
+        endpoints::thread_diff(state.id()).query(scope.get())
+    });
+    let fetched = fetch_diff(route);
+    let diff = Memo::new(move |_| {
+        let diff = fetched.read(Diff::clone).unwrap_or_default();
         // What a diff offers to do with a version is done in this desktop's workspace.
         let is_here = state.newest.get().is_none_or(|run| run.workspace_id == space.id());
-        let shown =
-            move |diff: Diff| if is_here { diff } else { Diff { old: None, new: None, ..diff } };
-        async move { api::call(endpoints::thread_diff(state.id())).await.map(shown) }
+        if is_here { diff } else { Diff { old: None, new: None, ..diff } }
     });
-    let diff = Memo::new(move |_| fetched.read(Diff::clone).unwrap_or_default());
-    let undo = Callback::new(move |(file, hunk): (FileChange, Option<Vec<DiffLine>>)| {
-        let (route, old) = (endpoints::undo_thread(state.id()), diff.read_untracked().old.clone());
+    let newest = Memo::new(move |old: Option<&Option<CheckpointId>>| {
+        let own = fetched.read(|diff| diff.new.clone()).flatten().map(|at| at.checkpoint_id);
+        own.filter(|_| scope.read_untracked().is_empty()).or(old.cloned().flatten())
+    });
+    let undo = Callback::new(move |Chosen { file, moved_from, hunk }| {
+        let old = diff.read_untracked().old.clone();
+        let route = match scope.read_untracked().strip_prefix("run=") {
+            Some(run) => endpoints::undo_run(run),
+            None => endpoints::undo_thread(state.id()),
+        };
+        let is_part = scope.read_untracked().starts_with("after=");
         space.tasks.spawn(async move {
             let FileChange { path, encoded_path, .. } = file;
             if let Some((hunk, old)) = hunk.zip(old) {
@@ -38,10 +50,19 @@ pub fn Changes(state: ThreadState, review: Review) -> impl IntoView {
                     desktop.dialogs.tell("The hunk was undone. History still has it.")
                 });
             } else {
-                let only =
-                    RewindRequest { paths: Some(vec![encoded_path]), ..RewindRequest::default() };
-                rewind::offer(desktop.dialogs, &format!("Undo only {path}?"), "Undo", &route, only)
-                    .await;
+                let paths = Some([encoded_path].into_iter().chain(moved_from).collect());
+                let title = match is_part {
+                    true => format!("Undo all that the thread did to {path}?"),
+                    false => format!("Undo only {path}?"),
+                };
+                rewind::offer(
+                    desktop.dialogs,
+                    &title,
+                    "Undo",
+                    &route,
+                    RewindRequest { paths, ..RewindRequest::default() },
+                )
+                .await;
             }
         });
     });
@@ -57,12 +78,13 @@ pub fn Changes(state: ThreadState, review: Review) -> impl IntoView {
     let view = move || {
         let offers =
             is_here.get().then_some(Offer { verb: "Undo", icon: icons::LuUndo2, run: undo });
-        view! { <DiffView diff review offers={offers.into_iter().collect()} /> }
+        view! { <DiffView diff route review offers={offers.into_iter().collect()} /> }
     };
     let can_commit =
         move || is_here.get() && !desktop.is_customised() && !diff.read().files.is_empty();
     view! {
         <section class="scroll padded" aria-label="The thread’s changes" tabindex="0">
+            <ScopeChoice state scope newest />
             <Loaded from=fetched>
                 {view}
                 <button class="button to-commit" hidden=move || !can_commit() on:click=move |_| space.open(&apps::CHANGES, None)>

@@ -10,26 +10,20 @@ use leptos::prelude::*;
 use super::branches::Entry;
 use super::environment_offer::EnvironmentOffer;
 use super::pull_request::PullCard;
-use super::run_section::{RunSection, section_id};
+use super::run_section::{RunSection, section_id, turn_id};
 use super::state::{Tab, ThreadState};
-use crate::ui::{Icon, IconButton};
+use crate::ui::{Icon, IconButton, nearness};
 
 const RUNS_AT_ONCE: usize = 3;
 
-/// Whether the element is in its scroller's view, or near it.
-fn nearness(element: NodeRef<html::Div>, at_first: bool) -> RwSignal<bool> {
-    let is_near = RwSignal::new(at_first);
-    effect(move || {
-        let tell = glue::callback(move |near: bool| _ = is_near.try_set(near));
-        element.get().inspect(|element| glue::watch_nearness(element, tell))
-    });
-    is_near
-}
+/// One to scroll to, and perhaps a turn of it.
+pub type WantedRun = RwSignal<Option<(RunId, Option<u32>)>>;
 
 #[component]
-pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> impl IntoView {
-    let (top, end) = (NodeRef::new(), NodeRef::<html::Div>::new());
-    let (is_near_top, is_near_end) = (nearness(top, false), nearness(end, true));
+pub fn Conversation(state: ThreadState, wanted_run: WantedRun) -> impl IntoView {
+    let (top, end) = (NodeRef::<html::Div>::new(), NodeRef::<html::Div>::new());
+    let [is_near_top, is_near_end] = [(top, false), (end, true)]
+        .map(|(edge, at_first)| nearness(move || edge.get().map(Into::into), 300, at_first));
     // How many entries are left out. Going back can leave fewer than that.
     let skipped = RwSignal::new(state.entries.read_untracked().len().saturating_sub(RUNS_AT_ONCE));
     let first = Memo::new(move |_| {
@@ -47,24 +41,26 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
     let to_the_end = move || end.get_untracked().inspect(|end| glue::reveal_element(end));
     Effect::watch(move || state.spoke.track(), move |_, _, _| drop(to_the_end()), false);
     effect(move || {
-        let (id, entries) = (wanted_run.get()?, state.entries.get());
+        let ((id, turn), entries) = (wanted_run.get()?, state.entries.get());
         let place = entries.iter().position(|entry| match entry {
             Entry::Run { id: own, .. } => *own == id,
             Entry::Abandoned(ids) => ids.contains(&id),
         })?;
         state.tab.set(Tab::Conversation);
-        let is_last = place + 1 == entries.len();
+        let is_last = place + 1 == entries.len() && turn.is_none();
         // With those above it, or being at the top would load them and move the view.
         let from = if is_last { place } else { place.saturating_sub(RUNS_AT_ONCE) };
         if from < first.get() {
             skipped.set(from);
         } else if is_loaded.get() {
             request_animation_frame(move || {
-                match end.try_get_untracked().flatten().filter(|_| is_last) {
-                    Some(end) => glue::reveal_element(&end),
-                    None => glue::reveal(&section_id(&id)),
+                let mark = turn.and_then(|turn| document().get_element_by_id(&turn_id(&id, turn)));
+                match (mark, end.try_get_untracked().flatten().filter(|_| is_last)) {
+                    (Some(mark), _) => glue::point_out(&mark),
+                    (_, Some(end)) => glue::reveal_element(&end),
+                    _ => glue::reveal(&section_id(&id)),
                 }
-                wanted_run.try_update(|wanted| wanted.take_if(|wanted| *wanted == id));
+                wanted_run.try_update(|wanted| wanted.take_if(|wanted| wanted.0 == id));
             });
         }
         Some(())
@@ -107,12 +103,8 @@ pub fn Conversation(state: ThreadState, wanted_run: RwSignal<Option<RunId>>) -> 
 }
 
 #[component]
-fn Abandoned(
-    state: ThreadState,
-    ids: Vec<RunId>,
-    wanted_run: RwSignal<Option<RunId>>,
-) -> impl IntoView {
-    let is_wanted = wanted_run.get_untracked().is_some_and(|id| ids.contains(&id));
+fn Abandoned(state: ThreadState, ids: Vec<RunId>, wanted_run: WantedRun) -> impl IntoView {
+    let is_wanted = wanted_run.get_untracked().is_some_and(|(id, _)| ids.contains(&id));
     let (was_opened, count) = (RwSignal::new(is_wanted), ids.len());
     let runs = move || if was_opened.get() { ids.clone() } else { Vec::new() };
     view! {

@@ -1,4 +1,5 @@
-//! Runs: the workspace's threads, each a conversation. The subject is the id of any run of one.
+//! Runs: the workspace's threads, each a conversation. The subject is the id of any run of one,
+//! and may end in `@` and a turn of that run.
 
 mod branches;
 mod changes;
@@ -10,6 +11,7 @@ mod message;
 mod pull_request;
 mod receipt;
 mod run_section;
+mod scope;
 mod state;
 mod thread;
 
@@ -44,13 +46,15 @@ pub fn Runs(window: WindowHandle) -> impl IntoView {
         let subject = window.subject.get();
         let is_thread = untrack(listed).iter().any(|one| Some(&one.id.0) == subject.as_ref());
         async move {
-            let Some(id) = subject else { return Ok(None) };
+            let Some(subject) = subject else { return Ok(None) };
+            let (id, turn) = subject.split_once('@').unwrap_or((&subject, ""));
+            let (id, turn) = (id.to_owned(), turn.parse().ok());
             let thread = match is_thread {
                 true => ThreadId(id.clone()),
                 false => api::call(endpoints::get_run(&id)).await?.thread_id,
             };
-            if window.subject.get_untracked().as_ref() == Some(&id) {
-                (id != thread.0).then(|| wanted_run.set(Some(RunId(id))));
+            if window.subject.get_untracked().as_ref() == Some(&subject) {
+                (id != thread.0 || turn.is_some()).then(|| wanted_run.set(Some((RunId(id), turn))));
                 window.set_subject(Some(thread.0.clone()));
                 is_listing.set(false);
                 selected.set(Some(thread.clone()));

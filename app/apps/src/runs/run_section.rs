@@ -18,6 +18,11 @@ pub fn section_id(run: &RunId) -> String {
     format!("run-{run}")
 }
 
+/// Of an empty element that stands before the turn's first step.
+pub fn turn_id(run: &RunId, turn: u32) -> String {
+    format!("turn-{run}-{turn}")
+}
+
 /// Whether nothing later has taken the step's place.
 fn is_latest(steps: &[Step], place: usize) -> bool {
     let later = steps.get(place + 1..).unwrap_or_default();
@@ -100,7 +105,9 @@ pub fn RunSection(
             }
             is_latest(&transcript.read_untracked().steps, place)
         });
-        move || match step.get()? {
+        let turn = transcript.with_untracked(|all| all.turn_starts.get(&place).copied());
+        let mark = turn.map(|turn| view! { <a id=turn_id(&id.read_value(), turn) hidden></a> });
+        let shown = move || match step.get()? {
             Step::Steered { message: text, attachments, number, .. } => {
                 Some(untrack(|| message(Some(number), text, attachments)))
             }
@@ -114,7 +121,8 @@ pub fn RunSection(
                 };
                 Some(step_view(step, standing))
             }
-        }
+        };
+        (mark, shown)
     };
     let places = Memo::new(move |_| {
         let steps = &transcript.read().steps;

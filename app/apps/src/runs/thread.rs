@@ -1,13 +1,13 @@
 //! One thread: its conversation, its changes and its receipts, above one composer.
 
-use choir_api::{CopyState, RunId, Step, ThreadId, endpoints};
+use choir_api::{CopyState, Step, ThreadId, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::effect;
 use choir_desktop::{Continued, PromptForm, WindowHandle};
 use leptos::prelude::*;
 
 use super::changes::Changes;
-use super::conversation::Conversation;
+use super::conversation::{Conversation, WantedRun};
 use super::copy;
 use super::heading::{Heading, Usage};
 use super::receipt::Receipts;
@@ -17,12 +17,11 @@ use crate::ui::{Loaded, Review, Tabs};
 const TABS: [(Tab, &str); 3] =
     [(Tab::Conversation, "Conversation"), (Tab::Changes, "Changes"), (Tab::Receipt, "Receipt")];
 
-/// `wanted_run` is one to scroll to.
 #[component]
 pub fn ThreadView(
     window: WindowHandle,
     id: ThreadId,
-    wanted_run: RwSignal<Option<RunId>>,
+    wanted_run: WantedRun,
     is_listing: RwSignal<bool>,
 ) -> impl IntoView {
     let review = Review::new(window.space, id.as_str());

@@ -1,5 +1,6 @@
 //! Pieces that several apps use: the shell's, and those that only apps need.
 
+mod authors;
 pub mod checks;
 pub mod codec;
 pub mod conflicts;
@@ -10,18 +11,22 @@ pub mod manifest;
 mod markdown;
 pub mod media;
 pub mod mindmap;
+mod nearness;
 pub mod past;
 mod player;
 pub mod rewind;
 pub mod transcript;
 pub mod unmerged;
 
+pub use authors::look_of_author;
 pub use choir_ui::*;
 pub use diff::{
-    ChangeList, DiffView, GitList, Offer, Review, ReviewBar, SkippedList, diff_lines, line_counts,
+    ChangeList, Chosen, DiffView, GitList, Offer, PlainLines, Review, ReviewBar, SkippedList,
+    fetch_diff, line_counts,
 };
 pub use file_links::FileLinks;
 pub use markdown::Markdown;
+pub use nearness::{nearness, once_near};
 pub use player::{Played, Player, SpeedChoice, may_autoplay};
 
 /// For a frame of a workspace's page. It cannot move the desktop's page, and what it opens stays under the same rules.

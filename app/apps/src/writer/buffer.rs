@@ -113,6 +113,10 @@ impl Buffer {
         self.editor.try_get_untracked()?
     }
 
+    pub fn saved_text(self) -> String {
+        self.base.read_value().text.clone()
+    }
+
     pub fn save(self) {
         self.in_turn(async move {
             for _ in 0..ATTEMPTS {

@@ -4,6 +4,7 @@ mod asking;
 mod buffer;
 mod disk;
 mod drafts;
+mod gutter;
 mod merge;
 mod notices;
 mod page;

@@ -14,6 +14,7 @@ use leptos::prelude::*;
 use super::asking::Asking;
 use super::buffer::{Buffer, Disk};
 use super::disk::Unfit;
+use super::gutter::{LineAuthor, mark_changes};
 use super::notices::Notices;
 use super::{Buffers, PageId};
 use crate::ui::{Alert, IconButton, Markdown};
@@ -37,6 +38,8 @@ pub fn Page(
     let is_editable = Memo::new(move |_| {
         matches!(buffer.disk.get(), Disk::Current | Disk::Conflicting | Disk::Gone)
     });
+    let shows_authors = RwSignal::new(false);
+    mark_changes(window, buffer, Signal::derive(move || is_active.get() && is_editable.get()));
     let with_editor = move |act: fn(&Editor)| drop(buffer.editor().inspect(act));
     Effect::new(move || _ = buffers.write().insert(id, buffer));
     Effect::new(move || {
@@ -79,6 +82,7 @@ pub fn Page(
                     <small class="form-note">{move || buffer.form.get().remarks()}</small>
                     <IconButton icon=icons::LuSparkles label="Ask the agent" on:click=move |_| is_asking.set(buffer.under_review.get_untracked() == 0) />
                     <IconButton icon=icons::LuSearch label="Find and replace" on:click=move |_| with_editor(Editor::find) />
+                    <IconButton icon=icons::LuUserPen label="Who wrote each line" attr:aria-pressed=move || shows_authors.get().to_string() on:click=move |_| *shows_authors.write() ^= true />
                     {move || is_markdown.get().then(|| view! { <IconButton icon=icons::LuEye label="Preview" attr:aria-pressed=move || is_previewing.get().to_string() on:click=move |_| *is_previewing.write() ^= true /> })}
                     <span class="muted" role="status">{move || if buffer.edited.get() { "Edited" } else { "Saved" }}</span>
                     <button class="button primary" title="Ctrl+S" disabled=move || !buffer.edited.get() on:click=move |_| buffer.save()>"Save"</button>
@@ -91,6 +95,7 @@ pub fn Page(
                 <Show when=move || is_previewing.get() && is_markdown.get()><article class="preview" tabindex="0" aria-label="Preview">{preview}</article></Show>
                 <Show when=move || is_asking.get()><Asking window buffer path=path.get_untracked() is_asking /></Show>
             </div>
+            <Show when=move || shows_authors.get() && is_active.get() && is_editable.get()><LineAuthor window buffer /></Show>
         </div>
     }
 }

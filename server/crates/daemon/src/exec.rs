@@ -46,8 +46,11 @@ pub async fn serve(
         spec.takes_input.then(|| pipe::Sender::from_owned_fd(input.into())).transpose()?;
     let input_end = if spec.takes_input { input_end.into() } else { Stdio::null() };
     let feed = async {
-        while let (Ok(chunk), Some(input)) = (rx.recv().await, &mut input) {
-            let _ = input.write_all(&chunk).await;
+        while let Ok(chunk) = rx.recv().await {
+            match &mut input {
+                Some(pipe) if !chunk.is_empty() => _ = pipe.write_all(&chunk).await,
+                _ => input = None,
+            }
         }
     };
 

@@ -18,6 +18,7 @@ use crate::{EgressPolicy, Gate, Refusal, Response, Target, only, root_cause, who
 
 pub const ROUTE: &str = "/git/repository";
 const MAX_BYTES: usize = 2000;
+const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
 
 /// A user name, a colon, and a password or token.
 pub type Login = SecretString;
@@ -80,6 +81,23 @@ fn over_https(url: &str) -> String {
     let Some((place, path)) = parts else { return url.into() };
     let host = place.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
     format!("https://{host}/{}", path.trim_start_matches('/'))
+}
+
+/// The starts of addresses, and what git is to use instead. It takes the longest that fits.
+pub(crate) fn rewrites(gate: &str, own: Option<&Repository>) -> Vec<(String, String)> {
+    let over_ssh = |host: &str, path: &str, to: String| {
+        [format!("git@{host}:{path}"), format!("ssh://git@{host}/{path}")]
+            .map(|from| (from, to.clone()))
+    };
+    let mut all = Vec::new();
+    if let Some((own, url)) = own.and_then(|own| Some((own, Url::parse(own.stem()).ok()?))) {
+        let (host, to) = (url.host_str().unwrap_or_default(), format!("{gate}{ROUTE}"));
+        all.push((own.stem().into(), to.clone()));
+        all.extend(over_ssh(host, url.path().trim_start_matches('/'), to));
+        all.extend(over_ssh(host, "", format!("{}/", url.origin().ascii_serialization())));
+    }
+    all.extend(FORGES.iter().flat_map(|host| over_ssh(host, "", format!("https://{host}/"))));
+    all
 }
 
 /// Whether it is one of git's own requests, which no other repository's URL can turn into.

@@ -63,10 +63,11 @@ impl Gate {
         if let Some(plain) = self.setup.mirror("pypi").filter(|url| url.scheme() == "http") {
             set(&["PIP_TRUSTED_HOST"], plain.host_str().unwrap_or_default());
         }
-        if let Some(repository) = policy.repository() {
-            set(&["GIT_CONFIG_COUNT"], "1");
-            set(&["GIT_CONFIG_KEY_0"], &format!("url.{gate}{}.insteadOf", git::ROUTE));
-            set(&["GIT_CONFIG_VALUE_0"], repository.stem());
+        let rewrites = git::rewrites(&gate, policy.repository());
+        set(&["GIT_CONFIG_COUNT"], &rewrites.len().to_string());
+        for (at, (from, to)) in rewrites.iter().enumerate() {
+            set(&[&format!("GIT_CONFIG_KEY_{at}")], &format!("url.{to}.insteadOf"));
+            set(&[&format!("GIT_CONFIG_VALUE_{at}")], from);
         }
         // An external agent's run may have chosen a model that speaks another API.
         set(&["CHOIR_GATE_MODEL_URL"], &format!("{gate}{}", model::ROUTE));

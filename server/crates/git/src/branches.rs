@@ -1,4 +1,4 @@
-//! Listing branches, and switching to one.
+//! Listing branches, switching to one, merging and deleting.
 
 use choir_api::{BranchChoice, GitBranch, limits};
 
@@ -15,10 +15,32 @@ impl Repository {
         let theirs = listed
             .lines()
             .filter_map(|one| one.strip_prefix("refs/remotes/")?.split_once('/'))
-            .filter(|(_, name)| *name != "HEAD" && !own.contains(name))
+            .filter(|(_, name)| *name != "HEAD")
             .map(|(remote, name)| (Some(remote.into()), name));
         let all = own.iter().map(|name| (None, *name)).chain(theirs).take(limits::GIT_FILES);
         Ok(all.map(|(remote, name)| GitBranch { name: name.into(), remote }).collect())
+    }
+
+    pub async fn merge(&self, name: &str) -> Result<()> {
+        self.check_out(&format!("Merged {name}"), async |git| {
+            let before = git.require_settled().await?;
+            let words = ["merge", "--quiet", "--no-edit", "--no-overwrite-ignore", "--", name];
+            let what = "Nothing was merged, and your changes are still there.";
+            git.or_conflicts(git.run(&words).await?, what).await?;
+            match git.status().await? == before {
+                true => refused(format!("This branch already has all that {name} has.")),
+                false => Ok(()),
+            }
+        })
+        .await
+    }
+
+    pub async fn delete_branch(&self, name: &str) -> Result<()> {
+        self.change(&format!("Deleted the branch {name}"), Vec::new(), async |git| {
+            let done = git.run(&["branch", "--quiet", "--delete", "--force", "--", name]).await?;
+            done.or_refuse("The branch was not deleted.").map(drop)
+        })
+        .await
     }
 
     pub async fn switch(&self, BranchChoice { name, create }: BranchChoice) -> Result<()> {

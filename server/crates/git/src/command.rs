@@ -63,7 +63,7 @@ pub fn failure(what: &str, said: &str) -> GitError {
 
 impl Git<'_> {
     pub async fn run(self, words: &[&str]) -> Result<Output> {
-        self.script(r#"exec git "$@""#, words, &[]).await
+        self.feed(words, &[]).await
     }
 
     /// Its output, if it succeeds and has any.
@@ -73,7 +73,7 @@ impl Git<'_> {
     }
 
     pub async fn feed(self, words: &[&str], input: &[u8]) -> Result<Output> {
-        self.script(r#"input | git "$@""#, words, input).await
+        self.script(r#"exec git "$@""#, words, input).await
     }
 
     /// The paths go as bytes, and match only themselves.
@@ -85,6 +85,12 @@ impl Git<'_> {
     pub fn pathspecs(self, paths: &[WsPath]) -> Result<Vec<u8>> {
         let spec = |path| Ok([b":(literal)", self.inside(path)?, b"\0"].concat());
         Ok(paths.iter().map(spec).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Each with a NUL after it.
+    pub fn names(self, paths: &[WsPath]) -> Result<Vec<u8>> {
+        let name = |path| Ok([self.inside(path)?, b"\0"].concat());
+        Ok(paths.iter().map(name).collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The path as git knows it.
@@ -101,9 +107,8 @@ impl Git<'_> {
         Ok(WsPath::parse([b".", self.folder.as_bytes(), path].join(&b'/'))?)
     }
 
-    /// In the script, the command `input` prints `input`. A command's own input never ends.
     pub async fn script(self, script: &str, words: &[&str], input: &[u8]) -> Result<Output> {
-        let line = format!("{PRELUDE}; input() {{ head -c {}; }}\n{script}", input.len());
+        let line = format!("{PRELUDE}\n{script}");
         let request = ExecRequest {
             args: Some(words.iter().copied().map(String::from).collect()),
             timeout_ms: Some(WITHIN_MS),
@@ -117,7 +122,9 @@ impl Git<'_> {
             ..exec_spec(&request, new_id())?
         };
         let mut execution = Execution::start(self.sandbox, spec).await?;
-        execution.send(input).await;
+        if !input.is_empty() {
+            execution.send(input).await;
+        }
         let (mut stdout, mut said) = (Vec::new(), Tail::<SAID_BYTES>::default());
         let (code, is_cut) = loop {
             match execution.next().await? {

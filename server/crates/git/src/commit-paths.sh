@@ -3,7 +3,7 @@
 # Its input is the names to take from the disk, whose length is $2, and then those to remove.
 scratch=$(mktemp -d) || exit
 trap 'rm -rf "$scratch"' EXIT
-input >"$scratch/names"
+cat >"$scratch/names"
 index=$(git rev-parse --git-path index) || exit
 [ ! -e "$index" ] || cp -p "$index" "$scratch/index" || exit
 export GIT_INDEX_FILE="$scratch/index"

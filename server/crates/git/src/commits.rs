@@ -4,7 +4,7 @@ use choir_api::{Change, Event, GitFile, GitScope, NewCommit, WsPath, headline, p
 use choir_models::{Conversation, Message, ModelClient};
 
 use crate::command::Git;
-use crate::{GitError, Repository, Result, refused};
+use crate::{Compared, GitError, Repository, Result, refused};
 
 const NOT_COMMITTED: &str =
     "Nothing was committed, and your changes are still there. git or one of its hooks said:";
@@ -83,7 +83,7 @@ impl Repository {
                 return refused("Nothing has changed, so there is nothing to describe.");
             }
             let scope = if is_any_staged { GitScope::Staged } else { GitScope::Uncommitted };
-            let diff = git.patches(scope).await?.stdout;
+            let diff = git.patches(&Compared::Scope(scope), &[]).await?.stdout;
             let diff = String::from_utf8_lossy(&diff[..diff.len().min(room)]).replace('\0', "\n");
             let earlier = git.ask(&["log", "-10", "--no-show-signature", "--format=%s"]).await?;
             let earlier: Vec<_> =
@@ -123,14 +123,7 @@ impl Git<'_> {
         let taken = files.iter().map(|file| file.encoded_path.clone());
         let taken: Vec<_> = taken.filter(|path| !removed.contains(path)).collect();
         removed.extend(files.iter().filter_map(|file| file.moved_from.clone()));
-        let names = |paths: &[WsPath]| {
-            paths
-                .iter()
-                .map(|path| Ok([self.inside(path)?, b"\0"].concat()))
-                .collect::<Result<Vec<_>>>()
-                .map(|all| all.concat())
-        };
-        let (first, second) = (names(&taken)?, names(&removed)?);
+        let (first, second) = (self.names(&taken)?, self.names(&removed)?);
         let length = first.len().to_string();
         self.script(COMMIT_PATHS, &[message, &length], &[first, second].concat())
             .await?

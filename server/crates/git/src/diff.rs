@@ -1,104 +1,168 @@
 //! git's diffs, in the form that history's have.
 
-use choir_api::{Diff, FileChange, FileDiff, GitScope, limits};
+use std::collections::HashMap;
+
+use choir_api::{Diff, DiffQuery, FileChange, FileDiff, GitScope, WsPath, limits};
 
 use crate::command::{Git, Output};
 use crate::patch::{FilePatch, parse};
 use crate::status::change_of;
-use crate::{Repository, Result, refused};
+use crate::{GitError, Repository, Result, refused};
 
 const SCRIPT: &str = include_str!("diff.sh");
+const UNREAD: &str =
+    "git’s diff could not be read. A file may have changed meanwhile, so try again.";
 /// Where a branch is likely to have begun, the likeliest first.
 const BASES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
-const MOST_FILES: usize = 1000;
-const MOST_LINES: usize = 150_000;
-const MOST_LINES_A_FILE: usize = 5000;
+/// More would not fit one command line.
+const NAMED_BYTES: usize = 100_000;
+
+/// Which two sides.
+pub enum Compared {
+    Scope(GitScope),
+    /// With its first parent.
+    Commit(CommitId),
+}
+
+/// It cannot be taken for an option.
+pub struct CommitId(pub(crate) String);
+
+impl CommitId {
+    pub fn parse(id: String) -> Result<Self> {
+        match (4..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            true => Ok(Self(id)),
+            false => Err(GitError::BadRequest("Name the commit by its id, in hexadecimal.".into())),
+        }
+    }
+}
 
 impl Repository {
-    pub async fn diff(&self, scope: GitScope) -> Result<Diff> {
+    /// It lists the files first, so that git reads only those whose lines are wanted.
+    pub async fn diff(&self, compared: &Compared, query: &DiffQuery) -> Result<Diff> {
         self.read(async |git| {
-            if !git.status().await?.is_repository {
+            let words = git.sides(compared).await?;
+            let is_named = !query.files.is_empty();
+            let listing = git.compare(&words, is_named, &query.files).await?;
+            if listing.found_no_repository() {
                 return Ok(Diff::default());
             }
-            let output = git.patches(scope).await?;
-            let (all, mut lines_left) = (files_in(&output)?, MOST_LINES);
-            let files = all.iter().take(MOST_FILES).map(|one| git.shown(one, &mut lines_left));
-            Ok(Diff {
-                files: files.collect::<Result<_>>()?,
-                more_files: all.len().saturating_sub(MOST_FILES) as u64,
-                ..Diff::default()
+            let listing = listing.or_refuse("git could not make the diff.")?;
+            let listed = parse(&listing.stdout, listing.is_cut || !is_named);
+            let mut all = Vec::new();
+            for patch in &listed.map_or_else(|| refused(UNREAD), Ok)? {
+                all.push(git.shown(patch, is_named)?);
+            }
+            all.retain(|file| query.covers(&file.file.encoded_path));
+            let first = all.iter().take(query.files_with_lines(all.len()));
+            let wanted: Vec<_> =
+                first.filter(|file| file.is_deferred).flat_map(FileDiff::paths).cloned().collect();
+            let mut read = HashMap::new();
+            if !wanted.is_empty() {
+                let output = git.compare(&words, true, &wanted).await?;
+                for patch in files_in(&output.or_refuse("git could not make the diff.")?)? {
+                    read.insert(git.outside(patch.path)?, git.shown(&patch, true)?);
+                }
+            }
+            query.fill(&all, |file, with_lines| {
+                Ok(match with_lines {
+                    true => read.remove(&file.file.encoded_path).unwrap_or_else(|| file.clone()),
+                    false => FileDiff::deferred(file.file.clone(), file.moved_from.clone()),
+                })
             })
+        })
+        .await
+    }
+
+    /// As it would be checked out, on one side of that diff.
+    pub async fn file(
+        &self,
+        compared: &Compared,
+        path: &WsPath,
+        is_after: bool,
+    ) -> Result<Option<Vec<u8>>> {
+        self.read(async |git| {
+            let revision = match (compared, is_after) {
+                (Compared::Commit(CommitId(id)), true) => id.clone(),
+                (Compared::Scope(GitScope::Staged), true)
+                | (Compared::Scope(GitScope::Unstaged), false) => ":0".into(),
+                (_, true) => return Ok(None),
+                (_, false) => git.base(compared).await?,
+            };
+            let name = [revision.as_bytes(), b":", git.inside(path)?, b"\0"].concat();
+            match git.script("xargs -0 git cat-file --filters", &[], &name).await? {
+                Output { is_cut: true, .. } => refused("That version is over 32 MiB."),
+                Output { code, stdout, .. } => Ok((code == 0).then_some(stdout)),
+            }
         })
         .await
     }
 }
 
 pub fn files_in(output: &Output) -> Result<Vec<FilePatch<'_>>> {
-    parse(&output.stdout, output.is_cut).map_or_else(
-        || {
-            refused(
-                "git’s diff could not be read. A file may have changed meanwhile, so try again.",
-            )
-        },
-        Ok,
-    )
+    parse(&output.stdout, output.is_cut).map_or_else(|| refused(UNREAD), Ok)
 }
 
 impl Git<'_> {
-    pub async fn patches(self, scope: GitScope) -> Result<Output> {
-        // To git's status, a move that is not staged is two files, and each is staged or discarded alone.
-        let renames = if scope == GitScope::Unstaged { "--no-renames" } else { "--find-renames" };
-        let against = match scope {
-            GitScope::Staged => "--cached".into(),
-            // It leaves out the combined diff of a conflict.
-            GitScope::Unstaged => "-0".into(),
-            GitScope::Uncommitted => self.last_tree().await?,
-            GitScope::Branch => self.fork_point().await?,
+    /// With no paths, of every file.
+    pub async fn patches(self, compared: &Compared, paths: &[WsPath]) -> Result<Output> {
+        let output = self.compare(&self.sides(compared).await?, true, paths).await?;
+        output.or_refuse("git could not make the diff.")
+    }
+
+    async fn compare(self, sides: &[String], with_lines: bool, paths: &[WsPath]) -> Result<Output> {
+        let words = sides.iter().map(String::as_str).chain(with_lines.then_some("--unified=3"));
+        let names = Some(self.names(paths)?).filter(|names| names.len() <= NAMED_BYTES);
+        self.script(SCRIPT, &words.collect::<Vec<_>>(), &names.unwrap_or_default()).await
+    }
+
+    /// The script's arguments.
+    async fn sides(self, compared: &Compared) -> Result<Vec<String>> {
+        let words = |words: &[&str]| words.iter().copied().map(String::from).collect();
+        Ok(match compared {
+            Compared::Scope(GitScope::Staged) => words(&["index", "--find-renames", "--cached"]),
+            // To git's status, a move that is not staged is two files, and each is staged or discarded
+            // alone. The last word leaves out the combined diff of a conflict.
+            Compared::Scope(GitScope::Unstaged) => words(&["files", "--no-renames", "-0"]),
+            Compared::Scope(_) => words(&["files", "--find-renames", &self.base(compared).await?]),
+            Compared::Commit(CommitId(id)) => {
+                words(&["commits", "--find-renames", &self.base(compared).await?, id])
+            }
+        })
+    }
+
+    /// The commit on the old side. Before the first, the empty tree.
+    async fn base(self, compared: &Compared) -> Result<String> {
+        let script = r#"own=$1; shift; for base; do git merge-base HEAD "$base" 2>/dev/null && exit; done
+git rev-parse -q --verify "$own" || git hash-object -t tree /dev/null"#;
+        let (own, bases) = match compared {
+            Compared::Commit(CommitId(id)) => (format!("{id}^"), &[][..]),
+            Compared::Scope(GitScope::Branch) => ("HEAD".into(), &BASES[..]),
+            Compared::Scope(_) => ("HEAD".into(), &[][..]),
         };
-        self.script(SCRIPT, &[&against, renames], &[])
-            .await?
-            .or_refuse("git could not make the diff.")
+        Ok(self.script(script, &[&[own.as_str()], bases].concat(), &[]).await?.text())
     }
 
-    /// Before the first commit, the empty one.
-    async fn last_tree(self) -> Result<String> {
-        let script = "git rev-parse -q --verify HEAD || git hash-object -t tree /dev/null";
-        Ok(self.script(script, &[], &[]).await?.or_refuse("git could not read HEAD.")?.text())
-    }
-
-    async fn fork_point(self) -> Result<String> {
-        let script = r#"for base; do git merge-base HEAD "$base" 2>/dev/null && exit; done"#;
-        match self.script(script, &BASES, &[]).await?.text() {
-            none if none.is_empty() => self.last_tree().await,
-            commit => Ok(commit),
+    fn shown(self, patch: &FilePatch, with_lines: bool) -> Result<FileDiff> {
+        let encoded_path = self.outside(patch.path)?;
+        let (path, change) = (encoded_path.to_string(), change_of(patch.letter));
+        let file = FileChange { path, encoded_path, change };
+        let moved_from = patch.moved_from.map(|old| self.outside(old)).transpose()?;
+        if !with_lines {
+            return Ok(FileDiff::deferred(file, moved_from));
         }
-    }
-
-    fn shown(self, patch: &FilePatch, lines_left: &mut usize) -> Result<FileDiff> {
-        let (encoded_path, mut notes) = (self.outside(patch.path)?, patch.notes());
-        if let Some(old) = patch.moved_from {
-            notes.insert(0, format!("Moved from {}", self.outside(old)?));
-        }
-        let (allowed, mut hunks) = (MOST_LINES_A_FILE.min(*lines_left), Vec::new());
-        let mut room = allowed;
+        let (mut notes, mut hunks, mut room) =
+            (patch.notes(), Vec::new(), limits::DIFF_LINES_A_FILE);
         for hunk in &patch.hunks {
             let mut lines = hunk.lines();
             let shown: Vec<_> = lines.by_ref().take(room).collect();
             room -= shown.len();
             hunks.extend((!shown.is_empty()).then_some(shown));
             if lines.next().is_some() {
-                notes.push(format!("Only the first {allowed} lines are shown"));
+                notes.push(format!("Only the first {} lines are shown", limits::DIFF_LINES_A_FILE));
                 break;
             }
         }
-        *lines_left -= allowed - room;
-        let note = notes.join(" · ").chars().take(limits::PATH_BYTES).collect::<String>();
-        let (path, change) = (encoded_path.to_string(), change_of(patch.letter));
-        Ok(FileDiff {
-            file: FileChange { path, encoded_path, change },
-            note: Some(note).filter(|note| !note.is_empty()),
-            hunks,
-            gone: Vec::new(),
-        })
+        let notes = notes.iter().map(|note| choir_api::headline(note)).collect();
+        Ok(FileDiff::new(file, moved_from, notes, hunks))
     }
 }

@@ -6,19 +6,23 @@ mod command;
 mod commits;
 mod conflicts;
 mod diff;
+mod log;
+mod origin;
 mod patch;
 mod publishing;
 mod remotes;
 mod staging;
+mod stash;
 mod status;
 
 use std::sync::Arc;
 
 use choir_api::{PathError, WsPath};
-use choir_daemon_rpc::Sandbox;
+use choir_daemon_rpc::{Sandbox, calls};
 use choir_workspaces::{Workspace, WorkspaceError};
 
 use self::command::Git;
+pub use self::diff::{CommitId, Compared};
 pub use self::publishing::{BRANCH_PREFIX, Destination};
 pub use self::status::repositories_in;
 
@@ -55,6 +59,18 @@ pub struct Repository {
 }
 
 impl Repository {
+    /// The nearest one above that path.
+    pub async fn around(workspace: Arc<Workspace>, path: &WsPath) -> Result<Option<Self>> {
+        let sandbox = workspace.sandbox().await?;
+        for folder in std::iter::successors(path.parent(), WsPath::parent) {
+            let stat = calls::Stat { path: folder.join(b".git")?, follows_link: false };
+            if sandbox.call(stat).await.is_ok() {
+                return Ok(Some(Self { workspace, folder }));
+            }
+        }
+        Ok(None)
+    }
+
     fn git<'a>(&'a self, sandbox: &'a Sandbox) -> Git<'a> {
         Git { sandbox, folder: &self.folder }
     }
@@ -78,7 +94,7 @@ impl Repository {
         });
         // What a failure leaves, such as a conflict, is recorded as well.
         let recorded = async |sandbox: Arc<Sandbox>| Ok(work(self.git(&sandbox)).await);
-        self.workspace.files.as_person(label, files, recorded).await?
+        self.workspace.files.run_beside_others(label, files, recorded).await?
     }
 
     /// For what may write any file.
@@ -87,11 +103,17 @@ impl Repository {
         label: &str,
         work: impl AsyncFnOnce(Git) -> Result<T>,
     ) -> Result<T> {
-        if self.workspace.has_active_run() {
-            return refused(
+        self.require_no_run()?;
+        let recorded = async |sandbox: Arc<Sandbox>| Ok(work(self.git(&sandbox)).await);
+        self.workspace.files.run_alone(label, vec![self.folder.clone()], recorded).await?
+    }
+
+    fn require_no_run(&self) -> Result<()> {
+        match self.workspace.has_active_run() {
+            true => refused(
                 "A run is at work in these files, and this would change them under it. Wait for it, or cancel it.",
-            );
+            ),
+            false => Ok(()),
         }
-        self.change(label, Vec::new(), work).await
     }
 }

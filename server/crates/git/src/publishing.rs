@@ -35,7 +35,7 @@ impl Repository {
             .find(|change| change.unstaged != Some(Change::Deleted) && inner(change))
         {
             return refused(format!(
-                "The thread changed files in {path}, which is a repository of its own. Commit them in Changes first."
+                "The thread changed files in {path}, which is a repository of its own. In Changes, commit them there, and then commit {path} here."
             ));
         }
         let branch = match (destination, status.branch) {

@@ -32,10 +32,7 @@ impl Repository {
 
     pub async fn pull(&self) -> Result<()> {
         self.check_out("Pulled", async |git| {
-            let status = git.state_at_rest().await?;
-            if status.conflicts().next().is_some() {
-                return refused("Settle the conflicts first.");
-            } else if status.upstream.is_none() {
+            if git.require_settled().await?.upstream.is_none() {
                 return refused("This branch has no upstream to pull from. Push it first.");
             }
             let done = git.script(PULL, &[], &[]).await?;
@@ -136,9 +133,7 @@ impl Git<'_> {
         let all = self.run(&["remote"]).await?.or_refuse("git could not list the remotes.")?.text();
         match all.lines().min_by_key(|name| *name != "origin") {
             Some(name) => Ok(headline(name)),
-            None => {
-                refused("This repository has no remote. Add one with `git remote add origin URL`.")
-            }
+            None => refused("This repository has no remote. Set one in the menu of Changes."),
         }
     }
 }

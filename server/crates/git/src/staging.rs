@@ -3,10 +3,10 @@
 use choir_api::{Change, DiffLine, GitFile, GitScope, GitSelection, GitStatus, WsPath, plural};
 
 use crate::command::Git;
-use crate::diff::files_in;
+use crate::diff::{Compared, files_in};
 use crate::{GitError, Repository, Result, refused};
 
-const MARKERS: &str = r"input | xargs -0 git grep -lE -e '^(<{7}|>{7})( |$)' --";
+const MARKERS: &str = r"xargs -0 git grep -lE -e '^(<{7}|>{7})( |$)' --";
 
 impl Repository {
     pub async fn stage(&self, selection: GitSelection) -> Result<()> {
@@ -70,8 +70,7 @@ impl Repository {
             for line in ["rm -fq --ignore-unmatch", "clean -fq"].iter().filter(|_| !new.is_empty())
             {
                 let paths = git.pathspecs(&paths_of(new.iter().copied(), false)?)?;
-                let done =
-                    git.script(&format!("input | xargs -0 git {line} --"), &[], &paths).await?;
+                let done = git.script(&format!("xargs -0 git {line} --"), &[], &paths).await?;
                 done.or_refuse("The new files were not deleted.")?;
             }
             git.require_effect(&status).await
@@ -92,7 +91,10 @@ impl Git<'_> {
         let Some([path]) = selection.encoded_paths.as_deref() else {
             return Err(GitError::BadRequest("A `hunk` goes with one path.".into()));
         };
-        let (output, name) = (self.patches(scope).await?, self.inside(path)?);
+        let (output, name) = (
+            self.patches(&Compared::Scope(scope), std::slice::from_ref(path)).await?,
+            self.inside(path)?,
+        );
         let file = files_in(&output)?.into_iter().find(|file| file.path == name);
         let patch = file
             .and_then(|file| file.only(hunk, words.contains(&"--reverse")))
@@ -102,7 +104,7 @@ impl Git<'_> {
     }
 
     /// git succeeds, and does nothing, for what is changed inside a submodule.
-    async fn require_effect(self, before: &GitStatus) -> Result<()> {
+    pub async fn require_effect(self, before: &GitStatus) -> Result<()> {
         match self.status().await? == *before {
             true => refused(
                 "That changed nothing. If it is a repository of its own, choose it at the top of Changes.",

@@ -103,6 +103,13 @@ impl Git<'_> {
         }
     }
 
+    /// For one that may meet conflicts of its own.
+    pub async fn require_settled(self) -> Result<GitStatus> {
+        let status = self.state_at_rest().await?;
+        let has_conflicts = status.conflicts().next().is_some();
+        if has_conflicts { refused("Settle the conflicts first.") } else { Ok(status) }
+    }
+
     /// For an action that cannot begin during a merge or the like.
     pub async fn state_at_rest(self) -> Result<GitStatus> {
         let status = self.state().await?;
@@ -133,6 +140,7 @@ fn read_header(status: &mut GitStatus, line: &str) {
         ["#", "branch.ab", ahead, behind] => {
             (status.ahead, status.behind) = (count(ahead), count(behind))
         }
+        ["#", "stashes", number] => status.stashes = count(number),
         ["#", "operation", name] => status.operation = serde_json::from_value(name.into()).ok(),
         _ => {}
     }

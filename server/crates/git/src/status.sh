@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# git's status, after a header that names what is under way. It writes nothing.
+# git's status, after headers for what is under way and for the stashes. It writes nothing.
 folder=.git
 [ -d .git ] || folder=$(git rev-parse --git-dir) || exit
 for mark in rebase-apply/applying:am rebase-apply:rebase rebase-merge:rebase MERGE_HEAD:merge \
@@ -9,4 +9,7 @@ for mark in rebase-apply/applying:am rebase-apply:rebase rebase-merge:rebase MER
     break
   fi
 done
+if [ -s .git/logs/refs/stash ] || [ ! -d .git ]; then
+  printf '# stashes %s\0' "$(git rev-list --walk-reflogs --count refs/stash -- 2>/dev/null)"
+fi
 exec git --no-optional-locks status --porcelain=v2 --branch --untracked-files=all --renames -z

@@ -77,7 +77,7 @@ impl History {
         Ok(bytes)
     }
 
-    fn content_at(&self, tree: Tree, path: &WsPath) -> Result<Option<Content>> {
+    pub(crate) fn content_at(&self, tree: Tree, path: &WsPath) -> Result<Option<Content>> {
         Ok(entry_at(&self.objects, tree.0, path)?.and_then(Entry::content))
     }
 

@@ -2,50 +2,56 @@
 
 use std::time::Duration;
 
-use choir_api::{Change, Diff, DiffLine, FileDiff, Touch, TouchKind, WsPath};
+use choir_api::{Change, Diff, DiffLine, DiffQuery, FileDiff, Touch, TouchKind, WsPath, limits};
 use git2::Oid;
 
 use crate::changes::{self, Changed, Changes};
 use crate::content::Content;
 use crate::objects::Objects;
 use crate::tree::Entry;
-use crate::{Result, database, git};
+use crate::{Result, database, git, moves};
 
-const MAX_FILES: usize = 500;
 const MAX_SKIPPED: usize = 100;
 const MAX_TEXT_BYTES: usize = 2 * 1024 * 1024;
-const MAX_LINES: usize = 10_000;
-const MAX_LINES_A_FILE: usize = 2000;
+const TOUCHED_FILES: usize = 500;
+const TOUCHED_LINES: usize = 10_000;
+const TOUCHED_LINES_A_FILE: usize = 2000;
 const TOUCHED_RANGES: usize = 20;
 const CONTEXT_LINES: usize = 3;
 const REFINE_FOR: Duration = Duration::from_millis(200);
 
-pub fn diff(objects: &Objects, old: Oid, new: Oid, within: &WsPath) -> Result<Diff> {
+pub fn diff(objects: &Objects, old: Oid, new: Oid, query: &DiffQuery) -> Result<Diff> {
     let Changes { files: mut changes, mut repositories, .. } = changes::between(objects, old, new)?;
-    repositories.retain(|changed| changed.path.is_within(within));
-    changes.retain(|changed| changed.path.is_within(within));
-    let mut lines_left = MAX_LINES;
-    let files =
-        changes.iter().take(MAX_FILES).map(|changed| file(objects, changed, &mut lines_left));
+    repositories.retain(|changed| query.covers(&changed.path));
+    changes.retain(|changed| query.covers(&changed.path));
+    let changes = match query.is_brief {
+        true => moves::joined(objects, changes)?,
+        false => changes.into_iter().map(|changed| (changed, None)).collect(),
+    };
+    let listed = query.fill(&changes, |(changed, moved_from), with_lines| match with_lines {
+        true => file(objects, changed, moved_from.clone(), limits::DIFF_LINES_A_FILE),
+        false => Ok(FileDiff::deferred(changed.summary(), moved_from.clone())),
+    })?;
+    let skips = if query.files.is_empty() { MAX_SKIPPED } else { 0 };
     Ok(Diff {
-        files: files.collect::<Result<_>>()?,
         git: git::tell(objects, &repositories)?,
-        more_files: changes.len().saturating_sub(MAX_FILES) as u64,
-        skipped: changes::skipped(objects, new, MAX_SKIPPED)?,
-        old: None,
-        new: None,
+        skipped: changes::skipped(objects, new, skips)?,
+        ..listed
     })
 }
 
 /// Each changed file, with the lines of its new version where something happened.
 pub fn touches(objects: &Objects, old: Oid, new: Oid) -> Result<Vec<Touch>> {
-    let (mut touches, mut lines_left) = (Vec::new(), MAX_LINES);
+    let (mut touches, mut lines_left) = (Vec::new(), TOUCHED_LINES);
     let is_file = |changed: &&Changed| changed.new.is_none_or(|entry| entry.content().is_some());
-    for changed in changes::between(objects, old, new)?.files.iter().filter(is_file).take(MAX_FILES)
+    for changed in
+        changes::between(objects, old, new)?.files.iter().filter(is_file).take(TOUCHED_FILES)
     {
         let change = changed.summary().change;
         let hunks = if change == Change::Modified {
-            file(objects, changed, &mut lines_left)?.hunks
+            let file = file(objects, changed, None, TOUCHED_LINES_A_FILE.min(lines_left))?;
+            lines_left -= file.line_count();
+            file.hunks
         } else {
             Vec::new()
         };
@@ -71,18 +77,18 @@ fn changed_lines(hunk: &[DiffLine]) -> (u32, u32) {
     (first as u32, last as u32)
 }
 
-fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<FileDiff> {
+fn file(
+    objects: &Objects,
+    changed: &Changed,
+    moved_from: Option<WsPath>,
+    allowed: usize,
+) -> Result<FileDiff> {
     let mut notes = Vec::new();
     let sides = [changed.old, changed.new];
     match sides {
         [Some(Entry::Skipped(unheld)), _] | [_, Some(Entry::Skipped(unheld))] => {
-            let note = Some(format!("Not in history: {}", unheld.reason.describe()));
-            return Ok(FileDiff {
-                file: changed.summary(),
-                note,
-                hunks: Vec::new(),
-                gone: Vec::new(),
-            });
+            let note = format!("Not in history: {}", unheld.reason.describe());
+            return Ok(FileDiff::new(changed.summary(), None, vec![note], Vec::new()));
         }
         [Some(old), Some(new)] if noun(old) != noun(new) => {
             notes.push(format!("{} replaced by a {}", noun(old), noun(new).to_lowercase()));
@@ -102,24 +108,17 @@ fn file(objects: &Objects, changed: &Changed, lines_left: &mut usize) -> Result<
     if database::is_database(objects, changed.new.or(changed.old))? {
         notes.push("SQLite database".into());
     } else if blobs[0] != blobs[1] {
-        let allowed = MAX_LINES_A_FILE.min(*lines_left);
         match (text(objects, blobs[0], allowed)?, text(objects, blobs[1], allowed)?) {
             (Ok(old), Ok(new)) => {
                 let cut;
                 (hunks, cut) = hunks_between(&old, &new, allowed);
-                *lines_left -= hunks.iter().map(Vec::len).sum::<usize>();
                 notes.extend(cut.then(|| format!("Only the first {allowed} lines are shown")));
                 notes.extend(invisible_change(&old, &new).map(String::from));
             }
             (Err(why), _) | (_, Err(why)) => notes.push(why.into()),
         }
     }
-    Ok(FileDiff {
-        file: changed.summary(),
-        note: (!notes.is_empty()).then(|| notes.join(" · ")),
-        hunks,
-        gone: Vec::new(),
-    })
+    Ok(FileDiff::new(changed.summary(), moved_from, notes, hunks))
 }
 
 fn noun(entry: Entry) -> &'static str {

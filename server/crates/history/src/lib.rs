@@ -5,6 +5,7 @@
 //! and pass over nested repositories. Everything here blocks, so call it from a blocking thread.
 
 mod apply;
+mod blame;
 mod browse;
 mod capture;
 mod carrying;
@@ -18,6 +19,7 @@ mod git;
 mod import;
 mod inventory;
 mod merge;
+mod moves;
 mod objects;
 mod pack;
 mod paths;
@@ -31,7 +33,8 @@ mod upkeep;
 use std::path::Path;
 
 use choir_api::{
-    Diff, FileChange, GitChange, RewindRequest, SkipReason, Skipped, Touch, Writer, WsPath,
+    Diff, DiffQuery, FileChange, GitChange, RewindRequest, SkipReason, Skipped, Touch, Writer,
+    WsPath,
 };
 use choir_daemon_rpc::{Rescan, Sandbox, SandboxError};
 
@@ -257,8 +260,8 @@ impl History {
         ))
     }
 
-    pub fn diff(&self, old: Tree, new: Tree, within: &WsPath) -> Result<Diff> {
-        diff::diff(&self.objects, old.0, new.0, within)
+    pub fn diff(&self, old: Tree, new: Tree, query: &DiffQuery) -> Result<Diff> {
+        diff::diff(&self.objects, old.0, new.0, query)
     }
 
     pub fn touches(&self, old: Tree, new: Tree) -> Result<Vec<Touch>> {

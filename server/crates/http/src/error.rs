@@ -34,6 +34,10 @@ pub struct ApiError {
 }
 
 impl ApiError {
+    pub fn detail(&self) -> &ErrorDetail {
+        &self.detail
+    }
+
     pub fn new(status: StatusCode, code: ErrorCode, message: impl ToString) -> Self {
         // It may quote a request, or a daemon.
         let message = message.to_string().chars().take(MESSAGE_CHARS).collect();

@@ -180,6 +180,14 @@ impl Query {
             .filter(|text| !text.is_empty())
     }
 
+    pub fn diff(&self) -> ApiResult<choir_api::DiffQuery> {
+        Ok(choir_api::DiffQuery {
+            within: WsPath::parse(self.bytes("path"))?,
+            files: self.all("file").map(WsPath::parse).collect::<Result<_, _>>()?,
+            is_brief: self.parsed("brief")? == Some(true),
+        })
+    }
+
     pub fn cursor(&self) -> ApiResult<Option<i64>> {
         parse_cursor(&self.bytes("cursor"))
     }

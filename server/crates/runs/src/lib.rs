@@ -5,6 +5,7 @@
 mod agent;
 mod assess;
 mod attachments;
+mod blame;
 pub mod brain;
 pub mod broker;
 mod comments;
@@ -30,7 +31,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use choir_api::{CopyState, Diff, Envelope, Event, Page, Rewound, Run, RunId, RunStatus, UserId};
+use choir_api::{
+    CopyState, Diff, DiffQuery, Envelope, Event, Page, Rewound, Run, RunId, RunStatus, UserId,
+};
 use choir_approvals::Approvals;
 use choir_base::{new_id, now_ms};
 use choir_events::Events;
@@ -46,6 +49,7 @@ use tokio_util::sync::CancellationToken;
 pub use error::{Result, RunError};
 pub use mcp_sessions::McpClient;
 pub use scanner::{Clamd, Scanner};
+pub use threads::ThreadPart;
 pub use tools::{Tool, only_reads, specs};
 
 pub const LONGEST_APPROVAL: Duration = Duration::from_secs(24 * 60 * 60);
@@ -208,8 +212,14 @@ impl Runs {
         }
     }
 
-    pub async fn diff(&self, user: &UserId, run: &Run, turn: Option<u32>) -> Result<Diff> {
-        Ok(self.workspace_of(user, run).await?.history.run_diff(&run.id, turn).await?)
+    pub async fn diff(
+        &self,
+        user: &UserId,
+        run: &Run,
+        turn: Option<u32>,
+        query: DiffQuery,
+    ) -> Result<Diff> {
+        Ok(self.workspace_of(user, run).await?.history.run_diff(&run.id, turn, query).await?)
     }
 
     /// Cancels its runs and stops its sandbox, within seconds.

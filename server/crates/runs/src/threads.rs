@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use choir_api::{
-    CopyState, Diff, Event, MessageRef, Page, RewindRequest, Rewound, Run, Step, Thread, ThreadId,
-    ThreadSummary, UserId, WorkspaceId, WsPath, checked_name,
+    CheckpointId, CopyState, Diff, DiffQuery, Event, MessageRef, Page, RewindRequest, Rewound, Run,
+    RunId, Step, Thread, ThreadId, ThreadSummary, UserId, WorkspaceId, WsPath, checked_name,
 };
 use choir_store::StoredCheckpoint;
 use choir_workspaces::{Rewind, Workspace};
@@ -13,6 +13,12 @@ use crate::{Result, RunError, Runs};
 
 /// Some of a thread's checkpoints, oldest first, each with whether the person may have undone it already.
 type Changes = Vec<(StoredCheckpoint, bool)>;
+
+/// With neither, the whole thread.
+pub struct ThreadPart {
+    pub run: Option<RunId>,
+    pub after: Option<CheckpointId>,
+}
 
 impl Runs {
     pub async fn thread(&self, user: &UserId, id: &ThreadId) -> Result<Thread> {
@@ -47,16 +53,40 @@ impl Runs {
     }
 
     /// Of the changes that stand. Once all are undone it shows them all, as a run's does.
-    pub async fn thread_diff(&self, user: &UserId, thread: &Thread) -> Result<Diff> {
+    pub async fn thread_diff(
+        &self,
+        user: &UserId,
+        thread: &Thread,
+        part: ThreadPart,
+        query: DiffQuery,
+    ) -> Result<Diff> {
         let workspace = self.workspace_of(user, newest_of(thread)?).await?;
-        let all = self.changes_of(&workspace, thread, &thread.runs, None).await?;
-        let standing = workspace.history.still_standing(all.clone()).await?;
-        let shown = if standing.is_empty() {
+        let mut all = self.changes_of(&workspace, thread, &thread.runs, None).await?;
+        let mut standing = workspace.history.still_standing(all.clone()).await?;
+        if let Some(run) = &part.run {
+            thread.runs.iter().find(|own| own.id == *run).ok_or(RunError::NotFound)?;
+            all = workspace
+                .history
+                .run_checkpoints(run, None)
+                .await?
+                .into_iter()
+                .map(|one| (one, false))
+                .collect();
+            standing.clear();
+        }
+        let mut shown: Vec<_> = if standing.is_empty() {
             all.into_iter().map(|(one, _)| one).collect()
         } else {
             standing
         };
-        let mut diff = workspace.history.diff_of(&shown).await?;
+        // One of a copy that was dropped is gone, and all that stands is then new.
+        let (store, id) = (&self.services.store, &workspace.info.id);
+        if let Some(after) = &part.after
+            && let Some(seen) = store.checkpoint(id, after).await?
+        {
+            shown.retain(|one| (one.position, one.step) > (seen.position, seen.step));
+        }
+        let mut diff = workspace.history.diff_of(&shown, query).await?;
         // What a copy did is not missing from an original that never took it.
         if thread.runs.iter().all(|run| matches!(run.copy, None | Some(CopyState::Open))) {
             workspace.history.mark_gone(&mut diff).await?;

@@ -122,6 +122,16 @@ impl Tx {
         self.run(set.bind(name).bind(workspace.as_str())).await.map(drop)
     }
 
+    pub async fn set_repository(
+        &mut self,
+        workspace: &choir_api::Workspace,
+        sealed_login: Option<&str>,
+    ) -> Result<()> {
+        let set = query("UPDATE workspaces SET clone_url = $1, sealed_login = $2 WHERE id = $3");
+        let set = set.bind(workspace.clone_url.as_deref()).bind(sealed_login);
+        self.run(set.bind(workspace.id.as_str())).await.map(drop)
+    }
+
     pub async fn set_tier(&mut self, workspace: &WorkspaceId, tier: Tier) -> Result<()> {
         self.run(
             query("UPDATE workspaces SET tier = $1 WHERE id = $2")

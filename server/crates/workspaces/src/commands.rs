@@ -6,8 +6,11 @@ use bytes::Bytes;
 use choir_api::{Event, ExecMode, ExecReply, ExecRequest, WsPath, limits};
 use choir_base::new_id;
 use choir_daemon_rpc::{
-    CHUNK_BYTES, Exchange, ExecEvent, ExecSpec, SHELL_PROGRAM, Sandbox, SandboxError, calls,
+    CHUNK_BYTES, Exchange, ExecEvent, ExecSpec, Requests, SHELL_PROGRAM, Sandbox, SandboxError,
+    calls,
 };
+use futures::{FutureExt, Stream, StreamExt};
+use tokio::sync::mpsc::Sender;
 use tokio::time::Instant;
 
 use crate::egress::PUBLISHING_JOB;
@@ -15,6 +18,8 @@ use crate::{Result, Workspace, WorkspaceError};
 
 /// The daemon enforces the timeout. This is for a daemon that does not.
 const GRACE: Duration = Duration::from_secs(30);
+
+const KILLED: i32 = 137;
 
 /// A command that has started. Dropping it ends the command.
 pub struct Execution {
@@ -61,6 +66,18 @@ pub fn exec_spec(request: &ExecRequest, job: String) -> Result<ExecSpec> {
     })
 }
 
+async fn feed(requests: &mut Requests<calls::Exec>, input: impl Stream<Item = Bytes>) {
+    let mut input = std::pin::pin!(input);
+    while let Some(mut rest) = input.next().await {
+        while !rest.is_empty() {
+            if requests.send(&rest.split_to(rest.len().min(CHUNK_BYTES))).await.is_err() {
+                return;
+            }
+        }
+    }
+    let _ = requests.send(&Bytes::new()).await;
+}
+
 impl Execution {
     pub async fn start(sandbox: &Sandbox, spec: ExecSpec) -> Result<Self> {
         let allowed = Duration::from_millis(spec.timeout_ms) + GRACE;
@@ -68,12 +85,37 @@ impl Execution {
         Ok(Self { exchange, deadline: Instant::now() + allowed })
     }
 
-    /// To the input of one that takes some. If it has ended, its exit says why.
+    /// All the input of one that takes some. If it has ended, its exit says why.
     pub async fn send(&mut self, input: &[u8]) {
-        for chunk in input.chunks(CHUNK_BYTES) {
-            if self.exchange.requests.send(&Bytes::copy_from_slice(chunk)).await.is_err() {
-                break;
+        let all = futures::stream::iter([Bytes::copy_from_slice(input)]);
+        feed(&mut self.exchange.requests, all).await;
+    }
+
+    /// The reply has no output in it. `None` if `output` was closed first.
+    async fn stream(
+        mut self,
+        input: impl Stream<Item = Bytes>,
+        output: Sender<ExecEvent>,
+    ) -> Result<Option<ExecReply>> {
+        let Exchange { requests, replies } = &mut self.exchange;
+        let carry = async {
+            loop {
+                match replies.wait().await? {
+                    ExecEvent::Exit { code: exit_code, timed_out } => {
+                        return Ok(Some(ExecReply {
+                            exit_code,
+                            timed_out,
+                            ..ExecReply::default()
+                        }));
+                    }
+                    printed => _ = output.send(printed).await,
+                }
             }
+        };
+        tokio::select! {
+            reply = carry => reply,
+            () = output.closed() => Ok(None),
+            never = feed(requests, input).then(|()| std::future::pending()) => never,
         }
     }
 
@@ -103,16 +145,49 @@ impl Execution {
 impl Workspace {
     /// The person's own command.
     pub async fn exec(&self, request: &ExecRequest) -> Result<ExecReply> {
-        self.exec_as(request, new_id()).await
+        self.exec_whole(request, new_id()).await
     }
 
     /// The same, for the push of a pull request, which a copy may make too.
     pub async fn publish_with(&self, request: &ExecRequest) -> Result<ExecReply> {
-        self.exec_as(request, format!("{PUBLISHING_JOB}{}", new_id::<String>())).await
+        self.exec_whole(request, format!("{PUBLISHING_JOB}{}", new_id::<String>())).await
     }
 
-    async fn exec_as(&self, request: &ExecRequest, job: String) -> Result<ExecReply> {
-        let spec = exec_spec(request, job)?;
+    /// The same, with its output sent as it comes. Closing `output` ends it.
+    pub async fn exec_streaming(
+        &self,
+        request: &ExecRequest,
+        input: impl Stream<Item = Bytes>,
+        output: Sender<ExecEvent>,
+    ) -> Result<ExecReply> {
+        let spec = ExecSpec { takes_input: true, ..exec_spec(request, new_id())? };
+        self.audited(request, spec, async move |sandbox, spec| {
+            let job = spec.job.clone();
+            match Execution::start(sandbox, spec).await?.stream(input, output).await? {
+                Some(reply) => Ok(reply),
+                // With input still unread, the daemon would not see that its stream has closed.
+                None => Ok(sandbox
+                    .call(calls::EndJob(job))
+                    .await
+                    .map(|()| ExecReply { exit_code: KILLED, ..ExecReply::default() })?),
+            }
+        })
+        .await
+    }
+
+    async fn exec_whole(&self, request: &ExecRequest, job: String) -> Result<ExecReply> {
+        self.audited(request, exec_spec(request, job)?, async |sandbox, spec| {
+            Execution::start(sandbox, spec).await?.reply().await
+        })
+        .await
+    }
+
+    async fn audited(
+        &self,
+        request: &ExecRequest,
+        spec: ExecSpec,
+        run: impl AsyncFnOnce(&Sandbox, ExecSpec) -> Result<ExecReply>,
+    ) -> Result<ExecReply> {
         self.context.require_built(&self.context.in_effect())?;
         let (workspace_id, command) = (self.info.id.clone(), request.display_line());
         let (events, _permit) =
@@ -131,7 +206,7 @@ impl Workspace {
         let (sandbox, start, _running) =
             (sandbox?, start?, self.checkpointer.activity.command(&command));
         self.environment.await_services(&sandbox).await?;
-        let reply = Execution::start(&sandbox, spec).await?.reply().await?;
+        let reply = run(&sandbox, spec).await?;
         let event = Event::CommandExecuted { workspace_id, command, exit_code: reply.exit_code };
         let mut ended = events.begin(&self.owner, event).await?;
         ended.tx.supersede_audit_entry(&self.owner, start).await?;

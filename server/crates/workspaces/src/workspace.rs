@@ -75,7 +75,11 @@ impl Workspace {
                 supervisor: supervisor.clone(),
                 egress: egress.clone(),
             },
-            files: Files { context: context.clone(), supervisor: supervisor.clone() },
+            files: Files {
+                context: context.clone(),
+                supervisor: supervisor.clone(),
+                programs: Default::default(),
+            },
             history: HistoryReader { context: context.clone() },
             placement: Placement {
                 context: context.clone(),

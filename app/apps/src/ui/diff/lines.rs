@@ -1,16 +1,15 @@
 //! Hunks as the rows of a table.
 
+use std::ops::Range;
+
 use choir_api::{DiffLine, WsPath};
 use choir_desktop::WorkspaceState;
 use choir_desktop::apps::opening;
 use leptos::prelude::*;
 
+use super::colours::{Parts, colours};
 use super::review::{CommentRow, Review};
-
-/// A line's text in parts, each with its classes.
-type Parts = Vec<(String, String)>;
-/// For each line of each hunk.
-pub type Colours = Vec<Vec<Parts>>;
+use crate::ui::once_near;
 
 /// A line's number starts a comment on it or, with no review, opens it.
 #[derive(Clone, Copy)]
@@ -60,8 +59,13 @@ impl LineActions {
     }
 }
 
+pub fn row_count(hunk: &[DiffLine], side_by_side: bool) -> usize {
+    if side_by_side { paired(hunk).len() } else { hunk.len() }
+}
+
 pub fn rows(
     hunk: &[DiffLine],
+    range: Range<usize>,
     colours: Option<&[Parts]>,
     side_by_side: bool,
     actions: Option<LineActions>,
@@ -103,15 +107,24 @@ pub fn rows(
         view! { <tr class=class><td>{number(at, false)}</td> <td>{number(at, true)}</td> <td class="sign">{sign}</td> <td class="text">{text(at)}</td></tr> {comment(at)} }.into_any()
     };
     match side_by_side {
-        true => paired(hunk).into_iter().map(pair).collect(),
-        false => (0..hunk.len()).map(whole).collect(),
+        true => paired(hunk).into_iter().take(range.end).skip(range.start).map(pair).collect(),
+        false => (range.start..range.end.min(hunk.len())).map(whole).collect(),
     }
 }
 
 /// With nothing to click.
-pub fn diff_lines(hunks: &[Vec<DiffLine>]) -> AnyView {
-    let hunks = hunks.iter().map(|hunk| view! { <tbody>{rows(hunk, None, false, None)}</tbody> });
-    view! { <table class="diff-lines">{hunks.collect_view()}</table> }.into_any()
+#[component]
+pub fn PlainLines(path: String, hunks: Vec<Vec<DiffLine>>) -> impl IntoView {
+    let (hunks, element) = (StoredValue::new(hunks), NodeRef::<leptos::html::Table>::new());
+    let is_near = once_near(move || element.get().map(Into::into), 300, false);
+    let name = path.rsplit('/').next().unwrap_or_default().into();
+    let colours = colours(name, move || is_near.get().then(|| hunks.get_value()));
+    let block = move |(at, hunk): (usize, &Vec<DiffLine>)| {
+        let rows =
+            rows(hunk, 0..hunk.len(), colours.read().get(at).map(Vec::as_slice), false, None);
+        view! { <tbody>{rows}</tbody> }
+    };
+    view! { <table class="diff-lines" node_ref=element>{move || hunks.read_value().iter().enumerate().map(block).collect_view()}</table> }
 }
 
 /// How many lines were added and removed.

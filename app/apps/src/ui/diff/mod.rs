@@ -1,35 +1,50 @@
 //! The one view of changes: a turn's, a thread's, a checkpoint's or git's.
 
+mod colours;
 mod context;
 mod file;
+mod hunks;
 mod lines;
 mod lists;
+mod page;
 mod review;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::HashMap;
 
-use choir_api::{Diff, DiffLine, FileChange, FileDiff, Moment, plural};
-use choir_browser::{glue, storage};
+use choir_api::endpoints::{Raw, Route};
+use choir_api::{Diff, DiffLine, FileChange, FileDiff, Moment, WsPath, limits, plural};
+use choir_browser::tasks::{Fetched, Tasks, sleep};
+use choir_browser::{api, storage};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use self::file::FileView;
-pub use self::lines::{diff_lines, line_counts};
+pub use self::lines::{PlainLines, line_counts};
 pub use self::lists::{ChangeList, GitList, SkippedList};
+use self::page::PageView;
 pub use self::review::{Review, ReviewBar};
 use super::{Empty, IconButton};
 
 const SIDE_BY_SIDE_KEY: &str = "choir.diff.side-by-side";
-/// Past this many lines, a file is drawn once it comes near.
-const DRAWN_AT_ONCE: usize = 200;
+/// The list of files is filled after the first screen has been drawn.
+const LISTED_AFTER: std::time::Duration = std::time::Duration::from_millis(300);
+
+/// Where a diff comes from. It is fetched again when a signal changes that this read.
+pub type DiffRoute = Callback<(), Route<(), Diff>>;
+/// Where a file is before the change and after it, for a diff that is not history's.
+pub type Versions = Callback<(WsPath, bool), Route<(), Raw>>;
 
 /// Something that can be done to a file, or to one of its hunks.
 #[derive(Clone, Copy)]
 pub struct Offer {
     pub verb: &'static str,
     pub icon: icondata_core::Icon,
-    pub run: Callback<(FileChange, Option<Vec<DiffLine>>)>,
+    pub run: Callback<Chosen>,
+}
+
+pub struct Chosen {
+    pub file: FileChange,
+    pub moved_from: Option<WsPath>,
+    pub hunk: Option<Vec<DiffLine>>,
 }
 
 /// What the files of one view share.
@@ -37,65 +52,66 @@ pub struct Offer {
 struct Shared {
     /// Before and after.
     moments: Memo<[Option<Moment>; 2]>,
+    versions: Option<Versions>,
     side_by_side: RwSignal<bool>,
     offers: StoredValue<Vec<Offer>>,
     review: Option<Review>,
-    ends_in_the_files: bool,
+    /// Whether each file that was opened or folded by hand is open. It outlasts the file's page.
+    opened: StoredValue<HashMap<u64, bool>>,
+    /// The file to scroll to.
+    wanted: RwSignal<Option<WsPath>>,
 }
 
-/// It changes whenever what is shown of the file does.
-fn fingerprint(diff: &FileDiff) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (&diff.file.encoded_path, &diff.note, &diff.hunks, &diff.gone).hash(&mut hasher);
-    hasher.finish()
+/// With the lines of its first files. The view fetches the rest as they come near.
+pub fn fetch_diff(route: DiffRoute) -> Fetched<Diff> {
+    Fetched::new(move || api::call(route.run(()).query("brief=true")))
 }
 
-/// With `ends_in_the_files`, its new side is the workspace as it is now.
 #[component]
 pub fn DiffView(
     #[prop(into)] diff: Signal<Diff>,
+    route: DiffRoute,
     #[prop(optional)] offers: Vec<Offer>,
     #[prop(optional)] review: Option<Review>,
-    #[prop(optional)] ends_in_the_files: bool,
+    #[prop(optional)] versions: Option<Versions>,
 ) -> impl IntoView {
-    static VIEWS: AtomicUsize = AtomicUsize::new(0);
-    let number = VIEWS.fetch_add(1, Ordering::Relaxed);
-    let id_of = move |print: u64| format!("diff-{number}-{print}");
     let side_by_side = RwSignal::new(storage::recall(SIDE_BY_SIDE_KEY).unwrap_or(false));
     let shared = Shared {
         moments: Memo::new(move |_| diff.with(|diff| [diff.old.clone(), diff.new.clone()])),
+        versions,
         side_by_side,
         offers: StoredValue::new(offers),
         review,
-        ends_in_the_files,
+        opened: StoredValue::default(),
+        wanted: RwSignal::new(None),
     };
-    let files = move || {
-        let mut lines = 0;
-        let entry = |file: &FileDiff| {
-            let is_early = lines < DRAWN_AT_ONCE;
-            lines += 3 + file.hunks.iter().map(Vec::len).sum::<usize>();
-            (fingerprint(file), is_early, file.clone())
-        };
-        diff.with(|diff| diff.files.iter().map(entry).collect::<Vec<_>>())
-    };
-    let file = move |(print, is_early, diff)| view! { <FileView shared diff id=id_of(print) print is_early /> };
+    let pages = Memo::new(move |_| diff.read().files.len().div_ceil(limits::DIFF_PAGE_FILES));
+    let is_listed = RwSignal::new(pages.get_untracked() <= 1);
+    Tasks::new().spawn(async move {
+        sleep(LISTED_AFTER).await;
+        is_listed.maybe_update(|is_listed| !std::mem::replace(is_listed, true));
+    });
     let toggle = move |_| {
         *side_by_side.write() ^= true;
         storage::remember(SIDE_BY_SIDE_KEY, &side_by_side.get_untracked());
     };
     let go_to = move |event| {
         let list = event_target::<leptos::web_sys::HtmlSelectElement>(&event);
-        glue::reveal(&list.value());
+        shared.wanted.set(WsPath::decode(&list.value()).ok());
         list.set_selected_index(0);
     };
     let bar = move |diff: &Diff| {
-        let option = |one: &FileDiff| view! { <option value=id_of(fingerprint(one)) label=one.file.path.clone()></option> };
+        let option = |one: &FileDiff| view! { <option value=one.file.encoded_path.encoded() label=one.file.path.clone()></option> };
         let (count, lines) =
             (plural(diff.files.len(), "file"), diff.files.iter().flat_map(|one| &one.hunks));
+        let (options, is_whole) = (
+            is_listed.get().then(|| diff.files.iter().map(option).collect_view()),
+            diff.files.iter().all(|one| !one.is_deferred),
+        );
         (!diff.files.is_empty()).then(|| view! {
             <div class="diff-bar">
-                <select class="input compact" aria-label="Go to a file" on:change=go_to><option label=count></option> {diff.files.iter().map(option).collect_view()}</select>
-                {lines::counts(lines.flatten())}
+                <select class="input compact" aria-label="Go to a file" on:change=go_to><option label=count></option> {options}</select>
+                {is_whole.then(|| lines::counts(lines.flatten()))}
                 <span class="spacer"></span>
                 <IconButton icon=icons::LuColumns2 label="Side by side" attr:aria-pressed=move || side_by_side.get().to_string() on:click=toggle />
             </div>
@@ -115,9 +131,9 @@ pub fn DiffView(
         .into_any()
     };
     view! {
-        <div class="diff" on:keydown=|event| glue::step_through_lines(&event)>
+        <div class="diff" on:keydown=|event| choir_browser::glue::step_through_lines(&event)>
             {move || diff.with(before)}
-            <For each=files key=|(print, ..)| *print children=file />
+            <For each=move || 0..pages.get() key=|number| *number let:number><PageView shared diff route number /></For>
             {move || diff.with(after)}
         </div>
     }

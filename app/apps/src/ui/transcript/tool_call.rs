@@ -5,7 +5,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use crate::ui::checks::Slideshow;
-use crate::ui::{Icon, diff_lines, line_counts};
+use crate::ui::{Icon, PlainLines, line_counts};
 
 /// A longer diff starts folded.
 const OPEN_LINES: usize = 40;
@@ -87,8 +87,8 @@ pub fn tool_view(
     let open = is_command || step.failed || has_pictures || (1..=OPEN_LINES).contains(&lines);
     view! {
         <details class="fold step" class:quiet=!open && lines == 0 open=open>
-            <summary><Icon icon /> <strong>{verb}</strong> <span class="path">{step.subject}</span> {line_counts(&hunks)} {outcome}</summary>
-            {(lines > 0).then(|| diff_lines(&hunks))}
+            <summary><Icon icon /> <strong>{verb}</strong> <span class="path">{step.subject.clone()}</span> {line_counts(&hunks)} {outcome}</summary>
+            {(lines > 0).then(|| view! { <PlainLines path=step.subject hunks /> })}
             {(!output.is_empty()).then(|| view! { <div class="output from-end" class:console=is_command tabindex="0"><pre>{output}</pre></div> })}
             {has_pictures.then(|| view! { <Slideshow slides=step.pictures workspace /> })}
         </details>

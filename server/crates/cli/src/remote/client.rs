@@ -4,9 +4,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use choir_api::endpoints::{self, Raw, Route};
 use choir_api::http::TOKEN_VARIABLE;
 use choir_api::{Attached, ErrorReply, Page, Workspace, WorkspaceId, WsPath};
-use reqwest::{RequestBuilder, Response};
+use reqwest::{RequestBuilder, Response, Upgraded, header};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::Target;
 
@@ -23,8 +26,9 @@ impl Client {
     pub fn connect(target: &Target) -> Result<Self> {
         let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty());
         let token = token.with_context(|| format!("Set {TOKEN_VARIABLE}. Make a token in Auth, or with `choir token create --user NAME --scope control`."))?;
-        let mut http =
-            reqwest::Client::builder().connect_timeout(std::time::Duration::from_secs(10));
+        let mut http = reqwest::Client::builder()
+            .http1_only()
+            .connect_timeout(std::time::Duration::from_secs(10));
         if target.url.host_str().is_some_and(choir_api::http::is_loopback) {
             http = http.no_proxy();
         }
@@ -79,6 +83,18 @@ impl Client {
         self.send(self.request(&route)?).await
     }
 
+    /// Through the same client, so that its proxy and certificates hold.
+    pub async fn socket<R>(&self, route: &Route<(), R>) -> Result<WebSocketStream<Upgraded>> {
+        let request = self
+            .request(route)?
+            .header(header::CONNECTION, "upgrade")
+            .header(header::UPGRADE, "websocket")
+            .header(header::SEC_WEBSOCKET_VERSION, "13")
+            .header(header::SEC_WEBSOCKET_KEY, generate_key());
+        let upgraded = self.send(request).await?.upgrade().await?;
+        Ok(WebSocketStream::from_raw_socket(upgraded, Role::Client, None).await)
+    }
+
     fn request<Q, R>(&self, route: &Route<Q, R>) -> Result<RequestBuilder> {
         let url = format!("{}{}", self.origin, route.url());
         Ok(self.http.request(route.method().parse()?, url).bearer_auth(&self.token))
@@ -91,7 +107,7 @@ impl Client {
                 self.origin
             )
         })?;
-        if response.status().is_success() {
+        if response.status().is_success() || response.status().is_informational() {
             return Ok(response);
         }
         let ErrorReply { error } = self.read(response).await?;

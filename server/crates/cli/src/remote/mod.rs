@@ -1,8 +1,10 @@
 //! The command line for a running server. It uses the public API, as any script would.
 
 mod client;
+mod exec;
 mod history;
 mod model;
+mod printer;
 mod running;
 mod tasks;
 mod workspaces;
@@ -40,7 +42,7 @@ pub enum RemoteCommand {
     /// Give the agent a task on a running server, and stream the run
     Run(running::Run),
     /// Run a command in a workspace's sandbox, and exit as it does
-    Exec(running::Exec),
+    Exec(exec::Exec),
     /// Have an issue fixed, and print the pull request's address
     Fix(tasks::Ask),
     /// Have a change made, and print the pull request's address

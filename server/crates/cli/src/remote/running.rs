@@ -1,19 +1,20 @@
-//! `choir run` and `choir exec`.
+//! `choir run`.
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use choir_api::{
-    ApprovalStatus, Effort, Envelope, Event, ExecMode, ExecReply, ExecRequest, NewRun, Receipt,
-    RunId, RunStatus, Session, endpoints, format, plural, wire_name,
+    Effort, Envelope, Event, NewRun, Receipt, RunId, RunStatus, Session, endpoints, format, plural,
+    wire_name,
 };
 use clap::Args;
 use eventsource_stream::Eventsource;
 use futures::StreamExt;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Client, Target, plain, say, say_json};
+use super::printer::{Piece, Printer};
+use super::{Client, Target, plain, say_json};
 
 /// Longer than two heartbeats.
 const DEAD_AFTER: Duration = Duration::from_secs(40);
@@ -42,17 +43,6 @@ pub struct Run {
     /// Work in a throwaway copy of the workspace, to merge or drop in Runs
     #[arg(long)]
     in_copy: bool,
-    #[command(flatten)]
-    target: Target,
-}
-
-#[derive(Args)]
-pub struct Exec {
-    /// One argument is a bash line. More are a program and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
-    command: Vec<String>,
-    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
-    timeout: u64,
     #[command(flatten)]
     target: Target,
 }
@@ -133,7 +123,7 @@ fn sum_up(run: &choir_api::Run, Receipt { files, duration_ms, cost_usd, unpriced
 
 /// Shows each of the run's events once, across lost connections, and returns how it ended.
 async fn follow(client: &Client, id: &RunId, mut cursor: i64) -> Result<choir_api::Run> {
-    let (mut failures, mut is_mid_line) = (0, false);
+    let (mut failures, mut printer) = (0, Printer::default());
     loop {
         let mut frames = match client
             .stream(endpoints::stream_events().query(format!("follow=1&cursor={cursor}")))
@@ -156,7 +146,7 @@ async fn follow(client: &Client, id: &RunId, mut cursor: i64) -> Result<choir_ap
             } else if client.json {
                 say_json(&envelope)?;
             } else {
-                show(client, &envelope.event, &mut is_mid_line)?;
+                printer.hear(&envelope.event, client.origin()).iter().try_for_each(Piece::print)?;
             }
             if let Event::RunChanged { run, .. } = envelope.event
                 && run.status.is_over()
@@ -165,74 +155,5 @@ async fn follow(client: &Client, id: &RunId, mut cursor: i64) -> Result<choir_ap
             }
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-}
-
-/// What the agent and its commands say goes to standard output, and the account of it to standard error.
-fn show(client: &Client, event: &Event, is_mid_line: &mut bool) -> Result<()> {
-    let note = match event {
-        Event::ModelText { text, .. } | Event::ToolOutput { text, .. } => {
-            *is_mid_line = !text.ends_with('\n');
-            return Ok(say(&plain(&strip_ansi_escapes::strip_str(text.replace('\t', "    "))))?);
-        }
-        Event::ToolStarted { tool, subject, .. } => Some(format!("• {tool} {subject}")),
-        Event::ModelRetry { reason, wait_ms, .. } => {
-            Some(format!("• {reason}. Trying again in {}.", format::duration(*wait_ms as i64)))
-        }
-        Event::QuestionAsked { question, .. } => {
-            Some(format!("• {question}\n  Answer in Runs, at {}.", client.origin()))
-        }
-        Event::RunNotice { text, .. } => Some(format!("• {text}")),
-        Event::Compacted { .. } => Some("• The conversation was compacted.".into()),
-        Event::ApprovalChanged { approval } if approval.status == ApprovalStatus::Pending => Some(
-            format!("• Waiting for your approval, at {}. {}", client.origin(), approval.reason),
-        ),
-        Event::VerifierFinished { check, .. } => Some(match &check.failure {
-            None => format!("• verifier {} passed", check.name),
-            Some(why) => format!("• verifier {} failed. {why}\n{}", check.name, check.log),
-        }),
-        Event::TurnStarted { .. } | Event::RunReported { .. } => None,
-        _ => return Ok(()),
-    };
-    if std::mem::take(is_mid_line) {
-        say("\n")?;
-    }
-    note.inspect(|note| eprintln!("{}", plain(note)));
-    Ok(())
-}
-
-impl Exec {
-    pub async fn run(mut self) -> Result<ExitCode> {
-        let (client, command) = (Client::open(self.target).await?, self.command.remove(0));
-        let mode = if self.command.is_empty() { ExecMode::Shell } else { ExecMode::Exec };
-        let request = ExecRequest {
-            command,
-            args: Some(self.command),
-            mode: Some(mode),
-            timeout_ms: Some(self.timeout.saturating_mul(1000)),
-            cwd: None,
-        };
-        let reply: ExecReply = client.submit(endpoints::exec(&client.workspace), &request).await?;
-        if client.json {
-            say_json(&reply)?;
-        } else {
-            say(&reply.stdout)?;
-            eprint!("{}", reply.stderr);
-            reply
-                .truncated
-                .then(|| eprintln!("choir: the output was cut at 4 MiB. Send it to a file."));
-            reply.timed_out.then(|| {
-                eprintln!(
-                    "choir: it was stopped after {}. Raise --timeout.",
-                    format::span(self.timeout)
-                )
-            });
-        }
-        // As `timeout` does.
-        Ok(ExitCode::from(if reply.timed_out {
-            124
-        } else {
-            u8::try_from(reply.exit_code).unwrap_or(1)
-        }))
     }
 }

@@ -44,7 +44,7 @@ calls! {
     /// The last lines of what listened on this port, or else of whatever printed last.
     Control LastOutput(u16) -> String;
 
-    /// It takes input if the spec says so. Closing the stream ends the command.
+    /// It takes a run of chunks as input if the spec says so. Closing the stream ends the command.
     Commands Exec(ExecSpec), takes Bytes, streams ExecEvent;
     /// Ends every process that was started under this job name.
     Control EndJob(String) -> ();

@@ -1,16 +1,19 @@
 //! The person's git.
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use choir_api::endpoints::Raw;
 use choir_api::{
-    BranchChoice, CommitMessage, Committed, Conflict, Diff, GitBranch, GitGlance, GitResolutions,
-    GitSelection, GitStatus, NewCommit, Page, Pushed, WsPath,
+    BranchChoice, BranchName, CommitMessage, Committed, Conflict, Diff, GitBranch, GitCommit,
+    GitGlance, GitOrigin, GitResolutions, GitSelection, GitStatus, NewCommit, Page, Pushed, WsPath,
 };
-use choir_git::Repository;
+use choir_git::{CommitId, Compared, Repository};
 
+use super::files::content_type;
 use crate::access::Api;
 use crate::extract::{Caller, Input, OwnWorkspace, Query};
-use crate::handlers::routes;
+use crate::handlers::{Gives, routes};
 use crate::{ApiResult, AppState};
 
 pub fn routes(api: Api) -> Api {
@@ -20,6 +23,16 @@ pub fn routes(api: Api) -> Api {
         .observer(routes!(git_diff))
         .observer(routes!(list_branches))
         .observer(routes!(list_git_conflicts))
+        .observer(routes!(git_file))
+        .observer(routes!(list_commits))
+        .observer(routes!(get_git_origin))
+        .control(routes!(set_git_origin))
+        .control(routes!(git_uncommit))
+        .control(routes!(git_revert))
+        .control(routes!(git_merge))
+        .control(routes!(git_delete_branch))
+        .control(routes!(git_stash))
+        .control(routes!(git_unstash))
         .control(routes!(git_stage))
         .control(routes!(git_unstage))
         .control(routes!(git_discard))
@@ -39,6 +52,13 @@ fn named(OwnWorkspace(workspace): OwnWorkspace, query: &Query) -> ApiResult<Repo
     Ok(Repository { workspace, folder: WsPath::parse(query.bytes("repository"))? })
 }
 
+fn compared(query: &Query) -> ApiResult<Compared> {
+    Ok(match query.text("commit") {
+        Some(id) => Compared::Commit(CommitId::parse(id)?),
+        None => Compared::Scope(query.parsed("scope")?.unwrap_or_default()),
+    })
+}
+
 async fn git_status(own: OwnWorkspace, query: Query) -> ApiResult<Json<GitStatus>> {
     Ok(Json(named(own, &query)?.status().await?))
 }
@@ -52,7 +72,86 @@ async fn list_repositories(OwnWorkspace(workspace): OwnWorkspace) -> ApiResult<J
 }
 
 async fn git_diff(own: OwnWorkspace, query: Query) -> ApiResult<Json<Diff>> {
-    Ok(Json(named(own, &query)?.diff(query.parsed("scope")?.unwrap_or_default()).await?))
+    Ok(Json(named(own, &query)?.diff(&compared(&query)?, &query.diff()?).await?))
+}
+
+async fn git_file(
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+) -> ApiResult<impl Gives<Raw>> {
+    let (path, is_after) =
+        (WsPath::parse(query.bytes("path"))?, query.parsed("after")? == Some(true));
+    let bytes = match Repository::around(workspace, &path).await? {
+        Some(repository) => repository.file(&compared(&query)?, &path, is_after).await?,
+        None => None,
+    };
+    let status = if bytes.is_some() { StatusCode::OK } else { StatusCode::NO_CONTENT };
+    let kind = [(header::CONTENT_TYPE, content_type(&path))];
+    Ok((status, kind, bytes.unwrap_or_default()).into_response())
+}
+
+async fn list_commits(own: OwnWorkspace, query: Query) -> ApiResult<Json<Page<GitCommit>>> {
+    let skipped = query.cursor()?.unwrap_or(0).clamp(0, i32::MAX.into());
+    Ok(Json(named(own, &query)?.commits(skipped as usize).await?))
+}
+
+async fn git_uncommit(
+    own: OwnWorkspace,
+    query: Query,
+    Input(Committed { commit }): Input<Committed>,
+) -> ApiResult<Json<CommitMessage>> {
+    let message = named(own, &query)?.uncommit(CommitId::parse(commit)?).await?;
+    Ok(Json(CommitMessage { message }))
+}
+
+async fn get_git_origin(own: OwnWorkspace, query: Query) -> ApiResult<Json<GitOrigin>> {
+    Ok(Json(named(own, &query)?.origin().await?))
+}
+
+async fn set_git_origin(
+    own: OwnWorkspace,
+    query: Query,
+    Input(origin): Input<GitOrigin>,
+) -> ApiResult<StatusCode> {
+    named(own, &query)?.set_origin(origin).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_revert(
+    own: OwnWorkspace,
+    query: Query,
+    Input(Committed { commit }): Input<Committed>,
+) -> ApiResult<StatusCode> {
+    named(own, &query)?.revert(CommitId::parse(commit)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_merge(
+    own: OwnWorkspace,
+    query: Query,
+    Input(BranchName { name }): Input<BranchName>,
+) -> ApiResult<StatusCode> {
+    named(own, &query)?.merge(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_delete_branch(
+    own: OwnWorkspace,
+    query: Query,
+    Input(BranchName { name }): Input<BranchName>,
+) -> ApiResult<StatusCode> {
+    named(own, &query)?.delete_branch(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_stash(own: OwnWorkspace, query: Query) -> ApiResult<StatusCode> {
+    named(own, &query)?.stash().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_unstash(own: OwnWorkspace, query: Query) -> ApiResult<StatusCode> {
+    named(own, &query)?.unstash().await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn list_branches(own: OwnWorkspace, query: Query) -> ApiResult<Json<Page<GitBranch>>> {

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use choir_api::{
-    Checkpoint, CheckpointId, Diff, Fork, HunkUndo, Moment, NewCheckpoint, Page, RewindRequest,
-    Rewound, RunId, Workspace, WsPath, limits,
+    Blame, Checkpoint, CheckpointId, Diff, Fork, HunkUndo, Moment, NewCheckpoint, Page,
+    RewindRequest, Rewound, RunId, Workspace, WsPath, limits,
 };
 use choir_store::CheckpointFilter;
 use choir_workspaces::Rewind;
@@ -21,6 +21,7 @@ pub fn routes(api: Api) -> Api {
         api.observer(routes!(list_checkpoints))
             .control(routes!(create_checkpoint))
             .observer(routes!(checkpoint_diff))
+            .observer(routes!(blame))
             .observer(routes!(get_checkpoint))
             .control(routes!(name_checkpoint))
             .control(routes!(restore_checkpoint))
@@ -104,13 +105,17 @@ async fn checkpoint_diff(
     Ok(Json(
         workspace
             .history
-            .diff(
-                old,
-                Moment { checkpoint_id: id, before: false },
-                WsPath::parse(query.bytes("path"))?,
-            )
+            .diff(old, Moment { checkpoint_id: id, before: false }, query.diff()?)
             .await?,
     ))
+}
+
+async fn blame(
+    app: AppState,
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+) -> ApiResult<Json<Blame>> {
+    Ok(Json(app.runs.blame(&workspace, WsPath::parse(query.bytes("path"))?).await?))
 }
 
 async fn restore_checkpoint(

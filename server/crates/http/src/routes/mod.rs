@@ -9,6 +9,7 @@ mod desktop;
 mod drive;
 mod environments;
 mod events;
+mod exec;
 mod feeds;
 mod files;
 mod frontends;
@@ -68,6 +69,7 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         files::routes,
         terminals::routes,
         history::routes,
+        exec::routes,
         git::routes,
         github::routes,
         runs::routes,

@@ -64,7 +64,7 @@ async fn run_diff(
     OwnRun(run): OwnRun,
     query: Query,
 ) -> ApiResult<Json<Diff>> {
-    Ok(Json(app.runs.diff(&grant.user.id, &run, query.parsed("turn")?).await?))
+    Ok(Json(app.runs.diff(&grant.user.id, &run, query.parsed("turn")?, query.diff()?).await?))
 }
 
 async fn run_receipt(

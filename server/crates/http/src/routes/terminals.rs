@@ -29,7 +29,7 @@ const MESSAGE_BYTES: usize = 16 * limits::MIB;
 const READ_BUFFER_BYTES: usize = 4096;
 const UNDRAWN_BYTES: u64 = 256 * 1024;
 /// Proxies close a socket that stays silent.
-const PING_EVERY: Duration = Duration::from_secs(25);
+pub const PING_EVERY: Duration = Duration::from_secs(25);
 const ALIVE_EVERY: Duration = Duration::from_secs(1);
 
 pub fn routes(api: Api) -> Api {
@@ -68,6 +68,15 @@ async fn terminal_programs(
     Ok(Json(Page::whole(workspace.terminals.programs(id).await?)))
 }
 
+pub fn as_websocket(
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> ApiResult<WebSocketUpgrade> {
+    upgrade.map_err(|why| {
+        let message = format!("{why}. Connect with a WebSocket client.");
+        ApiError::bad_request(ErrorCode::NotAWebsocket, message)
+    })
+}
+
 async fn terminal_socket(
     app: AppState,
     Caller(grant): Caller,
@@ -76,13 +85,8 @@ async fn terminal_socket(
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> ApiResult<Response> {
     let Exchange { requests, replies } = workspace.terminals.attach(id).await?;
-    let upgrade = upgrade.map_err(|why| {
-        ApiError::bad_request(
-            ErrorCode::NotAWebsocket,
-            format!("{why}. Connect with a WebSocket client."),
-        )
-    })?;
-    let upgrade = upgrade.max_message_size(MESSAGE_BYTES).read_buffer_size(READ_BUFFER_BYTES);
+    let upgrade =
+        as_websocket(upgrade)?.max_message_size(MESSAGE_BYTES).read_buffer_size(READ_BUFFER_BYTES);
     Ok(upgrade.on_upgrade(async move |socket: WebSocket| {
         let (mut to_viewer, from_viewer) = socket.split();
         let (report_drawn, drawn) = watch::channel(u64::MAX);

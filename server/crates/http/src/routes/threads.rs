@@ -6,6 +6,7 @@ use choir_api::{
     Diff, ErrorCode, InboxThread, MessageRef, Page, RewindRequest, Rewound, SlashCommand, Thread,
     ThreadSummary, ThreadTitle,
 };
+use choir_runs::ThreadPart;
 
 use crate::access::Api;
 use crate::extract::{Caller, Input, KnownWorkspace, OwnThread, OwnWorkspace, Query};
@@ -66,8 +67,13 @@ async fn thread_diff(
     app: AppState,
     Caller(grant): Caller,
     OwnThread(thread): OwnThread,
+    query: Query,
 ) -> ApiResult<Json<Diff>> {
-    Ok(Json(app.runs.thread_diff(&grant.user.id, &thread).await?))
+    let part = ThreadPart {
+        run: query.text("run").map(Into::into),
+        after: query.text("after").map(Into::into),
+    };
+    Ok(Json(app.runs.thread_diff(&grant.user.id, &thread, part, query.diff()?).await?))
 }
 
 async fn undo_thread(

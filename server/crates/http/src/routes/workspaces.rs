@@ -3,8 +3,7 @@
 use axum::Json;
 use axum::http::StatusCode;
 use choir_api::{
-    ExecReply, ExecRequest, NewWorkspace, Page, RewindRequest, Rewound, UnmergedCopy, Workspace,
-    WorkspaceName,
+    NewWorkspace, Page, RewindRequest, Rewound, UnmergedCopy, Workspace, WorkspaceName,
 };
 
 use crate::access::Api;
@@ -17,7 +16,6 @@ pub fn routes(api: Api) -> Api {
     api.open_to_customised_desktops(|api| {
         api.observer(routes!(list_workspaces))
             .on(Node::Any, |api| api.observer(routes!(get_workspace)))
-            .control(routes!(exec))
     })
     .on(Node::Taker, |api| api.control(routes!(create_workspace)))
     .control(routes!(rename_workspace))
@@ -71,11 +69,4 @@ async fn destroy_workspace(
 
 async fn get_workspace(KnownWorkspace(workspace): KnownWorkspace) -> Json<Workspace> {
     Json(workspace)
-}
-
-async fn exec(
-    OwnWorkspace(workspace): OwnWorkspace,
-    Input(request): Input<ExecRequest>,
-) -> ApiResult<Json<ExecReply>> {
-    Ok(Json(workspace.exec(&request).await?))
 }

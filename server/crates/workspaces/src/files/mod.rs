@@ -4,6 +4,7 @@ mod attachments;
 mod drive;
 mod hunks;
 mod manage;
+mod programs;
 mod transfers;
 
 use std::sync::Arc;
@@ -22,6 +23,8 @@ use crate::{Result, Supervisor, WorkspaceError};
 pub struct Files {
     pub(crate) context: Arc<Context>,
     pub(crate) supervisor: Arc<Supervisor>,
+    /// Taken before any other lock.
+    pub(crate) programs: tokio::sync::Mutex<()>,
 }
 
 impl Files {

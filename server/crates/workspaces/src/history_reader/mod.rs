@@ -1,13 +1,15 @@
 //! Reading a workspace's history. It takes no lock, and needs no sandbox.
 
+mod blame;
+mod diffs;
 mod last_good;
 mod news;
 
 use std::sync::Arc;
 
 use choir_api::{
-    Checkpoint, CheckpointId, Diff, DiffLine, FileChange, HistoryUsage, Moment, Outline, Page,
-    RecentChange, RunId, WsPath,
+    Checkpoint, CheckpointId, FileChange, HistoryUsage, Moment, Outline, Page, RecentChange, RunId,
+    WsPath,
 };
 use choir_history::{History, Span, Summary, Tree};
 use choir_store::{CheckpointFilter, StoredCheckpoint};
@@ -78,10 +80,6 @@ fn summary_of(history: &mut History, spans: &[Span]) -> choir_history::Result<Su
         }
     }
     Ok(whole)
-}
-
-fn moment(checkpoint: &StoredCheckpoint, before: bool) -> Moment {
-    Moment { checkpoint_id: checkpoint.info.id.clone(), before }
 }
 
 impl HistoryReader {
@@ -163,13 +161,6 @@ impl HistoryReader {
         Ok(if *before { old } else { new })
     }
 
-    pub async fn diff(&self, old: Moment, new: Moment, path: WsPath) -> Result<Diff> {
-        let (before, after) = (self.tree_at(&old).await?, self.tree_at(&new).await?);
-        let diff =
-            self.context.with_history(move |history| history.diff(before, after, &path)).await?;
-        Ok(Diff { old: Some(old), new: Some(new), ..diff })
-    }
-
     /// Its own turns, also if they were made in a copy.
     pub async fn run_checkpoints(
         &self,
@@ -194,59 +185,6 @@ impl HistoryReader {
         all.retain(|one| one.merged_from.as_ref().is_none_or(|copy| !merged.contains(copy)));
         all.sort_by_key(|one| (one.position, one.step));
         Ok(all)
-    }
-
-    pub async fn run_diff(&self, run: &RunId, turn: Option<u32>) -> Result<Diff> {
-        self.diff_of(&self.run_checkpoints(run, turn).await?).await
-    }
-
-    /// These checkpoints as one change, without what others did between them.
-    pub async fn diff_of(&self, all: &[StoredCheckpoint]) -> Result<Diff> {
-        let spans = joined_spans(all)?;
-        let diff = self
-            .context
-            .with_history(move |history| {
-                let (old, new) = as_one(history, &spans)?;
-                let diff = history.diff(old, new, &WsPath::root())?;
-                Ok(if spans.len() > 1 {
-                    Diff { git: summary_of(history, &spans)?.git, ..diff }
-                } else {
-                    diff
-                })
-            })
-            .await?;
-        Ok(Diff {
-            old: all.first().map(|first| moment(first, true)),
-            new: all.last().map(|last| moment(last, false)),
-            ..diff
-        })
-    }
-
-    /// Marks the hunks that the newest checkpoint no longer has. Where that cannot be told, none is.
-    pub async fn mark_gone(&self, diff: &mut Diff) -> Result<()> {
-        let newest = self
-            .newest_checkpoint()
-            .await?
-            .map(|newest| Moment { checkpoint_id: newest.id, before: false });
-        let Some((old, newest)) = diff.old.clone().zip(newest) else { return Ok(()) };
-        let standing = self.diff(old, newest, WsPath::root()).await?;
-        for file in diff.files.iter_mut().filter(|_| standing.more_files == 0) {
-            let now =
-                standing.files.iter().find(|now| now.file.encoded_path == file.file.encoded_path);
-            let lines = || now.iter().flat_map(|now| now.hunks.iter().flatten());
-            let is_gone = |at: &usize| {
-                let changed = file.hunks[*at].iter().filter(|line| !line.is_context());
-                // The longest is the least likely to stand in another hunk too.
-                changed.max_by_key(|line| line.text.len()).is_some_and(|line| {
-                    let sides = |line: &DiffLine| (line.old.is_some(), line.new.is_some());
-                    !lines().any(|other| sides(other) == sides(line) && other.text == line.text)
-                })
-            };
-            if now.is_none_or(|now| now.note.is_none()) {
-                file.gone = (0..file.hunks.len()).filter(is_gone).collect();
-            }
-        }
-        Ok(())
     }
 
     /// Leaves out each checkpoint that is marked as perhaps undone, if its change is indeed gone.

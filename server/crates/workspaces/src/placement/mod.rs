@@ -1,4 +1,4 @@
-//! Changes that a workspace must be closed for: another tier, another node, or its disk's past.
+//! Changes that a workspace must be closed for: another tier, node or repository, or its disk's past.
 //!
 //! The open workspace is retired for good, and requests wait until there is a new one to open.
 
@@ -9,9 +9,11 @@ use std::sync::Arc;
 
 use choir_api::{DiskCheckpoint, Event, Host, Isolation, Tier, WorkspaceChange, checked_name};
 use choir_cluster::Call;
+use choir_gate::Repository;
 use choir_sandbox::sprites::Sprites;
 
 use crate::context::Context;
+use crate::creation::login_purpose;
 use crate::removing::remove_folder;
 use crate::{Checkpointer, Egress, Result, Supervisor, WorkspaceError};
 
@@ -60,6 +62,28 @@ impl Placement {
             Ok(changed.commit().await?)
         };
         self.retire_for(change).await.map(|()| info)
+    }
+
+    /// Makes it the one that the gate adds a login for. If that is news, it stops the sandbox.
+    pub async fn set_repository(&self, repository: Repository) -> Result<()> {
+        let Context { services, owner, info, .. } = &*self.context;
+        if repository.login.is_none() && info.clone_url.as_ref() == Some(&repository.url) {
+            return Ok(());
+        }
+        let info = choir_api::Workspace {
+            clone_url: Some(repository.url),
+            ..services.workspace(owner, &info.id).await?
+        };
+        let sealed =
+            repository.login.map(|login| services.vault.seal(&login, &login_purpose(&info)));
+        self.retire_for(async {
+            let change = WorkspaceChange::Repository;
+            let event = Event::WorkspaceChanged { workspace: info.clone(), change };
+            let mut changed = services.events.begin(owner, event).await?;
+            changed.tx.set_repository(&info, sealed.as_deref()).await?;
+            Ok(changed.commit().await?)
+        })
+        .await
     }
 
     /// The other node opens it only once the database names that node, and this one has closed it

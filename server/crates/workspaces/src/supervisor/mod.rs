@@ -35,7 +35,7 @@ const SERVICES_STOP_WITHIN: Duration = Duration::from_secs(4);
 
 pub struct Supervisor {
     context: Arc<Context>,
-    checkpointer: Arc<Checkpointer>,
+    pub(crate) checkpointer: Arc<Checkpointer>,
     egress: Arc<Egress>,
     quota: Arc<SandboxQuota>,
     /// Locked before the checkpointer, never after it.

@@ -1,0 +1,92 @@
+//! What is done less often: merging and deleting branches, the stash, and the remote.
+
+use choir_api::endpoints::{self, Route};
+use choir_api::{BranchName, GitBranch, GitOrigin, WorkspaceId};
+use choir_browser::api;
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use super::state::GitState;
+use crate::ui::{MenuItem, Question};
+
+/// `others` are the branches but for the current one.
+pub fn items(git: GitState, others: Vec<GitBranch>) -> Vec<MenuItem> {
+    let own: Vec<_> = others.iter().filter(|one| one.remote.is_none()).cloned().collect();
+    let (status, mut items) = (git.status.get_untracked(), Vec::new());
+    let merge = (
+        format!("Merge into {}", status.place()),
+        "Fetch first, for the newest of a remote’s branch.",
+        "Merge",
+    );
+    let delete = (
+        "Delete a branch".into(),
+        "The remote keeps its own, and History can bring this one back.",
+        "Delete",
+    );
+    items.extend((!others.is_empty()).then(|| {
+        MenuItem::new("Merge a branch into this one…", icons::LuGitMerge, move || {
+            with_branch(git, merge.clone(), others.clone(), endpoints::git_merge)
+        })
+    }));
+    items.extend((!own.is_empty()).then(|| {
+        MenuItem::new("Delete a branch…", icons::LuTrash2, move || {
+            with_branch(git, delete.clone(), own.clone(), endpoints::git_delete_branch)
+        })
+    }));
+    items.extend((status.changed_files() > 0).then(|| {
+        MenuItem::new("Stash the changes", icons::LuArchive, move || {
+            git.act("Stashing…", api::call(git.route(endpoints::git_stash)), drop)
+        })
+    }));
+    items.push(MenuItem::new("Set the remote…", icons::LuGlobe, move || set_origin(git)));
+    items
+}
+
+fn with_branch(
+    git: GitState,
+    (title, text, action): (String, &'static str, &'static str),
+    all: Vec<GitBranch>,
+    endpoint: fn(WorkspaceId) -> Route<BranchName, ()>,
+) {
+    let names: Vec<_> = all.iter().map(GitBranch::full_name).collect();
+    let chosen = ArcRwSignal::new(names.first().cloned().unwrap_or_default());
+    let own = chosen.clone();
+    let body = ViewFn::from(move || {
+        let (own, option) = (
+            own.clone(),
+            |name: &String| view! { <option value=name.clone()>{name.clone()}</option> },
+        );
+        view! {
+            <label class="field">"Branch" <select on:change=move |event| own.set(event_target_value(&event))>{names.iter().map(option).collect_view()}</select></label>
+            <p class="muted">{text}</p>
+        }
+    });
+    git.window.space.tasks.spawn(async move {
+        let question = Question { title, body, action: Some(action), ..Question::default() };
+        if git.window.desktop.dialogs.ask(question).await.is_some() {
+            git.submit("Working…", endpoint, BranchName { name: chosen.get_untracked() });
+        }
+    })
+}
+
+fn set_origin(git: GitState) {
+    let (dialogs, route) = (git.window.desktop.dialogs, git.route(endpoints::get_git_origin));
+    git.window.space.tasks.spawn(async move {
+        let Some(GitOrigin { url, .. }) = dialogs.report(api::call(route).await) else { return };
+        let typed = [url.unwrap_or_default(), String::new()].map(ArcRwSignal::new);
+        let shown = typed.clone();
+        let body = ViewFn::from(move || {
+            let [url, token] = shown.clone().map(RwSignal::from);
+            view! {
+                <label class="field">"Address" <input required autocapitalize="off" spellcheck="false" placeholder="git@github.com:owner/name.git" bind:value=url /></label>
+                <label class="field">"Token" <input type="password" autocomplete="off" placeholder="Not needed if GitHub is connected in Settings" bind:value=token /></label>
+                <p class="muted">"The token stays outside the sandbox. A new address or token ends the programs that run in it."</p>
+            }
+        });
+        let question = Question { title: "Set the remote".into(), body, action: Some("Set it"), ..Question::default() };
+        if dialogs.ask(question).await.is_some() {
+            let [url, token] = typed.map(|text| Some(text.get_untracked()));
+            git.submit("Setting the remote…", endpoints::set_git_origin, GitOrigin { url, token });
+        }
+    })
+}
