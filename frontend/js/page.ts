@@ -1,6 +1,7 @@
 // Small things about the page that are shorter here than through web-sys.
 const MENU_MARGIN = 8;
-const TOP_MARGIN = 16;
+/** Less than the gap above, so that the browser anchors its scrolling to this element. */
+const TOP_MARGIN = 8;
 const POINTED_MS = 2500;
 
 /** The time for today, and the date as well for any other day. */
