@@ -1,5 +1,5 @@
 import { expect, test } from "../support/fixtures";
-import { costOfFrames, median, percentile, row } from "./measuring";
+import { framesOfScroll, median, row } from "./measuring";
 
 const ROUNDS = 15;
 const IDLE_MS = 30_000;
@@ -31,13 +31,15 @@ const report = (work, times) =>
   row(work, "ms", median(times[1000]), ["one file", median(times[1])], "at most 2");
 
 async function scroll(page, window, work) {
-  await window.locator(".diff").hover({ position: { x: 200, y: 150 } });
-  const [, whole] = await costOfFrames(page, 1500, () => page.mouse.wheel(0, 100));
+  const { x, y } = await window.locator(".diff").boundingBox();
+  for (const speed of [2400, 6000]) {
+    const gaps = await framesOfScroll(page, { x: x + 200, y: Math.max(y, 0) + 300 }, speed, 20);
+    const rate = (1000 * gaps.length) / gaps.reduce((sum, gap) => sum + gap);
+    row(`${work}, at ${speed} pixels a second`, "frames a second", rate, [], "60");
+  }
   const isInView = (all) =>
     all.some((one) => one.getBoundingClientRect().top > 0 && one.getBoundingClientRect().top < innerHeight);
   expect(await window.locator(".diff-page ~ .diff-page .word").evaluateAll(isInView)).toBe(true);
-  row(work, "ms", percentile(whole, 0.95), [], "at most 16 ms");
-  row("Its 99th percentile", "ms", percentile(whole, 0.99), [], "none");
 }
 
 test("browser-diff-thread", async ({ page, desktop }) => {
@@ -56,7 +58,7 @@ test("browser-diff-thread", async ({ page, desktop }) => {
     }
   }
   report("The first screen of a thread's diff of 1,000 files and 100,000 lines", times);
-  await scroll(page, runs, "A frame of a scroll through it");
+  await scroll(page, runs, "A scroll through it");
 });
 
 test("browser-diff-git", async ({ page, desktop }) => {
@@ -69,7 +71,7 @@ test("browser-diff-git", async ({ page, desktop }) => {
     times[size].push(await changes.getByLabel("Repository", { exact: true }).evaluate(firstScreen, size));
   }
   report("The same first screen in Changes, with git's status", times);
-  await scroll(page, changes, "A frame of a scroll through that");
+  await scroll(page, changes, "A scroll through that");
 });
 
 test("browser-branch-idle", async ({ page, desktop }) => {

@@ -31,3 +31,23 @@ export async function costOfFrames(page, count, step) {
   }
   return costs;
 }
+
+/** The milliseconds between frames, while the browser itself scrolls down at a point. */
+export async function framesOfScroll(page, { x, y }, pixelsASecond, seconds) {
+  await page.evaluate(() => {
+    const times = (window.frameTimes = []);
+    const note = (time) => window.frameTimes === times && times.push(time) && requestAnimationFrame(note);
+    requestAnimationFrame(note);
+  });
+  const devtools = await page.context().newCDPSession(page);
+  const gesture = {
+    x,
+    y,
+    speed: pixelsASecond,
+    yDistance: -pixelsASecond * seconds,
+    gestureSourceType: "mouse",
+  };
+  await devtools.send("Input.synthesizeScrollGesture", gesture);
+  const times = await page.evaluate(() => [window.frameTimes, delete window.frameTimes][0]);
+  return times.slice(1).map((time, at) => time - times[at]);
+}

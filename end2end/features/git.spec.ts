@@ -238,9 +238,9 @@ test("stage a hunk, meet a hook and a rejected push, and settle the merge", asyn
   });
   await slide("The merge view settles it", async () => {
     await desktop.button("Settle them", changes).click();
-    await desktop.button("Take this", desktop.dialog).waitFor();
+    await desktop.button("Take theirs", desktop.dialog).waitFor();
   });
-  await desktop.button("Take this", desktop.dialog).click();
+  await desktop.button("Take theirs", desktop.dialog).click();
   await desktop.answer("Continue");
   await desktop.button("Continue", changes).click();
   await desktop.button("New branch", changes).click();

@@ -138,7 +138,11 @@ for (const [device, options] of Object.entries({ laptop: {}, phone: PHONE })) {
       });
       await desktop.button("Take back, to amend", changes).click();
       await expect(changes.getByLabel("Commit message")).toHaveValue("List the ports");
-      await desktop.button("Bring them back", changes).click();
+      await slide("A stash, with what is in it", async () => {
+        await changes.getByRole("button", { name: /^WIP on main/ }).click();
+        await expect(changes.getByRole("region", { name: "Stashed" })).toContainText("coral");
+      });
+      await desktop.button("Bring it back", changes).click();
       await desktop.button("Stage all", changes).click();
       await expect(changes.getByRole("region", { name: "Not staged" })).toHaveCount(0);
       await desktop.button("Commit what is staged", changes).click();
@@ -156,3 +160,14 @@ for (const [device, options] of Object.entries({ laptop: {}, phone: PHONE })) {
     });
   });
 }
+
+test("a picture that is overwritten is shown anew", async ({ desktop }) => {
+  const widths = () => changes.locator("figure img").evaluateAll((all) => all.map((one) => one.naturalWidth));
+  const shoot = async (width) =>
+    desktop.write("shot.png", await desktop.page.screenshot({ clip: { x: 0, y: 0, width, height: 20 } }));
+  const changes = await desktop.open("Changes");
+  for (const width of [30, 40]) {
+    await shoot(width);
+    await expect.poll(widths).toEqual([width]);
+  }
+});

@@ -83,7 +83,7 @@ async fn hunks_and_files_are_staged_and_discarded_with_their_exact_bytes() {
     assert_eq!(column(&files, "encoded_path"), ["binary", "o%FF%20d", "t"]);
     assert_eq!(
         (&files[0]["note"], &diff(&workspace, "staged").await[0]["note"]),
-        (&json!("Binary file"), &json!("Moved from old"))
+        (&json!("Binary, or over 2 MiB"), &json!("Moved from old"))
     );
     assert_eq!(workspace.checkpoint().await, before, "looking wrote something");
 
@@ -217,6 +217,13 @@ async fn commits_are_listed_read_taken_back_and_reverted() {
     workspace.sh(&format!(r"{BEGIN}; git update-ref refs/remotes/origin/main HEAD; echo more >> a; git commit -qam $'More\n\nWhy'")).await;
     let all = workspace.items("/git/commits").await;
     assert_eq!([&all[0]["is_pushed"], &all[1]["is_pushed"]], [false, true]);
+    assert_eq!(
+        (
+            workspace.items("/git/commits?path=a").await,
+            workspace.items("/git/commits?path=*").await
+        ),
+        (all.clone(), json!([]))
+    );
     let [newest, first] = [0, 1].map(|at| all[at]["id"].as_str().unwrap());
     let of = async |id| workspace.get(&format!("/git/diff?commit={id}")).await;
     assert_eq!(of(newest).await.json()["files"][0]["hunks"][0][3]["text"], "more");
@@ -247,9 +254,19 @@ async fn changes_are_stashed_and_a_branch_is_merged_and_deleted() {
     git(&workspace, "merge", json!({"name": "topic"})).await.ok();
     assert_has(refusal(&workspace, "merge", json!({"name": "topic"})).await, "already has");
     refusal(&workspace, "merge", json!({"name": "--abort"})).await;
-    git(&workspace, "unstash", json!({})).await.ok();
-    assert_eq!(workspace.sh("ls; cat new").await, "a\nb\nnew\nmine\n");
-    assert_has(refusal(&workspace, "unstash", json!({})).await, "no stash");
+    workspace.sh("echo later >> a").await;
+    git(&workspace, "stash", json!({})).await.ok();
+    let stashes = workspace.items("/git/stashes").await;
+    let [later, first] = [0, 1].map(|at| json!({"commit": stashes[at]["id"]}));
+    git(&workspace, "unstash", first.clone()).await.ok();
+    git(&workspace, "unstash", first).await.error(409, "stale");
+    git(&workspace, "drop-stash", later).await.ok();
+    assert_eq!(
+        workspace.sh("ls; cat new; tail -1 a; git stash list").await,
+        "a\nb\nnew\nmine\n30\n"
+    );
+    undo_newest(&workspace, "Dropped a stash").await;
+    assert_eq!(status(&workspace).await["stashes"], 1);
 }
 
 #[tokio::test]
@@ -307,4 +324,25 @@ async fn a_commit_is_signed_where_git_is_set_to() {
         git config gpg.format ssh; git config user.signingKey ~/key; git config commit.gpgSign true")).await;
     git(&workspace, "commit", json!({"message": "Signed"})).await.ok();
     assert_has(workspace.sh("git cat-file commit HEAD").await, "SSH SIGNATURE");
+}
+
+#[tokio::test]
+async fn a_file_for_lfs_is_committed_as_a_pointer_or_not_at_all() {
+    let (_server, workspace) = workspace().await;
+    workspace
+        .sh(&format!(
+            "{BEGIN}; echo '*.bin filter=lfs -text' > .gitattributes; seq 9999 > big.bin
+        mkdir -p ~/.local/bin; echo 'exit 1' > ~/.local/bin/git-lfs; chmod +x ~/.local/bin/git-lfs"
+        ))
+        .await;
+    assert_has(refusal(&workspace, "commit", json!({"message": "Big"})).await, "Add `git-lfs`");
+    workspace.sh("rm ~/.local/bin/git-lfs").await;
+    git(&workspace, "stage", json!({})).await.ok();
+    assert_eq!(diff(&workspace, "staged").await[1]["note"], "In Git LFS");
+    git(&workspace, "commit", json!({"message": "Big"})).await.ok();
+    assert_has(workspace.sh("git show HEAD:big.bin; ls .git/hooks/pre-push").await, "oid sha256:");
+    assert_eq!(
+        workspace.get("/git/file?path=big.bin").await.text(),
+        workspace.read("big.bin").await
+    );
 }

@@ -161,7 +161,9 @@ async fn a_push_goes_to_the_push_remote_and_a_stashs_conflict_stops_a_pull() {
     workspace.sh("echo stashed > a").await;
     git(&workspace, "stash", json!({})).await.ok();
     commit(&workspace, "echo 2 > a", "Later").await;
-    git(&workspace, "unstash", json!({})).await.ok();
+    git(&workspace, "unstash", json!({"commit": workspace.items("/git/stashes").await[0]["id"]}))
+        .await
+        .ok();
     assert_has(refusal(&workspace, "pull", json!({})).await, "Settle the conflicts");
     assert_eq!(status(&workspace).await["stashes"], 1);
 }
@@ -193,4 +195,44 @@ async fn a_remote_that_is_set_later_takes_its_token_and_answers_to_its_ssh_addre
     let seen =
         workspace.sh("env; cat .git/config; git ls-remote --get-url git@gitlab.com:o/a.git").await;
     assert!(!seen.contains(GIT_TOKEN) && seen.ends_with("https://gitlab.com/o/a.git\n"), "{seen}");
+}
+
+#[tokio::test]
+async fn a_branch_keeps_up_with_the_default_one_until_the_remote_deletes_it() {
+    let outside = Outside::start();
+    let (_server, [mate, own]) = clones(&outside).await;
+    let (main, lacking) = (json!({"name": "origin/main"}), async || {
+        let all = own.items("/git/branches").await;
+        all.as_array().unwrap().iter().find_map(|one| one["new_commits"].as_u64())
+    });
+    commit(&own, "git switch -qc topic; echo mine > log", "Mine").await;
+    let theirs = async |line| {
+        commit(&mate, line, "Theirs").await;
+        git(&mate, "push", json!({})).await.ok();
+        git(&own, "fetch", json!({})).await.ok();
+    };
+    theirs("touch first").await;
+    assert_eq!(lacking().await, Some(1));
+    git(&own, "rebase", main.clone()).await.ok();
+    assert_eq!(
+        (lacking().await, own.sh("git log --format=%s").await),
+        (Some(0), "Mine\nTheirs\nFirst\n".into())
+    );
+    git(&own, "push", json!({})).await.ok();
+
+    theirs("echo theirs > log; touch second").await;
+    assert_has(refusal(&own, "rebase", main.clone()).await, "Merge instead");
+    git(&own, "merge", main).await.ok();
+    assert_has(refusal(&own, "unstage", json!({})).await, "part of the merge");
+    let clash = own.items("/git/conflicts").await[0].take();
+    let both = json!({"encoded_path": "log", "version": clash["version"], "choice": "both"});
+    git(&own, "conflicts", json!({"resolutions": [both]})).await.ok();
+    git(&own, "continue", json!({})).await.ok();
+    assert_eq!(own.sh("git show HEAD:log HEAD:second").await, "mine\ntheirs\n");
+
+    assert_eq!(status(&own).await["is_upstream_gone"], false);
+    mate.sh("git push -q origin :topic").await;
+    assert_has(refusal(&own, "pull", json!({})).await, "no longer has this branch");
+    git(&own, "fetch", json!({})).await.ok();
+    assert_eq!(status(&own).await["is_upstream_gone"], true);
 }

@@ -31,6 +31,9 @@ pub struct FileDiff {
     /// In a thread's diff: the places among `hunks` of those that were undone or rewritten since.
     #[serde(default)]
     pub gone: Vec<usize>,
+    /// Where there are no lines to tell by, it changes when either side does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     /// Its lines were left out. Ask for them with `file`.
     #[serde(default)]
     pub is_deferred: bool,
@@ -121,7 +124,7 @@ impl FileDiff {
     ) -> Self {
         notes.splice(..0, moved_from.iter().map(|old| format!("Moved from {old}")));
         let note = (!notes.is_empty()).then(|| notes.join(" · "));
-        Self { file, moved_from, note, hunks, gone: Vec::new(), is_deferred: false }
+        Self { file, moved_from, note, hunks, gone: Vec::new(), version: None, is_deferred: false }
     }
 
     pub fn line_count(&self) -> usize {

@@ -15,6 +15,9 @@ pub struct GitStatus {
     pub commit: Option<String>,
     /// Such as `origin/main`.
     pub upstream: Option<String>,
+    /// The remote had deleted it at the last fetch.
+    #[serde(default)]
+    pub is_upstream_gone: bool,
     /// Commits, as of the last fetch.
     pub ahead: u64,
     pub behind: u64,
@@ -110,6 +113,9 @@ pub struct GitBranch {
     pub name: String,
     /// Absent for one of this repository's own.
     pub remote: Option<String>,
+    /// Only for `origin`'s default branch: how many of its commits the current one lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_commits: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -150,6 +156,8 @@ pub struct GitCommit {
     pub author: String,
     pub message: String,
     pub committed_at: i64,
+    /// A stash's third has the files that were not tracked.
+    pub parents: Vec<String>,
     /// Whether a remote has it, as of the last fetch.
     pub is_pushed: bool,
 }

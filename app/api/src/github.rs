@@ -79,6 +79,19 @@ pub struct PullComment {
 pub struct Publication {
     /// Of the commit, and of the pull request and its branch if they are new.
     pub title: String,
+    /// Which of its files to commit, whole. By default, those with `has_own_edits`.
+    pub encoded_paths: Option<Vec<crate::WsPath>>,
+}
+
+/// A file that a thread changed, and that has changes which are not committed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct PullFile {
+    pub path: String,
+    pub encoded_path: crate::WsPath,
+    /// Whether any of those changes are the thread's.
+    pub has_own_edits: bool,
+    pub has_other_edits: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

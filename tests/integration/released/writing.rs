@@ -25,6 +25,7 @@ const PASSING: &[&str] = &[
     "/git/glance",
     "/history",
     "/pull-request",
+    "/pull-request/files",
     "/settings/github",
     "/isolation",
     "/passkeys",

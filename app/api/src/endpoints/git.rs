@@ -31,9 +31,10 @@ endpoints! {
     /// Have the default model write a message for what is staged, or else for every change.
     post draft_commit_message(id) "/workspaces/{id}/git/message" ? { "repository": Option<String> }
         => OK, json CommitMessage;
-    /// Of the current branch, newest first.
+    /// Of the current branch, newest first. With a `path`, those that changed it.
     get list_commits(id) "/workspaces/{id}/git/commits"
-        ? { "repository": Option<String>, "cursor": Option<String> } => OK, json Page<GitCommit>;
+        ? { "repository": Option<String>, "cursor": Option<String>, "path": Option<String> }
+        => OK, json Page<GitCommit>;
     /// Take back the newest commit, unless it was pushed, and leave its changes staged.
     post git_uncommit(id) "/workspaces/{id}/git/uncommit" ? { "repository": Option<String> },
         json Committed => OK, json CommitMessage;
@@ -42,8 +43,13 @@ endpoints! {
         json Committed => NO_CONTENT;
     /// Put every change aside, with the files that are not tracked.
     post git_stash(id) "/workspaces/{id}/git/stash" ? { "repository": Option<String> } => NO_CONTENT;
-    /// Bring back the newest stash.
-    post git_unstash(id) "/workspaces/{id}/git/unstash" ? { "repository": Option<String> } => NO_CONTENT;
+    /// The newest 50.
+    get list_stashes(id) "/workspaces/{id}/git/stashes" ? { "repository": Option<String> } => OK, json Page<GitCommit>;
+    /// Bring back a stash. It is kept too if it meets a conflict.
+    post git_unstash(id) "/workspaces/{id}/git/unstash" ? { "repository": Option<String> },
+        json Committed => NO_CONTENT;
+    post git_drop_stash(id) "/workspaces/{id}/git/drop-stash" ? { "repository": Option<String> },
+        json Committed => NO_CONTENT;
     /// The most recently committed first.
     get list_branches(id) "/workspaces/{id}/git/branches" ? { "repository": Option<String> }
         => OK, json Page<GitBranch>;
@@ -51,6 +57,9 @@ endpoints! {
         json BranchChoice => NO_CONTENT;
     /// Merge that branch into the current one. Conflicts are no error: the status lists them.
     post git_merge(id) "/workspaces/{id}/git/merge" ? { "repository": Option<String> },
+        json BranchName => NO_CONTENT;
+    /// Put the current branch's commits on top of that one, unless any of them was pushed.
+    post git_rebase(id) "/workspaces/{id}/git/rebase" ? { "repository": Option<String> },
         json BranchName => NO_CONTENT;
     /// Here only, and whether or not it was merged.
     post git_delete_branch(id) "/workspaces/{id}/git/delete-branch" ? { "repository": Option<String> },
@@ -84,6 +93,7 @@ endpoints! {
     get list_github_repositories() "/github/repositories" => OK, json Page<GitHubRepository>;
     /// Its pull request as GitHub has it now, if it has one.
     get get_thread_pull(id) "/threads/{id}/pull-request" => OK, json ThreadPull;
+    get list_pull_files(id) "/threads/{id}/pull-request/files" => OK, json Page<PullFile>;
     /// Commit the files that it changed, push, and open a pull request unless it has an open one.
     post publish_thread(id) "/threads/{id}/pull-request", json Publication => OK, json PullRequest;
     /// Start a follow-up with the failed checks and those comments.

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use choir_api::{BranchChoice, GitBranch, Pushed, WsPath, endpoints};
 use choir_browser::api;
-use choir_browser::tasks::Fetched;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
@@ -15,17 +14,14 @@ use crate::ui::{Icon, IconButton, Question};
 #[component]
 pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
     let (space, dialogs) = (git.window.space, git.window.desktop.dialogs);
-    let branches = Fetched::new(move || {
-        space.checkpointed.track();
-        api::call(git.route(endpoints::list_branches))
-    });
     let switch = move |name: String, create: bool| {
         git.submit("Switching…", endpoints::git_switch, BranchChoice { name, create })
     };
     let make = move |_| {
         let question = Question::name("New branch", "", "Make it");
         space.tasks.spawn(async move {
-            dialogs.ask(question).await.into_iter().for_each(|name| switch(name, true))
+            let Some(name) = dialogs.ask(question).await else { return };
+            switch(name.split_whitespace().collect::<Vec<_>>().join("-"), true)
         })
     };
     // The first is always the current one, so a switch that fails leaves no other showing.
@@ -39,11 +35,11 @@ pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
         let is_other = |one: &GitBranch| {
             one.remote.is_some() || git.status.read().branch.as_ref() != Some(&one.name)
         };
-        let all = branches.read(|page| page.items.clone()).unwrap_or_default();
+        let all = git.branches.get();
         all.into_iter().filter(is_other).collect::<Vec<_>>()
     };
     let options = move || {
-        let all = branches.read(|page| page.items.clone()).unwrap_or_default();
+        let all = git.branches.get();
         let own: HashSet<_> =
             all.into_iter().filter(|one| one.remote.is_none()).map(|one| one.name).collect();
         let choices =

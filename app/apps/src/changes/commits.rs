@@ -13,20 +13,23 @@ use crate::ui::{Empty, Icon, Loaded, Question, Review, ShowMore};
 
 #[component]
 pub(super) fn Commits(git: GitState, review: Review, tab: RwSignal<Tab>) -> impl IntoView {
-    let pages = RwSignal::new(1);
+    let (pages, path) = (RwSignal::new(1), RwSignal::new(String::new()));
     let place = Memo::new(move |_| {
         git.status.with(|it| (it.commit.clone(), it.ahead, it.upstream.clone()))
     });
     let commits = Fetched::new(move || {
         place.track();
-        let (route, pages) = (git.route(endpoints::list_commits), pages.get());
+        let folder = git.folder.read_value().encoded();
+        let path = format!("path=./{folder}/{}", api::encoded(path.read().trim()));
+        let (route, pages) = (git.route(endpoints::list_commits).query(path), pages.get());
         async move { api::list(&route, pages).await }
     });
     let all = move || commits.read(|page| page.items.clone()).unwrap_or_default();
-    let none = || view! { <Empty icon=icons::LuGitCommitHorizontal title="No commit yet" text="Those of this branch show here." /> };
+    let none = || view! { <Empty icon=icons::LuGitCommitHorizontal title="No commit" text="Those of this branch show here. A path must be whole, from the top of the repository." /> };
     view! {
+        <label class="search commits-of"><Icon icon=icons::LuSearch /> <input type="search" aria-label="Only this file or folder" placeholder="Only this file or folder" bind:value=path /></label>
         <Loaded from=commits>
-            <Show when=move || place.read().0.is_some() fallback=none>
+            <Show when=move || !all().is_empty() fallback=none>
                 <div class="commits">
                     <For each=all key=|one| (one.id.clone(), one.is_pushed) let:commit><CommitView git review tab commit /></For>
                     <ShowMore of=commits pages />
@@ -43,12 +46,10 @@ fn CommitView(
     tab: RwSignal<Tab>,
     commit: GitCommit,
 ) -> impl IntoView {
-    let GitCommit { id, author, message, committed_at, is_pushed } = commit;
-    let (subject, body) = message.split_once('\n').unwrap_or((&message, ""));
-    let (subject, body) = (subject.to_owned(), StoredValue::new(body.trim().to_owned()));
-    let (short, id) = (id.chars().take(7).collect::<String>(), StoredValue::new(id));
-    let is_open = RwSignal::new(false);
-    let can_take_back = move || !is_pushed && git.status.read().commit == Some(id.get_value());
+    let (id, is_own) = (StoredValue::new(commit.id.clone()), !commit.is_pushed);
+    let is_merge = commit.parents.len() > 1;
+    let can_take_back =
+        move || is_own && !is_merge && git.status.read().commit == Some(id.get_value());
     let take_back = move |_| {
         let (route, commit) = (git.route(endpoints::git_uncommit), id.get_value());
         let work = async move { api::submit(route, &Committed { commit }).await };
@@ -68,22 +69,37 @@ fn CommitView(
         })
     };
     view! {
+        <CommitRow commit badge=is_own.then_some("Not pushed")>
+            <div class="row">
+                <Show when=can_take_back>
+                    <button class="button" title="Its changes and its message come back, to be committed again" disabled=move || git.is_busy() on:click=take_back><Icon icon=icons::LuPenLine /> "Take back, to amend"</button>
+                </Show>
+                <button class="button" disabled=move || git.is_busy() on:click=revert><Icon icon=icons::LuUndo2 /> "Revert…"</button>
+            </div>
+            <GitDiff git review compared=Compared::Commit(id.get_value()) />
+        </CommitRow>
+    }
+}
+
+/// Its children show once it is opened.
+#[component]
+pub fn CommitRow(
+    commit: GitCommit,
+    badge: Option<&'static str>,
+    children: ChildrenFn,
+) -> impl IntoView {
+    let GitCommit { id, author, message, committed_at, .. } = commit;
+    let (subject, body) = message.split_once('\n').unwrap_or((&message, ""));
+    let (subject, body, is_open) =
+        (subject.to_owned(), body.trim().to_owned(), RwSignal::new(false));
+    view! {
         <div class="commit">
             <button aria-expanded=move || is_open.get().to_string() on:click=move |_| *is_open.write() ^= true>
                 <Icon icon=icons::LuChevronRight />
-                <span><strong>{subject}</strong> <small><code>{short}</code> " · " {author} " · " <time>{glue::time(committed_at)}</time></small></span>
-                {(!is_pushed).then(|| view! { <span class="badge accent">"Not pushed"</span> })}
+                <span><strong>{subject}</strong> <small><code>{id.chars().take(7).collect::<String>()}</code> " · " {author} " · " <time>{glue::time(committed_at)}</time></small></span>
+                {badge.map(|badge| view! { <span class="badge accent">{badge}</span> })}
             </button>
-            <Show when=move || is_open.get()>
-                {Some(body.get_value()).filter(|body| !body.is_empty()).map(|body| view! { <p>{body}</p> })}
-                <div class="row">
-                    <Show when=can_take_back>
-                        <button class="button" title="Its changes and its message come back, to be committed again" disabled=move || git.is_busy() on:click=take_back><Icon icon=icons::LuPenLine /> "Take back, to amend"</button>
-                    </Show>
-                    <button class="button" disabled=move || git.is_busy() on:click=revert><Icon icon=icons::LuUndo2 /> "Revert…"</button>
-                </div>
-                <GitDiff git review compared=Compared::Commit(id.get_value()) />
-            </Show>
+            <Show when=move || is_open.get()>{(!body.is_empty()).then(|| view! { <p>{body.clone()}</p> })} {children()}</Show>
         </div>
     }
     .into_any()

@@ -12,12 +12,14 @@ pub enum Compared {
     Commit(String),
 }
 
+/// If it `is_quiet`, an empty one shows nothing.
 #[component]
 pub fn GitDiff(
     git: GitState,
     review: Review,
     compared: Compared,
     #[prop(optional)] offers: Vec<Offer>,
+    #[prop(optional)] is_quiet: bool,
 ) -> impl IntoView {
     let (space, can_change) = (git.window.space, matches!(compared, Compared::Scope(_)));
     let ends_in_the_files = can_change && !matches!(compared, Compared::Scope(GitScope::Staged));
@@ -38,5 +40,7 @@ pub fn GitDiff(
     });
     let fetched = fetch_diff(route);
     let diff = Memo::new(move |_| fetched.read(Diff::clone).unwrap_or_default());
-    view! { <Loaded from=fetched><DiffView diff route versions review offers=offers.clone() /></Loaded> }
+    let (offers, is_shown) =
+        (StoredValue::new(offers), move || !is_quiet || !diff.read().files.is_empty());
+    view! { <Loaded from=fetched><Show when=is_shown><DiffView diff route versions review offers=offers.get_value() /></Show></Loaded> }
 }

@@ -1,4 +1,4 @@
-//! What is done less often: merging and deleting branches, the stash, and the remote.
+//! What is done less often: merging, rebasing and deleting branches, the stash, and the remote.
 
 use choir_api::endpoints::{self, Route};
 use choir_api::{BranchName, GitBranch, GitOrigin, WorkspaceId};
@@ -10,7 +10,8 @@ use super::state::GitState;
 use crate::ui::{MenuItem, Question};
 
 /// `others` are the branches but for the current one.
-pub fn items(git: GitState, others: Vec<GitBranch>) -> Vec<MenuItem> {
+pub fn items(git: GitState, mut others: Vec<GitBranch>) -> Vec<MenuItem> {
+    others.sort_by_key(|one| one.new_commits.is_none());
     let own: Vec<_> = others.iter().filter(|one| one.remote.is_none()).cloned().collect();
     let (status, mut items) = (git.status.get_untracked(), Vec::new());
     let merge = (
@@ -23,9 +24,22 @@ pub fn items(git: GitState, others: Vec<GitBranch>) -> Vec<MenuItem> {
         "The remote keeps its own, and History can bring this one back.",
         "Delete",
     );
+    let (bases, rebase) = (
+        others.clone(),
+        (
+            format!("Rebase {}", status.place()),
+            "Its commits are made again, on top of that branch.",
+            "Rebase",
+        ),
+    );
     items.extend((!others.is_empty()).then(|| {
         MenuItem::new("Merge a branch into this one…", icons::LuGitMerge, move || {
             with_branch(git, merge.clone(), others.clone(), endpoints::git_merge)
+        })
+    }));
+    items.extend((!bases.is_empty()).then(|| {
+        MenuItem::new("Rebase onto a branch…", icons::LuGitGraph, move || {
+            with_branch(git, rebase.clone(), bases.clone(), endpoints::git_rebase)
         })
     }));
     items.extend((!own.is_empty()).then(|| {

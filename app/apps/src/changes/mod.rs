@@ -6,6 +6,7 @@ mod commits;
 mod diff;
 mod menu;
 mod notices;
+mod stashes;
 mod state;
 mod uncommitted;
 

@@ -1,6 +1,6 @@
 //! What went wrong, what was pushed, and any unusual state of the repository.
 
-use choir_api::{GitOperation, Pushed, endpoints, plural};
+use choir_api::{BranchChoice, BranchName, GitBranch, GitOperation, Pushed, endpoints, plural};
 use choir_browser::api::{self, Problem};
 use icondata_lu as icons;
 use leptos::prelude::*;
@@ -33,21 +33,15 @@ pub fn Notices(git: GitState) -> impl IntoView {
             (it.operation, it.conflicts().count(), it.branch.is_none(), it.commit.is_none())
         })
     });
-    let stashes = Memo::new(move |_| git.status.read().stashes);
-    let stashed = move |count: u64| {
-        let unstash =
-            move |_| git.act("Working…", api::call(git.route(endpoints::git_unstash)), drop);
-        let text = if count == 1 {
-            "Some changes are stashed.".into()
-        } else {
-            format!("There are {count} stashes.")
-        };
-        view! {
-            <div class="notice accent under-way">
-                <Icon icon=icons::LuArchive /> <p>{text}</p>
-                <button class="button" disabled=move || git.is_busy() on:click=unstash>{if count == 1 { "Bring them back" } else { "Bring back the newest" }}</button>
-            </div>
-        }
+    let default = Memo::new(move |_| {
+        git.branches.read().iter().find(|one| one.new_commits.is_some()).cloned()
+    });
+    let standing = move || {
+        let (default, status) = (default.get()?, git.status.read());
+        status.branch.as_ref().filter(|own| **own != default.name && status.operation.is_none())?;
+        let is_behind = default.new_commits > Some(0);
+        (status.is_upstream_gone || is_behind)
+            .then(|| beside_default(git, default, status.is_upstream_gone))
     };
     let note = |text: &'static str| {
         view! { <div class="notice accent"><Icon icon=icons::LuInfo /> <p>{text}</p></div> }
@@ -56,13 +50,47 @@ pub fn Notices(git: GitState) -> impl IntoView {
     view! {
         {move || git.problem.get().map(failure)}
         {move || git.pushed.get().map(pushed)}
-        {move || Some(stashes.get()).filter(|count| *count > 0).map(stashed)}
+        {standing}
         {move || match state.get() {
             (Some(operation), conflicts, ..) => under_way(git, operation, conflicts),
+            (None, 1.., ..) => note("What came back from a stash conflicts with this branch. Settle that, and then drop the stash, which git has kept. Or undo it in History."),
             (_, _, true, _) => note("HEAD is detached, so a commit here is on no branch. Make a branch to keep and push your work."),
             (.., true) => note("This repository has no commit yet."),
             _ => ().into_any(),
         }}
+    }
+    .into_any()
+}
+
+/// For a branch that lacks some of the default one, or that the remote has deleted.
+fn beside_default(git: GitState, default: GitBranch, is_gone: bool) -> AnyView {
+    let (name, count) = (default.full_name(), default.new_commits.unwrap_or(0) as usize);
+    let (text, action) = match is_gone {
+        true => (
+            "The remote has deleted this branch, as it does after a merge.".into(),
+            format!("Go to {}, and pull", default.name),
+        ),
+        false => (
+            format!("{name} has {} that this branch lacks.", plural(count, "commit")),
+            "Merge it in".into(),
+        ),
+    };
+    let act = move |_| {
+        if !is_gone {
+            return git.submit("Merging…", endpoints::git_merge, BranchName { name: name.clone() });
+        }
+        let (switch, pull) = (git.route(endpoints::git_switch), git.route(endpoints::git_pull));
+        let choice = BranchChoice { name: default.name.clone(), create: false };
+        let work = async move {
+            api::submit(switch, &choice).await?;
+            api::call(pull).await
+        };
+        git.act("Switching…", work, drop);
+    };
+    view! {
+        <div class="notice accent under-way">
+            <Icon icon=icons::LuGitBranch /> <p>{text}</p> <button class="button" disabled=move || git.is_busy() on:click=act>{action}</button>
+        </div>
     }
     .into_any()
 }

@@ -1,7 +1,7 @@
 //! What the parts of Changes share: one repository, and the one thing being done to it.
 
 use choir_api::endpoints::{self, Route};
-use choir_api::{GitStatus, Pushed, WorkspaceId, WsPath};
+use choir_api::{GitBranch, GitStatus, Pushed, WorkspaceId, WsPath};
 use choir_browser::api::{self, Outcome, Problem};
 use choir_browser::storage;
 use choir_browser::tasks::{Fetched, effect};
@@ -14,6 +14,7 @@ pub struct GitState {
     pub folder: StoredValue<WsPath>,
     pub fetched: Fetched<GitStatus>,
     pub status: Memo<GitStatus>,
+    pub branches: Memo<Vec<GitBranch>>,
     /// What is being done.
     pub busy: RwSignal<Option<&'static str>>,
     pub problem: RwSignal<Option<Problem>>,
@@ -34,6 +35,12 @@ impl GitState {
             window.space.files_changed.track();
             api::call(route.clone())
         });
+        let listed = endpoints::list_branches(window.space.id())
+            .query(format!("repository={}", folder.encoded()));
+        let branches = Fetched::new(move || {
+            window.space.checkpointed.track();
+            api::call(listed.clone())
+        });
         let key = message_key(window, &folder);
         let message = RwSignal::new(storage::recall::<String>(&key).unwrap_or_default());
         effect(move || match message.get() {
@@ -43,6 +50,9 @@ impl GitState {
         Self {
             window,
             message,
+            branches: Memo::new(move |_| {
+                branches.read(|page| page.items.clone()).unwrap_or_default()
+            }),
             folder: StoredValue::new(folder),
             fetched,
             status: Memo::new(move |_| fetched.read(GitStatus::clone).unwrap_or_default()),

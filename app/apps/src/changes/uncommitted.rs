@@ -9,6 +9,7 @@ use leptos::prelude::*;
 
 use super::commit::CommitForm;
 use super::diff::{Compared, GitDiff};
+use super::stashes::Stashes;
 use super::state::GitState;
 use crate::ui::{Chosen, Empty, IconButton, Offer, Question, Review, conflicts};
 
@@ -35,6 +36,7 @@ pub fn Uncommitted(git: GitState, review: Review) -> impl IntoView {
             <Show when=move || has_staged.get()><Part git review scope=GitScope::Staged /></Show>
             <Show when=move || has_unstaged.get()><Part git review scope=GitScope::Unstaged /></Show>
         </Show>
+        <Show when=move || { git.status.read().stashes > 0 }><Stashes git review /></Show>
     }
     .into_any()
 }

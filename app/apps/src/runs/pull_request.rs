@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use choir_api::{
-    Event, Publication, PullCheck, PullComment, PullFeedback, PullRequest, PullState, ThreadPull,
-    endpoints,
+    Event, Publication, PullCheck, PullComment, PullFeedback, PullFile, PullRequest, PullState,
+    ThreadPull, endpoints,
 };
 use choir_browser::api::{self, problem};
 use choir_browser::tasks::{Fetched, Tasks, sleep};
@@ -17,9 +17,9 @@ use crate::ui::{Alert, Icon, IconButton, Question};
 
 /// A look takes six of the 5,000 requests that GitHub allows in an hour.
 const LOOK_EVERY: Duration = Duration::from_secs(60);
-const FIRST_TIME: &str = "This commits the files that the thread changed, pushes the branch with every commit that it has, and opens a pull request with the receipt. \
+const FIRST_TIME: &str = "This pushes the branch with every commit that it has, and opens a pull request with the receipt. \
 Unless the branch is your own, it first makes a new one. A push cannot be undone.";
-const LATER: &str = "This commits the files that the thread changed, and pushes the branch. A push cannot be undone.";
+const LATER: &str = "This pushes the branch. A push cannot be undone.";
 
 #[component]
 pub fn PullCard(state: ThreadState) -> impl IntoView {
@@ -48,20 +48,32 @@ pub fn PullCard(state: ThreadState) -> impl IntoView {
                 "Push",
             ),
         };
-        let body = ViewFn::from(move || view! { <p class="muted">{text}</p> });
-        let question = Question {
-            title: heading.into(),
-            field: Some(field),
-            body,
-            action: Some(action),
-            ..Question::default()
-        };
-        let route = endpoints::publish_thread(state.id());
+        let (listed, route) =
+            (endpoints::list_pull_files(state.id()), endpoints::publish_thread(state.id()));
         desktop.tasks.spawn(async move {
+            let Some(files) = desktop.dialogs.report(api::call(listed).await) else { return };
+            let all: Vec<_> = files
+                .items
+                .into_iter()
+                .map(|file| (ArcRwSignal::new(file.has_own_edits), file))
+                .collect();
+            let shown = all.clone();
+            let body = ViewFn::from(
+                move || view! { {to_commit(shown.clone())} <p class="muted">{text}</p> },
+            );
+            let question = Question {
+                title: heading.into(),
+                field: Some(field),
+                body,
+                action: Some(action),
+                ..Question::default()
+            };
             let Some(title) = desktop.dialogs.ask(question).await else { return };
+            let chosen = all.into_iter().filter(|(is_chosen, _)| is_chosen.get_untracked());
+            let encoded_paths = Some(chosen.map(|(_, file)| file.encoded_path).collect());
             let done = desktop
                 .dialogs
-                .while_busy("Pushing…", api::submit(route, &Publication { title }))
+                .while_busy("Pushing…", api::submit(route, &Publication { title, encoded_paths }))
                 .await;
             done.as_ref().ok().inspect(|made| {
                 desktop.dialogs.tell(format!("Pushed to pull request {}.", made.number))
@@ -86,6 +98,18 @@ pub fn PullCard(state: ThreadState) -> impl IntoView {
             .await;
             desktop.dialogs.report(run).into_iter().for_each(|run| state.note_sent(Some(run)));
         });
+    };
+    let tidy = move |_| {
+        space.tasks.spawn(async move {
+            let fetched = desktop
+                .dialogs
+                .while_busy("Fetching…", api::call(endpoints::git_fetch(space.id())))
+                .await;
+            desktop
+                .dialogs
+                .report(fetched)
+                .inspect(|()| space.open(&apps::CHANGES, Some(String::new())));
+        })
     };
     let card = move |pull_now: ThreadPull| {
         let ThreadPull {
@@ -123,13 +147,27 @@ pub fn PullCard(state: ThreadState) -> impl IntoView {
                 <Alert problem=Signal::stored(unread.map(problem)) />
                 <ul class="records">{checks.into_iter().map(check).collect_view()} {comments.into_iter().map(comment).collect_view()}</ul>
                 <div class="chips">
-                    {has_feedback.then(|| view! { <button class="button primary" on:click=hand_over><Icon icon=icons::LuSparkles /> "Hand to the agent"</button> })} {action}
+                    {has_feedback.then(|| view! { <button class="button primary" on:click=hand_over><Icon icon=icons::LuSparkles /> "Hand to the agent"</button> })}
+                    {(standing == PullState::Merged).then(|| view! { <button class="button" on:click=tidy><Icon icon=apps::CHANGES.icon /> "Fetch, and open Changes"</button> })} {action}
                 </div>
             </section>
         }
         .into_any()
     };
     view! { {move || pull.read(Clone::clone).map(card)} <Alert problem=failure /> }.into_any()
+}
+
+fn to_commit(files: Vec<(ArcRwSignal<bool>, PullFile)>) -> impl IntoView {
+    let row = |(is_chosen, file): (ArcRwSignal<bool>, PullFile)| {
+        let warning = if file.has_own_edits { "With other edits" } else { "Only other edits" };
+        view! {
+            <li><label><input type="checkbox" bind:checked=RwSignal::from(is_chosen) /> <span class="path">{file.path}</span></label>
+                {file.has_other_edits.then(|| view! { <span class="badge warning">{warning}</span> })}</li>
+        }
+    };
+    (!files.is_empty()).then(|| view! {
+        <div class="field">"Files to commit first" <ul class="records to-publish">{files.into_iter().map(row).collect_view()}</ul></div>
+    })
 }
 
 fn check(PullCheck { name, passed, summary, .. }: PullCheck) -> impl IntoView {

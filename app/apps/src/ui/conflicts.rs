@@ -58,7 +58,7 @@ pub async fn settle(
             .map(|(conflict, choice)| view! { <Clash action conflict choice /> });
         let rest = if is_merge { "Settle each one" } else { "What you leave alone stays as it is" };
         let opening = match action {
-            FROM_GIT => "Red is this branch’s, and green is what comes in.".into(),
+            FROM_GIT => "Red is this branch’s, and green is what comes in. To type, cancel and open the file.".into(),
             _ => format!(
                 "Later edits overlap this change. Red is there now, and green is the {}.",
                 action.to_lowercase()
@@ -103,7 +103,8 @@ fn Clash(action: &'static str, conflict: Conflict, choice: ArcRwSignal<Choice>) 
     };
     let mut choices =
         vec![(Some(Side::Ours), "Keep what is there now"), (Some(Side::Theirs), theirs)];
-    choices.extend(other_path.is_some().then_some((Some(Side::Both), "Keep both")));
+    let can_keep_both = other_path.is_some() || (action == FROM_GIT && kept_text.is_some());
+    choices.extend(can_keep_both.then_some((Some(Side::Both), "Keep both")));
     let chosen = Signal::derive(move || match choice.get()? {
         Settlement::Keep => Some(Side::Ours),
         Settlement::Undo => Some(Side::Theirs),
@@ -170,7 +171,8 @@ fn Merging(
                 .await
                 .map(Editor::unchecked_from_js)
             {
-                opened.name_choices(&format!("{action} this"), "Keep mine");
+                let what = if action == FROM_GIT { "theirs" } else { "this" };
+                opened.name_choices(&format!("{action} {what}"), "Keep mine");
                 opened.review(&kept, &undone);
                 editor.set_value(Some(opened));
             }

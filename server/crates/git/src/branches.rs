@@ -7,6 +7,10 @@ use crate::{GitError, Repository, Result, refused};
 const LISTED: [&str; 5] =
     ["for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes"];
 
+/// Prints `origin`'s default branch, and how many of its commits `HEAD` lacks.
+const DEFAULT: &str = r#"for name in "$(git symbolic-ref -q --short refs/remotes/origin/HEAD)" origin/main origin/master; do
+count=$(git rev-list --count "HEAD..refs/remotes/$name" -- 2>/dev/null) && echo "$name $count" && break; done"#;
+
 impl Repository {
     pub async fn branches(&self) -> Result<Vec<GitBranch>> {
         let listed = self.read(async |git| git.ask(&LISTED).await).await?.unwrap_or_default();
@@ -18,7 +22,16 @@ impl Repository {
             .filter(|(_, name)| *name != "HEAD")
             .map(|(remote, name)| (Some(remote.into()), name));
         let all = own.iter().map(|name| (None, *name)).chain(theirs).take(limits::GIT_FILES);
-        Ok(all.map(|(remote, name)| GitBranch { name: name.into(), remote }).collect())
+        let mut all: Vec<_> = all
+            .map(|(remote, name)| GitBranch { name: name.into(), remote, new_commits: None })
+            .collect();
+        let told = self.read(async |git| git.script(DEFAULT, &[], &[]).await).await?.text();
+        if let Some((name, count)) = told.split_once(' ') {
+            let default =
+                all.iter_mut().find(|one| one.remote.is_some() && one.full_name() == name);
+            default.into_iter().for_each(|default| default.new_commits = count.parse().ok());
+        }
+        Ok(all)
     }
 
     pub async fn merge(&self, name: &str) -> Result<()> {
@@ -31,6 +44,20 @@ impl Repository {
                 true => refused(format!("This branch already has all that {name} has.")),
                 false => Ok(()),
             }
+        })
+        .await
+    }
+
+    pub async fn rebase(&self, name: &str) -> Result<()> {
+        self.check_out(&format!("Rebased onto {name}"), async |git| {
+            git.require_settled().await?;
+            let base = format!("^{name}");
+            let count = async |more: &[&str]| git.ask(&[&["rev-list", "--count", "HEAD", &base], more, &["--"]].concat()).await;
+            if count(&[]).await? != count(&["--not", "--remotes"]).await? {
+                return refused("Some of this branch's commits were pushed, and a push is never forced. Merge instead.");
+            }
+            let done = git.run(&["rebase", "--quiet", "--", name]).await?;
+            git.or_conflicts(done, "Nothing was rebased, and your changes are still there.").await
         })
         .await
     }
@@ -73,7 +100,7 @@ impl Repository {
             }
             let done =
                 git.run(&["switch", "--quiet", "--guess", "--no-overwrite-ignore", name]).await?;
-            done.or_refuse("The branch was not switched, and your changes are still there.")
+            done.or_refuse("The branch was not switched, and your changes are still there. The menu above can stash them.")
                 .map(drop)
         })
         .await

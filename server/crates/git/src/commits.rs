@@ -52,6 +52,9 @@ impl Repository {
             } else if files.clone().next().is_none() && status.operation.is_none() {
                 return refused("There is nothing to commit. Change or stage a file first.");
             }
+            if !staged {
+                git.prepare_lfs(files.clone().collect()).await?;
+            }
             match &paths {
                 None if staged => git
                     .run(&["commit", "--quiet", "--message", &message])

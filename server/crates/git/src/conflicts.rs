@@ -171,9 +171,12 @@ impl Git<'_> {
             Settlement::Keep => (self.merged(stages, "ours").await?, ours),
             Settlement::Undo => (self.merged(stages, "theirs").await?, theirs),
             Settlement::Text(text) => (Some(text.into()), ours.or(theirs)),
-            Settlement::Both => {
-                return Err(GitError::BadRequest("Choose one side, or give the text.".into()));
-            }
+            Settlement::Both => match self.merged(stages, "union").await? {
+                None => {
+                    return Err(GitError::BadRequest("It is not text, so choose one side.".into()));
+                }
+                both => (both, ours),
+            },
         };
         let (Some(content), Some(Entry { mode, .. })) = (content, entry.clone()) else {
             return Ok(entry);

@@ -152,7 +152,7 @@ git rev-parse -q --verify "$own" || git hash-object -t tree /dev/null"#;
         }
         let (mut notes, mut hunks, mut room) =
             (patch.notes(), Vec::new(), limits::DIFF_LINES_A_FILE);
-        for hunk in &patch.hunks {
+        for hunk in patch.hunks.iter().filter(|_| !patch.is_lfs_pointer()) {
             let mut lines = hunk.lines();
             let shown: Vec<_> = lines.by_ref().take(room).collect();
             room -= shown.len();
@@ -163,6 +163,7 @@ git rev-parse -q --verify "$own" || git hash-object -t tree /dev/null"#;
             }
         }
         let notes = notes.iter().map(|note| choir_api::headline(note)).collect();
-        Ok(FileDiff::new(file, moved_from, notes, hunks))
+        let version = patch.version().filter(|_| hunks.is_empty());
+        Ok(FileDiff { version, ..FileDiff::new(file, moved_from, notes, hunks) })
     }
 }

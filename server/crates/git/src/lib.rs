@@ -6,6 +6,7 @@ mod command;
 mod commits;
 mod conflicts;
 mod diff;
+mod lfs;
 mod log;
 mod origin;
 mod patch;

@@ -58,6 +58,21 @@ pub fn parse(output: &[u8], is_cut: bool) -> Option<Vec<FilePatch<'_>>> {
 }
 
 impl FilePatch<'_> {
+    /// The ids of both sides.
+    pub fn version(&self) -> Option<String> {
+        let ids = self.header.iter().find_map(|line| line.strip_prefix(b"index "))?;
+        Some(choir_api::headline(&String::from_utf8_lossy(ids)))
+    }
+
+    pub fn is_lfs_pointer(&self) -> bool {
+        let is_pointers = |line: &&[u8]| {
+            [&b"version https://git-lfs.github.com/spec/"[..], b"oid sha256:", b"size "]
+                .iter()
+                .any(|start| line[1..].starts_with(start))
+        };
+        matches!(&self.hunks[..], [Hunk(lines)] if lines.len() > 3 && lines[1..].iter().all(is_pointers))
+    }
+
     /// What its lines cannot show.
     pub fn notes(&self) -> Vec<String> {
         let [old, new] = self.modes.map(String::from_utf8_lossy);
@@ -65,7 +80,11 @@ impl FilePatch<'_> {
         let has_returns = |sign| signs(sign).next().map(|line| line.ends_with(b"\r\n"));
         let facts = [
             (self.header.is_empty(), "Too large to show".into()),
-            (self.header.iter().any(|line| line.starts_with(b"Binary ")), "Binary file".into()),
+            (
+                self.header.iter().any(|line| line.starts_with(b"Binary ")),
+                "Binary, or over 2 MiB".into(),
+            ),
+            (self.is_lfs_pointer(), "In Git LFS".into()),
             (old != new && !b"AD".contains(&self.letter), format!("Mode {old} → {new}")),
             (old == "160000" || new == "160000", "Another repository".into()),
             (

@@ -16,14 +16,25 @@ pub enum Destination<'a> {
 }
 
 impl Repository {
-    /// Commits what is uncommitted of `files`, and pushes. Returns the branch.
-    pub async fn publish(
-        &self,
-        destination: Destination<'_>,
-        files: &[WsPath],
-        message: &str,
-    ) -> Result<String> {
-        let status = self.read(async |git| git.state_at_rest().await).await?;
+    /// However many.
+    pub async fn changed_paths(&self) -> Result<Vec<WsPath>> {
+        let status = self.read(async |git| git.state().await).await?;
+        Ok(status.changes.into_iter().map(|file| file.encoded_path).collect())
+    }
+
+    /// For work on the pull request of that branch.
+    pub async fn require_branch(&self, own: &str) -> Result<()> {
+        match self.read(async |git| git.state().await).await?.branch {
+            Some(current) if current == own => Ok(()),
+            _ => refused(format!(
+                "The pull request is of the branch {own}. Switch to that in Changes first."
+            )),
+        }
+    }
+
+    /// A commit here could not hold what is changed in one.
+    pub async fn require_outside_submodules(&self, files: &[WsPath]) -> Result<()> {
+        let status = self.read(async |git| git.state().await).await?;
         let inner = |change: &&GitFile| {
             files
                 .iter()
@@ -38,12 +49,20 @@ impl Repository {
                 "The thread changed files in {path}, which is a repository of its own. In Changes, commit them there, and then commit {path} here."
             ));
         }
+        Ok(())
+    }
+
+    /// Commits `paths`, and pushes. Returns the branch.
+    pub async fn publish(
+        &self,
+        destination: Destination<'_>,
+        paths: &[WsPath],
+        message: &str,
+    ) -> Result<String> {
+        let status = self.read(async |git| git.state_at_rest().await).await?;
         let branch = match (destination, status.branch) {
-            (Destination::Existing(own), Some(current)) if own == current => current,
             (Destination::Existing(own), _) => {
-                return refused(format!(
-                    "The pull request is of the branch {own}. Switch to that in Changes first."
-                ));
+                self.require_branch(own).await.map(|()| own.into())?
             }
             (Destination::New { name, default_branch }, current) => match current {
                 Some(current)
@@ -57,11 +76,9 @@ impl Repository {
                 }
             },
         };
-        let changed = status.changes.into_iter().map(|file| file.encoded_path);
-        let paths: Vec<_> = changed.filter(|path| files.contains(path)).collect();
         if !paths.is_empty() {
             let new = NewCommit { message: message.into(), ..NewCommit::default() };
-            self.commit_paths(new, Some(paths)).await?;
+            self.commit_paths(new, Some(paths.into())).await?;
         }
         let request = self.push_request("origin", &branch, true);
         crate::remotes::check_push(

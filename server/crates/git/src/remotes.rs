@@ -24,7 +24,7 @@ impl Repository {
     pub async fn fetch(&self) -> Result<()> {
         self.change("Fetched", Vec::new(), async |git| {
             git.first_remote().await?;
-            let done = git.run(&["fetch", "--quiet", "--all"]).await?;
+            let done = git.run(&["fetch", "--quiet", "--all", "--prune"]).await?;
             done.or_refuse("Nothing was fetched.").map(drop)
         })
         .await
@@ -36,6 +36,11 @@ impl Repository {
                 return refused("This branch has no upstream to pull from. Push it first.");
             }
             let done = git.script(PULL, &[], &[]).await?;
+            if done.said.contains("no such ref was fetched") {
+                return refused(
+                    "The remote no longer has this branch. Fetch, and then switch to another.",
+                );
+            }
             git.or_conflicts(done, "Nothing was pulled, and your changes are still there.").await
         })
         .await

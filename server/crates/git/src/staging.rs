@@ -29,6 +29,7 @@ impl Repository {
             };
             let conflicts = status.conflicts().map(|file| file.encoded_path.clone());
             git.require_no_markers(conflicts.filter(|one| paths.contains(one)).collect()).await?;
+            git.prepare_lfs(chosen(&status.changes, &selection).collect()).await?;
             git.on_paths(&["add", "--all"], &paths).await?.or_refuse("Nothing was staged.")?;
             git.require_effect(&status).await
         })
@@ -37,12 +38,16 @@ impl Repository {
 
     pub async fn unstage(&self, selection: GitSelection) -> Result<()> {
         self.change(&label("Unstaged", &selection), Vec::new(), async |git| {
+            let status = git.state().await?;
+            if let Some(name) = status.operation.map(|operation| operation.name()) {
+                return refused(format!(
+                    "What is staged is part of the {name}, which would silently lack it. Finish or abort the {name} first."
+                ));
+            }
             if let Some(hunk) = &selection.hunk {
                 let words = ["--cached", "--reverse"];
                 return git.apply(&selection, hunk, GitScope::Staged, &words).await;
             }
-            // Always by name, since a bare reset would forget a merge that is under way.
-            let status = git.state().await?;
             let staged = chosen(&status.changes, &selection).filter(|file| file.staged.is_some());
             let done = git.on_paths(&["reset", "--quiet"], &paths_of(staged, true)?).await?;
             done.or_refuse("Nothing was unstaged.").map(drop)

@@ -1,6 +1,10 @@
 //! Putting changes aside, and bringing them back.
 
-use crate::{Repository, Result, refused};
+use choir_api::GitCommit;
+
+use crate::command::Git;
+use crate::log::PAGE_COMMITS;
+use crate::{CommitId, GitError, Repository, Result, refused};
 
 impl Repository {
     pub async fn stash(&self) -> Result<()> {
@@ -16,15 +20,38 @@ impl Repository {
         .await
     }
 
+    pub async fn stashes(&self) -> Result<Vec<GitCommit>> {
+        self.read(async |git| git.stashes().await).await
+    }
+
     /// After a conflict, git keeps the stash too.
-    pub async fn unstash(&self) -> Result<()> {
-        self.check_out("Brought back the stash", async |git| {
-            if git.require_settled().await?.stashes == 0 {
-                return refused("There is no stash.");
-            }
-            let done = git.run(&["stash", "pop", "--quiet"]).await?;
+    pub async fn unstash(&self, id: CommitId) -> Result<()> {
+        self.check_out("Brought back a stash", async |git| {
+            git.require_settled().await?;
+            let done = git.run(&["stash", "pop", "--quiet", &git.name_of(id).await?]).await?;
             git.or_conflicts(done, "The stash did not all come back, and git still has it.").await
         })
         .await
+    }
+
+    pub async fn drop_stash(&self, id: CommitId) -> Result<()> {
+        self.change("Dropped a stash", Vec::new(), async |git| {
+            let done = git.run(&["stash", "drop", "--quiet", &git.name_of(id).await?]).await?;
+            done.or_refuse("The stash is still there.").map(drop)
+        })
+        .await
+    }
+}
+
+impl Git<'_> {
+    async fn stashes(self) -> Result<Vec<GitCommit>> {
+        let all = self.log(&["--walk-reflogs", "refs/stash", "--"], 0, PAGE_COMMITS).await?;
+        Ok(all.into_iter().map(|one| GitCommit { is_pushed: false, ..one }).collect())
+    }
+
+    /// git knows them by their places, which shift.
+    async fn name_of(self, CommitId(id): CommitId) -> Result<String> {
+        let place = self.stashes().await?.iter().position(|one| one.id.starts_with(&id));
+        Ok(format!("stash@{{{}}}", place.ok_or(GitError::Stale)?))
     }
 }

@@ -136,9 +136,12 @@ fn read_header(status: &mut GitStatus, line: &str) {
     match line.split(' ').collect::<Vec<_>>()[..] {
         ["#", "branch.oid", id] if id != "(initial)" => status.commit = Some(headline(id)),
         ["#", "branch.head", head] if head != "(detached)" => status.branch = name(head),
-        ["#", "branch.upstream", upstream] => status.upstream = name(upstream),
+        ["#", "branch.upstream", upstream] => {
+            (status.upstream, status.is_upstream_gone) = (name(upstream), status.commit.is_some())
+        }
         ["#", "branch.ab", ahead, behind] => {
-            (status.ahead, status.behind) = (count(ahead), count(behind))
+            (status.ahead, status.behind, status.is_upstream_gone) =
+                (count(ahead), count(behind), false)
         }
         ["#", "stashes", number] => status.stashes = count(number),
         ["#", "operation", name] => status.operation = serde_json::from_value(name.into()).ok(),

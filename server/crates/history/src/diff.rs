@@ -118,7 +118,9 @@ fn file(
             (Err(why), _) | (_, Err(why)) => notes.push(why.into()),
         }
     }
-    Ok(FileDiff::new(changed.summary(), moved_from, notes, hunks))
+    let ids = blobs.map(|blob| blob.map(|blob| blob.id.to_string()).unwrap_or_default());
+    let version = hunks.is_empty().then(|| ids.join(".."));
+    Ok(FileDiff { version, ..FileDiff::new(changed.summary(), moved_from, notes, hunks) })
 }
 
 fn noun(entry: Entry) -> &'static str {

@@ -102,13 +102,17 @@ pub(super) fn FileView(
         };
         view! { <IconButton icon=icons::LuCheck label=format!("Seen: {name}") attr:aria-pressed=move || is_seen().to_string() on:click=mark /> }
     });
+    let guess = height.clone();
+    let guess = move || format!("auto calc({} + 36px)", if is_open.get() { &guess } else { "0px" });
     let body = move || match (is_open.get(), is_drawn.get()) {
         (false, _) => ().into_any(),
         (true, false) => view! { <div style:height=height.clone()></div> }.into_any(),
-        (true, true) => view! { <Pictures shared diff /> <Hunks shared diff at_once /> }.into_any(),
+        (true, true) => {
+            view! { <Pictures shared diff print /> <Hunks shared diff at_once /> }.into_any()
+        }
     };
     view! {
-        <div class="file-diff" node_ref=element>
+        <div class="file-diff" style:contain-intrinsic-block-size=guess node_ref=element>
             <header>
                 <button class="file-name" aria-expanded=move || is_open.get().to_string() on:click=move |_| set_open(!is_open.get_untracked())>
                     <Icon icon=icons::LuChevronRight /> <span class="path">{name.clone()}</span>
@@ -148,20 +152,26 @@ pub(super) fn version(
 }
 
 #[component]
-fn Pictures(shared: Shared, diff: StoredValue<FileDiff>) -> impl IntoView {
+fn Pictures(shared: Shared, diff: StoredValue<FileDiff>, print: u64) -> impl IntoView {
     let space = expect_context::<WorkspaceState>();
     let (file, note) = diff.with_value(|diff| (diff.file.clone(), diff.note.clone()));
     let path = file.encoded_path;
     let is_image = Kind::of(&path) == Kind::Image
         && note.as_deref().is_none_or(|note| !note.starts_with("Not in history"));
+    // A page keeps one picture for each address.
     let side = |(name, is_after)| {
-        Some((name, version(shared, space, &diff.read_value(), is_after)?.url()))
+        Some((
+            name,
+            version(shared, space, &diff.read_value(), is_after)?
+                .query(format!("version={print}"))
+                .url(),
+        ))
     };
     let urls: Vec<_> = untrack(|| SIDES.into_iter().filter_map(side).collect());
     let is_shown = is_image && !urls.is_empty();
     let picture = |(name, url): (&'static str, String)| view! { <figure><img src=url alt="" loading="lazy" /> <figcaption>{name}</figcaption></figure> };
     view! {
-        {note.filter(|note| !is_shown || note != "Binary file").map(|note| view! { <p class="diff-note">{note}</p> })}
+        {note.filter(|note| !is_shown || !note.starts_with("Binary")).map(|note| view! { <p class="diff-note">{note}</p> })}
         {is_shown.then(|| view! { <div class="diff-images">{urls.into_iter().map(picture).collect_view()}</div> })}
     }
 }

@@ -12,7 +12,7 @@ use leptos::prelude::*;
 
 use super::colours::colours;
 use super::file::{LINE_PIXELS, version};
-use super::lines::{LineActions, row_count, rows};
+use super::lines::{LineActions, digits, row_count, rows};
 use super::{Chosen, Offer, Shared, context};
 use crate::ui::{Icon, once_near};
 
@@ -89,7 +89,7 @@ pub(super) fn Hunks(shared: Shared, diff: StoredValue<FileDiff>, at_once: usize)
                     diff.with_value(|it| (it.file.clone(), Some(it.hunks[at].clone())));
                 run.run(Chosen { file, moved_from: None, hunk })
             };
-            view! { <button aria-label=label on:click=choose><Icon icon /> {verb} " hunk"</button> }
+            view! { <button aria-label=label on:click=choose><Icon icon /> {verb} <span class="noun">" hunk"</span></button> }
         };
         let offers: Vec<_> = shared
             .offers
@@ -132,5 +132,5 @@ pub(super) fn Hunks(shared: Shared, diff: StoredValue<FileDiff>, at_once: usize)
         };
         view! { <For each=move || (0..length.get().max(1)).step_by(ROWS_AT_ONCE) key=|from| *from children=slice /> }
     };
-    (count > 0).then(|| view! { <table class="diff-lines" class:side-by-side=shared.side_by_side>{(0..=count).map(block).collect_view()}</table> })
+    (count > 0).then(|| view! { <table class="diff-lines" class:side-by-side=shared.side_by_side style:--digits=move || digits(&blocks.read())>{(0..=count).map(block).collect_view()}</table> })
 }

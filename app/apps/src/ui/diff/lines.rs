@@ -59,6 +59,12 @@ impl LineActions {
     }
 }
 
+/// Of the highest line number.
+pub fn digits(hunks: &[Vec<DiffLine>]) -> String {
+    let highest = hunks.iter().flatten().filter_map(|line| line.old.max(line.new)).max();
+    highest.unwrap_or(0).to_string().len().to_string()
+}
+
 pub fn row_count(hunk: &[DiffLine], side_by_side: bool) -> usize {
     if side_by_side { paired(hunk).len() } else { hunk.len() }
 }
@@ -124,7 +130,7 @@ pub fn PlainLines(path: String, hunks: Vec<Vec<DiffLine>>) -> impl IntoView {
             rows(hunk, 0..hunk.len(), colours.read().get(at).map(Vec::as_slice), false, None);
         view! { <tbody>{rows}</tbody> }
     };
-    view! { <table class="diff-lines" node_ref=element>{move || hunks.read_value().iter().enumerate().map(block).collect_view()}</table> }
+    view! { <table class="diff-lines" style:--digits=digits(&hunks.read_value()) node_ref=element>{move || hunks.read_value().iter().enumerate().map(block).collect_view()}</table> }
 }
 
 /// How many lines were added and removed.

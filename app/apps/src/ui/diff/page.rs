@@ -21,7 +21,7 @@ const LINES_AT_ONCE: usize = 100;
 /// It changes whenever what is shown of the file does.
 fn fingerprint(diff: &FileDiff) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&diff.file.encoded_path, &diff.note, &diff.hunks, &diff.gone).hash(&mut hasher);
+    (&diff.file.encoded_path, &diff.note, &diff.hunks, &diff.gone, &diff.version).hash(&mut hasher);
     hasher.finish()
 }
 

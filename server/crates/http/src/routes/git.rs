@@ -33,6 +33,9 @@ pub fn routes(api: Api) -> Api {
         .control(routes!(git_delete_branch))
         .control(routes!(git_stash))
         .control(routes!(git_unstash))
+        .observer(routes!(list_stashes))
+        .control(routes!(git_drop_stash))
+        .control(routes!(git_rebase))
         .control(routes!(git_stage))
         .control(routes!(git_unstage))
         .control(routes!(git_discard))
@@ -92,7 +95,9 @@ async fn git_file(
 
 async fn list_commits(own: OwnWorkspace, query: Query) -> ApiResult<Json<Page<GitCommit>>> {
     let skipped = query.cursor()?.unwrap_or(0).clamp(0, i32::MAX.into());
-    Ok(Json(named(own, &query)?.commits(skipped as usize).await?))
+    Ok(Json(
+        named(own, &query)?.commits(skipped as usize, &WsPath::parse(query.bytes("path"))?).await?,
+    ))
 }
 
 async fn git_uncommit(
@@ -149,8 +154,34 @@ async fn git_stash(own: OwnWorkspace, query: Query) -> ApiResult<StatusCode> {
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn git_unstash(own: OwnWorkspace, query: Query) -> ApiResult<StatusCode> {
-    named(own, &query)?.unstash().await?;
+async fn list_stashes(own: OwnWorkspace, query: Query) -> ApiResult<Json<Page<GitCommit>>> {
+    Ok(Json(Page::whole(named(own, &query)?.stashes().await?)))
+}
+
+async fn git_rebase(
+    own: OwnWorkspace,
+    query: Query,
+    Input(BranchName { name }): Input<BranchName>,
+) -> ApiResult<StatusCode> {
+    named(own, &query)?.rebase(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_drop_stash(
+    own: OwnWorkspace,
+    query: Query,
+    Input(Committed { commit }): Input<Committed>,
+) -> ApiResult<StatusCode> {
+    named(own, &query)?.drop_stash(CommitId::parse(commit)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn git_unstash(
+    own: OwnWorkspace,
+    query: Query,
+    Input(Committed { commit }): Input<Committed>,
+) -> ApiResult<StatusCode> {
+    named(own, &query)?.unstash(CommitId::parse(commit)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use choir_api::{
-    GitHubConnection, GitHubRepository, GitHubToken, Page, Publication, PullFeedback, PullRequest,
-    Run, ThreadPull,
+    GitHubConnection, GitHubRepository, GitHubToken, Page, Publication, PullFeedback, PullFile,
+    PullRequest, Run, ThreadPull,
 };
 
 use crate::access::Api;
@@ -19,6 +19,7 @@ pub fn routes(api: Api) -> Api {
         .session(routes!(disconnect_github))
         .control(routes!(list_github_repositories))
         .on(Node::Any, |api| api.observer(routes!(get_thread_pull)))
+        .observer(routes!(list_pull_files))
         .control(routes!(publish_thread))
         .control(routes!(hand_over_feedback))
 }
@@ -55,13 +56,21 @@ async fn get_thread_pull(
     Ok(Json(app.own_pulls.look(&grant.user.id, &thread).await?))
 }
 
+async fn list_pull_files(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnThread(thread): OwnThread,
+) -> ApiResult<Json<Page<PullFile>>> {
+    Ok(Json(Page::whole(app.own_pulls.files(&grant.user.id, &thread).await?)))
+}
+
 async fn publish_thread(
     app: AppState,
     Caller(grant): Caller,
     OwnThread(thread): OwnThread,
-    Input(new): Input<Publication>,
+    Input(publication): Input<Publication>,
 ) -> ApiResult<Json<PullRequest>> {
-    Ok(Json(app.own_pulls.publish(&grant.user.id, &thread, &new.title).await?))
+    Ok(Json(app.own_pulls.publish(&grant.user.id, &thread, &publication).await?))
 }
 
 async fn hand_over_feedback(

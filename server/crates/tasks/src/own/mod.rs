@@ -1,6 +1,7 @@
 //! Pull requests that a person opens from a thread, with their own GitHub account.
 
 mod feedback;
+mod files;
 mod opening;
 
 use std::sync::Arc;

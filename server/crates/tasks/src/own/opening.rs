@@ -1,6 +1,6 @@
 //! From a thread to its pull request, and later changes to the same one.
 
-use choir_api::{CopyState, PullRequest, Thread, UserId, WsPath, checked_name};
+use choir_api::{CopyState, Publication, PullRequest, Thread, UserId, WsPath, checked_name};
 use choir_git::{BRANCH_PREFIX, Destination, Repository};
 use choir_store::StoredPull;
 use serde_json::json;
@@ -23,7 +23,7 @@ impl OwnPulls {
         &self,
         user: &UserId,
         thread: &Thread,
-        title: &str,
+        Publication { title, encoded_paths }: &Publication,
     ) -> Result<PullRequest> {
         let run = newest(thread)?;
         let title = checked_name(title).or_else(|error| refuse(&error.to_string()))?;
@@ -56,9 +56,18 @@ impl OwnPulls {
         };
         let workspace = self.runs.workspace_of(user, run).await?;
         let files = self.runs.thread_files(user, thread).await?;
-        let branch = Repository { workspace, folder: WsPath::root() }
-            .publish(destination, &files, title)
-            .await?;
+        let mut chosen = self.files(user, thread).await?;
+        chosen.retain(|file| {
+            encoded_paths
+                .as_ref()
+                .map_or(file.has_own_edits, |named| named.contains(&file.encoded_path))
+        });
+        let (chosen, own): (Vec<_>, _) = (
+            chosen.into_iter().map(|file| file.encoded_path).collect(),
+            Repository { workspace, folder: WsPath::root() },
+        );
+        own.require_outside_submodules(&files).await?;
+        let branch = own.publish(destination, &chosen, title).await?;
         if let Some(known) = open {
             return Ok(known.pull_request);
         }
