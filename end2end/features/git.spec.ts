@@ -89,7 +89,7 @@ async function fromTaskToFixed({ desktop, model, outside, server }, { press, wri
     await press(desktop.button("Commit all", changes));
     await expect(changes).toContainText("Everything is committed");
     await press(desktop.button("Push", changes));
-    await expect(desktop.dialog).toContainText("cannot be undone");
+    await expect(desktop.dialog).toContainText(/Round up to the next.*cannot be undone/s);
   });
   await press(desktop.button("Push", desktop.dialog));
   await expect(changes).toContainText("Pushed to origin/rounding");
@@ -119,11 +119,13 @@ async function fromTaskToFixed({ desktop, model, outside, server }, { press, wri
     await model.script(shell("sed -i s/-Port// src/ports.js"), { text: "It is Brest again." });
     await press(desktop.button("Hand to the agent", pull));
     await expect(runs).toContainText(/Brest-Port is not a port[\s\S]*It is Brest again/);
+    await desktop.sh("echo '// Checked' >> src/ports.js");
     await press(desktop.button("Push the changes", pull));
-    await press(desktop.button("Push", desktop.dialog));
-    await expect(pull).not.toContainText("Failed");
+    await expect(desktop.dialog).toContainText("+ // Checked");
   });
-  expect(remote("show", "rounding:src/ports.js")).toBe(PORTS.replace('"P1"', '"Brest"'));
+  await press(desktop.button("Push", desktop.dialog));
+  await expect(pull).not.toContainText("Failed");
+  expect(remote("show", "rounding:src/ports.js")).toBe(`${PORTS.replace('"P1"', '"Brest"')}// Checked\n`);
 }
 
 for (const [name, hands] of Object.entries({ pointer, keyboard })) {

@@ -27,6 +27,7 @@ test("a long diff is fetched and drawn as it is read", async ({ desktop, slide }
   await slide("A file far down is chosen from the list", async () => {
     await diff.getByLabel("Go to a file").selectOption({ label: "many/350.txt" });
     await expect(diff.getByText("350 line 2", { exact: true })).toBeInViewport();
+    await expect(diff.getByLabel("Go to a file")).toBeInViewport();
   });
   await desktop.button("Seen: many/350.txt", diff).click();
   expect(await diff.locator(".file-diff").count()).toBeLessThan(100);
@@ -139,7 +140,7 @@ for (const [device, options] of Object.entries({ laptop: {}, phone: PHONE })) {
       await desktop.button("Take back, to amend", changes).click();
       await expect(changes.getByLabel("Commit message")).toHaveValue("List the ports");
       await slide("A stash, with what is in it", async () => {
-        await changes.getByRole("button", { name: /^WIP on main/ }).click();
+        await changes.getByRole("button", { name: /^On main: flag.svg/ }).click();
         await expect(changes.getByRole("region", { name: "Stashed" })).toContainText("coral");
       });
       await desktop.button("Bring it back", changes).click();
@@ -170,4 +171,66 @@ test("a picture that is overwritten is shown anew", async ({ desktop }) => {
     await shoot(width);
     await expect.poll(widths).toEqual([width]);
   }
+});
+
+test("lines that came by git have their commits' authors", async ({ desktop, slide }) => {
+  await desktop.sh(`printf 'one\\ntwo\\nthree\\n' > log.txt; git add .; git -c user.name=First commit -qm Three
+    sed -i s/two/deux/ log.txt; git -c user.name=Second commit -qam Translate`);
+  await desktop.api("POST", `/workspaces/${desktop.id}/checkpoints`, {});
+  await desktop.write("log.txt", "one\ndeux\nthree\nmine\n");
+  const writer = await desktop.openFile("log.txt");
+  await slide("Commits beside a save", async () => {
+    await desktop.button("Who wrote each line", writer).click();
+    await expect(writer.locator(".authors")).toContainText("FirstSecondFirstYou");
+    await writer.locator(".authors").getByText("Second").click();
+    await expect(writer.getByRole("group", { name: "Who wrote this line" })).toContainText(
+      "Second · Translate",
+    );
+  });
+});
+
+test.describe(() => {
+  test.use(PHONE);
+  test("in a rebase, mine is the person's own commit, and a revert shows at once", async ({
+    desktop,
+    slide,
+    consoleErrors,
+  }) => {
+    consoleErrors.allow(/status of 409/);
+    await desktop.sh(`git switch -qc other; echo theirs > v; git add .; git commit -qm Theirs
+      git switch -q main; echo mine > v; git add .; git commit -qm Mine; git branch before`);
+    await desktop.api("POST", `/workspaces/${desktop.id}/git/rebase`, { name: "other" });
+    const changes = await desktop.open("Changes");
+    await slide("The sides of a rebase", async () => {
+      await desktop.button("Settle them", changes).click();
+      await expect(desktop.button("Take mine", desktop.dialog)).toBeInViewport({ ratio: 1 });
+    });
+    await desktop.button("Take mine", desktop.dialog).click();
+    await desktop.answer("Continue");
+    await desktop.button("Continue", changes).click();
+    await expect(changes).toContainText("Everything is committed");
+    expect(await desktop.sh("git show HEAD:v")).toBe("mine\n");
+    await changes.getByRole("tab", { name: "Commits" }).click();
+    await changes.getByRole("button", { name: /^Mine/ }).click();
+    await desktop.button("Revert…", changes).click();
+    await desktop.answer("Revert");
+    await expect(changes).toContainText('Revert "Mine"');
+    await desktop.button("More for this repository", changes).click();
+    await desktop.choose("Delete a branch…");
+    await desktop.dialog.getByLabel("Branch").selectOption("before");
+    await slide("A branch with commits of its own asks again", async () => {
+      await desktop.answer("Delete");
+      await expect(desktop.dialog).toContainText(/No other branch has.*Mine/s);
+    });
+    await desktop.answer("Delete");
+    await expect.poll(() => desktop.sh("git branch --list before")).toBe("");
+  });
+});
+
+test("a hunk that begins inside a docstring or a comment is coloured as the file is", async ({ desktop }) => {
+  await desktop.write("a.py", 'def f():\n    """\n    One.\n    Two.\n    Three.\n    """\n    return 1\n');
+  await desktop.write("a.js", "/**\n * One.\n * Two.\n * if so.\n */\nreturn 1;\n");
+  await desktop.prompt("$ sed -i s/1/2/ a.py a.js");
+  await desktop.finished();
+  await expect((await desktop.diff()).locator(".tok-keyword")).toHaveText(Array(4).fill("return"));
 });

@@ -62,6 +62,17 @@ function partsOf({ text, classes }: Painted): Part[] {
   return parts;
 }
 
+/** A hunk may begin inside a comment or a docstring. This is the line that would have opened it. */
+function opening(text: string): Painted[] {
+  const end = text.search(/(?:^|\s)\*\/$/m);
+  const endsComment = end >= 0 && !text.slice(0, end).includes("/*");
+  const [before = "", after] = text.split('"""');
+  const endsDocstring =
+    after?.startsWith("\n") && before.trim() !== "" && !/[:=(,]\s?[a-z]{0,2}$/.test(before.trimEnd());
+  const marks = endsComment ? ["/*"] : endsDocstring ? ['"""'] : [];
+  return marks.map((mark) => ({ old: null, new: null, text: mark, classes: [] }));
+}
+
 export async function colour(name: string, hunks: Line[][]): Promise<Part[][][]> {
   const parser = (await LanguageDescription.matchFilename(languages, name)?.load())?.language.parser;
   return hunks.map((hunk) => {
@@ -71,6 +82,7 @@ export async function colour(name: string, hunks: Line[][]): Promise<Part[][][]>
     }));
     for (const side of ["old", "new"] as const) {
       const own = lines.filter((line) => line[side] !== null);
+      if ((own[0]?.[side] ?? 0) > 1) own.unshift(...opening(joined(own)));
       if (parser) highlightTree(parser.parse(joined(own)), classHighlighter, painter(own));
     }
     let run: Painted[] = [];

@@ -1,6 +1,5 @@
 // Small things about the page that are shorter here than through web-sys.
 const MENU_MARGIN = 8;
-/** Less than the gap above, so that the browser anchors its scrolling to this element. */
 const TOP_MARGIN = 8;
 const POINTED_MS = 2500;
 
@@ -94,20 +93,20 @@ export function watchNearness(
   return () => observer.disconnect();
 }
 
-/** Unlike `scrollIntoView`, it moves nothing but its own scroller. */
-export function scrollToTop(element: Element): void {
+/** Unlike `scrollIntoView`, it moves nothing but its own scroller. It holds it there for some `frames` more. */
+export function scrollToTop(element: Element, frames: number): void {
+  if (!element.isConnected) return;
+  if (frames > 0) requestAnimationFrame(() => scrollToTop(element, frames - 1));
   const scroller = element.closest(".scroll");
-  scroller?.scrollBy(
-    0,
-    element.getBoundingClientRect().top - scroller.getBoundingClientRect().top - TOP_MARGIN,
-  );
+  const margin = TOP_MARGIN + parseFloat(getComputedStyle(element).scrollMarginTop);
+  scroller?.scrollBy(0, element.getBoundingClientRect().top - scroller.getBoundingClientRect().top - margin);
 }
 
 /** Scrolls to what follows a mark, and rings it for a moment. */
 export function pointOut(mark: Element): void {
   const target = mark.nextElementSibling;
   if (!target) return;
-  scrollToTop(target);
+  scrollToTop(target, 0);
   target.animate(
     { outline: ["2px solid var(--accent)", "2px solid transparent"], outlineOffset: ["3px", "3px"] },
     POINTED_MS,

@@ -249,7 +249,10 @@ async fn changes_are_stashed_and_a_branch_is_merged_and_deleted() {
         (status(&workspace).await["stashes"].as_u64(), workspace.has("new").await),
         (Some(1), false)
     );
-    git(&workspace, "delete-branch", json!({"name": "topic"})).await.ok();
+    let kept = git(&workspace, "delete-branch", json!({"name": "topic"})).await;
+    assert_has(kept.error(409, "unmerged_branch"), ":\\nB");
+    git(&workspace, "delete-branch?force=true", json!({"name": "topic"})).await.ok();
+    assert_eq!(workspace.items("/git/commits?not_in=main").await, json!([]));
     undo_newest(&workspace, "Deleted the branch topic").await;
     git(&workspace, "merge", json!({"name": "topic"})).await.ok();
     assert_has(refusal(&workspace, "merge", json!({"name": "topic"})).await, "already has");
@@ -331,18 +334,43 @@ async fn a_file_for_lfs_is_committed_as_a_pointer_or_not_at_all() {
     let (_server, workspace) = workspace().await;
     workspace
         .sh(&format!(
-            "{BEGIN}; echo '*.bin filter=lfs -text' > .gitattributes; seq 9999 > big.bin
+            "{BEGIN}; echo '*.bin filter=lfs -text' > .gitattributes; mkdir data; seq 9999 > data/big.bin
         mkdir -p ~/.local/bin; echo 'exit 1' > ~/.local/bin/git-lfs; chmod +x ~/.local/bin/git-lfs"
         ))
         .await;
     assert_has(refusal(&workspace, "commit", json!({"message": "Big"})).await, "Add `git-lfs`");
-    workspace.sh("rm ~/.local/bin/git-lfs").await;
+    workspace.sh("rm ~/.local/bin/git-lfs; echo true > .git/hooks/pre-push").await;
+    for _ in 0..2 {
+        assert_has(refusal(&workspace, "stage", json!({})).await, "pre-push");
+    }
+    workspace.sh("rm .git/hooks/pre-push").await;
     git(&workspace, "stage", json!({})).await.ok();
     assert_eq!(diff(&workspace, "staged").await[1]["note"], "In Git LFS");
     git(&workspace, "commit", json!({"message": "Big"})).await.ok();
-    assert_has(workspace.sh("git show HEAD:big.bin; ls .git/hooks/pre-push").await, "oid sha256:");
-    assert_eq!(
-        workspace.get("/git/file?path=big.bin").await.text(),
-        workspace.read("big.bin").await
+    assert_has(
+        workspace.sh("git show HEAD:data/big.bin; ls .git/hooks/pre-push").await,
+        "oid sha256:",
     );
+    assert_eq!(
+        workspace.get("/git/file?path=data/big.bin").await.text(),
+        workspace.read("data/big.bin").await
+    );
+}
+
+#[tokio::test]
+async fn an_ignored_file_is_not_replaced_and_half_a_stash_is_no_success() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh(&format!("{BEGIN}; git switch -qc theirs; echo theirs > .env; git add .env; git commit -qm Env
+        git switch -q main; echo .env > .gitignore; git add .; git commit -qm Ignore; echo mine > .env")).await;
+    for action in ["merge", "rebase"] {
+        assert_has(
+            refusal(&workspace, action, json!({"name": "theirs"})).await,
+            "would replace .env",
+        );
+    }
+    assert_eq!(workspace.read(".env").await, "mine\n");
+
+    workspace.sh("echo one | tee a > new; git stash -qu; echo two | tee a > new; git add .; git commit -qm Two").await;
+    let stash = json!({"commit": workspace.items("/git/stashes").await[0]["id"]});
+    assert_has(refusal(&workspace, "unstash", stash).await, "did not all come back");
 }

@@ -72,7 +72,7 @@ async fn a_rejected_push_leads_through_a_merge_to_a_push() {
         "ours\r\nend\r\ntheirs"
     );
     assert_eq!(git(workspace, "push", json!({})).await.json()["branch"], "main");
-    assert!(outside.commits("private").starts_with("Merge branch 'main'"));
+    assert!(outside.commits("private").starts_with("Merge remote-tracking branch 'origin/main'\n"));
     assert_has(workspace.client.items("/audit").await, "git push");
 }
 
@@ -181,6 +181,7 @@ async fn a_remote_that_is_set_later_takes_its_token_and_answers_to_its_ssh_addre
     refusal(&workspace, "fetch", json!({})).await;
     set(json!({"url": url, "token": GIT_TOKEN})).await.ok();
     set(json!({"url": url})).await.ok();
+    workspace.sh("git remote set-url origin https://look-alike.example/private.git").await;
     assert_eq!(workspace.get("/git/origin").await.json(), json!({"url": url}));
 
     let host = outside.host().split(':').next().unwrap();

@@ -144,18 +144,19 @@ async fn a_branch_with_others_commits_is_not_pushed_to() {
 #[tokio::test]
 async fn what_the_person_left_out_is_not_pushed_and_feedback_waits_for_its_branch() {
     let (person, project) = connected().await;
-    person.agent_will("echo agent | tee a b > c").await;
+    person.agent_will("echo agent | tee a b > c; chmod +x README.md").await;
     let run = project.run(json!({"prompt": "Fix"})).await;
     project
-        .sh("git switch -qc fix; git add a; git commit -qm A; echo unfinished | tee -a a >> b")
+        .sh("git switch -qc fix; git add a; git commit -qm A; echo unfinished | tee -a a README.md >> b")
         .await;
     let route = format!("/threads/{}/pull-request", run.id);
     let files = person.session.items(&format!("{route}/files")).await;
     let facts =
-        [0, 1, 2].map(|at| ["has_own_edits", "has_other_edits"].map(|key| files[at][key] == true));
-    assert_eq!(facts, [[false, true], [true, true], [true, false]]);
+        [0, 1, 2, 3].map(|at| json!([files[at]["has_own_edits"], files[at]["other_edits"]]));
+    let mine = ["+ unfinished"];
+    assert_eq!(json!(facts), json!([[true, mine], [false, mine], [true, mine], [true, []]]));
     person.session.post(&route, json!({"title": "Fix", "encoded_paths": ["c"]})).await.ok();
-    assert_eq!(project.sh("git status -s").await, " M a\n?? b\n");
+    assert_eq!(project.sh("git status -s").await, " M README.md\n M a\n?? b\n");
     person.session.post(&route, json!({"title": "More"})).await.ok();
     assert_eq!(project.sh("git status -s; git show origin/fix:a").await, " M a\nagent\n");
 

@@ -157,6 +157,7 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
             "GET /exec/socket",
             "GET /git",
             "POST /git/abort",
+            "GET /git/blame",
             "GET /git/branches",
             "POST /git/commit",
             "GET /git/commits",

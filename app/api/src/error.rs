@@ -94,6 +94,7 @@ pub enum ErrorCode {
     TouchRequired,
     Unauthenticated,
     UnknownPasskey,
+    UnmergedBranch,
     UnmergedCopies,
     Unproved,
     Verifying,

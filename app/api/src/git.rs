@@ -172,6 +172,20 @@ pub struct GitOrigin {
     pub token: Option<String>,
 }
 
+/// Lines of a file that one commit wrote.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct CommittedLines {
+    /// From 1.
+    pub line: usize,
+    pub count: usize,
+    /// All zeros if they are not committed.
+    pub commit: String,
+    pub author: String,
+    pub subject: String,
+    pub written_at: i64,
+}
+
 impl GitBranch {
     /// As git takes it.
     pub fn full_name(&self) -> String {

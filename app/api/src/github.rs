@@ -91,7 +91,8 @@ pub struct PullFile {
     pub encoded_path: crate::WsPath,
     /// Whether any of those changes are the thread's.
     pub has_own_edits: bool,
-    pub has_other_edits: bool,
+    /// The first few lines of the rest, each after its sign.
+    pub other_edits: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

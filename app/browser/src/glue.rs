@@ -33,7 +33,7 @@ extern "C" {
         on_change: JsValue,
     ) -> js_sys::Function;
     #[wasm_bindgen(js_name = scrollToTop)]
-    pub fn scroll_to_top(element: &web_sys::Element);
+    pub fn scroll_to_top(element: &web_sys::Element, frames: u32);
     #[wasm_bindgen(js_name = stepThroughLines)]
     pub fn step_through_lines(event: &web_sys::KeyboardEvent);
     /// From hunks to their lines' parts, both as JSON.

@@ -21,6 +21,7 @@ const PASSING: &[&str] = &[
     "/disk-checkpoints",
     "/events",
     "/files/{path}",
+    "/git/blame",
     "/git/file",
     "/git/glance",
     "/history",

@@ -18,6 +18,8 @@ endpoints! {
     get git_file(id) "/workspaces/{id}/git/file"
         ? { "path": Option<String>, "scope": inline(Option<GitScope>), "commit": Option<String>,
         "after": Option<bool> } => OK | NO_CONTENT, bytes "application/octet-stream";
+    /// Of the file `path` as it is now, in the nearest repository. Empty if git does not track it.
+    get git_blame(id) "/workspaces/{id}/git/blame" ? { "path": Option<String> } => OK, json Page<CommittedLines>;
     post git_stage(id) "/workspaces/{id}/git/stage" ? { "repository": Option<String> },
         json GitSelection => NO_CONTENT;
     post git_unstage(id) "/workspaces/{id}/git/unstage" ? { "repository": Option<String> },
@@ -31,9 +33,9 @@ endpoints! {
     /// Have the default model write a message for what is staged, or else for every change.
     post draft_commit_message(id) "/workspaces/{id}/git/message" ? { "repository": Option<String> }
         => OK, json CommitMessage;
-    /// Of the current branch, newest first. With a `path`, those that changed it.
+    /// Of the current branch, newest first. With a `path`, those that changed it. `not_in` is a branch.
     get list_commits(id) "/workspaces/{id}/git/commits"
-        ? { "repository": Option<String>, "cursor": Option<String>, "path": Option<String> }
+        ? { "repository": Option<String>, "cursor": Option<String>, "path": Option<String>, "not_in": Option<String> }
         => OK, json Page<GitCommit>;
     /// Take back the newest commit, unless it was pushed, and leave its changes staged.
     post git_uncommit(id) "/workspaces/{id}/git/uncommit" ? { "repository": Option<String> },
@@ -61,8 +63,9 @@ endpoints! {
     /// Put the current branch's commits on top of that one, unless any of them was pushed.
     post git_rebase(id) "/workspaces/{id}/git/rebase" ? { "repository": Option<String> },
         json BranchName => NO_CONTENT;
-    /// Here only, and whether or not it was merged.
-    post git_delete_branch(id) "/workspaces/{id}/git/delete-branch" ? { "repository": Option<String> },
+    /// Here only. One with commits that nothing else has is a 409 `unmerged_branch`, unless `force` is true.
+    post git_delete_branch(id) "/workspaces/{id}/git/delete-branch"
+        ? { "repository": Option<String>, "force": Option<bool> },
         json BranchName => NO_CONTENT;
     /// With no `url` if there is none.
     get get_git_origin(id) "/workspaces/{id}/git/origin" ? { "repository": Option<String> } => OK, json GitOrigin;

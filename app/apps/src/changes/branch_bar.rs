@@ -9,7 +9,7 @@ use leptos::prelude::*;
 
 use super::menu;
 use super::state::GitState;
-use crate::ui::{Icon, IconButton, Question};
+use crate::ui::{Icon, IconButton, Question, outgoing};
 
 #[component]
 pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
@@ -68,14 +68,13 @@ pub fn BranchBar(git: GitState, all: Memo<Vec<WsPath>>) -> impl IntoView {
     let push = move |_| {
         let (target, route) =
             (git.route(endpoints::git_push_target), git.route(endpoints::git_push));
-        let body = ViewFn::from(
-            || view! { <p>"A push cannot be undone: History does not reach the remote."</p> },
-        );
+        let listed = git.route(endpoints::list_commits);
         space.tasks.spawn(async move {
-            let Some(Pushed { remote, branch, .. }) = dialogs.report(api::call(target).await)
-            else {
-                return;
-            };
+            let both = futures::try_join!(api::call(target), outgoing(listed, None));
+            let Some((Pushed { remote, branch, .. }, commits)) = dialogs.report(both) else { return };
+            let body = ViewFn::from(
+                move || view! { {commits.run()} <p>"A push cannot be undone: History does not reach the remote."</p> },
+            );
             let title = format!("Push to {remote}/{branch}?");
             if dialogs
                 .ask(Question { title, body, action: Some("Push"), ..Question::default() })

@@ -14,24 +14,26 @@ use crate::ui::{Empty, Icon, Loaded, Question, Review, ShowMore};
 #[component]
 pub(super) fn Commits(git: GitState, review: Review, tab: RwSignal<Tab>) -> impl IntoView {
     let (pages, path) = (RwSignal::new(1), RwSignal::new(String::new()));
+    let within = Memo::new(move |_| {
+        format!("path=./{}/{}", git.folder.read_value().encoded(), api::encoded(path.read().trim()))
+    });
     let place = Memo::new(move |_| {
         git.status.with(|it| (it.commit.clone(), it.ahead, it.upstream.clone()))
     });
     let commits = Fetched::new(move || {
-        place.track();
-        let folder = git.folder.read_value().encoded();
-        let path = format!("path=./{folder}/{}", api::encoded(path.read().trim()));
-        let (route, pages) = (git.route(endpoints::list_commits).query(path), pages.get());
+        // Read, since a memo that is only tracked never learns what it depends on.
+        place.with(|_| ());
+        let (route, pages) = (git.route(endpoints::list_commits).query(within.get()), pages.get());
         async move { api::list(&route, pages).await }
     });
     let all = move || commits.read(|page| page.items.clone()).unwrap_or_default();
     let none = || view! { <Empty icon=icons::LuGitCommitHorizontal title="No commit" text="Those of this branch show here. A path must be whole, from the top of the repository." /> };
     view! {
-        <label class="search commits-of"><Icon icon=icons::LuSearch /> <input type="search" aria-label="Only this file or folder" placeholder="Only this file or folder" bind:value=path /></label>
+        <input class="input compact commits-of" type="search" aria-label="Only this file or folder" placeholder="Only this file or folder" autocapitalize="off" bind:value=path />
         <Loaded from=commits>
             <Show when=move || !all().is_empty() fallback=none>
                 <div class="commits">
-                    <For each=all key=|one| (one.id.clone(), one.is_pushed) let:commit><CommitView git review tab commit /></For>
+                    <For each=all key=|one| (one.id.clone(), one.is_pushed) let:commit><CommitView git review tab commit within /></For>
                     <ShowMore of=commits pages />
                 </div>
             </Show>
@@ -45,6 +47,7 @@ fn CommitView(
     review: Review,
     tab: RwSignal<Tab>,
     commit: GitCommit,
+    within: Memo<String>,
 ) -> impl IntoView {
     let (id, is_own) = (StoredValue::new(commit.id.clone()), !commit.is_pushed);
     let is_merge = commit.parents.len() > 1;
@@ -76,7 +79,7 @@ fn CommitView(
                 </Show>
                 <button class="button" disabled=move || git.is_busy() on:click=revert><Icon icon=icons::LuUndo2 /> "Revert…"</button>
             </div>
-            <GitDiff git review compared=Compared::Commit(id.get_value()) />
+            <GitDiff git review compared=Compared::Commit(id.get_value()) within />
         </CommitRow>
     }
 }

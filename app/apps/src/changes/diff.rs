@@ -12,13 +12,14 @@ pub enum Compared {
     Commit(String),
 }
 
-/// If it `is_quiet`, an empty one shows nothing.
+/// If it `is_quiet`, an empty one shows nothing. `within` is a query for one path.
 #[component]
 pub fn GitDiff(
     git: GitState,
     review: Review,
     compared: Compared,
     #[prop(optional)] offers: Vec<Offer>,
+    #[prop(optional)] within: Option<Memo<String>>,
     #[prop(optional)] is_quiet: bool,
 ) -> impl IntoView {
     let (space, can_change) = (git.window.space, matches!(compared, Compared::Scope(_)));
@@ -29,7 +30,9 @@ pub fn GitDiff(
     });
     let route = Callback::new(move |()| {
         can_change.then(|| space.files_changed.track());
-        git.route(endpoints::git_diff).query(query.get_value())
+        git.route(endpoints::git_diff)
+            .query(query.get_value())
+            .query(within.map(|it| it.get()).unwrap_or_default())
     });
     let versions = Callback::new(move |(path, is_after): (WsPath, bool)| {
         let own = format!("path={}&after={is_after}&{}", path.encoded(), *query.read_value());

@@ -1,7 +1,6 @@
 //! What is done less often: merging, rebasing and deleting branches, the stash, and the remote.
 
-use choir_api::endpoints::{self, Route};
-use choir_api::{BranchName, GitBranch, GitOrigin, WorkspaceId};
+use choir_api::{BranchName, ErrorCode, GitBranch, GitOrigin, endpoints};
 use choir_browser::api;
 use icondata_lu as icons;
 use leptos::prelude::*;
@@ -21,7 +20,7 @@ pub fn items(git: GitState, mut others: Vec<GitBranch>) -> Vec<MenuItem> {
     );
     let delete = (
         "Delete a branch".into(),
-        "The remote keeps its own, and History can bring this one back.",
+        "It is deleted here only, and History can bring it back.",
         "Delete",
     );
     let (bases, rebase) = (
@@ -34,17 +33,21 @@ pub fn items(git: GitState, mut others: Vec<GitBranch>) -> Vec<MenuItem> {
     );
     items.extend((!others.is_empty()).then(|| {
         MenuItem::new("Merge a branch into this one…", icons::LuGitMerge, move || {
-            with_branch(git, merge.clone(), others.clone(), endpoints::git_merge)
+            with_branch(git, merge.clone(), others.clone(), |git, branch| {
+                git.submit("Merging…", endpoints::git_merge, branch)
+            })
         })
     }));
     items.extend((!bases.is_empty()).then(|| {
         MenuItem::new("Rebase onto a branch…", icons::LuGitGraph, move || {
-            with_branch(git, rebase.clone(), bases.clone(), endpoints::git_rebase)
+            with_branch(git, rebase.clone(), bases.clone(), |git, branch| {
+                git.submit("Rebasing…", endpoints::git_rebase, branch)
+            })
         })
     }));
     items.extend((!own.is_empty()).then(|| {
         MenuItem::new("Delete a branch…", icons::LuTrash2, move || {
-            with_branch(git, delete.clone(), own.clone(), endpoints::git_delete_branch)
+            with_branch(git, delete.clone(), own.clone(), delete_branch)
         })
     }));
     items.extend((status.changed_files() > 0).then(|| {
@@ -60,7 +63,7 @@ fn with_branch(
     git: GitState,
     (title, text, action): (String, &'static str, &'static str),
     all: Vec<GitBranch>,
-    endpoint: fn(WorkspaceId) -> Route<BranchName, ()>,
+    act: fn(GitState, BranchName),
 ) {
     let names: Vec<_> = all.iter().map(GitBranch::full_name).collect();
     let chosen = ArcRwSignal::new(names.first().cloned().unwrap_or_default());
@@ -78,9 +81,33 @@ fn with_branch(
     git.window.space.tasks.spawn(async move {
         let question = Question { title, body, action: Some(action), ..Question::default() };
         if git.window.desktop.dialogs.ask(question).await.is_some() {
-            git.submit("Working…", endpoint, BranchName { name: chosen.get_untracked() });
+            act(git, BranchName { name: chosen.get_untracked() });
         }
     })
+}
+
+fn delete_branch(git: GitState, branch: BranchName) {
+    let (route, dialogs) = (git.route(endpoints::git_delete_branch), git.window.desktop.dialogs);
+    let work = async move {
+        let text = match api::submit(&route, &branch).await {
+            Err(problem) if problem.code == ErrorCode::UnmergedBranch => problem.message,
+            outcome => return outcome,
+        };
+        let body = ViewFn::from(move || {
+            text.lines().map(|line| view! { <p>{line.to_owned()}</p> }).collect_view()
+        });
+        match dialogs
+            .ask(Question {
+                body,
+                ..Question::danger(format!("Delete {} anyway?", branch.name), "", "Delete")
+            })
+            .await
+        {
+            Some(_) => api::submit(route.query("force=true"), &branch).await,
+            None => Ok(()),
+        }
+    };
+    git.act("Deleting…", work, drop);
 }
 
 fn set_origin(git: GitState) {

@@ -1,7 +1,9 @@
 //! What is in conflict, what is staged and what is not.
 
 use choir_api::endpoints::{self, Route};
-use choir_api::{DiffLine, GitFile, GitResolutions, GitScope, GitSelection, WorkspaceId, WsPath};
+use choir_api::{
+    DiffLine, GitFile, GitOperation, GitResolutions, GitScope, GitSelection, WorkspaceId, WsPath,
+};
 use choir_browser::api;
 use choir_desktop::apps::opening;
 use icondata_lu as icons;
@@ -11,6 +13,7 @@ use super::commit::CommitForm;
 use super::diff::{Compared, GitDiff};
 use super::stashes::Stashes;
 use super::state::GitState;
+use crate::ui::conflicts::Incoming;
 use crate::ui::{Chosen, Empty, IconButton, Offer, Question, Review, conflicts};
 
 type Endpoint = fn(WorkspaceId) -> Route<GitSelection, ()>;
@@ -88,6 +91,11 @@ fn Conflicts(git: GitState) -> impl IntoView {
     let settle = move |_| {
         let (listed, route) =
             (git.route(endpoints::list_git_conflicts), git.route(endpoints::settle_git_conflicts));
+        let incoming = match git.status.read_untracked().operation {
+            Some(GitOperation::Rebase) => Incoming::Rebase,
+            Some(_) => Incoming::Merge,
+            None => Incoming::Stash,
+        };
         let work = async move {
             let all = api::call(listed).await?.items;
             if all.is_empty() {
@@ -95,7 +103,7 @@ fn Conflicts(git: GitState) -> impl IntoView {
                     "These have no conflict markers left. Mark each as settled, with its tick.",
                 ));
             }
-            match conflicts::settle(dialogs, conflicts::FROM_GIT, all).await {
+            match conflicts::settle(dialogs, incoming, all).await {
                 Some(resolutions) => api::submit(route, &GitResolutions { resolutions }).await,
                 None => Ok(()),
             }

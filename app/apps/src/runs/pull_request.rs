@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use choir_api::{
-    Event, Publication, PullCheck, PullComment, PullFeedback, PullFile, PullRequest, PullState,
-    ThreadPull, endpoints,
+    Event, GitBranch, Publication, PullCheck, PullComment, PullFeedback, PullFile, PullRequest,
+    PullState, ThreadPull, WorkspaceId, endpoints,
 };
 use choir_browser::api::{self, problem};
 use choir_browser::tasks::{Fetched, Tasks, sleep};
@@ -13,7 +13,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use super::state::ThreadState;
-use crate::ui::{Alert, Icon, IconButton, Question};
+use crate::ui::{Alert, Icon, IconButton, Question, outgoing};
 
 /// A look takes six of the 5,000 requests that GitHub allows in an hour.
 const LOOK_EVERY: Duration = Duration::from_secs(60);
@@ -50,8 +50,11 @@ pub fn PullCard(state: ThreadState) -> impl IntoView {
         };
         let (listed, route) =
             (endpoints::list_pull_files(state.id()), endpoints::publish_thread(state.id()));
+        let (place, is_new) =
+            (state.newest.get_untracked().map_or(space.id(), |run| run.workspace_id), !is_open());
         desktop.tasks.spawn(async move {
-            let Some(files) = desktop.dialogs.report(api::call(listed).await) else { return };
+            let both = futures::try_join!(api::call(listed), commits_of(place, is_new));
+            let Some((files, commits)) = desktop.dialogs.report(both) else { return };
             let all: Vec<_> = files
                 .items
                 .into_iter()
@@ -59,7 +62,7 @@ pub fn PullCard(state: ThreadState) -> impl IntoView {
                 .collect();
             let shown = all.clone();
             let body = ViewFn::from(
-                move || view! { {to_commit(shown.clone())} <p class="muted">{text}</p> },
+                move || view! { {to_commit(shown.clone())} {commits.run()} <p class="muted">{text}</p> },
             );
             let question = Question {
                 title: heading.into(),
@@ -157,12 +160,24 @@ pub fn PullCard(state: ThreadState) -> impl IntoView {
     view! { {move || pull.read(Clone::clone).map(card)} <Alert problem=failure /> }.into_any()
 }
 
+async fn commits_of(workspace: WorkspaceId, is_new: bool) -> api::Outcome<ViewFn> {
+    let branches = api::call(endpoints::list_branches(&workspace)).await?.items;
+    let base = branches.iter().find(|one| is_new && one.new_commits.is_some());
+    outgoing(endpoints::list_commits(&workspace), base.map(GitBranch::full_name)).await
+}
+
 fn to_commit(files: Vec<(ArcRwSignal<bool>, PullFile)>) -> impl IntoView {
     let row = |(is_chosen, file): (ArcRwSignal<bool>, PullFile)| {
-        let warning = if file.has_own_edits { "With other edits" } else { "Only other edits" };
+        let PullFile { path, has_own_edits, other_edits, .. } = file;
+        let warning = match has_own_edits {
+            true => {
+                "It goes whole, with edits that are not the thread’s. To leave them out, first commit the rest in Changes."
+            }
+            false => "What is left in it is not the thread’s.",
+        };
         view! {
-            <li><label><input type="checkbox" bind:checked=RwSignal::from(is_chosen) /> <span class="path">{file.path}</span></label>
-                {file.has_other_edits.then(|| view! { <span class="badge warning">{warning}</span> })}</li>
+            <li><label><input type="checkbox" bind:checked=RwSignal::from(is_chosen) /> <span class="path">{path}</span></label>
+                {(!other_edits.is_empty()).then(|| view! { <small>{warning}</small> <pre>{other_edits.join("\n")}</pre> })}</li>
         }
     };
     (!files.is_empty()).then(|| view! {

@@ -12,8 +12,65 @@ use super::{Dialogs, Question, Segments};
 /// The rest are asked about afterwards.
 const AT_ONCE: usize = 20;
 
-/// The `action` for git's conflicts.
-pub const FROM_GIT: &str = "Take";
+/// What clashes with the files, which decides what each side is called.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Incoming {
+    /// An undo, a restore or a copy's merge, by its verb.
+    Rewind(&'static str),
+    Merge,
+    /// The person's own commit, on top of the others'.
+    Rebase,
+    Stash,
+}
+
+struct Words {
+    opening: String,
+    /// To keep what is there, and to take what comes in.
+    of_lines: [String; 2],
+    of_file: [&'static str; 2],
+}
+
+impl Incoming {
+    fn is_gits(self) -> bool {
+        !matches!(self, Self::Rewind(_))
+    }
+
+    /// What is not chosen in a merge would be lost, so there each conflict must be looked at.
+    fn is_merge(self) -> bool {
+        self.is_gits() || self == Self::Rewind("Merge")
+    }
+
+    fn words(self) -> Words {
+        let (opening, choices) = match self {
+            Self::Merge => {
+                ("Red is this branch’s, and green is what comes in", ["Keep mine", "Take theirs"])
+            }
+            Self::Rebase => (
+                "Red is the branch that you build on, and green is your commit",
+                ["Keep theirs", "Take mine"],
+            ),
+            Self::Stash => (
+                "Red is this branch’s, and green is what you stashed",
+                ["Keep the branch’s", "Take the stash’s"],
+            ),
+            Self::Rewind(verb) => {
+                return Words {
+                    opening: format!(
+                        "Later edits overlap this change. Red is there now, and green is the {}.",
+                        verb.to_lowercase()
+                    ),
+                    of_lines: ["Keep mine".into(), format!("{verb} this")],
+                    of_file: [
+                        "Keep what is there now",
+                        if verb == "Merge" { "Take the copy’s" } else { "Undo it anyway" },
+                    ],
+                };
+            }
+        };
+        let opening = format!("{opening}. To type, cancel and open the file.");
+        Words { opening, of_lines: choices.map(String::from), of_file: choices }
+    }
+}
 
 /// `None` until the person has chosen.
 type Choice = Option<Settlement>;
@@ -25,18 +82,12 @@ enum Side {
     Both,
 }
 
-/// What is not chosen in a merge would be lost, so there each conflict must be looked at.
-fn is_merge(action: &str) -> bool {
-    action == "Merge" || action == FROM_GIT
-}
-
-/// `action` is the verb of what clashes.
 pub async fn settle(
     dialogs: Dialogs,
-    action: &'static str,
+    incoming: Incoming,
     conflicts: Vec<Conflict>,
 ) -> Option<Vec<Resolution>> {
-    let (is_merge, later) = (is_merge(action), conflicts.len().saturating_sub(AT_ONCE));
+    let (is_merge, later) = (incoming.is_merge(), conflicts.len().saturating_sub(AT_ONCE));
     let all: Vec<_> = conflicts
         .into_iter()
         .take(AT_ONCE)
@@ -55,15 +106,9 @@ pub async fn settle(
         let each = shown
             .iter()
             .cloned()
-            .map(|(conflict, choice)| view! { <Clash action conflict choice /> });
+            .map(|(conflict, choice)| view! { <Clash incoming conflict choice /> });
         let rest = if is_merge { "Settle each one" } else { "What you leave alone stays as it is" };
-        let opening = match action {
-            FROM_GIT => "Red is this branch’s, and green is what comes in. To type, cancel and open the file.".into(),
-            _ => format!(
-                "Later edits overlap this change. Red is there now, and green is the {}.",
-                action.to_lowercase()
-            ),
-        };
+        let opening = incoming.words().opening;
         let (settled, more) =
             (settled.clone(), (later > 0).then(|| format!(" {later} more follow.")));
         view! {
@@ -93,17 +138,12 @@ pub async fn settle(
 }
 
 #[component]
-fn Clash(action: &'static str, conflict: Conflict, choice: ArcRwSignal<Choice>) -> impl IntoView {
+fn Clash(incoming: Incoming, conflict: Conflict, choice: ArcRwSignal<Choice>) -> impl IntoView {
     let Conflict { path, reason, kept_text, undone_text, other_path, .. } = conflict;
     let choice = RwSignal::from(choice);
-    let theirs = match action {
-        "Merge" => "Take the copy’s",
-        FROM_GIT => "Take what comes in",
-        _ => "Undo it anyway",
-    };
-    let mut choices =
-        vec![(Some(Side::Ours), "Keep what is there now"), (Some(Side::Theirs), theirs)];
-    let can_keep_both = other_path.is_some() || (action == FROM_GIT && kept_text.is_some());
+    let [ours, theirs] = incoming.words().of_file;
+    let mut choices = vec![(Some(Side::Ours), ours), (Some(Side::Theirs), theirs)];
+    let can_keep_both = other_path.is_some() || (incoming.is_gits() && kept_text.is_some());
     choices.extend(can_keep_both.then_some((Some(Side::Both), "Keep both")));
     let chosen = Signal::derive(move || match choice.get()? {
         Settlement::Keep => Some(Side::Ours),
@@ -124,7 +164,7 @@ fn Clash(action: &'static str, conflict: Conflict, choice: ArcRwSignal<Choice>) 
     };
     let lines = kept_text
         .zip(undone_text)
-        .map(|texts| view! { <Merging action name=path.clone() texts choice /> });
+        .map(|texts| view! { <Merging incoming name=path.clone() texts choice /> });
     view! {
         <section class="fold clash" aria-label=path.clone()>
             <header><span class="path">{path.clone()}</span> <small>{reason}</small> {move || choice.read().is_some().then(|| view! { <span class="badge success">"Settled"</span> })}</header>
@@ -137,7 +177,7 @@ fn Clash(action: &'static str, conflict: Conflict, choice: ArcRwSignal<Choice>) 
 
 #[component]
 fn Merging(
-    action: &'static str,
+    incoming: Incoming,
     name: String,
     texts: (String, String),
     choice: RwSignal<Choice>,
@@ -156,7 +196,7 @@ fn Merging(
             // In a merge, lines that were not looked at would be lost with the copy.
             let left = StoredValue::new(None::<f64>);
             let on_edit = glue::callback(move |_: JsValue| {
-                if !is_merge(action) || left.get_value() == Some(0.0) {
+                if !incoming.is_merge() || left.get_value() == Some(0.0) {
                     take_text();
                 }
             });
@@ -171,8 +211,8 @@ fn Merging(
                 .await
                 .map(Editor::unchecked_from_js)
             {
-                let what = if action == FROM_GIT { "theirs" } else { "this" };
-                opened.name_choices(&format!("{action} {what}"), "Keep mine");
+                let [keep, take] = incoming.words().of_lines;
+                opened.name_choices(&take, &keep);
                 opened.review(&kept, &undone);
                 editor.set_value(Some(opened));
             }

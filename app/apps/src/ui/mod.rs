@@ -12,6 +12,7 @@ mod markdown;
 pub mod media;
 pub mod mindmap;
 mod nearness;
+mod outgoing;
 pub mod past;
 mod player;
 pub mod rewind;
@@ -27,6 +28,7 @@ pub use diff::{
 pub use file_links::FileLinks;
 pub use markdown::Markdown;
 pub use nearness::{nearness, once_near};
+pub use outgoing::outgoing;
 pub use player::{Played, Player, SpeedChoice, may_autoplay};
 
 /// For a frame of a workspace's page. It cannot move the desktop's page, and what it opens stays under the same rules.

@@ -45,7 +45,12 @@ async fn rewind(
             dialogs.while_busy("Working…", api::submit(route, &request)).await;
         match &outcome {
             Err(problem) if !problem.conflicts.is_empty() => {
-                let settled = conflicts::settle(dialogs, action, problem.conflicts.clone()).await?;
+                let settled = conflicts::settle(
+                    dialogs,
+                    conflicts::Incoming::Rewind(action),
+                    problem.conflicts.clone(),
+                )
+                .await?;
                 request
                     .resolutions
                     .retain(|old| settled.iter().all(|new| new.encoded_path != old.encoded_path));

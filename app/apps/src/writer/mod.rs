@@ -1,10 +1,11 @@
 //! Writer: text files in tabs.
 
 mod asking;
+mod authors;
 mod buffer;
+mod changed_lines;
 mod disk;
 mod drafts;
-mod gutter;
 mod merge;
 mod notices;
 mod page;

@@ -12,9 +12,10 @@ use leptos::html;
 use leptos::prelude::*;
 
 use super::asking::Asking;
+use super::authors::LineAuthor;
 use super::buffer::{Buffer, Disk};
+use super::changed_lines::mark_changes;
 use super::disk::Unfit;
-use super::gutter::{LineAuthor, mark_changes};
 use super::notices::Notices;
 use super::{Buffers, PageId};
 use crate::ui::{Alert, IconButton, Markdown};

@@ -1,12 +1,13 @@
 //! Listing branches, switching to one, merging and deleting.
 
-use choir_api::{BranchChoice, GitBranch, limits};
+use choir_api::{BranchChoice, GitBranch, headline, limits};
 
 use crate::{GitError, Repository, Result, refused};
 
 const LISTED: [&str; 5] =
     ["for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes"];
 
+const NAMED_COMMITS: usize = 8;
 /// Prints `origin`'s default branch, and how many of its commits `HEAD` lacks.
 const DEFAULT: &str = r#"for name in "$(git symbolic-ref -q --short refs/remotes/origin/HEAD)" origin/main origin/master; do
 count=$(git rev-list --count "HEAD..refs/remotes/$name" -- 2>/dev/null) && echo "$name $count" && break; done"#;
@@ -37,6 +38,7 @@ impl Repository {
     pub async fn merge(&self, name: &str) -> Result<()> {
         self.check_out(&format!("Merged {name}"), async |git| {
             let before = git.require_settled().await?;
+            git.require_no_ignored_in_the_way(&[&format!("HEAD...{name}")]).await?;
             let words = ["merge", "--quiet", "--no-edit", "--no-overwrite-ignore", "--", name];
             let what = "Nothing was merged, and your changes are still there.";
             git.or_conflicts(git.run(&words).await?, what).await?;
@@ -56,14 +58,27 @@ impl Repository {
             if count(&[]).await? != count(&["--not", "--remotes"]).await? {
                 return refused("Some of this branch's commits were pushed, and a push is never forced. Merge instead.");
             }
+            git.require_no_ignored_in_the_way(&[&format!("HEAD...{name}")]).await?;
             let done = git.run(&["rebase", "--quiet", "--", name]).await?;
             git.or_conflicts(done, "Nothing was rebased, and your changes are still there.").await
         })
         .await
     }
 
-    pub async fn delete_branch(&self, name: &str) -> Result<()> {
+    pub async fn delete_branch(&self, name: &str, force: bool) -> Result<()> {
         self.change(&format!("Deleted the branch {name}"), Vec::new(), async |git| {
+            let (own, others) = (format!("refs/heads/{name}"), format!("--exclude={name}"));
+            let alone = git
+                .log(
+                    &[&own, "--not", &others, "--branches", "--remotes", "--tags", "--"],
+                    0,
+                    NAMED_COMMITS,
+                )
+                .await?;
+            if !alone.is_empty() && !force {
+                let subjects: Vec<_> = alone.iter().map(|one| headline(&one.message)).collect();
+                return Err(GitError::Unmerged(subjects.join("\n")));
+            }
             let done = git.run(&["branch", "--quiet", "--delete", "--force", "--", name]).await?;
             done.or_refuse("The branch was not deleted.").map(drop)
         })

@@ -48,26 +48,28 @@ impl Repository {
             }
             let listing = listing.or_refuse("git could not make the diff.")?;
             let listed = parse(&listing.stdout, listing.is_cut || !is_named);
-            let mut all = Vec::new();
-            for patch in &listed.map_or_else(|| refused(UNREAD), Ok)? {
-                all.push(git.shown(patch, is_named)?);
-            }
+            let listed = listed.map_or_else(|| refused(UNREAD), Ok)?;
+            let mut all =
+                listed.iter().map(|patch| git.shown(patch, false)).collect::<Result<Vec<_>>>()?;
             all.retain(|file| query.covers(&file.file.encoded_path));
             let first = all.iter().take(query.files_with_lines(all.len()));
-            let wanted: Vec<_> =
-                first.filter(|file| file.is_deferred).flat_map(FileDiff::paths).cloned().collect();
-            let mut read = HashMap::new();
-            if !wanted.is_empty() {
-                let output = git.compare(&words, true, &wanted).await?;
-                for patch in files_in(&output.or_refuse("git could not make the diff.")?)? {
-                    read.insert(git.outside(patch.path)?, git.shown(&patch, true)?);
-                }
-            }
+            let wanted: Vec<_> = first.flat_map(FileDiff::paths).cloned().collect();
+            let second;
+            let patches = if is_named || wanted.is_empty() {
+                listed
+            } else {
+                second = git
+                    .compare(&words, true, &wanted)
+                    .await?
+                    .or_refuse("git could not make the diff.")?;
+                files_in(&second)?
+            };
+            let by_name: HashMap<_, _> = patches.iter().map(|patch| (patch.path, patch)).collect();
             query.fill(&all, |file, with_lines| {
-                Ok(match with_lines {
-                    true => read.remove(&file.file.encoded_path).unwrap_or_else(|| file.clone()),
-                    false => FileDiff::deferred(file.file.clone(), file.moved_from.clone()),
-                })
+                match by_name.get(git.inside(&file.file.encoded_path)?).filter(|_| with_lines) {
+                    Some(patch) => git.shown(patch, true),
+                    None => Ok(file.clone()),
+                }
             })
         })
         .await

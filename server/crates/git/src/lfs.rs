@@ -5,27 +5,31 @@ use choir_api::{Change, GitFile};
 use crate::command::Git;
 use crate::{Result, refused};
 
-const UNFILTERED: &str = "git config filter.lfs.clean >/dev/null ||
-git ls-files -z --modified --others --exclude-standard ':(attr:filter=lfs)'";
+/// The names go to a file first, since nothing is read from the script until they all have.
+const UNFILTERED: &str = r#"names=$(mktemp) || exit; trap 'rm -f "$names"' EXIT; cat >"$names"
+git config filter.lfs.clean >/dev/null || git check-attr -z --stdin filter <"$names""#;
+/// It sets the filter before it finds another's hook in its way, and without its own nothing is uploaded.
+const INSTALL: &str =
+    "git lfs install --local || { git config --remove-section filter.lfs; exit 1; }";
 
 impl Git<'_> {
     /// For files that are about to be taken from the disk.
-    pub async fn prepare_lfs(self, files: Vec<&GitFile>) -> Result<()> {
-        let listed = self.script(UNFILTERED, &[], &[]).await?.stdout;
-        let names: std::collections::HashSet<_> = listed.split(|byte| *byte == 0).collect();
-        let is_for_lfs = |file: &&GitFile| {
-            file.unstaged.is_some_and(|change| change != Change::Deleted)
-                && self.inside(&file.encoded_path).is_ok_and(|name| names.contains(name))
+    pub async fn prepare_lfs(self, mut files: Vec<&GitFile>) -> Result<()> {
+        files.retain(|file| file.unstaged.is_some_and(|change| change != Change::Deleted));
+        let paths: Vec<_> = files.iter().map(|file| file.encoded_path.clone()).collect();
+        let listed = self.script(UNFILTERED, &[], &self.names(&paths)?).await?.stdout;
+        let fields: Vec<_> = listed.split(|byte| *byte == 0).collect();
+        let Some([name, ..]) = fields.as_chunks().0.iter().find(|[_, _, filter]| *filter == b"lfs")
+        else {
+            return Ok(());
         };
-        let Some(GitFile { path, .. }) = files.into_iter().find(is_for_lfs) else { return Ok(()) };
+        let path = self.outside(name)?;
         if self.ask(&["lfs", "version"]).await?.is_none() {
             return refused(format!(
                 "{path} belongs in Git LFS, which this sandbox lacks. Add `git-lfs` to its environment's `packages`."
             ));
         }
-        self.run(&["lfs", "install", "--local"])
-            .await?
-            .or_refuse("Git LFS could not be set up.")
-            .map(drop)
+        let done = self.script(INSTALL, &[], &[]).await?;
+        done.or_refuse("Git LFS could not be set up, so nothing was staged.").map(drop)
     }
 }

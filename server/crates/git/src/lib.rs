@@ -1,11 +1,13 @@
 //! The person's git. The real program runs in the sandbox, so hooks, filters and settings hold, and
 //! nothing that it prints is trusted.
 
+mod blame;
 mod branches;
 mod command;
 mod commits;
 mod conflicts;
 mod diff;
+mod ignored;
 mod lfs;
 mod log;
 mod origin;
@@ -38,6 +40,8 @@ pub enum GitError {
     Refused(String),
     #[error("That has changed since it was shown, so nothing was done. Look at it again.")]
     Stale,
+    #[error("No other branch has these commits, though a squash may have their changes:\n{0}")]
+    Unmerged(String),
     #[error(transparent)]
     Model(#[from] choir_models::ModelError),
     #[error(transparent)]
@@ -104,8 +108,11 @@ impl Repository {
         label: &str,
         work: impl AsyncFnOnce(Git) -> Result<T>,
     ) -> Result<T> {
-        self.require_no_run()?;
-        let recorded = async |sandbox: Arc<Sandbox>| Ok(work(self.git(&sandbox)).await);
+        // Not before its turn has come, since a run may begin while it waits.
+        let recorded = async |sandbox: Arc<Sandbox>| match self.require_no_run() {
+            Ok(()) => Ok(work(self.git(&sandbox)).await),
+            Err(refusal) => Ok(Err(refusal)),
+        };
         self.workspace.files.run_alone(label, vec![self.folder.clone()], recorded).await?
     }
 

@@ -11,12 +11,23 @@ const UNCOMMIT: &str = r#"if git rev-parse -q --verify HEAD^ >/dev/null
 then git reset --quiet --soft HEAD^; else git update-ref -d HEAD; fi"#;
 
 impl Repository {
-    pub async fn commits(&self, skipped: usize, path: &WsPath) -> Result<Page<GitCommit>> {
+    pub async fn commits(
+        &self,
+        skipped: usize,
+        path: &WsPath,
+        not_in: Option<String>,
+    ) -> Result<Page<GitCommit>> {
+        let base = not_in.map(|name| format!("^{name}"));
         let mut items = self
             .read(async |git| {
                 let name = (!path.is_root()).then(|| git.inside(path)).transpose()?;
                 let name = name.map(|name| format!(":(literal){}", String::from_utf8_lossy(name)));
-                let words: Vec<_> = ["HEAD", "--"].into_iter().chain(name.as_deref()).collect();
+                let words: Vec<_> = ["HEAD"]
+                    .into_iter()
+                    .chain(base.as_deref())
+                    .chain(["--"])
+                    .chain(name.as_deref())
+                    .collect();
                 git.log(&words, skipped, PAGE_COMMITS + 1).await
             })
             .await?;
@@ -57,6 +68,7 @@ impl Repository {
     pub async fn revert(&self, CommitId(id): CommitId) -> Result<()> {
         self.check_out(&format!("Reverted {}", short(&id)), async |git| {
             git.require_settled().await?;
+            git.require_no_ignored_in_the_way(&[&id, &format!("{id}^")]).await?;
             let done = git.run(&["revert", "--no-edit", "--mainline=1", &id]).await?;
             git.or_conflicts(done, "Nothing was reverted, and your changes are still there.").await
         })

@@ -64,13 +64,25 @@ impl FilePatch<'_> {
         Some(choir_api::headline(&String::from_utf8_lossy(ids)))
     }
 
+    /// Whether each side is a pointer and nothing else, or is absent.
     pub fn is_lfs_pointer(&self) -> bool {
-        let is_pointers = |line: &&[u8]| {
-            [&b"version https://git-lfs.github.com/spec/"[..], b"oid sha256:", b"size "]
-                .iter()
-                .any(|start| line[1..].starts_with(start))
+        let [hunk] = &self.hunks[..] else { return false };
+        let is_number = |text: &str, label, radix| {
+            text.strip_prefix(label)
+                .is_some_and(|digits: &str| digits.chars().all(|c| c.is_digit(radix)))
         };
-        matches!(&self.hunks[..], [Hunk(lines)] if lines.len() > 3 && lines[1..].iter().all(is_pointers))
+        [false, true].into_iter().all(|is_new| {
+            let side =
+                hunk.lines().filter(|line| if is_new { line.new } else { line.old }.is_some());
+            match &side.take(4).map(|line| line.text).collect::<Vec<_>>()[..] {
+                [version, id, size] => {
+                    version == "version https://git-lfs.github.com/spec/v1"
+                        && is_number(id, "oid sha256:", 16)
+                        && is_number(size, "size ", 10)
+                }
+                other => other.is_empty(),
+            }
+        })
     }
 
     /// What its lines cannot show.
@@ -152,6 +164,12 @@ mod tests {
     const OUTPUT: &[u8] = b":100644 120000 1 2 T\0t\0:100644 100755 3 4 M\0a\nb\0\0\
         diff --git a/t b/t\n@@ -1 +0,0 @@\n-x\ndiff --git a/t b/t\n@@ -0,0 +1 @@\n+a\n\\ No newline\n\
         diff --git one\nold mode 100644\n--- two\n+++ three\n@@ -4,2 +7,2 @@ fn\n diff --git \n--- c\n+d\n";
+
+    #[test]
+    fn lines_that_only_start_as_a_pointers_do_are_shown() {
+        let output = b":000000 100644 0 1 A\0s\0\0diff --git a/s b/s\n@@ -0,0 +1,3 @@\n+size ; a\n+size ; b\n+size 1\n";
+        assert!(!parse(output, false).unwrap()[0].is_lfs_pointer());
+    }
 
     #[test]
     fn each_patch_goes_to_its_file_and_no_line_of_a_file_is_taken_for_a_header() {

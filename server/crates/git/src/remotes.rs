@@ -6,9 +6,12 @@ use url::Url;
 use crate::command::{Git, WITHIN_MS, failure};
 use crate::{Repository, Result, refused};
 
-/// With no setting, git refuses to pull once both sides have commits.
-const PULL: &str = r#"git config pull.rebase >/dev/null || set -- -c pull.rebase=false
-exec git "$@" pull --quiet --no-edit"#;
+/// After a fetch. A merge takes from the tracking branch, or its message would name the gate's address.
+/// With no setting, git would refuse once both sides have commits.
+const PULL: &str = r#"case $(git config "branch.$(git branch --show-current).rebase" || git config pull.rebase) in
+'' | false | no | off | 0) exec git -c pull.rebase=false pull --quiet --no-edit . "$(git rev-parse --symbolic-full-name '@{upstream}')" ;;
+*) exec git pull --quiet --no-edit ;;
+esac"#;
 
 /// A branch that starts from one of these gets it as its upstream, and is not meant to be pushed there.
 pub const TRUNKS: [&str; 4] = ["main", "master", "develop", "trunk"];
@@ -35,13 +38,13 @@ impl Repository {
             if git.require_settled().await?.upstream.is_none() {
                 return refused("This branch has no upstream to pull from. Push it first.");
             }
-            let done = git.script(PULL, &[], &[]).await?;
-            if done.said.contains("no such ref was fetched") {
-                return refused(
-                    "The remote no longer has this branch. Fetch, and then switch to another.",
-                );
+            let what = "Nothing was pulled, and your changes are still there.";
+            git.run(&["fetch", "--quiet", "--prune"]).await?.or_refuse(what)?;
+            if git.status().await?.is_upstream_gone {
+                return refused("The remote no longer has this branch. Switch to another.");
             }
-            git.or_conflicts(done, "Nothing was pulled, and your changes are still there.").await
+            git.require_no_ignored_in_the_way(&["HEAD...@{upstream}"]).await?;
+            git.or_conflicts(git.script(PULL, &[], &[]).await?, what).await
         })
         .await
     }

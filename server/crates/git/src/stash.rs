@@ -6,6 +6,8 @@ use crate::command::Git;
 use crate::log::PAGE_COMMITS;
 use crate::{CommitId, GitError, Repository, Result, refused};
 
+const NAMED_FILES: usize = 3;
+
 impl Repository {
     pub async fn stash(&self) -> Result<()> {
         self.check_out("Stashed the changes", async |git| {
@@ -13,7 +15,17 @@ impl Repository {
             if before.changes.is_empty() {
                 return refused("Nothing has changed, so there is nothing to stash.");
             }
-            let done = git.run(&["stash", "push", "--quiet", "--include-untracked"]).await?;
+            // git would name it after the last commit, which it has nothing to do with.
+            let names: Vec<_> = before
+                .changes
+                .iter()
+                .take(NAMED_FILES)
+                .map(|file| file.encoded_path.display_name())
+                .collect();
+            let more = if before.changes.len() > NAMED_FILES { " and more" } else { "" };
+            let message = format!("--message={}{more}", names.join(", "));
+            let done =
+                git.run(&["stash", "push", "--quiet", "--include-untracked", &message]).await?;
             done.or_refuse("Nothing was stashed, and your changes are still there.")?;
             git.require_effect(&before).await
         })
@@ -29,7 +41,11 @@ impl Repository {
         self.check_out("Brought back a stash", async |git| {
             git.require_settled().await?;
             let done = git.run(&["stash", "pop", "--quiet", &git.name_of(id).await?]).await?;
-            git.or_conflicts(done, "The stash did not all come back, and git still has it.").await
+            let what = "The stash did not all come back, and git still has it. Keep it until you have the rest.";
+            match done.said.contains("could not restore untracked") {
+                true => done.or_refuse(what).map(drop),
+                false => git.or_conflicts(done, what).await,
+            }
         })
         .await
     }

@@ -360,6 +360,9 @@ impl From<GitError> for ApiError {
             GitError::Model(error) => error.into(),
             GitError::BadRequest(_) => Self::bad_request(ErrorCode::InvalidRequest, error),
             GitError::Refused(_) => Self::new(StatusCode::CONFLICT, ErrorCode::GitRefused, error),
+            GitError::Unmerged(_) => {
+                Self::new(StatusCode::CONFLICT, ErrorCode::UnmergedBranch, error)
+            }
             GitError::Stale => Self::new(StatusCode::CONFLICT, ErrorCode::Stale, error),
         }
     }

@@ -31,6 +31,8 @@ const GENERATED: [&str; 10] = [
     "_pb2.py",
 ];
 const SIDES: [(&str, bool); 2] = [("Before", false), ("After", true)];
+/// What is above a file may still change its height as it is drawn.
+const SETTLING_FRAMES: u32 = 8;
 pub const LINE_PIXELS: usize = 21;
 /// Farther than its lines, so that their colours are there before them.
 const NEAR_PIXELS: u32 = 1200;
@@ -61,7 +63,7 @@ pub(super) fn FileView(
     let is_drawn = once_near(move || element.get().map(Into::into), NEAR_PIXELS, at_once > 0);
     effect(move || {
         let is_wanted = shared.wanted.read().as_ref() == Some(&diff.read_value().file.encoded_path);
-        glue::scroll_to_top(&*element.get().filter(|_| is_wanted)?);
+        glue::scroll_to_top(&*element.get().filter(|_| is_wanted)?, SETTLING_FRAMES);
         shared.wanted.set(None);
         Some(())
     });

@@ -131,7 +131,7 @@ pub fn DiffView(
         .into_any()
     };
     view! {
-        <div class="diff" on:keydown=|event| choir_browser::glue::step_through_lines(&event)>
+        <div class="diff" class:long=move || { pages.get() > 1 } on:keydown=|event| choir_browser::glue::step_through_lines(&event)>
             {move || diff.with(before)}
             <For each=move || 0..pages.get() key=|number| *number let:number><PageView shared diff route number /></For>
             {move || diff.with(after)}

@@ -51,7 +51,7 @@ pub(super) fn PageView(
     effect(move || {
         let (wanted, element) = (shared.wanted.get()?, element.get()?);
         let is_own = listed.read_untracked().iter().any(|one| one.file.encoded_path == wanted);
-        (is_own && !is_drawn.get_untracked()).then(|| glue::scroll_to_top(&element))
+        (is_own && !is_drawn.get_untracked()).then(|| glue::scroll_to_top(&element, 0))
     });
     let room = move || {
         let guessed = || GUESSED_PIXELS * listed.read_untracked().len();

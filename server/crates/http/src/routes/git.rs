@@ -5,8 +5,9 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use choir_api::endpoints::Raw;
 use choir_api::{
-    BranchChoice, BranchName, CommitMessage, Committed, Conflict, Diff, GitBranch, GitCommit,
-    GitGlance, GitOrigin, GitResolutions, GitSelection, GitStatus, NewCommit, Page, Pushed, WsPath,
+    BranchChoice, BranchName, CommitMessage, Committed, CommittedLines, Conflict, Diff, GitBranch,
+    GitCommit, GitGlance, GitOrigin, GitResolutions, GitSelection, GitStatus, NewCommit, Page,
+    Pushed, WsPath,
 };
 use choir_git::{CommitId, Compared, Repository};
 
@@ -24,6 +25,7 @@ pub fn routes(api: Api) -> Api {
         .observer(routes!(list_branches))
         .observer(routes!(list_git_conflicts))
         .observer(routes!(git_file))
+        .observer(routes!(git_blame))
         .observer(routes!(list_commits))
         .observer(routes!(get_git_origin))
         .control(routes!(set_git_origin))
@@ -93,10 +95,23 @@ async fn git_file(
     Ok((status, kind, bytes.unwrap_or_default()).into_response())
 }
 
+async fn git_blame(
+    OwnWorkspace(workspace): OwnWorkspace,
+    query: Query,
+) -> ApiResult<Json<Page<CommittedLines>>> {
+    let path = WsPath::parse(query.bytes("path"))?;
+    Ok(Json(Page::whole(match Repository::around(workspace, &path).await? {
+        Some(repository) => repository.blame(&path).await?,
+        None => Vec::new(),
+    })))
+}
+
 async fn list_commits(own: OwnWorkspace, query: Query) -> ApiResult<Json<Page<GitCommit>>> {
     let skipped = query.cursor()?.unwrap_or(0).clamp(0, i32::MAX.into());
     Ok(Json(
-        named(own, &query)?.commits(skipped as usize, &WsPath::parse(query.bytes("path"))?).await?,
+        named(own, &query)?
+            .commits(skipped as usize, &WsPath::parse(query.bytes("path"))?, query.text("not_in"))
+            .await?,
     ))
 }
 
@@ -145,7 +160,7 @@ async fn git_delete_branch(
     query: Query,
     Input(BranchName { name }): Input<BranchName>,
 ) -> ApiResult<StatusCode> {
-    named(own, &query)?.delete_branch(&name).await?;
+    named(own, &query)?.delete_branch(&name, query.parsed("force")? == Some(true)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

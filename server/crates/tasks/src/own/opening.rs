@@ -41,6 +41,7 @@ impl OwnPulls {
         }
         let (github, path) = (self.github(user).await?, format!("/repos/{repository}/pulls"));
         let mut open = self.store.thread_pull(&thread.id).await?;
+        open.take_if(|known| known.repository != repository);
         if let Some(known) = &open
             && github.get(&format!("{path}/{}", known.pull_request.number)).await?["state"]
                 != "open"
