@@ -19,7 +19,7 @@ async function firstScreen(control, value) {
   const isFull = () => {
     const diff = [...window.querySelectorAll(".diff")].find((one) => !old.has(one));
     const { bottom } = window.getBoundingClientRect();
-    const lines = [...(diff?.querySelectorAll(".file-diff")[0]?.querySelectorAll(".word") ?? [])];
+    const lines = [...(diff?.querySelectorAll(".file-diff")[0]?.querySelectorAll(".tok-string") ?? [])];
     return lines.at(-1)?.getBoundingClientRect().bottom > bottom;
   };
   while (!isFull()) await frame();
@@ -39,7 +39,7 @@ async function scroll(page, window, work) {
   }
   const isInView = (all) =>
     all.some((one) => one.getBoundingClientRect().top > 0 && one.getBoundingClientRect().top < innerHeight);
-  expect(await window.locator(".diff-page ~ .diff-page .word").evaluateAll(isInView)).toBe(true);
+  expect(await window.locator(".diff-page ~ .diff-page .tok-string").evaluateAll(isInView)).toBe(true);
 }
 
 test("browser-diff-thread", async ({ page, desktop }) => {

@@ -31,12 +31,14 @@ test("the desktop", async ({ page, desktop, model, slide }) => {
   const runs = await desktop.prompt("Two tests fail. Find out why and fix it.");
   await expect(runs.getByRole("status")).toHaveText("Succeeded");
   await expect(writer).toContainText("Math.ceil");
+  await desktop.drag(runs.locator(".window-bar h2"), 0, 56 - (await runs.boundingBox()).y);
   await desktop.drag(runs.locator('[data-side="sw"]'), 24, 54);
   await page.mouse.move(0, 0);
+  await expect(runs.locator(".word")).toHaveCount(2);
   await slide("Light", () => expect(page).toHaveScreenshot("desktop.png"));
   await runs.getByRole("tab", { name: "Changes" }).click();
   await page.emulateMedia({ colorScheme: "dark" });
-  await expect(runs.locator(".diff tr.added")).toBeVisible();
+  await expect(runs.locator(".diff tr.added .word")).toBeVisible();
   await slide("Dark", () => expect(page).toHaveScreenshot("desktop-dark.png"));
   await page.setViewportSize({ width: 390, height: 844 });
   await slide("On a phone", () => expect(page).toHaveScreenshot("phone.png"));

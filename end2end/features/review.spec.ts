@@ -56,7 +56,7 @@ test("a thread shows what is new, one message's part, and a move", async ({ desk
   });
   await desktop.button("Undo GUIDE.md", diff).click();
   await desktop.answer("Undo");
-  await expect.poll(() => desktop.sh("ls *.md")).toBe("README.md\n");
+  await expect.poll(() => desktop.sh("echo *.md")).toBe("README.md\n");
   await diff.getByLabel("Which changes").selectOption({ label: "1. Round up" });
   await expect(diff.locator(".file-diff .path")).toHaveText(["src/tides.js"]);
 });

@@ -4,7 +4,8 @@ import { languages } from "@codemirror/language-data";
 import { presentableDiff } from "@codemirror/merge";
 import { classHighlighter, highlightTree } from "@lezer/highlight";
 
-const DIFF_WITHIN = { timeout: 20 };
+/** By work and not by time, so that a slow moment does not lose the marks. */
+const DIFF_WITHIN = { scanLimit: 1000 };
 /** Past this share, the lines were rewritten, and marks would only be noise. */
 const MOST_CHANGED = 0.6;
 
@@ -39,6 +40,11 @@ function painter(lines: Painted[]): Paint {
 function markWords(run: Painted[]): void {
   const [removed, added] = [run.filter((line) => line.new === null), run.filter((line) => line.old === null)];
   if (removed.length === 0 || added.length === 0) return;
+  if (removed.length !== added.length) return markBetween(removed, added);
+  removed.forEach((line, at) => markBetween([line], added.slice(at, at + 1)));
+}
+
+function markBetween(removed: Painted[], added: Painted[]): void {
   const [before, after] = [joined(removed), joined(added)];
   const changes = presentableDiff(before, after, DIFF_WITHIN);
   const changed = changes.reduce((sum, one) => sum + one.toA - one.fromA + one.toB - one.fromB, 0);

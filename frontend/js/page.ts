@@ -93,10 +93,13 @@ export function watchNearness(
   return () => observer.disconnect();
 }
 
+let holding = 0;
+
 /** Unlike `scrollIntoView`, it moves nothing but its own scroller. It holds it there for some `frames` more. */
 export function scrollToTop(element: Element, frames: number): void {
   if (!element.isConnected) return;
-  if (frames > 0) requestAnimationFrame(() => scrollToTop(element, frames - 1));
+  cancelAnimationFrame(holding);
+  if (frames > 0) holding = requestAnimationFrame(() => scrollToTop(element, frames - 1));
   const scroller = element.closest(".scroll");
   const margin = TOP_MARGIN + parseFloat(getComputedStyle(element).scrollMarginTop);
   scroller?.scrollBy(0, element.getBoundingClientRect().top - scroller.getBoundingClientRect().top - margin);
