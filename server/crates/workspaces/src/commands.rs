@@ -6,8 +6,8 @@ use bytes::Bytes;
 use choir_api::{Event, ExecMode, ExecReply, ExecRequest, WsPath, limits};
 use choir_base::new_id;
 use choir_daemon_rpc::{
-    CHUNK_BYTES, Exchange, ExecEvent, ExecSpec, Requests, SHELL_PROGRAM, Sandbox, SandboxError,
-    calls,
+    CHUNK_BYTES, Exchange, ExecEvent, ExecSpec, Replies, Requests, SHELL_PROGRAM, Sandbox,
+    SandboxError, calls,
 };
 use futures::{FutureExt, Stream, StreamExt};
 use tokio::sync::mpsc::Sender;
@@ -78,6 +78,11 @@ async fn feed(requests: &mut Requests<calls::Exec>, input: impl Stream<Item = By
     let _ = requests.send(&Bytes::new()).await;
 }
 
+async fn next_by(deadline: Instant, replies: &mut Replies<calls::Exec>) -> Result<ExecEvent> {
+    let event = tokio::time::timeout_at(deadline, replies.wait()).await;
+    Ok(event.unwrap_or(Err(SandboxError::Unresponsive(GRACE)))?)
+}
+
 impl Execution {
     pub async fn start(sandbox: &Sandbox, spec: ExecSpec) -> Result<Self> {
         let allowed = Duration::from_millis(spec.timeout_ms) + GRACE;
@@ -100,7 +105,8 @@ impl Execution {
         let Exchange { requests, replies } = &mut self.exchange;
         let carry = async {
             loop {
-                match replies.wait().await? {
+                // A slow reader may have held the last output past the deadline.
+                match next_by(self.deadline.max(Instant::now() + GRACE), replies).await? {
                     ExecEvent::Exit { code: exit_code, timed_out } => {
                         return Ok(Some(ExecReply {
                             exit_code,
@@ -137,8 +143,7 @@ impl Execution {
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Result<ExecEvent> {
-        let event = tokio::time::timeout_at(self.deadline, self.exchange.replies.wait()).await;
-        Ok(event.unwrap_or(Err(SandboxError::Unresponsive(GRACE)))?)
+        next_by(self.deadline, &mut self.exchange.replies).await
     }
 }
 
