@@ -1,4 +1,4 @@
-// Snapshots of the key screens. The README shows one of them.
+// Snapshots of the key screens. The docs show one of them.
 import { expect, test } from "../support/fixtures";
 import { FIX, addProject } from "../support/project";
 

@@ -11,6 +11,7 @@ mod history;
 mod linked_folder;
 mod places;
 mod previews;
+mod probes;
 mod sandbox;
 mod snapshot;
 #[path = "../integration/support/mod.rs"]
@@ -61,6 +62,8 @@ async fn main() {
         ("linked-folder", alone(linked_folder::making_files())),
         ("places", Box::pin(places::beside_bubblewrap())),
         ("preview", Box::pin(previews::beside_caddy())),
+        ("probe-start", Box::pin(probes::beside_cp())),
+        ("probe-bisection", Box::pin(probes::bisection())),
         ("snapshot", alone(snapshot::ready())),
         ("terminal-flood", alone(terminal::flood("Terminal flood", 1, 7))),
         ("terminal-flood-growth", alone(terminal::flood("A flood ten times as long", 10, 3))),

@@ -10,12 +10,13 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::handshake::client::Request;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
-use crate::support::{Server, eventually, json};
+use crate::support::{Server, Workspace, eventually, json};
 use crate::{Row, median, milliseconds};
 
-const KEYS: usize = 2001;
+pub const KEYS: usize = 2001;
+pub const ECHO: &str = "stty raw -echo; echo ready-$?; cat";
 
-struct Shell {
+pub struct Shell {
     socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
     /// ttyd starts each frame of keys or output with `0`.
     prefix: &'static [u8],
@@ -28,6 +29,24 @@ struct Pair {
 }
 
 impl Shell {
+    pub async fn open(server: &Server, workspace: &Workspace) -> Self {
+        let id = workspace.post("/terminals", json!({"cols": 120, "rows": 40})).await.id();
+        let route = workspace.route(&format!("/terminals/{id}/socket"));
+        let mut request =
+            format!("ws://127.0.0.1:{}/api/v1{route}", server.port).into_client_request().unwrap();
+        request.headers_mut().extend(workspace.client.headers.clone());
+        Self::connect(request, b"").await
+    }
+
+    /// After [`ECHO`].
+    pub async fn echo_time(&mut self) -> f64 {
+        // A typist's keys find the processes asleep.
+        tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+        let began = Instant::now();
+        self.exchange("x", "x").await;
+        milliseconds(began)
+    }
+
     async fn connect(request: Request, prefix: &'static [u8]) -> Self {
         let connect = async || {
             tokio_tungstenite::connect_async_with_config(request.clone(), None, true).await.ok()
@@ -36,7 +55,7 @@ impl Shell {
     }
 
     /// Types, and counts the bytes up to the frame that holds `sign` near its end.
-    async fn exchange(&mut self, keys: &str, sign: &str) -> usize {
+    pub async fn exchange(&mut self, keys: &str, sign: &str) -> usize {
         self.socket.send(Message::binary([self.prefix, keys.as_bytes()].concat())).await.unwrap();
         let (mut count, mut tail) = (0, Vec::<u8>::new());
         while !tail.windows(sign.len()).any(|part| part == sign.as_bytes()) {
@@ -54,12 +73,7 @@ impl Pair {
     async fn start() -> Self {
         let server = Server::start(&[("CHOIR_LOG", "warn".into())]);
         let workspace = server.user("first").workspace().await;
-        let id = workspace.post("/terminals", json!({"cols": 120, "rows": 40})).await.id();
-        let route = workspace.route(&format!("/terminals/{id}/socket"));
-        let mut request =
-            format!("ws://127.0.0.1:{}/api/v1{route}", server.port).into_client_request().unwrap();
-        request.headers_mut().extend(workspace.client.headers);
-        let ours = Shell::connect(request, b"").await;
+        let ours = Shell::open(&server, &workspace).await;
 
         let port = crate::caddy::free_port().to_string();
         let mut ttyd = Command::new("ttyd");
@@ -130,13 +144,6 @@ pub async fn flood(work: &'static str, times: usize, rounds: usize) -> Row {
 }
 
 pub async fn echo() -> Row {
-    let [ours, theirs] = Pair::measure("stty raw -echo; echo ready-$?; cat", KEYS, async |shell| {
-        // A typist's keys find the processes asleep.
-        tokio::time::sleep(std::time::Duration::from_millis(2)).await;
-        let began = Instant::now();
-        shell.exchange("x", "x").await;
-        milliseconds(began)
-    })
-    .await;
+    let [ours, theirs] = Pair::measure(ECHO, KEYS, Shell::echo_time).await;
     Row { work: "One key's echo", unit: "ms", ours, peer: "ttyd", theirs, target: "at most 2" }
 }

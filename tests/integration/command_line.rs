@@ -182,3 +182,16 @@ async fn each_mistake_names_the_next_step() {
     server.settings.push(("CHOIR_TOKEN".into(), "for the command line".into()));
     server.serve();
 }
+
+#[tokio::test]
+async fn bisect_names_the_change_and_the_way_to_undo_it() {
+    let (_server, workspace) = workspace().await;
+    workspace.change("echo 'all fine' > notes").await;
+    let culprit = workspace.change("echo broken > notes").await;
+    let bisect = ["bisect", "grep", "all fine", "notes"];
+    let (said, account) = ended(choir(&workspace, &bisect).output().await, 0);
+    assert_has(said, "-all fine\n+broken\n");
+    assert_has(account, &format!("`choir undo {culprit}` undoes it."));
+    ended(choir(&workspace, &["undo", &culprit, "--yes"]).output().await, 0);
+    assert_has(ended(choir(&workspace, &bisect).output().await, 1).0, "It passes on today’s files");
+}

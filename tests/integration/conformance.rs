@@ -58,6 +58,7 @@ async fn conform(server: &Server, tier: &str) -> Workspace {
     exec(&workspace, server).await;
     terminals(&workspace).await;
     previews(&workspace).await;
+    probes(&workspace).await;
     gate(&workspace).await;
     history(&workspace, tier).await;
     within_limits(&workspace).await;
@@ -205,4 +206,19 @@ async fn within_limits(workspace: &Workspace) {
     workspace.post("/sandbox/stop", json!({})).await.ok();
     assert_has(workspace.sh_error("mkdir node_modules; for n in $(seq 60); do head -c 8M /dev/zero > node_modules/$n; sleep 0.1; done").await, "disk limit");
     assert_eq!(workspace.sh("rm -r node_modules; echo fine").await, "fine\n");
+}
+
+async fn probes(workspace: &Workspace) {
+    let own = workspace.client.workspace().await;
+    own.change("mkdir node_modules; echo good | tee value > node_modules/wanted").await;
+    let culprit = own.change("echo bad > value").await;
+    let route =
+        own.start_bisection(json!({"command": "touch made; cmp value node_modules/wanted"})).await;
+    // Each probe of an emulated machine boots one.
+    let look =
+        async || Some(own.client.get(&route).await.json()).filter(|it| it["status"] != "running");
+    let found = within(4 * PATIENCE, "the search ends", look).await;
+    assert_eq!(found["checkpoint_id"], culprit, "{found}");
+    assert!(!own.has("made").await);
+    own.delete("").await.ok();
 }

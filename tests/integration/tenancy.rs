@@ -144,6 +144,7 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
             "DELETE ",
             "PUT /agent-sign-ins",
             "POST /checkpoints/{checkpoint}/fork",
+            "POST /comparisons",
             "GET /disk-checkpoints",
             "POST /disk-checkpoints",
             "POST /disk-checkpoints/{disk}/restore",

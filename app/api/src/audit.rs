@@ -236,12 +236,13 @@ impl AuditNote {
             }
             Event::RulesChanged { workspace_id, rules } => {
                 let detail = format!(
-                    "Profile: {}\nPresets: {}\nAllowed: {}\nDenied: {}\nModel access: {}",
+                    "Profile: {}\nPresets: {}\nAllowed: {}\nDenied: {}\nModel access: {}\nSeconds for a proof: {}",
                     wire_name(&rules.profile),
                     names(&rules.presets),
                     names(&rules.allowed_hosts),
                     names(&rules.denied_hosts),
                     if rules.model_access { "on" } else { "off" },
+                    rules.proof_seconds,
                 );
                 Self::new(Kind::Workspace, Some(workspace_id), "Rules", "Changed")
                     .with(false, detail)
@@ -304,6 +305,8 @@ impl AuditNote {
             | Event::AgentStatusChanged { .. }
             | Event::RunNotice { .. }
             | Event::ThreadRenamed { .. }
+            | Event::ProofChanged { .. }
+            | Event::BisectionChanged { .. }
             | Event::FilesTouched { .. }
             | Event::ToolStarted { .. }
             | Event::ToolOutput { .. }

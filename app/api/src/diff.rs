@@ -136,3 +136,9 @@ impl FileDiff {
         std::iter::once(&self.file.encoded_path).chain(&self.moved_from)
     }
 }
+
+/// In the new file, from 1. Where lines were only removed, the line that now stands there.
+pub fn first_changed_line(hunk: &[DiffLine]) -> u32 {
+    let context = hunk.iter().take_while(|line| line.is_context());
+    context.last().and_then(|line| line.new).unwrap_or(0) as u32 + 1
+}

@@ -24,6 +24,9 @@ pub struct ErrorDetail {
     /// The processes that stopped an undo.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub writers: Vec<Writer>,
+    /// The verifiers that stopped a merge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub probes: Vec<crate::ProbeResult>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +59,7 @@ pub enum ErrorCode {
     LastPasskey,
     LimitReached,
     LinkExpired,
+    MergedTreeFails,
     MethodNotAllowed,
     ModelFailed,
     Moving,

@@ -323,6 +323,15 @@ pub enum Event {
         run_id: RunId,
         check: Check,
     },
+    /// That of the thread, or of one of its runs, began, went further or ended.
+    ProofChanged {
+        workspace_id: WorkspaceId,
+        thread_id: ThreadId,
+    },
+    BisectionChanged {
+        workspace_id: WorkspaceId,
+        bisection_id: crate::BisectionId,
+    },
     /// In place of a stored event that is damaged.
     Unreadable,
 }
@@ -364,6 +373,8 @@ impl Event {
             | Self::LastGoodMoved { workspace_id, .. }
             | Self::QuestionAsked { workspace_id, .. }
             | Self::ThreadRenamed { workspace_id, .. }
+            | Self::ProofChanged { workspace_id, .. }
+            | Self::BisectionChanged { workspace_id, .. }
             | Self::WorkItemChanged { workspace_id, .. }
             | Self::FrontendChanged { workspace_id, .. }
             | Self::CommandStarted { workspace_id, .. }
@@ -470,6 +481,8 @@ impl Event {
             | Self::SignInShared { .. }
             | Self::CopyMerged { .. }
             | Self::ThreadRenamed { .. }
+            | Self::ProofChanged { .. }
+            | Self::BisectionChanged { .. }
             | Self::Unreadable => None,
         }
     }

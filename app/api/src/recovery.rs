@@ -102,13 +102,14 @@ pub struct RecoveryStart {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[serde(tag = "by", content = "kind", rename_all = "snake_case")]
-pub enum Proof {
+#[cfg_attr(feature = "schema", schema(as = Proof))]
+pub enum RecoveryProof {
     Channel(ChannelKind),
     RecoveryCode,
     Admin,
 }
 
-impl Proof {
+impl RecoveryProof {
     pub fn name(self) -> &'static str {
         match self {
             Self::Channel(kind) => kind.name(),
@@ -122,7 +123,7 @@ impl Proof {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct RecoveryProgress {
-    pub proofs: Vec<Proof>,
+    pub proofs: Vec<RecoveryProof>,
     pub remaining: u32,
     /// While it waits for an admin: what to tell them.
     pub reference: Option<String>,
@@ -137,7 +138,7 @@ pub struct Recovery {
     pub id: RecoveryId,
     /// The device and the address that asked.
     pub asked_from: String,
-    pub proofs: Vec<Proof>,
+    pub proofs: Vec<RecoveryProof>,
     /// Once an admin has confirmed it: when it goes through, unless it is cancelled.
     #[serde(default)]
     pub ready_at: Option<i64>,

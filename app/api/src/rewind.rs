@@ -20,6 +20,8 @@ pub struct RewindRequest {
     pub git: Option<bool>,
     /// The `pid`s of those writers that may be stopped.
     pub stop: Vec<u32>,
+    /// Of a merge: do not run the verifiers on the merged files.
+    pub force: bool,
 }
 
 /// What a restore or an undo did, or would do.
@@ -44,6 +46,12 @@ pub struct Rewound {
     pub writers: Vec<Writer>,
     /// Whether the change being undone may include the person's own work.
     pub mixed: bool,
+    /// Of a merge: the files that were read in the copy, and have since changed in the original.
+    #[serde(default)]
+    pub stale_reads: Vec<String>,
+    /// Of a merge: why the verifiers could not vouch for the merged files.
+    #[serde(default)]
+    pub unverified: Option<String>,
 }
 
 impl Rewound {

@@ -242,6 +242,9 @@ pub struct Receipt {
     pub commands: Vec<CommandRecord>,
     /// The last result of each verifier.
     pub checks: Vec<Check>,
+    /// Absent if none was started.
+    #[serde(default)]
+    pub proof: Option<crate::Proof>,
     pub model: Option<String>,
     pub turns: u32,
     pub tokens: Tokens,

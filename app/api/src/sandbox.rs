@@ -86,6 +86,13 @@ pub struct Rules {
     pub denied_hosts: Vec<String>,
     /// Whether programs in the sandbox may call the user's model through the gate.
     pub model_access: bool,
+    /// How long the proof of a run may take. With 0, none starts unasked.
+    #[serde(default = "usual_proof_seconds")]
+    pub proof_seconds: u32,
+}
+
+fn usual_proof_seconds() -> u32 {
+    crate::limits::PROOF_USUAL_SECONDS
 }
 
 /// What is left out stays as it is.
@@ -97,6 +104,7 @@ pub struct RulesUpdate {
     pub allowed_hosts: Option<Vec<String>>,
     pub denied_hosts: Option<Vec<String>>,
     pub model_access: Option<bool>,
+    pub proof_seconds: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

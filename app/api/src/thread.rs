@@ -91,3 +91,22 @@ pub struct AgentStatus {
     pub mode: Option<String>,
     pub context: Option<ContextUse>,
 }
+
+/// One task for several models or agents, each in a copy and a thread of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct NewComparison {
+    pub prompt: String,
+    #[serde(default)]
+    pub attachments: Vec<crate::WsPath>,
+    pub contenders: Vec<Contender>,
+}
+
+/// Each field is as for a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Contender {
+    pub agent: Option<String>,
+    pub model_id: Option<crate::ModelId>,
+    pub effort: Option<crate::Effort>,
+}

@@ -56,6 +56,9 @@ pub struct Verification {
     /// The mistake in the file, with its line.
     pub problem: Option<String>,
     pub last_good: Option<Checkpoint>,
+    /// With no verifier declared, the project's obvious test command, if it has one.
+    #[serde(default)]
+    pub suggested_command: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

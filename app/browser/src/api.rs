@@ -40,6 +40,7 @@ pub fn problem(message: impl Into<String>) -> Problem {
         message: message.into(),
         conflicts: Vec::new(),
         writers: Vec::new(),
+        probes: Vec::new(),
     }
 }
 

@@ -7,6 +7,7 @@
 mod agent_choice;
 pub mod apps;
 mod attaching;
+mod comparing;
 mod completion;
 mod customising;
 mod desktop;

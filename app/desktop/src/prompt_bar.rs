@@ -1,7 +1,9 @@
 //! Where a message is written: a prompt for the agent, or `$` and a command. The dock's starts a
 //! thread, and a thread's own steers it or follows up.
 
-use choir_api::{NewRun, NewTask, Run, RunId, SlashCommand, Steering, ThreadId, endpoints};
+use choir_api::{
+    NewComparison, NewRun, NewTask, Run, RunId, SlashCommand, Steering, ThreadId, endpoints,
+};
 use choir_browser::tasks::{Tasks, effect};
 use choir_browser::{api, drag, glue, storage};
 use choir_ui::{Icon, IconButton};
@@ -137,6 +139,24 @@ pub fn PromptForm(
             || attached.are_arriving()
             || text.with(|text| text.trim().trim_start_matches('$').is_empty())
     };
+    // The person may have typed on meanwhile.
+    let clear = move |typed: &str, sent: &[choir_api::WsPath]| {
+        text.update(|text| *text = text.strip_prefix(typed).unwrap_or(text).into());
+        attached.paths.write().retain(|path| !sent.contains(path));
+    };
+    let compare = move |_| {
+        let (typed, attachments) = (text.get_untracked(), attached.paths.get_untracked());
+        let new = NewComparison {
+            prompt: typed.trim().into(),
+            attachments: attachments.clone(),
+            contenders: Vec::new(),
+        };
+        tasks.spawn(async move {
+            super::comparing::compare(desktop, space, new)
+                .await
+                .then(|| clear(&typed, &attachments));
+        });
+    };
     let send = move || {
         if untrack(cannot_send) {
             return;
@@ -178,10 +198,7 @@ pub fn PromptForm(
                 Some(thread) => thread.send(desktop, space, &request).await,
                 None => space.start_run(desktop, &request).await,
             };
-            if is_sent {
-                text.update(|text| *text = text.strip_prefix(&typed).unwrap_or(text).into());
-                attached.paths.write().retain(|path| !request.attachments.contains(path));
-            }
+            is_sent.then(|| clear(&typed, &request.attachments));
             busy.set(false);
         });
     };
@@ -214,6 +231,7 @@ pub fn PromptForm(
             <AttachButton attached />
             {can_copy.then(|| view! {
                 <IconButton icon=icons::LuGitBranch label="Work in a copy" attr:aria-pressed=move || in_copy.get().to_string() on:click=move |_| in_copy.update(|on| *on = !*on) />
+                <Show when=is_roomy><IconButton icon=icons::LuColumns3 label="Compare several models" attr:disabled=cannot_send on:click=compare /></Show>
             })}
             {thread.is_none().then(|| view! { <AgentChoice space /> })}
             <button class="send" aria-label="Send" disabled=cannot_send>

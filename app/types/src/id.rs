@@ -37,6 +37,7 @@ ids!(
     CheckpointId,
     RunId,
     ThreadId,
+    BisectionId,
     ModelId,
     ApprovalId,
     SnapshotId,

@@ -57,3 +57,8 @@ pub const SLIDE_BYTES: usize = 8 * MIB;
 pub const SLIDE_BYTES_A_WORKSPACE: u64 = 256 * MIB as u64;
 /// Frontends are given one of these, so they are not offered as previews.
 pub const FRONTEND_PORTS: std::ops::Range<u16> = 29_100..30_000;
+
+pub const PROOF_USUAL_SECONDS: u32 = 300;
+pub const PROOF_MOST_SECONDS: u32 = 7200;
+/// Models or agents that get one task at once.
+pub const CONTENDERS: usize = 4;

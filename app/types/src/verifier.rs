@@ -21,5 +21,8 @@ pub struct VerifierInfo {
     pub frontend: Option<String>,
     /// Empty if it covers everything.
     pub paths: Vec<String>,
+    /// The globs of its test files. Empty for the usual names.
+    #[serde(default)]
+    pub tests: Vec<String>,
     pub timeout_seconds: u64,
 }

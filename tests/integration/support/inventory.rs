@@ -61,8 +61,12 @@ pub async fn belongings(client: &Client, outside: &Outside) -> Vec<(&'static str
     let feed = outside.publish("/feed", json!({"body": articles})).await;
     let model = json!({"api": "openai", "url": outside.publish("/v1", json!({"body": ""})).await, "model": "private"});
     let models = client.post("/settings/models", model).await.json();
+    run.post("/proof").await.ok();
+    run.proof().await;
+    let bisection = workspace.bisect("exit 125").await["id"].as_str().unwrap().into();
     vec![
         ("/workspaces/{id}", workspace.id.clone()),
+        ("/bisections/{bisection}", bisection),
         ("/threads/{id}", run.id.clone()),
         ("/runs/{id}", run.id),
         ("/models/{model}", column(&models["models"], "id").pop().unwrap()),

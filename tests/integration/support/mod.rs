@@ -3,6 +3,7 @@
 mod client;
 mod daemon;
 mod drive;
+mod experiments;
 mod fleet;
 mod frontend;
 mod inventory;

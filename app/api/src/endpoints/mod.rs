@@ -51,6 +51,7 @@ macro_rules! endpoints {
 mod accounts;
 mod desktop;
 mod environments;
+mod experiments;
 mod files;
 mod git;
 mod history;
@@ -60,6 +61,7 @@ mod workspaces;
 pub use accounts::*;
 pub use desktop::*;
 pub use environments::*;
+pub use experiments::*;
 pub use files::*;
 pub use git::*;
 pub use history::*;

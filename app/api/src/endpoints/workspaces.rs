@@ -10,7 +10,11 @@ endpoints! {
     /// The work that would be lost with this copy, or with this workspace's copies.
     get unmerged_work(id) "/workspaces/{id}/unmerged" => OK, json Page<UnmergedCopy>;
     /// Apply to the original all that changed in this throwaway copy, and destroy the copy. A conflict is a 409, and writes nothing.
+    /// So is `merged_tree_fails`, if a verifier passes in the copy and fails on the merged files, unless `force` is true.
     post merge_copy(id) "/workspaces/{id}/merge", json RewindRequest => OK, json Rewound;
+    /// Bring the original's later changes into this copy, and start a follow-up that fits the work to them.
+    /// It takes `resolutions` and `stop` as a merge does.
+    post update_copy(id) "/workspaces/{id}/update", json RewindRequest => CREATED, json Run;
     /// Cancel its runs, and delete its files, home, history and copies for good. A linked folder stays.
     /// Copies that hold unmerged work are a 409, unless `discard_copies` is true.
     delete destroy_workspace(id) "/workspaces/{id}"

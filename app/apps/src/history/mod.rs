@@ -1,6 +1,9 @@
 //! History: every change to the workspace, whoever made it. The subject is a path, whose versions
-//! are then all that is shown. It may end in `@` and the checkpoint to show.
+//! are then all that is shown. It may end in `@` and the checkpoint to show. Or it is a search
+//! for what broke a command.
 
+mod bisection;
+mod bisections;
 mod checkpoint;
 mod storage;
 
@@ -11,6 +14,7 @@ use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use crate::ui::bisecting::SUBJECT;
 use crate::ui::{Empty, Icon, IconButton, Loaded, Question, ShowMore, look_of_author};
 
 const FILTERS: [(&str, &str); 9] = [
@@ -44,9 +48,20 @@ struct Timeline {
 
 #[component]
 pub fn History(window: WindowHandle) -> impl IntoView {
+    let is_search =
+        Memo::new(move |_| window.subject.get().is_some_and(|it| it.starts_with(SUBJECT)));
+    move || match is_search.get() {
+        true => view! { <bisections::Bisections window /> }.into_any(),
+        false => view! { <Checkpoints window /> }.into_any(),
+    }
+}
+
+#[component]
+fn Checkpoints(window: WindowHandle) -> impl IntoView {
     let (space, dialogs, pages) = (window.space, window.desktop.dialogs, RwSignal::new(1));
     let subject = Memo::new(move |_| {
-        let subject = window.subject.get().unwrap_or_default();
+        let subject =
+            window.subject.get().filter(|it| !it.starts_with(SUBJECT)).unwrap_or_default();
         let (path, id) =
             subject.split_once('@').map_or((&*subject, None), |(path, id)| (path, Some(id)));
         (WsPath::decode(path).unwrap_or_default(), id.map(|id| CheckpointId(id.into())))
@@ -149,6 +164,7 @@ pub fn History(window: WindowHandle) -> impl IntoView {
             </Show>
             <span class="spacer"></span>
             <IconButton icon=icons::LuDatabase label="Storage" on:click=move |_| storage::show(window) />
+            <button class="button" on:click=move |_| window.set_subject(Some(SUBJECT.into()))><Icon icon=icons::LuScanSearch /> "What broke this?"</button>
             <button class="button" on:click=name_now><Icon icon=icons::LuBookmark /> "New checkpoint"</button>
         </div>
         <Loaded from=checkpoints>

@@ -2,10 +2,12 @@
 
 use choir_api::{CheckpointId, Diff, FileChange, HunkUndo, NewRun, RewindRequest, endpoints};
 use choir_browser::api;
+use choir_browser::tasks::Fetched;
 use choir_desktop::apps;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use super::proof::ThreadProof;
 use super::scope::ScopeChoice;
 use super::state::ThreadState;
 use crate::ui::{Chosen, DiffView, Icon, Loaded, Offer, Review, ReviewBar, fetch_diff, rewind};
@@ -66,19 +68,24 @@ pub fn Changes(state: ThreadState, review: Review) -> impl IntoView {
             }
         });
     });
-    let send = move |comments| async move {
-        let follows = state.newest.get_untracked().map(|run| run.id);
-        let request =
-            untrack(|| state.model.applied_to(NewRun { comments, follows, ..NewRun::default() }));
-        let run =
-            desktop.dialogs.report(api::submit(endpoints::start_run(space.id()), &request).await);
-        // Later, since that leaves this tab, and the comments must first be cleared.
-        run.map(|run| state.tasks.spawn(async move { state.note_sent(Some(run)) })).is_some()
-    };
+    let send = move |comments| state.follow_up(NewRun { comments, ..NewRun::default() });
+    let of_run = Fetched::new(move || {
+        state.progressed.track();
+        let route = scope.read().strip_prefix("run=").map(endpoints::run_receipt);
+        async move {
+            let Some(route) = route else { return Ok(None) };
+            Ok(api::call(route).await?.proof)
+        }
+    });
+    let proved = Memo::new(move |_| {
+        let proof = if scope.read().is_empty() { state.proof } else { of_run };
+        proof.read(|proof| Some(proof.as_ref()?.hunks.clone())).flatten().unwrap_or_default()
+    });
+    let is_provable = move || scope.read().is_empty() && !diff.read().files.is_empty();
     let view = move || {
         let offers =
             is_here.get().then_some(Offer { verb: "Undo", icon: icons::LuUndo2, run: undo });
-        view! { <DiffView diff route review offers={offers.into_iter().collect()} /> }
+        view! { <DiffView diff route review proved offers={offers.into_iter().collect()} /> }
     };
     let can_commit =
         move || is_here.get() && !desktop.is_customised() && !diff.read().files.is_empty();
@@ -86,6 +93,7 @@ pub fn Changes(state: ThreadState, review: Review) -> impl IntoView {
         <section class="scroll padded" aria-label="The thread’s changes" tabindex="0">
             <ScopeChoice state scope newest />
             <Loaded from=fetched>
+                <Show when=is_provable><ThreadProof state /></Show>
                 {view}
                 <button class="button to-commit" hidden=move || !can_commit() on:click=move |_| space.open(&apps::CHANGES, None)>
                     <Icon icon=apps::CHANGES.icon /> "Commit and push…"

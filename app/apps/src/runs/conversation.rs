@@ -9,6 +9,7 @@ use leptos::prelude::*;
 
 use super::branches::Entry;
 use super::environment_offer::EnvironmentOffer;
+use super::proof::ClosingProof;
 use super::pull_request::PullCard;
 use super::run_section::{RunSection, section_id, turn_id};
 use super::state::{Tab, ThreadState};
@@ -91,6 +92,7 @@ pub fn Conversation(state: ThreadState, wanted_run: WantedRun) -> impl IntoView 
                     <button class="button show-more" on:click=move |_| show_earlier()>"Show earlier messages"</button>
                 </Show>
                 <For each=shown key=Clone::clone children=entry />
+                <ClosingProof state />
                 {move || offered_in.get().map(|id| view! { <EnvironmentOffer window=state.window id /> })}
                 <Show when=move || offered_in.read().is_some() && !is_copy_gone()><PullCard state /></Show>
                 <div class="edge" node_ref=end></div>

@@ -1,6 +1,6 @@
 //! What can be done with the throwaway copy in which a run works.
 
-use choir_api::{CopyState, Run, endpoints};
+use choir_api::{CopyState, Run};
 use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
@@ -28,16 +28,9 @@ fn CopyBar(window: WindowHandle, run: Run) -> impl IntoView {
     let (copy, run) = (StoredValue::new(run.workspace_id), StoredValue::new(run.id));
 
     let merge = move |_| {
-        let route = endpoints::merge_copy(copy.get_value());
+        let copy = copy.get_value();
         desktop.tasks.spawn(async move {
-            rewind::offer(
-                desktop.dialogs,
-                "Merge the copy’s work?",
-                "Merge",
-                &route,
-                Default::default(),
-            )
-            .await;
+            _ = rewind::offer_merge(desktop.dialogs, "Merge the copy’s work?", &copy).await
         });
     };
     let discard = move |_| {

@@ -3,11 +3,14 @@
 
 mod branches;
 mod changes;
+mod comparison;
+mod contender_preview;
 mod conversation;
 mod copy;
 mod environment_offer;
 mod heading;
 mod message;
+mod proof;
 mod pull_request;
 mod receipt;
 mod run_section;

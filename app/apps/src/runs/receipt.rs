@@ -9,6 +9,7 @@ use choir_browser::tasks::Fetched;
 use leptos::prelude::*;
 
 use super::heading::cost;
+use super::proof::ProofCard;
 use super::state::ThreadState;
 use crate::ui::checks::Checks;
 use crate::ui::{ChangeList, GitList, LimitList, Loaded, Prose, format};
@@ -32,22 +33,33 @@ pub fn Receipts(state: ThreadState) -> impl IntoView {
             <select class="input receipt-choice" aria-label="Run" hidden=move || { runs.read().len() < 2 } on:change=choose>
                 {move || runs.get().into_iter().enumerate().map(option).collect_view()}
             </select>
-            <For each=move || id.get() key=Clone::clone let:id><ReceiptView id progressed=state.progressed /></For>
+            <For each=move || id.get() key=Clone::clone let:id><ReceiptView state id /></For>
         </div>
     }
 }
 
 #[component]
-fn ReceiptView(id: RunId, progressed: Trigger) -> impl IntoView {
+fn ReceiptView(state: ThreadState, id: RunId) -> impl IntoView {
+    let id = StoredValue::new(id);
     let receipt = Fetched::new(move || {
-        progressed.track();
-        let route = endpoints::run_receipt(&id);
-        async move { api::call(&route).await }
+        state.progressed.track();
+        api::call(endpoints::run_receipt(id.get_value()))
     });
-    view! { <Loaded from=receipt>{move || receipt.read(|receipt| sheet(receipt.clone()))}</Loaded> }
+    let proof = Signal::derive(move || receipt.read(|receipt| receipt.proof.clone()).flatten());
+    // A proof goes on after the run, and must not fold what the person has opened.
+    let rest =
+        Memo::new(move |_| receipt.read(|receipt| Receipt { proof: None, ..receipt.clone() }));
+    let shown = move |receipt: Receipt| {
+        let is_here =
+            untrack(|| state.run(&id.get_value())).is_some_and(|run| state.can_undo(&run));
+        let route = endpoints::prove_run(id.get_value());
+        let card = (!receipt.files.is_empty()).then(|| view! { <ProofCard state proof route /> });
+        sheet(receipt, card.into_any(), is_here)
+    };
+    view! { <Loaded from=receipt>{move || rest.get().map(shown)}</Loaded> }
 }
 
-fn sheet(receipt: Receipt) -> impl IntoView {
+fn sheet(receipt: Receipt, proof: AnyView, is_here: bool) -> impl IntoView {
     let figure =
         |name: &'static str, value: String| view! { <div><dt>{name}</dt> <dd>{value}</dd></div> };
     let usage = (receipt.model.is_some() || receipt.tokens.total() > 0).then(|| {
@@ -77,7 +89,8 @@ fn sheet(receipt: Receipt) -> impl IntoView {
     view! {
         <div class="receipt">
             <dl class="figures">{figure("Time", format::duration(receipt.duration_ms))} {usage}</dl>
-            {(!receipt.checks.is_empty()).then(|| part("Verifiers", Some(view! { <Checks checks=receipt.checks /> }.into_any())))}
+            {proof}
+            {(!receipt.checks.is_empty()).then(|| part("Verifiers", Some(view! { <Checks checks=receipt.checks is_here /> }.into_any())))}
             {(!receipt.git.is_empty()).then(|| part("Git", Some(view! { <GitList changes=receipt.git /> }.into_any())))}
             {part("Files", files)}
             {part("Commands", list(receipt.commands, command))}

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use choir_api::endpoints::{self, Route};
 use choir_api::{
-    CopyState, Event, RewindRequest, Rewound, Run, RunId, RunStatus, Step, Thread, ThreadId,
-    Transcript,
+    AuthorKind, CopyState, Event, NewRun, Proof, RewindRequest, Rewound, Run, RunId, RunStatus,
+    Step, Thread, ThreadId, Transcript,
 };
 use choir_browser::api;
 use choir_browser::tasks::{Fetched, Tasks, sleep};
@@ -23,6 +23,7 @@ pub enum Tab {
     Conversation,
     Changes,
     Receipt,
+    Compare,
 }
 
 #[derive(Clone, Copy)]
@@ -30,6 +31,8 @@ pub struct ThreadState {
     pub window: WindowHandle,
     pub id: StoredValue<ThreadId>,
     pub thread: Fetched<Thread>,
+    /// Of all its changes that stand.
+    pub proof: Fetched<Option<Proof>>,
     pub entries: Memo<Vec<Entry>>,
     pub newest: Memo<Option<Run>>,
     /// The agent's run that is at work, or waits for the person.
@@ -70,6 +73,7 @@ impl ThreadState {
             window,
             id,
             thread,
+            proof: Fetched::new(move || api::call(endpoints::get_thread_proof(id.get_value()))),
             entries: Memo::new(move |_| thread.read(branches::entries).unwrap_or_default()),
             newest: Memo::new(move |_| last(|_| true)),
             steerable: Memo::new(move |_| last(is_steerable).map(|run| run.id)),
@@ -92,7 +96,9 @@ impl ThreadState {
                 false
             }
             Event::RunChanged { run, .. } => run.thread_id == self.id.get_value(),
-            Event::ThreadRenamed { thread_id, .. } => *thread_id == self.id.get_value(),
+            Event::ThreadRenamed { thread_id, .. } | Event::ProofChanged { thread_id, .. } => {
+                *thread_id == self.id.get_value()
+            }
             other => other.run_id().is_some_and(|id| self.run(id).is_some()),
         };
         let changes_the_sums = matches!(
@@ -104,6 +110,14 @@ impl ThreadState {
                 | Event::AgentStatusChanged { .. }
                 | Event::Compacted { .. }
         );
+        let changes_the_proof = match event {
+            Event::RunChanged { .. } | Event::ProofChanged { .. } => is_ours,
+            Event::CheckpointCreated { checkpoint, .. } => {
+                checkpoint.author.kind == AuthorKind::Restore
+            }
+            _ => false,
+        };
+        changes_the_proof.then(|| self.proof.refresh());
         if is_ours {
             self.progressed.notify();
             changes_the_sums.then(|| self.thread.refresh());
@@ -150,6 +164,16 @@ impl ThreadState {
         }
         self.tab.set(Tab::Conversation);
         self.spoke.notify();
+    }
+
+    /// Whether it started.
+    pub async fn follow_up(self, request: NewRun) -> bool {
+        let follows = self.newest.get_untracked().map(|run| run.id);
+        let request = self.model.applied_to(NewRun { follows, ..request });
+        let run = api::submit(endpoints::start_run(self.window.space.id()), &request).await;
+        // Later, since that leaves the tab that asked, which may have more to do.
+        let note = |run| self.tasks.spawn(async move { self.note_sent(Some(run)) });
+        self.window.desktop.dialogs.report(run).map(note).is_some()
     }
 
     /// Newest first, so that no queued run starts when the one before it is cancelled.

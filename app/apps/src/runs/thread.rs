@@ -7,6 +7,7 @@ use choir_desktop::{Continued, PromptForm, WindowHandle};
 use leptos::prelude::*;
 
 use super::changes::Changes;
+use super::comparison::{self, Comparison};
 use super::conversation::{Conversation, WantedRun};
 use super::copy;
 use super::heading::{Heading, Usage};
@@ -40,21 +41,28 @@ pub fn ThreadView(
             .spawn(async move { _ = api::call(endpoints::mark_thread_seen(state.id())).await });
         Some(())
     });
+    let contenders = comparison::follow(state);
+    let is_compared = Memo::new(move |_| contenders.read(|all| !all.is_empty()) == Some(true));
+    let tabs = move || {
+        let compare = is_compared.get().then_some((Tab::Compare, "Compare"));
+        view! { <Tabs tabs={TABS.into_iter().chain(compare).collect::<Vec<_>>()} chosen=state.tab /> }
+    };
     let is_published =
         move || state.newest.get().is_some_and(|run| run.copy == Some(CopyState::Published));
     view! {
         <Loaded from=state.thread>
             <Heading state is_listing />
-            {move || state.newest.get().map(|run| copy::bar(window, run))}
-            <div class="thread-bar"><Tabs tabs=TABS chosen=state.tab /> <Usage state /></div>
+            {move || state.newest.get().filter(|_| tab.get() != Tab::Compare).map(|run| copy::bar(window, run))}
+            <div class="thread-bar">{tabs} <Usage state /></div>
             // It stays, so that it keeps its place and what it has loaded.
             <div class="conversation" hidden=move || tab.get() != Tab::Conversation><Conversation state wanted_run /></div>
             {move || match tab.get() {
                 Tab::Conversation => ().into_any(),
                 Tab::Changes => view! { <Changes state review /> }.into_any(),
                 Tab::Receipt => view! { <Receipts state /> }.into_any(),
+                Tab::Compare => view! { <Comparison state contenders /> }.into_any(),
             }}
-            <Show when=move || !is_published()><Composer state /></Show>
+            <Show when=move || !is_published() && tab.get() != Tab::Compare><Composer state /></Show>
         </Loaded>
     }
 }

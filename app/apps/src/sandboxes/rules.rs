@@ -11,6 +11,8 @@ use leptos::prelude::*;
 
 use crate::ui::{IconButton, Loaded, Segments};
 
+const PROOF_SECONDS: [u32; 5] = [0, 60, 300, 1200, 3600];
+
 #[derive(Clone, Copy)]
 struct Editor {
     desktop: Desktop,
@@ -118,6 +120,22 @@ pub fn RulesView(desktop: Desktop, workspace: Workspace) -> impl IntoView {
         let model_access = Some(event_target_checked(&event));
         editor.save(move |_| RulesUpdate { model_access, ..Default::default() }, || ());
     };
+    let budgets = move || {
+        let now = rules.with(|rules| rules.proof_seconds);
+        let all = std::collections::BTreeSet::from_iter(PROOF_SECONDS.into_iter().chain([now]));
+        let name = |seconds: u32| {
+            if seconds == 0 {
+                "Only when I ask".into()
+            } else {
+                format!("For up to {}", choir_api::format::span(seconds.into()))
+            }
+        };
+        all.into_iter().map(|seconds| view! { <option value=seconds prop:selected={seconds == now}>{name(seconds)}</option> }).collect_view()
+    };
+    let set_budget = move |event| {
+        let proof_seconds = event_target_value(&event).parse().ok();
+        editor.save(move |_| RulesUpdate { proof_seconds, ..Default::default() }, || ());
+    };
     let repository = StoredValue::new(workspace.clone_url);
     view! {
         <Loaded from=stored>
@@ -141,6 +159,13 @@ pub fn RulesView(desktop: Desktop, workspace: Workspace) -> impl IntoView {
                 <label class="check">
                     <input type="checkbox" prop:checked=move || rules.with(|rules| rules.model_access) on:change=set_model_access />
                     <span class="described">"Programs here may call my model" <small>"They get a placeholder key, and are metered and capped."</small></span>
+                </label>
+            </section>
+            <section aria-label="Proof">
+                <h4>"Proof"</h4>
+                <label class="field">
+                    "Prove each change of an agent’s in the background"
+                    <select on:change=set_budget>{budgets}</select>
                 </label>
             </section>
         </Loaded>

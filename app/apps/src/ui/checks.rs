@@ -6,10 +6,11 @@ use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 
+use super::bisecting::WhatBroke;
 use super::{Icon, IconButton, Log, Prose, format};
 
-/// One that has passed stays folded.
-pub fn check_view(name: String, check: Option<Check>, is_over: bool) -> AnyView {
+/// One that has passed stays folded. `is_here` is whether it ran on this desktop's files.
+pub fn check_view(name: String, check: Option<Check>, is_over: bool, is_here: bool) -> AnyView {
     let (has_failed, took) = (
         check.as_ref().is_some_and(|check| check.failure.is_some()),
         check.as_ref().map(|check| format::duration(check.duration_ms)),
@@ -20,7 +21,8 @@ pub fn check_view(name: String, check: Option<Check>, is_over: bool) -> AnyView 
         Some(_) if has_failed => view! { <span class="badge danger">"Failed"</span> }.into_any(),
         Some(_) => view! { <span class="badge success">"Passed"</span> }.into_any(),
     };
-    let found = check.map(|Check { failure, log, .. }| view! { {failure.map(|text| view! { <p><Prose text /></p> })} <Log text=log /> });
+    let search = is_here.then(|| name.clone()).map(|verifier| view! { <WhatBroke verifier /> });
+    let found = check.map(|Check { failure, log, .. }| view! { {failure.map(|text| view! { <p><span><Prose text /></span> {search}</p> })} <Log text=log /> });
     view! {
         <details class="fold step verifier" open=has_failed>
             <summary><Icon icon=icons::LuShieldCheck /> <strong>"Verify"</strong> <span class="path">{name}</span> <small><time>{took}</time></small> {outcome}</summary>
@@ -31,12 +33,12 @@ pub fn check_view(name: String, check: Option<Check>, is_over: bool) -> AnyView 
 }
 
 #[component]
-pub fn Checks(checks: Vec<Check>) -> impl IntoView {
+pub fn Checks(checks: Vec<Check>, #[prop(optional)] is_here: bool) -> impl IntoView {
     let slides: Vec<Slide> = checks.iter().flat_map(|check| check.slides.clone()).collect();
     (!checks.is_empty()).then(|| {
         view! {
             <div class="checks">
-                {checks.into_iter().map(|check| check_view(check.name.clone(), Some(check), true)).collect_view()}
+                {checks.into_iter().map(|check| check_view(check.name.clone(), Some(check), true, is_here)).collect_view()}
                 {(!slides.is_empty()).then(|| view! { <Slideshow slides /> })}
             </div>
         }

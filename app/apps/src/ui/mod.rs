@@ -1,6 +1,7 @@
 //! Pieces that several apps use: the shell's, and those that only apps need.
 
 mod authors;
+pub mod bisecting;
 pub mod checks;
 pub mod codec;
 pub mod conflicts;
@@ -10,11 +11,13 @@ mod file_links;
 pub mod manifest;
 mod markdown;
 pub mod media;
+pub mod merging;
 pub mod mindmap;
 mod nearness;
 mod outgoing;
 pub mod past;
 mod player;
+pub mod proof;
 pub mod rewind;
 pub mod transcript;
 pub mod unmerged;

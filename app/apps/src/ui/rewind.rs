@@ -1,14 +1,21 @@
 //! Restore and undo as the person meets them: settle any conflicts, see what will change, then agree to it.
 
 use choir_api::endpoints::Route;
-use choir_api::{RewindRequest, Rewound, Writer, plural};
+use choir_api::{ErrorCode, RewindRequest, Rewound, WorkspaceId, Writer, endpoints, plural};
 use choir_browser::api::{self, Outcome};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::{ChangeList, Dialogs, GitList, Icon, Prose, Question, SkippedList, conflicts};
+use super::{ChangeList, Dialogs, GitList, Icon, Prose, Question, SkippedList, conflicts, merging};
 
 const SHOWN_WRITERS: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion<'a> {
+    Plain,
+    MayBeEmpty,
+    Merge(&'a WorkspaceId),
+}
 
 /// `action` is the verb, and `route` does it.
 pub async fn offer(
@@ -18,7 +25,13 @@ pub async fn offer(
     route: &Route<RewindRequest, Rewound>,
     request: RewindRequest,
 ) -> Option<()> {
-    rewind(dialogs, title, action, route, request, false).await
+    rewind(dialogs, title, action, route, request, Occasion::Plain).await
+}
+
+/// `None` also if the person has the copy updated instead.
+pub async fn offer_merge(dialogs: Dialogs, title: &str, copy: &WorkspaceId) -> Option<()> {
+    let route = endpoints::merge_copy(copy);
+    rewind(dialogs, title, "Merge", &route, RewindRequest::default(), Occasion::Merge(copy)).await
 }
 
 /// An undo that is part of something larger. With nothing to undo, it asks nothing and succeeds.
@@ -27,7 +40,7 @@ pub async fn offer_if_any(
     title: &str,
     route: &Route<RewindRequest, Rewound>,
 ) -> Option<()> {
-    rewind(dialogs, title, "Undo", route, RewindRequest::default(), true).await
+    rewind(dialogs, title, "Undo", route, RewindRequest::default(), Occasion::MayBeEmpty).await
 }
 
 async fn rewind(
@@ -36,13 +49,26 @@ async fn rewind(
     action: &'static str,
     route: &Route<RewindRequest, Rewound>,
     mut request: RewindRequest,
-    may_be_empty: bool,
+    occasion: Occasion<'_>,
 ) -> Option<()> {
     request.dry_run = true;
     // The files can change again while a dialog is open, and then it starts over.
     loop {
+        let doing = match occasion {
+            Occasion::Merge(_) if !request.dry_run && !request.force => {
+                "Checking the merged files…"
+            }
+            _ => "Working…",
+        };
         let outcome: Outcome<Rewound> =
-            dialogs.while_busy("Working…", api::submit(route, &request)).await;
+            dialogs.while_busy(doing, api::submit(route, &request)).await;
+        if let (Err(problem), Occasion::Merge(copy)) = (&outcome, occasion)
+            && problem.code == ErrorCode::MergedTreeFails
+        {
+            merging::merge_anyway(dialogs, copy, problem.probes.clone(), &request).await?;
+            request.force = true;
+            continue;
+        }
         match &outcome {
             Err(problem) if !problem.conflicts.is_empty() => {
                 let settled = conflicts::settle(
@@ -65,11 +91,15 @@ async fn rewind(
             _ => {}
         }
         let plan = dialogs.report(outcome)?;
-        if may_be_empty && plan.changes_nothing() && plan.kept.is_empty() {
+        if occasion == Occasion::MayBeEmpty && plan.changes_nothing() && plan.kept.is_empty() {
             return Some(());
         }
         if !request.dry_run {
-            dialogs.tell(outcome_of(&plan));
+            match &plan.unverified {
+                Some(why) => dialogs
+                    .warn(format!("Merged, but the verifiers cannot vouch for the result: {why}")),
+                None => dialogs.tell(outcome_of(&plan)),
+            }
             return Some(());
         }
         let offers_git = action == "Restore" && !plan.git_kept.is_empty();
@@ -117,6 +147,7 @@ fn warning(text: String) -> impl IntoView {
 /// `with_git` is there if the person can choose to put repositories back too.
 fn preview(plan: Rewound, with_git: Option<ArcRwSignal<bool>>) -> impl IntoView {
     let is_idle = plan.changes_nothing();
+    let stale = merging::stale_reads(plan.stale_reads);
     let mixed = plan.mixed.then(|| {
         warning("Your own terminal or commands were active during this run, so some of these changes may be yours.".into())
     });
@@ -146,5 +177,5 @@ fn preview(plan: Rewound, with_git: Option<ArcRwSignal<bool>>) -> impl IntoView 
     };
     let kept = (!plan.kept.is_empty()).then(|| view! { <p>"History does not hold these, so they stay as they are here:"</p> <SkippedList skipped=plan.kept /> });
     let carried = (!plan.carried.is_empty()).then(|| view! { <p>"These come too. History does not hold them, so an undo leaves them here:"</p> <ChangeList files=plan.carried /> });
-    (mixed, writers, changes, carried, git_kept, kept)
+    (mixed, writers, stale, changes, carried, git_kept, kept)
 }

@@ -1,8 +1,10 @@
 //! What the workspace declares, and the last checkpoint that passed.
 
-use choir_api::{Checkpoint, NewRun, OnFailure, Verification, VerifierInfo, endpoints, plural};
-use choir_browser::glue;
+use choir_api::{
+    Checkpoint, NewRun, NewVerifier, OnFailure, Verification, VerifierInfo, endpoints, plural,
+};
 use choir_browser::tasks::Fetched;
+use choir_browser::{api, glue};
 use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
@@ -18,7 +20,7 @@ pub fn Verifiers(window: WindowHandle, declared: Fetched<Verification>) -> impl 
             _ = space.start_run(desktop, &NewRun { verify: true, ..NewRun::default() }).await
         })
     };
-    let row = |VerifierInfo { name, command, frontend, paths, timeout_seconds }| {
+    let row = |VerifierInfo { name, command, frontend, paths, timeout_seconds, .. }| {
         let covers = if paths.is_empty() { "every file".into() } else { paths.join(", ") };
         view! {
             <li>
@@ -53,9 +55,29 @@ pub fn Verifiers(window: WindowHandle, declared: Fetched<Verification>) -> impl 
             </ul>
         }
     };
-    let sheet = move |Verification { verifiers, on_failure, retries, last_good, .. }| {
+    let suggestion = move |command: String| {
+        let new = NewVerifier { command: command.clone() };
+        let accept = move |_| {
+            let new = new.clone();
+            space.tasks.spawn(async move {
+                desktop
+                    .dialogs
+                    .report(api::submit(endpoints::declare_verifier(space.id()), &new).await);
+                declared.refresh();
+            })
+        };
+        view! { <button class="button primary" on:click=accept>{format!("Use {command}")}</button> }
+    };
+    let sheet = move |Verification {
+                          verifiers,
+                          on_failure,
+                          retries,
+                          last_good,
+                          suggested_command,
+                          ..
+                      }| {
         if verifiers.is_empty() {
-            return view! { <Empty icon=icons::LuShieldCheck title="No verifiers" text="Declare checks in `choir.toml`. They run in the sandbox after each run that touches their files."><EditManifest window /></Empty> }.into_any();
+            return view! { <Empty icon=icons::LuShieldCheck title="No verifiers" text="Declare checks in `choir.toml`. They run in the sandbox after each run that touches their files."><EditManifest window /> {suggested_command.map(suggestion)}</Empty> }.into_any();
         }
         let upshot = match (on_failure, retries) {
             (OnFailure::RollBack, _) => {

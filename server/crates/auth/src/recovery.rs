@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use choir_api::{
-    AccountAction, ChannelKind, Proof, Recovery, RecoveryId, RecoveryProgress, User, UserId,
+    AccountAction, ChannelKind, Recovery, RecoveryId, RecoveryProgress, RecoveryProof, User, UserId,
 };
 use choir_base::{new_id, now_ms};
 use choir_messaging::{Message, Outbox};
@@ -199,7 +199,7 @@ impl Recoveries {
             recovery.info.expires_at = now_ms() + REQUEST_LASTS;
         }
         match (self.admin_is_second_proof(&user, &recovery).await?, recovery.info.ready_at) {
-            (true, Some(_)) => recovery.info.proofs.push(Proof::Admin),
+            (true, Some(_)) => recovery.info.proofs.push(RecoveryProof::Admin),
             (true, None) => await_admin(&mut recovery),
             (false, _) => {}
         }
@@ -214,19 +214,21 @@ impl Recoveries {
         tx: &mut Tx,
         recovery: &mut StoredRecovery,
         code: &str,
-    ) -> Result<Option<Proof>> {
+    ) -> Result<Option<RecoveryProof>> {
         let hash = secret::code_hash(recovery.info.id.as_str(), code);
         if let Some(place) = recovery.code_hashes.iter().position(|(_, sent)| *sent == hash) {
-            return Ok(Some(Proof::Channel(recovery.code_hashes.remove(place).0)));
+            return Ok(Some(RecoveryProof::Channel(recovery.code_hashes.remove(place).0)));
         }
         // A second recovery code is no second proof, so it is not spent.
-        let user =
-            recovery.user.as_ref().filter(|_| !recovery.info.proofs.contains(&Proof::RecoveryCode));
+        let user = recovery
+            .user
+            .as_ref()
+            .filter(|_| !recovery.info.proofs.contains(&RecoveryProof::RecoveryCode));
         let Some(user) = user else { return Ok(None) };
         Ok(tx
             .use_code(user, &secret::code_hash(user.as_str(), code))
             .await?
-            .then_some(Proof::RecoveryCode))
+            .then_some(RecoveryProof::RecoveryCode))
     }
 
     /// For someone who cannot give two proofs. The answer is the same for any name.
@@ -246,7 +248,7 @@ impl Recoveries {
         recovery: &StoredRecovery,
     ) -> Result<bool> {
         let has_channel = self.store.channels(user).await?.iter().any(|one| self.counts(one));
-        Ok(recovery.info.proofs == [Proof::RecoveryCode] && !has_channel)
+        Ok(recovery.info.proofs == [RecoveryProof::RecoveryCode] && !has_channel)
     }
 
     /// It counts at once after a recovery code, for a user with no channel. Otherwise it counts only
@@ -269,7 +271,7 @@ impl Recoveries {
             .ok_or(AuthError::WrongCode)?;
         recovery.reference = None;
         if self.admin_is_second_proof(user, &recovery).await? {
-            recovery.info.proofs.push(Proof::Admin);
+            recovery.info.proofs.push(RecoveryProof::Admin);
         } else {
             let ready_at = now_ms() + self.wait.as_millis() as i64;
             (recovery.info.ready_at, recovery.info.expires_at) =
@@ -311,7 +313,7 @@ impl Recoveries {
     pub(crate) async fn reset(&self, tx: &mut Tx, user: &UserId, ticket: &str) -> Result<()> {
         let proofs = self.held(ticket).await?.info.proofs;
         for channel in self.store.channels(user).await? {
-            if !proofs.contains(&Proof::Channel(channel.kind)) {
+            if !proofs.contains(&RecoveryProof::Channel(channel.kind)) {
                 tx.delete_channel(&channel.id).await?;
             }
         }

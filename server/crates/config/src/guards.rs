@@ -46,6 +46,7 @@ impl Guards {
                 allowed_hosts,
                 denied_hosts: Vec::new(),
                 model_access: true,
+                proof_seconds: choir_api::limits::PROOF_USUAL_SECONDS,
             },
             private_hosts: values.private_hosts.clone(),
             approval_lifetime: values.approval_seconds,

@@ -8,7 +8,8 @@ use choir_daemon_rpc::{BlockingChannel, Channel, Fault, PROTOCOL_VERSION, Status
 
 use crate::files::{
     apply, archive, browse, change, database, download, evidence, fetch, find, home, inspect,
-    moved, outside, scan, search, sorted, tags, touches, transfer, trash, uploads, writers, zip,
+    mirror, moved, outside, scan, search, sorted, tags, touches, transfer, trash, uploads, writers,
+    zip,
 };
 use crate::processes::{self, Job, table};
 use crate::{Daemon, exec, relay, terminal, usage, variables};
@@ -198,8 +199,20 @@ pub async fn serve(daemon: Arc<Daemon>, stream: Stream) {
         }
         Incoming::Apply(call, channel) => {
             let thread = FileThread { daemon: &daemon, makes_changes: !call.is_own_past };
-            thread.stream(channel, |it, channel| apply::serve(&it.root, channel))
+            thread.stream(channel, |it, channel| apply::serve(&it.root, it.is_probe, channel))
         }
+        Incoming::Mirror(call, channel) => writing.answer(channel, move |it| {
+            let monitor = &it.monitor;
+            mirror::serve(
+                &it.root,
+                call.with_whole_home,
+                monitor.disk.floor,
+                monitor.began.elapsed(),
+            )
+        }),
+        Incoming::SyncDisk(_, channel) => reading.answer(channel, |it| {
+            Ok(rustix::fs::syncfs(it.root.folder(&choir_types::WsPath::root())?)?)
+        }),
         Incoming::Pack(call, channel) => {
             reading.stream(channel, move |it, channel| archive::pack(&it.root, call.0, channel))
         }

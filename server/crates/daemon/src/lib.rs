@@ -38,6 +38,7 @@ use crate::terminal::Terminals;
 
 struct Daemon {
     root: Root,
+    is_probe: bool,
     processes: Arc<Processes>,
     terminals: Terminals,
     monitor: Arc<LimitMonitor>,
@@ -93,6 +94,7 @@ pub fn run() -> io::Result<()> {
             },
             gate: listener.local_addr()?,
             peers: Default::default(),
+            is_probe: start.is_probe,
             git_guard,
             root,
             processes,

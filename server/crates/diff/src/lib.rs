@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use similar::DiffableStr;
-
-pub use similar::{ChangeTag, TextDiff};
+pub use similar::{ChangeTag, DiffTag, DiffableStr, TextDiff};
 
 /// A line ends at a line feed, a carriage return or both, and keeps its ending.
 pub fn of_text<'a>(old: &'a str, new: &'a str, within: Duration) -> TextDiff<'a, 'a, str> {

@@ -9,17 +9,52 @@ use git2::Oid;
 
 use crate::content::{Content, Reader};
 use crate::fetch::in_requests;
+use crate::generated::Generated;
 use crate::objects::Objects;
-use crate::paths::entry_at;
+use crate::paths::{edit, entry_at};
 use crate::renames::{self, Rename};
 use crate::tree::{self, Entry};
-use crate::{HistoryError, Result, database, wait};
+use crate::{History, HistoryError, Result, Span, Tree, database, wait};
 
 struct Steps<'a> {
     objects: &'a Objects,
     exchange: Exchange<calls::Apply>,
     /// For each file with several names, the one that was written.
     linked: HashMap<(u64, Content, u32), WsPath>,
+    /// In a probe.
+    generated: Option<Generated>,
+}
+
+impl History {
+    /// The same as [`apply`](Self::apply) for a probe, where a build must notice each file that
+    /// differs. So none is renamed, which would keep its time, and what a build once made is backdated.
+    pub fn overwrite(&self, sandbox: &Sandbox, (current, goal): Span) -> Result<bool> {
+        let exchange = wait(sandbox.stream(calls::Apply { is_own_past: true }))?;
+        let (objects, generated) = (&self.objects, Some(Generated::of(current.0)));
+        Steps { objects, exchange, linked: HashMap::new(), generated }.finish([current.0, goal.0])
+    }
+
+    /// Puts what `tree` has at each of `paths`, whatever is there, unless history leaves that out.
+    pub fn rewrite(&mut self, sandbox: &Sandbox, tree: Tree, paths: Vec<WsPath>) -> Result<bool> {
+        let mut edits = Vec::new();
+        'paths: for path in paths {
+            let mut entry = Some(Entry::folder(tree.0));
+            for name in path.names() {
+                let Some(folder) = entry.and_then(Entry::tree) else { break };
+                entry = tree::read(&self.objects, folder)?.remove(name);
+                if entry.and_then(Entry::unheld).is_some() {
+                    continue 'paths;
+                }
+            }
+            edits.push((path, None));
+        }
+        let rest = edit(&mut self.objects, tree.0, &edits)?;
+        let exchange = wait(sandbox.stream(calls::Apply { is_own_past: true }))?;
+        let mut steps =
+            Steps { objects: &self.objects, exchange, linked: HashMap::new(), generated: None };
+        edits.into_iter().try_for_each(|(path, _)| steps.send(Step::RemoveFolder(path)))?;
+        steps.finish([rest, tree.0])
+    }
 }
 
 pub fn apply(
@@ -31,7 +66,8 @@ pub fn apply(
 ) -> Result<bool> {
     let (moved, renames) = follow_renames(objects, current, goal)?;
     let exchange = wait(sandbox.stream(calls::Apply { is_own_past }))?;
-    let (mut steps, mut made) = (Steps { objects, exchange, linked: HashMap::new() }, Vec::new());
+    let (mut steps, mut made) =
+        (Steps { objects, exchange, linked: HashMap::new(), generated: None }, Vec::new());
     for rename in renames {
         for path in rename.folders_above() {
             if !made.contains(&path) && entry_at(objects, current, &path)?.is_none() {
@@ -42,9 +78,7 @@ pub fn apply(
         }
         steps.send(Step::Move { from: rename.from, to: rename.to })?;
     }
-    steps.folder(&WsPath::root(), [Some(moved), Some(goal)])?;
-    steps.send(Step::Finish)?;
-    wait(steps.exchange.replies.next())
+    steps.finish([moved, goal])
 }
 
 /// `current` once the renames that lead to `goal` are made.
@@ -130,10 +164,20 @@ fn is_only_mode(current: Option<Entry>, goal: Option<Entry>) -> bool {
 }
 
 impl Steps<'_> {
+    fn finish(mut self, trees: [Oid; 2]) -> Result<bool> {
+        self.folder(&WsPath::root(), trees.map(Some))?;
+        self.send(Step::Finish)?;
+        wait(self.exchange.replies.next())
+    }
+
     fn folder(&mut self, folder: &WsPath, trees: [Option<Oid>; 2]) -> Result<()> {
         let mut aligned: Vec<_> = tree::align(self.objects, trees)?.into_iter().collect();
         // So that no ref or index names an object that is yet to come.
         aligned.sort_by_key(|(name, _)| name != b"objects");
+        if self.generated.is_some() && folder.name() == b".git" {
+            // Today's hold the older commits too, and a repack would have every probe write them all.
+            aligned.retain(|(name, sides)| name != b"objects" || sides.contains(&None));
+        }
         for (name, [current, goal]) in aligned {
             let is_skipped = |entry| matches!(entry, Some(Entry::Skipped(_)));
             if current != goal && !is_skipped(current) && !is_skipped(goal) {
@@ -158,7 +202,7 @@ impl Steps<'_> {
                 self.send(Step::SetMode { path, mode })
             }
             Some(Entry::File { content, mode, hard_link }) => {
-                if hard_link != 0 {
+                if hard_link != 0 && self.generated.is_none() {
                     let to = self
                         .linked
                         .entry((hard_link, content, mode))
@@ -173,10 +217,14 @@ impl Steps<'_> {
                     blob.chunks(CHUNK_BYTES).try_for_each(piece)
                 })?;
                 // git trusts what an index says of files that are older than it.
-                let is_backdated = path.name() == b"index"
+                let is_index = path.name() == b"index"
                     && Reader::new(self.objects, content)?
                         .bytes(0, 4)
                         .is_some_and(|start| start == b"DIRC");
+                let is_backdated = match &mut self.generated {
+                    Some(generated) => is_index || generated.includes(self.objects, &path)?,
+                    None => is_index,
+                };
                 self.send(Step::PutFile { path, mode, expect, is_backdated })
             }
             Some(Entry::Link { blob }) => {

@@ -50,6 +50,8 @@ struct Scan {
     databases: BTreeSet<WsPath>,
     unchanged: Vec<u64>,
     learned: Vec<(Stamp, Content)>,
+    /// What is presumed of each folder down to the one being listed. Empty if nothing is.
+    presumed: Vec<Listing>,
 }
 
 pub fn capture(fetcher: &mut Fetcher, cache: &mut StatCache, rescan: Rescan) -> Result<Oid> {
@@ -69,7 +71,8 @@ pub fn capture(fetcher: &mut Fetcher, cache: &mut StatCache, rescan: Rescan) -> 
 fn look(fetcher: &mut Fetcher, cache: &mut StatCache, rescan: Rescan) -> Result<(Oid, bool)> {
     // Taken, because after a failure the daemon has forgotten what it told us.
     let last = cache.tree.take();
-    let mut scan = Scan::default();
+    let presumed = cache.presumed.take().map(|tree| tree::read(fetcher.objects, tree));
+    let mut scan = Scan { presumed: Vec::from_iter(presumed.transpose()?), ..Scan::default() };
     let is_sure =
         scan.listen(fetcher, cache, if last.is_some() { rescan } else { Rescan::Always })?;
     let tree = if is_sure { scan.finish(fetcher, cache, last)? } else { None };
@@ -144,6 +147,8 @@ impl Scan {
         }
         // Even an unchanged log is looked at, since its database may have moved on since the scan.
         self.databases.extend(database::stem(&name).and_then(|stem| folder.join(stem).ok()));
+        self.presumed.truncate(depth + 1);
+        let presumed = self.presumed.get(depth).and_then(|listing| listing.get(&name[..])).copied();
         let entry = match (found, path) {
             (Found::Gone, _) => None,
             (_, Err(_)) => Some(Entry::Skipped(Unheld::new(SkipReason::TooDeep))),
@@ -153,6 +158,9 @@ impl Scan {
             }
             (Found::Folder { mode, .. }, Ok(path)) => {
                 folders.push(path);
+                if let Some(tree) = presumed.and_then(Entry::tree) {
+                    self.presumed.push(tree::read(objects, tree)?);
+                }
                 Some(Entry::Folder { tree: Tree::empty().0, mode })
             }
             (Found::File { mode, stamp, is_marked, is_linked }, Ok(path)) => {
@@ -160,8 +168,10 @@ impl Scan {
                     self.unread_path_bytes += path.as_bytes().len();
                     self.hard_links.entry(stamp.inode).or_default().push((path.clone(), item));
                 }
-                let content = known.get(stamp).filter(|_| !is_marked);
-                if content.is_some() {
+                let mut content = known.get(stamp).filter(|_| !is_marked);
+                if let Some(Entry::File { content: presumed, .. }) = presumed {
+                    self.learned.push((stamp, *content.insert(presumed)));
+                } else if content.is_some() {
                     self.unchanged.push(stamp.inode);
                 } else {
                     self.unread_path_bytes += path.as_bytes().len();

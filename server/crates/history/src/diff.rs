@@ -12,13 +12,13 @@ use crate::tree::Entry;
 use crate::{Result, database, git, moves};
 
 const MAX_SKIPPED: usize = 100;
-const MAX_TEXT_BYTES: usize = 2 * 1024 * 1024;
+pub const MAX_TEXT_BYTES: usize = 2 * 1024 * 1024;
 const TOUCHED_FILES: usize = 500;
 const TOUCHED_LINES: usize = 10_000;
 const TOUCHED_LINES_A_FILE: usize = 2000;
 const TOUCHED_RANGES: usize = 20;
-const CONTEXT_LINES: usize = 3;
-const REFINE_FOR: Duration = Duration::from_millis(200);
+pub const CONTEXT_LINES: usize = 3;
+pub const REFINE_FOR: Duration = Duration::from_millis(200);
 
 pub fn diff(objects: &Objects, old: Oid, new: Oid, query: &DiffQuery) -> Result<Diff> {
     let Changes { files: mut changes, mut repositories, .. } = changes::between(objects, old, new)?;
@@ -68,13 +68,10 @@ pub fn touches(objects: &Objects, old: Oid, new: Oid) -> Result<Vec<Touch>> {
     Ok(touches)
 }
 
-/// Where lines were only removed, the line that now stands there.
 fn changed_lines(hunk: &[DiffLine]) -> (u32, u32) {
-    let context = hunk.iter().take_while(|line| line.is_context());
-    let first = context.last().and_then(|line| line.new).unwrap_or(0) + 1;
-    let last =
-        hunk.iter().rfind(|line| line.old.is_none()).and_then(|line| line.new).unwrap_or(first);
-    (first as u32, last as u32)
+    let (first, added) =
+        (choir_api::first_changed_line(hunk), hunk.iter().rfind(|it| it.old.is_none()));
+    (first, added.and_then(|line| line.new).map_or(first, |last| last as u32))
 }
 
 fn file(

@@ -15,6 +15,7 @@ mod database;
 mod diff;
 mod export;
 mod fetch;
+mod generated;
 mod git;
 mod import;
 mod inventory;
@@ -22,6 +23,7 @@ mod merge;
 mod moves;
 mod objects;
 mod pack;
+mod patch;
 mod paths;
 mod plan;
 mod renames;
@@ -41,6 +43,7 @@ use choir_daemon_rpc::{Rescan, Sandbox, SandboxError};
 pub use carrying::Carried;
 pub use export::Commit;
 pub use merge::Findings;
+pub use patch::{FilePatch, Marker, Patch, Piece};
 pub use plan::{Goal, Plan};
 pub use retention::{Candidates, Fate, Thinning};
 pub use stat_cache::{STAT_CACHE_FILE, StatCache};
@@ -266,6 +269,20 @@ impl History {
 
     pub fn touches(&self, old: Tree, new: Tree) -> Result<Vec<Touch>> {
         diff::touches(&self.objects, old.0, new.0)
+    }
+
+    /// With those of what it leaves out.
+    pub fn top_names(&self, tree: Tree) -> Result<Vec<String>> {
+        let names = tree::read(&self.objects, tree.0)?.into_keys();
+        Ok(names.map(|name| String::from_utf8_lossy(&name).into()).collect())
+    }
+
+    /// Whether any file's path is one that `is_wanted`.
+    pub fn has_file(&self, tree: Tree, is_wanted: impl Fn(&WsPath) -> bool) -> Result<bool> {
+        let all = paths::leaves(&self.objects, WsPath::root(), tree::Entry::folder(tree.0))?;
+        Ok(all.iter().any(|(path, entry)| {
+            entry.unheld().is_none() && !git::is_inside(path) && is_wanted(path)
+        }))
     }
 
     pub fn skipped(&self, tree: Tree, most: usize) -> Result<Vec<Skipped>> {

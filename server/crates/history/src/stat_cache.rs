@@ -26,6 +26,8 @@ pub struct StatCache {
     pub(crate) tree: Option<Oid>,
     /// By inode, so that renaming a folder costs no reading.
     files: HashMap<u64, (Stamp, Content)>,
+    /// What the next scan takes the files to hold, unread.
+    pub(crate) presumed: Option<Oid>,
     is_loaded: bool,
     /// `None` if the file cannot be appended to.
     rows_on_disk: Option<usize>,
@@ -35,6 +37,11 @@ impl StatCache {
     /// Makes the next scan read everything.
     pub fn doubt(&mut self) {
         *self = Self { is_loaded: true, ..Self::default() };
+    }
+
+    /// For files that have just been made from `tree`, and that nothing else can have written.
+    pub fn presume(&mut self, tree: crate::Tree) {
+        (self.tree, self.presumed) = (None, Some(tree.0));
     }
 
     /// Whether it knows what a running daemon last saw.

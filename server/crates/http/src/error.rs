@@ -50,6 +50,7 @@ impl ApiError {
                 message,
                 conflicts: Vec::new(),
                 writers: Vec::new(),
+                probes: Vec::new(),
             }),
         }
     }
@@ -303,7 +304,9 @@ impl From<WorkspaceError> for ApiError {
             WorkspaceError::Stopped => (StatusCode::CONFLICT, ErrorCode::Stopped),
             WorkspaceError::CopyKept(_) => (StatusCode::CONFLICT, ErrorCode::CopyKept),
             WorkspaceError::Thinned => (StatusCode::GONE, ErrorCode::Thinned),
-            WorkspaceError::KeepsChanging => (StatusCode::CONFLICT, ErrorCode::KeepsChanging),
+            WorkspaceError::KeepsChanging | WorkspaceError::TooBusyToCopy => {
+                (StatusCode::CONFLICT, ErrorCode::KeepsChanging)
+            }
             WorkspaceError::BadCommand(_)
             | WorkspaceError::BadRequest(_)
             | WorkspaceError::BadName(_) => (StatusCode::BAD_REQUEST, ErrorCode::InvalidRequest),
@@ -396,6 +399,11 @@ impl From<RunError> for ApiError {
             RunError::BadRequest(_) => Self::bad_request(ErrorCode::InvalidRequest, error),
             RunError::TooMany(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::LimitReached, error)
+            }
+            RunError::MergeBreaks(ref probes) => {
+                let mut reply = Self::new(StatusCode::CONFLICT, ErrorCode::MergedTreeFails, &error);
+                reply.detail.probes.clone_from(probes);
+                reply
             }
             RunError::NotListening => {
                 Self::new(StatusCode::CONFLICT, ErrorCode::NotListening, error)

@@ -33,6 +33,8 @@ pub struct OwnRun(pub Run);
 
 /// The caller's thread named by `/threads/{id}`.
 pub struct OwnThread(pub choir_api::Thread);
+/// The caller's bisection named by `/bisections/{bisection}`.
+pub struct OwnBisection(pub choir_api::Bisection);
 /// The caller's model, or the server's, named by `/settings/models/{model}`.
 pub struct OwnModel(pub choir_api::ModelId);
 /// The caller's approval named by `/approvals/{approval}`.
@@ -102,6 +104,10 @@ from_parts!(OwnRun, |parts, app| app.runs.get(&grant(parts)?.user.id, &id_at(par
 from_parts!(OwnThread, |parts, app| app
     .runs
     .thread(&grant(parts)?.user.id, &id_at(parts, 1))
+    .await?);
+from_parts!(OwnBisection, |parts, app| app
+    .experiments
+    .bisection(&grant(parts)?.user.id, &id_at(parts, 1))
     .await?);
 from_parts!(OwnModel, |parts, app| {
     let mut own =

@@ -71,6 +71,7 @@ pub struct App {
     pub workspaces: Arc<Workspaces>,
     pub models: Arc<Models>,
     pub personal: Arc<choir_environments::Personal>,
+    pub experiments: Arc<choir_proof::Experiments>,
     pub runs: Arc<Runs>,
     pub gate: Arc<choir_gate::Gate>,
     pub frontends: Arc<choir_frontends::Frontends>,

@@ -24,6 +24,9 @@ pub async fn check(app: &App, grant: &Grant, reach: Reach, path: &str) -> ApiRes
             let runs = app.store.thread_runs(user, &ThreadId(thread.into())).await?;
             runs.into_iter().map(|run| run.workspace_id).collect()
         }
+        ["bisections", id, ..] => {
+            vec![app.experiments.bisection(user, &id.to_owned().into()).await?.workspace_id]
+        }
         _ => Vec::new(),
     };
     if !workspaces.iter().all(|workspace| grant.reaches(workspace)) {

@@ -11,7 +11,7 @@ use crate::{ApiResult, App, forwarding};
 
 #[derive(Clone, Copy)]
 pub enum Node {
-    /// The one that holds the workspace, run, thread, task or snapshot in its path, if there is one.
+    /// The one that holds the workspace, run, thread, bisection, task or snapshot in its path, if there is one.
     Holder,
     /// The database has the answer, even while the holder is down.
     Any,
@@ -57,6 +57,9 @@ async fn require_holder(app: &App, user: &UserId, path: &str) -> Result<(), Work
         Some(("runs", id)) => store.run(user, &id.into()).await?.map(|run| run.workspace_id),
         Some(("threads", id)) => {
             store.thread_runs(user, &id.into()).await?.pop().map(|run| run.workspace_id)
+        }
+        Some(("bisections", id)) => {
+            store.bisection(user, &id.into()).await?.map(|it| it.workspace_id)
         }
         Some(("tasks", id)) => match store.task(user, &id.into()).await? {
             // A task outlives its workspace.

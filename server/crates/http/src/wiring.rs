@@ -109,7 +109,9 @@ pub async fn wire(
         retention: guards.retention.events,
     });
     let workspaces = workspaces.await?;
+    let experiments = Arc::new(choir_proof::Experiments::new(store.clone(), events.clone()));
     let runs = Runs::open(choir_runs::Services {
+        experiments: experiments.clone(),
         store: store.clone(),
         events: events.clone(),
         workspaces: workspaces.clone(),
@@ -200,6 +202,7 @@ pub async fn wire(
         own_pulls,
         personal,
         runs,
+        experiments,
         approvals,
         gate,
         feeds,

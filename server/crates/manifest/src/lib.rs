@@ -2,6 +2,7 @@
 
 pub mod devcontainer;
 mod environment;
+mod globs;
 mod steps;
 mod written;
 
@@ -43,6 +44,7 @@ pub struct Verifier {
     pub info: VerifierInfo,
     pub steps: Vec<Step>,
     covered: GlobSet,
+    tests: GlobSet,
 }
 
 #[derive(Clone, PartialEq)]
@@ -81,6 +83,25 @@ impl Manifest {
 }
 
 impl Verifier {
+    pub const USUAL_SECONDS: u64 = 300;
+
+    /// For a shell line that is not declared.
+    pub fn of_command(line: &str) -> Self {
+        let info = VerifierInfo {
+            name: choir_types::headline(line),
+            command: Some(line.into()),
+            frontend: None,
+            paths: Vec::new(),
+            tests: Vec::new(),
+            timeout_seconds: Self::USUAL_SECONDS,
+        };
+        Self { info, steps: Vec::new(), covered: GlobSet::empty(), tests: GlobSet::empty() }
+    }
+
+    pub fn has_test_at(&self, path: &str) -> bool {
+        if self.info.tests.is_empty() { &*globs::TESTS } else { &self.tests }.is_match(path)
+    }
+
     pub fn covers(&self, changes: &[FileChange]) -> bool {
         changes
             .iter()

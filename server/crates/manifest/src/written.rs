@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use choir_daemon_rpc::helper::McpServer;
 use choir_types::{AGENTS, OnFailure, VerifierInfo, WsPath, limits};
-use globset::{GlobBuilder, GlobSetBuilder};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{FrontendSpec, MCP_SERVERS, Manifest, ManifestError, Verifier};
+use super::{FrontendSpec, MCP_SERVERS, Manifest, ManifestError, Verifier, globs};
 use crate::environment::{WrittenEnvironment, WrittenService};
 use crate::steps::WrittenStep;
 
@@ -63,6 +62,8 @@ struct WrittenVerifier {
     steps: Vec<Spanned<WrittenStep>>,
     #[serde(default)]
     paths: Vec<Spanned<String>>,
+    #[serde(default)]
+    tests: Vec<Spanned<String>>,
     timeout_seconds: Option<Spanned<u64>>,
 }
 
@@ -242,35 +243,29 @@ impl Source<'_> {
                 format!("There is no `[frontends.{unknown}]`. Declare it, or check the name."),
             ));
         }
-        let mut covered = GlobSetBuilder::new();
-        for path in &table.paths {
-            let pattern = path.get_ref().trim_start_matches("./").trim_matches('/');
-            // A folder covers what is in it, and a bare name is found at any depth.
-            let top = match pattern {
-                "" | "." => "*".into(),
-                _ if path.get_ref().contains('/') => pattern.into(),
-                _ => format!("**/{pattern}"),
-            };
-            for pattern in [format!("{top}/**"), top] {
-                let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-                covered.add(
-                    glob.map_err(|error| self.mistake(path.span(), format!("{}.", error.kind())))?,
-                );
-            }
-        }
+        let globs = |written: &[Spanned<String>]| {
+            let patterns = written.iter().map(|pattern| pattern.get_ref().as_str());
+            globs::of(patterns).map_err(|(at, why)| self.mistake(written[at].span(), why))
+        };
         let step = |step: Spanned<WrittenStep>| {
             let span = step.span();
             step.into_inner().checked().map_err(|why| self.mistake(span, why))
         };
         Ok(Verifier {
-            covered: covered.build().map_err(|error| self.mistake(name.span(), error))?,
+            covered: globs(&table.paths)?,
+            tests: globs(&table.tests)?,
             steps: table.steps.into_iter().map(step).collect::<Result<_, _>>()?,
             info: VerifierInfo {
                 name: name.into_inner(),
                 command: self.command(table.command)?,
                 frontend: table.frontend.map(Spanned::into_inner),
                 paths: table.paths.into_iter().map(Spanned::into_inner).collect(),
-                timeout_seconds: self.number(table.timeout_seconds, 300, 1..=HOUR)?,
+                tests: table.tests.into_iter().map(Spanned::into_inner).collect(),
+                timeout_seconds: self.number(
+                    table.timeout_seconds,
+                    Verifier::USUAL_SECONDS,
+                    1..=HOUR,
+                )?,
             },
         })
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{CopyState, RewindRequest, Rewound, Run, RunStatus};
+use choir_api::{CopyState, Run, RunStatus};
 use choir_workspaces::{Workspace, WorkspaceError};
 use futures::future::join_all;
 use tokio::time::timeout;
 
-use crate::{Result, RunError, Runs};
+use crate::{Result, Runs};
 
 /// A copy that is too busy to say is taken to hold work.
 const LOOK_WITHIN: Duration = Duration::from_secs(10);
@@ -16,27 +16,6 @@ const LOOK_WITHIN: Duration = Duration::from_secs(10);
 const CLEARED_WITHIN: Duration = Duration::from_secs(3);
 
 impl Runs {
-    /// Unless it is a dry run, the copy is destroyed.
-    pub async fn merge(&self, copy: &Arc<Workspace>, request: RewindRequest) -> Result<Rewound> {
-        self.services.workspaces.source_of(copy).await?;
-        if request.paths.is_some() || request.turn.is_some() || request.git.is_some() {
-            return Err(RunError::BadRequest(
-                "A copy is merged whole. Undo in it first what you do not want.".into(),
-            ));
-        }
-        let runs = self.services.store.runs_in(&copy.info.id).await?;
-        if runs.iter().any(|run| !run.status.is_over()) {
-            return Err(RunError::CopyBusy);
-        }
-        let first = runs.first();
-        let title = first.map_or(copy.info.name.clone(), Run::title);
-        Ok(self
-            .services
-            .workspaces
-            .merge(copy, first.map(|run| run.id.clone()), &title, request)
-            .await?)
-    }
-
     /// With its runs cancelled, and its copies. Those that hold work stop it, unless they are to be discarded.
     pub async fn destroy_workspace(
         &self,

@@ -152,7 +152,12 @@ impl Job {
         }
         let checks = outcome?;
         checkpointed?;
-        let Some(failures) = Check::failures(&checks) else { return Ok(()) };
+        let Some(failures) = Check::failures(&checks) else {
+            if !checks.is_empty() {
+                self.runs.prove_unasked(&self.workspace, &self.run).await;
+            }
+            return Ok(());
+        };
         let (upshot, is_undone) = plan.settle().await?;
         self.run.undone_at = is_undone.then(now_ms);
         Err(RunError::Unverified(format!("{failures} {upshot}")))

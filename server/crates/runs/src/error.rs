@@ -19,6 +19,11 @@ pub enum RunError {
     StillRunning,
     #[error("A run is still at work in this copy. Wait for it, then merge.")]
     CopyBusy,
+    #[error(
+        "{} in the copy, but not on the merged files, so nothing was merged. Bring the copy up to date, or merge with `force`.",
+        match .0.as_slice() { [only] => format!("`{}` passes", only.name), all => format!("{} verifiers pass", all.len()) }
+    )]
+    MergeBreaks(Vec<choir_api::ProbeResult>),
     #[error("No agent is listening in this run just now. Send this as a follow-up.")]
     NotListening,
     #[error("The run was stopped.")]

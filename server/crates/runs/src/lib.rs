@@ -9,6 +9,7 @@ mod blame;
 pub mod brain;
 pub mod broker;
 mod comments;
+mod comparisons;
 mod copies;
 mod driver;
 mod environment;
@@ -16,7 +17,9 @@ mod error;
 mod external;
 mod inbox;
 mod mcp_sessions;
+mod merging;
 mod output;
+mod proofs;
 mod recap;
 mod receipt;
 mod requests;
@@ -69,6 +72,7 @@ pub struct Services {
     pub store: Store,
     pub events: Events,
     pub workspaces: Arc<Workspaces>,
+    pub experiments: Arc<choir_proof::Experiments>,
     pub models: Arc<Models>,
     pub provider: Arc<dyn Provider>,
     pub budget: Budget,
@@ -235,6 +239,7 @@ impl Runs {
     pub async fn stop_all_in(&self, workspace: &Workspace, status: RunStatus) {
         let own = self.controls_in(workspace);
         futures::future::join_all(own.iter().map(|run| run.stop_as(status))).await;
+        self.services.experiments.stop_all_in(Some(&workspace.info.id)).await;
     }
 
     fn controls_in(&self, workspace: &Workspace) -> Vec<Arc<Control>> {
@@ -267,6 +272,7 @@ impl Runs {
     pub async fn shut_down(&self) {
         let all: Vec<_> = self.unfinished.lock().values().cloned().collect();
         futures::future::join_all(all.iter().map(|run| run.stop_as(RunStatus::Interrupted))).await;
+        self.services.experiments.stop_all_in(None).await;
     }
 
     /// A new quota holds from when the owner next has no unfinished run.

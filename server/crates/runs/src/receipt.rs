@@ -31,6 +31,7 @@ impl Runs {
             git: changes.git,
             commands: transcript.commands(),
             checks: transcript.checks(),
+            proof: self.run_proof(run).await?,
             denied: transcript.denied(),
             irreversible: transcript
                 .irreversible()

@@ -94,6 +94,18 @@ impl Runs {
         Ok(diff)
     }
 
+    /// Oldest first, in the workspace of its newest run.
+    pub(crate) async fn standing_changes(
+        &self,
+        user: &UserId,
+        thread: &Thread,
+    ) -> Result<(Arc<Workspace>, Vec<StoredCheckpoint>)> {
+        let workspace = self.workspace_of(user, newest_of(thread)?).await?;
+        let all = self.changes_of(&workspace, thread, &thread.runs, None).await?;
+        let standing = workspace.history.still_standing(all).await?;
+        Ok((workspace, standing))
+    }
+
     /// Those that its runs changed, however many.
     pub async fn thread_files(&self, user: &UserId, thread: &Thread) -> Result<Vec<WsPath>> {
         let (workspace, mut all) = (self.workspace_of(user, newest_of(thread)?).await?, Vec::new());

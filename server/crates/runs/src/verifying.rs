@@ -127,7 +127,13 @@ impl VerificationPlan {
             .save(&workspace.owner, &Run { status: RunStatus::Verifying, ..self.run.clone() })
             .await?;
         let author = if self.run.driver.is_agent() { AuthorKind::Agent } else { AuthorKind::User };
-        tools.name_turn(author, None, format!("Verifiers: {}", self.run.title())).await?;
+        tools
+            .name_turn(
+                author,
+                None,
+                format!("{}{}", choir_proof::VERIFIERS_LABEL, self.run.title()),
+            )
+            .await?;
         tools.begin_turn().await?;
         let mut checks = Vec::new();
         for verifier in due {

@@ -53,7 +53,9 @@ impl Host {
             Role::Stage { workspace, release, .. } => {
                 self.daemon(&mut command, &crate::stage_folder(&workspace, &release), None)?
             }
-            Role::Builder { .. } => return Err(io::ErrorKind::Unsupported.into()),
+            Role::Builder { .. } | Role::Mirror { .. } | Role::Probe { .. } => {
+                return Err(io::ErrorKind::Unsupported.into());
+            }
             Role::Trial => self.daemon(&mut command, "trial", None)?,
             Role::Workspace { id, linked_folder, .. } => {
                 self.daemon(&mut command, id.as_str(), linked_folder)?

@@ -32,10 +32,43 @@ pub enum Role {
     /// The daemon, as uid 0 of its namespace. Its files are the root that it makes, in a new
     /// `folder`. `seed` is an earlier root that it may read.
     Builder { folder: PathBuf, seed: Option<PathBuf> },
+    /// The daemon, to copy a workspace's files and home into scratch. It runs none of their programs.
+    Mirror { into: Scratch, source: MirrorSource, is_urgent: bool },
+    /// The daemon, to try a command on files that nobody keeps.
+    Probe { own: Scratch, base: Scratch, layout: ProbeLayout, root: Option<RootFs> },
     /// The daemon with nothing to keep, to learn whether sandboxes work here.
     Trial,
     /// The agent loop, with no files.
     Brain { token: String },
+}
+
+/// A folder with `files` and `home`, beside its workspace's. None outlasts the server.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Scratch {
+    pub workspace: WorkspaceId,
+    /// If it is empty, all of that workspace's.
+    pub name: String,
+}
+
+impl Scratch {
+    /// Beneath the folder that holds a folder for each workspace.
+    pub fn folder(&self) -> String {
+        format!("{}.probes/{}", self.workspace, self.name)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum MirrorSource {
+    Workspace { linked_folder: Option<PathBuf> },
+    Base(Scratch),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ProbeLayout {
+    /// If so, its folder takes only what differs from the base. If not, it is a whole copy.
+    pub is_overlay: bool,
+    /// Whether what it writes in its home is for the base to keep.
+    pub has_bases_home: bool,
 }
 
 /// An environment's root file system, in place of the host's `/usr`. Nothing writes to it.
@@ -56,16 +89,24 @@ impl Role {
         match self {
             Self::Workspace { id, .. } => Some(id.to_string()),
             Self::Stage { workspace, release, .. } => Some(stage_folder(workspace, release)),
+            Self::Mirror { into: own, .. } | Self::Probe { own, .. } => Some(own.folder()),
             Self::Trial | Self::Brain { .. } | Self::Builder { .. } => None,
         }
     }
 
     fn needs_root(&self) -> bool {
         match self {
-            Self::Workspace { root, .. } | Self::Stage { root, .. } => root.is_some(),
+            Self::Workspace { root, .. } | Self::Stage { root, .. } | Self::Probe { root, .. } => {
+                root.is_some()
+            }
             Self::Builder { .. } => true,
-            Self::Trial | Self::Brain { .. } => false,
+            Self::Trial | Self::Brain { .. } | Self::Mirror { .. } => false,
         }
+    }
+
+    /// Whether it gets only the CPU that people's own work leaves.
+    fn yields(&self) -> bool {
+        matches!(self, Self::Probe { .. } | Self::Mirror { is_urgent: false, .. })
     }
 }
 
@@ -134,6 +175,11 @@ pub trait Provider: Send + Sync {
 
     /// Removes what it keeps for `role` outside the data folder.
     fn discard<'a>(&'a self, _role: &'a Role) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
+
+    /// The same for scratch.
+    fn discard_scratch<'a>(&'a self, _scratch: &'a Scratch) -> BoxFuture<'a, Result<()>> {
         Box::pin(async { Ok(()) })
     }
 

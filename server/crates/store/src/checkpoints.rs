@@ -275,8 +275,8 @@ impl Tx {
         query(
             "INSERT INTO checkpoints (id, workspace_id, position, tree, base_tree, label, named,
                                       author, run_id, files_changed, created_at, turn,
-                                      step, visibility, git, churn, effect)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)",
+                                      step, visibility, git, churn, effect, merged_from)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)",
         )
         .bind(info.id.as_str())
         .bind(workspace.as_str())
@@ -295,6 +295,7 @@ impl Tx {
         .bind(serde_json::to_string(&info.git)?)
         .bind(checkpoint.churn.as_deref())
         .bind(serde_json::to_string(&checkpoint.effect)?)
+        .bind(checkpoint.merged_from.as_ref().map(WorkspaceId::as_str))
         .execute(&mut *self.sql)
         .await?;
         Ok(())

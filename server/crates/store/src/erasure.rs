@@ -14,7 +14,7 @@ const ROWS_AT_ONCE: i64 = 500;
 const FAMILY: &str = "(SELECT id FROM workspaces WHERE id = $1 OR copy_of = $1)";
 const RUNS: &str = "(SELECT id FROM runs WHERE workspace_id IN {family})";
 /// In an order that their references allow. `$1` is the workspace, and `$2` its owner.
-const STEPS: [&str; 17] = [
+const STEPS: [&str; 19] = [
     "DELETE FROM events WHERE run_id IS NULL AND audit_kind IS NULL AND user_id = $2 AND workspace_id IN {family}",
     // Release 0.1.0 left that column empty in such events.
     "DELETE FROM events WHERE run_id IS NULL AND audit_kind IS NULL AND user_id = $2 AND workspace_id IS NULL
@@ -33,6 +33,8 @@ const STEPS: [&str; 17] = [
     "DELETE FROM accepted_mcp_servers WHERE workspace_id IN {family}",
     "DELETE FROM spending WHERE workspace_id IN {family}",
     "DELETE FROM desktops WHERE workspace_id IN {family}",
+    "DELETE FROM bisections WHERE workspace_id IN {family}",
+    "DELETE FROM proofs WHERE run_id IN {runs}",
     "DELETE FROM runs WHERE workspace_id IN {family}",
     "UPDATE workspaces SET name = '', rules = NULL, project = NULL, environment = NULL, erased = 1 WHERE id IN {family}",
 ];

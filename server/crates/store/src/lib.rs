@@ -17,6 +17,7 @@ mod environments;
 mod erasure;
 mod event_versions;
 mod events;
+mod experiments;
 mod facts;
 mod feeds;
 mod folding;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{CopyState, RunStatus, TaskId, TaskStatus, UserId};
+use choir_api::{CopyState, ExperimentStatus, RunStatus, TaskId, TaskStatus, UserId};
 use choir_base::now_ms;
 use choir_messaging::{Message, ServiceError, backoff};
 use choir_runs::RunError;
@@ -135,6 +135,12 @@ impl Tasks {
         let runs = &self.services.runs;
         let run = runs.get(&task.user, task.info.runs.last().ok_or(TaskError::NotFound)?).await?;
         match run.status {
+            // The pull request is to carry it.
+            RunStatus::Succeeded
+                if runs
+                    .run_proof(&run)
+                    .await?
+                    .is_some_and(|it| it.status == ExperimentStatus::Running) => {}
             RunStatus::Succeeded => task.info.status = TaskStatus::Publishing,
             RunStatus::Cancelled => {
                 self.destroy_copy(task, CopyState::Dropped).await?;

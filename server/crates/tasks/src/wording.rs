@@ -1,6 +1,9 @@
 //! What a task says to the agent, to git, to GitHub and to a chat.
 
-use choir_api::{AGENTS, Approval, RunId, Task, TaskId, format, made_visible, plural};
+use choir_api::{
+    AGENTS, Approval, ExperimentStatus, Proof, ProofMark, RunId, Task, TaskId, format,
+    made_visible, plural,
+};
 use choir_messaging::Message;
 use choir_store::StoredTask;
 
@@ -146,6 +149,27 @@ fn receipt(Account { receipt, .. }: &Account) -> String {
     fenced(&parts.concat())
 }
 
+/// Without logs, which can hold what a public pull request must not.
+fn proof(proof: Option<&Proof>) -> String {
+    let Some(proof) = proof.filter(|proof| proof.status == ExperimentStatus::Succeeded) else {
+        return String::new();
+    };
+    let mut text = String::new();
+    for line in proof.lines().iter().chain([&proof.problem]).flatten() {
+        let sign = match line.mark {
+            ProofMark::Holds => '✓',
+            ProofMark::Doubt => '!',
+            ProofMark::Unknown => '?',
+        };
+        text += &format!("{sign} {}\n", line.text);
+    }
+    for (at, hunk) in proof.unchecked().enumerate() {
+        let heading = if at == 0 { "\nUnchecked:\n" } else { "" };
+        text += &format!("{heading}  {}:{}\n", choir_api::headline(&hunk.path), hunk.line);
+    }
+    format!("### Proof\n{}\n", fenced(&text))
+}
+
 pub fn pull_request(task: &Task, account: &Account) -> String {
     let closes = task.issue.map(|number| format!("Fixes #{number}.\n\n")).unwrap_or_default();
     let asked = if task.text.is_empty() {
@@ -154,14 +178,19 @@ pub fn pull_request(task: &Task, account: &Account) -> String {
         format!("### The task\n{}\n", fenced(&task.text))
     };
     format!(
-        "{closes}{asked}### What the agent says\n{}\n### Receipt\n{}",
+        "{closes}{asked}### What the agent says\n{}\n{}### Receipt\n{}",
         fenced(&account.summary),
+        proof(account.receipt.proof.as_ref()),
         receipt(account)
     )
 }
 
 /// The prompts are left out: they were not written for everyone who can read a pull request.
-pub fn thread_pull_request(accounts: &[Account], earlier_runs: usize) -> String {
+pub fn thread_pull_request(
+    accounts: &[Account],
+    earlier_runs: usize,
+    found: Option<&Proof>,
+) -> String {
     let said = accounts.iter().rfind(|account| !account.summary.is_empty());
     let said =
         said.map(|account| format!("### What the agent says\n{}\n", fenced(&account.summary)));
@@ -169,8 +198,9 @@ pub fn thread_pull_request(accounts: &[Account], earlier_runs: usize) -> String 
         (earlier_runs > 0).then(|| format!("Without {}.\n", plural(earlier_runs, "earlier run")));
     let receipts: Vec<_> = accounts.iter().map(receipt).collect();
     format!(
-        "{}### Receipt\n{}{}",
+        "{}{}### Receipt\n{}{}",
         said.unwrap_or_default(),
+        proof(found),
         left_out.unwrap_or_default(),
         receipts.join("\n")
     )
@@ -179,8 +209,9 @@ pub fn thread_pull_request(accounts: &[Account], earlier_runs: usize) -> String 
 pub fn reply(has_pushed: bool, account: &Account) -> String {
     let done = if has_pushed { "Pushed a change." } else { "Changed nothing." };
     format!(
-        "{done} The agent says:\n{}\n<details><summary>Receipt</summary>\n\n{}\n</details>\n<!-- {} -->",
+        "{done} The agent says:\n{}\n{}<details><summary>Receipt</summary>\n\n{}\n</details>\n<!-- {} -->",
         fenced(&account.summary),
+        proof(account.receipt.proof.as_ref()),
         receipt(account),
         account.run.id
     )

@@ -22,37 +22,49 @@ pub enum Address<'a> {
     Declared(&'a Manifest),
 }
 
-pub fn check<'a>(
+/// The receipt keeps the pictures that it leaves.
+pub async fn check(
+    workspace: &Workspace,
+    sandbox: &Arc<Sandbox>,
+    verifier: &Verifier,
+    address: Address<'_>,
+) -> Result<Check> {
+    Ok(attempt(workspace, sandbox, verifier, address, true).await?.0)
+}
+
+/// With how its command ended, unless its frontend did not start.
+pub fn attempt<'a>(
     workspace: &'a Workspace,
     sandbox: &'a Arc<Sandbox>,
     verifier: &'a Verifier,
     address: Address<'a>,
-) -> BoxFuture<'a, Result<Check>> {
+    keeps_pictures: bool,
+) -> BoxFuture<'a, Result<(Check, Option<End>)>> {
     Box::pin(async move {
         workspace.environment.await_services(sandbox).await?;
         let (began, name) = (Instant::now(), &verifier.info.name);
-        let check = match (&verifier.info.frontend, address) {
-            (None, _) => run(workspace, sandbox, verifier, None).await?,
+        let (check, end) = match (&verifier.info.frontend, address) {
+            (None, _) => run(workspace, sandbox, verifier, None, keeps_pictures).await?,
             (Some(_), Address::Running(app)) => {
-                run(workspace, sandbox, verifier, Some(app)).await?
+                run(workspace, sandbox, verifier, Some(app), keeps_pictures).await?
             }
             (Some(frontend), Address::Declared(manifest)) => match manifest.frontend(frontend) {
-                None => Check::failed(
-                    name,
-                    format!("The frontend `{frontend}` is no longer declared."),
-                    String::new(),
-                ),
+                None => {
+                    let why = format!("The frontend `{frontend}` is no longer declared.");
+                    (Check::failed(name, why, String::new()), None)
+                }
                 Some(spec) => match start_copy(sandbox, spec).await {
-                    Err(error) => Check::failed(name, error.reason, error.output),
+                    Err(error) => (Check::failed(name, error.reason, error.output), None),
                     Ok(app) => {
-                        let check = run(workspace, sandbox, verifier, Some(&app)).await;
+                        let check =
+                            run(workspace, sandbox, verifier, Some(&app), keeps_pictures).await;
                         app.stop().await;
                         check?
                     }
                 },
             },
         };
-        Ok(Check { duration_ms: began.elapsed().as_millis() as i64, ..check })
+        Ok((Check { duration_ms: began.elapsed().as_millis() as i64, ..check }, end))
     })
 }
 
@@ -61,7 +73,8 @@ async fn run(
     sandbox: &Arc<Sandbox>,
     verifier: &Verifier,
     app: Option<&App>,
-) -> Result<Check> {
+    keeps_pictures: bool,
+) -> Result<(Check, Option<End>)> {
     let (info, evidence) = (&verifier.info, EvidenceFolder::open(sandbox).await?);
     let mut variables = vec![(EVIDENCE_VARIABLE, evidence.path.clone()), ("CI", "true".into())];
     variables.extend(app.map(|app| (URL_VARIABLE, format!("http://localhost:{}", app.port))));
@@ -83,7 +96,7 @@ async fn run(
     let process =
         Process::start(sandbox, line, variables, Duration::from_secs(info.timeout_seconds)).await?;
     let (end, mut log) = (process.ended().await, process.output());
-    let failure = match end {
+    let failure = match &end {
         End::Lost => return Err(SandboxError::Lost.into()),
         End::Exit(0) => None,
         end => verdict_in(&log).filter(|_| info.command.is_none()).or(Some(format!("It {end}."))),
@@ -91,8 +104,9 @@ async fn run(
     if let Some(said) = app.map(App::output).filter(|said| failure.is_some() && !said.is_empty()) {
         log += &format!("\n\nThe frontend printed:\n{said}");
     }
-    let slides = evidence.gather(workspace, &mut log).await?;
-    Ok(Check { name: info.name.clone(), failure, log, slides, duration_ms: 0 })
+    let slides =
+        if keeps_pictures { evidence.gather(workspace, &mut log).await? } else { Vec::new() };
+    Ok((Check { name: info.name.clone(), failure, log, slides, duration_ms: 0 }, Some(end)))
 }
 
 /// With no command of its own, dev serves what was built.

@@ -9,8 +9,15 @@ pub async fn manifest_at(
     workspace: &Workspace,
     checkpoint: Option<&CheckpointId>,
 ) -> choir_workspaces::Result<Result<Manifest, ManifestError>> {
-    let Some(checkpoint) = checkpoint else { return Ok(Ok(Manifest::default())) };
-    let moment = Moment { checkpoint_id: checkpoint.clone(), before: false };
+    manifest_in(workspace, checkpoint.map(|id| Moment { checkpoint_id: id.clone(), before: false }))
+        .await
+}
+
+pub async fn manifest_in(
+    workspace: &Workspace,
+    moment: Option<Moment>,
+) -> choir_workspaces::Result<Result<Manifest, ManifestError>> {
+    let Some(moment) = moment else { return Ok(Ok(Manifest::default())) };
     match workspace
         .history
         .file_at(
@@ -39,6 +46,10 @@ pub async fn describe(workspace: &Workspace) -> choir_workspaces::Result<Verific
     let read = newest_manifest(workspace).await?;
     let problem = read.as_ref().err().map(ManifestError::to_string);
     let Manifest { on_failure, retries, verifiers, agents, .. } = read.unwrap_or_default();
+    let suggested_command = match verifiers.is_empty() && problem.is_none() {
+        true => crate::suggesting::test_command(workspace).await?,
+        false => None,
+    };
     let verifiers = verifiers.into_iter().map(|one| one.info).collect();
     Ok(Verification {
         verifiers,
@@ -46,6 +57,7 @@ pub async fn describe(workspace: &Workspace) -> choir_workspaces::Result<Verific
         retries,
         agents: agents.into_iter().map(|(name, _)| name).collect(),
         problem,
+        suggested_command,
         last_good: workspace.history.last_good().await?,
     })
 }

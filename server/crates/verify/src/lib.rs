@@ -7,10 +7,13 @@ mod checking;
 mod declared;
 mod evidence;
 mod process;
+mod suggesting;
 
 pub use app::{App, ServeError, build};
-pub use checking::{Address, check};
-pub use declared::{describe, manifest_at, newest_manifest};
+pub use checking::{Address, attempt, check};
+pub use declared::{describe, manifest_at, manifest_in, newest_manifest};
+pub use process::End;
+pub use suggesting::declare;
 
 /// The browser verifier uses the first of these that is installed.
 pub const BROWSERS: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];

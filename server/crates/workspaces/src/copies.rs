@@ -1,5 +1,6 @@
 //! Throwaway copies. A copy is a workspace of its own, whose changes can be merged back.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -83,20 +84,37 @@ impl Workspaces {
 impl Workspace {
     /// Takes what a snapshot would: caches and installed tools too, and no logins.
     pub async fn fill_from(&self, source: &Arc<Self>) -> Result<()> {
-        let (from, name) = (source.sandbox().await?, source.name().await?);
-        let label = headline(&format!("Copied from {name}"));
+        let label = headline(&format!("Copied from {}", source.name().await?));
         let theirs = repository_in(&self.context.services.folder, &source.info.id);
-        self.files
-            .as_person(&label, vec![WsPath::root()], async |to| {
-                self.context
-                    .with_history(move |history| history.share_packs_of(&History::new(&theirs)))
-                    .await?;
+        if source.probes.can_give_away() && source.info.tier == self.info.tier {
+            self.take_base_of(source, theirs, &label).await?;
+        } else {
+            let from = source.sandbox().await?;
+            let fill = async |to: Arc<Sandbox>| {
+                let share =
+                    move |history: &mut History| history.share_packs_of(&History::new(&theirs));
+                self.context.with_history(share).await?;
                 let part = |part| carry(&from, PackSource::Part(part), &to, part);
                 tokio::try_join!(part(Part::Files), part(Part::Home))
-            })
-            .await?;
+            };
+            self.files.as_person(&label, vec![WsPath::root()], fill).await?;
+        }
         self.context.environment.lock().needs_setup = true;
         self.mark_base(&label).await
+    }
+
+    /// Its first checkpoint then reads no file, since history knows what a base holds.
+    async fn take_base_of(&self, source: &Self, theirs: PathBuf, label: &str) -> Result<()> {
+        let _stays_stopped = self.supervisor.hold_stopped().await;
+        let folder = self.context.services.folder.join(self.info.id.as_str());
+        let tree = source.probes.give_away(&folder).await?;
+        let import = move |history: &mut History| {
+            let theirs = History::new(&theirs);
+            history.share_packs_of(&theirs).and_then(|()| history.import(&theirs, &[tree]))
+        };
+        self.context.with_history(import).await?;
+        self.checkpointer.presume(tree, label).await;
+        Ok(())
     }
 
     pub(crate) async fn mark_base(&self, label: &str) -> Result<()> {

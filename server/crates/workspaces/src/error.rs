@@ -71,6 +71,10 @@ pub enum WorkspaceError {
     )]
     KeepsChanging,
     #[error(
+        "Thousands of files keep changing, so no exact copy could be made. Try again when that has ended."
+    )]
+    TooBusyToCopy,
+    #[error(
         "History no longer holds all of that: it was thinned to stay within its budget. Name a checkpoint to keep it, or raise `history_budget`."
     )]
     Thinned,

@@ -2,6 +2,7 @@
 //!
 //! Routes and runs act on files only through here, so no write goes unrecorded.
 
+mod catching_up;
 mod checkouts;
 mod checkpointer;
 mod commands;
@@ -15,6 +16,7 @@ mod files;
 mod history_reader;
 mod merging;
 mod placement;
+mod probes;
 mod registry;
 mod removing;
 mod slides;
@@ -25,6 +27,7 @@ mod terminals;
 mod testing;
 mod workspace;
 
+pub use catching_up::Divergence;
 pub use checkpointer::{Checkpointer, Rewind};
 pub use commands::{Execution, exec_spec};
 pub use context::{Services, repository_in};
@@ -33,9 +36,10 @@ pub use egress::{Egress, PushPermit, RunLease};
 pub use environment::{BuildEvent, Environment};
 pub use error::{Result, WorkspaceError};
 pub use files::{Download, Files, Upload};
-pub use history_reader::HistoryReader;
+pub use history_reader::{HistoryReader, as_one, joined_spans, span};
 pub use placement::Placement;
 pub use placement::folders::ROUTE as FOLDERS_ROUTE;
+pub use probes::{Base, MakeTree, Probe, Probes};
 pub use registry::Workspaces;
 pub use removing::remove_folder;
 pub use slides::{Slides, picture_type};

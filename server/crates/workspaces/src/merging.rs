@@ -116,7 +116,7 @@ impl Workspaces {
 }
 
 impl Workspace {
-    async fn filled_span(&self) -> Result<Span> {
+    pub(crate) async fn filled_span(&self) -> Result<Span> {
         let unfilled = "The copy never got its files, so there is nothing to merge. Drop it.";
         self.base_and_tip().await?.ok_or(WorkspaceError::BadRequest(unfilled.into()))
     }
@@ -140,7 +140,7 @@ impl Workspace {
         self.import(copy, trees.clone()).await.map(|()| trees)
     }
 
-    async fn import(&self, copy: &Self, trees: Vec<Tree>) -> Result<()> {
+    pub(crate) async fn import(&self, copy: &Self, trees: Vec<Tree>) -> Result<()> {
         let theirs = repository_in(&self.context.services.folder, &copy.info.id);
         self.context
             .with_history(move |history| history.import(&History::new(&theirs), &trees))

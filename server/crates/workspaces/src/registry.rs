@@ -105,6 +105,7 @@ impl Workspaces {
         let all: Vec<_> = self.opened.lock().values().cloned().collect();
         futures::future::join_all(all.iter().map(|workspace| workspace.supervisor.stop_for(None)))
             .await;
+        futures::future::join_all(all.iter().map(|workspace| workspace.probes.remove_all())).await;
         self.services.tiers.local.tidy().await;
     }
 }

@@ -66,6 +66,7 @@ impl Fixture {
                 allowed_hosts: Vec::new(),
                 denied_hosts: Vec::new(),
                 model_access: true,
+                proof_seconds: 0,
             },
             sandboxes_a_user: 1,
             daily_cost_usd: 1.0,

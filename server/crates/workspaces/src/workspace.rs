@@ -18,7 +18,7 @@ use crate::creation::repository_of;
 use crate::environment::EnvironmentState;
 use crate::supervisor::SandboxQuota;
 use crate::{
-    Checkpointer, Egress, Environment, Files, HistoryReader, Placement, Result, Rewind,
+    Checkpointer, Egress, Environment, Files, HistoryReader, Placement, Probes, Result, Rewind,
     SandboxLease, Services, Slides, Supervisor, Terminals, Workspaces,
 };
 
@@ -36,6 +36,7 @@ pub struct Workspace {
     pub files: Files,
     pub history: HistoryReader,
     pub placement: Placement,
+    pub probes: Arc<Probes>,
     pub slides: Slides,
     pub terminals: Terminals,
     pub(crate) context: Arc<Context>,
@@ -87,6 +88,7 @@ impl Workspace {
                 checkpointer: checkpointer.clone(),
                 egress: egress.clone(),
             },
+            probes: Arc::new(Probes::new(context.clone(), supervisor.clone(), egress.clone())),
             slides: Slides { context: context.clone() },
             terminals: Terminals(supervisor.clone()),
             supervisor,

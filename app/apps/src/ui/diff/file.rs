@@ -14,7 +14,7 @@ use leptos::prelude::*;
 use super::hunks::Hunks;
 use super::lines::line_counts;
 use super::lists::badge;
-use super::{Chosen, Offer, Shared};
+use super::{Chosen, Offer, Shared, marks};
 use crate::ui::{Icon, IconButton, MenuItem, once_near, past};
 
 /// How the names end of files that a tool writes. They start folded.
@@ -120,6 +120,7 @@ pub(super) fn FileView(
                     <Icon icon=icons::LuChevronRight /> <span class="path">{name.clone()}</span>
                 </button>
                 {is_generated.then(|| view! { <span class="badge neutral">"Generated"</span> })}
+                {move || marks::count(shared, &diff.read_value())}
                 {counts} {if moved_from.is_some() { view! { <span class="badge accent">"Moved"</span> }.into_any() } else { badge(file.change).into_any() }} {offers} {seen}
                 <IconButton icon=icons::LuEllipsis label=format!("More for {name}") on:click=menu />
             </header>

@@ -13,7 +13,7 @@ use leptos::prelude::*;
 use super::colours::colours;
 use super::file::{LINE_PIXELS, version};
 use super::lines::{LineActions, digits, row_count, rows};
-use super::{Chosen, Offer, Shared, context};
+use super::{Chosen, Offer, Shared, context, marks};
 use crate::ui::{Icon, once_near};
 
 const EXPANDED_BYTES: usize = 512 * 1024;
@@ -98,10 +98,12 @@ pub(super) fn Hunks(shared: Shared, diff: StoredValue<FileDiff>, at_once: usize)
             .filter(|_| is_plain && at < count && !is_gone)
             .map(offer)
             .collect();
-        (can_expand || is_gone || !offers.is_empty()).then(|| view! {
+        let mark = marks::of_hunk(shared, &diff.read_value(), at);
+        (can_expand || is_gone || mark.is_some() || !offers.is_empty()).then(|| view! {
             <tr class="hunk-head"><td colspan="6"><div>
                 {can_expand.then(|| view! { <button on:click=move |_| expand(at)><Icon icon=icons::LuUnfoldVertical /> {text}</button> })}
                 <span class="spacer"></span>
+                {mark.map(marks::badge)}
                 {is_gone.then(|| view! { <span class="badge warning">"No longer in the file"</span> })}
                 {offers}
             </div></td></tr>
@@ -111,6 +113,8 @@ pub(super) fn Hunks(shared: Shared, diff: StoredValue<FileDiff>, at_once: usize)
     let block = move |at: usize| {
         let before: usize = diff.read_value().hunks.iter().take(at).map(Vec::len).sum();
         let length = Memo::new(move |_| row_count(&blocks.read()[at], shared.side_by_side.get()));
+        let is_unchecked =
+            move || marks::of_hunk(shared, &diff.read_value(), at) == Some(marks::Mark::Unchecked);
         let slice = move |from: usize| {
             let element = NodeRef::<html::Tbody>::new();
             let is_early = before + from < at_once;
@@ -128,7 +132,7 @@ pub(super) fn Hunks(shared: Shared, diff: StoredValue<FileDiff>, at_once: usize)
                     colours.get(at).filter(|own| own.len() == blocks[at].len()).map(Vec::as_slice);
                 rows(&blocks[at], range, own, shared.side_by_side.get(), Some(actions)).into_any()
             };
-            view! { <tbody class:continued={from > 0} node_ref=element>{(from == 0).then_some(move || head(at))} {content}</tbody> }
+            view! { <tbody class:continued={from > 0} class:unchecked=is_unchecked node_ref=element>{(from == 0).then_some(move || head(at))} {content}</tbody> }
         };
         view! { <For each=move || (0..length.get().max(1)).step_by(ROWS_AT_ONCE) key=|from| *from children=slice /> }
     };

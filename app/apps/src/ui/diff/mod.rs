@@ -6,13 +6,14 @@ mod file;
 mod hunks;
 mod lines;
 mod lists;
+mod marks;
 mod page;
 mod review;
 
 use std::collections::HashMap;
 
 use choir_api::endpoints::{Raw, Route};
-use choir_api::{Diff, DiffLine, FileChange, FileDiff, Moment, WsPath, limits, plural};
+use choir_api::{Diff, DiffLine, FileChange, FileDiff, Moment, ProvedHunk, WsPath, limits, plural};
 use choir_browser::tasks::{Fetched, Tasks, sleep};
 use choir_browser::{api, storage};
 use icondata_lu as icons;
@@ -56,6 +57,8 @@ struct Shared {
     side_by_side: RwSignal<bool>,
     offers: StoredValue<Vec<Offer>>,
     review: Option<Review>,
+    /// What a proof found about its hunks.
+    proved: Signal<Vec<ProvedHunk>>,
     /// Whether each file that was opened or folded by hand is open. It outlasts the file's page.
     opened: StoredValue<HashMap<u64, bool>>,
     /// The file to scroll to.
@@ -74,6 +77,7 @@ pub fn DiffView(
     #[prop(optional)] offers: Vec<Offer>,
     #[prop(optional)] review: Option<Review>,
     #[prop(optional)] versions: Option<Versions>,
+    #[prop(optional, into)] proved: Signal<Vec<ProvedHunk>>,
 ) -> impl IntoView {
     let side_by_side = RwSignal::new(storage::recall(SIDE_BY_SIDE_KEY).unwrap_or(false));
     let shared = Shared {
@@ -82,6 +86,7 @@ pub fn DiffView(
         side_by_side,
         offers: StoredValue::new(offers),
         review,
+        proved,
         opened: StoredValue::default(),
         wanted: RwSignal::new(None),
     };
@@ -113,6 +118,7 @@ pub fn DiffView(
                 <select class="input compact" aria-label="Go to a file" on:change=go_to><option label=count></option> {options}</select>
                 {is_whole.then(|| lines::counts(lines.flatten()))}
                 <span class="spacer"></span>
+                {marks::stepper(shared)}
                 <IconButton icon=icons::LuColumns2 label="Side by side" attr:aria-pressed=move || side_by_side.get().to_string() on:click=toggle />
             </div>
         })

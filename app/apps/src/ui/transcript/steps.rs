@@ -64,7 +64,7 @@ pub fn step_view(step: Step, standing: Standing) -> AnyView {
             }
             .into_any()
         }
-        Step::Check(name, check) => check_view(name, check, is_over),
+        Step::Check(name, check) => check_view(name, check, is_over, links.is_some()),
         Step::Steered { message, .. } => view! { <p class="asked">{message}</p> }.into_any(),
         Step::Tool(step) => tool_view(step, is_over, workspace).into_any(),
     }

@@ -61,6 +61,7 @@ pub fn tool_view(
         "read" => (icons::LuFileText, "Read"),
         "list" => (icons::LuFolder, "List"),
         "search" => (icons::LuSearch, "Search"),
+        "bisect" => (icons::LuScanSearch, "Bisect"),
         "edit" => (icons::LuPencil, "Edit"),
         "write" => (icons::LuFilePlus, "Write"),
         Event::EXECUTE_TOOL => (icons::LuTerminal, "Run"),

@@ -1,5 +1,6 @@
 //! The command line for a running server. It uses the public API, as any script would.
 
+mod bisect;
 mod client;
 mod exec;
 mod history;
@@ -49,6 +50,8 @@ pub enum RemoteCommand {
     Feat(tasks::Ask),
     /// Undo a checkpoint or a run, and keep later edits
     Undo(history::Undo),
+    /// Find the change that broke a command or a verifier
+    Bisect(bisect::Bisect),
 }
 
 pub use history::List;
@@ -65,6 +68,7 @@ impl Remote {
             Self::Command(RemoteCommand::Run(command)) => command.run().await,
             Self::Command(RemoteCommand::Exec(command)) => command.run().await,
             Self::Command(RemoteCommand::Undo(command)) => command.run().await,
+            Self::Command(RemoteCommand::Bisect(command)) => command.run().await,
             Self::Command(RemoteCommand::Fix(command)) => command.run("fix").await,
             Self::Command(RemoteCommand::Feat(command)) => command.run("feat").await,
             Self::History(command) => command.run().await,

@@ -115,8 +115,14 @@ calls! {
     /// Of these files, and of those in these folders.
     Control Writers(Vec<WsPath>) -> Vec<api::Writer>;
     /// Ends with whether every step found what it expected. It `is_own_past` if it only brings back
-    /// what this workspace once held.
+    /// what this workspace once held. In a probe nothing is checked or synced, and `RemoveFolder` takes
+    /// whatever is there.
     Control Apply { is_own_past: bool }, takes Step, streams bool;
+    /// Makes its files and home like those in [`SOURCE_FOLDER`], times and all. Without `with_whole_home`,
+    /// the home gets only tools and caches.
+    Transfers Mirror { with_whole_home: bool } -> Mirrored;
+    /// Waits until its files are on disk.
+    Transfers SyncDisk() -> ();
     Transfers Pack(PackSource), streams Packed;
     /// Of a tar archive.
     Control Unpack(Part), takes Bytes, streams ();

@@ -115,3 +115,14 @@ pub struct Browse {
     pub offset: usize,
     pub limit: usize,
 }
+
+/// What a mirror did to its files.
+#[derive(Serialize, Deserialize)]
+pub struct Mirrored {
+    /// What it wrote or removed, without what is beneath those. `None` if that is too much to list.
+    pub changed: Option<Vec<WsPath>>,
+    /// Whether the source has gone unchanged since the daemon started.
+    pub was_quiet: bool,
+    /// After this, a new file is newer than any of them, even to a tool that counts whole seconds.
+    pub settles_in: std::time::Duration,
+}

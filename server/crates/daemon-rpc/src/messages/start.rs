@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub const OWN_PROGRAM: &str = "{choir}";
 /// The same for bash, or for `sh` in an image that has no bash.
 pub const SHELL_PROGRAM: &str = "{shell}";
+/// Where a mirror reads `files` and `home`.
+pub const SOURCE_FOLDER: &str = "/run/choir/source";
 /// Holds a [`Start`] as JSON.
 pub const START_VARIABLE: &str = "SANDBOX_START";
 
@@ -30,6 +32,8 @@ pub struct Start {
     pub own_program: Vec<String>,
     /// Whether its workload installs packages, and so keeps the sandbox's capabilities.
     pub is_builder: bool,
+    /// Whether its files are scratch, which nobody will miss after a crash.
+    pub is_probe: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

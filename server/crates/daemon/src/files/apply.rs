@@ -17,16 +17,23 @@ use super::staged::{Staged, passing_name, rename, settle};
 
 /// Up to here each change is synced alone. Past it, one sync of the file system is cheaper.
 const STEPS_SYNCED_SINGLY: usize = 64;
+/// In 1981, since a zip file can hold no earlier time.
+const LONG_AGO: Duration = Duration::from_secs(350_000_000);
 
 struct Restore<'a> {
     root: &'a Root,
+    is_probe: bool,
     content: Option<Staged>,
     steps: usize,
     undisturbed: bool,
 }
 
-pub fn serve(root: &Root, channel: &mut BlockingChannel<calls::Apply>) -> Result<(), Fault> {
-    let mut restore = Restore { root, content: None, steps: 0, undisturbed: true };
+pub fn serve(
+    root: &Root,
+    is_probe: bool,
+    channel: &mut BlockingChannel<calls::Apply>,
+) -> Result<(), Fault> {
+    let mut restore = Restore { root, is_probe, content: None, steps: 0, undisturbed: true };
     let mut outcome = Ok(());
     // The host sends without waiting, so read to the end even after a failure.
     loop {
@@ -36,7 +43,7 @@ pub fn serve(root: &Root, channel: &mut BlockingChannel<calls::Apply>) -> Result
         }
     }
     outcome?;
-    if restore.steps > STEPS_SYNCED_SINGLY {
+    if restore.steps > STEPS_SYNCED_SINGLY && !is_probe {
         fs::syncfs(root.folder(&WsPath::root())?)?;
     }
     channel.send(&restore.undisturbed)
@@ -55,9 +62,9 @@ impl Restore<'_> {
             Step::PutFile { path, mode, expect, is_backdated } => {
                 let staged = self.take_content()?;
                 if is_backdated {
-                    staged.file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))?;
+                    staged.file.set_modified(SystemTime::UNIX_EPOCH + LONG_AGO)?;
                 }
-                if self.steps < STEPS_SYNCED_SINGLY {
+                if self.steps < STEPS_SYNCED_SINGLY && !self.is_probe {
                     staged.file.sync_all()?;
                 }
                 self.change(&path, expect, |folder, name| {
@@ -94,6 +101,14 @@ impl Restore<'_> {
             Step::MakeFolder(path) => self.change(&path, None, |folder, name| {
                 fs::mkdirat(folder, name, Mode::from_raw_mode(0o700))
             }),
+            Step::RemoveFolder(path) if self.is_probe => {
+                match self.root.folder(&path.parent().unwrap_or_default()) {
+                    Ok(parent) if look(&parent, path.name())?.is_some() => {
+                        super::change::remove_tree(&Writable::new(parent)?.fd, path.name(), 0)
+                    }
+                    _ => Ok(()),
+                }
+            }
             Step::RemoveFolder(path) => self
                 .change(&path, None, |folder, name| fs::unlinkat(folder, name, AtFlags::REMOVEDIR)),
             Step::SetMode { path, mode } => {
@@ -120,11 +135,12 @@ impl Restore<'_> {
             path.parent().ok_or(Fault::new(FaultKind::Invalid, "A step names no file."))?;
         let attempt = || {
             let folder = Writable::new(self.root.folder(&parent)?)?;
-            if expect.is_some() && self.content_at(&folder.fd, path) != expect {
+            if !self.is_probe && expect.is_some() && self.content_at(&folder.fd, path) != expect {
                 return Err(Errno::EXIST);
             }
             act(&folder.fd, path.name())?;
-            if self.steps <= STEPS_SYNCED_SINGLY { fs::fsync(&folder.fd) } else { Ok(()) }
+            let must_sync = self.steps <= STEPS_SYNCED_SINGLY && !self.is_probe;
+            if must_sync { fs::fsync(&folder.fd) } else { Ok(()) }
         };
         match attempt() {
             Err(

@@ -17,7 +17,7 @@ use super::root::{Root, stamp};
 use super::tracker::Tracker;
 
 const SECOND_NS: i64 = 1_000_000_000;
-const TICK_NS: i64 = SECOND_NS / 50;
+pub const TICK_NS: i64 = SECOND_NS / 50;
 
 /// Small files travel together.
 struct Batch<'a> {
@@ -143,10 +143,12 @@ impl Batch<'_> {
     }
 }
 
-/// File times move in ticks, and a second write in the same tick leaves the stamp unchanged.
 fn is_settled(stamp: Stamp) -> bool {
-    let now_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64;
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64 > settles_at_ns(stamp)
+}
+
+/// File times move in ticks, and a second write in the same tick leaves the stamp unchanged.
+pub fn settles_at_ns(stamp: Stamp) -> i64 {
     let whole_seconds_only = stamp.changed_ns % SECOND_NS == 0;
-    let tick = if whole_seconds_only { 2 * SECOND_NS } else { TICK_NS };
-    now_ns.saturating_sub(stamp.changed_ns) > tick
+    stamp.changed_ns.saturating_add(if whole_seconds_only { 2 * SECOND_NS } else { TICK_NS })
 }

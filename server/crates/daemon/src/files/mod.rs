@@ -11,6 +11,7 @@ pub mod fetch;
 pub mod find;
 pub mod home;
 pub mod inspect;
+pub mod mirror;
 pub mod moved;
 mod outputs;
 pub mod outside;

@@ -24,7 +24,7 @@ const SLACK_BYTES: u64 = 1024 * 1024;
 pub struct Disk {
     folders: [PathBuf; 2],
     limit: u64,
-    floor: u64,
+    pub floor: u64,
     state: Mutex<State>,
 }
 
@@ -50,6 +50,13 @@ pub struct Overrun {
 impl Disk {
     pub fn new(folders: [PathBuf; 2], limit: u64, floor: u64) -> Self {
         Self { folders, limit, floor, state: Mutex::default() }
+    }
+
+    /// For a probe, whose start must not grow with its files. It walks only once much is written.
+    pub fn take_as_empty(&self) {
+        let (state, free) = (&mut *self.state.lock(), self.free_bytes());
+        (state.free, state.free_at_walk) = (free, free);
+        state.walked = Some((Instant::now(), LONGEST_PAUSE));
     }
 
     /// At most a few seconds old, unless walking takes long.

@@ -86,6 +86,9 @@ impl LimitMonitor {
             limits: start.limits.clone(),
             counters: Mutex::new(start.counters.iter().map(counter).collect::<io::Result<_>>()?),
         });
+        if start.is_probe {
+            monitor.disk.take_as_empty();
+        }
         if monitor.is_by_rlimit(Resource::Memory) {
             tokio::spawn(monitor.clone().guard_memory(processes.clone()));
         }

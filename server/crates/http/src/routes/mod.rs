@@ -10,6 +10,7 @@ mod drive;
 mod environments;
 mod events;
 mod exec;
+mod experiments;
 mod feeds;
 mod files;
 mod frontends;
@@ -74,6 +75,7 @@ pub fn router(app: &Arc<App>) -> Router<Arc<App>> {
         github::routes,
         runs::routes,
         threads::routes,
+        experiments::routes,
         manage::routes,
         past::routes,
         drive::routes,

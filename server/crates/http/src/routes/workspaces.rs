@@ -22,6 +22,7 @@ pub fn routes(api: Api) -> Api {
     .control(routes!(destroy_workspace))
     .observer(routes!(unmerged_work))
     .control(routes!(merge_copy))
+    .control(routes!(update_copy))
 }
 
 async fn list_workspaces(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<Workspace>>> {
@@ -56,6 +57,15 @@ async fn merge_copy(
     Input(request): Input<RewindRequest>,
 ) -> ApiResult<Json<Rewound>> {
     Ok(Json(app.runs.merge(&copy, request).await?))
+}
+
+async fn update_copy(
+    app: AppState,
+    Caller(grant): Caller,
+    OwnWorkspace(copy): OwnWorkspace,
+    Input(request): Input<RewindRequest>,
+) -> ApiResult<(StatusCode, Json<choir_api::Run>)> {
+    Ok((StatusCode::CREATED, Json(app.runs.update_copy(&grant.user, copy, request).await?)))
 }
 
 async fn destroy_workspace(

@@ -19,6 +19,7 @@ pub enum Tool {
     Execute(ExecRequest),
     Background(ExecRequest),
     Job(Job),
+    Bisect(Bisect),
     Fetch(String),
     Browser(BrowserRequest),
     Mcp(McpCall),
@@ -75,6 +76,13 @@ pub struct Job {
     pub stop: bool,
 }
 
+#[derive(Deserialize)]
+pub struct Bisect {
+    pub command: String,
+    #[serde(default)]
+    pub keep: Vec<String>,
+}
+
 /// Such calls can run side by side, and need no checkpoint.
 pub fn only_reads(name: &str) -> bool {
     matches!(name, "read" | "list" | "search")
@@ -124,6 +132,7 @@ impl Tool {
             }
             Event::EXECUTE_TOOL => Self::Execute(as_meant(typed(fields)?)),
             "job" => Self::Job(typed(fields)?),
+            "bisect" => Self::Bisect(typed(fields)?),
             "fetch" => Self::Fetch(web_address(needed("url")?)?),
             _ => Self::Browser(match fields["action"].as_str().unwrap_or_default() {
                 "open" => BrowserRequest::Open(web_address(needed("url")?)?),
@@ -152,6 +161,7 @@ impl Tool {
             Self::Job(Job { id: Some(id), stop, .. }) => {
                 format!("{} {id}", if *stop { "stop" } else { "read" })
             }
+            Self::Bisect(bisect) => bisect.command.clone(),
             Self::Fetch(url) => url.clone(),
             Self::Browser(BrowserRequest::Open(url)) => format!("open {url}"),
             Self::Browser(BrowserRequest::Click(target)) => format!("click {target}"),

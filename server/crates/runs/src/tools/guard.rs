@@ -50,6 +50,15 @@ fn action_of(tool: &Tool, name: &str) -> Result<Option<(Action, String)>> {
         ),
         // Its command was judged when it started.
         Tool::Job(_) => return Ok(None),
+        // A probe can still reach the allowed hosts.
+        Tool::Bisect(bisect) => {
+            let request = choir_api::ExecRequest::shell(&bisect.command);
+            let cwd = Some(exec_spec(&request, String::new())?.cwd.to_string());
+            (
+                Action::Execute(choir_api::ExecRequest { cwd, ..request }),
+                format!("# in probes\n{}", bisect.command),
+            )
+        }
         Tool::Fetch(_) | Tool::Browser(_) => (Action::Call(Call::default()), call()),
         Tool::Mcp(request) => (mcp::action_of(request), call()),
         Tool::Execute(request) | Tool::Background(request) => {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod background;
+mod bisect;
 mod catalog;
 mod execute;
 mod external;
@@ -258,6 +259,7 @@ impl Toolbox {
             Tool::Execute(request) => self.execute(&request, call).await,
             Tool::Background(request) => self.start_in_background(&request, call).await,
             Tool::Job(arguments) => self.job(arguments).await,
+            Tool::Bisect(arguments) => Box::pin(self.bisect(arguments)).await,
             Tool::Fetch(url) => self.fetch(&url, call).await,
             Tool::Browser(request) => self.browse(&request, call).await,
             Tool::Mcp(request) => self.call_mcp(request).await,

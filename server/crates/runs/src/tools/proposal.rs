@@ -51,6 +51,7 @@ impl Toolbox {
             Tool::Execute(_)
             | Tool::Background(_)
             | Tool::Job(_)
+            | Tool::Bisect(_)
             | Tool::Fetch(_)
             | Tool::Browser(_)
             | Tool::Mcp(_) => false,

@@ -105,6 +105,18 @@ pub fn all() -> Vec<(ToolSpec, &'static str)> {
             r#"{"id": 1}, or {"id": 1, "stop": true}"#,
         ),
         (
+            spec(
+                "bisect",
+                "Find the change in the workspace's history that broke a command which fails now.",
+                &["command"],
+                json!({
+                    "command": of("string", "A quick bash line."),
+                    "keep": {"type": "array", "items": text, "description": "New test files that it needs."},
+                }),
+            ),
+            r#"{"command": "npm test"}"#,
+        ),
+        (
             spec("fetch", "Get a web page as text.", &["url"], json!({"url": text})),
             r#"{"url": "https://example.com/docs"}"#,
         ),
@@ -130,7 +142,7 @@ pub fn specs() -> Vec<ToolSpec> {
     all()
         .into_iter()
         .map(|(spec, _)| ToolSpec { description: spec.description.replace(NUMBERED, ""), ..spec })
-        .filter(|spec| !["fetch", "browser"].contains(&&*spec.name))
+        .filter(|spec| !["bisect", "fetch", "browser"].contains(&&*spec.name))
         .collect()
 }
 

@@ -17,7 +17,7 @@ use rustix::thread::{
 };
 
 use super::plan::{INNER_ID, Mount, OURS, Plan};
-use super::{seccomp, unchecked};
+use super::{overlay, seccomp, unchecked};
 
 pub const PLAN_VARIABLE: &str = "CHOIR_LAUNCH_PLAN";
 /// Any folder that every host has will do: it is covered only in our own mount namespace.
@@ -80,6 +80,7 @@ pub fn launch() -> io::Result<Infallible> {
     if let Some((mut start, group)) = plan.start {
         (start.linked, start.own_program, start.is_builder) =
             (plan.linked, own_program, plan.is_builder);
+        start.is_probe = plan.is_probe;
         let open =
             |path: &Path, flags| Ok(rustix::fs::open(path, flags, Mode::empty())?.into_raw_fd());
         start.joins =
@@ -89,6 +90,13 @@ pub fn launch() -> io::Result<Infallible> {
         }
         plan.environment
             .push((choir_daemon_rpc::START_VARIABLE.into(), serde_json::to_string(&start)?));
+    }
+    if plan.yields {
+        rustix::process::nice(10)?;
+    }
+    if !plan.overlays.is_empty() {
+        overlay::mount_all(&plan.overlays)
+            .map_err(|error| io::Error::other(format!("mounting an overlay: {error}")))?;
     }
     // Started by root, bubblewrap's sandbox is host root whatever its flags say.
     if rustix::process::geteuid().is_root() {

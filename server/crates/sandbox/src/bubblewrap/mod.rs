@@ -7,7 +7,9 @@ mod cure;
 mod environment;
 mod etc;
 mod launcher;
+mod overlay;
 pub(crate) mod plan;
+mod probing;
 mod seccomp;
 mod tools;
 mod unchecked;
@@ -33,7 +35,7 @@ use self::plan::{Owner, Plan};
 use self::tools::Tools;
 pub(crate) use self::unchecked::keep_descriptors_from_children;
 use crate::limits::{Cgroups, Group};
-use crate::{Caps, Confined, Launched, Provider, Role};
+use crate::{Caps, Confined, Launched, Provider, Role, RootFs};
 
 const LAST_WORDS_BYTES: u64 = 4096;
 
@@ -106,7 +108,7 @@ impl Bubblewrap {
     pub(crate) fn plan(&self, role: Role) -> io::Result<Plan> {
         let Options { uid, ref caps, ref shared, .. } = self.options;
         let nobody = is_root().then_some(Owner { uid, gid: uid });
-        let plan = self.bare_plan(nobody);
+        let plan = Plan { yields: role.yields(), ..self.bare_plan(nobody) };
         let (name, linked_folder, root) = match role {
             Role::Brain { token } => return Ok(plan.brain(token)),
             Role::Trial => return Ok(plan.on_host_system(&self.tools).daemon(caps, shared, None)),
@@ -118,34 +120,47 @@ impl Bubblewrap {
                     .daemon(caps, shared, Some((&root, &home)))
                     .builder(&root, shared, seed);
             }
+            Role::Mirror { into, source, .. } => return self.mirror(plan, &into, source),
+            Role::Probe { own, base, layout, root } => {
+                return self.probe(self.on_system(plan, root)?, [&own, &base], layout);
+            }
             Role::Workspace { id, linked_folder, root } => (id.0, linked_folder, root),
             Role::Stage { workspace, release, root } => {
                 (crate::stage_folder(&workspace, &release), None, root)
             }
         };
-        let plan = match root {
-            Some(root) => plan.on_root(&root)?,
-            None => plan.on_host_system(&self.tools),
-        };
+        let plan = self.on_system(plan, root)?;
         let folder = self.options.workspaces.join(&name);
         let files = match &linked_folder {
             Some(linked) => checked_link(linked, &self.options.data)?,
             None => owned_folder(&folder.join("files"), nobody)?,
         };
-        // As its owner, so that what it makes there belongs to the same person.
-        let found = files.metadata()?;
-        let group = if found.gid() == 0 { uid } else { found.gid() };
-        let owner = nobody.map(|_| Owner { uid: found.uid(), gid: group });
+        let (owner, found) = (self.owner_of(&files)?, files.metadata()?);
         let home = owned_folder(&folder.join("home"), owner)?;
         let linked = linked_folder
             .map(|_| choir_git_config::executed::inspect(&files, &home_of(found.uid()), &name));
         Plan { owner, linked, ..plan }.daemon(caps, shared, Some((&files, &home))).checked()
     }
 
+    fn on_system(&self, plan: Plan, root: Option<RootFs>) -> io::Result<Plan> {
+        match root {
+            Some(root) => plan.on_root(&root),
+            None => Ok(plan.on_host_system(&self.tools)),
+        }
+    }
+
+    /// Whom a server that is root runs it as, so that what it makes belongs to the same person.
+    fn owner_of(&self, files: &Path) -> io::Result<Option<Owner>> {
+        let found = files.metadata()?;
+        let gid = if found.gid() == 0 { self.options.uid } else { found.gid() };
+        Ok(is_root().then_some(Owner { uid: found.uid(), gid }))
+    }
+
     async fn start(&self, role: Role) -> io::Result<Launched> {
         let caps = &self.options.caps;
         let group =
             (!matches!(role, Role::Brain { .. })).then(|| self.cgroups.create(caps)).transpose()?;
+        group.iter().filter(|_| role.yields()).for_each(Group::give_way);
         let start = group.as_ref().map(|group| (caps.start(&self.limits), group.files.clone()));
         self.spawn(&Plan { start, ..self.plan(role)? }, group).await
     }

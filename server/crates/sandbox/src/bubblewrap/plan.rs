@@ -8,6 +8,7 @@ use choir_daemon_rpc::{LinkedFolder, Start};
 use serde::{Deserialize, Serialize};
 
 use super::etc;
+use super::overlay::Overlay;
 use super::tools::Tools;
 use crate::limits::GroupFiles;
 use crate::{BRAIN_TOKEN_VARIABLE, Caps};
@@ -64,6 +65,8 @@ pub struct Plan {
     /// Whom a launcher that is root becomes.
     pub owner: Option<Owner>,
     pub mounts: Vec<Mount>,
+    /// Mounted first, where only this sandbox sees them.
+    pub overlays: Vec<Overlay>,
     pub environment: Vec<(String, String)>,
     pub command: Vec<String>,
     /// For a daemon. The launcher opens the group's files, and adds their descriptors.
@@ -75,6 +78,9 @@ pub struct Plan {
     pub is_machine: bool,
     /// Whether it installs packages, which need to be uid 0.
     pub is_builder: bool,
+    pub is_probe: bool,
+    /// Whether it gets only the CPU that others leave.
+    pub yields: bool,
     /// The group that may open `/dev/kvm`, if the sandbox is given that.
     pub kvm_group: Option<u32>,
 }
@@ -88,6 +94,7 @@ impl Plan {
             bubblewrap: bubblewrap.into(),
             owner,
             mounts,
+            overlays: Vec::new(),
             environment: Vec::new(),
             command,
             start: None,
@@ -95,6 +102,8 @@ impl Plan {
             joins: Vec::new(),
             is_machine: false,
             is_builder: false,
+            is_probe: false,
+            yields: false,
             kvm_group: None,
         }
     }

@@ -14,6 +14,11 @@ pub fn enter_new_mount_namespace() -> io::Result<()> {
     Ok(unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS) }?)
 }
 
+pub fn enter_new_user_namespace() -> io::Result<()> {
+    // SAFETY: as above. This passes NEWUSER alone.
+    Ok(unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWUSER) }?)
+}
+
 /// Whatever started the server may have left descriptors open, and each would be a way out.
 pub fn keep_descriptors_from_children() -> io::Result<()> {
     // SAFETY: it takes no pointer, and with this flag it closes nothing in this process.

@@ -86,6 +86,17 @@ impl Cgroups {
     }
 }
 
+impl Group {
+    /// A tenth of the usual share, when others want the CPU too. `nice` counts only within a group.
+    pub fn give_way(&self) {
+        for folder in &self.folders {
+            for (file, weight) in [("cpu.weight", "10"), ("cpu.shares", "102")] {
+                let _ = fs::write(folder.join(file), weight);
+            }
+        }
+    }
+}
+
 impl Drop for Group {
     fn drop(&mut self) {
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {

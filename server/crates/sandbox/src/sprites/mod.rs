@@ -23,7 +23,7 @@ pub use self::api::Account;
 use self::api::{Api, failure, text_of};
 pub use self::far_end::run_far_end;
 use crate::bubblewrap::{self, Options};
-use crate::{Launched, Provider, Role};
+use crate::{Launched, Provider, Role, Scratch};
 
 const DATA: &str = "/home/sprite/.choir/workspaces";
 const SHARED: &str = "/home/sprite/.choir/installed/shared";
@@ -184,6 +184,16 @@ impl Sprites {
         self.install(&sprite).await
     }
 
+    async fn remove(&self, workspace: &WorkspaceId, folder: &str) -> Result<()> {
+        if !self.mark(workspace).exists() {
+            return Ok(());
+        }
+        let (folder, route) =
+            (format!("{DATA}/{folder}"), format!("{}/fs/delete", path_of(workspace)));
+        let query = [("path", &*folder), ("workingDir", "/"), ("recursive", "true")];
+        self.api.find(self.api.request(Method::DELETE, &route, &query)).await.map(drop)
+    }
+
     /// Unless the sprite has this build's files already.
     async fn install(&self, sprite: &str) -> Result<()> {
         let (api, (files, stamp)) = (&self.api, self.files().map_err(SandboxError::start)?);
@@ -264,7 +274,9 @@ impl Provider for Sprites {
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>> {
         Box::pin(async {
             let (Role::Workspace { id: workspace, linked_folder: None, .. }
-            | Role::Stage { workspace, .. }) = &role
+            | Role::Stage { workspace, .. }
+            | Role::Mirror { into: Scratch { workspace, .. }, .. }
+            | Role::Probe { own: Scratch { workspace, .. }, .. }) = &role
             else {
                 return Err(SandboxError::start(
                     "A sprite cannot hold a linked folder. Choose another tier.",
@@ -283,6 +295,10 @@ impl Provider for Sprites {
         })
     }
 
+    fn discard_scratch<'a>(&'a self, scratch: &'a Scratch) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move { self.remove(&scratch.workspace, &scratch.folder()).await })
+    }
+
     fn discard<'a>(&'a self, role: &'a Role) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             match role {
@@ -291,17 +307,8 @@ impl Provider for Sprites {
                     self.api.find(self.api.request(Method::DELETE, &path_of(id), &[])).await?;
                     std::fs::remove_file(self.mark(id)).map_err(SandboxError::start)
                 }
-                Role::Stage { workspace, release, .. } if self.mark(workspace).exists() => {
-                    let folder = format!("{DATA}/{}", crate::stage_folder(workspace, release));
-                    let query = [("path", &*folder), ("workingDir", "/"), ("recursive", "true")];
-                    self.api
-                        .find(self.api.request(
-                            Method::DELETE,
-                            &format!("{}/fs/delete", path_of(workspace)),
-                            &query,
-                        ))
-                        .await
-                        .map(drop)
+                Role::Stage { workspace, release, .. } => {
+                    self.remove(workspace, &crate::stage_folder(workspace, release)).await
                 }
                 _ => Ok(()),
             }

@@ -92,6 +92,9 @@ impl Vm {
             processes: HOST_THREADS,
             ..caps.clone()
         })?;
+        if role.yields() {
+            group.give_way();
+        }
         let mut plan = self.plan(self.host.plan(role)?, machine)?;
         plan.joins = group.files.joins.clone();
         let Launched { mut pipe, process } = self.host.spawn(&plan, Some(group)).await?;
@@ -110,6 +113,8 @@ impl Vm {
         let mut outer = self.host.bare_plan(inner.owner).machine(
             machine.kvm.then(|| Path::new(KVM).metadata().map(|found| found.gid())).transpose()?,
         );
+        outer.overlays = std::mem::take(&mut inner.overlays);
+        outer.yields = inner.yields;
         let beneath = |path: &Path| Path::new(SYSTEM).join(path.strip_prefix("/").unwrap_or(path));
         let bind = |source: &Path, target, writable| Mount::Bind {
             source: source.into(),
@@ -183,6 +188,10 @@ impl Provider for Vm {
     }
 
     fn launch(&self, role: Role) -> BoxFuture<'_, Result<Launched>> {
+        // It runs nothing of the workspace's, and the files are on the host.
+        if matches!(role, Role::Mirror { .. }) {
+            return self.host.launch(role);
+        }
         Box::pin(async {
             if !self.is_set_up() {
                 let folder = self.guest.display();

@@ -112,7 +112,11 @@ impl OwnPulls {
         for run in runs.into_iter().skip(earlier) {
             accounts.push(Account::of(&self.runs, user, run.clone()).await?);
         }
-        Ok(wording::thread_pull_request(&accounts, earlier))
+        Ok(wording::thread_pull_request(
+            &accounts,
+            earlier,
+            self.runs.thread_proof(user, thread).await?.as_ref(),
+        ))
     }
 }
 

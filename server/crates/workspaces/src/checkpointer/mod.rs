@@ -37,6 +37,8 @@ struct CheckpointState {
     turn: Option<OpenTurn>,
     /// Whether the last checkpoint only repeated one that a program made unattended.
     is_churning: bool,
+    /// The label for what the next sandbox finds, which the person put there.
+    arrival: Option<String>,
 }
 
 impl Checkpointer {
@@ -73,6 +75,13 @@ impl Checkpointer {
 
     pub(crate) async fn is_churning(&self) -> bool {
         self.state.lock().await.is_churning
+    }
+
+    /// For files that were put in place while no sandbox ran.
+    pub(crate) async fn presume(&self, tree: choir_history::Tree, label: &str) {
+        let mut state = self.state.lock().await;
+        state.cache.presume(tree);
+        state.arrival = Some(label.into());
     }
 
     /// It is on disk, and a sandbox that starts scans everything in any case.

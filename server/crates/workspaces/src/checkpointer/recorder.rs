@@ -98,6 +98,9 @@ impl Recorder<'_> {
             self.record(Caption::of_part(&rewind, "Interrupted")).await?;
             self.carry_out(&rewind).await?;
         }
+        if let Some(label) = self.state.arrival.take() {
+            return self.record(Caption::new(AuthorKind::User, &label)).await;
+        }
         self.record_others().await
     }
 

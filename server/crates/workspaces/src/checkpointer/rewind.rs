@@ -216,7 +216,21 @@ impl Recorder<'_> {
             .into_iter()
             .map(|(path, reason)| Skipped { path: path.to_string(), reason });
         let (kept, git_kept, mixed) = (kept.collect(), plan.findings.git_kept, intent.mixed);
-        Ok((Rewound { before, files, git, git_kept, kept, carried, writers, mixed }, plan.carried))
+        Ok((
+            Rewound {
+                before,
+                files,
+                git,
+                git_kept,
+                kept,
+                carried,
+                writers,
+                mixed,
+                stale_reads: Vec::new(),
+                unverified: None,
+            },
+            plan.carried,
+        ))
     }
 
     /// What they write as they end gets a checkpoint, and is then replaced with the rest.

@@ -16,7 +16,7 @@ use tokio::sync::{Mutex, watch};
 
 use self::active_run::ActiveRun;
 pub use self::active_run::RunLease;
-pub use self::policy::SandboxEgress;
+pub use self::policy::{Purpose, SandboxEgress};
 use self::pushes::PermittedJobs;
 pub use self::pushes::{PUBLISHING_JOB, PushPermit};
 use self::questions::Questions;

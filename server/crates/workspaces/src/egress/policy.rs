@@ -28,7 +28,16 @@ pub struct SandboxEgress {
     room: tokio::sync::Semaphore,
     recent: Mutex<HashMap<(Subject, Option<RunId>), Instant>>,
     ended: CancellationToken,
-    is_builder: bool,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Work,
+    /// It runs strangers' install scripts, and so gets neither the repository nor the model.
+    Builder,
+    /// Nobody watches it, so it also gets no secrets, and asks no questions.
+    Probe,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -47,13 +56,12 @@ impl SandboxEgress {
             room: tokio::sync::Semaphore::new(choir_gate::HELD_BYTES),
             recent: Mutex::default(),
             ended: CancellationToken::new(),
-            is_builder: false,
+            purpose: Purpose::Work,
         }
     }
 
-    /// It runs strangers' install scripts, and so gets neither the repository nor the model.
-    pub fn for_builder(egress: Arc<Egress>, sandbox: &Arc<Sandbox>) -> Self {
-        Self { is_builder: true, ..Self::new(egress, sandbox) }
+    pub fn for_purpose(self, purpose: Purpose) -> Self {
+        Self { purpose, ..self }
     }
 
     /// `api` is that of the owner's model.
@@ -70,7 +78,7 @@ impl SandboxEgress {
     ) -> Result<(), Refusal> {
         let is_push =
             matches!(subject, Subject::Contact(Contact { outcome: ContactOutcome::Pushed, .. }));
-        let key = (subject, self.egress.active_run.id());
+        let key = (subject, self.egress.active_run.id().filter(|_| self.purpose != Purpose::Probe));
         {
             let mut recent = self.recent.lock();
             recent.retain(|_, at| at.elapsed() < REPEATS_WITHIN);
@@ -140,6 +148,9 @@ impl SandboxEgress {
                     );
                     return Err((ContactOutcome::Denied, Refusal::forbidden(message)));
                 }
+                HostVerdict::Unlisted { .. } if self.purpose == Purpose::Probe => {
+                    return blocked("A probe asks nothing; add it in the Sandboxes app.");
+                }
                 HostVerdict::Unlisted { .. } if rules.profile == Profile::Unattended => {
                     return blocked(
                         "The unattended profile asks nothing; add it in the Sandboxes app.",
@@ -199,7 +210,7 @@ impl EgressPolicy for SandboxEgress {
             .secrets(&context.owner, context.family())
             .await
             .map_err(Refusal::forbidden)?;
-        all.retain(|secret| secret.is_for(target));
+        all.retain(|secret| secret.is_for(target) && self.purpose != Purpose::Probe);
         Ok(all)
     }
 
@@ -221,7 +232,7 @@ impl EgressPolicy for SandboxEgress {
     }
 
     fn repository(&self) -> Option<&Repository> {
-        self.egress.repository.as_ref().filter(|_| !self.is_builder)
+        self.egress.repository.as_ref().filter(|_| self.purpose == Purpose::Work)
     }
 
     async fn account_token(&self, repository: &Repository) -> Option<secrecy::SecretString> {
@@ -230,6 +241,9 @@ impl EgressPolicy for SandboxEgress {
     }
 
     async fn admit_push(&self, connection: u32, to: &str) -> Result<(), Refusal> {
+        if self.purpose == Purpose::Probe {
+            return Err(Refusal::forbidden("A probe cannot push."));
+        }
         self.egress.admit_push(&self.sandbox, connection, to, &self.ended).await
     }
 
@@ -243,7 +257,7 @@ impl EgressPolicy for SandboxEgress {
 
     async fn model(&self, name: Option<&str>) -> Result<ModelClient, Refusal> {
         let Context { services, owner, .. } = &*self.egress.context;
-        if self.is_builder || !self.egress.rules().model_access {
+        if self.purpose != Purpose::Work || !self.egress.rules().model_access {
             return Err(Refusal::forbidden(
                 "Model access is off for this workspace. Turn it on in the Sandboxes app.",
             ));

@@ -29,6 +29,7 @@ impl Egress {
             allowed_hosts: update.allowed_hosts.unwrap_or(rules.allowed_hosts),
             denied_hosts: update.denied_hosts.unwrap_or(rules.denied_hosts),
             model_access: update.model_access.unwrap_or(rules.model_access),
+            proof_seconds: update.proof_seconds.unwrap_or(rules.proof_seconds),
         })
         .await
     }
@@ -60,6 +61,9 @@ fn checked(mut rules: Rules) -> std::result::Result<Rules, String> {
             headline(unknown),
             known.join(", ")
         ));
+    }
+    if rules.proof_seconds > limits::PROOF_MOST_SECONDS {
+        return Err(format!("`proof_seconds` must be from 0 to {}.", limits::PROOF_MOST_SECONDS));
     }
     for host in rules.allowed_hosts.iter_mut().chain(&mut rules.denied_hosts) {
         *host = host.parse::<Pattern>().map_err(|error| error.to_string())?.to_string();

@@ -16,7 +16,7 @@ use choir_sandbox::{BUILDER_HOME, BUILT_ROOT, Role};
 use tokio::sync::mpsc::Sender;
 
 use super::Environment;
-use crate::egress::SandboxEgress;
+use crate::egress::{Purpose, SandboxEgress};
 use crate::removing::remove_folder;
 use crate::{Execution, Result, WorkspaceError};
 
@@ -85,7 +85,9 @@ impl Environment {
         };
         let sandbox = Arc::new(choir_sandbox::start(&*self.context.provider, role).await?);
         builder.sandbox = Some(sandbox.clone());
-        let policy = Arc::new(SandboxEgress::for_builder(self.egress.clone(), &sandbox));
+        let policy = Arc::new(
+            SandboxEgress::new(self.egress.clone(), &sandbox).for_purpose(Purpose::Builder),
+        );
         sandbox
             .call(calls::SetEnvironment(Variables {
                 ours: policy.variables(None),

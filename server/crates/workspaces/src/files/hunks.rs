@@ -1,7 +1,7 @@
 //! Undoing one hunk of a diff, in the file as it is now.
 
 use choir_api::{AuthorKind, DiffLine, HunkUndo, WsPath, limits};
-use choir_daemon_rpc::{Precondition, Sandbox};
+use choir_daemon_rpc::{FaultKind, Precondition, Sandbox, SandboxError};
 use futures::TryStreamExt;
 
 use super::{Download, Files, Upload};
@@ -18,14 +18,34 @@ impl Files {
     ) -> Result<()> {
         let history = HistoryReader { context: self.context.clone() };
         let before = history.file_at(&old, path.clone(), FILE_BYTES).await?;
-        let caption = Caption::new(AuthorKind::User, &format!("Undid a hunk of {path}"));
-        self.attributed(caption, vec![path.clone()], async |sandbox| {
-            let (now, etag) = read(&sandbox, &path).await?;
-            let undone = reversed(&hunk, &before, &now).ok_or(WorkspaceError::HunkChanged)?;
-            let mut upload = Upload::open(&sandbox, &path).await?;
-            upload.push(undone.into()).await?;
-            upload.commit(Precondition::EtagIn(vec![etag])).await.map(drop)
-        })
+        let undo = |now: &[u8]| reversed(&hunk, &before, now).ok_or(WorkspaceError::HunkChanged);
+        self.edit(&path, &format!("Undid a hunk of {path}"), undo).await
+    }
+
+    /// As the person's. A missing file is taken as empty.
+    pub async fn edit(
+        &self,
+        path: &WsPath,
+        label: &str,
+        change: impl FnOnce(&[u8]) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        self.attributed(
+            Caption::new(AuthorKind::User, label),
+            vec![path.clone()],
+            async |sandbox| {
+                let (now, precondition) = match read(&sandbox, path).await {
+                    Err(WorkspaceError::Sandbox(SandboxError::Fault(fault)))
+                        if fault.kind == FaultKind::NotFound =>
+                    {
+                        (Vec::new(), Precondition::Absent)
+                    }
+                    read => read.map(|(now, etag)| (now, Precondition::EtagIn(vec![etag])))?,
+                };
+                let (changed, mut upload) = (change(&now)?, Upload::open(&sandbox, path).await?);
+                upload.push(changed.into()).await?;
+                upload.commit(precondition).await.map(drop)
+            },
+        )
         .await
     }
 

@@ -56,7 +56,7 @@ pub fn joined_spans(checkpoints: &[StoredCheckpoint]) -> Result<Vec<Span>> {
 }
 
 /// The spans as one change, without what others did between them.
-fn as_one(history: &mut History, spans: &[Span]) -> choir_history::Result<Span> {
+pub fn as_one(history: &mut History, spans: &[Span]) -> choir_history::Result<Span> {
     let (before, mut after) = spans.first().copied().unwrap_or((Tree::empty(), Tree::empty()));
     for &(base, tree) in spans.iter().skip(1) {
         after = history.replay(after, (base, tree))?;
@@ -83,6 +83,14 @@ fn summary_of(history: &mut History, spans: &[Span]) -> choir_history::Result<Su
 }
 
 impl HistoryReader {
+    /// For work that saves nothing.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut History) -> choir_history::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.context.with_history(work).await
+    }
+
     pub async fn usage(&self) -> Result<HistoryUsage> {
         let (store, id) = (&self.context.services.store, &self.context.info.id);
         let ([checkpoints, named, thinned], tree) = (

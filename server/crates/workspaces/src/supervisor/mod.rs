@@ -164,6 +164,13 @@ impl Supervisor {
         self.stop_for(Some(SandboxChange::Stopped)).await;
     }
 
+    /// For while its folders are replaced.
+    pub(crate) async fn hold_stopped(&self) -> impl Send + '_ {
+        let mut slot = self.running.lock().await;
+        self.end(&mut slot, None).await;
+        slot
+    }
+
     pub(crate) async fn stop_for(&self, change: Option<SandboxChange>) {
         self.end(&mut *self.running.lock().await, change).await;
     }

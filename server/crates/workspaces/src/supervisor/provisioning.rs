@@ -26,7 +26,7 @@ pub struct Provisions {
 }
 
 impl Supervisor {
-    pub(super) async fn provisions(&self) -> Result<Provisions> {
+    pub(crate) async fn provisions(&self) -> Result<Provisions> {
         let (Context { services, owner, .. }, family) = (&*self.context, self.context.family());
         let (models, variables, setup, sign_ins) = tokio::join!(
             services.models.settings(owner),
@@ -38,7 +38,7 @@ impl Supervisor {
         Ok(Provisions { api, variables: variables?, setup: setup?, sign_ins: sign_ins? })
     }
 
-    pub(super) async fn set_variables(
+    pub(crate) async fn set_variables(
         &self,
         sandbox: &Sandbox,
         policy: &SandboxEgress,

@@ -1,0 +1,127 @@
+//! Which change a run's or a thread's proof is about, and when one starts.
+
+use std::sync::Arc;
+
+use choir_api::{Proof, Run, Thread, UserId};
+use choir_proof::Subject;
+use choir_store::StoredCheckpoint;
+use choir_workspaces::Workspace;
+
+use crate::{Result, RunError, Runs};
+
+async fn subject_of(workspace: &Workspace, run: &Run) -> Result<Subject> {
+    let checkpoints = workspace.history.run_checkpoints(&run.id, None).await?;
+    Ok(Subject {
+        thread: run.thread_id.clone(),
+        run: run.id.clone(),
+        name: String::new(),
+        checkpoints,
+    })
+}
+
+impl Runs {
+    pub async fn run_proof(&self, run: &Run) -> Result<Option<Proof>> {
+        Ok(self.services.experiments.proof(&run.id, "").await?)
+    }
+
+    pub async fn prove_run(&self, user: &UserId, run: &Run, again: bool) -> Result<Proof> {
+        if !run.status.is_over() {
+            return Err(RunError::StillRunning);
+        }
+        let workspace = self.workspace_of(user, run).await?;
+        let subject = subject_of(&workspace, run).await?;
+        Ok(self.services.experiments.prove(&workspace, subject, again).await?)
+    }
+
+    pub async fn thread_proof(&self, user: &UserId, thread: &Thread) -> Result<Option<Proof>> {
+        let Some((_, subject)) = self.thread_subject(user, thread).await? else { return Ok(None) };
+        Ok(self.services.experiments.proof(&subject.run, &subject.name).await?)
+    }
+
+    pub async fn prove_thread(&self, user: &UserId, thread: &Thread, again: bool) -> Result<Proof> {
+        if thread.runs.iter().any(|run| !run.status.is_over()) {
+            return Err(RunError::StillRunning);
+        }
+        let nothing = || {
+            RunError::BadRequest(
+                "No change of this thread stands, so there is nothing to prove.".into(),
+            )
+        };
+        let (workspace, subject) = self.thread_subject(user, thread).await?.ok_or_else(nothing)?;
+        Ok(self.services.experiments.prove(&workspace, subject, again).await?)
+    }
+
+    /// For a run that has just passed its verifiers, and for its thread. A failure is not the run's.
+    pub(crate) async fn prove_unasked(&self, workspace: &Arc<Workspace>, run: &Run) {
+        let start = async {
+            let own = subject_of(workspace, run).await?;
+            if workspace.history.run_changes(&run.id).await?.files.is_empty() {
+                return Ok(());
+            }
+            self.services.experiments.prove(workspace, own, false).await?;
+            let thread = self.thread(&workspace.owner, &run.thread_id).await?;
+            if let Some((workspace, whole)) = self.thread_subject(&workspace.owner, &thread).await?
+            {
+                self.services.experiments.prove(&workspace, whole, false).await?;
+            }
+            Result::Ok(())
+        };
+        if run.driver.is_agent()
+            && workspace.egress.rules().proof_seconds > 0
+            && workspace.probes.refusal().is_none()
+            && let Err(error) = Box::pin(start).await
+        {
+            tracing::warn!(run = %run.id, "its proof did not start: {error}");
+        }
+    }
+
+    /// `None` if nothing of it stands. Where it is all one run's, it is that run's subject.
+    async fn thread_subject(
+        &self,
+        user: &UserId,
+        thread: &Thread,
+    ) -> Result<Option<(Arc<Workspace>, Subject)>> {
+        let (workspace, standing) = self.standing_changes(user, thread).await?;
+        // A merge stands for the checkpoints of its copy, which are what was proved.
+        let mut checkpoints = Vec::new();
+        for one in standing {
+            match one.merged_copy() {
+                None => checkpoints.push(one),
+                Some(_)
+                    if checkpoints
+                        .iter()
+                        .any(|it| it.merged_from.as_ref() == one.merged_copy()) => {}
+                Some(copy) => {
+                    for run in thread.runs.iter().filter(|run| run.undone_at.is_none()) {
+                        let own =
+                            workspace.history.run_checkpoints(&run.id, None).await?.into_iter();
+                        checkpoints.extend(own.filter(|it| it.merged_from.as_ref() == Some(copy)));
+                    }
+                }
+            }
+        }
+        let has_files = |run: &&Run| {
+            checkpoints
+                .iter()
+                .any(|one| one.info.run_id.as_ref() == Some(&run.id) && one.info.files_changed > 0)
+        };
+        let changers: Vec<&Run> = thread.runs.iter().filter(has_files).collect();
+        let Some(newest) = changers.last() else { return Ok(None) };
+        let own = subject_of(&workspace, newest).await?;
+        let is_a_changers = |one: &StoredCheckpoint| {
+            changers.iter().any(|run| one.info.run_id.as_ref() == Some(&run.id))
+        };
+        checkpoints.retain(is_a_changers);
+        let name_of = |all: &[StoredCheckpoint]| {
+            let ids: String = all.iter().map(|one| one.info.id.as_str()).collect();
+            format!("{:x}", choir_daemon_rpc::chunks::fingerprint(ids.as_bytes()))
+        };
+        let name = name_of(&checkpoints);
+        let subject = if name == name_of(&own.checkpoints) {
+            own
+        } else {
+            Subject { name, checkpoints, ..own }
+        };
+        Ok(Some((workspace, subject)))
+    }
+}
