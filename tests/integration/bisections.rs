@@ -99,6 +99,8 @@ async fn it_says_when_the_command_is_flaky_or_broke_outside_history() {
     workspace.run(json!({"command": "mkdir node_modules; touch a node_modules/dep"})).await;
     workspace.change("rm node_modules/dep; touch b").await;
     assert_blames_nothing(&workspace.bisect("cat node_modules/dep").await, "outside_history");
+    workspace.run(json!({"command": "mkdir -p node_modules; touch node_modules/dep; printf '\\nverifiers.lint.command = \"false\"' >> choir.toml"})).await;
+    assert_blames_nothing(&workspace.bisect("false").await, "never_passed");
     assert_blames_nothing(&workspace.bisect("exit 125").await, "unknown");
 
     // It passes in the first probe, and fails once the page has changed.

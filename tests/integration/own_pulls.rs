@@ -16,8 +16,10 @@ async fn connected() -> (Person, Workspace) {
 async fn a_thread_in_a_copy_becomes_a_pull_request_and_its_feedback_goes_to_the_agent() {
     let (person, project) = connected().await;
     project.write("mine.txt", "Not for the pull request").await.ok();
+    project.post("/verifiers", json!({"command": "grep late fixed.txt"})).await.ok();
     person.agent_will("echo late > fixed.txt").await;
     let run = project.run(json!({"prompt": "Fix the tides", "in_copy": true})).await;
+    run.proof().await;
     assert_has(
         run.copy()
             .await
@@ -38,6 +40,7 @@ async fn a_thread_in_a_copy_becomes_a_pull_request_and_its_feedback_goes_to_the_
         (&json!(format!("choir/fix-the-tides-{}", &run.id[..6])), &json!(["fixed.txt"]))
     );
     assert_has(&pulls[0]["body"], "added fixed.txt");
+    assert_has(&pulls[0]["body"], "✓ A verifier notices if its one hunk is reverted.");
     assert_eq!(project.get("/git").await.json()["branch"], "main");
 
     for body in ["Say why", "Unread"] {

@@ -42,6 +42,45 @@ async fn a_merge_that_would_break_the_verifiers_stops_until_the_agent_has_caught
 }
 
 #[tokio::test]
+async fn an_update_that_was_taken_back_does_not_undo_the_originals_work() {
+    let (_server, workspace, model, copy) = diverged().await;
+    let before = copy.checkpoint().await;
+    model.script(json!({"replies": [shell("echo : > main.sh"), {"text": "Gave up."}]})).await;
+    let id = copy.post("/update", json!({})).await.id();
+    Run { client: workspace.client.clone(), id }.ends("succeeded").await;
+    copy.restore(&before).await;
+    let merged = copy.post("/merge", json!({"force": true})).await.json();
+    assert_eq!(
+        json!([column(&merged["files"], "path"), merged["stale_reads"]]),
+        json!([["main.sh"], ["lib.sh"]])
+    );
+}
+
+#[tokio::test]
+async fn a_package_that_only_the_original_has_does_not_stop_a_merge() {
+    let (_server, workspace, _model, copy) = diverged().await;
+    workspace.change("mkdir node_modules; echo 'greet() { :; }' > node_modules/dep; echo '. node_modules/dep' > lib.sh").await;
+    copy.post("/merge", json!({})).await.ok();
+    workspace.sh("grep greet main.sh; sh -e main.sh").await;
+}
+
+#[tokio::test]
+async fn stopping_the_check_merges_nothing() {
+    let (server, workspace, _model, copy) = diverged().await;
+    workspace.change("echo 'sleep 6003' >> lib.sh").await;
+    let is_sleeping = |pid: &i32| {
+        std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|it| it == b"sleep\x006003\0")
+    };
+    let stop = async {
+        eventually("it probes", async || server.descendants().into_iter().find(is_sleeping)).await;
+        copy.post("/sandbox/stop", json!({})).await.ok();
+    };
+    let (merge, ()) = tokio::join!(copy.post("/merge", json!({})), stop);
+    assert_has(merge.error(400, "invalid_request"), "nothing was merged");
+    assert_eq!(workspace.read("main.sh").await, ". ./lib.sh\n");
+}
+
+#[tokio::test]
 async fn force_merges_all_the_same() {
     let (_server, workspace, _model, copy) = diverged().await;
     assert_eq!(

@@ -149,3 +149,12 @@ async fn a_destroyed_workspace_takes_its_probes_with_it() {
     };
     eventually("all of it is gone", is_clean).await;
 }
+
+#[tokio::test]
+async fn a_program_that_history_holds_is_built_again() {
+    let (_server, workspace) = workspace().await;
+    workspace.change("echo 'int main() { return 0; }' > app.c; make app").await;
+    let culprit = workspace.change("sed -i s/0/1/ app.c").await;
+    workspace.change("make app").await;
+    assert_eq!(workspace.bisect("make app && ./app").await["checkpoint_id"], culprit);
+}

@@ -168,3 +168,55 @@ async fn a_proof_from_a_copy_outlasts_its_merge() {
     assert_eq!(facts(&proof), json!([true, true, [["sums.py", 2, true]]]));
     assert_eq!(workspace.client.get(&format!("/threads/{}/proof", run.id)).await.json(), proof);
 }
+
+#[tokio::test]
+async fn an_old_test_that_the_change_fixes_does_not_vouch_for_a_new_one() {
+    let (_server, workspace, model) = project().await;
+    workspace.change(TEST_ADD).await;
+    workspace.post("/verifiers", json!({"command": "python3 -m unittest test_sums"})).await.ok();
+    let empty = r"printf '    def test_nothing(self):\n        pass\n' >> test_sums.py";
+    let proof = work(&workspace, &model, &[FIX, empty], None).await.proof().await;
+    assert_eq!(facts(&proof), json!([null, true, [["sums.py", 2, true]]]));
+}
+
+#[tokio::test]
+async fn a_test_that_was_moved_out_of_the_way_shows() {
+    let (_server, workspace, model) = verified_project().await;
+    workspace.change("printf 'import unittest\\nclass Rest(unittest.TestCase):\\n    def test_it(self): pass\\n' > test_rest.py").await;
+    let lines = ["sed -i 's|n / 2|n // 2|' sums.py", "mv test_sums.py disabled.py"];
+    let proof = work(&workspace, &model, &lines, None).await.proof().await;
+    assert_eq!(proof["passes_old_tests"], false, "{proof}");
+}
+
+#[tokio::test]
+async fn a_revert_that_overlaps_the_persons_edit_is_not_known() {
+    let (_server, workspace, model) = verified_project().await;
+    let first = work(&workspace, &model, &[FIX], None).await;
+    workspace.change("sed -i 's/a + b/b + a/' sums.py").await;
+    work(&workspace, &model, &[TEST_ADD], Some(&first)).await;
+    let proof = workspace.client.ended(&format!("/threads/{}/proof", first.id)).await;
+    assert_eq!(facts(&proof), json!([null, true, [["sums.py", 2, null]]]));
+}
+
+#[tokio::test]
+async fn rusts_tests_are_told_from_the_code_around_them() {
+    let (_server, workspace, model) = agent("openai", json!([])).await;
+    let old = "pub fn two() -> u8 {\n    3\n}\n\n#[test]\nfn old() {}\n";
+    workspace.write("lib.rs", old).await.ok();
+    workspace
+        .post("/verifiers", json!({"command": "rustc --test -o /tmp/tests lib.rs && /tmp/tests"}))
+        .await
+        .ok();
+    let inline = r"sed -i s/3/2/ lib.rs; printf '\n#[test]\nfn new() {\n    assert_eq!(two(), 2);\n}\n' >> lib.rs";
+    let proof = work(&workspace, &model, &[inline], None).await.proof().await;
+    assert_eq!(facts(&proof), json!([true, true, [["lib.rs", 2, true]]]));
+
+    let module = r"sed -i '1i mod one;' lib.rs; mkdir one; printf 'const ONE: u8 = 1;\n#[cfg(test)]\nmod tests;\n' > one.rs
+        echo '#[test] fn one() { assert_eq!(super::ONE, 1) }' > one/tests.rs";
+    let proof = work(&workspace, &model, &[module], None).await.proof().await;
+    assert_eq!(
+        [&proof["fails_without_change"], &proof["passes_old_tests"]],
+        [&Value::Null, &json!(true)],
+        "{proof}"
+    );
+}

@@ -342,3 +342,27 @@ async fn doctor_checks_the_bots_token_rights_and_key() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_pull_request_waits_for_its_proof_and_carries_it_without_logs() {
+    let person = Person::start(&[]).await;
+    person.project().await;
+    let manifest =
+        r"printf 'verifiers.tests.command = \042sleep 1; echo private; cat fixed\042' > choir.toml";
+    on_host(
+        &person.outside,
+        &format!(
+            "git clone -q acme/tides.git own; cd own; {manifest}; git add .
+        git -c user.name=A -c user.email=a@example.com commit -qm Verify; git push -q"
+        ),
+    );
+    person.agent_will("echo 1 | tee fixed > unneeded").await;
+    fix(&person).await;
+    person.task_is("in_review", 1).await;
+    let body = person.outside.github("pulls", json!({})).await[0]["body"].take();
+    assert_has(
+        body.as_str().unwrap(),
+        "! Nothing checks 1 of 2 hunks.\n\nUnchecked:\n  unneeded:1\n",
+    );
+    assert!(!body.to_string().contains("private"), "{body}");
+}

@@ -19,9 +19,7 @@ pub fn look_of(search: &Bisection) -> (&'static str, icondata_core::Icon, &'stat
         (Some(BisectionVerdict::Ambiguous), _) => ("warning", icons::LuLayers, "One of several"),
         (Some(BisectionVerdict::Passes), _) => ("success", icons::LuCircleCheck, "Passes"),
         (Some(BisectionVerdict::Flaky), _) => ("warning", icons::LuDices, "Flaky"),
-        (Some(BisectionVerdict::NeverPassed), _) => {
-            ("warning", icons::LuCircleSlash, "Never passed")
-        }
+        (Some(BisectionVerdict::NeverPassed), _) => ("warning", icons::LuCircleOff, "Never passed"),
         (Some(BisectionVerdict::OutsideHistory), _) => {
             ("warning", icons::LuGlobe, "Outside history")
         }

@@ -217,14 +217,20 @@ impl Steps<'_> {
                     blob.chunks(CHUNK_BYTES).try_for_each(piece)
                 })?;
                 // git trusts what an index says of files that are older than it.
-                let is_index = path.name() == b"index"
-                    && Reader::new(self.objects, content)?
-                        .bytes(0, 4)
-                        .is_some_and(|start| start == b"DIRC");
-                let is_backdated = match &mut self.generated {
-                    Some(generated) => is_index || generated.includes(self.objects, &path)?,
-                    None => is_index,
+                let starts_with = |magic: &[u8]| {
+                    Result::Ok(
+                        Reader::new(self.objects, content)?
+                            .bytes(0, 4)
+                            .is_some_and(|start| start == magic),
+                    )
                 };
+                let is_backdated = (path.name() == b"index" && starts_with(b"DIRC")?)
+                    || match &mut self.generated {
+                        Some(generated) => {
+                            generated.includes(self.objects, &path)? || starts_with(b"\x7fELF")?
+                        }
+                        None => false,
+                    };
                 self.send(Step::PutFile { path, mode, expect, is_backdated })
             }
             Some(Entry::Link { blob }) => {

@@ -24,6 +24,7 @@ pub struct Jobs {
 #[derive(Clone)]
 struct Entry {
     owner: UserId,
+    is_urgent: bool,
     workspace: WorkspaceId,
     stop: CancellationToken,
     ended: CancellationToken,
@@ -48,7 +49,12 @@ impl Jobs {
         let (mut all, owner) = (self.all.lock(), workspace.owner.clone());
         if all.contains_key(&key) {
             return Ok(None);
-        } else if all.values().filter(|one| one.owner == owner).count() >= UNFINISHED_A_USER {
+        } else if all
+            .values()
+            .filter(|one| one.owner == owner && one.is_urgent == is_urgent)
+            .count()
+            >= UNFINISHED_A_USER
+        {
             let why = format!(
                 "A user can have {UNFINISHED_A_USER} proofs and searches under way. Wait for some."
             );
@@ -57,7 +63,7 @@ impl Jobs {
         let new = || Arc::new(Semaphore::new(AT_ONCE[usize::from(is_urgent)]));
         let seats = self.seats.lock().entry((owner.clone(), is_urgent)).or_insert_with(new).clone();
         let (stop, ended) = Default::default();
-        let entry = Entry { owner, workspace: workspace.info.id.clone(), stop, ended };
+        let entry = Entry { owner, is_urgent, workspace: workspace.info.id.clone(), stop, ended };
         all.insert(key.clone(), entry.clone());
         Ok(Some(Job { key, entry, seats, all: self.all.clone() }))
     }

@@ -21,6 +21,12 @@ static BUILD_FAILURE: LazyLock<Regex> = LazyLock::new(|| compiled(BUILD_FAILURES
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| compiled(FAILURES));
 /// Times, counts, addresses and temporary names, which differ between two runs.
 static PASSING_WORD: LazyLock<Regex> = LazyLock::new(|| compiled(r"/tmp/\S*|\b\d\w*"));
+/// A line that sums up a run differs as soon as a test is added.
+static TALLY: LazyLock<Regex> = LazyLock::new(|| {
+    compiled(
+        r"(?i)\b\d+ (failed|failing|failures?|errors?)\b|\b(failures|errors)[=:] ?\d|^(#|ℹ) fail \d",
+    )
+});
 static PASSED: LazyLock<Regex> =
     LazyLock::new(|| compiled(r"^\s*(✓|✔|ok |PASS)|\.\.\. ok$|PASSED"));
 
@@ -39,7 +45,9 @@ pub fn tells_of_refused_rename(log: &str) -> bool {
 
 /// The lines that say what went wrong.
 pub fn failure_lines(log: &str) -> BTreeSet<String> {
-    let failures = log.lines().filter(|line| FAILURE.is_match(line) && !PASSED.is_match(line));
+    let failures = log
+        .lines()
+        .filter(|line| FAILURE.is_match(line) && !PASSED.is_match(line) && !TALLY.is_match(line));
     failures.map(|line| PASSING_WORD.replace_all(line.trim(), "").into()).collect()
 }
 
@@ -77,6 +85,10 @@ mod tests {
     fn failure_lines_do_not_depend_on_times_or_on_tests_that_pass() {
         let first = "  ✔ handles an error\nFAIL: test_sum in /tmp/a8x (12ms)\nRan 3 tests";
         assert_eq!(failure_lines(first), failure_lines("FAIL: test_sum in /tmp/zq1 (9ms)"));
+        assert_eq!(
+            failure_lines("== 1 failed, 1 passed in 0.1s ==\nFAILED (failures=1)\n# fail 2"),
+            [].into()
+        );
         assert_ne!(failure_lines(first), failure_lines("FAIL: test_mean in /tmp/zq1 (9ms)"));
     }
 }

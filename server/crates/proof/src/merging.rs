@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use choir_api::{ProbeOutcome, ProbeResult, RewindRequest};
 use choir_manifest::Manifest;
-use choir_workspaces::{Divergence, Result, Workspace};
+use choir_workspaces::{Divergence, Result, Workspace, WorkspaceError};
 
 use crate::Experiments;
 use crate::lab::{Lab, Until, at};
@@ -12,14 +12,14 @@ use crate::lab::{Lab, Until, at};
 pub enum MergeCheck {
     /// Also if there is nothing to check.
     Passes,
-    /// Each of these passes in the copy, and failed twice on the merged files.
+    /// Each of these passes in the copy, and fails on the merged files with either side's caches.
     Breaks(Vec<ProbeResult>),
     /// Holds why.
     Unknown(String),
 }
 
 impl Experiments {
-    /// With the copy's caches on both sides, so that only the original's changes differ.
+    /// First with the copy's caches on both sides, so that only the original's changes differ.
     pub async fn check_merge(
         &self,
         [copy, original]: [&Arc<Workspace>; 2],
@@ -38,19 +38,27 @@ impl Experiments {
         let Some(job) = self.jobs.begin(choir_base::new_id(), copy, true)? else {
             return Ok(MergeCheck::Passes);
         };
-        let checked = job.run(copy, check(copy, manifest, apart, request)).await;
-        Ok(checked.unwrap_or_else(MergeCheck::Unknown))
+        let checking = async {
+            let checked = check([copy, original], manifest, apart, request).await;
+            Ok(checked.unwrap_or_else(|error| MergeCheck::Unknown(error.to_string())))
+        };
+        let stopped = |_| {
+            WorkspaceError::BadRequest(
+                "The check of the merged files was stopped, so nothing was merged.".into(),
+            )
+        };
+        job.run(copy, checking).await.map_err(stopped)
     }
 }
 
 async fn check(
-    copy: &Arc<Workspace>,
+    [copy, original]: [&Arc<Workspace>; 2],
     manifest: Manifest,
     apart: &Divergence,
     request: &RewindRequest,
 ) -> Result<MergeCheck> {
     let (verifiers, merged) = (manifest.verifiers.clone(), apart.merged(request));
-    let lab = Lab::open(copy, manifest, true).await?;
+    let lab = Lab::open(copy, manifest.clone(), true).await?;
     let first = lab.run(&merged, &verifiers, Until::AllHaveRun).await;
     let Some(worst) = crate::lab::worst(&first) else { return Ok(MergeCheck::Passes) };
     let unknown = |why: &str| Ok(MergeCheck::Unknown(format!("`{}` {why}", worst.name)));
@@ -65,11 +73,16 @@ async fn check(
     if !(0..verifiers.len()).any(is_broken) {
         return unknown("fails on the merged files, but also in a probe of the copy alone.");
     }
+    // The original may have installed what its changes need, and its caches are those that stay.
+    original.import_work(copy, apart).await?;
+    let lab = Lab::open(original, manifest, true).await?;
     let again = lab.run(&merged, &verifiers, Until::AllHaveRun).await.into_iter().enumerate();
-    let broken: Vec<_> =
-        again.filter(|(at, one)| is_broken(*at) && one.has_failed()).map(|it| it.1).collect();
+    let broken: Vec<_> = again
+        .filter(|(at, one)| is_broken(*at) && one.has_failed())
+        .map(|(at, _)| first[at].clone())
+        .collect();
     if broken.is_empty() {
-        unknown("gave two answers on the merged files.")
+        unknown("fails on the merged files with the copy’s caches, but not with the original’s.")
     } else {
         Ok(MergeCheck::Breaks(broken))
     }

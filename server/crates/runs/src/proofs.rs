@@ -58,12 +58,16 @@ impl Runs {
             if workspace.history.run_changes(&run.id).await?.files.is_empty() {
                 return Ok(());
             }
-            self.services.experiments.prove(workspace, own, false).await?;
             let thread = self.thread(&workspace.owner, &run.thread_id).await?;
+            let earlier: Vec<_> =
+                thread.runs.iter().map(|one| &one.id).take_while(|id| **id != run.id).collect();
+            self.services.experiments.stop_thread_proofs(&earlier).await;
+            // First, since it is the one that the conversation shows.
             if let Some((workspace, whole)) = self.thread_subject(&workspace.owner, &thread).await?
             {
                 self.services.experiments.prove(&workspace, whole, false).await?;
             }
+            self.services.experiments.prove(workspace, own, false).await?;
             Result::Ok(())
         };
         if run.driver.is_agent()

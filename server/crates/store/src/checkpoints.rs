@@ -54,6 +54,10 @@ pub enum Effect {
         copy: WorkspaceId,
         run: Option<RunId>,
     },
+    /// It gives a copy its original's later changes. While it stands, a merge starts from `base`.
+    Updates {
+        base: CheckpointId,
+    },
 }
 
 impl StoredCheckpoint {
@@ -240,7 +244,8 @@ impl Tx {
         copy: &WorkspaceId,
         original: &WorkspaceId,
     ) -> Result<()> {
-        const UNNAME: &str = "UPDATE checkpoints SET named = 0 WHERE id = (SELECT copy_base FROM workspaces WHERE id = $1)";
+        const UNNAME: &str = "UPDATE checkpoints SET named = 0 WHERE id = (SELECT copy_base FROM workspaces WHERE id = $1)
+            OR (workspace_id = $1 AND merged_from IS NOT NULL)";
         self.run(query(UNNAME).bind(copy.as_str())).await?;
         self.run(
             query("UPDATE runs SET merged_from = $1 WHERE workspace_id = $1").bind(copy.as_str()),

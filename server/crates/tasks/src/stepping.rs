@@ -14,6 +14,7 @@ use crate::{Hold, Result, TaskError, Tasks, wording};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const PROGRESS_EVERY_MS: i64 = 2 * 60 * 1000;
+const PROOF_WAIT_MS: i64 = 15 * 60 * 1000;
 /// With the waits between them, about a day.
 const FAILURES: u32 = 300;
 /// With those that start over after an interruption.
@@ -137,10 +138,11 @@ impl Tasks {
         match run.status {
             // The pull request is to carry it.
             RunStatus::Succeeded
-                if runs
-                    .run_proof(&run)
-                    .await?
-                    .is_some_and(|it| it.status == ExperimentStatus::Running) => {}
+                if run.ended_at > Some(now_ms() - PROOF_WAIT_MS)
+                    && runs
+                        .run_proof(&run)
+                        .await?
+                        .is_some_and(|it| it.status == ExperimentStatus::Running) => {}
             RunStatus::Succeeded => task.info.status = TaskStatus::Publishing,
             RunStatus::Cancelled => {
                 self.destroy_copy(task, CopyState::Dropped).await?;

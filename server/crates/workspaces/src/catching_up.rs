@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use choir_api::{Checkpoint, FileChange, RewindRequest, headline};
+use choir_api::{Checkpoint, CheckpointId, FileChange, RewindRequest, headline};
 use choir_base::{new_id, now_ms};
 use choir_history::{Goal, History, Span, Tree};
-use choir_store::{StoredCheckpoint, Visibility};
+use choir_store::{Effect, StoredCheckpoint, Visibility};
 
 use crate::checkpointer::Intent;
 use crate::{MakeTree, Result, Workspace, WorkspaceError, Workspaces};
@@ -72,20 +72,26 @@ impl Workspaces {
         if !plan.findings.conflicts.is_empty() {
             return Err(WorkspaceError::Conflicts(plan.findings.conflicts));
         }
-        let intent = Intent { goal: Goal::Tree(plan.tree), label, effect: None, mixed: false };
-        recorder.reach(intent, writing).await?;
-        copy.move_base(new_base, &source).await
+        let effect = Some(Effect::Updates { base: copy.keep_as_base(new_base, &source).await? });
+        let intent = Intent { goal: Goal::Tree(plan.tree), label, effect, mixed: false };
+        recorder.reach(intent, writing).await.map(drop)
     }
 }
 
 impl Workspace {
-    /// To a checkpoint that the copy never was at, which History does not show.
-    async fn move_base(&self, tree: Tree, source: &Self) -> Result<()> {
+    /// So that this original's probes can have [`Divergence::merged`].
+    pub async fn import_work(&self, copy: &Self, apart: &Divergence) -> Result<()> {
+        let _no_other_writer = self.checkpointer.pause().await;
+        self.import(copy, vec![apart.work.0, apart.work.1]).await
+    }
+
+    /// As a checkpoint that the copy never was at. History neither shows nor thins it.
+    async fn keep_as_base(&self, tree: Tree, source: &Self) -> Result<CheckpointId> {
         let (store, id) = (&self.context.services.store, &self.info.id);
         let old = store.copy_base(id).await?.ok_or(WorkspaceError::NotFound("checkpoint"))?;
         let old = self.history.stored_checkpoint(&old).await?;
         let new = StoredCheckpoint {
-            info: Checkpoint { id: new_id(), created_at: now_ms(), ..old.info.clone() },
+            info: Checkpoint { id: new_id(), created_at: now_ms(), named: true, ..old.info },
             tree: tree.to_string(),
             base_tree: tree.to_string(),
             step: now_ms(),
@@ -94,9 +100,8 @@ impl Workspace {
             ..old
         };
         let mut tx = store.write_for(&self.owner).await?;
-        tx.name_checkpoint(&Checkpoint { named: false, ..old.info }).await?;
         tx.insert_checkpoint(id, &new).await?;
-        tx.set_copy_base(id, &new.info.id).await?;
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        Ok(new.info.id)
     }
 }

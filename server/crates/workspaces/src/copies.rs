@@ -148,7 +148,7 @@ impl Workspace {
         Ok(is_any.then(|| UnmergedCopy { workspace: self.info.clone(), files, more_files, git }))
     }
 
-    /// What it was filled with, and what it holds now. `None` if it never got its files.
+    /// What it was filled or updated with, and what it holds now. `None` if it never got its files.
     pub(crate) async fn base_and_tip(&self) -> Result<Option<Span>> {
         let Some(checkpoint_id) = self.context.services.store.copy_base(&self.info.id).await?
         else {
@@ -157,6 +157,8 @@ impl Workspace {
         let mut recorder = self.supervisor.recorder().await?;
         recorder.rescan = Rescan::Always;
         recorder.record_others().await?;
+        let all = self.context.services.store.all_checkpoints(&self.info.id).await?;
+        let checkpoint_id = crate::checkpointer::updated_base(&all).unwrap_or(checkpoint_id);
         Ok(Some((
             self.history.tree_at(&Moment { checkpoint_id, before: false }).await?,
             recorder.newest_tree().await?,

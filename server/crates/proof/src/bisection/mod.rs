@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use choir_api::{
     Bisection, BisectionId, BisectionVerdict, Checkpoint, Event, ExecRequest, ExperimentStatus,
-    NewBisection, Suspect, UserId, WorkspaceId, WsPath, format, headline,
+    NewBisection, RunId, Suspect, UserId, WorkspaceId, WsPath, format, headline,
 };
 use choir_base::{new_id, now_ms};
 use choir_manifest::{Manifest, Verifier};
@@ -187,9 +187,13 @@ impl Experiments {
             let is_no_later = |state: &states::State| {
                 state.change.as_ref().is_some_and(|it| it.0.created_at <= good.created_at)
             };
-            let was_declared =
-                then.verifiers.iter().any(|one| one.info.command == verifier.info.command);
-            hint = states.iter().rposition(is_no_later).filter(|_| was_declared);
+            let declared =
+                then.verifiers.iter().find(|one| one.info.command == verifier.info.command);
+            let has_passed = match good.run_id.as_ref().zip(declared) {
+                Some((run, declared)) => self.has_passed_in(run, &declared.info.name).await?,
+                None => false,
+            };
+            hint = states.iter().rposition(is_no_later).filter(|_| has_passed);
         }
         progress.send_modify(|bisection| bisection.states = states.len() as u32);
         let (states, keep, began) = (Arc::new(states), Arc::new(keep), Instant::now());
@@ -223,6 +227,19 @@ impl Experiments {
             progress.send_modify(|bisection| bisection.hunks = hunks);
         }
         Ok(())
+    }
+
+    async fn has_passed_in(&self, run: &RunId, verifier: &str) -> Result<bool> {
+        let mut cursor = Some(0);
+        while let Some(after) = cursor {
+            let page = self.store.run_events(run, after).await?;
+            cursor = page.next.and(page.items.last().map(|last| last.cursor));
+            let is_pass = |event: &Event| matches!(event, Event::VerifierFinished { check, .. } if check.name == verifier && check.failure.is_none());
+            if page.items.iter().any(|envelope| is_pass(&envelope.event)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     async fn suspect(&self, owner: &UserId, checkpoint: Checkpoint) -> Result<Suspect> {

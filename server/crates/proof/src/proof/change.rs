@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use choir_api::{FileChange, WsPath};
-use choir_history::{FilePatch, History, Patch, Piece, Tree};
+use choir_history::{FilePatch, Goal, History, Patch, Piece, Tree};
 use choir_manifest::Verifier;
 use choir_store::StoredCheckpoint;
 use choir_workspaces::{MakeTree, Result, Workspace, as_one, joined_spans, span};
@@ -72,10 +72,12 @@ impl Change {
     }
 
     pub fn part_of(&self, file: &FilePatch, piece: &Piece) -> Part {
+        let is_test =
+            |path: &WsPath| self.verifiers.iter().any(|one| one.has_test_at(&path.to_string()));
         if file.is_generated || !self.authored.contains(&file.file.encoded_path) {
             Part::Output
         } else if piece.is_marked
-            || self.verifiers.iter().any(|one| one.has_test_at(&file.file.path))
+            || file.moved_from.iter().chain([&file.file.encoded_path]).any(is_test)
         {
             Part::Test
         } else {
@@ -90,7 +92,7 @@ impl Change {
             .filter(move |file| file.pieces.iter().any(|it| self.part_of(file, it) == part))
     }
 
-    /// The tip without those pieces of one part that are picked.
+    /// The tip without those pieces of one part that are picked. If that has conflicts, the tip itself.
     pub fn without(
         self: &Arc<Self>,
         part: Part,
@@ -112,7 +114,12 @@ impl Change {
             let (_, alone) = as_one(history, &this.checkpoints)?;
             let less = history
                 .revert(&this.patch, |file, piece| pick(this.part_of(file, piece), file, piece))?;
-            if alone == this.tip { Ok(less) } else { history.without(this.tip, (less, alone)) }
+            if alone == this.tip {
+                return Ok(less);
+            }
+            let plan =
+                history.plan(this.tip, &Goal::Reverse(vec![(less, alone)]), &Default::default())?;
+            Ok(if plan.findings.conflicts.is_empty() { plan.tree } else { this.tip })
         })
     }
 }

@@ -55,6 +55,14 @@ impl Experiments {
         Ok(proof)
     }
 
+    /// Those of whole threads that ended with one of these runs, which a later run has outdated.
+    pub async fn stop_thread_proofs(&self, runs: &[&RunId]) {
+        let is_meant = |(run, name): (&str, &str)| {
+            !name.is_empty() && runs.iter().any(|id| id.as_str() == run)
+        };
+        self.jobs.stop(|key, _| key.split_once(' ').is_some_and(is_meant)).await;
+    }
+
     /// One that succeeded is worked out anew only if it is asked for `again`.
     pub async fn prove(
         self: &Arc<Self>,

@@ -143,6 +143,11 @@ impl Prover<'_> {
         self.progress.borrow().clone()
     }
 
+    /// Whether this revert conflicts with what others wrote meanwhile.
+    pub async fn is_overlapped(&self, revert: &MakeTree) -> Result<bool> {
+        Ok(self.lab.tree_of(revert).await? == self.change.tip)
+    }
+
     pub async fn run_anew(&mut self, make: &MakeTree) -> Result<Vec<ProbeResult>> {
         let results = self.lab.run(make, &self.verifiers, Until::AllHaveRun).await;
         self.has_seen_failure |= results.iter().any(ProbeResult::has_failed);

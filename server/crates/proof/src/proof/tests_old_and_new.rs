@@ -9,10 +9,12 @@ use super::proving::{Prover, unknown};
 use crate::lab::worst;
 use crate::logs::failure_lines;
 
+const INNER_TESTS: &str = "Its new tests are inside new modules, so they cannot run without it.";
+
 type Finding = (Option<bool>, ProofLine);
 
 fn is_added(file: &FilePatch) -> bool {
-    file.file.change == Kind::Added
+    file.file.change == Kind::Added && file.moved_from.is_none()
 }
 
 fn no_answer(what: &str, probe: &ProbeResult) -> Finding {
@@ -36,11 +38,10 @@ impl Prover<'_> {
     async fn new_tests_on_old_code(&mut self) -> Result<Finding> {
         let change = self.change.clone();
         let has_code = change.files_with(Part::Code).any(|file| !is_documentation(&file.file.path));
+        let has_inner_tests = change.files_with(Part::Code).any(|file| file.is_new_with_marks);
         if change.files_with(Part::Test).all(|file| file.file.change == Kind::Deleted) {
-            let line = match change.files_with(Part::Code).any(|file| file.is_new_with_marks) {
-                true => {
-                    unknown("Its new tests are inside new files, so they cannot run without it.")
-                }
+            let line = match has_inner_tests {
+                true => unknown(INNER_TESTS),
                 false if has_code => {
                     ProofLine::new(ProofMark::Doubt, "It adds no test, and changes none.")
                 }
@@ -54,8 +55,17 @@ impl Prover<'_> {
             ));
         }
         let old_code = change.without(Part::Code, |_, _| true);
+        if self.is_overlapped(&old_code).await? {
+            return Ok((
+                None,
+                unknown(
+                    "Somebody else’s edits overlap it, so the tests cannot be tried without it.",
+                ),
+            ));
+        }
         let results = self.run(&old_code).await?;
         match worst(&results) {
+            None if has_inner_tests => return Ok((None, unknown(INNER_TESTS))),
             None => {
                 let text = "The new and changed tests pass without the change, so they do not show that it works.";
                 return Ok((
@@ -74,7 +84,7 @@ impl Prover<'_> {
             now.has_failed()
                 && (then.outcome == ProbeOutcome::Passed
                     || !change.had_tests
-                    || self.names_a_changed_test(then)
+                    || self.runs_an_added_test(then)
                     || !failure_lines(&now.log).is_subset(&failure_lines(&then.log)))
         };
         let news: Vec<_> =
@@ -110,8 +120,16 @@ impl Prover<'_> {
             return passes("There were no tests before, so none was bent or deleted.");
         }
         let mut old_tests = change.without(Part::Test, |_, _| true);
+        if self.is_overlapped(&old_tests).await? {
+            return Ok((
+                None,
+                unknown(
+                    "Somebody else’s edits overlap its tests, so the old ones cannot be tried.",
+                ),
+            ));
+        }
         let mut results = self.run(&old_tests).await?;
-        if worst(&results).is_some_and(|probe| self.names_an_added_test(probe)) {
+        if worst(&results).is_some_and(|probe| self.misses_an_added_test(probe)) {
             // The command or the code wants the new file, so it is its absence that fails.
             old_tests = change.without(Part::Test, |file, _| !is_added(file));
             results = self.run(&old_tests).await?;
@@ -139,17 +157,19 @@ impl Prover<'_> {
         Ok(self.run_anew(make).await?.iter().any(|one| one.name == first.name && one.has_failed()))
     }
 
-    /// If the command runs just that file, whatever fails in it is a new or changed test.
-    fn names_a_changed_test(&self, probe: &ProbeResult) -> bool {
-        self.change.files_with(Part::Test).any(|file| self.command_of(probe).contains(stem(file)))
+    /// If so, it failed before only because that file was not there.
+    fn runs_an_added_test(&self, probe: &ProbeResult) -> bool {
+        self.added_tests().any(|file| self.command_of(probe).contains(stem(file)))
     }
 
-    fn names_an_added_test(&self, probe: &ProbeResult) -> bool {
-        let said = failure_lines(&probe.log);
-        self.change.files_with(Part::Test).filter(|file| is_added(file)).any(|file| {
-            let is_missing = |line: &String| line.contains(stem(file)) && tells_of_absence(line);
-            self.command_of(probe).contains(stem(file)) || said.iter().any(is_missing)
-        })
+    fn misses_an_added_test(&self, probe: &ProbeResult) -> bool {
+        let is_named = |line: &str| self.added_tests().any(|file| line.contains(bare_name(file)));
+        self.runs_an_added_test(probe)
+            || probe.log.lines().any(|line| tells_of_absence(line) && is_named(line))
+    }
+
+    fn added_tests(&self) -> impl Iterator<Item = &FilePatch> {
+        self.change.files_with(Part::Test).filter(|file| is_added(file))
     }
 
     fn command_of(&self, probe: &ProbeResult) -> &str {
@@ -167,9 +187,13 @@ fn stem(file: &FilePatch) -> &str {
         .unwrap_or(name)
 }
 
+fn bare_name(file: &FilePatch) -> &str {
+    stem(file).split('.').next().unwrap_or_default()
+}
+
 fn tells_of_absence(line: &str) -> bool {
     let line = line.to_lowercase();
-    ["no such file", "not found", "cannot find", "no module"]
+    ["no such file", "not found", "cannot find", "can't find", "no module", "no rule to make"]
         .iter()
         .any(|words| line.contains(words))
 }

@@ -19,6 +19,7 @@ use self::activity::Activity;
 pub use self::committing::Caption;
 pub use self::recorder::{Recorder, is_lost, is_overfull};
 pub use self::rewind::{Intent, Rewind};
+pub use self::undone::updated_base;
 use crate::context::Context;
 use crate::{HistoryReader, Result};
 

@@ -96,7 +96,11 @@ impl Probes {
 
     /// Makes `files` and `home` in `into`, and returns what they hold. It takes the kept base if it can.
     pub(crate) async fn give_away(&self, into: &Path) -> Result<Tree> {
-        let folder = self.spare_folder(&mut *self.kept.lock().await).await;
+        // A proof may be filling one, at its leisure.
+        let folder = match self.kept.try_lock() {
+            Ok(mut kept) => self.spare_folder(&mut kept).await,
+            Err(_) => Arc::new(ScratchFolder::new(self.context.clone())),
+        };
         let (tree, _, sandbox) = self.mirror(&folder, true).await?;
         sandbox.call_slow(calls::SyncDisk).await?;
         let hand_over = async {
