@@ -173,14 +173,14 @@ async fn a_run_stops_at_its_spending_cap() {
     let prices =
         [("CHOIR_MODEL_INPUT_PRICE", "1000".into()), ("CHOIR_MODEL_OUTPUT_PRICE", "2000".into())];
     let (_server, workspace, model, _key) = supervised(vec![shell("touch kept"); 9], &prices).await;
-    let run = workspace.start(json!({"prompt": "Work", "max_cost_usd": 1.5})).await;
-    assert_has(run.ends("failed").await, "budget of $1.50");
+    let run = workspace.start(json!({"prompt": "Work", "max_cost_usd": 2.5})).await;
+    assert_has(run.ends("failed").await, "budget of $2.50");
     let receipt = run.get("/receipt").await;
     let cost = (receipt["tokens"]["input"].as_f64().unwrap()
         + 2.0 * receipt["tokens"]["output"].as_f64().unwrap())
         / 1000.0;
     assert!(
-        (receipt["cost_usd"].as_f64().unwrap() - cost).abs() < 1e-9 && cost >= 1.5,
+        (receipt["cost_usd"].as_f64().unwrap() - cost).abs() < 1e-9 && cost >= 2.5,
         "{receipt}"
     );
     assert_eq!((model.requests().await.len(), workspace.has("kept").await), (2, true));

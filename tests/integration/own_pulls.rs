@@ -16,7 +16,7 @@ async fn connected() -> (Person, Workspace) {
 async fn a_thread_in_a_copy_becomes_a_pull_request_and_its_feedback_goes_to_the_agent() {
     let (person, project) = connected().await;
     project.write("mine.txt", "Not for the pull request").await.ok();
-    project.post("/verifiers", json!({"command": "grep late fixed.txt"})).await.ok();
+    project.post("/verifiers", json!({"command": "test -s fixed.txt"})).await.ok();
     person.agent_will("echo late > fixed.txt").await;
     let run = project.run(json!({"prompt": "Fix the tides", "in_copy": true})).await;
     run.proof().await;

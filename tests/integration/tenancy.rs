@@ -105,7 +105,9 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
     let ids = belongings(session, &outside).await;
     let ungranted = desktop.visit("live").await.client;
     let all = operations(&server).await;
-    for Operation { method, path, .. } in all.iter().filter(|one| one.path.contains("/{id}")) {
+    for Operation { method, path, .. } in
+        all.iter().filter(|one| one.path.contains("/{id}") || one.path.contains("/{bisection}"))
+    {
         ungranted.send(method.clone(), &filled(path, &ids), "{}").await.error(404, "not_found");
     }
 
@@ -130,6 +132,8 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
     assert_eq!(
         open,
         [
+            "GET /bisections/{bisection}",
+            "POST /bisections/{bisection}/cancel",
             "GET /events",
             "GET /isolation",
             "GET /me",
@@ -202,6 +206,7 @@ async fn a_customised_desktop_is_refused_all_but_its_workspaces_own_work() {
             "POST /snapshots",
             "PUT /tier",
             "GET /unmerged",
+            "POST /update",
             "GET /variables",
             "PUT /variables/{name}",
             "DELETE /variables/{name}"

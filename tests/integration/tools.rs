@@ -243,7 +243,7 @@ async fn a_malformed_call_is_told_how_to_be_right() {
     let results = results(&model).await;
     assert_has(
         &results[0],
-        "The tools are: read, list, search, edit, write, execute, job, fetch, browser, plan, ask.",
+        "The tools are: read, list, search, edit, write, execute, job, bisect, fetch, browser, plan, ask.",
     );
     assert_has(
         &results[1],
