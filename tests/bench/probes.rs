@@ -28,21 +28,35 @@ async fn large(server: &Server, times: usize) -> Workspace {
     workspace
 }
 
-/// The time until a search has its base, and that of each probe. It never passes, so it tries about 50 states.
-async fn search(workspace: &Workspace) -> [f64; 2] {
-    let began = Instant::now();
+/// The times of a search that never passes.
+struct Search {
+    until_base: f64,
+    /// Its files differ from today's in up to 50.
+    probe: f64,
+    /// The last state that it tries is the empty workspace.
+    emptying: f64,
+}
+
+async fn search(workspace: &Workspace) -> Search {
+    let (began, mut seen) = (Instant::now(), Vec::<(f64, f64)>::new());
     let route = workspace.start_bisection(json!({"command": "false"})).await;
-    let reached = async |is_over: bool| {
-        let look = async || {
-            let search = workspace.client.get(&route).await.json();
-            let probes = search["probes"].as_f64().filter(|probes| *probes > 0.0)?;
-            (!is_over || search["verdict"] == "never_passed").then(|| (milliseconds(began), probes))
-        };
-        within(PATIENCE, "it probes", look).await
+    let total = loop {
+        let search = workspace.client.get(&route).await.json();
+        let probes = search["probes"].as_f64().unwrap();
+        if search["status"] != "running" {
+            assert_eq!(search["verdict"], "never_passed");
+            break probes;
+        } else if probes > seen.last().map_or(0.0, |last| last.1) {
+            seen.push((milliseconds(began), probes));
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
     };
-    let (first, last) = (reached(false).await, reached(true).await);
-    let each = (last.0 - first.0) / (last.1 - first.1);
-    [first.0 - first.1 * each, each]
+    // Progress is saved a few times a second, so what is seen around the last probes is late.
+    seen.retain(|(_, probes)| *probes < total - 2.0);
+    let [first, .., last] = seen[..] else { panic!("it was too quick to time") };
+    let probe = (last.0 - first.0) / (last.1 - first.1);
+    let until_base = first.0 - first.1 * probe;
+    Search { until_base, probe, emptying: milliseconds(began) - until_base - (total - 1.0) * probe }
 }
 
 async fn copy(workspace: &Workspace) -> f64 {
@@ -62,7 +76,7 @@ fn cp(from: &Path, to: &Path) -> f64 {
 
 pub async fn beside_cp() -> Vec<Row> {
     let (server, peers) = (start(), tempfile::tempdir().unwrap());
-    let (workspace, mut times) = (large(&server, 1).await, [const { Vec::new() }; 7]);
+    let (workspace, mut times) = (large(&server, 1).await, [const { Vec::new() }; 8]);
     let (files, repository) = (server.files_of(&workspace), peers.path().join("repository"));
     std::fs::create_dir(&repository).unwrap();
     fill(&repository, FILES);
@@ -73,18 +87,19 @@ pub async fn beside_cp() -> Vec<Row> {
         rustix::fs::sync();
         times[1].push(git(&repository, &[&format!("worktree add -q --detach ../tree{round}")]));
         times[2].push(copy(&workspace).await);
-        times[3].push(search(&workspace).await[0]);
+        times[3].push(search(&workspace).await.until_base);
         workspace.change("date +%N > 0/0/0.txt").await;
-        let [refresh, probe] = search(&workspace).await;
-        times[4].push(refresh);
+        let Search { until_base, probe, emptying } = search(&workspace).await;
+        times[4].push(until_base);
         times[5].push(probe);
+        times[7].push(emptying);
         // It takes the base, so the next round has none.
         times[6].push(copy(&workspace).await);
     }
-    let [cp, worktree, cold_copy, base, refresh, probe, warm_copy] = times.map(median);
+    let [cp, worktree, cold_copy, base, refresh, probe, warm_copy, emptying] = times.map(median);
     let (larger, mut tenfold) = (large(&server, 10).await, Vec::new());
     for _ in 0..ROUNDS {
-        tenfold.push(search(&larger).await[1]);
+        tenfold.push(search(&larger).await.probe);
     }
     let row =
         |work, ours, (peer, theirs), target| Row { work, unit: "ms", ours, peer, theirs, target };
@@ -92,6 +107,7 @@ pub async fn beside_cp() -> Vec<Row> {
     vec![
         row("A probe of 50,000 files and a cache of 30,000", probe, cp, "at most 0.1"),
         row("×10 files", median(tenfold), ("at the first size", probe), "at most 2"),
+        row("A probe of a state with none of the 50,000", emptying, cp, ""),
         row("The first base", base, cp, ""),
         row("The next base, after one edit", refresh, cp, ""),
         row("A copy's first command, where there is a base", warm_copy, cp, "0.2"),
