@@ -1,6 +1,10 @@
 // Bundles the glue, the wasm bindings and the styles into the folder named on the command line.
 // The build script runs it in a staging folder that holds all three. `scripts/dev` runs it in the
 // checkout, with that folder's name, and it then bundles again at each change.
+import { copyFileSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
 import * as esbuild from "esbuild";
 
 const [outdir, stage] = process.argv.slice(2);
@@ -15,6 +19,15 @@ const common = {
   target: ["chrome123", "firefox120", "safari17.5"],
 };
 
+// What pdf.js fetches for scans, and for fonts that a document does not hold.
+const pdfjs = fileURLToPath(new URL(".", import.meta.resolve("pdfjs-dist/package.json")));
+for (const file of readdirSync(pdfjs, { recursive: true })) {
+  if (
+    /^(cmaps\/.*\.bcmap|wasm\/.*_nowasm_fallback\.js|standard_fonts\/Foxit(Symbol|Dingbats)\.pfb)$/.test(file)
+  )
+    copyFileSync(join(pdfjs, file), join(outdir, basename(file)));
+}
+
 // Workers share no chunk with the page, and a service worker cannot be a module everywhere.
 await build({
   ...common,
@@ -22,6 +35,8 @@ await build({
     sw: "frontend/js/worker/sw.ts",
     offline: "frontend/js/offline.ts",
     watch: "frontend/js/boot/watch.ts",
+    cookieless: "frontend/js/preview/cookieless.ts",
+    ports: "frontend/js/preview/ports.ts",
     finder: "frontend/js/boot/finder.ts",
   },
 });

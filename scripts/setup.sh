@@ -86,6 +86,19 @@ need_build_tools() {
   need_wasm_target
 }
 
+# Before minutes of building. AppArmor's rule is lifted for the binary, so that must be built first.
+need_sandbox() {
+  local said
+  [[ ${CHOIR_ISOLATION:-bubblewrap} == bubblewrap && " $* " != *" --isolation"* && " $* " != *" --config"* ]] || return 0
+  said=$("${CHOIR_BUBBLEWRAP:-bwrap}" --unshare-all --ro-bind / / --proc /proc true 2>&1) && return
+  if [[ $said == *RTM_NEWADDR* || $said == *"uid map"* ]]; then
+    say "AppArmor restricts sandboxes here. Once Choir is built, it prints the one command that allows its own."
+    return
+  fi
+  fail "No sandbox can start here, so nothing was built. $said. In a container, see docs/sandboxes.md;" \
+    "elsewhere, allow user namespaces: sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=15000"
+}
+
 need_npm_packages() {
   [ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] && return
   say "installing npm packages into $1/node_modules"

@@ -1,4 +1,4 @@
-//! What a preview shows in place of its app. It needs no script and no other file.
+//! What a preview shows in place of its app. It needs no other file.
 
 use choir_api::{Diagnosis, Hop};
 use choir_ui::Prose;
@@ -8,7 +8,7 @@ const HOPS: [(Hop, &str); 4] =
     [(Hop::SignIn, "Sign-in"), (Hop::Sandbox, "Sandbox"), (Hop::Port, "Port"), (Hop::App, "App")];
 
 #[component]
-pub fn DiagnosisPage(diagnosis: Diagnosis, request: String) -> impl IntoView {
+pub fn DiagnosisPage(diagnosis: Diagnosis, request: String, is_cookieless: bool) -> impl IntoView {
     let Diagnosis { hop, title, advice, output } = diagnosis;
     let failed = HOPS.iter().position(|(one, _)| *one == hop).unwrap_or(0);
     let step = |(place, (_, name)): (usize, (Hop, &'static str))| {
@@ -28,6 +28,7 @@ pub fn DiagnosisPage(diagnosis: Diagnosis, request: String) -> impl IntoView {
                 <title>"Preview – Choir"</title>
                 <link rel="icon" href="data:," />
                 <style inner_html=include_str!("../../style/diagnosis.css")></style>
+                {is_cookieless.then(|| view! { <script src="/.choir/kit/cookieless.js"></script> })}
             </head>
             <body>
                 <main>

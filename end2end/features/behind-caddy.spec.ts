@@ -1,29 +1,14 @@
-import { Caddy, PREVIEW_HOSTS, SITE } from "../support/caddy";
+import { BEHIND_TLS, test } from "../support/behind-caddy";
+import { PREVIEW_HOSTS } from "../support/caddy";
 import { customise, SLOW, within } from "../support/customised";
-import { test as base, expect, ONE_PROCESS } from "../support/fixtures";
+import { expect, ONE_PROCESS } from "../support/fixtures";
 import { mainJob } from "../support/main-job";
 
 const APP = `require("http").createServer((_, reply) => reply.end("High water at 06:14")).listen(3000)`;
-const PROXIED = { CHOIR_PUBLIC_URL: `https://${SITE}`, CHOIR_TRUSTED_PROXIES: "127.0.0.1" };
-
-const test = base.extend({
-  // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  caddy: async ({}, use) => {
-    const caddy = new Caddy();
-    await use(caddy);
-    await caddy.stop();
-  },
-  proxy: async ({ caddy }, use) => use({ server: await caddy.route() }),
-  server: async ({ server, caddy }, use) => {
-    await caddy.serve(server);
-    await use(server);
-  },
-});
 
 const { launchOptions } = ONE_PROCESS;
 test.use({
   inDarkToo: false,
-  ignoreHTTPSErrors: true,
   // Without this, Chromium makes no passkey under an authority that it does not know.
   launchOptions: { ...launchOptions, args: [...launchOptions.args, "--ignore-certificate-errors"] },
 });
@@ -55,7 +40,7 @@ async function signInToCustomised(desktop, slide, hosts) {
 }
 
 test.describe(() => {
-  test.use({ settings: { ...PROXIED, CHOIR_PREVIEW_DOMAIN: "previews.example.net" } });
+  test.use({ settings: { ...BEHIND_TLS, CHOIR_PREVIEW_DOMAIN: "previews.example.net" } });
 
   test("the main job, behind Caddy with TLS", async ({ visitor, model, slide, consoleErrors }) => {
     const hosts = /^https:\/\/[\w-]+\.previews\.example\.net\//;
@@ -69,7 +54,7 @@ test.describe(() => {
 });
 
 test.describe(() => {
-  test.use({ settings: { ...PROXIED, CHOIR_PREVIEW_HOSTS: PREVIEW_HOSTS.join() } });
+  test.use({ settings: { ...BEHIND_TLS, CHOIR_PREVIEW_HOSTS: PREVIEW_HOSTS.join() } });
 
   test("a preview, with no wildcard certificate", async ({ desktop, slide }) => {
     await desktop.terminal();

@@ -38,10 +38,11 @@ test("Chromium can install it, and a push becomes a notification", async ({
   );
   await devtools.send("ServiceWorker.enable");
   const [{ registrationId }, worker] = [await registered, context.serviceWorkers()[0]];
-  await page.goto("about:blank");
+  await page.reload();
+  await page.bringToFront();
   await expect
-    .poll(() => worker.evaluate(async () => (await self.clients.matchAll({ type: "window" })).length))
-    .toBe(0);
+    .poll(() => worker.evaluate(async () => (await self.clients.matchAll()).some((one) => one.focused)))
+    .toBe(true);
   const run = await (
     await desktop.api("POST", `/workspaces/${desktop.id}/runs`, { command: "echo pushed" })
   ).json();

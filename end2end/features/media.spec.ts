@@ -1,5 +1,8 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+
 import { expect, test } from "../support/fixtures";
-import { ffmpeg, mediaState, picture, turned } from "../support/media";
+import { colourAtMiddle, ffmpeg, mediaState, onePage, picture, scans, turned } from "../support/media";
 
 test("Images zooms, pans, rotates, steps and heeds EXIF", async ({ page, server, desktop, slide }) => {
   await desktop.write("a-deep.jpg", picture(server, "a.jpg"));
@@ -108,19 +111,74 @@ test("Video plays, seeks, and shows subtitles, full screen and picture in pictur
   await expect(window).toContainText("This browser cannot play this file");
 });
 
-test("PDF draws pages whose text can be selected", async ({ context, desktop, slide }) => {
+test("a WebM file with only sound opens in Audio", async ({ page, server, desktop }) => {
+  await desktop.write("memo.webm", ffmpeg(server, "memo.webm", "sine=d=20"));
+  await desktop.open("Files");
+  await desktop.item("memo.webm").dblclick();
+  await expect(desktop.window("Audio").getByRole("heading", { name: "memo.webm" }).last()).toBeVisible();
+  await expect(desktop.window("Video")).toHaveCount(0);
+  await expect.poll(() => mediaState(page.locator("audio"), "duration")).toBeCloseTo(20, 0);
+});
+
+async function printed(context, last, path) {
   const source = await context.newPage();
   await source.setContent(
-    "<h1>Tide tables</h1><p>High water comes every 12 hours and 25 minutes.</p><h1 style='break-before:page'>Neap tides</h1>",
+    `<h1>Tide tables</h1><p>High water comes every 12 hours and 25 minutes.</p><h1 style='break-before:page'>${last}</h1>`,
   );
-  await desktop.write("tables.pdf", await source.pdf({ margin: { top: "2cm", left: "2cm" } }));
+  const pdf = await source.pdf({ path, margin: { top: "2cm", left: "2cm" } });
   await source.close();
+  return pdf;
+}
+
+test("PDF finds text, and keeps its page when the file is rebuilt", async ({ context, desktop, slide }) => {
+  await desktop.write("tables.pdf", await printed(context, "Neap tides"));
   await desktop.write("torn.pdf", "%PDF-1.7 and no more");
   const window = await desktop.openFile("tables.pdf");
   await slide("A document", async () => {
-    await expect(window.getByRole("status")).toHaveText("2 pages");
+    await expect(window.getByRole("status")).toHaveText("of 2");
     await expect(window.locator(".textLayer").first()).toContainText("High water comes");
   });
-  await window.getByText("Neap tides").scrollIntoViewIfNeeded();
+  await window.getByLabel("Find").fill("tide");
+  await expect(window).toContainText("1 of 2");
+  await slide("The next match is on the second page", async () => {
+    await window.getByLabel("Find").press("Enter");
+    await expect(window.locator('[data-page-number="2"] .highlight.selected')).toBeInViewport();
+    await expect(window.getByLabel("Page", { exact: true })).toHaveValue("2");
+  });
+  await desktop.write("tables.pdf", "%PDF-1.7 half written");
+  await desktop.write("tables.pdf", await printed(context, "Spring ebbs"));
+  await expect(window.getByText("Spring ebbs")).toBeInViewport();
+  await expect(window).not.toContainText("2 of 2");
+  await window.getByLabel("Page", { exact: true }).fill("1");
+  await window.getByLabel("Page", { exact: true }).press("Enter");
+  await expect(window.getByText("High water comes")).toBeInViewport();
   await expect(await desktop.openFile("torn.pdf")).toContainText("cannot be shown");
+});
+
+test("PDF shows scans and Japanese, and asks for a password", async ({ context, server, desktop, slide }) => {
+  const { fax, photo } = scans(server);
+  for (const [name, file, colour] of [
+    ["fax.pdf", fax, "000"],
+    ["photo.pdf", photo, "100"],
+  ]) {
+    await desktop.write(name, file);
+    const window = await desktop.openFile(name);
+    await expect.poll(() => window.locator("canvas").first().evaluate(colourAtMiddle)).toBe(colour);
+  }
+  await desktop.write("tides.pdf", onePage("BT /Font 30 Tf 20 40 Td <92aa8eac> Tj ET"));
+  await expect((await desktop.openFile("tides.pdf")).locator(".textLayer")).toHaveText("潮汐");
+
+  const plain = join(server.folder, "plain.pdf");
+  await printed(context, "Neap tides", plain);
+  await desktop.write(
+    "locked.pdf",
+    execFileSync("qpdf", ["--encrypt", "ébb", "owner", "256", "--", plain, "-"]),
+  );
+  const window = await desktop.openFile("locked.pdf");
+  await window.getByLabel("Password").fill("flow");
+  await window.getByLabel("Password").press("Enter");
+  await slide("A wrong password is asked for again", () => expect(window).toContainText("does not open it"));
+  await window.getByLabel("Password").fill("ébb");
+  await window.getByLabel("Password").press("Enter");
+  await expect(window.getByText("High water comes")).toBeInViewport();
 });

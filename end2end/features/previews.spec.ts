@@ -1,4 +1,5 @@
 import { expect, ONE_PROCESS, test } from "../support/fixtures";
+import { SIGNED_IN_TO_API, serveTwoPorts } from "../support/project";
 
 test.use({
   settings: { CHOIR_DEFAULT_ALLOW: "npm" },
@@ -100,6 +101,8 @@ test("an app’s own sign-in works in the window and in a tab, and its page cann
     await desktop.api("POST", `/workspaces/${desktop.id}/terminals`, { cols: 80, rows: 24 })
   ).json();
   const attempts = async (body, [api, terminal]) => {
+    // A new frame's, since the page's own would send these to its sandbox.
+    const { fetch, WebSocket } = body.appendChild(document.createElement("iframe")).contentWindow;
     const post = {
       method: "POST",
       credentials: "include",
@@ -157,4 +160,28 @@ test("an app that will not start gets a diagnosis, and shows when it is fixed", 
   await expect(app.locator("h1")).toHaveText("Harbour office");
   await desktop.raise("Preview");
   await slide("On a phone", () => page.setViewportSize({ width: 390, height: 844 }));
+});
+
+test("a front end calls its API on another port, with cookies and a WebSocket", async ({ desktop }) => {
+  await serveTwoPorts(desktop);
+  const [, app] = await previewOf(desktop, 5173);
+  await expect(app.getByRole("paragraph")).toHaveText(SIGNED_IN_TO_API);
+  await expect(app.locator("script")).toHaveCount(1);
+});
+
+test("where a frame keeps no cookie, the app opens in a tab", async ({
+  context,
+  desktop,
+  slide,
+  consoleErrors,
+}) => {
+  consoleErrors.allow(/status of 401/);
+  await serveTwoPorts(desktop);
+  // As if the frame's cookie had been dropped.
+  const elsewhere = (route) =>
+    route.fulfill({ contentType: "text/html", body: "<script>location.replace('/')</script>" });
+  await context.route("**/.choir/enter?*", elsewhere, { times: 1 });
+  const [tab, [window]] = await Promise.all([context.waitForEvent("page"), previewOf(desktop, 5173)]);
+  await expect(tab.getByRole("paragraph")).toHaveText(SIGNED_IN_TO_API);
+  await slide("The window says where it is", () => expect(window).toContainText("This app opens in a tab"));
 });

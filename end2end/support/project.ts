@@ -1,4 +1,7 @@
 // A small project of our own, for pictures that are committed.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
 export const FILES = {
   "README.md": "# Tide tables\n\nFinds the next high water.\n",
   "package.json": '{ "name": "tides", "type": "module", "scripts": { "test": "node test.js" } }\n',
@@ -46,4 +49,14 @@ export async function addRepository(desktop) {
     git init -qb main; git add .; git commit -qm Begin
     for n in 1 2; do echo "Note $n." >> README.md; git commit -qam "Note $n"; done
     git branch side; echo idea >> README.md; git stash -q`);
+}
+
+export const SIGNED_IN_TO_API = "/api/me ada, /api/me?a=1 ada, /api/live ada";
+
+export async function serveTwoPorts(desktop) {
+  await desktop.write(
+    "two-ports.mjs",
+    readFileSync(join(import.meta.dirname, "../../tests/apps/two-ports.mjs")),
+  );
+  await desktop.sh("node two-ports.mjs >/dev/null 2>&1 &");
 }

@@ -34,6 +34,10 @@ export function hearBootFailure(frame: HTMLIFrameElement, failed: (reason: strin
   );
 }
 
+export function hearCookieless(frame: HTMLIFrameElement, refused: (unused: number) => void): void {
+  listen(frame, ({ choir }) => choir === "cookieless" && refused(0));
+}
+
 function judgeBoot(frame: HTMLIFrameElement, report: (news: News) => void): void {
   let [isLoaded, isHeard, silent, all] = [false, false, 0, 0];
   const end = (news: News): void => {

@@ -4,11 +4,13 @@ import type { Pdf } from "./pdf";
 import type { Picked } from "./picking";
 
 export { holdDraft, orphanedDrafts } from "./drafts";
-export { hearBootFailure, hostDesktop, sendLink } from "./frame";
+export { followEvents } from "./event-stream";
+export { hearBootFailure, hearCookieless, hostDesktop, sendLink } from "./frame";
 export { tellFrameBusy } from "./framed";
 export { forgetWorkspace, keep, recall } from "./storage";
 export { notify, subscribeToPush } from "./installed";
 export { claimMediaKeys, showSubtitles, togglePictureInPicture } from "./media";
+export { checkFrames, previewsNeedTab, reserveTab, tabsNeedClick } from "./new-tab";
 export {
   copyText,
   download,
@@ -16,6 +18,7 @@ export {
   focusWithin,
   formatDay,
   formatTime,
+  isTouchScreen,
   onResize,
   pointOut,
   reveal,
@@ -44,8 +47,8 @@ export async function colourLines(name: string, hunks: string): Promise<string> 
   return JSON.stringify(await (await import("./colouring")).colour(name, JSON.parse(hunks)));
 }
 
-export async function openPdf(parent: HTMLElement, url: string): Promise<Pdf> {
-  return (await import("./pdf")).open(parent, url);
+export async function openPdf(container: HTMLDivElement, onChange: (json: string) => void): Promise<Pdf> {
+  return new (await import("./pdf")).Pdf(container, onChange);
 }
 
 export async function sendFile(

@@ -2,6 +2,7 @@ import init, { hydrate, mount } from "choir-wasm";
 
 import { joinFrame } from "./framed";
 import { installWorker } from "./installed";
+import { followKeyboard } from "./keyboard";
 
 const RETRY_AFTER_MS = 1000;
 const wasm = new URL("choir.wasm", import.meta.url);
@@ -37,6 +38,7 @@ export async function start(options: object): Promise<void> {
   delete page.dataset.starting;
 }
 
+followKeyboard();
 if (document.body.dataset.boot) {
   try {
     await init({ module_or_path: wasm });

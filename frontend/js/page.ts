@@ -27,6 +27,10 @@ export function formatDay(milliseconds: number): string {
   return when.toDateString() === new Date().toDateString() ? "Today" : FORMATS.other.format(when);
 }
 
+export function isTouchScreen(): boolean {
+  return matchMedia("(pointer: coarse)").matches;
+}
+
 /** The same whichever way up the screen is. */
 export function screenSize(): string {
   return `${Math.max(screen.width, screen.height)}x${Math.min(screen.width, screen.height)}`;

@@ -1,76 +1,105 @@
-// A PDF's pages, each drawn while it is near the screen, with its text selectable.
-import {
-  GlobalWorkerOptions,
-  type PDFDocumentProxy,
-  TextLayer,
-  getDocument,
-} from "pdfjs-dist/legacy/build/pdf.mjs";
+// A PDF in pdf.js's own viewer, which draws the pages that are near, and finds text.
+import * as pdfjs from "pdfjs-dist/legacy/build/pdf.mjs";
+import { EventBus, PDFFindController, PDFLinkService, PDFViewer } from "pdfjs-dist/legacy/web/pdf_viewer.mjs";
 
-const LARGEST_CANVAS_SIDE = 4096;
+/** The character maps, fonts and decoders of scans lie beside this script. */
+const BESIDE = new URL(".", import.meta.url).href;
+const PAGE_MARGINS = 32;
 
-export interface Pdf {
+/** app/apps/src/pdf reads this. */
+interface Standing {
+  page: number;
   pages: number;
-  destroy(): void;
+  match: number;
+  /** Not known until this version has been searched. */
+  matches?: number;
 }
 
-async function draw(pdf: PDFDocumentProxy, sheet: HTMLElement): Promise<void> {
-  const width = sheet.clientWidth;
-  if (sheet.dataset.drawn === String(width)) return;
-  sheet.dataset.drawn = String(width);
-  const page = await pdf.getPage(Number(sheet.dataset.page));
-  const natural = page.getViewport({ scale: 1 });
-  const scale = width / natural.width;
-  const sharp = page.getViewport({
-    scale: Math.min(scale * devicePixelRatio, LARGEST_CANVAS_SIDE / Math.max(natural.width, natural.height)),
-  });
-  const canvas = Object.assign(document.createElement("canvas"), {
-    width: sharp.width,
-    height: sharp.height,
-  });
-  const text = Object.assign(document.createElement("div"), { className: "textLayer" });
-  await page.render({ canvas, viewport: sharp }).promise;
-  await new TextLayer({
-    textContentSource: page.streamTextContent(),
-    container: text,
-    viewport: page.getViewport({ scale }),
-  }).render();
-  if (sheet.dataset.drawn !== String(width)) return;
-  sheet.style.aspectRatio = `${natural.width} / ${natural.height}`;
-  sheet.style.setProperty("--total-scale-factor", String(scale));
-  sheet.replaceChildren(canvas, text);
-}
+export class Pdf {
+  private readonly events = new EventBus();
+  private readonly links = new PDFLinkService({ eventBus: this.events });
+  private readonly viewer: PDFViewer;
+  private readonly ended = new AbortController();
+  private readonly resizing = new ResizeObserver(() => this.fit());
+  private task: pdfjs.PDFDocumentLoadingTask | undefined;
+  private standing: Standing = { page: 1, pages: 0, match: 0 };
+  private zoomed = 1;
+  private loads = 0;
 
-export async function open(parent: HTMLElement, url: string): Promise<Pdf> {
-  GlobalWorkerOptions.workerSrc = new URL("pdf-worker.js", import.meta.url).href;
-  const task = getDocument({ url, useWasm: false });
-  const pdf = await task.promise;
-  const first = (await pdf.getPage(1)).getViewport({ scale: 1 });
-  // A page that fails stays blank, and the rest can still be read.
-  const redraw = new ResizeObserver((entries) =>
-    entries.forEach(({ target }) => draw(pdf, target as HTMLElement).catch(() => {})),
-  );
-  const near = new IntersectionObserver(
-    (entries) => {
-      for (const { target, isIntersecting } of entries) {
-        if (isIntersecting) {
-          redraw.observe(target);
-        } else {
-          redraw.unobserve(target);
-          target.replaceChildren();
-          target.removeAttribute("data-drawn");
-        }
-      }
-    },
-    { root: parent, rootMargin: "100%" },
-  );
-  for (let number = 1; number <= pdf.numPages; number++) {
-    const sheet = parent.appendChild(document.createElement("div"));
-    sheet.dataset.page = String(number);
-    sheet.style.aspectRatio = `${first.width} / ${first.height}`;
-    near.observe(sheet);
+  constructor(
+    private readonly container: HTMLDivElement,
+    onChange: (json: string) => void,
+  ) {
+    pdfjs.GlobalWorkerOptions.workerSrc = `${BESIDE}pdf-worker.js`;
+    const [eventBus, linkService] = [this.events, this.links];
+    const findController = new PDFFindController({ eventBus, linkService });
+    const options = { container, eventBus, linkService, findController, abortSignal: this.ended.signal };
+    this.viewer = new PDFViewer({
+      ...options,
+      annotationMode: pdfjs.AnnotationMode.ENABLE,
+      removePageBorders: true,
+    });
+    linkService.setViewer(this.viewer);
+    const tell = (news: Partial<Standing>): void =>
+      onChange(JSON.stringify(Object.assign(this.standing, news)));
+    const count = ({ matchesCount }: { matchesCount: { current: number; total: number } }): void =>
+      tell({ match: matchesCount.current, matches: matchesCount.total });
+    eventBus.on("pagesinit", () => tell({ pages: this.viewer.pagesCount, matches: undefined }));
+    eventBus.on("pagechanging", ({ pageNumber }: { pageNumber: number }) => tell({ page: pageNumber }));
+    eventBus.on("updatefindmatchescount", count);
+    eventBus.on("updatefindcontrolstate", count);
+    this.resizing.observe(container);
   }
-  return {
-    pages: pdf.numPages,
-    destroy: () => void (near.disconnect(), redraw.disconnect(), task.destroy()),
-  };
+
+  /** What was on show stays until this one has opened, and its place is kept. */
+  async load(url: string, password: string | undefined): Promise<"shown" | "locked" | "broken"> {
+    const folders = { cMapUrl: BESIDE, standardFontDataUrl: BESIDE, wasmUrl: BESIDE };
+    const task = pdfjs.getDocument({ url, password, ...folders, useWasm: false, useWorkerFetch: false });
+    const number = ++this.loads;
+    const pdf = await task.promise.catch((error: Error) => error);
+    if (!("numPages" in pdf) || number !== this.loads) {
+      void task.destroy();
+      return "name" in pdf && pdf.name === "PasswordException" ? "locked" : "broken";
+    }
+    const [old, { scrollTop }] = [this.task, this.container];
+    const restore = (): void => {
+      this.fit();
+      this.container.scrollTop = scrollTop;
+    };
+    this.task = task;
+    this.events.on("pagesinit", restore, { once: true });
+    this.viewer.setDocument(pdf);
+    this.links.setDocument(pdf);
+    void old?.destroy();
+    return "shown";
+  }
+
+  /** 1 is the window's width. */
+  zoom(factor: number): void {
+    this.zoomed = factor;
+    this.fit();
+  }
+
+  goTo(page: number): void {
+    this.viewer.currentPageNumber = Math.max(1, Math.min(page, this.viewer.pagesCount));
+  }
+
+  /** -1 looks back, 1 looks on, and 0 starts anew. */
+  find(query: string, direction: number): void {
+    const type = direction === 0 ? "" : "again";
+    this.events.dispatch("find", { type, query, highlightAll: true, findPrevious: direction < 0 });
+  }
+
+  destroy(): void {
+    this.loads++;
+    this.resizing.disconnect();
+    this.ended.abort();
+    this.viewer.setDocument(null);
+    void this.task?.destroy();
+  }
+
+  private fit(): void {
+    const [first, room] = [this.viewer.getPageView(0), this.container.clientWidth - PAGE_MARGINS];
+    if (first && room > 0) this.viewer.currentScale = (this.zoomed * room * first.scale) / first.width;
+  }
 }

@@ -5,6 +5,9 @@ import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { WebLinksAddon } from "@xterm/addon-web-links";
 import { Terminal } from "@xterm/xterm";
 
+import { LocalEcho } from "./local-echo";
+import { scrollByTouch } from "./touch-scroll";
+
 export { Terminal };
 
 const MATCH_COLOURS = {
@@ -23,6 +26,7 @@ function openLink(_: MouseEvent, link: string): void {
 
 export class TerminalTools {
   private readonly search = new SearchAddon();
+  private readonly echo: LocalEcho;
 
   constructor(
     private readonly terminal: Terminal,
@@ -42,6 +46,13 @@ export class TerminalTools {
     terminal.onTitleChange(onTitle);
     terminal.attachCustomKeyEventHandler((event) => event.type !== "keydown" || !this.takes(event));
     fit();
+    this.echo = new LocalEcho(terminal);
+    scrollByTouch(terminal, element);
+  }
+
+  notePrompt(): void {
+    // After the output that came before it.
+    this.terminal.write("", () => this.echo.notePrompt());
   }
 
   find(text: string, direction: number): boolean {

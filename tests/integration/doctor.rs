@@ -112,3 +112,27 @@ async fn host_mode_is_only_ever_chosen_and_always_says_what_it_is() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_wrong_key_for_mail_or_chat_shows_before_a_message_is_due() {
+    let outside = Outside::start();
+    let mut server = Server::stopped(&outside.services());
+    let statuses =
+        |checks: Value| ["mail", "telegram", "whatsapp"].map(|name| checks[name]["status"].clone());
+    assert_eq!(statuses(diagnose(&server, true)), ["ok"; 3]);
+    let keys = ["CHOIR_RESEND_KEY", "CHOIR_TELEGRAM_TOKEN", "CHOIR_WHATSAPP_TOKEN"];
+    server.settings.extend(keys.map(|name| (name.into(), "1:wrong".into())));
+    assert_eq!(statuses(diagnose(&server, false)), ["failed"; 3]);
+    assert!(outside.sent("email").await.is_empty());
+
+    let by_smtp = |url: &str| {
+        Server::stopped(&[
+            ("CHOIR_MAIL_FROM", "choir@example.com".into()),
+            ("CHOIR_SMTP_URL", url.into()),
+        ])
+    };
+    assert_eq!(diagnose(&by_smtp(&outside.smtp_url), true)["mail"]["status"], "ok");
+    // The stand-in takes no login.
+    let with_login = outside.smtp_url.replace("://", "://user:wrong@");
+    assert_eq!(diagnose(&by_smtp(&with_login), false)["mail"]["status"], "failed");
+}

@@ -148,3 +148,49 @@ async fn previews_take_turns_on_fixed_names_and_leave_nothing_for_the_next() {
     assert_eq!(next.header("clear-site-data"), "\"cache\", \"storage\"");
     assert_has(&next.cookies()[0], "login=; Path=/; Max-Age=0");
 }
+
+#[tokio::test]
+async fn a_page_calls_the_other_ports_of_its_own_workspace_alone() {
+    let (_server, workspace, front) = previewed_app(&[]).await;
+    workspace.start_app("127.0.0.1", 8000).await;
+    let call = front.with("origin", &front.origin).with("sec-fetch-site", "same-origin");
+    let heard = call.get("/api?a=1&choir-port=8000").await.json();
+    assert_eq!(
+        [&heard["url"], &heard["host"], &heard["origin"]],
+        ["/api?a=1", "localhost:8000", "http://localhost:3000"]
+    );
+    let link = front.with("sec-fetch-mode", "navigate").get("/?choir-port=8000").await.json();
+    assert_eq!(link["port"], "3000");
+
+    let back = workspace
+        .preview(8000)
+        .await
+        .with("sec-fetch-site", "cross-site")
+        .with("sec-fetch-dest", "empty");
+    let allows = json!({"access-control-allow-origin": "http://localhost:3000"});
+    let reply = back.with("origin", &front.origin).answer_with(200, allows.clone()).await.ok();
+    assert_eq!(reply.header("access-control-allow-origin"), front.origin);
+    let stranger = workspace.client.workspace().await.preview(3000).await.origin;
+    assert_eq!(back.with("origin", &stranger).answer_with(200, allows).await.status, 403);
+    assert_eq!(back.with("origin", &stranger).get("/?choir-port=3000").await.status, 403);
+    for (origin, status) in [(&front.origin, 204), (&stranger, 401)] {
+        let asks = back
+            .with("cookie", "")
+            .with("origin", origin)
+            .with("access-control-request-method", "PUT");
+        assert_eq!(Reply::of(asks.client.request(Method::OPTIONS, "/")).await.status, status);
+    }
+}
+
+#[tokio::test]
+async fn on_plain_http_a_tab_also_gets_a_cookie_that_webkit_keeps() {
+    let (_server, workspace, _) = previewed_app(&[]).await;
+    let link = workspace.preview_link(json!({"port": 3000})).await;
+    let stranger = Preview::stranger(&workspace.client, &link);
+    let plain = stranger.follow(&link).await.cookies().remove(0);
+    assert!(plain.ends_with("HttpOnly; SameSite=Lax") && !plain.contains("Secure"), "{plain}");
+    let tab = stranger.with("cookie", plain.split(';').next().unwrap());
+    assert_eq!(tab.get("/").await.json()["cookie"], Value::Null);
+    let other = workspace.preview(3001).await.with("cookie", tab.pass());
+    assert_eq!(other.get("/").await.status, 401);
+}

@@ -1,15 +1,19 @@
 // The part of GitHub's REST API that Choir uses, over the git host's real repositories. Lists have
-// two items a page, so that paging is always met. The bot cannot push where the name has "closed".
+// two items a page, so that paging is always met. The bot cannot push where the name has "closed",
+// and its token cannot where it has "readonly". An old name is redirected, and a 304 costs no call.
 // The git host's own token is that of the person "octo".
 //
 //   POST /github/issue    {number, title, body}
 //   POST /github/comment  {login, association, body, review?} on the first pull request
 //   POST /github/check    {name, conclusion, log} a job of Actions, on its newest commit
+//   POST /github/rename   {from, to} renames a repository
+//   POST /github/calls    gives {counted, free}
 //   POST /github/close    closes it
 //   POST /github/pulls    gives every pull request, with its comments and notes
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { dirname, join } from "node:path";
 
 export const BOT_TOKEN = "ghp_bot8c41e7d2";
 const BOT = { login: "choir-bot", type: "User" };
@@ -17,11 +21,19 @@ const NOT_FOUND = [404, { message: "Not Found" }];
 const [issues, pulls, jobs] = [new Map(), [], []];
 const git = (cwd, ...words) => execFileSync("git", words, { cwd, encoding: "utf8" }).trim();
 let lastId = 9000;
+const calls = { counted: 0, free: 0 };
+export const newNames = new Map();
 
 const invalid = (message) => [422, { message: "Validation Failed", errors: [{ message }] }];
 const said = (user, author_association, rest) => ({ id: (lastId += 1), user, author_association, ...rest });
 
-export function githubControl({ path, body }) {
+export function githubControl({ path, body, folder }) {
+  if (path === "/calls") return [200, calls];
+  if (path === "/rename") {
+    mkdirSync(dirname(join(folder, body.to)), { recursive: true });
+    renameSync(join(folder, `${body.from}.git`), join(folder, `${body.to}.git`));
+    newNames.set(body.from, body.to);
+  }
   if (path === "/issue") issues.set(String(body.number), body);
   if (path === "/check")
     jobs.push({ ...body, id: (lastId += 1), sha: git(pulls[0].bare, "rev-parse", pulls[0].head) });
@@ -77,6 +89,16 @@ const checkRun = ({ id, name, conclusion }) => ({
 });
 
 export function github(request) {
+  const [status, body, headers] = answer(request);
+  const etag = `W/"${createHash("sha256")
+    .update(JSON.stringify([body, headers]))
+    .digest("hex")}"`;
+  const isKnown = request.method === "GET" && status === 200 && request.headers["if-none-match"] === etag;
+  calls[isKnown ? "free" : "counted"] += 1;
+  return isKnown ? [304, Buffer.alloc(0), { etag }] : [status, body, { ...headers, etag }];
+}
+
+function answer(request) {
   const { method, path, query, headers, body, folder } = request;
   if (!headers["user-agent"]) return [403, { message: "A User-Agent header is required" }];
   if (path.startsWith("/logs/")) return [200, logOf(jobs.find((job) => path === `/logs/${job.id}`))];
@@ -99,10 +121,22 @@ export function github(request) {
     join(folder, owner, `${name}.git`),
     pulls.find((one) => String(one.number) === rest[1]),
   ];
+  if (newNames.has(`${owner}/${name}`)) {
+    const moved = path.replace(`${owner}/${name}`, newNames.get(`${owner}/${name}`));
+    const location = `${request.origin}/api/v3${moved}?${query}`;
+    return [method === "GET" ? 301 : 307, { message: "Moved Permanently" }, { location }];
+  }
   if (!existsSync(bare)) return NOT_FOUND;
   switch (`${method} ${rest.join("/").replaceAll(/[\da-f]{40}|\d+/g, "N")}`) {
     case "GET ":
-      return [200, { default_branch: "main", permissions: { push: !name.includes("closed") } }];
+      return [
+        200,
+        {
+          full_name: `${owner}/${name}`,
+          default_branch: "main",
+          permissions: { push: !name.includes("closed") },
+        },
+      ];
     case "GET issues/N":
       return issues.has(rest[1]) ? [200, issues.get(rest[1])] : NOT_FOUND;
     case "GET pulls":

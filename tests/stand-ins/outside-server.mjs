@@ -27,7 +27,7 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream";
 import { buffer, json } from "node:stream/consumers";
 
-import { BOT_TOKEN } from "./github.mjs";
+import { BOT_TOKEN, newNames } from "./github.mjs";
 import { serveService, smtp } from "./services.mjs";
 import { pushes, receive, subscribe } from "./push-service.mjs";
 
@@ -70,13 +70,19 @@ function makeRepository({ name, files }) {
 
 async function serveGit(request, response, { pathname, search }) {
   const login = Buffer.from(request.headers.authorization?.slice("Basic ".length) ?? "", "base64").toString();
-  const isGithubPush = /^\/[^/.]+\/[^/]+\.git\/.*receive-pack/.test(pathname + search);
-  const isKnown = login.endsWith(`:${token}`) || (isGithubPush && login.endsWith(`:${BOT_TOKEN}`));
+  const isGithub = /^\/[^/.]+\/[^/]+\.git\//.test(pathname);
+  const isGithubPush = isGithub && (pathname + search).includes("receive-pack");
+  const isKnown = login.endsWith(`:${token}`) || (isGithub && login.endsWith(`:${BOT_TOKEN}`));
   if ((isGithubPush || pathname.startsWith("/private")) && !isKnown) {
     return response
       .writeHead(401, { "www-authenticate": "Basic", "content-type": "text/plain" })
       .end(`Bad login ${login}`);
   }
+  const name = pathname.slice(1).split(".git/")[0];
+  if (newNames.has(name))
+    return response.writeHead(301, { location: pathname.replace(name, newNames.get(name)) + search }).end();
+  if (isGithubPush && name.includes("readonly"))
+    return response.writeHead(403).end("Write access to repository not granted.");
   const backend = spawn("git", ["http-backend"], {
     env: {
       PATH: process.env.PATH,

@@ -74,24 +74,36 @@ async function telegram({ path, body }) {
   return [200, { ok: true, result }];
 }
 
-function whatsapp({ path, headers, body }) {
+function whatsapp({ method, path, headers, body }) {
   const refuse = (status, code) => [status, { error: { message: "Refused", type: "OAuthException", code } }];
   if (headers.authorization !== `Bearer ${KEYS.whatsapp}`) return refuse(401, 190);
+  if (`${method} ${path}` === "GET /v25.0/77")
+    return [200, { id: "77", display_phone_number: "+1 202-555-0177" }];
   if (path !== "/v25.0/77/messages" || body.messaging_product !== "whatsapp") return refuse(400, 100);
   const [code, again] = body.template?.components.map(({ parameters }) => parameters[0].text) ?? [];
   const isCode = body.template?.name === "code";
   if (isCode ? code !== again || code.length > 15 : /\n/.test(code)) return refuse(400, 132_018);
   if (body.text?.body.length > 4096) return refuse(400, 100);
   // As with Mexican numbers, whose WhatsApp id has one more digit.
-  const id = body.to.replace(/^\+/, "").replace(/^52(?!1)/, "521");
+  const id = body.to?.replace(/^\+/, "").replace(/^52(?!1)/, "521");
+  if (id ? !/^\d+$/.test(id) : !/^[A-Z]{2}\.\w+$/.test(body.recipient)) return refuse(400, 131_009);
+  if (!id && isCode) return refuse(400, 131_062);
+  const receipt = `wamid.out${sent.length}`;
   sent.push({
     service: "whatsapp",
-    to: id,
+    to: id ?? body.recipient,
+    receipt,
     text: isCode ? `${code} is your code` : (code ?? body.text.body),
     template: body.template?.name,
     at: Date.now(),
   });
-  return [200, { contacts: [{ input: body.to, wa_id: id }], messages: [{ id: `wamid.${sent.length}` }] }];
+  return [
+    200,
+    {
+      contacts: [id ? { input: body.to, wa_id: id } : { input: body.recipient, user_id: body.recipient }],
+      messages: [{ id: receipt }],
+    },
+  ];
 }
 
 function control({ path, body, origin }) {

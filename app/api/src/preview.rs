@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// An empty page of every preview, which shows whether a frame keeps its cookie.
+pub const PREVIEW_CHECK_PATH: &str = "/.choir/check";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct NewPreview {

@@ -36,6 +36,9 @@ pub struct Channel {
     pub counts_from: Option<i64>,
     /// Where its chat commands are obeyed.
     pub workspaces: Vec<WorkspaceId>,
+    /// Why its newest message did not arrive.
+    #[serde(default)]
+    pub problem: Option<String>,
 }
 
 /// How the caller's account could be recovered.

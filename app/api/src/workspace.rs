@@ -107,6 +107,8 @@ pub enum TerminalNotice {
     },
     /// Every second, to a viewer that has sent `resume`. A browser cannot see a socket's own pings.
     Alive,
+    /// To the same viewers: the shell has begun to edit a command line, so it will echo what is typed.
+    Prompt,
     Exit {
         exit_code: i32,
     },

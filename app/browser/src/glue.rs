@@ -10,6 +10,16 @@ extern "C" {
     fn format_time(milliseconds: f64) -> String;
     #[wasm_bindgen(js_name = formatDay)]
     fn format_day(milliseconds: f64) -> String;
+    #[wasm_bindgen(js_name = tabsNeedClick)]
+    pub fn tabs_need_click() -> bool;
+    #[wasm_bindgen(js_name = reserveTab)]
+    pub(crate) fn reserve_tab() -> js_sys::Function;
+    #[wasm_bindgen(js_name = checkFrames)]
+    pub fn check_frames(url: &str);
+    #[wasm_bindgen(js_name = previewsNeedTab)]
+    pub fn previews_need_tab() -> bool;
+    #[wasm_bindgen(js_name = isTouchScreen)]
+    pub fn is_touch_screen() -> bool;
     #[wasm_bindgen(js_name = screenSize)]
     pub fn screen_size() -> String;
     #[wasm_bindgen(js_name = focusWithin)]
@@ -56,6 +66,8 @@ extern "C" {
     pub fn tell_frame_busy(is_busy: bool);
     #[wasm_bindgen(js_name = hearBootFailure)]
     pub fn hear_boot_failure(frame: &HtmlElement, on_failure: JsValue);
+    #[wasm_bindgen(js_name = hearCookieless)]
+    pub fn hear_cookieless(frame: &HtmlElement, on_refusal: JsValue);
     pub fn recall(key: &str) -> Option<String>;
     pub fn keep(key: &str, value: Option<&str>) -> bool;
 
@@ -65,6 +77,15 @@ extern "C" {
     pub fn hold_draft(key: &str) -> js_sys::Function;
     #[wasm_bindgen(js_name = orphanedDrafts)]
     pub async fn orphaned_drafts(prefix: &str) -> JsValue;
+
+    #[wasm_bindgen(js_name = followEvents)]
+    pub async fn follow_events(
+        user: &str,
+        url: &str,
+        cursor: f64,
+        on_event: JsValue,
+        on_files: JsValue,
+    ) -> JsValue;
 
     pub fn notify(notice: &str);
     #[wasm_bindgen(js_name = subscribeToPush, catch)]
@@ -112,7 +133,7 @@ extern "C" {
     #[wasm_bindgen(js_name = togglePictureInPicture, catch)]
     pub async fn toggle_picture_in_picture(video: &HtmlElement) -> Result<(), JsValue>;
     #[wasm_bindgen(js_name = openPdf, catch)]
-    pub async fn open_pdf(parent: &HtmlElement, url: &str) -> Result<JsValue, JsValue>;
+    pub async fn open_pdf(container: &HtmlElement, on_change: JsValue) -> Result<JsValue, JsValue>;
 }
 
 #[wasm_bindgen]
@@ -176,6 +197,8 @@ extern "C" {
     pub async fn paste(this: &TerminalTools, text: Option<String>) -> Result<(), JsValue>;
     #[wasm_bindgen(method)]
     pub fn press(this: &TerminalTools, keys: &str);
+    #[wasm_bindgen(method, js_name = notePrompt)]
+    pub fn note_prompt(this: &TerminalTools);
 
     /// A file or an empty folder from the person's machine.
     #[derive(Clone)]
@@ -188,8 +211,15 @@ extern "C" {
 
     #[derive(Clone)]
     pub type Pdf;
-    #[wasm_bindgen(method, getter)]
-    pub fn pages(this: &Pdf) -> u32;
+    /// Gives `shown`, `locked` or `broken`.
+    #[wasm_bindgen(method)]
+    pub async fn load(this: &Pdf, url: &str, password: Option<String>) -> JsValue;
+    #[wasm_bindgen(method)]
+    pub fn zoom(this: &Pdf, factor: f64);
+    #[wasm_bindgen(method, js_name = goTo)]
+    pub fn go_to(this: &Pdf, page: u32);
+    #[wasm_bindgen(method)]
+    pub fn find(this: &Pdf, text: &str, direction: i32);
     #[wasm_bindgen(method)]
     pub fn destroy(this: &Pdf);
 }

@@ -36,6 +36,8 @@ pub fn take_hash() -> String {
     hash
 }
 
-pub fn open_tab(url: &str) {
-    let _ = window().open_with_url_and_target_and_features(url, "_blank", "noreferrer");
+/// Call it during the click. Its future takes the tab to `url`.
+pub fn open_tab(url: impl Future<Output = Option<String>>) -> impl Future<Output = ()> {
+    let go = glue::reserve_tab();
+    async move { drop(go.call1(&wasm_bindgen::JsValue::NULL, &url.await.into())) }
 }

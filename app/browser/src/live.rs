@@ -1,21 +1,15 @@
-//! The tab's one connection to the event log.
+//! The tab's events, from the one connection that all tabs share.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use choir_api::{Envelope, ErrorCode, WorkspaceId, endpoints};
-use futures::StreamExt;
-use futures::future::{Either, select};
+use choir_api::{Envelope, ErrorCode, UserId, WorkspaceId, endpoints};
 use leptos::prelude::*;
-use wasm_bindgen::prelude::*;
-use web_sys::{EventSource, MessageEvent};
 
-use super::api;
 use super::tasks::sleep;
+use super::{api, glue};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
-/// Longer than two heartbeats. A connection that died silently shows no other sign.
-const DEAD_AFTER: Duration = Duration::from_secs(40);
 
 type Listener = Arc<dyn Fn(&Envelope) + Send + Sync>;
 
@@ -52,9 +46,9 @@ impl Live {
     }
 
     /// Delivers each event after `cursor` once, across any number of lost connections.
-    pub async fn follow(self, mut cursor: i64) {
+    pub async fn follow(self, user: UserId, mut cursor: i64) {
         loop {
-            self.read(&mut cursor).await;
+            cursor = self.read(&user, cursor).await;
             // An EventSource does not say why it ended. This finds a revoked session too.
             loop {
                 sleep(RETRY_AFTER).await;
@@ -90,33 +84,19 @@ impl Live {
         }
     }
 
-    async fn read(self, cursor: &mut i64) -> Option<()> {
-        let source = EventSource::new(
-            &endpoints::stream_events().query(format!("follow=1&files=true&cursor={cursor}")).url(),
-        )
-        .ok()?;
-        let (arrived, mut frames) = futures::channel::mpsc::unbounded();
-        let forward =
-            move |frame: MessageEvent| drop(arrived.unbounded_send(frame.data().as_string()));
-        let forward = Closure::<dyn Fn(MessageEvent)>::new(forward).into_js_value();
-        // An error has no data. gloo-net's EventSource would hide it while the browser retries.
-        for kind in ["message", "heartbeat", "error"] {
-            source.add_event_listener_with_callback(kind, forward.unchecked_ref()).ok()?;
-        }
-        let on_files = super::glue::callback(move |frame: MessageEvent| {
-            self.changed_files.set(frame.data().as_string().map(WorkspaceId))
-        });
-        source.add_event_listener_with_callback("files", on_files.unchecked_ref()).ok()?;
-        while let Either::Left((Some(Some(data)), _)) =
-            select(frames.next(), Box::pin(sleep(DEAD_AFTER))).await
-        {
-            // Heartbeats, and events that this build does not know, are passed over.
+    /// Returns how far it came.
+    async fn read(self, user: &UserId, cursor: i64) -> i64 {
+        let on_event = glue::callback(move |data: String| {
+            // Events that this build does not know are passed over.
             if let Ok(envelope) = serde_json::from_str::<Envelope>(&data) {
-                *cursor = envelope.cursor;
                 self.listeners.get_value().iter().for_each(|listener| listener(&envelope));
             }
-        }
-        source.close();
-        Some(())
+        });
+        let on_files =
+            glue::callback(move |id: String| self.changed_files.set(Some(WorkspaceId(id))));
+        let url = endpoints::stream_events().url();
+        let reached =
+            glue::follow_events(user.as_str(), &url, cursor as f64, on_event, on_files).await;
+        reached.as_f64().map_or(cursor, |reached| reached as i64)
     }
 }

@@ -27,7 +27,8 @@ use leptos::prelude::*;
 
 #[component]
 pub fn Shell(session: Session, place: DesktopMode) -> impl IntoView {
-    let (cursor, desktop) = (session.cursor, Desktop::new(session, place));
+    let (user, cursor, desktop) =
+        (session.user.id.clone(), session.cursor, Desktop::new(session, place));
     provide_context(desktop);
     provide_context(desktop.live);
     desktop.live.listen(move |envelope| desktop.hear(&envelope.event));
@@ -55,7 +56,7 @@ pub fn Shell(session: Session, place: DesktopMode) -> impl IntoView {
     let hydrated = RwSignal::new(false);
     Effect::new(move || {
         desktop.chosen.set(storage::recall(&desktop.choice_key()));
-        desktop.tasks.spawn(desktop.live.follow(cursor));
+        desktop.tasks.spawn(desktop.live.follow(user.clone(), cursor));
         if !matches!(place, DesktopMode::Frame(_)) {
             desktop.follow_address();
             window_event_listener(leptos::ev::hashchange, move |_| desktop.follow_address());

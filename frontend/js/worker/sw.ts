@@ -20,11 +20,6 @@ async function dropOlderBuilds(): Promise<void> {
   await Promise.all([...older.map((name) => caches.delete(name)), self.clients.claim()]);
 }
 
-async function showUnlessWatched(notice: string): Promise<void> {
-  const windows = await self.clients.matchAll({ type: "window" });
-  if (!windows.some((window) => window.focused)) await showNotice(self.registration, notice);
-}
-
 async function goTo(address: string): Promise<void> {
   const [window] = await self.clients.matchAll({ type: "window" });
   await (window ? (await window.focus()).navigate(address) : self.clients.openWindow(address));
@@ -44,7 +39,11 @@ self.addEventListener("fetch", (event) => {
     event.respondWith(caches.match(request, { ignoreVary: true }).then((kept) => kept ?? fetch(request)));
   }
 });
-self.addEventListener("push", (event) => event.data && event.waitUntil(showUnlessWatched(event.data.text())));
+// Even with a window in front: Safari ends a subscription at the third push that shows nothing.
+self.addEventListener(
+  "push",
+  (event) => event.data && event.waitUntil(showNotice(self.registration, event.data.text())),
+);
 self.addEventListener("notificationclick", (event) => {
   event.notification.close();
   event.waitUntil(goTo(event.notification.data));

@@ -43,13 +43,15 @@ pub fn Recovery(desktop: Desktop) -> impl IntoView {
             ChannelKind::Telegram => icons::LuSend,
             ChannelKind::Whatsapp => icons::LuMessageCircle,
         };
+        let problem =
+            found.and_then(|one| Some(format!(" · {}", one.problem.as_ref()?))).unwrap_or_default();
         let Some((channel, counts_from)) =
             found.and_then(|one| Some((one.clone(), one.counts_from?)))
         else {
             return row(
                 icon,
                 kind.name(),
-                "Not bound".into(),
+                format!("Not bound{problem}"),
                 Some(action(desktop, "Add", move || bind(desktop, kind))),
             );
         };
@@ -67,7 +69,7 @@ pub fn Recovery(desktop: Desktop) -> impl IntoView {
             facts += &format!(" · commands in {}", plural(channel.workspaces.len(), "workspace"));
             action(desktop, "Commands", move || grant(desktop, channel.clone()))
         });
-        row(icon, kind.name(), facts, Some((grant, remove).into_any()))
+        row(icon, kind.name(), facts + &problem, Some((grant, remove).into_any()))
     };
     let rows = move |means: &RecoveryMeans| {
         let found = |kind| means.channels.iter().find(|one| one.kind == kind);

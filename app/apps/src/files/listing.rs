@@ -14,6 +14,7 @@ use super::{Arrangement, Browser, allow_drop};
 use crate::ui::{Empty, Icon, Loaded, MenuItem};
 
 const ROW_HEIGHT: i32 = 34;
+const TOUCH_ROW_HEIGHT: i32 = 44;
 const CELL: (i32, i32) = (116, 124);
 /// The part that is fetched moves in steps of this many entries.
 const STEP: usize = 100;
@@ -37,7 +38,7 @@ pub fn Listing(browser: Browser, folder: WsPath) -> impl IntoView {
         let (columns, row_height) = if arrangement.get().is_grid {
             ((width / CELL.0).max(1) as usize, CELL.1)
         } else {
-            (1, ROW_HEIGHT)
+            (1, if glue::is_touch_screen() { TOUCH_ROW_HEIGHT } else { ROW_HEIGHT })
         };
         Grid { columns, row_height, rows_shown: (height / row_height) as usize + 2 }
     });

@@ -3,6 +3,7 @@
 mod drive;
 mod item;
 mod listing;
+mod moving;
 mod search;
 mod selection;
 mod trash;

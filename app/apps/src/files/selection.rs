@@ -205,6 +205,15 @@ impl Selection {
         items.push(if items.is_empty() { cut } else { cut.apart() });
         items.extend([
             MenuItem::new("Copy", icons::LuCopy, move || self.hold(true)).keys("Ctrl+C"),
+            MenuItem::new("Move to…", icons::LuFolderInput, move || {
+                let (window, paths, from) =
+                    (self.browser.window, self.paths(), self.folder.get_value());
+                actions.run(async move {
+                    let into = super::moving::ask_where(window, paths.clone(), from).await?;
+                    actions.transfer(paths, into, false);
+                    Some(())
+                })
+            }),
             MenuItem::new("Duplicate", icons::LuCopyPlus, move || {
                 actions.transfer(self.paths(), self.folder.get_value(), true)
             }),

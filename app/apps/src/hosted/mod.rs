@@ -8,9 +8,9 @@ use choir_browser::tasks::{Tasks, effect};
 use choir_browser::{api, glue};
 use choir_desktop::WindowHandle;
 use icondata_lu as icons;
-use leptos::html;
 use leptos::prelude::*;
 
+use crate::ui::in_tab::{InTab, watched_frame};
 use crate::ui::{Alert, FRAME_SANDBOX, IconButton};
 
 #[component]
@@ -51,17 +51,13 @@ pub fn Hosted(window: WindowHandle) -> impl IntoView {
             load();
         }
     });
-    let in_a_tab = move |_| {
-        tasks.spawn(async move {
-            window
-                .desktop
-                .dialogs
-                .report(ask().await)
-                .inspect(|link| choir_browser::open_tab(&link.url));
-        });
-    };
+    let is_refused = RwSignal::new(false);
+    let in_a_tab = Callback::new(move |()| {
+        let url = async move { Some(window.desktop.dialogs.report(ask().await)?.url) };
+        tasks.spawn(choir_browser::open_tab(url));
+    });
     let frame = move |FrontendLink { url, release_id }| {
-        let element = NodeRef::<html::Iframe>::new();
+        let element = watched_frame(is_refused);
         let report = move |seen: String| {
             let request = RollBack { release_id: release_id.clone(), boot_failure: Some(seen) };
             if request.release_id.is_some() {
@@ -77,13 +73,14 @@ pub fn Hosted(window: WindowHandle) -> impl IntoView {
         <div class="toolbar">
             <IconButton icon=icons::LuRefreshCw label="Reload" on:click=move |_| load() />
             <span class="spacer"></span>
-            <IconButton icon=icons::LuSquareArrowOutUpRight label="Open in a tab" on:click=in_a_tab />
+            <IconButton icon=icons::LuSquareArrowOutUpRight label="Open in a tab" on:click=move |_| in_a_tab.run(()) />
         </div>
         <Alert problem=failure />
         <div class="preview-stage">
             // Keyed, so that each link gets an element of its own and no listener of the last.
-            <For each=move || link.get() key=|link| link.url.clone() children=frame />
-            <Show when=move || is_loading.get()><span class="pill accent" role="status">"Starting…"</span></Show>
+            <For each=move || link.get().filter(|_| !is_refused.get()) key=|link| link.url.clone() children=frame />
+            <Show when=move || is_refused.get()><InTab open=in_a_tab at_once=true /></Show>
+            <Show when=move || is_loading.get() && !is_refused.get()><span class="pill accent" role="status">"Starting…"</span></Show>
         </div>
     })
 }

@@ -1,12 +1,13 @@
 //! The frame, and its address bar.
 
-use choir_api::{NewPreview, PreviewLink, endpoints};
-use choir_browser::api;
+use choir_api::{NewPreview, endpoints};
 use choir_browser::tasks::{Tasks, effect, sleep};
+use choir_browser::{api, open_tab};
 use choir_desktop::WindowHandle;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use crate::ui::in_tab::{InTab, watched_frame};
 use crate::ui::{Alert, FRAME_SANDBOX, IconButton};
 
 /// A frame that is sent a download never loads.
@@ -79,13 +80,11 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
             }
         });
     };
-    let in_a_tab = move |_| {
-        tasks.spawn(async move {
-            if let Some(PreviewLink { url }) = desktop.dialogs.report(ask().await) {
-                choir_browser::open_tab(&url);
-            }
-        });
-    };
+    let is_refused = RwSignal::new(false);
+    let in_a_tab = Callback::new(move |()| {
+        tasks.spawn(open_tab(async move { Some(desktop.dialogs.report(ask().await)?.url) }));
+    });
+    let needs_tab = Memo::new(move |_| is_refused.get());
     view! {
         <form class="toolbar address" on:submit=move |event| { event.prevent_default(); go() }>
             <IconButton icon=icons::LuRefreshCw label="Reload" on:click=move |_| go() />
@@ -96,14 +95,15 @@ pub fn Framed(window: WindowHandle, port: u16) -> impl IntoView {
             <select class="input compact" aria-label="Size" on:change=move |event| device.set(event_target_value(&event))>
                 {DEVICES.map(|(name, style)| view! { <option value=style>{name}</option> })}
             </select>
-            <IconButton icon=icons::LuSquareArrowOutUpRight label="Open in a tab" on:click=in_a_tab />
+            <IconButton icon=icons::LuSquareArrowOutUpRight label="Open in a tab" on:click=move |_| in_a_tab.run(()) />
         </form>
         <Alert problem=failure />
         <div class="preview-stage" class:sized=move || !device.read().is_empty() tabindex=move || (!device.read().is_empty()).then_some(0)>
-            {move || link.get().map(|url: String| view! {
-                <iframe class="frame" title=format!("Port {port}") sandbox=FRAME_SANDBOX allow="autoplay; clipboard-write" referrerpolicy="origin" style=device src=url on:load=loaded></iframe>
-            })}
-            <Show when=move || is_loading.get()><span class="pill accent" role="status">{format!("Waiting for port {port}…")}</span></Show>
+            <Show when=move || needs_tab.get()><InTab open=in_a_tab at_once=true /></Show>
+            <For each=move || link.get().filter(|_| !needs_tab.get()) key=String::clone let:url>
+                <iframe class="frame" title=format!("Port {port}") sandbox=FRAME_SANDBOX allow="autoplay; clipboard-write" referrerpolicy="origin" style=device src=url node_ref=watched_frame(is_refused) on:load=loaded></iframe>
+            </For>
+            <Show when=move || is_loading.get() && !needs_tab.get()><span class="pill accent" role="status">{format!("Waiting for port {port}…")}</span></Show>
         </div>
     }
 }

@@ -2,10 +2,11 @@
 
 use choir_api::{FrontendRole, FrontendVisit, NewPreview, WorkspaceId, endpoints};
 use choir_browser::api::{self, Outcome};
-use choir_browser::tasks::Fetched;
+use choir_browser::tasks::{Fetched, Tasks};
 use choir_desktop::apps;
 use leptos::prelude::*;
 
+use crate::ui::in_tab::{InTab, watched_frame};
 use crate::ui::{Empty, FRAME_SANDBOX, Loaded};
 
 async fn link_to(copy: WorkspaceId) -> Outcome<Option<String>> {
@@ -28,13 +29,18 @@ async fn link_to(copy: WorkspaceId) -> Outcome<Option<String>> {
 
 #[component]
 pub fn ContenderPreview(copy: WorkspaceId, name: String) -> impl IntoView {
+    let (copy, is_refused, tasks) = (StoredValue::new(copy), RwSignal::new(false), Tasks::new());
+    let open = Callback::new(move |()| {
+        tasks.spawn(choir_browser::open_tab(async move { link_to(copy.get_value()).await.ok()? }));
+    });
     let (link, title) = (
-        Fetched::new(move || link_to(copy.clone())),
+        Fetched::new(move || link_to(copy.get_value())),
         StoredValue::new(format!("The app of {name}")),
     );
     let shown = move || {
         match link.read(Clone::clone).flatten() {
-        Some(url) => view! { <iframe class="frame" title=title.get_value() sandbox=FRAME_SANDBOX referrerpolicy="origin" src=url></iframe> }.into_any(),
+        Some(_) if is_refused.get() => view! { <InTab open /> }.into_any(),
+        Some(url) => view! { <iframe class="frame" title=title.get_value() sandbox=FRAME_SANDBOX referrerpolicy="origin" src=url node_ref=watched_frame(is_refused)></iframe> }.into_any(),
         None => view! {
             <Empty icon=apps::PREVIEW.icon title="Nothing is served here" text="Declare a frontend in `choir.toml`, or ask the agent to start the app.">
                 <button class="button" on:click=move |_| link.refresh()>"Look again"</button>

@@ -55,6 +55,7 @@ impl Unacknowledged {
 
 struct Connection<'a> {
     terminal: &'a Terminal,
+    tools: &'a glue::TerminalTools,
     outgoing: UnboundedSender<Outgoing>,
     to_send: UnboundedReceiver<Outgoing>,
     state: RwSignal<State>,
@@ -63,7 +64,7 @@ struct Connection<'a> {
 
 pub async fn maintain(
     shell_tab: ShellTab,
-    terminal: &Terminal,
+    (terminal, tools): (&Terminal, &glue::TerminalTools),
     outgoing: UnboundedSender<Outgoing>,
     to_send: UnboundedReceiver<Outgoing>,
     state: RwSignal<State>,
@@ -71,7 +72,7 @@ pub async fn maintain(
     let typist = (js_sys::Math::random() * js_sys::Number::MAX_SAFE_INTEGER) as u64;
     let typed = Unacknowledged { typist, offset: 0, keys: Vec::new() };
     let (window, mut last_shell) = (shell_tab.window, None);
-    let mut connection = Connection { terminal, outgoing, to_send, state, typed };
+    let mut connection = Connection { terminal, tools, outgoing, to_send, state, typed };
     loop {
         let attempt = async {
             let id = find_shell(shell_tab, size_of(terminal)).await?;
@@ -149,7 +150,7 @@ impl Connection<'_> {
 
     /// Succeeds when the shell exits.
     async fn converse(&mut self, mut socket: WebSocket, silent_seconds: &Cell<u32>) -> Outcome<()> {
-        let Self { terminal, outgoing, to_send, state, typed } = self;
+        let Self { terminal, tools, outgoing, to_send, state, typed } = self;
         let resume = TerminalCommand::Resume { typist: typed.typist, offset: typed.offset };
         let opening = [&TerminalCommand::Drawn { bytes: 0 }, &resize(terminal), &resume].map(text);
         for message in opening
@@ -198,6 +199,10 @@ impl Connection<'_> {
                         }
                         Ok(TerminalNotice::Typed { bytes }) => {
                             typed.acknowledge(bytes);
+                            continue;
+                        }
+                        Ok(TerminalNotice::Prompt) => {
+                            tools.note_prompt();
                             continue;
                         }
                         Ok(TerminalNotice::Alive) | Err(_) => continue,

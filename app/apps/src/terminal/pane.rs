@@ -80,10 +80,10 @@ pub fn Pane(shell_tab: ShellTab, titles: RwSignal<HashMap<u32, String>>) -> impl
             );
             screen.set(Some(Screen {
                 terminal: terminal.clone().unchecked_into(),
-                tools,
+                tools: tools.clone(),
                 outgoing: outgoing.clone(),
             }));
-            connection::maintain(shell_tab, &terminal, outgoing, to_send, state).await;
+            connection::maintain(shell_tab, (&terminal, &tools), outgoing, to_send, state).await;
         });
     });
     Effect::new(move || {

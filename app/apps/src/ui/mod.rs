@@ -8,6 +8,7 @@ pub mod conflicts;
 mod diff;
 pub mod environment;
 mod file_links;
+pub mod in_tab;
 pub mod manifest;
 mod markdown;
 pub mod media;

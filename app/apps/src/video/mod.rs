@@ -4,8 +4,8 @@ use choir_api::{FileEntry, WsPath};
 use choir_browser::api::{self, problem};
 use choir_browser::glue;
 use choir_browser::tasks::{Fetched, Tasks, effect};
-use choir_desktop::WindowHandle;
 use choir_desktop::apps::opening::{Kind, ending, file_route, file_url};
+use choir_desktop::{WindowHandle, apps};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;
@@ -22,6 +22,18 @@ fn as_vtt(text: &str) -> String {
     } else {
         format!("WEBVTT\n\n{}", text.lines().map(line).collect::<String>())
     }
+}
+
+/// Matroska, of which WebM is a kind, lists its tracks at its start. A picture's codec begins with `V_`.
+async fn is_only_sound(window: WindowHandle, path: &WsPath) -> Option<bool> {
+    let request = api::request(file_route(window.space, path)).header("range", "bytes=0-65535");
+    let start = api::send(request.build()).await.ok()?.binary().await.ok()?;
+    let has_codec = |kind: u8| {
+        start
+            .windows(4)
+            .any(|field| matches!(field, [0x86, 0x83..=0x9f, first, b'_'] if *first == kind))
+    };
+    Some(has_codec(b'A') && !has_codec(b'V'))
 }
 
 #[component]
@@ -85,11 +97,17 @@ fn Film(
     });
     effect(move || video.get().inspect(|video| video.set_playback_rate(speed.get())));
     // A browser that knows the sound but not the picture plays on in silence about it.
+    let own = StoredValue::new(path.clone());
     let measured = move |_| {
-        is_broken.maybe_update(|is_broken| {
-            video.get_untracked().is_some_and(|video| video.video_width() == 0)
-                && !std::mem::replace(is_broken, true)
-        })
+        if video.get_untracked().is_some_and(|video| video.video_width() == 0) {
+            tasks.spawn(async move {
+                if is_only_sound(window, &own.get_value()).await != Some(true) {
+                    return is_broken.set(true);
+                }
+                window.space.open(&apps::AUDIO, Some(own.read_value().encoded()));
+                window.close();
+            });
+        }
     };
     let float = move |_| {
         tasks.spawn(async move {

@@ -38,6 +38,7 @@ impl Recoveries {
             id: one.id,
             kind: one.kind,
             workspaces: one.workspaces,
+            problem: one.problem,
         };
         Ok(RecoveryMeans {
             offered: self.outbox.offered(),
@@ -115,6 +116,7 @@ impl Recoveries {
             secret_hash,
             waits_until,
             workspaces: Vec::new(),
+            problem: None,
         };
         tx.save_channel(&channel).await?;
         tx.commit().await?;

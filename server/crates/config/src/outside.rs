@@ -99,7 +99,11 @@ fn github(values: &Values) -> Result<GitHubSite> {
         Some("github.com") => GITHUB_API.into(),
         _ => format!("{url}api/v3"),
     };
-    Ok(GitHubSite { api_url: values.github_api_url.clone().unwrap_or(api_url), url })
+    Ok(GitHubSite {
+        api_url: values.github_api_url.clone().unwrap_or(api_url),
+        url,
+        answers: Default::default(),
+    })
 }
 
 fn bot(values: &Values) -> Result<Option<Bot>> {

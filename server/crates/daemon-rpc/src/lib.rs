@@ -22,4 +22,4 @@ pub use framing::{CHUNK_BYTES, FrameReader, FrameWriter, frame};
 pub use messages::*;
 
 /// Raise it with any change to a call or a message: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 13;
+pub const PROTOCOL_VERSION: u32 = 14;

@@ -12,7 +12,7 @@ use crate::files::{
     zip,
 };
 use crate::processes::{self, Job, table};
-use crate::{Daemon, exec, relay, terminal, usage, variables};
+use crate::{Daemon, exec, relay, usage, variables};
 
 /// Runs a handler that streams, and ends the call with its outcome.
 macro_rules! streamed {
@@ -72,7 +72,7 @@ pub async fn serve(daemon: Arc<Daemon>, stream: Stream) {
         }
         Incoming::Connect(call, channel) => daemon.ports.serve(call.0, channel).await,
         Incoming::LastOutput(call, channel) => {
-            let lines = terminal::last_lines(&processes.tails.of(daemon.ports.job_on(call.0)));
+            let lines = choir_screen::last_lines(&processes.tails.of(daemon.ports.job_on(call.0)));
             channel.answer(Ok(lines)).await
         }
 

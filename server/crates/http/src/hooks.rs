@@ -39,7 +39,9 @@ pub async fn subscribe_whatsapp(app: AppState, query: Query) -> ApiResult<String
 pub async fn whatsapp(app: AppState, headers: HeaderMap, body: Bytes) -> ApiResult<()> {
     let signature = header_text(&headers, "x-hub-signature-256").unwrap_or_default();
     let whatsapp = app.chat.outbox.services.whatsapp.as_ref();
-    for incoming in whatsapp.and_then(|one| one.read(&body, signature)).ok_or_else(forged)? {
+    let mut batch = whatsapp.and_then(|one| one.read(&body, signature)).ok_or_else(forged)?;
+    app.chat.outbox.hear(&mut batch).await?;
+    for incoming in batch.messages {
         app.chat.hear(incoming).await?;
     }
     Ok(())

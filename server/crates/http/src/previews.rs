@@ -48,17 +48,18 @@ pub async fn divert(app: AppState, mut request: Request, next: Next) -> Response
 }
 
 fn diagnosis_page(
-    Unserved { failure: Failure { status, diagnosis }, request, framing }: Unserved,
+    Unserved { failure: Failure { status, diagnosis, is_cookieless }, request, framing }: Unserved,
 ) -> Response {
     let headers = [
         (header::CACHE_CONTROL, "no-store".into()),
         (
             header::CONTENT_SECURITY_POLICY,
-            "default-src 'none'; img-src data:; style-src 'unsafe-inline'".into(),
+            "default-src 'none'; img-src data:; style-src 'unsafe-inline'".to_owned()
+                + if is_cookieless { "; script-src 'self'" } else { "" },
         ),
         (HeaderName::from_static("x-request-id"), request.clone()),
     ];
-    let page = choir_pages::diagnosis(diagnosis, request);
+    let page = choir_pages::diagnosis(diagnosis, request, is_cookieless);
     (status, headers, AppendHeaders([(header::CONTENT_SECURITY_POLICY, framing)]), page)
         .into_response()
 }

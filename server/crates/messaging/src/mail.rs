@@ -66,6 +66,24 @@ impl Mail {
         text.len() <= 254 && text.parse::<Address>().is_ok() && !text.contains(['"', ',', '<'])
     }
 
+    /// Sends nothing.
+    pub async fn try_login(&self) -> Result<String, ServiceError> {
+        match &self.route {
+            Route::Smtp(transport) => within_time(transport.test_connection()).await?,
+            // A key that may only send can ask nothing else, and a mail with no fields is refused after it.
+            Route::Resend { http, url, key } => {
+                let request = http.post(format!("{url}/emails")).bearer_auth(key.expose_secret());
+                match ServiceError::send("Resend", request.json(&json!({}))).await?.status() {
+                    reqwest::StatusCode::UNPROCESSABLE_ENTITY => {}
+                    status => {
+                        return Err(ServiceError::Lasting(format!("Resend answered {status}.")));
+                    }
+                }
+            }
+        }
+        Ok(self.from.email.to_string())
+    }
+
     /// `id` is the same for each try, so that a message whose answer was lost goes once.
     pub(crate) async fn send(
         &self,
@@ -109,14 +127,20 @@ impl Mail {
             .header(ContentType::TEXT_PLAIN)
             .body(message.text.clone())
             .map_err(|_| unfit())?;
-        match tokio::time::timeout(SMTP_WITHIN, transport.send(mail)).await {
-            Ok(Ok(_)) => Ok(()),
-            Ok(Err(error)) => Err(ServiceError::of(
-                format!("The mail server failed: {error}."),
-                !error.is_permanent(),
-                None,
-            )),
-            Err(_) => Err(ServiceError::Passing("The mail server is not answering.".into(), None)),
-        }
+        within_time(transport.send(mail)).await
+    }
+}
+
+async fn within_time<T>(
+    talk: impl Future<Output = Result<T, lettre::transport::smtp::Error>>,
+) -> Result<(), ServiceError> {
+    match tokio::time::timeout(SMTP_WITHIN, talk).await {
+        Ok(Ok(_)) => Ok(()),
+        Ok(Err(error)) => Err(ServiceError::of(
+            format!("The mail server failed: {error}."),
+            !error.is_permanent(),
+            None,
+        )),
+        Err(_) => Err(ServiceError::Passing("The mail server is not answering.".into(), None)),
     }
 }

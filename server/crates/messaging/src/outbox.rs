@@ -9,7 +9,7 @@ use choir_store::{Outgoing, Result, Store, Tx};
 use secrecy::ExposeSecret;
 
 use crate::telegram::Telegram;
-use crate::whatsapp::Whatsapp;
+use crate::whatsapp::{Batch, Report, Taken, Whatsapp};
 use crate::{Mail, Message, ServiceError, backoff};
 
 /// Also the pace of mail: Resend takes two requests a second.
@@ -94,6 +94,7 @@ impl Outbox {
             sealed_message,
             failures: 0,
             expires_at,
+            receipt: None,
         })
         .await
     }
@@ -101,42 +102,66 @@ impl Outbox {
     /// Returns how long to rest.
     async fn send_next(&self, kind: ChannelKind) -> Result<Duration> {
         let Some(one) = self.store.next_outgoing(kind).await? else { return Ok(LOOK_EVERY) };
-        let mut rest = if kind == ChannelKind::Email { LOOK_EVERY } else { CHAT_PACE };
-        let (outcome, mut tx) =
-            (self.send(&one).await, self.store.write_for_key(kind.name()).await?);
-        match outcome {
-            Ok(spelling) => {
-                if let Some(spelling) = spelling.filter(|spelling| *spelling != one.address) {
-                    tx.respell_address(kind, &one.address, &spelling).await?;
-                }
-                tx.delete_outgoing(&one.id).await?;
-            }
-            Err(ServiceError::Passing(why, asked)) => {
-                let wait = asked.unwrap_or(backoff(one.failures as u32));
-                tracing::warn!("a message will be tried again in {wait:?}: {why}");
-                tx.postpone_outgoing(&one.id, now_ms() + wait.as_millis() as i64).await?;
-                rest = rest.max(asked.unwrap_or_default());
-            }
-            Err(ServiceError::Lasting(why)) => {
-                tracing::error!("a message by {} was given up: {why}", kind.name());
-                tx.delete_outgoing(&one.id).await?;
-            }
-        }
-        tx.commit().await.map(|()| rest)
+        // One that was never reported on has expired, and is taken to have arrived.
+        let outcome =
+            if one.receipt.is_some() { Ok(Taken::default()) } else { self.send(&one).await };
+        let asked = if let Err(ServiceError::Passing(_, asked)) = outcome { asked } else { None };
+        let mut tx = self.store.write_for_key(kind.name()).await?;
+        settle(&mut tx, &one, outcome).await?;
+        tx.commit().await?;
+        Ok(asked.unwrap_or_default().max(if kind == ChannelKind::Email {
+            LOOK_EVERY
+        } else {
+            CHAT_PACE
+        }))
     }
 
-    async fn send(&self, one: &Outgoing) -> std::result::Result<Option<String>, ServiceError> {
-        let opened = self.vault.unseal(&one.sealed_message, &purpose(&one.id, &one.address));
-        let message = opened.and_then(|json| serde_json::from_str(json.expose_secret()).ok());
-        let message = message.filter(|_| now_ms() < one.expires_at).ok_or_else(|| {
-            ServiceError::Lasting("It expired, or `secret.key` has changed.".into())
-        })?;
+    /// Takes in all of it but its messages.
+    pub async fn hear(&self, batch: &mut Batch) -> Result<()> {
+        let kind = ChannelKind::Whatsapp;
+        let has_template =
+            self.services.whatsapp.as_ref().is_some_and(|it| it.notice_template.is_some());
+        let mut tx = self.store.write_for_key(kind.name()).await?;
+        for (number, id) in &batch.aliases {
+            tx.set_alias(kind, number, id).await?;
+        }
+        for Report { receipt, outcome, needs_template } in batch.reports.drain(..) {
+            let Some(one) = self.store.outgoing_with(&receipt).await? else { continue };
+            match self
+                .open(&one)
+                .filter(|it| needs_template && has_template && it.subject.is_empty())
+            {
+                Some(message) => {
+                    tx.delete_outgoing(&one.id).await?;
+                    self.put(
+                        &mut tx,
+                        kind,
+                        &one.address,
+                        &Message { subject: "Choir".into(), ..message },
+                    )
+                    .await?;
+                }
+                None => settle(&mut tx, &one, outcome.map(|()| Taken::default())).await?,
+            }
+        }
+        tx.commit().await
+    }
+
+    fn open(&self, one: &Outgoing) -> Option<Message> {
+        let json = self.vault.unseal(&one.sealed_message, &purpose(&one.id, &one.address))?;
+        serde_json::from_str(json.expose_secret()).ok().filter(|_| now_ms() < one.expires_at)
+    }
+
+    async fn send(&self, one: &Outgoing) -> std::result::Result<Taken, ServiceError> {
+        let expired =
+            || ServiceError::Lasting("A message expired, or `secret.key` has changed.".into());
+        let message = self.open(one).ok_or_else(expired)?;
         match (one.kind, &self.services) {
             (ChannelKind::Email, Services { mail: Some(mail), .. }) => {
-                mail.send(&one.id, &one.address, &message).await.map(|()| None)
+                mail.send(&one.id, &one.address, &message).await.map(|()| Taken::default())
             }
             (ChannelKind::Telegram, Services { telegram: Some(telegram), .. }) => {
-                telegram.send(&one.address, &message).await.map(|()| None)
+                telegram.send(&one.address, &message).await.map(|()| Taken::default())
             }
             (ChannelKind::Whatsapp, Services { whatsapp: Some(whatsapp), .. }) => {
                 whatsapp.send(&one.address, &message).await
@@ -144,4 +169,32 @@ impl Outbox {
             _ => Err(ServiceError::Lasting("Its service is not set up.".into())),
         }
     }
+}
+
+async fn settle(
+    tx: &mut Tx,
+    one: &Outgoing,
+    outcome: std::result::Result<Taken, ServiceError>,
+) -> Result<()> {
+    match outcome {
+        Ok(Taken { spelling, receipt }) => {
+            if let Some(spelling) = spelling.filter(|spelling| *spelling != one.address) {
+                tx.respell_address(one.kind, &one.address, &spelling).await?;
+            }
+            if let Some(receipt) = receipt {
+                return tx.await_report(&one.id, &receipt).await;
+            }
+            tx.set_problem(one, None).await?;
+        }
+        Err(ServiceError::Passing(why, asked)) => {
+            let wait = asked.unwrap_or(backoff(one.failures as u32));
+            tracing::warn!("a message will be tried again in {wait:?}: {why}");
+            return tx.postpone_outgoing(&one.id, now_ms() + wait.as_millis() as i64).await;
+        }
+        Err(ServiceError::Lasting(why)) => {
+            tracing::error!("a message by {} was given up: {why}", one.kind.name());
+            tx.set_problem(one, Some(&why)).await?;
+        }
+    }
+    tx.delete_outgoing(&one.id).await
 }

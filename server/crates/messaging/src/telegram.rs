@@ -54,8 +54,12 @@ impl Telegram {
 
     /// Opening it sends the bot `/start PAYLOAD`. A bot cannot write first.
     pub async fn link(&self, payload: &str) -> Result<String, ServiceError> {
-        let bot = self.call("getMe", json!({})).await?;
-        Ok(format!("https://t.me/{}?start={payload}", bot["username"].as_str().unwrap_or_default()))
+        Ok(format!("https://t.me/{}?start={payload}", self.try_login().await?))
+    }
+
+    /// The bot's name.
+    pub async fn try_login(&self) -> Result<String, ServiceError> {
+        Ok(self.call("getMe", json!({})).await?["username"].as_str().unwrap_or_default().into())
     }
 
     /// Sets the webhook, or removes one that would stop polling.

@@ -45,8 +45,10 @@ pub fn notice(status: StatusCode, title: &'static str, message: String) -> Respo
 }
 
 /// Why a preview could not be served. `request` is its id.
-pub fn diagnosis(diagnosis: Diagnosis, request: String) -> Html<String> {
-    Html(Owner::new().with(|| view! { <DiagnosisPage diagnosis request /> }.to_html()))
+pub fn diagnosis(diagnosis: Diagnosis, request: String, is_cookieless: bool) -> Html<String> {
+    Html(
+        Owner::new().with(|| view! { <DiagnosisPage diagnosis request is_cookieless /> }.to_html()),
+    )
 }
 
 fn set_policy(sockets: &str) {

@@ -18,7 +18,7 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::headers::{self, PASS_COOKIE};
+use crate::headers::{self, PASS_COOKIE, PLAIN_PASS_COOKIE};
 use crate::{Failure, PreviewError, Previews};
 
 pub const ENTRANCE: &str = "/.choir/enter";
@@ -88,6 +88,14 @@ pub struct Admissions {
     tickets: Mutex<Vec<Ticket>>,
     /// By cookie, so that a request costs no query.
     visitors: Mutex<HashMap<String, Arc<Visitor>>>,
+}
+
+impl Visitor {
+    /// Whether its app runs among the workspace's own programs, as a release and a desktop must not.
+    pub fn has_neighbours(&self) -> bool {
+        self.pass.desktop.is_none()
+            && !matches!(self.destination, Destination::Frontend(_, FrontendRole::Live))
+    }
 }
 
 impl Admissions {
@@ -189,6 +197,12 @@ impl Previews {
             .vault
             .seal(&serde_json::to_string(&pass).map_err(Failure::sandbox)?.into(), &purpose(host));
         let seconds = SESSION_LIFETIME.as_secs();
+        if !self.services.hosts.are_secure() && !pass.is_third_party {
+            let plain = format!(
+                "{PLAIN_PASS_COOKIE}={sealed}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax"
+            );
+            added.push((header::SET_COOKIE, plain));
+        }
         added.push((
             header::SET_COOKIE,
             format!(
@@ -209,7 +223,7 @@ impl Previews {
         host: &str,
         request: &HeaderMap,
     ) -> Result<(Arc<Visitor>, Lease), Failure> {
-        let cookie = headers::pass_in(request).ok_or_else(Failure::signed_out)?;
+        let cookie = headers::pass_in(request).ok_or_else(Failure::cookieless)?;
         let leased = |visitor: &Arc<Visitor>| (visitor.clone(), visitor.requests.take());
         let known = self
             .admissions

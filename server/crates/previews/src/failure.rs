@@ -16,6 +16,8 @@ const REOPEN: &str = "Open it again from Preview, in the Choir desktop.";
 pub struct Failure {
     pub status: StatusCode,
     pub diagnosis: Diagnosis,
+    /// In a frame, that means a browser which keeps no cookie there.
+    pub is_cookieless: bool,
 }
 
 impl Failure {
@@ -27,6 +29,7 @@ impl Failure {
     ) -> Self {
         Self {
             status,
+            is_cookieless: false,
             diagnosis: Diagnosis {
                 hop,
                 title: title.into(),
@@ -46,14 +49,11 @@ impl Failure {
     }
 
     pub(crate) fn signed_out() -> Self {
-        Self::new(
-            StatusCode::UNAUTHORIZED,
-            Hop::SignIn,
-            "This preview is private",
-            format!(
-                "{REOPEN} If this shows in its window, your browser blocks cookies in frames: use Open in a tab."
-            ),
-        )
+        Self::new(StatusCode::UNAUTHORIZED, Hop::SignIn, "This preview is private", REOPEN)
+    }
+
+    pub(crate) fn cookieless() -> Self {
+        Self { is_cookieless: true, ..Self::signed_out() }
     }
 
     pub(crate) fn from_elsewhere() -> Self {
@@ -61,7 +61,7 @@ impl Failure {
             StatusCode::FORBIDDEN,
             Hop::SignIn,
             "Another site cannot use this preview",
-            "Have the app’s own server pass the request on, as a dev server’s proxy setting does.",
+            "Only the pages of its own workspace can.",
         )
     }
 
@@ -86,6 +86,7 @@ impl Failure {
         };
         Self {
             status,
+            is_cookieless: false,
             diagnosis: Diagnosis {
                 hop,
                 title: format!("The {} role of {frontend} is not serving", role.name()),

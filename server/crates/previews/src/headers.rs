@@ -5,8 +5,10 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use crate::admission::Visitor;
 
 pub const PASS_COOKIE: &str = "__Host-choir_preview";
+/// On `http://*.localhost`, where WebKit keeps no `Secure` cookie. It works only in a tab.
+pub const PLAIN_PASS_COOKIE: &str = "choir_preview";
 pub const PARTITIONED: &str = "Secure; SameSite=None; Partitioned";
-const OUR_COOKIES: [&[u8]; 2] = [b"__Host-choir_", b"choir_session_"];
+const OUR_COOKIES: [&[u8]; 3] = [b"__Host-choir_", b"choir_session_", b"choir_preview="];
 const ONE_HOP: [&str; 5] =
     ["keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te"];
 /// An outer proxy's. They would contradict the `Host` that the app is given.
@@ -44,9 +46,18 @@ fn is_named(part: &[u8], names: &[&str]) -> bool {
 }
 
 pub fn pass_in(request: &HeaderMap) -> Option<&str> {
-    cookies(request).find_map(|cookie| {
-        str::from_utf8(cookie).ok()?.strip_prefix(PASS_COOKIE)?.strip_prefix('=')
+    [PASS_COOKIE, PLAIN_PASS_COOKIE].into_iter().find_map(|name| {
+        cookies(request)
+            .find_map(|cookie| str::from_utf8(cookie).ok()?.strip_prefix(name)?.strip_prefix('='))
     })
+}
+
+/// Whether a browser will show the answer as a page. A script or a tool gets the app's own bytes.
+pub fn is_navigation(request: &HeaderMap) -> bool {
+    match text(request, "sec-fetch-mode") {
+        Some(mode) => mode == "navigate",
+        None => request.contains_key(header::UPGRADE_INSECURE_REQUESTS),
+    }
 }
 
 /// `Set-Cookie` values that remove each of the app's cookies in this request.
@@ -83,7 +94,11 @@ pub fn framing(framers: &[String]) -> HeaderValue {
 }
 
 /// `None` drops a value.
-fn rewrite(headers: &mut HeaderMap, name: HeaderName, change: impl Fn(&[u8]) -> Option<Vec<u8>>) {
+pub fn rewrite(
+    headers: &mut HeaderMap,
+    name: HeaderName,
+    change: impl Fn(&[u8]) -> Option<Vec<u8>>,
+) {
     let changed: Vec<_> = headers
         .get_all(&name)
         .iter()
@@ -95,7 +110,7 @@ fn rewrite(headers: &mut HeaderMap, name: HeaderName, change: impl Fn(&[u8]) -> 
     }
 }
 
-fn rebased(url: &[u8], from: &str, to: &str) -> Option<Vec<u8>> {
+pub fn rebased(url: &[u8], from: &str, to: &str) -> Option<Vec<u8>> {
     let rest = url
         .strip_prefix(from.as_bytes())
         .filter(|rest| rest.first().is_none_or(|next| b"/?#".contains(next)))?;

@@ -57,6 +57,18 @@ impl Hosts {
             }
     }
 
+    pub(crate) fn are_secure(&self) -> bool {
+        self.desktop.scheme() == "https"
+    }
+
+    /// The port and the workspace of a preview, where its origin says them.
+    pub(crate) fn port_at<'a>(&self, origin: &'a str) -> Option<(u16, &'a str)> {
+        let host = origin.split_once("://")?.1.split(':').next()?;
+        let is_ours = self.are_unlimited() && self.includes(host) && self.origin(host) == origin;
+        let (port, workspace) = host.split('.').next().filter(|_| is_ours)?.split_once('-')?;
+        Some((port.parse().ok()?, workspace))
+    }
+
     pub(crate) fn take_turns(&self) -> bool {
         matches!(self.naming, Some(Naming::Fixed(_)))
     }

@@ -7,8 +7,9 @@ mod failure;
 mod headers;
 mod hosts;
 mod links;
+mod neighbours;
+mod scripts;
 mod upstream;
-mod watcher;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -121,8 +122,18 @@ impl Previews {
             if uri.path() == ENTRANCE {
                 return self.enter(host, request.into_parts().0).await;
             }
+            let hosts = &self.services.hosts;
+            let is_options = request.method() == "OPTIONS";
+            let caller = is_options
+                .then(|| neighbours::Caller::of(request.headers(), &hosts.origin(host), hosts));
+            if let Some(answer) = caller.flatten().and_then(|caller| caller.preflight(&request)) {
+                return Ok(answer);
+            }
             let (visitor, _open) = self.admit(host, request.headers()).await?;
             let visitor = admitted.insert(visitor);
+            if uri.path() == choir_api::PREVIEW_CHECK_PATH {
+                return Ok(Response::default());
+            }
             let is_framed_page = headers::is_framed(request.headers()) && method == "GET";
             let outcome = self.forward(visitor, request, &mut port).await;
             if is_framed_page && let Destination::Port(port) = visitor.destination {

@@ -18,7 +18,8 @@ use hyper_util::rt::TokioIo;
 use tokio::time::timeout;
 
 use crate::admission::{Destination, Visitor};
-use crate::{Failure, Previews, desktop, headers, watcher};
+use crate::neighbours::{self, Caller};
+use crate::{Failure, Previews, desktop, headers, scripts};
 
 /// How many copies of a frontend may fail under one request that is safe to repeat.
 const ATTEMPTS: usize = 3;
@@ -30,10 +31,13 @@ impl Previews {
     pub(crate) async fn forward(
         &self,
         visitor: &Arc<Visitor>,
-        request: Request,
+        mut request: Request,
         port: &mut Option<u16>,
     ) -> Result<Response, Failure> {
-        if headers::is_from_elsewhere(request.headers(), request.method(), visitor) {
+        let caller = Caller::of(request.headers(), &visitor.origin, &self.services.hosts);
+        if caller.is_none()
+            && headers::is_from_elsewhere(request.headers(), request.method(), visitor)
+        {
             return Err(Failure::from_elsewhere());
         } else if self.services.hosts.take_turns()
             && request.headers().contains_key("service-worker")
@@ -44,17 +48,26 @@ impl Previews {
         {
             return Err(Failure::unframed());
         }
-        match &visitor.destination {
-            Destination::Frontend(frontend, role) => {
-                self.send_to_frontend(visitor, frontend, *role, request, port).await
-            }
-            Destination::Port(number) => {
-                match self.send(visitor, *port.insert(*number), None, request).await {
-                    Err(failure) => Err(failure.with_output(&visitor.workspace, *number).await),
-                    reply => reply,
+        caller.iter().for_each(|caller| caller.inward(request.headers_mut()));
+        let neighbour =
+            visitor.has_neighbours().then(|| neighbours::take_port(&mut request)).flatten();
+        let mut reply = match (neighbour, &visitor.destination) {
+            (Some(number), _) | (None, &Destination::Port(number)) => {
+                match self.send(visitor, *port.insert(number), None, request).await {
+                    Err(failure) => {
+                        return Err(failure.with_output(&visitor.workspace, number).await);
+                    }
+                    Ok(reply) => reply,
                 }
             }
-        }
+            (None, Destination::Frontend(frontend, role)) => {
+                self.send_to_frontend(visitor, frontend, *role, request, port).await?
+            }
+        };
+        caller.inspect(|caller| caller.outward(reply.headers_mut()));
+        neighbour
+            .inspect(|port| neighbours::keep_port(reply.headers_mut(), &visitor.origin, *port));
+        Ok(reply)
     }
 
     async fn send_to_frontend(
@@ -116,11 +129,19 @@ impl Previews {
             (hyper::upgrade::on(&mut request), format!("http://localhost:{port}"));
         let is_forced =
             instance.as_ref().and_then(|it| it.release.as_ref()).is_some_and(|it| it.forced);
-        let needs_watcher = is_forced && is_page && headers::is_framed(request.headers());
-        if needs_watcher {
-            watcher::ask_for_plain_page(request.headers_mut());
+        let script = match headers::is_navigation(request.headers()) {
+            _ if is_forced && is_page && headers::is_framed(request.headers()) => {
+                Some(scripts::WATCHER)
+            }
+            true if visitor.has_neighbours() => Some(scripts::PORTS),
+            _ => None,
+        };
+        if script.is_some() {
+            scripts::ask_for_plain_page(request.headers_mut());
         }
-        headers::inward(request.headers_mut(), visitor, &local);
+        // A call to a neighbour still comes from the page's own port.
+        let own = if let Destination::Port(own) = visitor.destination { own } else { port };
+        headers::inward(request.headers_mut(), visitor, &format!("http://localhost:{own}"));
         let path = request
             .uri()
             .path_and_query()
@@ -141,7 +162,10 @@ impl Previews {
             Ok(Ok(mut reply)) => {
                 headers::outward(reply.headers_mut(), visitor, port);
                 let reply = passed_on(reply, visitor.clone(), lease, browser);
-                Ok(if needs_watcher { watcher::added_to(reply) } else { reply })
+                match script.filter(|_| is_forced || scripts::are_allowed_in(reply.headers())) {
+                    Some(script) => Ok(scripts::added_to(reply, script)),
+                    None => Ok(reply),
+                }
             }
             Ok(Err(error)) => Err(diagnose(port, &error)),
             Err(_) => Err(Failure::silent(port, within)),

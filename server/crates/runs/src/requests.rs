@@ -65,7 +65,7 @@ impl Runs {
                 return self.enqueue(user, workspace, thread, request, work).await;
             }
             let workspaces = &self.services.workspaces;
-            let copy = workspaces.blank_copy(&workspace, work.1.trim()).await?;
+            let copy = workspaces.blank_copy(&workspace, work.1.trim(), None).await?;
             let begun = self.enqueue(user, copy.clone(), thread, request, work).await;
             if begun.is_err() {
                 workspaces.destroy(&copy).await?;

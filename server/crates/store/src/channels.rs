@@ -19,6 +19,8 @@ pub struct StoredChannel {
     /// When that code expires; once it is bound, when its cooldown ends.
     pub waits_until: i64,
     pub workspaces: Vec<WorkspaceId>,
+    /// Why its newest message did not arrive.
+    pub problem: Option<String>,
 }
 
 impl StoredChannel {
@@ -34,6 +36,20 @@ pub struct Outgoing {
     pub sealed_message: String,
     pub failures: i64,
     pub expires_at: i64,
+    /// The service's id for it, once that has taken it and may yet report a failure.
+    pub receipt: Option<String>,
+}
+
+fn read_outgoing(row: &AnyRow) -> Result<Outgoing> {
+    Ok(Outgoing {
+        id: row.try_get("id")?,
+        kind: row.variant("kind")?,
+        address: row.try_get("address")?,
+        sealed_message: row.try_get("sealed_message")?,
+        failures: row.try_get("failures")?,
+        expires_at: row.try_get("expires_at")?,
+        receipt: row.try_get("receipt")?,
+    })
 }
 
 fn read_channel(row: &AnyRow) -> Result<StoredChannel> {
@@ -45,6 +61,7 @@ fn read_channel(row: &AnyRow) -> Result<StoredChannel> {
         secret_hash: row.try_get("secret_hash")?,
         waits_until: row.try_get("waits_until")?,
         workspaces: row.json("workspaces")?,
+        problem: row.try_get("problem")?,
     })
 }
 
@@ -62,7 +79,7 @@ impl Store {
         kind: ChannelKind,
         address: &str,
     ) -> Result<Option<StoredChannel>> {
-        const BOUND: &str = "SELECT * FROM channels WHERE kind = $1 AND LOWER(address) = LOWER($2) AND secret_hash IS NULL";
+        const BOUND: &str = "SELECT * FROM channels WHERE kind = $1 AND (LOWER(address) = LOWER($2) OR alias = $2) AND secret_hash IS NULL";
         Ok(self
             .all(query(BOUND).bind(variant_name(kind)?).bind(address), read_channel)
             .await?
@@ -77,19 +94,20 @@ impl Store {
     /// The oldest that is due, and has none before it for the same address.
     pub async fn next_outgoing(&self, kind: ChannelKind) -> Result<Option<Outgoing>> {
         const NEXT: &str = "SELECT * FROM outbox AS own WHERE kind = $1 AND due_at <= $2 AND NOT EXISTS (
-                SELECT 1 FROM outbox WHERE kind = $1 AND address = own.address AND position < own.position)
+                SELECT 1 FROM outbox WHERE kind = $1 AND address = own.address AND position < own.position
+                    AND receipt IS NULL AND own.receipt IS NULL)
             ORDER BY position LIMIT 1";
-        let read = |row: &AnyRow| {
-            Ok(Outgoing {
-                id: row.try_get("id")?,
-                kind,
-                address: row.try_get("address")?,
-                sealed_message: row.try_get("sealed_message")?,
-                failures: row.try_get("failures")?,
-                expires_at: row.try_get("expires_at")?,
-            })
-        };
-        Ok(self.all(query(NEXT).bind(variant_name(kind)?).bind(now_ms()), read).await?.pop())
+        Ok(self
+            .all(query(NEXT).bind(variant_name(kind)?).bind(now_ms()), read_outgoing)
+            .await?
+            .pop())
+    }
+
+    pub async fn outgoing_with(&self, receipt: &str) -> Result<Option<Outgoing>> {
+        Ok(self
+            .all(query("SELECT * FROM outbox WHERE receipt = $1").bind(receipt), read_outgoing)
+            .await?
+            .pop())
     }
 }
 
@@ -98,7 +116,8 @@ impl Tx {
     pub async fn save_channel(&mut self, channel: &StoredChannel) -> Result<()> {
         const SAVE: &str = "INSERT INTO channels (id, user_id, kind, address, secret_hash, waits_until, workspaces)
             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (user_id, kind) DO UPDATE SET
-                id = $1, address = $4, secret_hash = $5, waits_until = $6, workspaces = $7";
+                id = $1, address = $4, secret_hash = $5, waits_until = $6, workspaces = $7, problem = NULL,
+                alias = CASE WHEN channels.address = $4 THEN channels.alias END";
         let save = query(SAVE)
             .bind(channel.id.as_str())
             .bind(channel.user.as_str())
@@ -120,6 +139,26 @@ impl Tx {
         self.run(update.bind(new).bind(variant_name(kind)?).bind(old)).await.map(drop)
     }
 
+    pub async fn set_alias(&mut self, kind: ChannelKind, address: &str, alias: &str) -> Result<()> {
+        let update = query("UPDATE channels SET alias = $1 WHERE kind = $2 AND address = $3");
+        self.run(update.bind(alias).bind(variant_name(kind)?).bind(address)).await.map(drop)
+    }
+
+    pub async fn set_problem(&mut self, one: &Outgoing, problem: Option<&str>) -> Result<()> {
+        let update = query(
+            "UPDATE channels SET problem = $1 WHERE kind = $2 AND (address = $3 OR alias = $3)",
+        );
+        self.run(update.bind(problem).bind(variant_name(one.kind)?).bind(&one.address))
+            .await
+            .map(drop)
+    }
+
+    /// It is due again only when it expires.
+    pub async fn await_report(&mut self, id: &str, receipt: &str) -> Result<()> {
+        let update = query("UPDATE outbox SET receipt = $1, due_at = expires_at WHERE id = $2");
+        self.run(update.bind(receipt).bind(id)).await.map(drop)
+    }
+
     pub async fn insert_outgoing(&mut self, one: &Outgoing) -> Result<()> {
         const INSERT: &str = "INSERT INTO outbox
             (id, kind, address, sealed_message, expires_at, failures, due_at, position)
@@ -129,7 +168,9 @@ impl Tx {
     }
 
     pub async fn postpone_outgoing(&mut self, id: &str, due_at: i64) -> Result<()> {
-        let update = query("UPDATE outbox SET due_at = $1, failures = failures + 1 WHERE id = $2");
+        let update = query(
+            "UPDATE outbox SET due_at = $1, failures = failures + 1, receipt = NULL WHERE id = $2",
+        );
         self.run(update.bind(due_at).bind(id)).await.map(drop)
     }
 

@@ -101,7 +101,7 @@ impl<'a> Scratch<'a> {
         let said: String =
             said.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(600).collect();
         Err(ServiceError::of(
-            format!("git failed: {said}"),
+            format!("git failed: {}.", said.trim_end_matches('.')),
             PASSING_SIGNS.iter().any(|sign| said.contains(sign)),
             None,
         ))

@@ -8,7 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use url::Url;
 
-/// Of 100 items each.
+const PAGE_ITEMS: usize = 100;
 const PAGES: usize = 30;
 const LOG_BYTES: usize = 8000;
 /// What its docs ask for after a limit that names no time.
@@ -21,6 +21,14 @@ type Result<T> = std::result::Result<T, ServiceError>;
 pub struct GitHubSite {
     pub url: Url,
     pub api_url: String,
+    pub answers: crate::answers::Answers,
+}
+
+/// One that this account can push to.
+pub struct Writable {
+    /// `owner/name` as it is called today.
+    pub name: String,
+    pub default_branch: String,
 }
 
 #[derive(Clone)]
@@ -85,7 +93,7 @@ pub fn pull_request_in(pull: &Value) -> Option<PullRequest> {
 }
 
 impl GitHub {
-    async fn send(&self, path: &str, body: Option<Value>) -> Result<Response> {
+    async fn send(&self, path: &str, body: Option<Value>, etag: Option<&str>) -> Result<Response> {
         let mut request = self
             .http
             .request(
@@ -98,8 +106,11 @@ impl GitHub {
         if let Some(body) = body {
             request = request.json(&body);
         }
+        if let Some(etag) = etag {
+            request = request.header("if-none-match", etag);
+        }
         let response = ServiceError::send("GitHub", request).await?;
-        if !response.status().is_success() {
+        if !response.status().is_success() && response.status() != 304 {
             return Err(trouble_in(response, path, self.is_bot).await);
         }
         Ok(response)
@@ -108,7 +119,7 @@ impl GitHub {
     /// Of a job in GitHub Actions, up to its last error. What follows that is only its cleaning up.
     pub(crate) async fn end_of_log(&self, repository: &str, job: u64) -> Result<String> {
         let mut response =
-            self.send(&format!("/repos/{repository}/actions/jobs/{job}/logs"), None).await?;
+            self.send(&format!("/repos/{repository}/actions/jobs/{job}/logs"), None, None).await?;
         let mut tail = Tail::<{ 256 * 1024 }>::default();
         while let Ok(Some(chunk)) = response.chunk().await {
             tail.push(&chunk);
@@ -129,19 +140,32 @@ impl GitHub {
 
     /// Also returns the path of the next page.
     async fn call(&self, path: &str, body: Option<Value>) -> Result<(Value, Option<String>)> {
-        let response = self.send(path, body).await?;
-        let links = response
-            .headers()
-            .get("link")
-            .and_then(|links| links.to_str().ok())
-            .unwrap_or_default();
+        let key = body
+            .is_none()
+            .then(|| choir_base::secret_hash(&format!("{} {path}", self.token.expose_secret())));
+        let known = key.as_ref().and_then(|key| self.site.answers.get(key));
+        let response =
+            self.send(path, body, known.as_ref().map(|known| known.etag.as_str())).await?;
+        if let Some(known) = known.filter(|_| response.status() == 304) {
+            return Ok((known.body(), known.next_page));
+        }
+        let [links, etag] = ["link", "etag"]
+            .map(|name| Some(response.headers().get(name)?.to_str().ok()?.to_owned()));
+        let links = links.unwrap_or_default();
         let next =
             links.split(',').filter(|link| link.contains(r#"rel="next""#)).find_map(|link| {
                 let path = link.split(['<', '>']).nth(1)?.strip_prefix(&self.site.api_url)?;
                 path.starts_with('/').then(|| path.to_owned())
             });
         let cut = || ServiceError::Passing("GitHub's answer was cut short.".into(), None);
-        Ok((ServiceError::json_in(response).await.ok_or_else(cut)?, next))
+        let answer: Value = ServiceError::json_in(response).await.ok_or_else(cut)?;
+        // A last page that is full stays the same when another comes after it.
+        let may_get_next =
+            next.is_none() && answer.as_array().is_some_and(|all| all.len() == PAGE_ITEMS);
+        if let Some((key, etag)) = key.zip(etag).filter(|_| !may_get_next) {
+            self.site.answers.keep(key, etag, &answer, next.clone());
+        }
+        Ok((answer, next))
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Value> {
@@ -158,7 +182,7 @@ impl GitHub {
 
     /// `start` is a path that is ready for one more parameter. With a `field`, the items are in that.
     pub(crate) async fn pages(&self, start: &str, field: &str, most: usize) -> Result<Vec<Value>> {
-        let (mut all, mut next) = (Vec::new(), Some(format!("{start}per_page=100")));
+        let (mut all, mut next) = (Vec::new(), Some(format!("{start}per_page={PAGE_ITEMS}")));
         for _ in 0..most {
             let Some(path) = next else { break };
             let page;
@@ -172,16 +196,36 @@ impl GitHub {
         Ok(text(&self.get("/user").await?["login"]).into())
     }
 
-    /// Its default branch, if this account can push to it.
-    pub async fn check_rights(&self, repository: &str) -> Result<String> {
+    /// `permissions` is the account's role. Only git's own first request shows what the token may do.
+    pub async fn check_rights(&self, repository: &str) -> Result<Writable> {
         let found = self.get(&format!("/repos/{repository}")).await?;
+        let url = format!("{}{}.git", self.site.url, text(&found["full_name"]));
+        let name = self.site.repository_at(&url).unwrap_or(repository.into());
+        let refuse = |who: [&str; 2], advice| {
+            Err(ServiceError::Lasting(format!(
+                "{} cannot push to {name}. {advice}",
+                who[usize::from(self.is_bot)]
+            )))
+        };
         if found["permissions"]["push"] != true {
-            let who = if self.is_bot { "The bot" } else { "Your account" };
-            return Err(ServiceError::Lasting(format!(
-                "{who} cannot push to {repository}. Give it write access to contents and pull requests."
-            )));
+            return refuse(
+                ["Your account", "The bot"],
+                "Give it write access to contents and pull requests.",
+            );
         }
-        Ok(text(&found["default_branch"]).into())
+        let probe = self
+            .http
+            .get(format!("{}{name}.git/info/refs?service=git-receive-pack", self.site.url));
+        let probe = probe.basic_auth("x-access-token", Some(self.token.expose_secret()));
+        let response = ServiceError::send("GitHub", probe).await?;
+        match response.status().as_u16() {
+            200 => Ok(Writable { default_branch: text(&found["default_branch"]).into(), name }),
+            401 | 403 | 404 => refuse(
+                ["Your token", "The bot's token"],
+                "Let it write contents. For a repository of another owner's, use a classic token with the repo scope.",
+            ),
+            _ => Err(trouble_in(response, &name, self.is_bot).await),
+        }
     }
 
     /// In a review's thread, or else in the conversation. Not if an earlier try has said it already.

@@ -4,6 +4,7 @@
 //! changed leaves as a patch. The server commits that in a repository of its own, and only the
 //! server holds the bot's token and the signing key.
 
+mod answers;
 mod bot;
 mod chat;
 mod git;

@@ -7,7 +7,7 @@ use choir_store::StoredTask;
 use choir_workspaces::WorkspaceError;
 use tokio_util::sync::CancellationToken;
 
-use crate::github::text;
+use crate::github::{Writable, text};
 use crate::{Result, Services, TaskError, Tasks, wording};
 
 /// In what the gate says when it could not reach the host.
@@ -23,12 +23,15 @@ impl Tasks {
         self.destroy_copy(task, CopyState::Dropped).await?;
         let user = store.user(&task.user).await?;
         let project = self.project(&user, task.info.workspace_id.as_str(), None).await?;
-        task.notes.default_branch = bot.check_rights(&project.repository).await?;
+        let Writable { name, default_branch } = bot.check_rights(&project.repository).await?;
+        let moved_to = (!name.eq_ignore_ascii_case(&project.repository))
+            .then(|| format!("{}{name}.git", bot.site.url));
+        (task.info.repository, task.notes.default_branch) = (name, default_branch);
         let (prompt, branch) = match (&task.info.pull_request, task.info.issue) {
             (Some(_), _) => (wording::review_prompt(task), task.info.branch.clone()),
             (None, Some(number)) => {
                 let issue =
-                    bot.get(&format!("/repos/{}/issues/{number}", project.repository)).await?;
+                    bot.get(&format!("/repos/{}/issues/{number}", task.info.repository)).await?;
                 // It goes into the commit, where it must close no other issue and call nobody.
                 let title = text(&issue["title"]).replace('#', "＃").replace('@', "＠");
                 task.info.title = headline(&format!("Fix #{number}: {title}"));
@@ -43,7 +46,7 @@ impl Tasks {
             }
         };
         let source = workspaces.get(&user.id, &project.workspace_id).await?;
-        let copy = workspaces.blank_copy(&source, &task.info.title).await?;
+        let copy = workspaces.blank_copy(&source, &task.info.title, moved_to).await?;
         task.info.copy_id = Some(copy.info.id.clone());
         self.save(task, None).await?;
         task.notes.base = match cancelled.run_until_cancelled(copy.check_out(&branch)).await {

@@ -8,18 +8,14 @@ use choir_store::StoredTask;
 use choir_workspaces::{Execution, Workspace, exec_spec};
 
 use crate::git::Scratch;
+use crate::github::Writable;
 use crate::stepping::after;
 use crate::{Result, TaskError, Tasks, wording};
 
 const PATCH_BYTES: usize = 50 * choir_api::limits::MIB;
-/// Into an index of its own, and spelt out against whatever the agent set in the repository.
-const PATCH: &str = r#"set -e
-export GIT_INDEX_FILE=$(mktemp -u)
-git read-tree "$1"
-git add --all
-touch .git/caches
-xargs -0r git --literal-pathspecs rm -rqf --cached --ignore-unmatch -- < .git/caches
-git diff-index --cached --patch --binary --full-index --no-renames --no-ext-diff --no-textconv "$1""#;
+const PATCH: &str = include_str!("patch.sh");
+/// With which that script says why the change cannot be published.
+const REFUSED: i32 = 3;
 
 /// What a run did, and its agent's last words.
 pub struct Account {
@@ -51,6 +47,9 @@ async fn patch_of(copy: &std::sync::Arc<Workspace>, base: &str) -> Result<Vec<u8
             ExecEvent::Stdout(chunk) => patch.extend(chunk),
             ExecEvent::Stderr(chunk) => errors.push(&chunk),
             ExecEvent::Exit { code: 0, .. } => return Ok(patch),
+            ExecEvent::Exit { code: REFUSED, .. } => {
+                return Err(TaskError::Refused(errors.text().trim().into()));
+            }
             ExecEvent::Exit { .. } => {
                 return Err(TaskError::Refused(format!(
                     "git could not read the changes in the copy: {}",
@@ -117,14 +116,15 @@ impl Tasks {
 
     /// False if there was nothing to push.
     async fn push(&self, task: &mut StoredTask, account: &Account) -> Result<bool> {
-        let (bot, info) = (self.bot()?, task.info.clone());
+        let (bot, mut info) = (self.bot()?, task.info.clone());
         let user = self.services.store.user(&task.user).await?;
         let project = self.project(&user, info.workspace_id.as_str(), None).await?;
         let patch = patch_of(&self.copy_of(task).await?, &task.notes.base).await?;
         if patch.is_empty() && !task.notes.has_pushed {
             return Ok(false);
         }
-        self.check_branch(&info).await?;
+        info.repository = self.check_branch(&info).await?;
+        task.info.repository = info.repository.clone();
         let scratch = Scratch::new(bot, &info.repository).await?;
         let tip = scratch.tip(&info.branch).await?;
         // After a push of this very copy, only what was fixed since is added.
@@ -146,12 +146,14 @@ impl Tasks {
         Ok(true)
     }
 
+    /// Returns what the repository is called today.
     async fn check_branch(
         &self,
         Task { repository, branch, pull_request, .. }: &Task,
-    ) -> Result<()> {
+    ) -> Result<String> {
         let bot = self.bot()?;
-        if bot.check_rights(repository).await? == *branch {
+        let Writable { name: repository, default_branch } = bot.check_rights(repository).await?;
+        if default_branch == *branch {
             return Err(TaskError::Refused(format!(
                 "{branch} has become the default branch, which Choir never pushes."
             )));
@@ -163,7 +165,7 @@ impl Tasks {
                 "Its pull request was closed or merged meanwhile, so nothing was pushed.".into(),
             ));
         }
-        Ok(())
+        Ok(repository)
     }
 
     /// Once in each thread.

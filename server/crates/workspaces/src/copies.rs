@@ -28,8 +28,14 @@ impl Workspaces {
         Ok(found)
     }
 
-    /// With the source's rules, environment and repository, and no files yet.
-    pub async fn blank_copy(&self, source: &Workspace, title: &str) -> Result<Arc<Workspace>> {
+    /// With the source's rules, environment and repository, and no files yet. `moved_to` is that
+    /// repository's new address, if its host says that it was renamed.
+    pub async fn blank_copy(
+        &self,
+        source: &Workspace,
+        title: &str,
+        moved_to: Option<String>,
+    ) -> Result<Arc<Workspace>> {
         if source.info.copy_of.is_some() {
             return Err(WorkspaceError::BadRequest(
                 "This workspace is a copy already. Run the task here, or in the original.".into(),
@@ -41,7 +47,7 @@ impl Workspaces {
             ..blank(&headline(&format!("Copy: {title}")))?
         };
         new.info.copy_of = Some(source.info.id.clone());
-        new.info.clone_url = source.info.clone_url.clone();
+        new.info.clone_url = moved_to.or(source.info.clone_url.clone());
         (new.info.tier, new.info.host) = (source.info.tier, self.services.this_host()?);
         let login =
             source.egress.repository.as_ref().and_then(|repository| repository.login.as_ref());

@@ -3,6 +3,7 @@
 
 mod bot;
 mod host;
+mod messaging;
 mod sandbox;
 mod services;
 
@@ -67,6 +68,7 @@ pub async fn run(settings: Result<Settings>, json: bool) -> Result<()> {
             all.push(("data", host::data_folder(&settings)));
             all.push(("origin", host::origin(&settings)));
             all.extend(services::machines(&settings).await);
+            all.extend(messaging::check(&settings.outside.messaging).await);
             if let Some(bot) = &settings.outside.bot {
                 all.push(("github", bot::check(bot, settings.outside.shares_token).await));
             }

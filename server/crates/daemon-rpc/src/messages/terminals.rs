@@ -31,5 +31,7 @@ pub enum TerminalOutput {
     Bytes(Bytes),
     /// How many of this typist's bytes the terminal has had.
     Typed(u64),
+    /// The shell has begun to edit a command line.
+    Prompt,
     Exit(i32),
 }

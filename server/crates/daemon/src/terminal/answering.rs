@@ -22,7 +22,7 @@ impl Answerer {
 }
 
 /// Position, status, identity, modes, sizes and focus; colours and settings. Each comes alone.
-fn is_report(keys: &[u8]) -> bool {
+pub fn is_report(keys: &[u8]) -> bool {
     match keys {
         [0x1b, b'[', parameters @ .., b'R' | b'n' | b'c' | b'y' | b't' | b'I' | b'O'] => {
             parameters.iter().all(|byte| (0x20..0x40).contains(byte))

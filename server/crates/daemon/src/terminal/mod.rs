@@ -1,7 +1,6 @@
 //! Shells that outlive their viewers.
 
 mod answering;
-mod screen;
 mod session;
 mod trace;
 mod typists;
@@ -15,7 +14,6 @@ use choir_types::{TerminalId, TerminalSize, limits};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use self::screen::last_lines;
 use self::session::Session;
 use crate::processes::{Job, Processes};
 

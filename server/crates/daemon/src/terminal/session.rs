@@ -3,12 +3,14 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
 use choir_daemon_rpc::{
     CHUNK_BYTES, Channel, Fault, FaultKind, Receiver, Sender, TerminalInput, TerminalOutput, calls,
 };
+use choir_screen::Screen;
 use choir_types::{TerminalId, TerminalSize};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -16,8 +18,7 @@ use rustix::termios::{Winsize, tcgetpgrp, tcsetwinsize};
 use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, watch};
 
-use super::answering::{Answerer, Voice};
-use super::screen::Screen;
+use super::answering::{Answerer, Voice, is_report};
 use super::trace::Trace;
 use super::typists::{Position, Typists};
 use crate::processes::{self, Job, Process, Processes, table};
@@ -25,6 +26,8 @@ use crate::processes::{self, Job, Process, Processes, table};
 /// A viewer that takes nothing for this long is skipped, and gets a fresh screen when it resumes.
 const STALLED_AFTER: Duration = Duration::from_secs(3);
 const VIEWER_QUEUE_CHUNKS: usize = 2;
+
+static NEXT_VIEWER: AtomicU64 = AtomicU64::new(0);
 
 pub struct Session {
     pub id: TerminalId,
@@ -37,11 +40,20 @@ pub struct Session {
 
 struct State {
     screen: Screen,
-    viewers: Vec<mpsc::Sender<Bytes>>,
+    viewers: Vec<Viewer>,
+    /// The last line of the shell's own that the viewers were told of.
+    announced_line: Option<u64>,
     answerer: Answerer,
     trace: Trace,
     typists: Typists,
     exit_code: Option<i32>,
+}
+
+#[derive(Clone)]
+struct Viewer {
+    /// The same for as long as it is attached. Its queue is new after each redraw.
+    number: u64,
+    queue: mpsc::Sender<TerminalOutput>,
 }
 
 impl Session {
@@ -67,6 +79,7 @@ impl Session {
         let state = Mutex::new(State {
             screen,
             viewers: Vec::new(),
+            announced_line: None,
             answerer: Answerer::default(),
             trace: Trace::default(),
             typists: Typists::default(),
@@ -141,36 +154,41 @@ impl Session {
     ) -> Result<(), Fault> {
         tx.reply(&()).await?;
         let (acknowledge, typed) = watch::channel(0);
+        let number = NEXT_VIEWER.fetch_add(1, Ordering::Relaxed);
         tokio::select! {
-            shown = self.serve_output(tx, typed) => shown,
-            typed = self.serve_input(rx, &acknowledge) => Ok(typed?),
+            shown = self.serve_output(number, tx, typed) => shown,
+            typed = self.serve_input(number, rx, &acknowledge) => Ok(typed?),
         }
     }
 
     async fn serve_output(
         &self,
+        number: u64,
         tx: &mut Sender<calls::AttachTerminal>,
         mut typed: watch::Receiver<u64>,
     ) -> Result<(), Fault> {
         loop {
-            let (viewer, mut output) = mpsc::channel(VIEWER_QUEUE_CHUNKS);
+            let (queue, mut output) = mpsc::channel(VIEWER_QUEUE_CHUNKS);
             let exit_code = self.state.lock().exit_code;
             if let Some(exit_code) = exit_code {
                 return tx.send(&TerminalOutput::Exit(exit_code)).await;
             }
             // Under one lock, so that output is in the picture or in the queue, never both.
-            let redraw = {
+            let (redraw, line) = {
                 let mut state = self.state.lock();
-                state.viewers.retain(|viewer| !viewer.is_closed());
-                state.viewers.push(viewer);
-                state.screen.redraw()
+                state.viewers.retain(|viewer| !viewer.queue.is_closed());
+                state.viewers.push(Viewer { number, queue });
+                (state.screen.redraw(), self.shells_line(&state.screen))
             };
             for chunk in redraw.chunks(CHUNK_BYTES) {
                 tx.send(&TerminalOutput::Bytes(Bytes::copy_from_slice(chunk))).await?;
             }
+            if line.is_some() {
+                tx.send(&TerminalOutput::Prompt).await?;
+            }
             loop {
                 let next = tokio::select! {
-                    chunk = output.recv() => chunk.map(TerminalOutput::Bytes),
+                    next = output.recv() => next,
                     Ok(()) = typed.changed() => Some(TerminalOutput::Typed(*typed.borrow())),
                 };
                 let Some(next) = next else { break };
@@ -181,10 +199,11 @@ impl Session {
 
     async fn serve_input(
         &self,
+        number: u64,
         rx: &mut Receiver<calls::AttachTerminal>,
         typed: &watch::Sender<u64>,
     ) -> io::Result<()> {
-        let (voice, mut position) = (Voice::default(), None);
+        let (voice, mut position, mut own_size) = (Voice::default(), None, None);
         loop {
             match rx.recv().await? {
                 TerminalInput::Resume { typist, offset } => {
@@ -195,6 +214,10 @@ impl Session {
                 }
                 TerminalInput::Keys(mut keys) => {
                     let is_admitted = self.state.lock().answerer.admits(&voice, &keys);
+                    // It fits whoever is using it.
+                    if let Some(size) = own_size.filter(|_| !is_report(&keys)) {
+                        self.resize(size, Some(number))?;
+                    }
                     while !keys.is_empty() {
                         self.input.writable().await?;
                         if !self.offer(&mut keys, position.as_mut(), is_admitted) {
@@ -204,12 +227,28 @@ impl Session {
                     }
                 }
                 TerminalInput::Resize(size) => {
-                    let screen = &mut self.state.lock().screen;
-                    screen.resize(size);
-                    set_size(&self.input, screen.size())?;
+                    // If so, its own terminal has wrapped its lines anew just as ours will.
+                    let was_in_step =
+                        own_size.replace(size) == Some(self.state.lock().screen.size());
+                    self.resize(size, (!was_in_step).then_some(number))?;
                 }
             }
         }
+    }
+
+    /// `to_redraw` is a viewer whose picture was made for another size than its own.
+    fn resize(&self, size: TerminalSize, to_redraw: Option<u64>) -> io::Result<()> {
+        let state = &mut *self.state.lock();
+        if !state.screen.resize(size) {
+            return Ok(());
+        }
+        state.viewers.retain(|viewer| Some(viewer.number) != to_redraw);
+        set_size(&self.input, state.screen.size())
+    }
+
+    /// While the shell itself edits a command line, which is never a password.
+    fn shells_line(&self, screen: &Screen) -> Option<u64> {
+        screen.edited_line().filter(|_| tcgetpgrp(&self.output) == Ok(self.shell))
     }
 
     /// Takes off `keys` what has been dealt with. False if the terminal has no room.
@@ -260,16 +299,23 @@ impl Session {
     }
 
     async fn show(&self, output: &[u8]) {
-        let viewers = {
-            let mut state = self.state.lock();
+        let (viewers, is_new_prompt) = {
+            let state = &mut *self.state.lock();
             state.screen.feed(output);
             state.trace.has_printed = true;
-            state.viewers.clone()
+            let line = state.screen.edited_line();
+            let is_new = std::mem::replace(&mut state.announced_line, line) != line;
+            (state.viewers.clone(), is_new && self.shells_line(&state.screen).is_some())
         };
-        let output = Bytes::copy_from_slice(output);
-        for viewer in viewers {
-            if viewer.send_timeout(output.clone(), STALLED_AFTER).await.is_err() {
-                self.state.lock().viewers.retain(|other| !other.same_channel(&viewer));
+        let output = TerminalOutput::Bytes(Bytes::copy_from_slice(output));
+        for Viewer { queue, .. } in viewers {
+            for news in std::iter::once(output.clone())
+                .chain(is_new_prompt.then_some(TerminalOutput::Prompt))
+            {
+                if queue.send_timeout(news, STALLED_AFTER).await.is_err() {
+                    self.state.lock().viewers.retain(|other| !other.queue.same_channel(&queue));
+                    break;
+                }
             }
         }
         // A program that floods would otherwise keep keys and other requests waiting.

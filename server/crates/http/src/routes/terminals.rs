@@ -1,6 +1,5 @@
 //! Terminals, and the sockets that carry their bytes.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Json;
@@ -90,9 +89,9 @@ async fn terminal_socket(
     Ok(upgrade.on_upgrade(async move |socket: WebSocket| {
         let (mut to_viewer, from_viewer) = socket.split();
         let (report_drawn, drawn) = watch::channel(u64::MAX);
-        let (may_type, resumes) = (grant.scope >= Scope::Control, AtomicBool::new(false));
+        let (may_type, resumes) = (grant.scope >= Scope::Control, watch::Sender::new(false));
         let last_word = tokio::select! {
-            notice = carry_output(replies, &mut to_viewer, drawn, &resumes) => notice,
+            notice = carry_output(replies, &mut to_viewer, drawn, resumes.subscribe()) => notice,
             notice = carry_input(from_viewer, requests, report_drawn, may_type, &resumes) => notice,
             () = app.accounts.lapsed(&grant) => Some(TerminalNotice::Error { message: "You were signed out.".into() }),
         };
@@ -110,9 +109,9 @@ async fn carry_output(
     mut replies: Replies<calls::AttachTerminal>,
     viewer: &mut SplitSink<WebSocket, Message>,
     mut drawn: watch::Receiver<u64>,
-    resumes: &AtomicBool,
+    mut resumes: watch::Receiver<bool>,
 ) -> Option<TerminalNotice> {
-    let mut sent = 0u64;
+    let (mut sent, mut is_at_prompt) = (0u64, false);
     let mut ping = tokio::time::interval_at(tokio::time::Instant::now() + PING_EVERY, PING_EVERY);
     let mut alive = tokio::time::interval(ALIVE_EVERY);
     alive.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -121,7 +120,13 @@ async fn carry_output(
             let _ = drawn.wait_for(|drawn| sent.saturating_sub(*drawn) < UNDRAWN_BYTES).await;
             replies.wait().await
         };
+        let resumed = async { resumes.wait_for(|resumes| *resumes).await.is_ok() };
         let message = tokio::select! {
+            // A viewer's `resume` can come after the prompt.
+            true = resumed, if is_at_prompt => {
+                is_at_prompt = false;
+                Message::text(serde_json::to_string(&TerminalNotice::Prompt).ok()?)
+            }
             output = next => match output {
                 Ok(TerminalOutput::Bytes(bytes)) => {
                     sent += bytes.len() as u64;
@@ -130,10 +135,14 @@ async fn carry_output(
                 Ok(TerminalOutput::Typed(bytes)) => {
                     Message::text(serde_json::to_string(&TerminalNotice::Typed { bytes }).ok()?)
                 }
+                Ok(TerminalOutput::Prompt) => {
+                    is_at_prompt = true;
+                    continue;
+                }
                 Ok(TerminalOutput::Exit(exit_code)) => return Some(TerminalNotice::Exit { exit_code }),
                 Err(error) => return Some(TerminalNotice::Error { message: error.to_string() }),
             },
-            _ = alive.tick() => match resumes.load(Ordering::Relaxed) {
+            _ = alive.tick() => match *resumes.borrow() {
                 true => Message::text(serde_json::to_string(&TerminalNotice::Alive).ok()?),
                 false => continue,
             },
@@ -148,7 +157,7 @@ async fn carry_input(
     mut requests: Requests<calls::AttachTerminal>,
     drawn: watch::Sender<u64>,
     may_type: bool,
-    resumes: &AtomicBool,
+    resumes: &watch::Sender<bool>,
 ) -> Option<TerminalNotice> {
     loop {
         // A send fails only when the terminal has gone, and the output side reports that.
@@ -166,7 +175,7 @@ async fn carry_input(
                         requests.send(&TerminalInput::Resize(TerminalSize { cols, rows })).await;
                 }
                 Ok(TerminalCommand::Resume { typist, offset }) if may_type => {
-                    resumes.store(true, Ordering::Relaxed);
+                    resumes.send_replace(true);
                     let _ = requests.send(&TerminalInput::Resume { typist, offset }).await;
                 }
                 Ok(TerminalCommand::Ping) => _ = requests.send(&TerminalInput::Ping).await,

@@ -6,7 +6,7 @@ use choir_store::StoredPull;
 use serde_json::json;
 
 use super::{OwnPulls, newest};
-use crate::github::{pull_request_in, text};
+use crate::github::{Writable, pull_request_in, text};
 use crate::publishing::Account;
 use crate::{Result, TaskError, wording};
 
@@ -39,7 +39,9 @@ impl OwnPulls {
                 "This thread's copy is gone, and its work with it. Send a follow-up first.",
             );
         }
-        let (github, path) = (self.github(user).await?, format!("/repos/{repository}/pulls"));
+        let github = self.github(user).await?;
+        let Writable { name, default_branch: base } = github.check_rights(&repository).await?;
+        let path = format!("/repos/{name}/pulls");
         let mut open = self.store.thread_pull(&thread.id).await?;
         open.take_if(|known| known.repository != repository);
         if let Some(known) = &open
@@ -48,7 +50,6 @@ impl OwnPulls {
         {
             open = None;
         }
-        let base = github.check_rights(&repository).await?;
         let destination = match &open {
             Some(known) => Destination::Existing(&known.branch),
             None => {
@@ -73,7 +74,7 @@ impl OwnPulls {
             return Ok(known.pull_request);
         }
 
-        let owner = repository.split('/').next().unwrap_or_default();
+        let owner = name.split('/').next().unwrap_or_default();
         let head: String =
             url::form_urlencoded::byte_serialize(format!("{owner}:{branch}").as_bytes()).collect();
         let mut found = github.get(&format!("{path}?head={head}")).await?.get(0).cloned();
