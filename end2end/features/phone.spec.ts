@@ -104,7 +104,8 @@ test("a task, an approval, a review, a commit and an undo", async ({
 
   const diff = await desktop.diff();
   await show("The diff has the screen", async () => {
-    await expect(diff.getByText("export const port18 ")).toBeInViewport();
+    await expect(desktop.button("Add it and prove this", diff)).toBeVisible();
+    await expect(diff.getByText("export const port15 ")).toBeInViewport();
   });
   await show("A tap on a line comments on it", async () => {
     await diff.locator("tr", { hasText: "port17 " }).tap();

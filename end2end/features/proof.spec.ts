@@ -58,12 +58,14 @@ test("a proof marks the hunk that nothing checks, and one click has it tested", 
     ),
   );
   await desktop.button("Show in the diff").click();
+  await expect(runs.locator("tbody.unchecked")).toBeInViewport();
   await page.setViewportSize({ width: 1440, height: 1000 });
   await desktop.drag(runs.locator(".window-bar h2"), 0, 48 - (await runs.boundingBox()).y);
   await desktop.drag(runs.locator('[data-side="s"]'), 0, 140);
   await slide("The diff marks that hunk", async () => {
     await expect(runs.locator("tbody.unchecked")).toHaveText(/Nothing checks this.*padStart/s);
     await expect(runs.locator("tbody.unchecked .word").first()).toBeVisible();
+    await runs.getByRole("region", { name: "The thread’s changes" }).evaluate((all) => all.scrollTo(0, 0));
     await keepPicture(page, runs, "proof");
   });
 

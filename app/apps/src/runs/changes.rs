@@ -85,7 +85,7 @@ pub fn Changes(state: ThreadState, review: Review) -> impl IntoView {
     let view = move || {
         let offers =
             is_here.get().then_some(Offer { verb: "Undo", icon: icons::LuUndo2, run: undo });
-        view! { <DiffView diff route review proved offers={offers.into_iter().collect()} /> }
+        view! { <DiffView diff route review proved wanted=state.wanted_file offers={offers.into_iter().collect()} /> }
     };
     let can_commit =
         move || is_here.get() && !desktop.is_customised() && !diff.read().files.is_empty();

@@ -95,6 +95,11 @@ pub fn ProofCard(
             _ = state.follow_up(NewRun { prompt, ..NewRun::default() }).await
         });
     };
+    let show = move |_| {
+        let first = shown.read_untracked().unchecked().next().map(|hunk| hunk.encoded_path.clone());
+        state.wanted_file.set(first);
+        state.tab.set(Tab::Changes);
+    };
     let unchecked = Memo::new(move |_| shown.read().unchecked().count());
     let again = move |_| state.tasks.spawn(prove(state, route.get_value()));
     view! {
@@ -109,7 +114,7 @@ pub fn ProofCard(
             </Show>
             <Show when=move || { unchecked.get() > 0 && has_ended() }>
                 <footer>
-                    <Show when=move || state.tab.get() != Tab::Changes><button class="button" on:click=move |_| state.tab.set(Tab::Changes)>"Show in the diff"</button></Show>
+                    <Show when=move || state.tab.get() != Tab::Changes><button class="button" on:click=show>"Show in the diff"</button></Show>
                     <Show when=can_ask>
                         <button class="button" on:click=ask><Icon icon=icons::LuSparkles /> {move || if unchecked.get() == 1 { "Ask the agent to test it" } else { "Ask the agent to test them" }}</button>
                     </Show>

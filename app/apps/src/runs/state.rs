@@ -6,7 +6,7 @@ use std::time::Duration;
 use choir_api::endpoints::{self, Route};
 use choir_api::{
     AuthorKind, CopyState, Event, NewRun, Proof, RewindRequest, Rewound, Run, RunId, RunStatus,
-    Step, Thread, ThreadId, Transcript,
+    Step, Thread, ThreadId, Transcript, WsPath,
 };
 use choir_browser::api;
 use choir_browser::tasks::{Fetched, Tasks, sleep};
@@ -44,6 +44,8 @@ pub struct ThreadState {
     pub tab: RwSignal<Tab>,
     /// Whose receipt is shown. With none, the newest run's.
     pub receipt_of: RwSignal<Option<RunId>>,
+    /// For the diff to scroll to.
+    pub wanted_file: RwSignal<Option<WsPath>>,
     /// Fires when a diff or a receipt may have changed.
     pub progressed: Trigger,
     /// Fires when the person has said something.
@@ -82,6 +84,7 @@ impl ThreadState {
             links: FileLinks::new(window.space),
             tab: RwSignal::new(Tab::Conversation),
             receipt_of: RwSignal::new(None),
+            wanted_file: RwSignal::new(None),
             progressed: Trigger::new(),
             spoke: Trigger::new(),
             tasks: Tasks::new(),

@@ -78,6 +78,9 @@ pub fn DiffView(
     #[prop(optional)] review: Option<Review>,
     #[prop(optional)] versions: Option<Versions>,
     #[prop(optional, into)] proved: Signal<Vec<ProvedHunk>>,
+    /// A file to scroll to.
+    #[prop(optional)]
+    wanted: RwSignal<Option<WsPath>>,
 ) -> impl IntoView {
     let side_by_side = RwSignal::new(storage::recall(SIDE_BY_SIDE_KEY).unwrap_or(false));
     let shared = Shared {
@@ -88,7 +91,7 @@ pub fn DiffView(
         review,
         proved,
         opened: StoredValue::default(),
-        wanted: RwSignal::new(None),
+        wanted,
     };
     let pages = Memo::new(move |_| diff.read().files.len().div_ceil(limits::DIFF_PAGE_FILES));
     let is_listed = RwSignal::new(pages.get_untracked() <= 1);
