@@ -64,7 +64,7 @@ fn Document(window: WindowHandle, shelf: Shelf, path: WsPath) -> impl IntoView {
         });
         Some(())
     });
-    effect(move || Some(pdf.get()?.zoom(f64::from(percent.get()) / 100.0)));
+    effect(move || pdf.get().map(|pdf| pdf.zoom(f64::from(percent.get()) / 100.0)));
     let look = move |direction| {
         pdf.get_untracked().inspect(|pdf| pdf.find(&sought.get_untracked(), direction))
     };

@@ -99,7 +99,7 @@ impl Verifier {
     }
 
     pub fn has_test_at(&self, path: &str) -> bool {
-        if self.info.tests.is_empty() { &*globs::TESTS } else { &self.tests }.is_match(path)
+        if self.info.tests.is_empty() { &globs::TESTS } else { &self.tests }.is_match(path)
     }
 
     pub fn covers(&self, changes: &[FileChange]) -> bool {
