@@ -70,6 +70,10 @@ test("typing shows within a frame, corrects itself, and never shows a password",
   await enter("o; read -sp Pass: word; echo got $word", /Pass:\s*$/);
   expect((await shownWhile("hunter2*")).join("")).toBe("");
   await enter("", "got hunter2*");
+  // With the shell's own line editor.
+  await enter("read -esp Again: word; echo got $word", /Again:\s*$/);
+  expect((await shownWhile("hunter3")).join("")).toBe("");
+  await enter("", "got hunter3");
 
   await enter(`python3 -c 'import getpass; input("Name:"); print(len(getpass.getpass()))'`, /Name:\s*$/);
   expect(await shownWhile("a")).toEqual([""]);
@@ -80,6 +84,13 @@ test("typing shows within a frame, corrects itself, and never shows a password",
   await expect(terminal).toContainText("Password:");
   expect((await shownWhile("cret")).join("")).toBe("");
   await enter("", /\d\s*\S*\/workspace \$\s*$/);
+
+  const other = await desktop.inAnotherTab();
+  await other.type(String.raw`printf '\e[?2004hSecret:'; read -s word; echo got $word`);
+  await expect(terminal.locator(".xterm-rows")).toContainText(/Secret:\s*$/);
+  await other.page.close();
+  expect((await shownWhile("hunter4")).join("")).toBe("");
+  await enter("", "got hunter4");
 
   await enter("stty -icanon -echo; head -c1; head -c1 >/dev/null; sleep 600", /sleep 600\s*$/);
   await shownWhile("q");

@@ -3,6 +3,7 @@
 import type { Terminal } from "@xterm/xterm";
 
 const GIVE_UP_AFTER_MS = 2500;
+const BRACKETED_PASTE = 2004;
 const BACKSPACE = "\x7f";
 /** Those that are surely one cell wide. */
 const NARROW = /^[ -~\u00a1-\u00ac\u00ae-\u02af\u0370-\u0481]$/;
@@ -38,6 +39,11 @@ export class LocalEcho {
     terminal.element?.querySelector(".xterm-screen")?.append(this.layer);
     terminal.onData((keys) => REPORT.test(keys) || this.hear(keys));
     terminal.onWriteParsed(() => this.compare());
+    // The line may have been sent from another tab.
+    terminal.parser.registerCsiHandler({ prefix: "?", final: "l" }, (modes) => {
+      if (modes.includes(BRACKETED_PASTE) && this.trust === "prompt") this.forget();
+      return false;
+    });
     terminal.onResize(() => this.forget());
     terminal.onScroll(() => this.draw());
   }

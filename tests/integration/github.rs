@@ -36,10 +36,24 @@ async fn mixed_repository() -> Person {
 #[tokio::test]
 async fn a_pull_request_has_only_what_the_agent_touched() {
     let person = mixed_repository().await;
-    person.agent_will("echo late > fixed.txt").await;
+    let cache = r"mkdir -p vendor/node_modules; touch vendor/node_modules/a; printf './vendor/node_modules\0' > .git/caches";
+    person
+        .agent_will(&format!("echo late > fixed.txt; touch old.txt; git add old.txt; {cache}"))
+        .await;
     task_in(&person, "tides").await;
     person.task_is("in_review", 1).await;
     assert_eq!(person.outside.github("pulls", json!({})).await[0]["files"], json!(["fixed.txt"]));
+}
+
+#[tokio::test]
+async fn a_pull_request_has_what_only_the_agents_index_knows() {
+    let person = mixed_repository().await;
+    let line = "echo '*.log' > .gitignore; echo 1 > kept.log; echo 2 > left.log; git add -f kept.log; echo '*.md text' >> .gitattributes; git add --renormalize old.txt";
+    person.agent_will(line).await;
+    task_in(&person, "tides").await;
+    person.task_is("in_review", 1).await;
+    let files = json!([".gitattributes", ".gitignore", "kept.log", "old.txt"]);
+    assert_eq!(person.outside.github("pulls", json!({})).await[0]["files"], files);
 }
 
 #[tokio::test]

@@ -183,6 +183,21 @@ async fn a_page_calls_the_other_ports_of_its_own_workspace_alone() {
 }
 
 #[tokio::test]
+async fn a_page_gets_our_script_and_a_download_does_not() {
+    let (_server, _workspace, app) = previewed_app(&[]).await;
+    for (destination, disposition, gets_it) in [
+        ("document", "inline", true),
+        ("document", "attachment", false),
+        ("empty", "inline", false),
+    ] {
+        let link = app.with("sec-fetch-mode", "navigate").with("sec-fetch-dest", destination);
+        let headers = json!({"content-type": "text/html", "content-disposition": disposition});
+        let page = link.answer_with(200, headers).await.ok().text();
+        assert_eq!(page.contains("ports.js"), gets_it, "{destination}, {disposition}");
+    }
+}
+
+#[tokio::test]
 async fn on_plain_http_a_tab_also_gets_a_cookie_that_webkit_keeps() {
     let (_server, workspace, _) = previewed_app(&[]).await;
     let link = workspace.preview_link(json!({"port": 3000})).await;

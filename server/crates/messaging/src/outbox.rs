@@ -102,9 +102,13 @@ impl Outbox {
     /// Returns how long to rest.
     async fn send_next(&self, kind: ChannelKind) -> Result<Duration> {
         let Some(one) = self.store.next_outgoing(kind).await? else { return Ok(LOOK_EVERY) };
-        // One that was never reported on has expired, and is taken to have arrived.
-        let outcome =
-            if one.receipt.is_some() { Ok(Taken::default()) } else { self.send(&one).await };
+        if one.receipt.is_some() {
+            // It expired with no report, which says nothing of whether messages arrive.
+            let mut tx = self.store.write_for_key(kind.name()).await?;
+            tx.delete_outgoing(&one.id).await?;
+            return tx.commit().await.map(|()| Duration::ZERO);
+        }
+        let outcome = self.send(&one).await;
         let asked = if let Err(ServiceError::Passing(_, asked)) = outcome { asked } else { None };
         let mut tx = self.store.write_for_key(kind.name()).await?;
         settle(&mut tx, &one, outcome).await?;

@@ -143,6 +143,10 @@ pub fn inward(request: &mut HeaderMap, visitor: &Visitor, local_origin: &str) {
     }
 }
 
+pub fn is_download(reply: &HeaderMap) -> bool {
+    text(reply, "content-disposition").is_some_and(|kind| kind.starts_with("attachment"))
+}
+
 pub fn outward(reply: &mut HeaderMap, visitor: &Visitor, port: u16) {
     drop_one_hop(reply, WITHHELD);
     if !reply.contains_key(header::EXPIRES) {

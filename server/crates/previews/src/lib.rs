@@ -167,11 +167,7 @@ impl Previews {
         path: String,
         outcome: &Result<Response, Failure>,
     ) {
-        let is_download = |reply: &Response| {
-            headers::text(reply.headers(), "content-disposition")
-                .is_some_and(|kind| kind.starts_with("attachment"))
-        };
-        if outcome.as_ref().is_ok_and(is_download) {
+        if outcome.as_ref().is_ok_and(|reply| headers::is_download(reply.headers())) {
             return;
         }
         let mut all = self.visits.lock();

@@ -1,7 +1,7 @@
 //! Puts a script of ours at the start of an app's page.
 
 use axum::body::{Body, Bytes};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use futures::{StreamExt, stream};
 
@@ -38,7 +38,8 @@ pub fn added_to(mut reply: Response, script: &'static str) -> Response {
     let is_page = headers::text(reply.headers(), "content-type")
         .is_some_and(|it| it.starts_with("text/html"));
     if !is_page
-        || !reply.status().is_success()
+        || reply.status() != StatusCode::OK
+        || headers::is_download(reply.headers())
         || reply.headers().contains_key(header::CONTENT_ENCODING)
     {
         return reply;

@@ -133,6 +133,8 @@ impl Previews {
             _ if is_forced && is_page && headers::is_framed(request.headers()) => {
                 Some(scripts::WATCHER)
             }
+            // A link with `download` has no destination.
+            true if headers::text(request.headers(), "sec-fetch-dest") == Some("empty") => None,
             true if visitor.has_neighbours() => Some(scripts::PORTS),
             _ => None,
         };

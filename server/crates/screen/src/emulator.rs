@@ -36,7 +36,8 @@ pub struct Emulator {
     pub charsets: Charsets,
     pub cursor_shape: u16,
     pub title: String,
-    pub edited_lines: u64,
+    pub prompts: u64,
+    pub is_at_prompt: bool,
     /// Just printed, so that a mark can join it or REP repeat it.
     pub last_printed: Option<char>,
 }
@@ -65,7 +66,8 @@ impl Emulator {
             charsets: Charsets::default(),
             cursor_shape: 0,
             title: String::new(),
-            edited_lines: 0,
+            prompts: 0,
+            is_at_prompt: false,
             last_printed: None,
         }
     }

@@ -83,9 +83,11 @@ impl Screen {
         }
     }
 
-    /// While a line editor takes input, a number that is new for each line. Each asks for bracketed paste.
-    pub fn edited_line(&self) -> Option<u64> {
-        self.emulator.modes.has(2004).then_some(self.emulator.edited_lines)
+    /// While a shell takes a command, a number that is new for each prompt. The prompt must be marked
+    /// with OSC 133, since a line editor alone may be reading a password.
+    pub fn prompt(&self) -> Option<u64> {
+        (self.emulator.is_at_prompt && self.emulator.modes.has(2004))
+            .then_some(self.emulator.prompts)
     }
 
     /// Bytes that put a terminal of this size into this one's state. They hold no query, so a

@@ -43,6 +43,9 @@ impl vte::Perform for Emulator {
         self.last_printed = None;
         if let [b"0" | b"2", title @ ..] = parameters {
             self.title = String::from_utf8_lossy(&title.join(&b';')).replace(char::is_control, "");
+        } else if let [b"133", b"A", ..] = parameters {
+            self.prompts += 1;
+            self.is_at_prompt = true;
         }
     }
 
@@ -68,11 +71,8 @@ impl vte::Perform for Emulator {
             ([], b'c') => {
                 let mut new = Self::new(self.grid.cols, self.grid.rows.len());
                 new.set_mode(CURSOR_SHOWN, self.modes.has(CURSOR_SHOWN));
-                *self = Self {
-                    title: std::mem::take(&mut self.title),
-                    edited_lines: self.edited_lines,
-                    ..new
-                };
+                *self =
+                    Self { title: std::mem::take(&mut self.title), prompts: self.prompts, ..new };
             }
             ([slot @ (b'(' | b')')], name) => {
                 let (charsets, slot) = (&mut self.charsets, usize::from(*slot == b')'));
@@ -95,8 +95,9 @@ impl vte::Perform for Emulator {
             (b" ", 'q') => self.cursor_shape = numbers.next().unwrap_or(0),
             (b"!", 'p') => self.reset_softly(),
             ([], 'b') => {
-                let count = numbers.next().unwrap_or(0).max(1);
-                repeated.into_iter().cycle().take(count.into()).for_each(|it| self.put(it));
+                // Programs repeat within a row, and more would let a few bytes cost much time.
+                let count = usize::from(numbers.next().unwrap_or(0)).clamp(1, self.grid.cols);
+                repeated.into_iter().cycle().take(count).for_each(|it| self.put(it));
                 self.last_printed = None;
             }
             ([] | b"?", 'J' | 'K') => self.erase(last == 'J', numbers.next().unwrap_or(0)),
@@ -194,7 +195,7 @@ impl Emulator {
         }
         match mode {
             ORIGIN => self.move_to(0, 0),
-            BRACKETED_PASTE => self.edited_lines += 1,
+            BRACKETED_PASTE => self.is_at_prompt = false,
             47 | 1047 | 1049 => self.show_alternate(is_on),
             _ => {}
         }

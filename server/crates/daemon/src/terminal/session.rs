@@ -248,7 +248,7 @@ impl Session {
 
     /// While the shell itself edits a command line, which is never a password.
     fn shells_line(&self, screen: &Screen) -> Option<u64> {
-        screen.edited_line().filter(|_| tcgetpgrp(&self.output) == Ok(self.shell))
+        screen.prompt().filter(|_| tcgetpgrp(&self.output) == Ok(self.shell))
     }
 
     /// Takes off `keys` what has been dealt with. False if the terminal has no room.
@@ -303,7 +303,7 @@ impl Session {
             let state = &mut *self.state.lock();
             state.screen.feed(output);
             state.trace.has_printed = true;
-            let line = state.screen.edited_line();
+            let line = state.screen.prompt();
             let is_new = std::mem::replace(&mut state.announced_line, line) != line;
             (state.viewers.clone(), is_new && self.shells_line(&state.screen).is_some())
         };

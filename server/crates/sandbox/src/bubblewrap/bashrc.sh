@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 [ -z "$PS1" ] && return
-PS1='\[\e[1;34m\]\w\[\e[0m\] $ '
+# The mark tells Terminal that what is typed here is no password.
+PS1='\[\e]133;A\a\e[1;34m\]\w\[\e[0m\] $ '
 shopt -s checkwinsize histappend
 PROMPT_COMMAND='history -a'
 alias ls='ls --color=auto' grep='grep --color=auto'
