@@ -238,7 +238,7 @@ async fn a_folder_is_served_without_its_hidden_files_and_with_an_apps_own_routes
     workspace.sh("echo page > index.html; echo secret > .env; echo \"frontends.site.folder = '.'\" > choir.toml").await;
     workspace.checkpoint().await;
     let dev = workspace.frontend("site").visit("dev").await.with("sec-fetch-mode", "navigate");
-    assert_eq!(dev.get("/ports/north").await.ok().text(), "page\n");
+    assert!(dev.get("/ports/north").await.ok().text().ends_with("</script>page\n"));
     for path in ["/.env", "/%2eenv", "/missing.js"] {
         assert_eq!(dev.get(path).await.status, 404, "{path}");
     }
