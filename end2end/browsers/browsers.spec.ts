@@ -113,6 +113,7 @@ async function mainJob(browser, { desktop, model, server }, info) {
     await openFile(name);
     await retried(async () => expect(await inPage(`${front} ${selector}`, read)).toBe(expected));
     await slide(`${name}, uploaded`);
+    expect(await inPage(`${front} ${selector}`, read)).toBe(expected);
   }
 
   await serveTwoPorts(desktop);

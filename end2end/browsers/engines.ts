@@ -14,6 +14,8 @@ export const ENGINES = {
       "moz:firefoxOptions": {
         binary: process.env.FIREFOX,
         args: ["-headless"],
+        // With no sound card, playing is an error.
+        prefs: { "media.autoplay.default": 5, "media.autoplay.blocking_policy": 2 },
       },
     },
   },
