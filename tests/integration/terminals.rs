@@ -119,3 +119,25 @@ async fn keys_that_are_sent_again_after_a_cut_count_once() {
     second.keys("abcdef-$?\r").await;
     assert!(!text(second.until("abcdef-0").await).contains("abcabc"));
 }
+
+#[tokio::test]
+async fn a_prompt_that_a_program_has_followed_is_not_announced_to_a_late_typist() {
+    let (_server, workspace) = workspace().await;
+    let mut socket = workspace.terminal().await.1;
+    socket.keys("read -s -p Pass\\word: secret\r").await;
+    socket.until("Password:").await;
+    socket.control(json!({"type": "resume", "typist": 7, "offset": 0})).await;
+    socket.control(json!({"type": "ping"})).await;
+    assert_eq!(news_of(&mut socket).await, "typed");
+    socket.keys("\r").await;
+    assert_eq!(news_of(&mut socket).await, "prompt");
+}
+
+async fn news_of(socket: &mut Socket) -> Value {
+    loop {
+        let kind = socket.notice().await["type"].take();
+        if kind != "alive" {
+            return kind;
+        }
+    }
+}

@@ -129,11 +129,15 @@ async fn carry_output(
             }
             output = next => match output {
                 Ok(TerminalOutput::Bytes(bytes)) => {
-                    sent += bytes.len() as u64;
+                    // It may be a program's by now, and ask for a password.
+                    (sent, is_at_prompt) = (sent + bytes.len() as u64, false);
                     Message::Binary(bytes)
                 }
                 Ok(TerminalOutput::Typed(bytes)) => {
                     Message::text(serde_json::to_string(&TerminalNotice::Typed { bytes }).ok()?)
+                }
+                Ok(TerminalOutput::Prompt) if *resumes.borrow() => {
+                    Message::text(serde_json::to_string(&TerminalNotice::Prompt).ok()?)
                 }
                 Ok(TerminalOutput::Prompt) => {
                     is_at_prompt = true;
