@@ -27,9 +27,9 @@ pub fn ask_for_plain_page(request: &mut HeaderMap) {
 pub fn are_allowed_in(reply: &HeaderMap) -> bool {
     reply.get_all(header::CONTENT_SECURITY_POLICY).iter().all(|policy| {
         let rules = || policy.to_str().unwrap_or_default().split(';').map(str::trim);
-        let rule = ["script-src", "default-src"]
+        let rule = ["script-src-elem", "script-src", "default-src"]
             .into_iter()
-            .find_map(|name| rules().find(|it| it.starts_with(name)));
+            .find_map(|name| rules().find(|it| it.split_whitespace().next() == Some(name)));
         rule.is_none_or(|rule| rule.contains("'self'") && !rule.contains("'strict-dynamic'"))
     })
 }
@@ -85,4 +85,20 @@ fn place_in(opening: &[u8]) -> Option<usize> {
 /// Whether it has an element, so that no doctype can follow.
 fn has_begun(opening: &[u8]) -> bool {
     opening.windows(2).any(|pair| pair[0] == b'<' && pair[1].is_ascii_alphabetic())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rule_that_counts_is_the_one_for_script_elements() {
+        let allows = |policy: &'static str| {
+            let value = header::HeaderValue::from_static(policy);
+            are_allowed_in(&HeaderMap::from_iter([(header::CONTENT_SECURITY_POLICY, value)]))
+        };
+        assert!(allows("script-src-attr 'none'; script-src 'self'"));
+        assert!(allows("script-src 'none'; script-src-elem 'self'"));
+        assert!(!allows("default-src 'self'; script-src 'none'"));
+    }
 }
