@@ -36,7 +36,7 @@ pub async fn restore(settings: Settings, file: &Path, keeps_credentials: bool) -
     rustix::fs::syncfs(fs::File::open(&data.path)?)?;
     if !keeps_credentials {
         println!(
-            "The backup’s sessions, tokens, drive passwords and recovery codes no longer work, since some may have been revoked. Each user should sign in and check their passkeys in Auth."
+            "The backup’s sessions, tokens, drive passwords, chat grants and recovery codes no longer work, since some may have been revoked. Each user should sign in and check their passkeys in Auth."
         );
     }
     println!("{name} is restored. `choir history verify` checks it, and `choir serve` opens it.");
