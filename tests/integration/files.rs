@@ -164,6 +164,11 @@ async fn a_large_file_goes_up_and_comes_back() {
     let content: Vec<u8> = (0..6_000_000u32).map(|number| (number % 251) as u8).collect();
     workspace.write("large", content.clone()).await.ok();
     assert!(workspace.get("/files/large").await.body == content);
+    // From 1 MiB on, the server reads the file itself.
+    for range in [7..1_048_582, 7..1_048_583, 300_001..5_999_999] {
+        let wanted = format!("bytes={}-{}", range.start, range.end - 1);
+        assert!(workspace.with("range", &wanted).get("/files/large").await.body == content[range]);
+    }
 }
 
 #[tokio::test]
@@ -176,6 +181,16 @@ async fn a_file_that_shrinks_cuts_its_download_off() {
     workspace.sh("printf small > large").await;
     assert!(download.bytes().await.is_err());
     assert_eq!(workspace.read("large").await, "small");
+}
+
+#[tokio::test]
+async fn so_does_stopping_its_sandbox() {
+    let (_server, workspace) = workspace().await;
+    workspace.sh("mkdir node_modules; truncate --size 500M node_modules/large").await;
+    let path = format!("/api/v1{}", workspace.route("/files/node_modules/large"));
+    let download = workspace.client.request(reqwest::Method::GET, &path).send().await.unwrap();
+    workspace.post("/sandbox/stop", json!({})).await.ok();
+    assert!(download.bytes().await.is_err());
 }
 
 #[tokio::test]

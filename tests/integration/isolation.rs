@@ -96,6 +96,27 @@ async fn the_workload_has_no_privileges_and_cannot_gain_any() {
 }
 
 #[tokio::test]
+async fn every_mount_but_its_own_folders_is_read_only_whoever_runs_the_server() {
+    let mut unprivileged = Server::unprivileged(&[]);
+    unprivileged.serve();
+    for server in [Server::start(&[]), unprivileged] {
+        let workspace = server.user("first").workspace().await;
+        let writable = "awk '$6 ~ /^rw/ && $5 !~ /^.(dev|proc)/ { print $5 }' /proc/self/mountinfo";
+        assert_eq!(
+            workspace.sh(&format!("{writable} | sort")).await,
+            "/home/choir\n/run\n/tmp\n/workspace\n"
+        );
+        for path in ["/etc/new", "/etc/ssl/certs/new", "/run/choir/new"] {
+            assert_has(workspace.sh_error(&format!("touch {path}")).await, "Read-only");
+        }
+        assert_eq!(
+            workspace.sh("whoami; ls /etc/ssl/certs | grep -c ca-certificates").await,
+            "choir\n1\n"
+        );
+    }
+}
+
+#[tokio::test]
 async fn compilers_work_inside() {
     let (_server, workspace) = workspace().await;
     workspace.write("a.c", "int main(void) { return 7; }").await.ok();

@@ -15,6 +15,7 @@ mod busy_files;
 mod chat;
 mod command_line;
 mod commands;
+mod companion;
 mod conformance;
 mod copies;
 mod crashes;

@@ -31,7 +31,7 @@ fn main() -> Result<()> {
     replace_folder(&root.join("public"), &site)?;
 
     let module = PathBuf::from(env::var("DEP_CHOIR_WASM_MODULE")?);
-    let wasm = split_wasm(&module, &stage.join("wasm"), &site)?;
+    let wasm = split_wasm(&module, &stage.join("wasm"), &site, profile == "wasm-release")?;
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(wasm).out_name("choir").web(true)?.omit_default_module_path(true);
     bindgen
@@ -65,7 +65,7 @@ fn install_packages(root: &Path, stage: &Path) -> Result<()> {
 }
 
 /// Puts the apps' code in files of its own in `site`, and their loader in `folder`. Returns the rest.
-fn split_wasm(wasm: &Path, folder: &Path, site: &Path) -> Result<PathBuf> {
+fn split_wasm(wasm: &Path, folder: &Path, site: &Path, is_release: bool) -> Result<PathBuf> {
     let (whole, rest) = (fs::read(wasm)?, folder.join("rest.wasm"));
     let mut options = wasm_split_cli_support::Options::new(&whole);
     (options.output_dir, options.main_out_path, options.main_module) =
@@ -73,9 +73,20 @@ fn split_wasm(wasm: &Path, folder: &Path, site: &Path) -> Result<PathBuf> {
     let split =
         wasm_split_cli_support::transform(options).map_err(|error| anyhow::anyhow!("{error:?}"))?;
     for part in split.split_modules {
-        fs::rename(&part, site.join(part.file_name().unwrap_or_default()))?;
+        let placed = site.join(part.file_name().unwrap_or_default());
+        match is_release {
+            true => compact(&part, &placed)?,
+            false => fs::rename(&part, placed)?,
+        }
     }
     Ok(rest)
+}
+
+/// Drops the functions' names, and the padding that let the splitter renumber them.
+fn compact(part: &Path, to: &Path) -> Result<()> {
+    let mut config = walrus::ModuleConfig::new();
+    config.generate_name_section(false).generate_producers_section(false);
+    config.parse_file(part)?.emit_wasm_file(to)
 }
 
 /// Writes a table of every file, plain and compressed, under a name made from their content.

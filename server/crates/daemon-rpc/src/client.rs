@@ -1,12 +1,14 @@
 //! The host's end of a daemon's pipe. Nothing that arrives on it is trusted.
 
 use std::marker::PhantomData;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::net::UnixStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -16,9 +18,10 @@ use tracing::{Instrument, Span};
 use crate::calls::{self, Call, Lane, Never, Request};
 use crate::framing::{FrameReader, FrameWriter, encode, frame, unframe};
 use crate::mux::{self, GATE_STREAMS, MAX_STREAMS, Opener, Stream};
-use crate::{Fault, Result, SandboxError};
+use crate::{Fault, Result, SandboxError, descriptors};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(120);
+const PIPE_ENDS_WITHIN: Duration = Duration::from_secs(2);
 const QUEUE_FOR: Duration = Duration::from_secs(60);
 const LANES: usize = Lane::Ports as usize + 1;
 /// Together the lanes stay well under the multiplexer's cap, because a stream is still counted there
@@ -30,6 +33,8 @@ pub struct Sandbox {
     /// Dropped first, so that the pipe's closing is not taken for a crash.
     _stop_on_drop: DropGuard,
     opener: Opener,
+    /// On which the daemon takes sockets, if it shares our kernel.
+    side_socket: Option<OwnedFd>,
     lanes: [Arc<Semaphore>; LANES],
     stop: CancellationToken,
     outbound: tokio::sync::Mutex<mpsc::UnboundedReceiver<Outbound>>,
@@ -46,6 +51,7 @@ pub struct Outbound {
 pub struct RawStream {
     pub stream: Stream,
     _lane: OwnedSemaphorePermit,
+    pipe: Option<Opener>,
 }
 
 /// One call's stream.
@@ -60,6 +66,8 @@ pub struct Replies<C>(Reader, PhantomData<fn(C)>);
 struct Reader {
     frames: FrameReader,
     lane: OwnedSemaphorePermit,
+    /// For a call on a socket of its own, which does not end with the pipe.
+    pipe: Option<Opener>,
     /// Open for as long as the call.
     span: Span,
 }
@@ -80,6 +88,7 @@ impl Sandbox {
         let sandbox = Self {
             _stop_on_drop: stop.clone().drop_guard(),
             opener,
+            side_socket: None,
             lanes: std::array::from_fn(|_| Arc::new(Semaphore::new(LANE_STREAMS))),
             stop: stop.clone(),
             outbound: outbound.into(),
@@ -89,6 +98,10 @@ impl Sandbox {
             !stop.is_cancelled()
         });
         (sandbox, ended)
+    }
+
+    pub fn with_side_socket(self, side_socket: Option<OwnedFd>) -> Self {
+        Self { side_socket, ..self }
     }
 
     /// For a call that has one reply.
@@ -141,10 +154,22 @@ impl Sandbox {
     ) -> Result<(FrameWriter, Reader)> {
         let span = tracing::debug_span!("daemon_call", call = name);
         let queued = timeout(QUEUE_FOR, self.lanes[lane as usize].clone().acquire_owned()).await;
-        let lane = queued.ok().and_then(|permit| permit.ok()).ok_or(SandboxError::Busy)?;
-        let (mut writer, frames) = frame(self.opener.open().await.ok_or(SandboxError::Lost)?);
+        let permit = queued.ok().and_then(|permit| permit.ok()).ok_or(SandboxError::Busy)?;
+        let stream = match self.own_socket(lane) {
+            Some(socket) => Stream::Right(socket),
+            None => self.opener.open().await.ok_or(SandboxError::Lost)?,
+        };
+        let pipe = matches!(stream, Stream::Right(_)).then(|| self.opener.clone());
+        let (mut writer, frames) = frame(stream);
         writer.send(encode(&request)).await.or(Err(SandboxError::Lost))?;
-        Ok((writer, Reader { frames, lane, span }))
+        Ok((writer, Reader { frames, lane: permit, pipe, span }))
+    }
+
+    fn own_socket(&self, lane: Lane) -> Option<UnixStream> {
+        let is_wanted = matches!(lane, Lane::Terminals | Lane::Transfers) && self.is_running();
+        let side_socket = self.side_socket.as_ref().filter(|_| is_wanted)?;
+        let (ours, theirs) = UnixStream::pair().ok()?;
+        descriptors::send(side_socket, theirs.as_fd()).ok().map(|()| ours)
     }
 
     /// `None` once the sandbox has stopped.
@@ -178,8 +203,8 @@ impl Sandbox {
 
 impl<C: Call> Exchange<C> {
     pub fn into_raw(self) -> RawStream {
-        let Reader { frames, lane, .. } = self.replies.0;
-        RawStream { stream: unframe(self.requests.0, frames), _lane: lane }
+        let Reader { frames, lane, pipe, .. } = self.replies.0;
+        RawStream { stream: unframe(self.requests.0, frames), _lane: lane, pipe }
     }
 
     /// If the daemon has stopped listening, its reason is the error.
@@ -194,6 +219,23 @@ impl<C: Call> Exchange<C> {
 }
 
 impl RawStream {
+    /// For the reader of a passed file, which would otherwise go on.
+    pub fn require_sandbox(&self) -> Result<()> {
+        if self.pipe.as_ref().is_some_and(Opener::is_closed) {
+            Err(SandboxError::Lost)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The file itself, if the daemon passes that in place of this range of it.
+    pub async fn passed_file(&self, range: &std::ops::Range<u64>) -> Result<Option<OwnedFd>> {
+        let Some(socket) = descriptors::socket_for(&self.stream, range) else { return Ok(None) };
+        let passed = timeout(ANSWER_WITHIN, descriptors::receive(socket)).await;
+        let passed = passed.or(Err(SandboxError::Unresponsive(ANSWER_WITHIN)))?;
+        passed.or(Err(SandboxError::Lost))
+    }
+
     /// Reads into the room that `buffer` has. Zero at the end.
     pub async fn read_into(&mut self, buffer: &mut BytesMut) -> Result<usize> {
         timeout(ANSWER_WITHIN, self.stream.read_buf(buffer))
@@ -230,6 +272,10 @@ impl Reader {
 
     async fn wait<T: DeserializeOwned>(&mut self) -> Result<T> {
         let received = self.frames.recv().instrument(self.span.clone()).await;
+        if let (Err(_), Some(pipe)) = (&received, &self.pipe) {
+            // So that whoever tries again does not find the dying sandbox still running.
+            let _ = timeout(PIPE_ENDS_WITHIN, pipe.closed()).await;
+        }
         let reply: std::result::Result<T, Fault> = received.or(Err(SandboxError::Lost))?;
         Ok(reply?)
     }

@@ -7,6 +7,7 @@ pub mod calls;
 mod channel;
 pub mod chunks;
 mod client;
+pub mod descriptors;
 mod error;
 mod framing;
 pub mod helper;
@@ -22,4 +23,4 @@ pub use framing::{CHUNK_BYTES, FrameReader, FrameWriter, frame};
 pub use messages::*;
 
 /// Raise it with any change to a call or a message: postcard has no field names.
-pub const PROTOCOL_VERSION: u32 = 14;
+pub const PROTOCOL_VERSION: u32 = 15;

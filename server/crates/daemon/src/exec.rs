@@ -1,6 +1,7 @@
 //! Running one command and streaming its output.
 
 use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -128,8 +129,8 @@ pub fn spawn(
             command
         }
         (OWN_PROGRAM, None) => {
-            // Not by its path, which names nothing once an upgrade has replaced the binary.
-            let mut command = Command::new("/proc/self/exe");
+            let binary = processes.binary.as_raw_fd();
+            let mut command = Command::new(format!("/proc/self/fd/{binary}"));
             command.arg0("choir");
             command
         }

@@ -26,7 +26,7 @@ use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
-use choir_daemon_rpc::{START_VARIABLE, Start, mux};
+use choir_daemon_rpc::{START_VARIABLE, Start, descriptors, mux};
 use choir_types::WsPath;
 use rustix::process::DumpableBehavior;
 
@@ -101,6 +101,9 @@ pub fn run() -> io::Result<()> {
         });
         let (outputs, peers) = (daemon.outputs.clone(), daemon.peers.clone());
         let serve = move |stream| drop(tokio::spawn(dispatch::serve(daemon.clone(), stream)));
+        if start.has_side_socket {
+            tokio::spawn(descriptors::accept(serve.clone()));
+        }
         let (opener, driver) = mux::connect(mux::inherited_pipe()?, mux::Side::Sandbox, serve);
         relay::start(listener, opener, peers)?;
         let _ = tokio::spawn(driver).await;

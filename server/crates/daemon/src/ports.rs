@@ -54,6 +54,10 @@ impl Default for Ports {
 pub fn listeners(all: &[Entry]) -> BTreeMap<u16, Listener> {
     let holders: HashMap<_, _> =
         all.iter().flat_map(|one| sockets::links_of(one).map(move |link| (link, one))).collect();
+    // The kernel takes milliseconds over the tables, however few sockets are ours.
+    if !holders.keys().any(|link| link.as_os_str().as_encoded_bytes().starts_with(b"socket:")) {
+        return BTreeMap::new();
+    }
     let listener = |socket: sockets::Socket| {
         let process = holders.get(&socket.link).filter(|_| socket.is_listening)?;
         let mut address = socket.local;

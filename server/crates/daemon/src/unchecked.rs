@@ -27,6 +27,13 @@ pub fn share_byte(file: &File, at: i64) {
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &raw const lock) };
 }
 
+/// It does not wait, and leaves any failure for the sync that follows.
+pub fn start_writeback(file: &File, offset: u64, length: u64) {
+    let (offset, length) = (offset as _, length as _);
+    // SAFETY: the descriptor is open, and it takes no pointer.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), offset, length, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
 /// By any process on the machine: the kernel refuses a read lease on such a file.
 pub fn is_open_for_writing(file: &File) -> bool {
     const F_SETSIG: i32 = 10;

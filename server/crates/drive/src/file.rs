@@ -89,10 +89,7 @@ impl OpenFile {
                     let download =
                         Download::open(&self.fs.sandbox, &self.path).await.map_err(failure)?;
                     let rest = self.position.min(download.info.size)..download.info.size;
-                    Flow::Reading(
-                        Bytes::new(),
-                        download.stream(rest).await.map_err(failure)?.boxed(),
-                    )
+                    Flow::Reading(Bytes::new(), download.stream(rest).await.map_err(failure)?)
                 }
             };
         }

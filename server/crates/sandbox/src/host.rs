@@ -69,10 +69,7 @@ impl Host {
             .process_group(0)
             .spawn()?;
         ours.set_nonblocking(true)?;
-        Ok(Launched {
-            pipe: Box::new(UnixStream::from_std(ours)?),
-            process: Box::new(Unconfined(child)),
-        })
+        Ok(Launched::new(UnixStream::from_std(ours)?, Unconfined(child)))
     }
 
     fn daemon(&self, command: &mut Command, name: &str, linked: Option<PathBuf>) -> io::Result<()> {

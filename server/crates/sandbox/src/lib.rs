@@ -124,6 +124,14 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Pipe for T {}
 pub struct Launched {
     pub pipe: Box<dyn Pipe>,
     pub process: Box<dyn Confined>,
+    /// For [passing descriptors](choir_daemon_rpc::descriptors) to a daemon on this kernel.
+    pub side_socket: Option<std::os::fd::OwnedFd>,
+}
+
+impl Launched {
+    pub fn new(pipe: impl Pipe + 'static, process: impl Confined + 'static) -> Self {
+        Self { pipe: Box::new(pipe), process: Box::new(process), side_socket: None }
+    }
 }
 
 /// The isolated process. Dropping it ends the sandbox and everything in it.
@@ -194,8 +202,9 @@ pub async fn start(provider: &(impl Provider + ?Sized), role: Role) -> Result<Sa
     if let Some(refusal) = provider.tier().refusal_of_roots().filter(|_| role.needs_root()) {
         return Err(SandboxError::start(refusal));
     }
-    let Launched { pipe, process } = provider.launch(role).await?;
+    let Launched { pipe, process, side_socket } = provider.launch(role).await?;
     let (sandbox, crashed) = Sandbox::over(pipe);
+    let sandbox = sandbox.with_side_socket(side_socket);
     match tokio::time::timeout(provider.starts_within(), sandbox.call(calls::Hello)).await {
         Ok(Ok(PROTOCOL_VERSION)) => {}
         Ok(Ok(_)) => {

@@ -104,7 +104,7 @@ impl Provider for Empty {
         let (opener, driver) =
             mux::connect(far, mux::Side::Sandbox, |it| drop(tokio::spawn(answer(it))));
         tokio::spawn(async move { (driver.await, opener) });
-        Box::pin(async { Ok(Launched { pipe: Box::new(near), process: Box::new(Self) }) })
+        Box::pin(async { Ok(Launched::new(near, Self)) })
     }
 }
 

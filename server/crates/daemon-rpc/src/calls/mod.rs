@@ -78,7 +78,7 @@ calls! {
     /// Each time that the terminals fall quiet after some use.
     Control WatchTerminals(), streams ();
 
-    /// The stream then carries the raw bytes of that range.
+    /// The stream then carries the raw bytes of that range, or [the file](crate::descriptors::socket_for).
     Transfers Download(WsPath) -> FileInfo, takes Range<u64>, streams ();
     Transfers Write(WsPath) -> (), takes Upload, streams Written;
     Control List { path: WsPath, after: Bytes } -> Listing;

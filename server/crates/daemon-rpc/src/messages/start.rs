@@ -28,6 +28,10 @@ pub struct Start {
     pub counters: Vec<(Resource, i32)>,
     /// If the workspace is a folder that the person also uses on the host.
     pub linked: Option<LinkedFolder>,
+    /// Whether its standard output is a socket on which it is [passed others](crate::descriptors).
+    pub has_side_socket: bool,
+    /// The whole binary, if the daemon runs as the smaller `choir-sandbox`.
+    pub binary: Option<PathBuf>,
     /// The words that start our binary in a root that lacks its libraries.
     pub own_program: Vec<String>,
     /// Whether its workload installs packages, and so keeps the sandbox's capabilities.

@@ -1,7 +1,7 @@
 //! Saving, making, moving and removing. Each is on disk before it is acknowledged.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek};
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::SystemTime;
 
@@ -14,6 +14,7 @@ use super::root::{
     Root, Writable, kind, look, names_in, open_child_folder, permissions, require_file, stamp,
 };
 use super::staged::{self, Staged};
+use super::write_behind;
 
 /// So much can be saved even over the disk limit, so that no edit in Writer is lost.
 pub const ALWAYS_ADMITTED_BYTES: usize = limits::WRITER_FILE_BYTES;
@@ -25,7 +26,7 @@ pub fn write(
     channel: &mut BlockingChannel<calls::Write>,
 ) -> Result<(), Fault> {
     root.resolve(path)?.parent().ok_or(Errno::ISDIR)?;
-    let mut staged = Staged::new(root)?;
+    let staged = Staged::new(root)?;
     channel.reply(&())?;
     let (mut received, mut room) = (0, None);
     let written = loop {
@@ -41,7 +42,7 @@ pub fn write(
                         ));
                     }
                 }
-                staged.file.write_all(&chunk)?;
+                write_behind::write_at(&staged.file, &chunk, (received - chunk.len()) as u64)?;
             }
             Upload::Commit(precondition) => break commit(root, &staged, path, &precondition)?,
             Upload::Overwrite(precondition) => {

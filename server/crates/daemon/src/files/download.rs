@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 
 use choir_daemon_rpc::mux::{PIECE_BYTES, Stream};
-use choir_daemon_rpc::{BlockingChannel, Fault, FileInfo, calls};
+use choir_daemon_rpc::{BlockingChannel, Fault, FileInfo, calls, descriptors};
 use choir_types::WsPath;
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::Handle;
@@ -34,6 +35,13 @@ fn agree(
 }
 
 async fn send(file: &File, range: Range<u64>, mut stream: Stream) -> io::Result<()> {
+    if let Some(socket) = descriptors::socket_for(&stream, &range) {
+        if descriptors::send(socket, file.as_fd()).is_ok() {
+            return Ok(());
+        }
+        // Another sandbox of the same host user may have too many descriptors in flight.
+        stream.write_all(descriptors::MESSAGE).await?;
+    }
     let piece_at = |start: u64| range.end.saturating_sub(start).min(PIECE_BYTES as u64) as usize;
     let mut buffer = vec![0; piece_at(range.start)];
     for start in range.clone().step_by(PIECE_BYTES) {

@@ -29,6 +29,7 @@ pub mod trash;
 mod unheld;
 pub mod uploads;
 mod watches;
+mod write_behind;
 pub mod writers;
 pub mod zip;
 

@@ -2,8 +2,6 @@
 //! until they are placed. An id ends in the upload's length, so nothing else needs keeping.
 
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,9 +9,9 @@ use bytes::Bytes;
 use choir_daemon_rpc::{BlockingChannel, Fault, FaultKind, Precondition, calls};
 use choir_types::{Placing, UploadState, WsPath};
 
-use super::Root;
 use super::change::{self, ALWAYS_ADMITTED_BYTES};
 use super::staged::Staged;
+use super::{Root, write_behind};
 use crate::limits::LimitMonitor;
 
 pub const FOLDER: &str = ".cache/choir-uploads";
@@ -85,7 +83,7 @@ pub fn append(
         } else if upload.offset + chunk.len() as u64 > upload.length {
             return Err(Fault::new(FaultKind::Invalid, "That is more than the upload's length."));
         }
-        file.write_all_at(&chunk, upload.offset)?;
+        write_behind::write_at(&file, &chunk, upload.offset)?;
         upload.offset += chunk.len() as u64;
     }
 }
@@ -120,8 +118,8 @@ fn place_one(root: &Root, id: &str, path: &WsPath, replace: bool) -> Result<(), 
             format!("Only {offset} of its {length} bytes have arrived. Send the rest."),
         ));
     }
-    let mut staged = Staged::new(root)?;
-    io::copy(&mut File::open(place_of(root, id))?, &mut staged.file)?;
+    let staged = Staged::new(root)?;
+    write_behind::copy(&File::open(place_of(root, id))?, &staged.file)?;
     change::commit(
         root,
         &staged,

@@ -10,12 +10,14 @@ mod tails;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::process::{Child, Command};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use choir_daemon_rpc::{START_VARIABLE, Start};
 use choir_types::Enforcement;
 use parking_lot::Mutex;
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, wait};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Notify, oneshot};
@@ -34,6 +36,8 @@ pub struct Processes {
     started: Notify,
     pub tails: tails::Tails,
     pub own_program: Vec<String>,
+    /// Held open, since its path names nothing once an upgrade has replaced it.
+    pub binary: OwnedFd,
 }
 
 pub struct Process {
@@ -109,6 +113,7 @@ impl Bounds {
 
 impl Processes {
     pub fn start(start: &Start, spawner: Spawner) -> io::Result<Arc<Self>> {
+        let binary = start.binary.as_deref().unwrap_or("/proc/self/exe".as_ref());
         let processes = Arc::new(Self {
             waiters: Mutex::default(),
             environment: Mutex::default(),
@@ -118,6 +123,7 @@ impl Processes {
             started: Notify::new(),
             tails: tails::Tails::default(),
             own_program: start.own_program.clone(),
+            binary: rustix::fs::open(binary, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
         });
         let mut child_ended = signal(SignalKind::child())?;
         let reaper = processes.clone();

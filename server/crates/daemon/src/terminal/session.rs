@@ -26,6 +26,8 @@ use crate::processes::{self, Job, Process, Processes, table};
 /// A viewer that takes nothing for this long is skipped, and gets a fresh screen when it resumes.
 const STALLED_AFTER: Duration = Duration::from_secs(3);
 const VIEWER_QUEUE_CHUNKS: usize = 2;
+/// Less than this at once is an echo or a line.
+const FLOOD_BYTES: usize = 256;
 
 static NEXT_VIEWER: AtomicU64 = AtomicU64::new(0);
 
@@ -134,7 +136,9 @@ impl Session {
                     _ => open = false,
                 },
                 exit_code = &mut shell.exit_code => {
-                    let length = self.gather(&mut buffer, 0);
+                    // Not by tokio, which may not have heard yet that there is more.
+                    let read = |rest: &mut [u8]| Ok(rustix::io::read(&self.output, rest)?);
+                    let length = gather(&mut buffer, 0, read);
                     self.show(&buffer[..length]).await;
                     return exit_code.unwrap_or(-1);
                 }
@@ -283,19 +287,9 @@ impl Session {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     tokio::task::yield_now().await;
                 }
-                first => return Ok(self.gather(buffer, first?)),
+                first => return Ok(gather(buffer, first?, |rest| self.output.try_read(rest))),
             }
         }
-    }
-
-    /// A PTY gives 4 KiB a read. Gathering what is there makes a flood travel in large messages.
-    fn gather(&self, buffer: &mut [u8], mut length: usize) -> usize {
-        while length < buffer.len()
-            && let Ok(more @ 1..) = rustix::io::read(&self.output, &mut buffer[length..])
-        {
-            length += more;
-        }
-        length
     }
 
     async fn show(&self, output: &[u8]) {
@@ -307,6 +301,7 @@ impl Session {
             let is_new = std::mem::replace(&mut state.announced_line, line) != line;
             (state.viewers.clone(), is_new && self.shells_line(&state.screen).is_some())
         };
+        let is_flood = output.len() >= FLOOD_BYTES;
         let output = TerminalOutput::Bytes(Bytes::copy_from_slice(output));
         for Viewer { queue, .. } in viewers {
             for news in std::iter::once(output.clone())
@@ -319,8 +314,25 @@ impl Session {
             }
         }
         // A program that floods would otherwise keep keys and other requests waiting.
-        tokio::task::yield_now().await;
+        match is_flood {
+            true => tokio::task::yield_now().await,
+            false => tokio::task::coop::consume_budget().await,
+        }
     }
+}
+
+/// A PTY gives 4 KiB a read. Gathering what is there makes a flood travel in large messages.
+fn gather(
+    buffer: &mut [u8],
+    mut length: usize,
+    read: impl Fn(&mut [u8]) -> io::Result<usize>,
+) -> usize {
+    while length < buffer.len()
+        && let Ok(more @ 1..) = read(&mut buffer[length..])
+    {
+        length += more;
+    }
+    length
 }
 
 fn set_size(pty: impl AsFd, size: TerminalSize) -> io::Result<()> {

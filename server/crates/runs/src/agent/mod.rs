@@ -27,6 +27,12 @@ use crate::{Result, RunError};
 
 const HELD: &str = "Not run, because the person has written. Read their message, and make the call again if it is still right.";
 
+struct Brain {
+    launched: Launched,
+    /// What it must say hello with.
+    token: String,
+}
+
 struct AgentHost<'a> {
     job: &'a Job,
     tools: &'a Toolbox,
@@ -49,13 +55,15 @@ impl Job {
         tools.start_mcp_servers().await?;
         let (log, news, spent) = Default::default();
         let host = AgentHost { job: self, tools, model, plan, log, news, spent };
+        // Its sandbox starts while the briefing is gathered.
+        let brain = host.launch_brain().await;
         let has_task = host.open().await?;
         let outcome = async {
             if !has_task {
                 host.compact_on_request().await?;
             }
             match has_task || !self.control.inbox.close_unless_pending() {
-                true => host.work().await,
+                true => host.work(brain?).await,
                 false => Ok(Vec::new()),
             }
         };
@@ -66,13 +74,14 @@ impl Job {
 }
 
 impl AgentHost<'_> {
-    async fn work(&self) -> Result<Vec<Check>> {
+    async fn work(&self, mut brain: Brain) -> Result<Vec<Check>> {
         let Job { runs, control, run, .. } = self.job;
         let mut failures = 0;
         loop {
             control.inbox.open();
-            self.run_brain().await?;
+            self.run_brain(brain).await?;
             if !control.inbox.close_unless_pending() {
+                brain = self.launch_brain().await?;
                 continue;
             } else if self.tools.draft.is_some() {
                 return self.tools.propose().await.map(|()| Vec::new());
@@ -84,13 +93,18 @@ impl AgentHost<'_> {
             failures += 1;
             runs.save(&control.owner, run).await?;
             self.tell(Message::user(fix_prompt(&checks))).await?;
+            brain = self.launch_brain().await?;
         }
     }
 
-    async fn run_brain(&self) -> Result<()> {
+    async fn launch_brain(&self) -> Result<Brain> {
         let token: String = new_id();
         let role = Role::Brain { token: token.clone() };
-        let Launched { pipe, process } = self.job.runs.services.provider.launch(role).await?;
+        Ok(Brain { launched: self.job.runs.services.provider.launch(role).await?, token })
+    }
+
+    async fn run_brain(&self, Brain { launched, token }: Brain) -> Result<()> {
+        let Launched { pipe, process, .. } = launched;
         match broker::serve(pipe, &token, &self.tools.stop, |call| self.answer(call)).await {
             Err(RunError::Broker(BrokerError::Closed)) => {
                 let cause = process.post_mortem().await;

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
-use super::{Answer, BrokerError, Call, FromBrain, HELLO_WITHIN, ToBrain, decode, encode, frames};
+use super::{Answer, BrokerError, Call, FromBrain, ToBrain, decode, encode, frames};
 
 /// Callers by request id. `None` once the pipe has closed.
 type Waiting = Mutex<Option<HashMap<u64, oneshot::Sender<Answer>>>>;
@@ -32,8 +32,8 @@ impl Broker {
         let broker =
             Self { outgoing: outgoing.into(), waiting: waiting.clone(), last_id: 0.into() };
         broker.send(&FromBrain::Hello { token }).await?;
-        let welcome =
-            timeout(HELLO_WITHIN, incoming.next()).await.or(Err(BrokerError::TimedOut))?;
+        // With no limit: it is started while the server still prepares the run.
+        let welcome = incoming.next().await;
         let ToBrain::Welcome = decode(welcome)? else { return Err(BrokerError::Garbled) };
         tokio::spawn(async move {
             while let Ok(ToBrain::Response { id, answer }) = decode(incoming.next().await) {

@@ -4,24 +4,21 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::fd::IntoRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::fs::{MemfdFlags, Mode, OFlags};
-use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::thread::{
     CapabilitySet, CapabilitySets, Gid, Uid, set_capabilities, set_thread_groups,
     set_thread_res_gid, set_thread_res_uid,
 };
 
 use super::plan::{INNER_ID, Mount, OURS, Plan};
-use super::{overlay, seccomp, unchecked};
+use super::{overlay, seccomp, staging, unchecked};
 
 pub const PLAN_VARIABLE: &str = "CHOIR_LAUNCH_PLAN";
-/// Any folder that every host has will do: it is covered only in our own mount namespace.
-const STAGE: &str = "/mnt";
 
 const ISOLATION: [&str; 15] = [
     "--unshare-user",
@@ -76,11 +73,10 @@ pub fn launch() -> io::Result<Infallible> {
         (_, Some(_)) => &DAEMON_NEEDS,
         _ => &[],
     };
-    let (own_program, is_daemon) = (plan.own_program(), plan.start.is_some());
+    let is_daemon = plan.start.is_some();
     if let Some((mut start, group)) = plan.start {
-        (start.linked, start.own_program, start.is_builder) =
-            (plan.linked, own_program, plan.is_builder);
-        start.is_probe = plan.is_probe;
+        (start.linked, start.is_builder, start.is_probe) =
+            (plan.linked, plan.is_builder, plan.is_probe);
         let open =
             |path: &Path, flags| Ok(rustix::fs::open(path, flags, Mode::empty())?.into_raw_fd());
         start.joins =
@@ -102,7 +98,7 @@ pub fn launch() -> io::Result<Infallible> {
     if rustix::process::geteuid().is_root() {
         let owner = plan.owner.filter(|owner| owner.uid != 0 && owner.gid != 0);
         let owner = owner.ok_or(io::Error::other("a sandbox may not run as root"))?;
-        stage(&mut plan.mounts)
+        plan.mounts = staging::stage(plan.mounts, !plan.is_machine)
             .map_err(|e| io::Error::other(format!("staging the mounts: {e}")))?;
         // This process has no other thread.
         let (uid, gid) = (Uid::from_raw(owner.uid), Gid::from_raw(owner.gid));
@@ -125,11 +121,14 @@ pub fn launch() -> io::Result<Infallible> {
     if plan.kvm_group.is_some() {
         command.args(["--dev-bind", "/dev/kvm", "/dev/kvm"]);
     }
+    let is_ours =
+        |mount: &Mount| matches!(mount, Mount::Tmpfs { target, .. } if target == Path::new(OURS));
+    let is_ours_writable = is_daemon && plan.mounts.iter().any(is_ours);
     for mount in plan.mounts {
         command.args(arguments(mount)?);
     }
     command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
-    if is_daemon {
+    if is_ours_writable {
         command.args(["--remount-ro", OURS]);
     }
     for filter in seccomp::filters(plan.is_machine, plan.is_builder)? {
@@ -180,29 +179,4 @@ fn inherited(content: &[u8]) -> io::Result<OsString> {
     file.write_all(content)?;
     file.rewind()?;
     Ok(file.into_raw_fd().to_string().into())
-}
-
-/// Once root is given up, nothing under a private folder such as the data folder can be
-/// reached. So bind each source where anyone can reach it, in a namespace that nobody else sees.
-fn stage(mounts: &mut [Mount]) -> io::Result<()> {
-    unchecked::enter_new_mount_namespace()?;
-    mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-    let mut sources = Vec::new();
-    for mount in mounts {
-        if let Mount::Bind { source, .. } = mount {
-            let handle = rustix::fs::open(&*source, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-            sources.push((File::from(handle), source));
-        }
-    }
-    mount::mount("tmpfs", STAGE, "tmpfs", MountFlags::empty(), c"mode=755,size=64k")?;
-    for (number, (handle, source)) in sources.into_iter().enumerate() {
-        *source = Path::new(STAGE).join(number.to_string());
-        if handle.metadata()?.is_dir() {
-            std::fs::create_dir(&source)?;
-        } else {
-            File::create(&source)?;
-        }
-        mount::mount_bind_recursive(format!("/proc/self/fd/{}", handle.as_raw_fd()), &*source)?;
-    }
-    Ok(())
 }

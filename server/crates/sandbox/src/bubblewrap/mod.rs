@@ -3,6 +3,7 @@
 //! The server starts `choir internal launch`, which gives up root if it has it and then becomes
 //! bubblewrap. The pipe is an inherited socket pair, so there is no socket file to open.
 
+mod companion;
 mod cure;
 mod environment;
 mod etc;
@@ -11,6 +12,7 @@ mod overlay;
 pub(crate) mod plan;
 mod probing;
 mod seccomp;
+mod staging;
 mod tools;
 mod unchecked;
 
@@ -22,13 +24,14 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use choir_api::{Enforcement, Limit, Resource, Tier};
-use choir_daemon_rpc::{Result, SandboxError};
+use choir_daemon_rpc::{Result, SandboxError, Start};
 use futures::future::BoxFuture;
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 use tokio::sync::{mpsc, oneshot};
 
+pub use self::companion::companion_version;
 pub use self::launcher::launch;
 pub(crate) use self::launcher::locate;
 use self::plan::{Owner, Plan};
@@ -64,6 +67,7 @@ impl Options {
 pub struct Bubblewrap {
     pub(crate) options: Options,
     binary: PathBuf,
+    companion: Option<PathBuf>,
     tools: Tools,
     cgroups: Cgroups,
     limits: Vec<Limit>,
@@ -94,7 +98,9 @@ impl Bubblewrap {
         let limits = options
             .caps
             .limits(|resource| cgroups.enforcement(resource).unwrap_or(without_cgroups(resource)));
-        Ok(Self { options, binary: std::env::current_exe()?, tools, cgroups, limits, spawner })
+        let binary = std::env::current_exe()?;
+        let companion = companion::beside(&binary);
+        Ok(Self { options, binary, companion, tools, cgroups, limits, spawner })
     }
 
     pub(crate) fn bare_plan(&self, owner: Option<Owner>) -> Plan {
@@ -161,13 +167,22 @@ impl Bubblewrap {
         let group =
             (!matches!(role, Role::Brain { .. })).then(|| self.cgroups.create(caps)).transpose()?;
         group.iter().filter(|_| role.yields()).for_each(Group::give_way);
-        let start = group.as_ref().map(|group| (caps.start(&self.limits), group.files.clone()));
-        self.spawn(&Plan { start, ..self.plan(role)? }, group).await
+        let start = group.as_ref().map(|group| {
+            (Start { has_side_socket: true, ..caps.start(&self.limits) }, group.files.clone())
+        });
+        let plan = Plan { start, ..self.plan(role)? };
+        self.spawn(&plan.with_companion(self.companion.as_deref()), group).await
     }
 
     pub(crate) async fn spawn(&self, plan: &Plan, group: Option<Group>) -> io::Result<Launched> {
-        let (command, ours) = launcher_command(&self.binary, plan)?;
-        let mut command = Command::from(command);
+        let (command, ours) =
+            launcher_command(self.companion.as_ref().unwrap_or(&self.binary), plan)?;
+        let (mut command, mut side_socket) = (Command::from(command), None);
+        if plan.start.is_some() {
+            let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+            command.stdout(OwnedFd::from(theirs));
+            side_socket = Some(ours.into());
+        }
         command.stderr(Stdio::piped());
         // Its own group, so that Ctrl-C reaches the server alone and it can checkpoint first.
         command.process_group(0).kill_on_drop(true);
@@ -175,10 +190,8 @@ impl Bubblewrap {
         let _ = self.spawner.send((command, started));
         let child = child.await.map_err(io::Error::other)??;
         ours.set_nonblocking(true)?;
-        Ok(Launched {
-            pipe: Box::new(UnixStream::from_std(ours)?),
-            process: Box::new(Sandboxed { child, _group: group }),
-        })
+        let process = Sandboxed { child, _group: group };
+        Ok(Launched { side_socket, ..Launched::new(UnixStream::from_std(ours)?, process) })
     }
 }
 

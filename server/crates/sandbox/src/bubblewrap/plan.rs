@@ -59,6 +59,20 @@ pub enum Mount {
     Kernel(PathBuf),
 }
 
+impl Mount {
+    pub fn target(&self) -> &Path {
+        match self {
+            Self::Folder(target)
+            | Self::System(target)
+            | Self::Kernel(target)
+            | Self::Bind { target, .. }
+            | Self::Symlink { target, .. }
+            | Self::File { target, .. }
+            | Self::Tmpfs { target, .. } => target,
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub bubblewrap: PathBuf,
@@ -113,22 +127,14 @@ impl Plan {
     pub fn checked(self) -> std::io::Result<Self> {
         let mut bound: Vec<&Path> = Vec::new();
         for mount in &self.mounts {
-            let target = match mount {
-                Mount::Folder(target)
-                | Mount::System(target)
-                | Mount::Kernel(target)
-                | Mount::Bind { target, .. }
-                | Mount::Symlink { target, .. }
-                | Mount::File { target, .. }
-                | Mount::Tmpfs { target, .. } => target,
-            };
+            let target = mount.target();
             if let Some(above) = bound.iter().find(|above| target.starts_with(above)) {
                 let (target, above) = (target.display(), above.display());
                 return Err(std::io::Error::other(format!(
                     "{target} would be mounted inside {above}. Take one of them out of `tool_folders`."
                 )));
             }
-            bound.extend(matches!(mount, Mount::Bind { .. }).then_some(target.as_path()));
+            bound.extend(matches!(mount, Mount::Bind { .. }).then_some(target));
         }
         Ok(self)
     }

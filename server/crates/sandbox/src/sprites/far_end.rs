@@ -57,7 +57,7 @@ pub async fn run_far_end() -> io::Result<()> {
     println!("{}", listener.local_addr()?.port());
     let mut host = timeout(CONNECT_WITHIN, accept(listener, &password)).await??;
     host.set_nodelay(true)?;
-    let Launched { pipe, process } = provider.launch(role).await.map_err(io::Error::other)?;
+    let Launched { pipe, process, .. } = provider.launch(role).await.map_err(io::Error::other)?;
 
     let http = reqwest::Client::builder()
         .unix_socket(TASKS_SOCKET)

@@ -65,7 +65,7 @@ pub async fn open(api: &Api, sprite: &str, program: &str, order: &Order) -> Resu
     proxy.send(Message::binary(order.password.clone())).await.map_err(lost)?;
     let (pipe, ours) = tokio::io::duplex(BUFFER_BYTES);
     tokio::spawn(carry(proxy, ours));
-    Ok(Launched { pipe: Box::new(pipe), process: Box::new(session) })
+    Ok(Launched::new(pipe, session))
 }
 
 fn lost(error: impl std::fmt::Display) -> choir_daemon_rpc::SandboxError {

@@ -97,14 +97,14 @@ impl Vm {
         }
         let mut plan = self.plan(self.host.plan(role)?, machine)?;
         plan.joins = group.files.joins.clone();
-        let Launched { mut pipe, process } = self.host.spawn(&plan, Some(group)).await?;
-        match tokio::time::timeout(within, pipe.read_u8()).await {
-            Ok(Ok(guest::READY)) => Ok(Launched { pipe, process }),
+        let mut launched = self.host.spawn(&plan, Some(group)).await?;
+        match tokio::time::timeout(within, launched.pipe.read_u8()).await {
+            Ok(Ok(guest::READY)) => Ok(launched),
             Err(_) => Err(io::Error::other(format!(
                 "The virtual machine did not start within {} seconds. The server may be overloaded; try again.",
                 within.as_secs()
             ))),
-            Ok(_) => Err(io::Error::other(process.post_mortem().await)),
+            Ok(_) => Err(io::Error::other(launched.process.post_mortem().await)),
         }
     }
 

@@ -4,6 +4,7 @@ mod attachments;
 mod drive;
 mod hunks;
 mod manage;
+mod passed_file;
 mod programs;
 mod transfers;
 

@@ -9,10 +9,12 @@ use choir_daemon_rpc::{
     self, CHUNK_BYTES, Exchange, Fault, FaultKind, FileInfo, Precondition, RawStream, Sandbox,
     SandboxError, Written, calls,
 };
-use futures::Stream;
+use futures::StreamExt;
+use futures::stream::BoxStream;
 
-use crate::Result;
+use super::passed_file::PassedFile;
 use crate::checkpointer::is_lost;
+use crate::{Result, WorkspaceError};
 
 /// An open file whose bytes have not been asked for yet.
 pub struct Download {
@@ -35,8 +37,12 @@ impl Download {
         Ok(Self { info, exchange })
     }
 
-    pub async fn stream(mut self, range: Range<u64>) -> Result<impl Stream<Item = Result<Bytes>>> {
+    pub async fn stream(mut self, range: Range<u64>) -> Result<BoxStream<'static, Result<Bytes>>> {
         self.exchange.requests.send(&range).await?;
+        let content = self.exchange.into_raw();
+        if let Some(descriptor) = content.passed_file(&range).await? {
+            return Ok(PassedFile::check(descriptor, range, content).await?.into_stream().boxed());
+        }
         let next = |(mut content, mut buffer, left): (RawStream, BytesMut, u64)| async move {
             if left == 0 {
                 return Ok(None);
@@ -47,17 +53,20 @@ impl Download {
             }
             let length = content.read_into(&mut buffer).await?;
             if length == 0 {
-                let message =
-                    "The file could not be read to its end. It may have shrunk, so try again.";
-                return Err(SandboxError::from(Fault::new(FaultKind::Stale, message)).into());
+                return Err(ended_early());
             }
             let left = left.checked_sub(length as u64);
             let left = left.ok_or(SandboxError::Protocol("more bytes than were asked for"))?;
             Ok(Some((buffer.split().freeze(), (content, buffer, left))))
         };
-        let start = (self.exchange.into_raw(), BytesMut::new(), range.end - range.start);
-        Ok(futures::stream::try_unfold(start, next))
+        let start = (content, BytesMut::new(), range.end - range.start);
+        Ok(futures::stream::try_unfold(start, next).boxed())
     }
+}
+
+pub(super) fn ended_early() -> WorkspaceError {
+    let message = "The file could not be read to its end. It may have shrunk, so try again.";
+    SandboxError::from(Fault::new(FaultKind::Stale, message)).into()
 }
 
 impl Upload {

@@ -1,0 +1,3 @@
+//! Which build this is.
+
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (", env!("COMMIT"), ")");
