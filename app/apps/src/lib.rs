@@ -39,6 +39,7 @@ pub const VIEWS: ViewLoader = ViewLoader(|app| view_of(app).boxed_local());
 async fn view_of(app: &'static App) -> Option<View> {
     match app.download {
         Download::Everyday => everyday_view(app).await.ok()?,
+        Download::Editing => editing_view(app).await.ok()?,
         Download::Others => other_view(app).await.ok()?,
     }
 }
@@ -48,8 +49,15 @@ fn everyday_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
     Ok(Some(match app.view {
         AppId::Files => |window| view! { <files::Files window /> }.into_any(),
         AppId::Terminal => |window| view! { <terminal::TerminalApp window /> }.into_any(),
-        AppId::Writer => |window| view! { <writer::Writer window /> }.into_any(),
         AppId::Runs => |window| view! { <runs::Runs window /> }.into_any(),
+        _ => return Ok(None),
+    }))
+}
+
+#[wasm_split(editing, fallible)]
+fn editing_view(app: &'static App) -> Result<Option<View>, SplitLoaderError> {
+    Ok(Some(match app.view {
+        AppId::Writer => |window| view! { <writer::Writer window /> }.into_any(),
         _ => return Ok(None),
     }))
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use choir_api::endpoints::{self, Raw, Route};
 use choir_api::http::API;
-use choir_api::{ErrorCode, ErrorDetail, ErrorReply, Page};
+use choir_api::{Envelope, ErrorCode, ErrorDetail, ErrorReply, Page, RunId};
+use futures::future::LocalBoxFuture;
 use gloo_net::http::{Request, RequestBuilder, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -152,6 +153,12 @@ pub async fn list<T: DeserializeOwned>(
         all.next = page.next;
     }
     Ok(all)
+}
+
+/// Not through [`list`] in each crate, which would put another copy of every event's parser in the wasm.
+pub fn run_events(run: &RunId) -> LocalBoxFuture<'static, Outcome<Vec<Envelope>>> {
+    let route = endpoints::run_events(run);
+    Box::pin(async move { Ok(list(route, usize::MAX).await?.items) })
 }
 
 /// If the route wants a fresh passkey touch, the person is asked for one.

@@ -41,8 +41,12 @@ impl Tasks {
 
 /// An effect whose result is dropped, so that it can use `?`.
 pub fn effect<T>(run: impl Fn() -> T + 'static) {
-    let boxed: Box<dyn Fn()> = Box::new(move || drop(run()));
-    Effect::new(boxed);
+    boxed_effect(Box::new(move || drop(run())));
+}
+
+/// Not generic, so that the wasm holds it once.
+fn boxed_effect(run: Box<dyn Fn()>) {
+    Effect::new(run);
 }
 
 pub async fn sleep(duration: Duration) {
@@ -68,36 +72,29 @@ impl<T: Send + Sync> Copy for Fetched<T> {}
 impl<T: PartialEq + Send + Sync + 'static> Fetched<T> {
     /// Fetches again whenever a signal changes that `fetch` read before its first await.
     pub fn new<F: Future<Output = Outcome<T>> + 'static>(fetch: impl Fn() -> F + 'static) -> Self {
-        let (value, again, tasks) = (RwSignal::new(None), Trigger::new(), Tasks::new());
-        let newest = StoredValue::new(0_u32);
-        let online = expect_context::<super::live::Live>().online;
-        Effect::new(move || {
-            again.track();
-            if !online.get() && value.with_untracked(Option::is_some) {
-                return;
-            }
-            newest.update_value(|number| *number += 1);
-            let (number, answer) = (newest.get_value(), fetch());
-            tasks.spawn(async move {
+        let value = RwSignal::new(None);
+        let ask = move || {
+            let answer = fetch();
+            let arrival = async move {
                 let answer = answer.await;
-                let is_newest = || number == newest.get_value();
                 // The event stream can outlive a blip that fails a request, and then nothing else would ask again.
                 let is_blip = answer.as_ref().is_err_and(|problem| {
                     problem.code == ErrorCode::Unreachable || AWAY.contains(&problem.code)
                 });
-                let stays = |old: &Option<Outcome<T>>| {
-                    old.as_ref().is_some_and(|old| is_blip || *old == answer)
+                let show = move || {
+                    let stays = |old: &Option<Outcome<T>>| {
+                        old.as_ref().is_some_and(|old| is_blip || *old == answer)
+                    };
+                    if !value.with_untracked(stays) {
+                        value.set(Some(answer));
+                    }
                 };
-                if is_newest() && !value.with_untracked(stays) {
-                    value.set(Some(answer));
-                }
-                if is_blip {
-                    sleep(RETRY_AFTER).await;
-                    is_newest().then(|| again.notify());
-                }
-            });
-        });
-        Self { value, again }
+                Arrival { is_blip, show: Box::new(show) }
+            };
+            arrival.boxed_local()
+        };
+        let has_value = move || value.with_untracked(Option::is_some);
+        Self { value, again: keep_asking(Box::new(ask), Box::new(has_value)) }
     }
 
     pub fn refresh(self) {
@@ -107,4 +104,36 @@ impl<T: PartialEq + Send + Sync + 'static> Fetched<T> {
     pub fn read<R>(self, read: impl FnOnce(&T) -> R) -> Option<R> {
         self.value.with(|value| value.as_ref()?.as_ref().ok().map(read))
     }
+}
+
+struct Arrival {
+    is_blip: bool,
+    show: Box<dyn FnOnce()>,
+}
+
+/// The part of [`Fetched`] that is the same for every type, so that the wasm holds it once.
+fn keep_asking(
+    ask: Box<dyn Fn() -> LocalBoxFuture<'static, Arrival>>,
+    has_value: Box<dyn Fn() -> bool>,
+) -> Trigger {
+    let (again, tasks, newest) = (Trigger::new(), Tasks::new(), StoredValue::new(0_u32));
+    let online = expect_context::<super::live::Live>().online;
+    effect(move || {
+        again.track();
+        if !online.get() && has_value() {
+            return;
+        }
+        newest.update_value(|number| *number += 1);
+        let (number, arrival) = (newest.get_value(), ask());
+        tasks.spawn(async move {
+            let Arrival { is_blip, show } = arrival.await;
+            let is_newest = || number == newest.get_value();
+            is_newest().then(show);
+            if is_blip {
+                sleep(RETRY_AFTER).await;
+                is_newest().then(|| again.notify());
+            }
+        });
+    });
+    again
 }

@@ -16,7 +16,7 @@ use crate::ui::{
     DiffView, Icon, IconButton, Loaded, Question, Segments, fetch_diff, format, rewind,
 };
 
-type Contenders = Fetched<Vec<Thread>>;
+pub type Contenders = Fetched<Vec<Thread>>;
 
 /// While there is a choice to make, the thread opens on it, unless the person came from there.
 pub fn follow(state: ThreadState) -> Contenders {

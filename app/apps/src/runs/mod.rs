@@ -16,6 +16,7 @@ mod receipt;
 mod run_section;
 mod scope;
 mod state;
+mod tabs;
 mod thread;
 
 use choir_api::{Event, RunId, ThreadId, ThreadSummary, endpoints};

@@ -6,12 +6,10 @@ use choir_browser::tasks::effect;
 use choir_desktop::{Continued, PromptForm, WindowHandle};
 use leptos::prelude::*;
 
-use super::changes::Changes;
-use super::comparison::{self, Comparison};
+use super::comparison;
 use super::conversation::{Conversation, WantedRun};
 use super::copy;
 use super::heading::{Heading, Usage};
-use super::receipt::Receipts;
 use super::state::{Tab, ThreadState};
 use crate::ui::{Loaded, Review, Tabs};
 
@@ -58,9 +56,7 @@ pub fn ThreadView(
             <div class="conversation" hidden=move || tab.get() != Tab::Conversation><Conversation state wanted_run /></div>
             {move || match tab.get() {
                 Tab::Conversation => ().into_any(),
-                Tab::Changes => view! { <Changes state review /> }.into_any(),
-                Tab::Receipt => view! { <Receipts state /> }.into_any(),
-                Tab::Compare => view! { <Comparison state contenders /> }.into_any(),
+                other => super::tabs::view_of(other, state, review, contenders),
             }}
             <Show when=move || !is_published() && tab.get() != Tab::Compare><Composer state /></Show>
         </Loaded>

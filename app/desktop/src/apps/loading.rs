@@ -25,15 +25,23 @@ pub fn AppBody(app: &'static App, window: WindowHandle, loaded: Callback<()>) ->
         }
         .into_any();
     }
-    custom::view(app, window).unwrap_or_else(|| fetched(app, window, loaded).into_any())
+    custom::view(app, window).unwrap_or_else(|| {
+        let ViewLoader(view_of) = expect_context();
+        once_fetched(window, move || view_of(app), move |view| view(window), loaded)
+    })
 }
 
-fn fetched(app: &'static App, window: WindowHandle, loaded: Callback<()>) -> impl IntoView {
-    let (found, tasks) = (RwSignal::new(None::<Option<View>>), Tasks::new());
-    let ViewLoader(view_of) = expect_context();
+/// Shows the function that `fetch` gives, once it has fetched its code.
+pub fn once_fetched<F: Copy + Send + Sync + 'static>(
+    window: WindowHandle,
+    fetch: impl Fn() -> LocalBoxFuture<'static, Option<F>> + Copy + Send + Sync + 'static,
+    show: impl Fn(F) -> AnyView + Copy + Send + Sync + 'static,
+    loaded: Callback<()>,
+) -> AnyView {
+    let (found, tasks) = (RwSignal::new(None::<Option<F>>), Tasks::new());
     let load = move || {
         tasks.spawn(async move {
-            found.set(Some(view_of(app).await));
+            found.set(Some(fetch().await));
             loaded.run(());
         });
     };
@@ -51,10 +59,10 @@ fn fetched(app: &'static App, window: WindowHandle, loaded: Callback<()>) -> imp
                 != new.map(|new| new.map(|view| view.is_some()))
         },
     );
-    move || {
+    let shown = move || {
         match view.get() {
         None => view! { <Loading /> }.into_any(),
-        Some(Some(view)) => untrack(|| view(window)),
+        Some(Some(view)) => untrack(|| show(view)),
         Some(None) => view! {
             <Empty icon=icons::LuCloudOff title="This app could not be loaded" text="The Choir server cannot be reached.">
                 <button class="button" on:click=move |_| load()>"Try again"</button>
@@ -62,5 +70,6 @@ fn fetched(app: &'static App, window: WindowHandle, loaded: Callback<()>) -> imp
         }
         .into_any(),
     }
-    }
+    };
+    shown.into_any()
 }

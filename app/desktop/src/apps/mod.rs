@@ -8,7 +8,7 @@ mod table;
 use choir_ui::Icon;
 use leptos::prelude::*;
 
-pub use self::loading::{AppBody, View, ViewLoader};
+pub use self::loading::{AppBody, View, ViewLoader, once_fetched};
 pub use self::table::*;
 
 pub struct App {
@@ -31,6 +31,8 @@ pub struct App {
 #[derive(Clone, Copy)]
 pub enum Download {
     Everyday,
+    /// With the tabs of a thread that are not its conversation.
+    Editing,
     Others,
 }
 

@@ -111,7 +111,7 @@ pub static WRITER: App = App {
     hue: 55,
     size: (760, 560),
     instances: Instances::Tabbed,
-    download: Download::Everyday,
+    download: Download::Editing,
     is_built_in_only: false,
 };
 

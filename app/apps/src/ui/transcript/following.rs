@@ -1,6 +1,6 @@
 //! A run's events: those that are stored, and then the live ones, each once and in order.
 
-use choir_api::{Envelope, RunId, endpoints};
+use choir_api::{Envelope, RunId};
 use choir_browser::api;
 use choir_browser::live::Live;
 use choir_browser::tasks::Fetched;
@@ -17,7 +17,7 @@ pub fn follow(
     run: RunId,
     take: impl Fn(&[Envelope]) + Copy + Send + Sync + 'static,
 ) -> Fetched<()> {
-    let (feed, route) = (StoredValue::new(Feed::default()), endpoints::run_events(&run));
+    let (feed, id) = (StoredValue::new(Feed::default()), run.clone());
     let pass_on = move |mut stored: Vec<Envelope>| {
         let mut feed = feed.write_value();
         stored.append(&mut feed.waiting);
@@ -38,7 +38,7 @@ pub fn follow(
         }
     });
     Fetched::new(move || {
-        let route = route.clone();
-        async move { api::list(&route, usize::MAX).await.map(|page| pass_on(page.items)) }
+        let stored = api::run_events(&id);
+        async move { stored.await.map(pass_on) }
     })
 }
