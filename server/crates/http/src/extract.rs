@@ -33,6 +33,8 @@ pub struct OwnRun(pub Run);
 
 /// The caller's thread named by `/threads/{id}`.
 pub struct OwnThread(pub choir_api::Thread);
+/// The same, without reading all its runs.
+pub struct OwnThreadId(pub choir_api::ThreadId);
 /// The caller's bisection named by `/bisections/{bisection}`.
 pub struct OwnBisection(pub choir_api::Bisection);
 /// The caller's model, or the server's, named by `/settings/models/{model}`.
@@ -104,6 +106,10 @@ from_parts!(OwnRun, |parts, app| app.runs.get(&grant(parts)?.user.id, &id_at(par
 from_parts!(OwnThread, |parts, app| app
     .runs
     .thread(&grant(parts)?.user.id, &id_at(parts, 1))
+    .await?);
+from_parts!(OwnThreadId, |parts, app| app
+    .runs
+    .require_thread(&grant(parts)?.user.id, id_at(parts, 1))
     .await?);
 from_parts!(OwnBisection, |parts, app| app
     .experiments

@@ -56,7 +56,7 @@ async fn require_holder(app: &App, user: &UserId, path: &str) -> Result<(), Work
         Some(("workspaces", id)) => Some(WorkspaceId(id)),
         Some(("runs", id)) => store.run(user, &id.into()).await?.map(|run| run.workspace_id),
         Some(("threads", id)) => {
-            store.thread_runs(user, &id.into()).await?.pop().map(|run| run.workspace_id)
+            store.newest_thread_run(user, &id.into()).await?.map(|run| run.workspace_id)
         }
         Some(("bisections", id)) => {
             store.bisection(user, &id.into()).await?.map(|it| it.workspace_id)

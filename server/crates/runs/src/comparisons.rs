@@ -52,7 +52,7 @@ impl Runs {
     pub async fn comparison(&self, user: &UserId, thread: &ThreadId) -> Result<Vec<Thread>> {
         let mut all = Vec::new();
         for id in self.services.store.compared_threads(thread).await? {
-            all.push(self.thread(user, &id).await?);
+            all.push(self.with_usage(self.thread(user, &id).await?).await?);
         }
         Ok(all)
     }

@@ -1,6 +1,6 @@
 //! A user's threads in every workspace, by what each needs from them.
 
-use choir_api::{InboxThread, Need, RunStatus, Step, Thread, UserId};
+use choir_api::{InboxThread, Need, RunStatus, Step, ThreadId, UserId};
 
 use crate::output::ends_of;
 use crate::{Result, Runs};
@@ -43,9 +43,9 @@ impl Runs {
         Ok(all)
     }
 
-    pub async fn mark_seen(&self, user: &UserId, thread: &Thread) -> Result<()> {
+    pub async fn mark_seen(&self, user: &UserId, thread: &ThreadId) -> Result<()> {
         let mut tx = self.services.store.write_for(user).await?;
-        tx.mark_thread_seen(&thread.id, choir_base::now_ms()).await?;
+        tx.mark_thread_seen(thread, choir_base::now_ms()).await?;
         Ok(tx.commit().await?)
     }
 }

@@ -1,5 +1,6 @@
 //! Which change a run's or a thread's proof is about, and when one starts.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use choir_api::{Proof, Run, Thread, UserId};
@@ -104,18 +105,15 @@ impl Runs {
                 }
             }
         }
-        let has_files = |run: &&Run| {
-            checkpoints
-                .iter()
-                .any(|one| one.info.run_id.as_ref() == Some(&run.id) && one.info.files_changed > 0)
-        };
-        let changers: Vec<&Run> = thread.runs.iter().filter(has_files).collect();
+        let with_files = checkpoints.iter().filter(|one| one.info.files_changed > 0);
+        let changer_ids: HashSet<_> =
+            with_files.filter_map(|one| one.info.run_id.clone()).collect();
+        let changers: Vec<&Run> =
+            thread.runs.iter().filter(|run| changer_ids.contains(&run.id)).collect();
         let Some(newest) = changers.last() else { return Ok(None) };
         let own = subject_of(&workspace, newest).await?;
-        let is_a_changers = |one: &StoredCheckpoint| {
-            changers.iter().any(|run| one.info.run_id.as_ref() == Some(&run.id))
-        };
-        checkpoints.retain(is_a_changers);
+        checkpoints
+            .retain(|one| one.info.run_id.as_ref().is_some_and(|run| changer_ids.contains(run)));
         let name_of = |all: &[StoredCheckpoint]| {
             let ids: String = all.iter().map(|one| one.info.id.as_str()).collect();
             format!("{:x}", choir_daemon_rpc::chunks::fingerprint(ids.as_bytes()))

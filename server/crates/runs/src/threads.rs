@@ -1,5 +1,6 @@
 //! A thread as a whole: its title, its one diff and its one undo.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use choir_api::{
@@ -21,8 +22,19 @@ pub struct ThreadPart {
 }
 
 impl Runs {
+    /// With no cost or context: [`with_usage`](Self::with_usage) reads those from all its events.
     pub async fn thread(&self, user: &UserId, id: &ThreadId) -> Result<Thread> {
         choir_threads::find(&self.services.store, user, id).await?.ok_or(RunError::NoThread)
+    }
+
+    /// For a thread that is shown.
+    pub async fn with_usage(&self, thread: Thread) -> Result<Thread> {
+        Ok(choir_threads::with_usage(&self.services.store, thread).await?)
+    }
+
+    pub async fn require_thread(&self, user: &UserId, id: ThreadId) -> Result<ThreadId> {
+        let newest = self.services.store.newest_thread_run(user, &id).await?;
+        newest.and(Some(id)).ok_or(RunError::NoThread)
     }
 
     pub async fn threads(
@@ -49,7 +61,7 @@ impl Runs {
         let mut renamed = self.services.events.begin(user, event).await?;
         renamed.tx.set_thread_title(&thread.id, title).await?;
         renamed.commit().await?;
-        Ok(Thread { title: title.into(), ..thread })
+        self.with_usage(Thread { title: title.into(), ..thread }).await
     }
 
     /// Of the changes that stand. Once all are undone it shows them all, as a run's does.
@@ -184,14 +196,13 @@ impl Runs {
             let kept = own.iter().rposition(|one| one.info.turn.is_some_and(|own| own <= turn));
             all.splice(..0, own.into_iter().skip(kept.map_or(0, |last| last + 1)));
         }
-        let is_doubtful = |run: &Run| {
-            let mut replaced = thread.runs.iter().filter_map(|other| other.replaces.as_ref());
-            run.undone_at.is_some() || replaced.any(|it| it.run_id == run.id && it.steer.is_some())
-        };
+        let replaced = thread.runs.iter().filter_map(|other| other.replaces.as_ref());
+        let cut: HashSet<_> =
+            replaced.filter(|it| it.steer.is_some()).map(|it| &it.run_id).collect();
+        let doubtful = runs.iter().filter(|run| run.undone_at.is_some() || cut.contains(&run.id));
+        let doubtful: HashSet<_> = doubtful.map(|run| &run.id).collect();
         let judged = |one: StoredCheckpoint| {
-            let is_doubtful = runs
-                .iter()
-                .any(|run| one.info.run_id.as_ref() == Some(&run.id) && is_doubtful(run));
+            let is_doubtful = one.info.run_id.as_ref().is_some_and(|run| doubtful.contains(run));
             (one, is_doubtful)
         };
         Ok(all.into_iter().map(judged).collect())

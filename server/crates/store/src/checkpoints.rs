@@ -183,6 +183,18 @@ impl Store {
         row.as_ref().map(read_checkpoint).transpose()
     }
 
+    /// Those of every run in this run's thread, in no order.
+    pub async fn thread_checkpoints(
+        &self,
+        workspace: &WorkspaceId,
+        run: &RunId,
+    ) -> Result<Vec<StoredCheckpoint>> {
+        const ALL: &str = "SELECT checkpoints.* FROM runs AS given
+            JOIN runs ON runs.thread_id = given.thread_id JOIN checkpoints ON run_id = runs.id
+            WHERE given.id = $1 AND checkpoints.workspace_id = $2";
+        self.all(query(ALL).bind(run.as_str()).bind(workspace.as_str()), read_checkpoint).await
+    }
+
     /// Oldest first.
     pub async fn run_checkpoints(
         &self,

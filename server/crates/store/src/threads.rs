@@ -41,6 +41,11 @@ impl Store {
         self.all(all.bind(thread.as_str()).bind(user.as_str()), read_run).await
     }
 
+    pub async fn newest_thread_run(&self, user: &UserId, thread: &ThreadId) -> Result<Option<Run>> {
+        const NEWEST: &str = "SELECT * FROM runs WHERE thread_id = $1 AND user_id = $2 ORDER BY position DESC LIMIT 1";
+        Ok(self.all(query(NEWEST).bind(thread.as_str()).bind(user.as_str()), read_run).await?.pop())
+    }
+
     /// The one that the person chose, if they did.
     pub async fn thread_title(&self, thread: &ThreadId) -> Result<Option<String>> {
         let found = query("SELECT thread_title FROM runs WHERE id = $1").bind(thread.as_str());

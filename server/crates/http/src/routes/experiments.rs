@@ -8,7 +8,7 @@ use choir_api::{
 };
 
 use crate::access::Api;
-use crate::extract::{Caller, Input, OwnBisection, OwnRun, OwnThread, OwnWorkspace};
+use crate::extract::{Caller, Input, OwnBisection, OwnRun, OwnThread, OwnThreadId, OwnWorkspace};
 use crate::handlers::routes;
 use crate::routing::Node;
 use crate::{ApiError, ApiResult, AppState};
@@ -111,9 +111,9 @@ async fn start_comparison(
 async fn get_comparison(
     app: AppState,
     Caller(grant): Caller,
-    OwnThread(thread): OwnThread,
+    OwnThreadId(thread): OwnThreadId,
 ) -> ApiResult<Json<Page<Thread>>> {
-    let mut all = app.runs.comparison(&grant.user.id, &thread.id).await?;
+    let mut all = app.runs.comparison(&grant.user.id, &thread).await?;
     all.retain(|one| one.runs.iter().all(|run| grant.reaches(&run.workspace_id)));
     Ok(Json(Page::whole(all)))
 }

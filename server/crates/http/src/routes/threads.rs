@@ -9,7 +9,7 @@ use choir_api::{
 use choir_runs::ThreadPart;
 
 use crate::access::Api;
-use crate::extract::{Caller, Input, KnownWorkspace, OwnThread, OwnWorkspace, Query};
+use crate::extract::{Caller, Input, KnownWorkspace, OwnThread, OwnThreadId, OwnWorkspace, Query};
 use crate::handlers::routes;
 use crate::routing::Node;
 use crate::{ApiError, ApiResult, AppState};
@@ -44,14 +44,14 @@ async fn get_inbox(app: AppState, Caller(grant): Caller) -> ApiResult<Json<Page<
 async fn mark_thread_seen(
     app: AppState,
     Caller(grant): Caller,
-    OwnThread(thread): OwnThread,
+    OwnThreadId(thread): OwnThreadId,
 ) -> ApiResult<StatusCode> {
     app.runs.mark_seen(&grant.user.id, &thread).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn get_thread(OwnThread(thread): OwnThread) -> Json<Thread> {
-    Json(thread)
+async fn get_thread(app: AppState, OwnThread(thread): OwnThread) -> ApiResult<Json<Thread>> {
+    Ok(Json(app.runs.with_usage(thread).await?))
 }
 
 async fn rename_thread(

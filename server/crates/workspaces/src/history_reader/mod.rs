@@ -182,13 +182,17 @@ impl HistoryReader {
     }
 
     /// What it takes to undo these runs, oldest first. The run that took a copy stands for its merge.
+    ///
+    /// The runs are of one thread.
     pub async fn whole_runs(&self, runs: &[RunId]) -> Result<Vec<StoredCheckpoint>> {
-        let mut all = Vec::new();
-        for run in runs {
-            all.extend(
-                self.context.services.store.run_checkpoints(&self.context.info.id, run).await?,
-            );
-        }
+        let (store, id) = (&self.context.services.store, &self.context.info.id);
+        let mut all = match runs {
+            [] => Vec::new(),
+            [run] => store.run_checkpoints(id, run).await?,
+            [run, ..] => store.thread_checkpoints(id, run).await?,
+        };
+        let wanted: std::collections::HashSet<&RunId> = runs.iter().collect();
+        all.retain(|one| one.info.run_id.as_ref().is_some_and(|run| wanted.contains(run)));
         let merged: Vec<_> = all.iter().filter_map(|one| one.merged_copy().cloned()).collect();
         all.retain(|one| one.merged_from.as_ref().is_none_or(|copy| !merged.contains(copy)));
         all.sort_by_key(|one| (one.position, one.step));
