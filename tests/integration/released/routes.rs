@@ -93,6 +93,21 @@ async fn the_routes_of_each_release_still_hold() {
     }
 }
 
+#[tokio::test]
+async fn the_document_has_what_generators_of_clients_need() {
+    let document = Server::start(&[]).anonymous().get("/openapi.json").await.json();
+    let values = |object: &Value| -> Vec<Value> {
+        object.as_object().into_iter().flat_map(|all| all.values().cloned()).collect()
+    };
+    let operations: Vec<_> = values(&document["paths"]).iter().flat_map(values).collect();
+    assert!(operations.len() > 100);
+    for operation in operations {
+        let (responses, bodies) = (&operation["responses"], &operation["requestBody"]["content"]);
+        assert!(values(responses).iter().all(|one| one["description"].is_string()), "{operation}");
+        assert!(values(bodies).iter().all(|one| one["schema"].is_object()), "{operation}");
+    }
+}
+
 #[test]
 fn a_removal_or_a_new_demand_is_a_break_and_an_addition_is_not() {
     let then = read(releases()[0].join("openapi.json"));

@@ -8,8 +8,11 @@ use axum::middleware::{self, Next};
 use axum::response::Response;
 use choir_api::{ErrorCode, Scope};
 use choir_auth::Grant;
+use utoipa::openapi::path::Operation;
 use utoipa::openapi::security::SecurityRequirement;
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{
+    Content, KnownFormat, ObjectBuilder, Ref, RefOr, ResponseBuilder, SchemaFormat, Type,
+};
 use utoipa_axum::router::OpenApiRouter;
 
 use super::extract::Caller;
@@ -94,12 +97,32 @@ impl Api {
                 operation.security = Some(security.clone());
                 let reach = (REACH_EXTENSION, self.reach == Reach::Granted);
                 operation.extensions = Some([reach].into_iter().collect());
+                complete(operation);
                 operation.responses.responses.insert("default".into(), error.clone().into());
             }
         }
         let state = (self.app.clone(), needs, self.reach, self.node);
         let methods = methods.route_layer(middleware::from_fn_with_state(state, guard));
         Self { router: self.router.routes((schemas, paths, methods)), ..self }
+    }
+}
+
+/// OpenAPI 3.1 wants each response described, and generators of clients skip a body with no schema.
+fn complete(operation: &mut Operation) {
+    for (status, response) in &mut operation.responses.responses {
+        if let RefOr::T(response) = response {
+            let reason =
+                status.parse().ok().and_then(|status: StatusCode| status.canonical_reason());
+            response.description = reason.unwrap_or(status).into();
+        }
+    }
+    let bytes = ObjectBuilder::new().schema_type(Type::String);
+    let bytes = bytes.format(Some(SchemaFormat::KnownFormat(KnownFormat::Binary))).build();
+    let Some(RefOr::T(body)) = &mut operation.request_body else { return };
+    for content in body.content.values_mut() {
+        if let RefOr::T(content) = content {
+            content.schema.get_or_insert_with(|| bytes.clone().into());
+        }
     }
 }
 
