@@ -1,64 +1,8 @@
 import { expect, test } from "../support/fixtures";
 import { addProject } from "../support/project";
 import { costOfFrames, median, percentile, row } from "./measuring";
-import { CODE_SERVER_USABLE, codeServer } from "./peers";
 
 const ROUNDS = 7;
-
-/** In a browser profile that has nothing cached. */
-async function coldLoad(browser, url, cookies, usable) {
-  const context = await browser.newContext();
-  await context.addCookies(cookies);
-  const [page, sizes] = [await context.newPage(), []];
-  context.on("requestfinished", (request) =>
-    sizes.push(request.sizes().catch(() => ({ responseBodySize: 0, responseHeadersSize: 0 }))),
-  );
-  await page.addInitScript((selector) => {
-    window.usable = new Promise((seen) =>
-      new MutationObserver(() => document.querySelector(selector) && seen(performance.now())).observe(
-        document,
-        { subtree: true, childList: true, attributes: true },
-      ),
-    );
-  }, usable);
-  await page.goto(url, { waitUntil: "commit" });
-  const milliseconds = await page.evaluate(() => window.usable);
-  await page.waitForTimeout(2000);
-  const bytes = (await Promise.all(sizes)).reduce(
-    (sum, size) => sum + Math.max(0, size.responseBodySize) + size.responseHeadersSize,
-    0,
-  );
-  await context.close();
-  return { milliseconds, kilobytes: bytes / 1000 };
-}
-
-test("browser-load", async ({ browser, context, server, desktop }) => {
-  const [peer, ours, theirs] = [await codeServer(server.folder), [], []];
-  await desktop.page.goto("about:blank");
-  try {
-    for (let round = 0; round < ROUNDS; round++) {
-      ours.push(await coldLoad(browser, server.origin, await context.cookies(), ".dock:not([inert])"));
-      theirs.push(await coldLoad(browser, peer.url, [], CODE_SERVER_USABLE));
-    }
-  } finally {
-    await peer.stop();
-  }
-  const of = (loads, name) => median(loads.map((load) => load[name]));
-  row(
-    "Cold load, until usable",
-    "ms",
-    of(ours, "milliseconds"),
-    ["code-server", of(theirs, "milliseconds")],
-    "at most 0.25",
-  );
-  row(
-    "Cold load, on the wire",
-    "KB",
-    of(ours, "kilobytes"),
-    ["code-server", of(theirs, "kilobytes")],
-    "at most 700 KB",
-  );
-});
 
 test("browser-drag", async ({ page, desktop }) => {
   await addProject(desktop);

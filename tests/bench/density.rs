@@ -1,11 +1,17 @@
 //! What idle sandboxes cost, with many running at once.
 
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use crate::support::{Server, json};
-use crate::{Row, median, milliseconds};
+use crate::sandbox::new_workspace;
+use crate::support::{Client, Server, descendants_of};
+use crate::{Row, median};
 
-const SANDBOXES: usize = 200;
+const SANDBOXES: usize = 1000;
+/// Below a user's limit on sandboxes.
+const EACH_USER: usize = 200;
+const ROUNDS: usize = 31;
+const WATCHED_FOR: Duration = Duration::from_secs(20);
 
 pub fn megabytes(pids: impl IntoIterator<Item = i32>) -> f64 {
     let of = |pid| {
@@ -23,66 +29,77 @@ pub fn megabytes(pids: impl IntoIterator<Item = i32>) -> f64 {
     pids.into_iter().map(of).sum::<f64>() * 1024.0 / 1e6
 }
 
+/// Of one core, that these processes use.
+async fn percent_of_a_core(pids: &[i32]) -> f64 {
+    let nanoseconds = || {
+        let threads = pids.iter().flat_map(|pid| std::fs::read_dir(format!("/proc/{pid}/task")));
+        let counts = threads
+            .flatten()
+            .flatten()
+            .flat_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")));
+        counts.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap()).sum::<f64>()
+    };
+    let before = nanoseconds();
+    tokio::time::sleep(WATCHED_FOR).await;
+    100.0 * (nanoseconds() - before) / WATCHED_FOR.as_nanos() as f64
+}
+
+async fn first_command(client: &Client) -> f64 {
+    let mut times = Vec::new();
+    for _ in 0..ROUNDS {
+        let (workspace, took) = new_workspace(client).await;
+        times.push(took);
+        workspace.delete("").await.ok();
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    median(times)
+}
+
 pub async fn idle() -> Vec<Row> {
     let server = Server::start(&[("CHOIR_LOG", "warn".into())]);
-    let (client, before, mut shells) =
-        (server.user("first"), megabytes([server.pid()]), Vec::new());
-    let mut first_commands = Vec::new();
-    for count in 1..=SANDBOXES {
-        let (began, workspace) = (std::time::Instant::now(), client.workspace().await);
-        workspace.post("/exec", json!({"command": "true"})).await.ok();
-        first_commands.push(milliseconds(began));
-        shells.push(workspace.terminal().await.1);
-        if count == 1 {
-            eprintln!(
-                "One sandbox alone, which shares no pages with others: {:.1} MB",
-                megabytes(server.descendants())
-            );
+    let (visitor, mut shells) = (server.user("visitor"), Vec::new());
+    let (alone, before) = (first_command(&visitor).await, megabytes([server.pid()]));
+    for number in 0..SANDBOXES / EACH_USER {
+        let client = server.user(&format!("user-{number}"));
+        for _ in 0..EACH_USER {
+            shells.push(new_workspace(&client).await.0.terminal().await.1);
         }
     }
+    // Until the threads that the starts left have ended.
+    tokio::time::sleep(WATCHED_FOR).await;
+    let all = [server.descendants(), vec![server.pid()]].concat();
+    let (busy, among) = (percent_of_a_core(&all).await, first_command(&visitor).await);
+    let ours = (megabytes(all) - before) / SANDBOXES as f64;
     for shell in &mut shells {
         shell.keys("echo answered-$?\r").await;
         shell.until("answered-0").await;
     }
-    assert!(
-        client
-            .items("/sandboxes")
-            .await
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|state| state["running"] == json!(true))
-    );
-    let ours =
-        (megabytes(server.descendants()) + megabytes([server.pid()]) - before) / SANDBOXES as f64;
+    drop((shells, server));
 
     let bare = ["--unshare-all", "--ro-bind", "/", "/", "--as-pid-1", "bash", "--norc"];
     let peers: Vec<_> = (0..SANDBOXES)
         .map(|_| Command::new("bwrap").args(bare).stdin(Stdio::piped()).spawn().unwrap())
         .collect();
-    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
-    let pids = peers.iter().flat_map(|peer| {
-        crate::support::descendants_of(peer.id() as i32).into_iter().chain([peer.id() as i32])
-    });
-    let theirs = megabytes(pids) / SANDBOXES as f64;
+    tokio::time::sleep(WATCHED_FOR / 2).await;
+    let theirs = megabytes(descendants_of(std::process::id() as i32)) / SANDBOXES as f64;
     peers.into_iter().for_each(|mut peer| drop(peer.wait()));
-    let up_to = |count: usize| median(first_commands[count - 11..count].into());
+    let row =
+        |work, unit, ours, (peer, theirs), target| Row { work, unit, ours, peer, theirs, target };
     vec![
-        Row {
-            work: "An idle sandbox with one shell, 200 at once",
-            unit: "MB",
+        row(
+            "An idle sandbox with one shell, 1,000 at once",
+            "MB",
             ours,
-            peer: "bare bubblewrap and bash",
-            theirs,
-            target: "at most 10 MB",
-        },
-        Row {
-            work: "A new workspace's first command, among 200",
-            unit: "ms",
-            ours: up_to(SANDBOXES),
-            peer: "among 20",
-            theirs: up_to(SANDBOXES / 10),
-            target: "",
-        },
+            ("bare bubblewrap and bash", theirs),
+            "they fit",
+        ),
+        row("The processor time of those 1,000", "%", busy, ("one core", 100.0), ""),
+        row(
+            "A new workspace's first command, among them",
+            "ms",
+            among,
+            ("alone", alone),
+            "at most 1.5",
+        ),
     ]
 }

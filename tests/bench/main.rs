@@ -1,6 +1,7 @@
 //! Times Choir beside its peers, in turns, and prints medians. docs/performance.md has the method.
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
+mod agent_turn;
 mod branch_state;
 mod caddy;
 mod density;
@@ -17,6 +18,7 @@ mod snapshot;
 #[path = "../integration/support/mod.rs"]
 pub mod support;
 mod terminal;
+mod upload;
 
 use futures::future::LocalBoxFuture;
 
@@ -48,7 +50,9 @@ async fn main() {
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let benchmarks: [(&str, LocalBoxFuture<Vec<Row>>); _] = [
-        ("first-command", alone(sandbox::first_command())),
+        ("first-command", Box::pin(sandbox::first_command())),
+        ("at-once", alone(sandbox::at_once())),
+        ("edit-turn", Box::pin(agent_turn::beside_pi())),
         ("environment", Box::pin(environment::first_command())),
         ("history", Box::pin(history::beside_git())),
         ("history-growth", alone(history::growth())),
@@ -56,6 +60,7 @@ async fn main() {
         ("history-restart", alone(history::after_restart())),
         ("branch-state", alone(branch_state::beside_git())),
         ("download", Box::pin(download::beside_caddy())),
+        ("upload", Box::pin(upload::beside_cp())),
         ("idle-sandboxes", Box::pin(density::idle())),
         ("events-fan-out", Box::pin(events::fan_out())),
         ("events-written", Box::pin(events::writes())),

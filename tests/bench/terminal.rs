@@ -145,5 +145,5 @@ pub async fn flood(work: &'static str, times: usize, rounds: usize) -> Row {
 
 pub async fn echo() -> Row {
     let [ours, theirs] = Pair::measure(ECHO, KEYS, Shell::echo_time).await;
-    Row { work: "One key's echo", unit: "ms", ours, peer: "ttyd", theirs, target: "at most 2" }
+    Row { work: "One key's echo", unit: "ms", ours, peer: "ttyd", theirs, target: "at most 1.2" }
 }

@@ -8,10 +8,9 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use tempfile::TempDir;
 
-use super::{Client, MODEL_KEY, Method, ModelServer, Reply, Value, eventually, json, text_of};
+use super::{Client, MODEL_KEY, Method, ModelServer, Reply, Value, eventually, json, pi, text_of};
 
 pub const JWT_SECRET: &str = "jwt-secret-0c81d5e2a97f";
-const PI: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/node_modules/.bin/pi");
 
 pub struct Daemon {
     /// With a control token.
@@ -34,21 +33,15 @@ pub fn jwt(secret: &str, claims: Value) -> String {
 
 /// `variables` are without their prefix.
 pub fn daemon_command(home: &Path, variables: &[(&str, &str)]) -> Command {
-    // pi needs a newer Node than Choir does. scripts/test finds one.
-    let path = [std::env::var("AGENT_NODE_FOLDER").ok(), std::env::var("PATH").ok()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(":");
     let usual = [
         ("PORT", "0"),
         ("JWT_SECRET", JWT_SECRET),
         ("WORKSPACE_ROOT", "work"),
-        ("PI_COMMAND", PI),
-        ("PI_ARGS", "--mode rpc --no-session --offline --provider scripted --model scripted"),
+        ("PI_COMMAND", pi::PROGRAM),
+        ("PI_ARGS", pi::ARGUMENTS),
     ];
     let mut command = Command::new(super::binary());
-    command.arg("daemon").current_dir(home).env_clear().env("PATH", path).env("HOME", home);
+    command.arg("daemon").current_dir(home).env_clear().envs(pi::variables(home));
     command.envs(
         usual
             .iter()
@@ -61,13 +54,7 @@ pub fn daemon_command(home: &Path, variables: &[(&str, &str)]) -> Command {
 impl Daemon {
     pub async fn start(replies: Value, variables: &[(&str, &str)]) -> Self {
         let (folder, model) = (TempDir::new().unwrap(), ModelServer::start(replies).await);
-        let provider = json!({"baseUrl": model.url_for("openai"), "api": "openai-completions", "apiKey": "$OPENAI_API_KEY", "models": [{"id": "scripted"}]});
-        std::fs::create_dir_all(folder.path().join(".pi/agent")).unwrap();
-        std::fs::write(
-            folder.path().join(".pi/agent/models.json"),
-            json!({"providers": {"scripted": provider}}).to_string(),
-        )
-        .unwrap();
+        pi::set_up(folder.path(), &model);
         let log = std::fs::File::create(folder.path().join("log")).unwrap();
         let mut process = daemon_command(folder.path(), variables)
             .stdout(Stdio::piped())

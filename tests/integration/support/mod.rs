@@ -10,6 +10,7 @@ mod inventory;
 mod model;
 mod outside;
 mod passkey;
+pub mod pi;
 mod preview;
 mod registry;
 mod repository;
