@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use self::remains::Remains;
-use self::support::{ModelServer, Server, json, memory_of, shell};
+use self::support::{ModelServer, Registry, Server, json, memory_of, shell};
 use self::user::{Life, User};
 
 /// The rest is one life, since each kill would hide a leak.
@@ -44,12 +44,14 @@ async fn main() {
     // Runs take these in whatever order they come, and each ends at its first text.
     let replies = [shell("date +%N > by-agent"), json!({"text": "Done."})];
     let model = ModelServer::start(
-        replies.iter().cycle().take(20 * time.as_secs() as usize).cloned().collect(),
+        replies.iter().cycle().take(40 * time.as_secs() as usize).cloned().collect(),
     )
     .await;
-    // Months of retention are shortened, so that the soak outlasts them.
-    let kept = (time / 20).as_secs().to_string();
+    // Months of retention are shortened, so that the soak outlasts them. A step must not.
+    let kept = (time / 20).max(support::PATIENCE).as_secs().to_string();
+    let registry = Registry::start(None);
     let settings = vec![
+        registry.setting(),
         ("CHOIR_LOG", "warn".into()),
         ("CHOIR_RETENTION_SECONDS", kept.clone()),
         ("CHOIR_AUDIT_RETENTION_SECONDS", kept),
@@ -65,8 +67,8 @@ async fn main() {
     let (life, mut working) = (watch::Sender::new(Life::Serving(0)), Vec::new());
     for number in 0..count {
         let workspace = server.user(&format!("user{number}")).workspace().await;
-        working
-            .push(tokio::spawn(User::new(workspace, seed * count + number).work(life.subscribe())));
+        let user = User::new(workspace, seed * count + number, registry.host.clone());
+        working.push(tokio::spawn(user.work(life.subscribe())));
     }
     let (began, mut random, mut kills) = (Instant::now(), fastrand::Rng::with_seed(seed), 0);
     while began.elapsed() < time.mul_f64(SHARE_WITH_KILLS) {
@@ -90,6 +92,7 @@ async fn main() {
     }
     remains.end(&mut server, Signal::TERM).await;
     remains.check_cgroups();
+    remains.check_folders(count as usize);
     assert_eq!(server.cli(&["history", "verify"]), "History is sound.");
     println!(
         "{count} users, {} kills, {acknowledged} things acknowledged, and none lost.",

@@ -50,6 +50,16 @@ impl Remains {
         })
     }
 
+    /// Each user has one workspace, and one root at most. A probe's files would be beside those.
+    pub fn check_folders(&self, users: usize) {
+        let names = |folder| -> Vec<_> {
+            let entries = fs::read_dir(format!("{}/data/{folder}", self.folder));
+            entries.into_iter().flatten().map(|entry| entry.unwrap().file_name()).collect()
+        };
+        assert_eq!(names("workspaces").len(), users, "{:?}", names("workspaces"));
+        assert!(names("environments").len() <= users, "{:?}", names("environments"));
+    }
+
     pub fn check_cgroups(&self) {
         for pid in &self.servers {
             let found = Command::new("find")

@@ -1,5 +1,7 @@
 //! One user, who remembers all that the server has acknowledged.
 
+mod features;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -35,13 +37,17 @@ pub struct User {
     checkpoints: Vec<String>,
     /// With whether it was seen to succeed.
     runs: Vec<(String, bool)>,
+    /// The runs of the thread that is going on.
+    thread: Vec<String>,
+    /// A registry's host, from which it may take an image.
+    registry: String,
     /// Of the last event read.
     cursor: i64,
     pub checked: usize,
 }
 
 impl User {
-    pub fn new(workspace: Workspace, seed: u64) -> Self {
+    pub fn new(workspace: Workspace, seed: u64, registry: String) -> Self {
         let (random, files) = (fastrand::Rng::with_seed(seed), Vec::new());
         Self {
             workspace,
@@ -51,6 +57,8 @@ impl User {
             last_saved: 0,
             checkpoints: Vec::new(),
             runs: Vec::new(),
+            thread: Vec::new(),
+            registry,
             cursor: 0,
             checked: 0,
         }
@@ -83,8 +91,9 @@ impl User {
     async fn replace_workspace(&mut self) {
         self.check().await;
         self.workspace.delete("").await.ok();
+        self.visit_an_image().await;
         let client = &self.workspace.client;
-        let fresh = Self::new(client.workspace().await, self.random.u64(..));
+        let fresh = Self::new(client.workspace().await, self.random.u64(..), self.registry.clone());
         // What was erased has left gaps.
         let cursor = client.get("/session").await.json()["cursor"].as_i64().unwrap();
         *self = Self { cursor, checked: self.checked, ..fresh };
@@ -105,8 +114,11 @@ impl User {
     async fn step(&mut self, step: u32) -> Attempt<()> {
         self.read_events().await?;
         let line = format!("echo {step} > {step}");
-        match self.random.u8(..10) {
-            0 => return self.run(json!({"prompt": "Note the time"})).await,
+        match self.random.u8(..13) {
+            0 | 12 => return self.talk().await,
+            10 => return self.commit_and_undo(step).await,
+            11 if step.is_multiple_of(2) => return self.apply_environment(step).await,
+            11 => return self.bisect().await,
             1 => self.run(json!({"command": line})).await?,
             2 => {
                 let made = self.post("/checkpoints", json!({"label": step.to_string()})).await?;
@@ -147,7 +159,12 @@ impl User {
     }
 
     async fn run(&mut self, request: Value) -> Attempt<()> {
-        let (id, place) = (self.post("/runs", request).await?, self.runs.len());
+        let id = self.post("/runs", request).await?;
+        self.await_run(id).await
+    }
+
+    async fn await_run(&mut self, id: String) -> Attempt<()> {
+        let place = self.runs.len();
         self.runs.push((id.clone(), false));
         loop {
             sleep(Duration::from_millis(200)).await;
@@ -184,6 +201,7 @@ impl User {
 
     pub async fn check(&mut self) {
         self.read_events().await.unwrap();
+        self.check_thread().await;
         let Self { workspace, files, checkpoints, runs, .. } = &self;
         let found = workspace.sh("grep -H '' [0-9]* || true").await;
         let found: BTreeSet<_> = found.lines().collect();
