@@ -1,5 +1,6 @@
 //! Holds this build to what each folder in tests/released stored and offered.
 
+mod deep_history;
 mod routes;
 mod writing;
 
@@ -119,6 +120,9 @@ async fn opens_whole(release: &Path, archive: &str) {
     assert_eq!(follow_up.get("").await["thread_id"], talk["id"]);
     for remembered in ["Change the notes", "echo two > notes.txt", "Done."] {
         assert_has(model.last_heard().await, remembered);
+    }
+    if let Some(known) = known.get("deep_history") {
+        deep_history::check(&client, known).await;
     }
     assert_eq!(server.cli(&["history", "verify"]), "History is sound.");
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use super::{MODEL_ADDRESS, relay_to, succeed};
+use super::{MODEL_ADDRESS, deep_history, relay_to, succeed};
 use crate::support::*;
 
 /// The first two are only on PostgreSQL, and the last lives for the moment of a restore.
@@ -46,13 +46,14 @@ const PASSING: &[&str] = &[
 
 pub async fn write(folder: &Path) {
     let (outside, settings) = with_services();
-    let model = ModelServer::start(json!([shell("echo two > notes.txt"), {"text": "Done."}, shell("touch half-done; sleep 600")])).await;
+    let model = ModelServer::start(json!([{"text": "One."}, {"text": "Two."}, shell("echo two > notes.txt"), {"text": "Done."}, shell("touch half-done; sleep 600")])).await;
     let _relay = relay_to(&model).await;
     let mut server = Server::unprivileged(&settings);
     server.serve();
     let (session, key) = server.admin("first").await;
     let choice = json!({"api": "openai", "url": format!("http://{MODEL_ADDRESS}/v1"), "model": "scripted", "key": MODEL_KEY});
     session.put("/settings/model", choice).await.ok();
+    let deep_history = deep_history::write(&session).await;
     let ids = belongings(&session, &outside).await;
     let workspace = Workspace { client: session.clone(), id: ids[0].1.clone() };
     let id_of = |part: &str| ids.iter().find(|(name, _)| name.contains(part)).unwrap().1.clone();
@@ -67,7 +68,7 @@ pub async fn write(folder: &Path) {
     run.ends("succeeded").await;
     session.put(&workspace.route("/layout"), json!({"layout": {"windows": []}})).await.ok();
     session.put(&filled("/workspaces/{id}/frontends/{frontend}/pin", &ids), json!({})).await.ok();
-    workspace.sh("mkdir ~/.codex; echo {} > ~/.codex/auth.json").await;
+    workspace.sh("mkdir -p ~/.codex; echo {} > ~/.codex/auth.json").await;
     let shared = json!({"agent": "codex", "shared": true});
     session.put(&workspace.route("/agent-sign-ins"), shared).await.ok();
     let drive = workspace.post("/drive-passwords", json!({"name": "Laptop"})).await.json();
@@ -112,7 +113,7 @@ pub async fn write(folder: &Path) {
     let known = json!({
         "passkey": key.saved(), "token": token, "drive_password": drive["token"], "workspace": workspace.id,
         "snapshot": id_of("{snapshot}"), "checkpoint": id_of("{checkpoint}"), "cut_off": cut_off.id,
-        "state": state, "answers": answers,
+        "state": state, "answers": answers, "deep_history": deep_history,
     });
     fs::write(folder.join("known.json"), known.to_string() + "\n").unwrap();
     fs::write(folder.join("openapi.json"), session.get("/openapi.json").await.ok().body).unwrap();
