@@ -48,19 +48,9 @@ async function visit(context, url, selectors, link) {
     (sum, size) => sum + Math.max(0, size.responseBodySize) + size.responseHeadersSize,
     0,
   );
-  if (process.env.BENCH_WATERFALL) console.log(await page.evaluate(waterfall), milliseconds);
   await page.close();
   return { milliseconds, kilobytes: bytes / 1000 };
 }
-
-const waterfall = () =>
-  performance
-    .getEntries()
-    .filter((entry) => entry.responseEnd)
-    .map(
-      (one) => [one.startTime, one.responseEnd, one.transferSize].map(Math.round).join(" ") + " " + one.name,
-    )
-    .join("\n");
 
 /** The first and second visits of a new profile. It is on disk, since one in memory keeps less. */
 async function visits({ browser, context, server }, url, selectors, link) {
