@@ -3,6 +3,7 @@
 use choir_api::{AGENTS, endpoints};
 use choir_browser::tasks::effect;
 use choir_browser::{api, storage};
+use choir_ui::For;
 use leptos::prelude::*;
 
 use super::WorkspaceState;

@@ -3,7 +3,7 @@
 use choir_api::{Attached, WsPath, endpoints, limits};
 use choir_browser::api;
 use choir_browser::tasks::Tasks;
-use choir_ui::{Icon, IconButton};
+use choir_ui::{Icon, IconButton, Show};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;

@@ -6,7 +6,7 @@ use choir_api::{
 };
 use choir_browser::tasks::{Tasks, effect};
 use choir_browser::{api, drag, glue, storage};
-use choir_ui::{Icon, IconButton};
+use choir_ui::{Icon, IconButton, Show};
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;

@@ -3,7 +3,7 @@
 use choir_api::{Placed, Placing, WorkspaceId, WsPath, endpoints, format, plural};
 use choir_browser::api::{self, Outcome, problem};
 use choir_browser::glue::{self, Picked};
-use choir_ui::{Icon, IconButton, Prose, Question};
+use choir_ui::{For, Icon, IconButton, Prose, Question};
 use futures::StreamExt;
 use icondata_lu as icons;
 use leptos::ev::DragEvent;

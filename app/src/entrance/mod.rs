@@ -6,7 +6,7 @@ use choir_api::{JoinRequest, LinkInfo, LinkSecret, User, endpoints};
 use choir_browser::api::{self, Outcome, Problem, problem};
 use choir_browser::tasks::Tasks;
 use choir_browser::{go_home, passkeys};
-use choir_ui::{Alert, Icon, Logo};
+use choir_ui::{Alert, Icon, Logo, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

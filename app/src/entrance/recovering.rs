@@ -6,7 +6,7 @@ use choir_api::{Code, ErrorCode, RecoveryProgress, RecoveryStart, endpoints};
 use choir_browser::api::{self, Outcome};
 use choir_browser::passkeys;
 use choir_browser::tasks::sleep;
-use choir_ui::Icon;
+use choir_ui::{Icon, Show};
 use icondata_lu as icons;
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;

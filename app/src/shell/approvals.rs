@@ -6,7 +6,7 @@ use choir_api::{
 use choir_browser::tasks::{Fetched, Tasks};
 use choir_browser::{api, glue, passkeys};
 use choir_desktop::Desktop;
-use choir_ui::{Alert, Icon, Prose};
+use choir_ui::{Alert, For, Icon, Prose, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -4,7 +4,7 @@ use choir_api::{Isolation, Tier, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::{Desktop, WorkspaceState, apps};
-use choir_ui::{Icon, LimitList, Prose};
+use choir_ui::{Icon, LimitList, Prose, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

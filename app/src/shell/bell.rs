@@ -4,7 +4,7 @@ use choir_api::Notice;
 use choir_browser::glue;
 use choir_desktop::notifications::Notifications;
 use choir_desktop::{Desktop, WorkspaceState, apps};
-use choir_ui::Icon;
+use choir_ui::{Icon, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

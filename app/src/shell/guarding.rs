@@ -3,7 +3,7 @@
 use choir_api::{Recovery, endpoints};
 use choir_browser::{api, glue};
 use choir_desktop::Desktop;
-use choir_ui::{Icon, Question, secrets};
+use choir_ui::{Icon, Question, Show, secrets};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -3,7 +3,7 @@
 use choir_api::{FrontendRole, Pin};
 use choir_desktop::apps::{self, App, AppTile, opening};
 use choir_desktop::{Desktop, WorkspaceState};
-use choir_ui::Icon;
+use choir_ui::{For, Icon, Show};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;

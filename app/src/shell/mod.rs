@@ -22,7 +22,7 @@ use choir_api::{Appearance, Session, wire_name};
 use choir_browser::storage;
 use choir_browser::tasks::effect;
 use choir_desktop::{Desktop, DesktopMode};
-use choir_ui::{DialogHost, MenuHost};
+use choir_ui::{DialogHost, For, MenuHost};
 use leptos::prelude::*;
 
 #[component]

@@ -9,7 +9,7 @@ use choir_browser::{api, glue};
 use choir_desktop::apps::{self, App, AppTile, opening};
 use choir_desktop::shortcuts::{SHORTCUTS, is_shortcut};
 use choir_desktop::{Desktop, PaletteMode, WorkspaceState};
-use choir_ui::Icon;
+use choir_ui::{Icon, Show};
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::html;

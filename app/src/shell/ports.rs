@@ -4,7 +4,7 @@ use choir_api::{Event, NewPreview, OpenPort, PREVIEW_CHECK_PATH, endpoints};
 use choir_browser::tasks::{Fetched, Tasks, effect};
 use choir_browser::{api, glue, open_tab};
 use choir_desktop::{Desktop, WorkspaceState, apps};
-use choir_ui::Icon;
+use choir_ui::{For, Icon};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 

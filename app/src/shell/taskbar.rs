@@ -4,7 +4,7 @@ use choir_browser::glue;
 use choir_desktop::apps::{self, App, AppTile, Instances};
 use choir_desktop::layout::Layout;
 use choir_desktop::{Desktop, WorkspaceState};
-use choir_ui::MenuItem;
+use choir_ui::{For, MenuItem};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -3,7 +3,7 @@
 use choir_api::{Workspace, WorkspaceName, endpoints};
 use choir_browser::api;
 use choir_desktop::{Desktop, PaletteMode, WorkspaceState, apps};
-use choir_ui::{Icon, Logo, Question};
+use choir_ui::{For, Icon, Logo, Question, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -2,6 +2,7 @@
 
 use choir_desktop::apps::{self, App, AppTile};
 use choir_desktop::{Desktop, WorkspaceState};
+use choir_ui::Show;
 use leptos::prelude::*;
 
 const FIRST_COMMAND: &str =

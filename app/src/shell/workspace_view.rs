@@ -6,7 +6,7 @@ use choir_browser::tasks::effect;
 use choir_desktop::layout::{Layout, Rect, Size};
 use choir_desktop::snap::Snap;
 use choir_desktop::{Desktop, PromptForm, WorkspaceState, apps, shortcuts};
-use choir_ui::MenuItem;
+use choir_ui::{For, MenuItem, Show};
 use icondata_lu as icons;
 use leptos::ev::{self, DragEvent, MouseEvent};
 use leptos::html;

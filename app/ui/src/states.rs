@@ -6,6 +6,8 @@ use choir_browser::tasks::Fetched;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
+use crate::Show;
+
 use super::{Icon, IconButton, Prose};
 
 #[component]

@@ -6,6 +6,7 @@ use choir_browser::tasks::Fetched;
 use choir_desktop::WindowHandle;
 use choir_desktop::apps::opening::{Kind, file_url};
 use choir_desktop::apps::{self, AppTile};
+use choir_ui::For;
 use leptos::prelude::*;
 
 use crate::ui::media::Shelf;

@@ -4,6 +4,7 @@ use choir_api::{AuditEntry, AuditKind, AuditNote, Workspace, endpoints, made_vis
 use choir_browser::tasks::Fetched;
 use choir_browser::{api, glue};
 use choir_desktop::{WindowHandle, apps};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -3,6 +3,7 @@
 use choir_api::{Capability, IssuedToken, McpAccess, NewToken, Scope, Workspace, endpoints};
 use choir_browser::api;
 use choir_desktop::Desktop;
+use choir_ui::Show;
 use leptos::prelude::*;
 
 use crate::ui::Question;

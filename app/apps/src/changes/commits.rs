@@ -3,6 +3,7 @@
 use choir_api::{CommitMessage, Committed, GitCommit, endpoints};
 use choir_browser::tasks::Fetched;
 use choir_browser::{api, glue};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -2,6 +2,7 @@
 
 use choir_api::{Diff, GitScope, WsPath, endpoints, wire_name};
 use choir_desktop::apps::opening;
+use choir_ui::Show;
 use leptos::prelude::*;
 
 use super::state::GitState;

@@ -14,6 +14,7 @@ use choir_api::{ExecRequest, GitScope, NewRun, WsPath, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::{WindowHandle, apps};
+use choir_ui::{For, Show};
 use leptos::prelude::*;
 
 use self::branch_bar::BranchBar;

@@ -3,6 +3,7 @@
 use choir_api::{Committed, GitCommit, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

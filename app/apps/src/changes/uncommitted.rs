@@ -6,6 +6,7 @@ use choir_api::{
 };
 use choir_browser::api;
 use choir_desktop::apps::opening;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

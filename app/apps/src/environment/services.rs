@@ -6,6 +6,7 @@ use choir_api::{Environment, ServiceState, endpoints, plural};
 use choir_browser::api;
 use choir_browser::tasks::{Fetched, Tasks, sleep};
 use choir_desktop::{WindowHandle, apps};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -4,6 +4,7 @@ use choir_api::{Event, NewSecret, NewVariable, Variable, endpoints, made_visible
 use choir_browser::api;
 use choir_browser::tasks::{Fetched, Tasks};
 use choir_desktop::WindowHandle;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

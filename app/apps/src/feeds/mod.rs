@@ -6,6 +6,7 @@ use choir_api::{Feed, FeedItem, Page, WebAddress, endpoints};
 use choir_browser::tasks::{Fetched, Tasks, effect};
 use choir_browser::{api, glue};
 use choir_desktop::WindowHandle;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -3,6 +3,7 @@
 use choir_api::{Folder, SortBy, WsPath, endpoints, format};
 use choir_browser::tasks::{Fetched, effect};
 use choir_browser::{api, drag, glue};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::html;

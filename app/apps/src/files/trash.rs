@@ -4,6 +4,7 @@ use choir_api::{Trashed, TrashedIds, endpoints};
 use choir_browser::tasks::Fetched;
 use choir_browser::{api, glue};
 use choir_desktop::apps::opening;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -7,6 +7,7 @@ use choir_api::{Event, Frontend, Promotion, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::{Fetched, Tasks};
 use choir_desktop::{WindowHandle, apps};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

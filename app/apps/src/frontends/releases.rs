@@ -3,6 +3,7 @@
 use choir_api::{Check, Frontend, Release, ReleaseStatus};
 use choir_browser::glue;
 use choir_desktop::apps;
+use choir_ui::{For, Show};
 use leptos::prelude::*;
 
 use crate::ui::checks::Checks;

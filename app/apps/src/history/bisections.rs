@@ -4,6 +4,7 @@ use choir_api::{Bisection, Event, NewBisection, VerifierInfo, endpoints};
 use choir_browser::tasks::Fetched;
 use choir_browser::{api, glue};
 use choir_desktop::WindowHandle;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

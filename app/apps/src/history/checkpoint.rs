@@ -8,6 +8,7 @@ use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::WindowHandle;
 use choir_desktop::apps::{self, opening};
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;

@@ -11,6 +11,7 @@ use choir_api::{Checkpoint, CheckpointId, NewCheckpoint, WsPath, endpoints, plur
 use choir_browser::tasks::{Fetched, effect};
 use choir_browser::{api, glue};
 use choir_desktop::WindowHandle;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

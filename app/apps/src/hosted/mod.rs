@@ -7,6 +7,7 @@ use choir_api::{
 use choir_browser::tasks::{Tasks, effect};
 use choir_browser::{api, glue};
 use choir_desktop::WindowHandle;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -4,6 +4,7 @@ use choir_api::{Event, InboxThread, Need, NewRun, Steering, ThreadSummary, endpo
 use choir_browser::tasks::Fetched;
 use choir_browser::{api, glue};
 use choir_desktop::{Desktop, WindowHandle, apps};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;

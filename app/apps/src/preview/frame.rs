@@ -4,6 +4,7 @@ use choir_api::{NewPreview, endpoints};
 use choir_browser::tasks::{Tasks, effect, sleep};
 use choir_browser::{api, open_tab};
 use choir_desktop::WindowHandle;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -4,6 +4,7 @@ use choir_api::{Project, ProjectSettings, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::Desktop;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

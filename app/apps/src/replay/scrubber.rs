@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use choir_browser::tasks::{Tasks, effect, sleep};
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -4,6 +4,7 @@ use choir_api::{CheckpointId, Diff, FileChange, HunkUndo, NewRun, RewindRequest,
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::apps;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

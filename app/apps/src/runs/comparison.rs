@@ -4,6 +4,7 @@ use choir_api::{AGENTS, CopyState, Diff, Event, Run, Thread, ThreadId, endpoints
 use choir_browser::api;
 use choir_browser::tasks::{Fetched, effect};
 use choir_desktop::Desktop;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -3,6 +3,7 @@
 use choir_api::{RunId, plural};
 use choir_browser::glue;
 use choir_browser::tasks::effect;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;

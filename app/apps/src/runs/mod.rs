@@ -23,6 +23,7 @@ use choir_api::{Event, RunId, ThreadId, ThreadSummary, endpoints};
 use choir_browser::tasks::{Fetched, effect};
 use choir_browser::{api, glue};
 use choir_desktop::{WindowHandle, focus_prompt_bar};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

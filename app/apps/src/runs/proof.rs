@@ -6,6 +6,7 @@ use choir_api::{
 };
 use choir_browser::tasks::Fetched;
 use choir_browser::{api, storage};
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

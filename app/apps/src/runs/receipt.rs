@@ -6,6 +6,7 @@ use choir_api::{
 };
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
+use choir_ui::For;
 use leptos::prelude::*;
 
 use super::heading::cost;

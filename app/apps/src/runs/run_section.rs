@@ -6,6 +6,7 @@ use choir_api::{
 use choir_browser::api::{self, problem};
 use choir_browser::glue;
 use choir_desktop::apps;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -3,6 +3,7 @@
 use choir_api::{CheckpointId, headline};
 use choir_browser::storage;
 use choir_browser::tasks::effect;
+use choir_ui::Show;
 use leptos::prelude::*;
 
 use super::state::ThreadState;

@@ -4,6 +4,7 @@ use choir_api::{CopyState, Step, ThreadId, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::effect;
 use choir_desktop::{Continued, PromptForm, WindowHandle};
+use choir_ui::Show;
 use leptos::prelude::*;
 
 use super::comparison;

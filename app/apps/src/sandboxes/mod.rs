@@ -9,6 +9,7 @@ use choir_api::{Event, Workspace, endpoints};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::{Desktop, WindowHandle};
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

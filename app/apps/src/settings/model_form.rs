@@ -4,6 +4,7 @@ use choir_api::{ListedModel, ModelApi, ModelInfo, PROVIDERS, endpoints};
 use choir_browser::tasks::{Tasks, effect};
 use choir_browser::{api, glue};
 use choir_desktop::Desktop;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;

@@ -3,6 +3,7 @@
 use choir_api::{FigureSource, ModelInfo, ModelSettings, Prices, ProviderPreset, endpoints};
 use choir_browser::api::{self, Outcome};
 use choir_desktop::Desktop;
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;

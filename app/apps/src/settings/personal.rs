@@ -4,6 +4,7 @@ use choir_api::{Dotfile, PersonalSetup, endpoints};
 use choir_browser::tasks::{Fetched, Tasks};
 use choir_browser::{api, glue};
 use choir_desktop::Desktop;
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -12,6 +12,7 @@ use choir_api::{ErrorCode, endpoints, plural};
 use choir_browser::api;
 use choir_browser::tasks::{Tasks, effect};
 use choir_desktop::{Tab, TabSet, TabStrip, WindowHandle};
+use choir_ui::For;
 use leptos::prelude::*;
 
 use crate::ui::Question;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use choir_browser::drag;
 use choir_browser::glue::{self, TerminalTools};
 use choir_browser::tasks::{Tasks, effect};
+use choir_ui::Show;
 use futures::channel::mpsc;
 use icondata_lu as icons;
 use leptos::ev::{DragEvent, KeyboardEvent, MouseEvent};

@@ -2,6 +2,7 @@
 
 use choir_api::{Check, Slide, WorkspaceId, endpoints};
 use choir_desktop::WorkspaceState;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;

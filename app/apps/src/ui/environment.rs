@@ -7,6 +7,7 @@ use choir_api::{
 use choir_browser::api::{self, Outcome};
 use choir_browser::tasks::Fetched;
 use choir_desktop::WindowHandle;
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

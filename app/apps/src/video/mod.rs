@@ -6,6 +6,7 @@ use choir_browser::glue;
 use choir_browser::tasks::{Fetched, Tasks, effect};
 use choir_desktop::apps::opening::{Kind, ending, file_route, file_url};
 use choir_desktop::{WindowHandle, apps};
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;

@@ -6,6 +6,7 @@ use choir_api::{Framing, WebAddress, endpoints};
 use choir_browser::api::{self, Outcome, problem};
 use choir_browser::tasks::Fetched;
 use choir_desktop::WindowHandle;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

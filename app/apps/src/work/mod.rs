@@ -8,6 +8,7 @@ use choir_api::{Event, RunStatus, WorkItem, endpoints, headline};
 use choir_browser::api;
 use choir_browser::tasks::Fetched;
 use choir_desktop::WindowHandle;
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -15,6 +15,7 @@ use std::collections::HashMap;
 use choir_api::WsPath;
 use choir_browser::tasks::Tasks;
 use choir_desktop::{Actions, Tab, TabStrip, WindowHandle, apps};
+use choir_ui::{For, Show};
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -3,6 +3,7 @@
 use choir_api::plural;
 use choir_desktop::WorkspaceState;
 use choir_desktop::apps::opening::file_url;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

@@ -6,6 +6,7 @@ use choir_browser::tasks::effect;
 use choir_desktop::WindowHandle;
 use choir_desktop::apps::opening::{ending, file_url};
 use choir_text::Encoding;
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::ev::KeyboardEvent;
 use leptos::html;

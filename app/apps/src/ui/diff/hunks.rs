@@ -6,6 +6,7 @@ use choir_api::{Change, DiffLine, FileDiff, WsPath, plural};
 use choir_browser::api;
 use choir_browser::tasks::Tasks;
 use choir_desktop::{Desktop, WorkspaceState};
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::html;
 use leptos::prelude::*;

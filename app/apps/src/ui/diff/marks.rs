@@ -1,6 +1,7 @@
 //! What a proof found, beside the hunks that it is about.
 
 use choir_api::{FileDiff, ProvedHunk, first_changed_line};
+use choir_ui::Show;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

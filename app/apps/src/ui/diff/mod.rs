@@ -16,6 +16,7 @@ use choir_api::endpoints::{Raw, Route};
 use choir_api::{Diff, DiffLine, FileChange, FileDiff, Moment, ProvedHunk, WsPath, limits, plural};
 use choir_browser::tasks::{Fetched, Tasks, sleep};
 use choir_browser::{api, storage};
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::prelude::*;
 

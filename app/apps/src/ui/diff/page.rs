@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use choir_api::{Diff, FileDiff, limits};
 use choir_browser::tasks::{Fetched, effect};
 use choir_browser::{api, glue};
+use choir_ui::{For, Show};
 use leptos::html;
 use leptos::prelude::*;
 

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use choir_api::{CheckpointId, NodeKind};
 use choir_browser::glue;
 use choir_browser::tasks::effect;
+use choir_ui::For;
 use icondata_lu as icons;
 use leptos::ev::{KeyboardEvent, PointerEvent, WheelEvent};
 use leptos::html;
