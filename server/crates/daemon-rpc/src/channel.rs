@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 
 use crate::Fault;
 use crate::calls::{Call, Never};
-use crate::framing::{FrameReader, FrameWriter, encode, unframe};
+use crate::framing::{FrameReader, FrameWriter, decode, encode, unframe};
 use crate::mux::Stream;
 
 pub struct Channel<C> {
@@ -68,12 +68,8 @@ impl<C: Call> Channel<C> {
     }
 
     /// Ends the call, with the fault if there is one.
-    pub async fn finish(self, outcome: Result<(), Fault>) {
-        let mut writer = self.tx.0;
-        if outcome.is_err() {
-            let _ = writer.send(encode(&outcome)).await;
-        }
-        let _ = writer.0.close().await;
+    pub fn finish(self, outcome: Result<(), Fault>) -> impl Future<Output = ()> {
+        end(self.tx.0, outcome.map(|()| None))
     }
 
     /// For raw bytes from here on.
@@ -88,19 +84,27 @@ impl<C: Call> Channel<C> {
 
 impl<C: Call<Output = Never>> Channel<C> {
     /// Gives the call's one reply, and ends it.
-    pub async fn answer(mut self, outcome: Result<C::Reply, Fault>) {
-        let sent = match outcome {
-            Ok(reply) => self.reply(&reply).await,
-            Err(fault) => Err(fault),
-        };
-        self.finish(sent).await;
+    pub fn answer(self, outcome: Result<C::Reply, Fault>) -> impl Future<Output = ()> {
+        end(self.tx.0, outcome.and_then(|reply| Ok(Some(success(&reply)?))))
     }
+}
+
+/// Not generic, so it is compiled once and not for each call.
+async fn end(mut writer: FrameWriter, last: Result<Option<Bytes>, Fault>) {
+    let outcome = match last {
+        Ok(Some(reply)) => writer.send(Ok(reply)).await.map_err(Fault::from),
+        other => other.map(drop),
+    };
+    if outcome.is_err() {
+        let _ = writer.send(encode(&outcome)).await;
+    }
+    let _ = writer.0.close().await;
 }
 
 impl<C: Call> BlockingChannel<C> {
     pub fn recv(&mut self) -> Result<C::Input, Fault> {
         self.runtime.block_on(self.channel.tx.0.0.flush())?;
-        Ok(self.runtime.block_on(self.channel.recv())?)
+        Ok(decode(&self.runtime.block_on(self.channel.rx.0.next())?)?)
     }
 
     pub fn reply(&mut self, reply: &C::Reply) -> Result<(), Fault> {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt, StreamExt};
 use serde::Serialize;
@@ -38,6 +38,10 @@ pub(crate) fn encode(message: &impl Serialize) -> io::Result<Bytes> {
     postcard::to_stdvec(message).map(Bytes::from).map_err(io::Error::other)
 }
 
+pub(crate) fn decode<T: DeserializeOwned>(frame: &[u8]) -> io::Result<T> {
+    postcard::from_bytes(frame).map_err(io::Error::other)
+}
+
 impl FrameWriter {
     pub(crate) async fn send(&mut self, frame: io::Result<Bytes>) -> io::Result<()> {
         self.0.send(frame?).await
@@ -47,7 +51,10 @@ impl FrameWriter {
 impl FrameReader {
     /// Safe to cancel.
     pub async fn recv<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let frame = self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)??;
-        postcard::from_bytes(&frame).map_err(io::Error::other)
+        decode(&self.next().await?)
+    }
+
+    pub(crate) async fn next(&mut self) -> io::Result<BytesMut> {
+        self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)?
     }
 }

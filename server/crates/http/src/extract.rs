@@ -15,6 +15,7 @@ use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
 use super::{ApiError, ApiResult, App};
+use crate::unknown_keys::Schema;
 
 const SLOW_BODY: Duration = Duration::from_millis(100);
 const DRAIN_FOR: Duration = Duration::from_secs(2);
@@ -219,37 +220,38 @@ impl<T: DeserializeOwned + utoipa::ToSchema + 'static> FromRequest<Arc<App>> for
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &Arc<App>) -> ApiResult<Self> {
-        let (caller, began) = (request.extensions().get::<Grant>().cloned(), Instant::now());
-        let json = json_body(request.into_body()).await?;
-        // Or a thief could hold a request open until after their session is revoked.
-        if let Some(caller) = caller.filter(|_| began.elapsed() > SLOW_BODY)
-            && app.store.grant_of(&caller.credential).await?.is_none()
-        {
-            return Err(super::access::unauthenticated());
-        }
-        let json: &[u8] = if json.trim_ascii().is_empty() { b"{}" } else { &json };
-        let malformed = |why| {
-            ApiError::bad_request(
-                ErrorCode::InvalidJson,
-                format!("The body is not valid JSON: {why}."),
-            )
-        };
-        let plain = serde_json::from_slice(json).map_err(malformed)?;
-        if let Some(complaint) = super::unknown_keys::complaint::<T>(&plain) {
-            return Err(ApiError::bad_request(ErrorCode::InvalidRequest, complaint));
-        }
-        let mut reader = serde_json::Deserializer::from_slice(json);
-        let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-            match error.inner().is_data() {
-                true => ApiError::bad_request(
-                    ErrorCode::InvalidRequest,
-                    format!("The body does not fit this route: {error}. See /api/v1/openapi.json."),
-                ),
-                false => malformed(error.into_inner()),
-            }
-        })?;
-        Ok(Self(value))
+        let json = checked_body(request, app, Schema::of::<T>()).await?;
+        let mut reader = serde_json::Deserializer::from_slice(&json);
+        serde_path_to_error::deserialize(&mut reader).map(Self).map_err(unfit)
     }
+}
+
+async fn checked_body(request: Request, app: &App, schema: Arc<Schema>) -> ApiResult<Vec<u8>> {
+    let (caller, began) = (request.extensions().get::<Grant>().cloned(), Instant::now());
+    let json = json_body(request.into_body()).await?;
+    // Or a thief could hold a request open until after their session is revoked.
+    if let Some(caller) = caller.filter(|_| began.elapsed() > SLOW_BODY)
+        && app.store.grant_of(&caller.credential).await?.is_none()
+    {
+        return Err(super::access::unauthenticated());
+    }
+    let json = if json.trim_ascii().is_empty() { b"{}".to_vec() } else { json };
+    match schema.complaint(&serde_json::from_slice(&json).map_err(malformed)?) {
+        Some(complaint) => Err(ApiError::bad_request(ErrorCode::InvalidRequest, complaint)),
+        None => Ok(json),
+    }
+}
+
+fn malformed(why: serde_json::Error) -> ApiError {
+    ApiError::bad_request(ErrorCode::InvalidJson, format!("The body is not valid JSON: {why}."))
+}
+
+fn unfit(error: serde_path_to_error::Error<serde_json::Error>) -> ApiError {
+    if !error.inner().is_data() {
+        return malformed(error.into_inner());
+    }
+    let message = format!("The body does not fit this route: {error}. See /api/v1/openapi.json.");
+    ApiError::bad_request(ErrorCode::InvalidRequest, message)
 }
 
 /// Less any byte order mark.

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::ws::WebSocketUpgrade;
+use axum::extract::{Request, State};
 use axum::handler::Handler;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use choir_api::endpoints::{Endpoint, Raw};
+use futures::future::BoxFuture;
 use utoipa::__dev::SchemaReferences;
 use utoipa::PartialSchema;
 use utoipa::openapi::Required;
-use utoipa::openapi::path::{ParameterBuilder, ParameterIn};
+use utoipa::openapi::path::{HttpMethod, Operation, ParameterBuilder, ParameterIn};
 use utoipa_axum::PathItemExt;
 use utoipa_axum::router::UtoipaMethodRouter;
 
@@ -32,16 +34,31 @@ macro_rules! routes {
 }
 pub(crate) use routes;
 
-pub fn add<E, H, Extractors, T>((mut schemas, mut paths, router): Route, handler: H) -> Route
+pub fn add<E, H, Extractors, T>(mut route: Route, handler: H) -> Route
 where
     E: Endpoint + utoipa::Path + SchemaReferences,
     H: Serves<E, Extractors> + Handler<T, Arc<App>>,
     T: 'static,
 {
-    let (path, methods, mut operation) = (E::path(), E::methods(), E::operation());
+    E::schemas(&mut route.0);
+    let handler: Erased =
+        Arc::new(move |request, app| Box::pin(handler.clone().call(request, app)));
+    add_erased(route, E::path(), E::methods(), E::operation(), handler)
+}
+
+/// With one type for all handlers, axum's services are compiled once and not for each route.
+type Erased = Arc<dyn Fn(Request, Arc<App>) -> BoxFuture<'static, Response> + Send + Sync>;
+
+fn add_erased(
+    (schemas, mut paths, router): Route,
+    path: String,
+    methods: Vec<HttpMethod>,
+    mut operation: Operation,
+    handler: Erased,
+) -> Route {
     operation.parameters = with_ids(&path, operation.parameters.take());
-    E::schemas(&mut schemas);
-    let router = router.on(methods[0].to_method_filter(), handler);
+    let serve = move |State(app): AppState, request: Request| handler(request, app);
+    let router = router.on(methods[0].to_method_filter(), serve);
     paths.add_path_operation(path, methods, operation);
     (schemas, paths, router)
 }

@@ -8,28 +8,42 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use serde_json::Value;
 use utoipa::ToSchema;
+use utoipa::openapi::RefOr;
 
-struct Schema {
+pub struct Schema {
     own: Value,
     named: HashMap<String, Value>,
 }
 
-/// A message about the first such key.
-pub fn complaint<T: ToSchema + 'static>(body: &Value) -> Option<String> {
-    static KNOWN: LazyLock<Mutex<HashMap<TypeId, Arc<Schema>>>> = LazyLock::new(Mutex::default);
-    let describe = || {
-        let mut named = Vec::new();
-        T::schemas(&mut named);
-        let named = named.into_iter().map(|(name, schema)| (name, serde_json::json!(schema)));
-        Arc::new(Schema { own: serde_json::json!(T::schema()), named: named.collect() })
-    };
-    let schema = KNOWN.lock().entry(TypeId::of::<T>()).or_insert_with(describe).clone();
-    schema.complaint(vec![&schema.own], body, "")
-}
+type Described = RefOr<utoipa::openapi::Schema>;
 
 impl Schema {
+    pub fn of<T: ToSchema + 'static>() -> Arc<Self> {
+        Self::cached(TypeId::of::<T>(), T::schema, T::schemas)
+    }
+
+    fn cached(
+        id: TypeId,
+        own: fn() -> Described,
+        collect_named: fn(&mut Vec<(String, Described)>),
+    ) -> Arc<Self> {
+        static KNOWN: LazyLock<Mutex<HashMap<TypeId, Arc<Schema>>>> = LazyLock::new(Mutex::default);
+        let describe = || {
+            let mut named = Vec::new();
+            collect_named(&mut named);
+            let named = named.into_iter().map(|(name, schema)| (name, serde_json::json!(schema)));
+            Arc::new(Self { own: serde_json::json!(own()), named: named.collect() })
+        };
+        KNOWN.lock().entry(id).or_insert_with(describe).clone()
+    }
+
+    /// A message about the first such key.
+    pub fn complaint(&self, body: &Value) -> Option<String> {
+        self.complaint_at(vec![&self.own], body, "")
+    }
+
     /// `left` are the schemas of which any may describe `value`.
-    fn complaint<'a>(
+    fn complaint_at<'a>(
         &'a self,
         mut left: Vec<&'a Value>,
         value: &Value,
@@ -51,12 +65,12 @@ impl Schema {
             |key: &str| shapes.iter().filter_map(|shape| shape.get(key)).collect::<Vec<_>>();
         let (properties, others) = (inner("properties"), inner("additionalProperties"));
         match value {
-            Value::Array(items) => items.iter().find_map(|item| self.complaint(inner("items"), item, place)),
+            Value::Array(items) => items.iter().find_map(|item| self.complaint_at(inner("items"), item, place)),
             Value::Object(members) => members.iter().find_map(|(key, member)| {
                 let described = properties.iter().filter_map(|known| known.get(key));
                 let described: Vec<&Value> = described.chain(others.iter().copied()).collect();
                 if !described.is_empty() {
-                    return self.complaint(described, member, &format!("{place}{key}."));
+                    return self.complaint_at(described, member, &format!("{place}{key}."));
                 }
                 // With no keys at all it is free-form, as a passkey's answer is.
                 let known = properties.iter().filter_map(|known| known.as_object()).flat_map(|it| it.keys());
