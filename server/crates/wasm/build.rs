@@ -30,6 +30,9 @@ fn main() -> Result<()> {
     cargo.args(["--", "-Clink-arg=--emit-relocs"]);
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "--cfg=erase_components");
     cargo.env("CARGO_BUILD_BUILD_DIR", &work).env_remove("RUSTC_WORKSPACE_WRAPPER");
+    // Cargo starts this late, and its last crates use one core. With job slots of its own it gets
+    // to them while the server's crates can still fill the others.
+    cargo.env_remove("CARGO_MAKEFLAGS").env("CARGO_BUILD_JOBS", env::var("NUM_JOBS")?);
     // Cargo reads our standard output as instructions.
     ensure!(
         cargo.stdout(std::io::stderr()).status()?.success(),
