@@ -111,6 +111,28 @@ test("Video plays, seeks, and shows subtitles, full screen and picture in pictur
   await expect(window).toContainText("This browser cannot play this file");
 });
 
+test("a video whose size is known late plays on, and one with no picture says so", async ({
+  page,
+  server,
+  desktop,
+}) => {
+  await desktop.write("clip.webm", ffmpeg(server, "a.webm", "testsrc=d=30:s=64x48:r=5", "-c:v", "libvpx"));
+  await desktop.write("dark.webm", await desktop.read("clip.webm"));
+  await page.evaluate(() =>
+    Object.defineProperty(HTMLVideoElement.prototype, "videoWidth", {
+      get() {
+        const isKnown = this.wasAsked && this.src.includes("clip");
+        this.wasAsked = true;
+        return isKnown ? 64 : 0;
+      },
+    }),
+  );
+  const window = await desktop.openFile("clip.webm");
+  await expect.poll(() => mediaState(window.locator("video"), "currentTime")).toBeGreaterThan(3);
+  await desktop.button("Next").click();
+  await expect(window).toContainText("This browser cannot play this file");
+});
+
 test("a WebM file with only sound opens in Audio", async ({ page, server, desktop }) => {
   await desktop.write("memo.webm", ffmpeg(server, "memo.webm", "sine=d=20"));
   await desktop.open("Files");

@@ -1,9 +1,11 @@
 //! Video, with the subtitles that lie beside it.
 
+use std::time::Duration;
+
 use choir_api::{FileEntry, WsPath};
 use choir_browser::api::{self, problem};
 use choir_browser::glue;
-use choir_browser::tasks::{Fetched, Tasks, effect};
+use choir_browser::tasks::{Fetched, Tasks, effect, sleep};
 use choir_desktop::apps::opening::{Kind, ending, file_route, file_url};
 use choir_desktop::{WindowHandle, apps};
 use choir_ui::Show;
@@ -13,6 +15,9 @@ use leptos::prelude::*;
 
 use crate::ui::media::Shelf;
 use crate::ui::{Alert, IconButton, SpeedChoice, may_autoplay};
+
+/// A browser may learn the picture's size a moment after the rest of the metadata.
+const SIZE_KNOWN_WITHIN: Duration = Duration::from_secs(2);
 
 /// SubRip differs only in its heading and in the commas of its times.
 fn as_vtt(text: &str) -> String {
@@ -99,11 +104,17 @@ fn Film(
     effect(move || video.get().inspect(|video| video.set_playback_rate(speed.get())));
     // A browser that knows the sound but not the picture plays on in silence about it.
     let own = StoredValue::new(path.clone());
+    let has_no_picture =
+        move || video.try_get_untracked().flatten().is_some_and(|video| video.video_width() == 0);
     let measured = move |_| {
-        if video.get_untracked().is_some_and(|video| video.video_width() == 0) {
+        if has_no_picture() {
             tasks.spawn(async move {
                 if is_only_sound(window, &own.get_value()).await != Some(true) {
-                    return is_broken.set(true);
+                    sleep(SIZE_KNOWN_WITHIN).await;
+                    if has_no_picture() {
+                        is_broken.set(true);
+                    }
+                    return;
                 }
                 window.space.open(&apps::AUDIO, Some(own.read_value().encoded()));
                 window.close();
