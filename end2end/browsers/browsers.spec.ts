@@ -21,6 +21,8 @@ const PATIENCE = { timeout: 45_000 };
 function noteErrors() {
   window.errors = [];
   addEventListener("error", ({ message }) => window.errors.push(message));
+  const noteMedia = ({ target: { error } }) => error && window.errors.push(`${error.code} ${error.message}`);
+  addEventListener("error", noteMedia, { capture: true });
   addEventListener("unhandledrejection", ({ reason }) => window.errors.push(String(reason)));
 }
 
@@ -145,6 +147,7 @@ for (const [name, engine] of Object.entries(ENGINES)) {
       await mainJob(browser, { desktop, model, server }, info);
     } catch (error) {
       writeFileSync(info.outputPath("failure.png"), await browser.takeScreenshot(), "base64");
+      console.log("The page's errors:", await browser.executeScript(() => window.errors));
       throw error;
     } finally {
       await quit();
