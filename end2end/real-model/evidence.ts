@@ -20,15 +20,15 @@ const linesOf = (text = "") => text.match(/.*\r?\n|.+/g)?.map((line) => line.rep
 
 /** Each row on the screen is the line that it claims to be, and the lines that it leaves unmarked are the same. */
 export async function expectExactDiff(diff: Locator, before: Tree, after: Tree) {
-  const paths = diff.locator("summary .path");
+  const paths = diff.locator(".file-name .path");
   await expect
     .poll(async () => (await paths.allTextContents()).toSorted())
     .toEqual(changedPaths(before, after));
   for (const file of await diff.locator(".file-diff").all()) {
-    const path = (await file.locator("summary .path").textContent()) ?? "";
+    const path = (await file.locator(".file-name .path").textContent()) ?? "";
     const [oldLines, newLines] = [linesOf(before[path]), linesOf(after[path])];
     const [removed, added] = [new Set<number>(), new Set<number>()];
-    for (const row of await file.locator("tr").all()) {
+    for (const row of await file.locator("tr:has(td.text)").all()) {
       const [old, next, , text] = await row.locator("td").allTextContents();
       if (old) expect(text, `old line ${old} of ${path}`).toBe(oldLines[Number(old) - 1]);
       else added.add(Number(next) - 1);
