@@ -147,7 +147,7 @@ for (const [name, engine] of Object.entries(ENGINES)) {
       await mainJob(browser, { desktop, model, server }, info);
     } catch (error) {
       writeFileSync(info.outputPath("failure.png"), await browser.takeScreenshot(), "base64");
-      console.log("The page's errors:", await browser.executeScript(() => window.errors));
+      console.log("The page's errors:", await browser.executeScript(() => window.errors).catch(String));
       throw error;
     } finally {
       await quit();
