@@ -38,7 +38,7 @@ use self::plan::{Owner, Plan};
 use self::tools::Tools;
 pub(crate) use self::unchecked::keep_descriptors_from_children;
 use crate::limits::{Cgroups, Group};
-use crate::{Caps, Confined, Launched, Provider, Role, RootFs};
+use crate::{Caps, Confined, Launched, ProcessGroup, Provider, Role, RootFs};
 
 const LAST_WORDS_BYTES: u64 = 4096;
 
@@ -71,12 +71,12 @@ pub struct Bubblewrap {
     tools: Tools,
     cgroups: Cgroups,
     limits: Vec<Limit>,
-    spawner: mpsc::UnboundedSender<(Command, oneshot::Sender<io::Result<Child>>)>,
+    spawner: mpsc::UnboundedSender<(Command, oneshot::Sender<io::Result<ProcessGroup>>)>,
 }
 
 /// The group goes second, so that it is removed after its processes are killed.
 struct Sandboxed {
-    child: Child,
+    processes: ProcessGroup,
     _group: Option<Group>,
 }
 
@@ -89,7 +89,7 @@ impl Bubblewrap {
         std::thread::Builder::new().name("sandbox-parent".into()).spawn(move || {
             let _runtime = runtime.enter();
             while let Some((mut command, started)) = commands.blocking_recv() {
-                let _ = started.send(command.spawn());
+                let _ = started.send(ProcessGroup::spawn(&mut command));
             }
         })?;
         let cgroups =
@@ -184,13 +184,11 @@ impl Bubblewrap {
             side_socket = Some(ours.into());
         }
         command.stderr(Stdio::piped());
-        // Its own group, so that Ctrl-C reaches the server alone and it can checkpoint first.
-        command.process_group(0).kill_on_drop(true);
-        let (started, child) = oneshot::channel();
+        let (started, processes) = oneshot::channel();
         let _ = self.spawner.send((command, started));
-        let child = child.await.map_err(io::Error::other)??;
+        let processes = processes.await.map_err(io::Error::other)??;
         ours.set_nonblocking(true)?;
-        let process = Sandboxed { child, _group: group };
+        let process = Sandboxed { processes, _group: group };
         Ok(Launched { side_socket, ..Launched::new(UnixStream::from_std(ours)?, process) })
     }
 }
@@ -223,7 +221,7 @@ impl Provider for Bubblewrap {
 
 impl Confined for Sandboxed {
     fn post_mortem(mut self: Box<Self>) -> BoxFuture<'static, String> {
-        Box::pin(async move { cure::explain(&last_words(&mut self.child).await) })
+        Box::pin(async move { cure::explain(&last_words(&mut self.processes.leader).await) })
     }
 }
 

@@ -10,8 +10,10 @@ use axum::body::Body;
 use axum::extract::Request;
 use choir_api::{Host, Snapshot, headline};
 use choir_cluster::Cluster;
+use choir_sandbox::ProcessGroup;
 use futures::TryStreamExt;
-use tokio::process::{Child, Command};
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::removing::remove_folder;
@@ -23,27 +25,21 @@ pub const ROOTS: &str = "roots";
 const SNAPSHOTS: &str = "snapshots";
 const CHUNK_BYTES: usize = 256 * 1024;
 
-fn tar(mut tar: Command, folder: &Path, flags: &[&str]) -> io::Result<Child> {
+fn tar(mut tar: Command, folder: &Path, flags: &[&str]) -> io::Result<ProcessGroup> {
     std::fs::create_dir_all(folder)?;
     tar.env_remove("TAR_OPTIONS")
         .arg("--directory")
         .arg(folder)
         .args(["--numeric-owner", "--file=-"])
         .args(flags);
-    tar.stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()
+    ProcessGroup::spawn(tar.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
 }
 
-async fn ended(tar: Child) -> io::Result<()> {
-    let output = tar.wait_with_output().await?;
-    output
-        .status
-        .success()
-        .then_some(())
-        .ok_or_else(|| io::Error::other(headline(&String::from_utf8_lossy(&output.stderr))))
+async fn ended(mut tar: ProcessGroup) -> io::Result<()> {
+    let mut said = Vec::new();
+    tar.leader.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?.read_to_end(&mut said).await?;
+    let failure = || io::Error::other(headline(&String::from_utf8_lossy(&said)));
+    tar.leader.wait().await?.success().then_some(()).ok_or_else(failure)
 }
 
 impl Services {
@@ -60,10 +56,10 @@ impl Services {
             &["--create", "--sparse", "--format=posix", "."],
         )
         .map_err(WorkspaceError::NotMoved)?;
-        let archive = packing
-            .stdout
-            .take()
-            .map(|archive| Body::from_stream(ReaderStream::with_capacity(archive, CHUNK_BYTES)));
+        let archive =
+            packing.leader.stdout.take().map(|archive| {
+                Body::from_stream(ReaderStream::with_capacity(archive, CHUNK_BYTES))
+            });
         let request = Request::put(format!(
             "/folders/{kind}/{}",
             folder.file_name().unwrap_or_default().display()
@@ -126,7 +122,7 @@ impl Workspaces {
                 &aside,
                 &["--extract", "--preserve-permissions", "--warning=no-timestamp"],
             )?;
-            let mut input = unpacking.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            let mut input = unpacking.leader.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
             let mut archive =
                 StreamReader::new(archive.into_data_stream().map_err(io::Error::other));
             let (copied, unpacked) = tokio::join!(
