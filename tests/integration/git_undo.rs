@@ -303,6 +303,12 @@ async fn a_restore_leaves_alone_a_repository_with_stray_files_a_reftable_or_anot
         ("--separate-git-dir=.bare", "true"),
     ] {
         let (_server, workspace) = workspace().await;
+        if init.contains("reftable")
+            && !workspace.sh("git init -h 2>&1 || true").await.contains("ref-format")
+        {
+            skip("a reftable, which needs git 2.45.");
+            continue;
+        }
         workspace.write(".gitignore", ".bare\n").await.ok();
         let workspace = workspace.with_repository(init).await;
         let checkpoint = workspace.checkpoint().await;

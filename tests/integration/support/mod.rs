@@ -65,11 +65,14 @@ pub async fn within<T>(
 }
 
 /// Written past the harness, which hides what a passing test prints.
+pub fn skip(what_and_why: &str) {
+    let notice = format!("SKIPPED a test of {what_and_why}\n");
+    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+}
+
 pub fn skip_unless_root(what: &str) {
     assert!(!rustix::process::geteuid().is_root(), "root could not make {what}");
-    let notice =
-        format!("SKIPPED a test of {what}, which this user cannot make. Run the tests as root.\n");
-    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+    skip(&format!("{what}, which this user cannot make. Run the tests as root."));
 }
 
 /// A server with one user and one workspace.
