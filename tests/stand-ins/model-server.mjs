@@ -55,7 +55,7 @@ const CONTROLS = {
   },
   "/script"({ replies = [], ...script }) {
     if (script.vendor && !VENDORS[script.vendor]) return { status: 400, body: { error: "no such vendor" } };
-    state.replies.push(...replies);
+    state.replies = state.replies.concat(replies);
     Object.assign(state.script, script);
     return { status: 200, body: {} };
   },
