@@ -152,3 +152,20 @@ async fn a_sandbox_calls_the_model_with_a_placeholder_and_is_metered_and_capped(
         assert_has(&used[0]["detail"], &format!("{input} tokens in"));
     }
 }
+
+#[tokio::test]
+async fn a_reply_that_the_model_cuts_arrives_up_to_the_cut_and_does_not_look_whole() {
+    // The cut comes with the text only now and then.
+    const TRIES: usize = 50;
+    let model = ModelServer::start(json!(vec![json!({"text": "Half", "cut": true}); TRIES])).await;
+    let server = Server::start(&model.settings("openai"));
+    let workspace = server.user("first").workspace().await;
+    let body = json!({"model": "scripted", "stream": true, "messages": [{"role": "user", "content": "Hi"}]});
+    let ask = format!(
+        "curl -s $OPENAI_BASE_URL/chat/completions -H \"authorization: Bearer $OPENAI_API_KEY\" -d '{body}'"
+    );
+    let each = format!("{ask} > reply || echo $? $(grep -c Half reply)");
+    let seen = workspace.sh(&format!("for _ in $(seq {TRIES}); do {each}; done")).await;
+    // 18 is curl's status for a partial transfer.
+    assert_eq!(seen, "18 1\n".repeat(TRIES));
+}

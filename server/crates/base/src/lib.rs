@@ -1,9 +1,11 @@
 //! What any crate of the server may need, and none owns: time, ids, secrets and leases.
 
 mod build;
+mod cut_body;
 mod id;
 mod lease;
 mod private_file;
+mod process_group;
 mod splice;
 mod tail;
 mod vault;
@@ -11,9 +13,11 @@ mod vault;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use build::{Asset, Build};
+pub use cut_body::FlushBeforeError;
 pub use id::{new_id, random_bytes, secret_hash};
 pub use lease::{Lease, Leases};
 pub use private_file::write_private;
+pub use process_group::ProcessGroup;
 pub use splice::splice;
 pub use tail::Tail;
 pub use vault::Vault;

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::sync::Arc;
-
 use std::time::Duration;
 
 use axum::Router;
@@ -11,7 +10,8 @@ use axum::extract::Request;
 use axum::http::{Uri, Version};
 use axum::response::Response;
 use choir_api::{Host, NodeId};
-
+use choir_base::FlushBeforeError;
+use futures::TryFutureExt;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
@@ -116,7 +116,7 @@ pub async fn serve(listener: TcpListener, identity: &Identity, router: Router) -
             let answer =
                 hyper::service::service_fn(move |mut request: Request<hyper::body::Incoming>| {
                     request.extensions_mut().insert(Peer(peer.clone()));
-                    router.clone().call(request)
+                    router.clone().call(request).map_ok(|reply| reply.map(FlushBeforeError::new))
                 });
             let mut http = hyper::server::conn::http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(HEAD_WITHIN);

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
 
-use choir_base::splice;
+use choir_base::{FlushBeforeError, splice};
 use futures::future::select;
 use futures::{TryStreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
@@ -61,13 +61,14 @@ impl<K: EgressPolicy> Interception<K> {
         scheme: &str,
     ) {
         let answer = |request| async {
-            Ok::<_, Infallible>(match self.relay(request, scheme).await {
+            let response = match self.relay(request, scheme).await {
                 Ok(response) => response,
                 Err(refusal) => {
                     self.policy.explain(&refusal).await;
                     refusal.into_response()
                 }
-            })
+            };
+            Ok::<_, Infallible>(response.map(FlushBeforeError::new))
         };
         let mut server = hyper::server::conn::http1::Builder::new();
         server.timer(TokioTimer::new()).header_read_timeout(HEAD_WITHIN);

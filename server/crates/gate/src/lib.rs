@@ -28,6 +28,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use choir_api::Contact;
+use choir_base::FlushBeforeError;
 use choir_models::{ModelClient, PricedCall, Usage};
 use futures::future::BoxFuture;
 use http_body_util::combinators::UnsyncBoxBody;
@@ -183,13 +184,14 @@ impl Gate {
                     "This is Choir's gate. Use it as an HTTP proxy.",
                 )),
             };
-            Ok::<_, Infallible>(match answered {
+            let response = match answered {
                 Ok(response) => response,
                 Err(refusal) => {
                     policy.explain(&refusal).await;
                     refusal.into_response()
                 }
-            })
+            };
+            Ok::<_, Infallible>(response.map(FlushBeforeError::new))
         };
         let mut server = hyper::server::conn::http1::Builder::new();
         server.timer(TokioTimer::new()).header_read_timeout(HEAD_WITHIN).preserve_header_case(true);

@@ -5,6 +5,8 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::{ConnectInfo, Request};
 use axum::serve::Listener;
+use choir_base::FlushBeforeError;
+use futures::TryFutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -26,7 +28,7 @@ pub async fn listen(mut listener: TcpListener, router: Router) -> ! {
         let (router, closing) = (router.clone(), closing.clone());
         let answer = hyper::service::service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            router.clone().oneshot(request)
+            router.clone().oneshot(request).map_ok(|reply| reply.map(FlushBeforeError::new))
         });
         tokio::spawn(async move {
             let mut http = http1::Builder::new();
@@ -46,6 +48,20 @@ mod tests {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
+
+    #[tokio::test]
+    async fn a_reply_that_is_cut_brings_all_that_came_before_and_does_not_look_whole() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut client =
+            tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        client.write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n").await.unwrap();
+        let cut =
+            async || axum::body::Body::from_stream(futures::stream::iter([Ok("Half"), Err("cut")]));
+        tokio::spawn(listen(listener, Router::new().fallback(cut)));
+        let mut reply = String::new();
+        client.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.starts_with("HTTP/1.1 200") && reply.ends_with("Half\r\n"), "{reply:?}");
+    }
 
     #[tokio::test(start_paused = true)]
     async fn half_a_head_does_not_hold_a_connection() {

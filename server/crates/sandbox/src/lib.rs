@@ -6,7 +6,6 @@
 pub mod bubblewrap;
 pub mod host;
 mod limits;
-mod process_group;
 pub mod sprites;
 mod tiers;
 pub mod vm;
@@ -21,7 +20,6 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use limits::Caps;
-pub use process_group::ProcessGroup;
 pub use tiers::Tiers;
 
 /// What a sandbox is for, which decides what is in it.

@@ -1,15 +1,14 @@
 //! Committing and pushing, in a scratch repository with no working files. No file, hook or setting
 //! of a workspace is ever near it.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use choir_base::ProcessGroup;
 use choir_messaging::ServiceError;
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::{Bot, Identity};
@@ -55,7 +54,7 @@ impl<'a> Scratch<'a> {
         let login =
             BASE64_STANDARD.encode(format!("x-access-token:{}", self.bot.token.expose_secret()));
         let mut command = Command::new("git");
-        command.args(words).current_dir(&self.folder).kill_on_drop(true);
+        command.args(words).current_dir(&self.folder);
         std::env::vars_os()
             .map(|(name, _)| name)
             .filter(|name| name.to_string_lossy().starts_with("GIT_") && name != "GIT_SSL_CAINFO")
@@ -73,22 +72,7 @@ impl<'a> Scratch<'a> {
             ("GIT_DIR", "."),
             ("LC_ALL", "C"),
         ]);
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(no_git)?;
-        let pipe = child.stdin.take();
-        let feed = async {
-            if let Some(mut pipe) = pipe {
-                let _ = pipe.write_all(input).await;
-            }
-        };
-        let finished = tokio::time::timeout(ENDS_WITHIN, async {
-            tokio::join!(feed, child.wait_with_output()).1
-        });
-        let output = finished
+        let output = tokio::time::timeout(ENDS_WITHIN, ProcessGroup::output(&mut command, input))
             .await
             .or(Err(ServiceError::Passing("git timed out.".into(), None)))?
             .map_err(no_git)?;

@@ -24,6 +24,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use choir_api::{Enforcement, Limit, Resource, Tier};
+use choir_base::ProcessGroup;
 use choir_daemon_rpc::{Result, SandboxError, Start};
 use futures::future::BoxFuture;
 use tokio::io::AsyncReadExt;
@@ -38,7 +39,7 @@ use self::plan::{Owner, Plan};
 use self::tools::Tools;
 pub(crate) use self::unchecked::keep_descriptors_from_children;
 use crate::limits::{Cgroups, Group};
-use crate::{Caps, Confined, Launched, ProcessGroup, Provider, Role, RootFs};
+use crate::{Caps, Confined, Launched, Provider, Role, RootFs};
 
 const LAST_WORDS_BYTES: u64 = 4096;
 
